@@ -1,0 +1,47 @@
+.Ss Experiments and labels
+.Bl -tag -width Ds
+.It Fl -experiment Ar id
+File samples under this experiment.
+Commas part several IDs, and all sources add up.
+.It Fl -experiment-env Ar name
+Take IDs from this variable of the target.
+The default is
+.Ev PMPROF_EXPERIMENT .
+.It Fl -experiment-file Ar path
+Take IDs from this file in the target's root, at each capture.
+.It Fl -label Ar key Ns = Ns Ar value
+Add or replace a label.
+It may be repeated.
+.El
+.Ss Capture
+.Bl -tag -width Ds
+.It Fl -engine Cm gdb | native | attach
+With
+.Cm gdb ,
+GDB unwinds a snapshot while the target runs on.
+With
+.Cm native ,
+pmprof does; this is the default for recordings, and takes over if GDB is missing or fails.
+With
+.Cm attach ,
+GDB stops all threads until it is done, which the target can notice.
+.It Fl -gdb Ar path
+The GDB to run.
+.It Fl -gdb-timeout Ar duration
+Kill GDB after this long.
+The default is 20s.
+.It Fl -gdb-memory Ar size
+GDB's memory limit.
+The default is 2G.
+.It Fl -max-pause Ar duration
+With
+.Cm attach ,
+the longest that the process may be stopped.
+The default is 2s.
+.It Fl -heap-reader Cm auto | gdb | off
+Who reads the allocator's totals: pmprof, with GDB for a layout that it does not know; GDB, through
+libc's debug symbols; or nobody.
+.It Fl -debug-dir Ar directory
+Look for separate debug files here too.
+It may be repeated.
+.El

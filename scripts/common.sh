@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# What scripts/quickstart and scripts/check share: installing packages, and building.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# shellcheck disable=SC2034 # used by the scripts that source this
+build_packages=(gcc libc6-dev make autoconf automake pkg-config libglib2.0-dev libjansson-dev
+    libsqlite3-dev zlib1g-dev libdw-dev libelf-dev libiberty-dev libcurl4-openssl-dev
+    libmicrohttpd-dev)
+
+say() {
+    printf '==> %s\n' "$*" >&2
+}
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local log status=0
+    log=$(mktemp)
+    "$@" >"$log" 2>&1 || status=$?
+    ((status == 0)) || cat "$log" >&2
+    rm -f "$log"
+    return "$status"
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    # Any flavour of libcurl's headers will do, and installing one would remove another.
+    [[ $1 == libcurl4-openssl-dev ]] && pkg-config --exists libcurl 2>/dev/null && return
+    [[ $1 == gdb ]] && command -v gdb >/dev/null && return
+    dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
+}
+
+# No package named here starts a service. NEEDRESTART_SUSPEND keeps Ubuntu from restarting any.
+install_packages() {
+    command -v apt-get >/dev/null ||
+        die "this needs Debian or Ubuntu; CONTRIBUTING.md says how to build elsewhere"
+    local package missing=()
+    for package; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    say "Installing ${missing[*]}"
+    ((EUID == 0)) || sudo true || die "installing packages needs root or sudo"
+    quietly as_root apt-get update || say "apt-get update failed; going on with the old lists"
+    quietly as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
+        apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}"
+}
+
+# build NAME [CONFIGURE_OPTION...]: builds the programs in build/NAME.
+build() {
+    local directory=$top/build/$1
+    shift
+    say "Building in ${directory#"$top"/}"
+    [[ -x $top/configure ]] || quietly autoreconf --install "$top"
+    mkdir -p "$directory"
+    [[ -f $directory/Makefile ]] || (cd "$directory" && quietly ../../configure "$@")
+    quietly make -C "$directory" -j "$(nproc)"
+}

@@ -1,0 +1,115 @@
+#include "base/child.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OUTPUT_LIMIT = 256 << 20 };
+
+void pm_child_result_deinit(PmChildResult *result)
+{
+    g_autoptr(GString) output = result->output;
+    g_autoptr(GString) errors = result->errors;
+    *result = (PmChildResult){0};
+}
+
+static void lower_limit(int resource, rlim_t value)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max = MIN(value, limit.rlim_max);
+    setrlimit(resource, &limit);
+}
+
+static void confine(void *data)
+{
+    const PmChildSpec *spec = data;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0);
+    lower_limit(RLIMIT_DATA, spec->memory_limit);
+    /* The child holds a target's stacks, which must not reach a disk. */
+    lower_limit(RLIMIT_CORE, 0);
+    pm_autofd int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    pm_write_all(score, "1000", 4);
+    if (spec->prepare && !spec->prepare(spec->data)) {
+        const char *reason = strerror(errno);
+        pm_write_all(STDERR_FILENO, reason, strlen(reason));
+        /* Returning would run the program unconfined. */
+        kill(getpid(), SIGKILL);
+    }
+    /* Last, because a change of user clears it. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+static void read_ready(struct pollfd *pipe, GString *text)
+{
+    if (!pipe->revents)
+        return;
+    char block[65536];
+    ssize_t got = read(pipe->fd, block, sizeof block);
+    if (got > 0 && text->len < OUTPUT_LIMIT)
+        g_string_append_len(text, block, got);
+    else
+        pm_close(&pipe->fd);
+}
+
+static gboolean has_exited(GPid pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+/* Returns FALSE if the deadline passed before the child ended. */
+static gboolean collect(const PmChildSpec *spec, GPid pid, struct pollfd pipes[2],
+                        PmChildResult *result)
+{
+    gint64 deadline = pm_now() + spec->time_limit;
+    while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
+        struct timespec left = pm_time_left(deadline);
+        if (ppoll(pipes, 2, &left, NULL) > 0) {
+            read_ready(&pipes[0], result->output);
+            read_ready(&pipes[1], result->errors);
+            if (spec->watch)
+                spec->watch(result->output, &deadline, spec->data);
+        }
+        if (pm_now() >= deadline)
+            return FALSE;
+    }
+    for (; !has_exited(pid); pm_sleep(PM_MILLISECOND / 2))
+        if (pm_now() >= deadline)
+            return FALSE;
+    return TRUE;
+}
+
+gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **error)
+{
+    g_autofree int *numbers = g_new(int, spec->fd_count);
+    for (guint i = 0; i < spec->fd_count; i++)
+        numbers[i] = PM_CHILD_FIRST_FD + (int)i;
+    struct pollfd pipes[2] = {{.events = POLLIN}, {.events = POLLIN}};
+    GPid pid;
+    if (!g_spawn_async_with_pipes_and_fds(
+            "/", (const char *const *)spec->argv, (const char *const *)spec->environment,
+            G_SPAWN_DO_NOT_REAP_CHILD, confine, (void *)spec, -1, -1, -1, spec->fds, numbers,
+            spec->fd_count, &pid, NULL, &pipes[0].fd, &pipes[1].fd, error))
+        return FALSE;
+
+    *result = (PmChildResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
+    result->timed_out = !collect(spec, pid, pipes, result);
+    kill(-pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid, &result->wait_status, 0));
+    pm_close(&pipes[0].fd);
+    pm_close(&pipes[1].fd);
+    return TRUE;
+}

@@ -1,0 +1,36 @@
+/* Runs a helper program under limits, and collects what it prints. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    char **argv;
+    char **environment;
+    const int *fds; /* the child finds these as descriptors PM_CHILD_FIRST_FD and up */
+    guint fd_count;
+    gint64 time_limit;
+    guint64 memory_limit;
+    /* Runs in the child before exec, so it may make system calls only. FALSE sets errno. */
+    gboolean (*prepare)(void *data);
+    /* Sees the output so far whenever it grows. It may bring `*deadline` forward. */
+    void (*watch)(const GString *output, gint64 *deadline, void *data);
+    void *data;
+} PmChildSpec;
+
+enum { PM_CHILD_FIRST_FD = 3 };
+
+typedef struct {
+    GString *output;
+    GString *errors;
+    gboolean timed_out;
+    int wait_status;
+} PmChildResult;
+
+void pm_child_result_deinit(PmChildResult *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChildResult, pm_child_result_deinit)
+
+/*
+ * Fails only if the program cannot be started. The child has its own process group, which is
+ * killed at the end. It dies with the caller, and is the first choice of the OOM killer.
+ */
+gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **error);

@@ -1,0 +1,26 @@
+/* A user's command that pmprof starts and stands in for. */
+#pragma once
+
+#include <glib.h>
+#include <signal.h>
+
+/*
+ * Starts `argv` with pmprof's own descriptors and the signal mask `mask`. Returns its PID, or -1:
+ * PM_ERROR_NOT_FOUND means that there is no such program.
+ */
+pid_t pm_command_start(char **argv, const sigset_t *mask, GError **error);
+
+/* Passes on a signal that pmprof received, unless the terminal has sent it to both. */
+void pm_command_forward(pid_t command, const siginfo_t *signal);
+
+/* The exit status that a shell reports for a wait status. */
+int pm_command_exit_status(int wait_status);
+
+/* Blocks SIGCHLD and the signals that people send, so that they can be waited for. */
+void pm_command_block_signals(sigset_t *blocked, sigset_t *before);
+
+/* Passes the signal on, and reaps other children. Returns whether the command still runs. */
+gboolean pm_command_handle_signal(pid_t command, const siginfo_t *signal);
+
+/* Handles signals until the command ends, and returns its exit status. */
+int pm_command_wait(pid_t command, const sigset_t *blocked);

@@ -1,0 +1,21 @@
+/* File descriptors. */
+#pragma once
+
+#include <glib.h>
+
+/* Closes `*fd` unless it is negative, and sets it to -1. errno is kept. */
+void pm_close(int *fd);
+
+#define pm_autofd __attribute__((cleanup(pm_close)))
+
+/* Reads to the end of the file. More than `limit` bytes fail with EFBIG. NULL sets errno. */
+GString *pm_read_all(int fd, gsize limit);
+
+/* As pm_read_all, for `path` relative to the directory `dir`. */
+GString *pm_read_file_at(int dir, const char *path, gsize limit);
+
+/* FALSE sets errno. */
+gboolean pm_write_all(int fd, const void *data, gsize size);
+
+/* Returns a file that lives in memory and holds `data`, or -1. */
+int pm_memory_file(const void *data, gsize size, GError **error);

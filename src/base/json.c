@@ -1,0 +1,57 @@
+#include "base/json.h"
+
+#include "base/error.h"
+
+json_t *pm_json_parse(const char *text, gsize size, GError **error)
+{
+    json_error_t problem;
+    json_t *value = json_loadb(text, size, 0, &problem);
+    if (!value)
+        pm_fail(error, PM_ERROR_INVALID, "invalid JSON at byte %d: %s", problem.position,
+                problem.text);
+    return value;
+}
+
+gboolean pm_json_unpack(json_t *value, const char *what, GError **error, const char *format, ...)
+{
+    json_error_t problem;
+    va_list arguments;
+    va_start(arguments, format);
+    int status = json_vunpack_ex(value, &problem, 0, format, arguments);
+    va_end(arguments);
+    return status == 0 || pm_fail(error, PM_ERROR_INVALID, "invalid %s: %s", what, problem.text);
+}
+
+json_t *pm_json_array_member(const json_t *object, const char *key, GError **error)
+{
+    json_t *member = json_object_get(object, key);
+    if (json_is_array(member))
+        return member;
+    pm_fail(error, PM_ERROR_INVALID, "the array '%s' is missing", key);
+    return NULL;
+}
+
+static int append(const char *text, size_t size, void *out)
+{
+    g_string_append_len(out, text, (gssize)size);
+    return 0;
+}
+
+GString *pm_json_compact(const json_t *value)
+{
+    GString *out = g_string_new(NULL);
+    json_dump_callback(value, append, out, JSON_COMPACT | JSON_SORT_KEYS);
+    return out;
+}
+
+void pm_json_append_pretty(GString *out, const json_t *value)
+{
+    json_dump_callback(value, append, out,
+                       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    g_string_append_c(out, '\n');
+}
+
+void pm_json_append_line(GString *out, const json_t *value)
+{
+    json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+}

@@ -1,0 +1,24 @@
+/* jansson, with GLib's cleanup and errors. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+json_t *pm_json_parse(const char *text, gsize size, GError **error);
+
+/* json_unpack, failing with a message that says `what` was being read. */
+gboolean pm_json_unpack(json_t *value, const char *what, GError **error, const char *format, ...);
+
+/* The array that `object` has under `key`, or an error. */
+json_t *pm_json_array_member(const json_t *object, const char *key, GError **error);
+
+/* Compact, with sorted keys, so that equal values give equal text. */
+GString *pm_json_compact(const json_t *value);
+
+/* Indented, in ASCII and with a final newline, for a terminal or a file. */
+void pm_json_append_pretty(GString *out, const json_t *value);
+
+/* In ASCII and on one line, with no newline. */
+void pm_json_append_line(GString *out, const json_t *value);

@@ -1,0 +1,46 @@
+#include "base/text.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+void pm_text_append_inert(GString *out, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (g_unichar_isprint(character))
+            g_string_append_unichar(out, character);
+        else
+            g_string_append_printf(out, character < 0x80 ? "\\x%02x" : "\\u%04x", character);
+    }
+}
+
+char *pm_text_inert(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    pm_text_append_inert(out, text);
+    return g_string_free(out, FALSE);
+}
+
+char *pm_text_of_file(GString *content, GError **error)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    if (!g_utf8_validate_len(content->str, content->len, NULL)) {
+        pm_fail(error, PM_ERROR_INVALID, "it is not UTF-8 text; save it as UTF-8");
+        return NULL;
+    }
+    g_string_replace(content, "\r\n", "\n", 0);
+    g_strdelimit(content->str, "\r", '\n');
+    return content->str + (g_str_has_prefix(content->str, mark) ? strlen(mark) : 0);
+}
+
+char *pm_text_next_line(char **cursor)
+{
+    return *cursor && **cursor ? strsep(cursor, "\n") : NULL;
+}
+
+int pm_text_compare_indirect(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

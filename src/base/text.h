@@ -1,0 +1,21 @@
+/* Text that came from a target or a user. */
+#pragma once
+
+#include <glib.h>
+
+/* Appends `text` as valid UTF-8, with control and formatting characters spelled as escapes. */
+void pm_text_append_inert(GString *out, const char *text);
+
+char *pm_text_inert(const char *text);
+
+/* The text in a file that a person saved, past any byte order mark. Fails unless it is UTF-8. */
+char *pm_text_of_file(GString *content, GError **error);
+
+/* Ends the line at `*cursor` in place, moves the cursor past it and returns it; NULL at the end. */
+char *pm_text_next_line(char **cursor);
+
+/* Orders an array of strings: for qsort and g_ptr_array_sort. */
+int pm_text_compare_indirect(const void *a, const void *b);
+
+/* -1, 0 or 1, for comparison functions. */
+#define PM_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -1,0 +1,17 @@
+/*
+ * One pass over threads, which copies each in the gentlest way that works.
+ *
+ * A thread that is not running is never touched: /proc gives its stack and instruction pointers,
+ * and its run count proves afterwards that the copy is whole. A running thread is stopped alone,
+ * for the time of the copy. A thread that has not run since the last pass is skipped.
+ */
+#pragma once
+
+#include "capture/thread.h"
+#include "capture/tracer.h"
+#include "proc/maps.h"
+#include "proc/process.h"
+
+/* A thread that could not be copied in time is left without a copy. */
+gboolean pm_pass_run(PmTracer *tracer, PmProcess *process, const PmMaps *maps, PmThread **threads,
+                     guint count, GError **error);

@@ -1,0 +1,131 @@
+#include "capture/snapshot.h"
+
+#include "base/error.h"
+#include "capture/copier.h"
+#include "capture/pass.h"
+
+struct PmSnapshot {
+    PmProcess *process;
+    PmTracer *tracer;
+    GHashTable *by_tid; /* owns the threads */
+    GPtrArray *threads;
+};
+
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer)
+{
+    PmSnapshot *snapshot = g_new(PmSnapshot, 1);
+    *snapshot = (PmSnapshot){
+        .process = process,
+        .tracer = tracer,
+        .by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pm_thread_destroy),
+        .threads = g_ptr_array_new(),
+    };
+    return snapshot;
+}
+
+void pm_snapshot_destroy(PmSnapshot *snapshot)
+{
+    g_ptr_array_unref(snapshot->threads);
+    g_hash_table_unref(snapshot->by_tid);
+    g_free(snapshot);
+}
+
+const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot)
+{
+    return snapshot->threads;
+}
+
+static gboolean list_threads(PmSnapshot *snapshot, GError **error)
+{
+    g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
+    pm_list_ids(snapshot->process->task_dir, tids);
+    if (tids->len > PM_MAX_THREADS)
+        return pm_fail(error, PM_ERROR_LIMIT, "process %d has more than the limit of %d threads",
+                       snapshot->process->pid, PM_MAX_THREADS);
+    for (guint i = 0; i < snapshot->threads->len; i++)
+        ((PmThread *)snapshot->threads->pdata[i])->exists = FALSE;
+    g_ptr_array_set_size(snapshot->threads, 0);
+    for (guint i = 0; i < tids->len; i++) {
+        int tid = g_array_index(tids, int, i);
+        PmThread *thread = g_hash_table_lookup(snapshot->by_tid, GINT_TO_POINTER(tid));
+        if (!thread) {
+            thread = pm_thread_create(tid);
+            g_hash_table_insert(snapshot->by_tid, GINT_TO_POINTER(tid), thread);
+        }
+        if (thread->exists) /* listed twice, as can happen while others exit */
+            continue;
+        pm_thread_drop_copy(thread);
+        thread->pause = 0;
+        thread->exists = TRUE;
+        g_ptr_array_add(snapshot->threads, thread);
+    }
+    return TRUE;
+}
+
+static gboolean has_exited(void *tid G_GNUC_UNUSED, void *thread, void *data G_GNUC_UNUSED)
+{
+    return !((PmThread *)thread)->exists;
+}
+
+static gboolean drop_exited(PmSnapshot *snapshot, GError **error)
+{
+    GPtrArray *threads = snapshot->threads;
+    guint kept = 0;
+    for (guint i = 0; i < threads->len; i++)
+        if (((PmThread *)threads->pdata[i])->exists)
+            threads->pdata[kept++] = threads->pdata[i];
+    g_ptr_array_set_size(threads, (int)kept);
+    if (kept != g_hash_table_size(snapshot->by_tid))
+        g_hash_table_foreach_remove(snapshot->by_tid, has_exited, NULL);
+    return kept > 0 ||
+           pm_fail(error, PM_ERROR_GONE, "process %d has exited", snapshot->process->pid);
+}
+
+gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **error)
+{
+    return list_threads(snapshot, error) &&
+           pm_pass_run(snapshot->tracer, snapshot->process, maps,
+                       (PmThread **)snapshot->threads->pdata, snapshot->threads->len, error) &&
+           drop_exited(snapshot, error);
+}
+
+gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error)
+{
+    if (!list_threads(snapshot, error))
+        return FALSE;
+    for (guint i = 0; i < snapshot->threads->len; i++) {
+        PmThread *thread = snapshot->threads->pdata[i];
+        PmStat stat;
+        thread->stack = NULL;
+        pm_thread_read_stat(thread, snapshot->process->task_dir, &stat);
+    }
+    return drop_exited(snapshot, error);
+}
+
+gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error)
+{
+    return pm_process_check(snapshot->process, error);
+}
+
+gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread,
+                            guint64 address)
+{
+    if (!pm_copier_extend(maps, thread, address))
+        return FALSE;
+    PmThread *again = pm_thread_create(thread->tid);
+    again->reach = thread->reach;
+    again->other_stack = thread->other_stack;
+    again->exists = TRUE;
+    again->pause = thread->pause;
+    /* A thread that has changed its state is no longer the sample that was drawn. */
+    gboolean taken = pm_pass_run(snapshot->tracer, snapshot->process, maps, &again, 1, NULL) &&
+                     again->copied && again->state == thread->state;
+    thread->pause = again->pause;
+    if (taken) {
+        PmThread old = *thread;
+        *thread = *again;
+        *again = old;
+    }
+    pm_thread_destroy(again);
+    return taken;
+}

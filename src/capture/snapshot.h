@@ -1,0 +1,31 @@
+/* The threads of a process from capture to capture, with their latest registers and stacks. */
+#pragma once
+
+#include "capture/thread.h"
+#include "capture/tracer.h"
+#include "proc/maps.h"
+#include "proc/process.h"
+
+enum { PM_MAX_THREADS = 65536 };
+
+typedef struct PmSnapshot PmSnapshot;
+
+/* Both arguments must outlive the snapshot. */
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer);
+void pm_snapshot_destroy(PmSnapshot *snapshot);
+
+/* `maps` must be recent. A thread that could not be copied is listed all the same. */
+gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **error);
+
+/* Lists the threads with their names and states, and copies nothing. */
+gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error);
+
+/* Fails if the process has since exited or started another program. */
+gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error);
+
+/* Copies a thread anew, so as to include `address`. FALSE leaves it as it was. */
+gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread,
+                            guint64 address);
+
+/* PmThread, oldest first. */
+const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot);

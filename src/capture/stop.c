@@ -1,0 +1,157 @@
+#include "capture/stop.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "proc/stat.h"
+
+#include <elf.h>
+#include <errno.h>
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+/* Results that the kernel turns into a restart or into EINTR before a program sees them. */
+enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+
+/* A thread on another CPU stops within microseconds; waking from a wait would take longer. */
+#define SPIN_TIME (100 * PM_MICROSECOND)
+
+/* The calls that a stop makes fail with EINTR, and that have done nothing when they do. */
+static gboolean may_repeat(long number)
+{
+    static const long numbers[] = {
+#ifdef SYS_epoll_wait
+        SYS_epoll_wait,
+#endif
+        SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop,
+        SYS_io_getevents, SYS_io_uring_enter, SYS_accept,          SYS_accept4,  SYS_connect,
+        SYS_read,         SYS_readv,          SYS_preadv2,         SYS_recvfrom, SYS_recvmsg,
+        SYS_recvmmsg,     SYS_write,          SYS_writev,          SYS_pwritev2, SYS_sendto,
+        SYS_sendmsg,      SYS_sendmmsg,       SYS_sendfile,        SYS_splice,
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (numbers[i] == number)
+            return TRUE;
+    return FALSE;
+}
+
+/*
+ * The thread may have entered a wait since it was seen running, and the stop has then broken it
+ * off. ERESTARTNOHAND makes the kernel repeat the call, unless a signal handler really runs. That
+ * renews its timeout, by the microseconds for which it had waited. The kernel's own way to resume
+ * a timed wait, restart_syscall, is one that a seccomp filter may punish with death.
+ *
+ * Returns whether the thread was in a wait.
+ */
+static gboolean hide_interruption(int tid, PmKernelRegisters *kernel)
+{
+    long number, result;
+    if (!pm_arch_syscall(kernel, &number, &result))
+        return FALSE;
+    if ((result == -EINTR && may_repeat(number)) ||
+        (result == -ERESTART_RESTARTBLOCK && number != SYS_restart_syscall)) {
+        pm_arch_set_syscall_result(kernel, -ERESTARTNOHAND);
+        ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &(struct iovec){kernel, sizeof *kernel});
+        return TRUE;
+    }
+    return result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK;
+}
+
+/*
+ * WNOWAIT leaves the event with the kernel. So a signal that is on its way to the thread still
+ * arrives if pmprof is killed now, and the exit status of a child is left for whoever reaps it.
+ */
+static gboolean peek_event(int tid, int flags, siginfo_t *event)
+{
+    *event = (siginfo_t){0};
+    if (waitid(tid != 0 ? P_PID : P_ALL, (id_t)tid, event,
+               WSTOPPED | WEXITED | WNOWAIT | __WALL | flags) != 0)
+        return errno != EINTR;
+    return event->si_pid != 0;
+}
+
+static gboolean may_yet_stop(const PmStopRequest *request)
+{
+    char path[32];
+    g_snprintf(path, sizeof path, "%d/stat", request->tid);
+    PmStat stat;
+    return pm_now() < request->deadline && pm_stat_read(request->task_dir, path, &stat) &&
+           (stat.state == 'R' || stat.state == 't');
+}
+
+/* `*running_at` is moved up if the thread is found not to have stopped for a long time. */
+static gboolean await_stop(const PmStopRequest *request, siginfo_t *event, gint64 *running_at)
+{
+    pm_ambush_release(request->ambush);
+    while (request->is_elsewhere && pm_now() < *running_at + SPIN_TIME)
+        if (peek_event(request->tid, WNOHANG, event))
+            return TRUE;
+
+    while (!peek_event(request->tid, 0, event) && may_yet_stop(request))
+        *running_at = pm_now();
+
+    /* One more look: a thread that is given up in its stop would keep an EINTR. */
+    return event->si_pid != 0 || peek_event(request->tid, WNOHANG, event);
+}
+
+gboolean pm_stop_ask(int tid)
+{
+    /* If the interrupt fails, the thread is exiting, which is the event that will come. */
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
+        return FALSE;
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    return TRUE;
+}
+
+PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event)
+{
+    int tid = request->tid;
+    PmKernelRegisters kernel;
+    if (event->si_code != CLD_TRAPPED ||
+        ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&kernel, sizeof kernel}) != 0)
+        return PM_STOP_ABANDONED;
+    gboolean was_waiting = hide_interruption(tid, &kernel);
+    PmRegisters registers;
+    pm_arch_from_kernel(&kernel, &registers);
+    request->visit(&registers, pm_arch_thread_pointer(tid, &kernel), request->data);
+
+    /* Any stop will do. A signal's is handed back; the kernel itself renews one by job control. */
+    long signal = event->si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event->si_status;
+    if (ptrace(PTRACE_DETACH, tid, NULL, signal) != 0)
+        return PM_STOP_ABANDONED;
+    return was_waiting ? PM_STOP_DONE_WAITING : PM_STOP_DONE;
+}
+
+gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
+{
+    while (!peek_event(0, __WNOTHREAD, event))
+        if (pm_now() >= deadline)
+            return FALSE;
+    return event->si_pid != 0;
+}
+
+PmStopResult pm_stop_thread(const PmStopRequest *request, gint64 *pause)
+{
+    *pause = 0;
+    gint64 running_at = pm_now();
+    if (!pm_stop_ask(request->tid))
+        return PM_STOP_REFUSED;
+    siginfo_t event;
+    if (!await_stop(request, &event, &running_at))
+        return PM_STOP_ABANDONED;
+    PmStopResult result = pm_stop_serve(request, &event);
+    *pause = pm_now() - running_at;
+    return result;
+}
+
+gboolean pm_stop_check_allowed(GError **error)
+{
+    /* No process has PID 0, so only a filter gives any other answer. */
+    if (ptrace(PTRACE_SEIZE, 0, NULL, NULL) != 0 && errno == ESRCH)
+        return TRUE;
+    return pm_fail(error, PM_ERROR_DENIED,
+                   "cannot attach: a seccomp filter on pmprof denies ptrace.\n"
+                   "Fix: allow ptrace in the seccomp profile; with Docker, --cap-add SYS_PTRACE.");
+}

@@ -1,0 +1,37 @@
+/* Stopping one running thread for a moment, so that nothing in its process can tell. */
+#pragma once
+
+#include "capture/ambush.h"
+#include "capture/arch.h"
+
+#include <signal.h>
+
+typedef struct {
+    int tid;
+    int task_dir;          /* /proc/PID/task */
+    gboolean is_elsewhere; /* it ran last on another CPU than the caller's */
+
+    PmAmbush *ambush; /* released as soon as the stop is requested */
+    gint64 deadline;
+    /* Runs while the thread is stopped: it must not allocate, parse or wait. */
+    void (*visit)(const PmRegisters *registers, guint64 thread_pointer, void *data);
+    void *data;
+} PmStopRequest;
+
+typedef enum {
+    PM_STOP_DONE,
+    PM_STOP_DONE_WAITING, /* done, but the thread had just begun to wait */
+    PM_STOP_REFUSED,      /* it is exiting, or someone else traces it */
+    PM_STOP_ABANDONED,    /* it is still attached: the tracer's thread must end */
+} PmStopResult;
+
+/* Call it within a tracer's job. `*pause` runs from the request until the thread is let go. */
+PmStopResult pm_stop_thread(const PmStopRequest *request, gint64 *pause);
+
+/* The steps of pm_stop_thread, for when several stops are requested ahead. */
+gboolean pm_stop_ask(int tid);
+gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event);
+PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event);
+
+/* Fails if a seccomp filter denies pmprof the ptrace system call. */
+gboolean pm_stop_check_allowed(GError **error);

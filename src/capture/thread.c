@@ -1,0 +1,215 @@
+#include "capture/thread.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { FIRST_REACH = 64 << 10 };
+
+static gsize read_regions(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+{
+    const PmThread *thread = (const PmThread *)memory;
+    for (int i = 0; i < PM_THREAD_REGIONS; i++) {
+        const PmRegion *region = &thread->regions[i];
+        guint64 offset = address - region->start;
+        if (offset < region->size) {
+            size = MIN(size, region->size - offset);
+            memcpy(buffer, region->bytes + offset, size);
+            return size;
+        }
+    }
+    return 0;
+}
+
+PmThread *pm_thread_create(int tid)
+{
+    PmThread *thread = g_new(PmThread, 1);
+    *thread = (PmThread){
+        .stack_memory = {read_regions}, .tid = tid, .schedstat = -1, .reach = FIRST_REACH};
+    return thread;
+}
+
+void pm_thread_drop_copy(PmThread *thread)
+{
+    for (int i = 0; i < PM_THREAD_REGIONS; i++) {
+        g_free(thread->regions[i].bytes);
+        thread->regions[i] = (PmRegion){0};
+    }
+    thread->copied = FALSE;
+}
+
+void pm_thread_destroy(PmThread *thread)
+{
+    pm_thread_drop_copy(thread);
+    pm_close(&thread->schedstat);
+    g_free(thread);
+}
+
+static int open_file(const PmThread *thread, int task_dir, const char *name)
+{
+    char path[32];
+    g_snprintf(path, sizeof path, "%d/%s", thread->tid, name);
+    return openat(task_dir, path, O_RDONLY | O_CLOEXEC);
+}
+
+static gboolean read_text(int fd, char *text, gsize capacity)
+{
+    ssize_t size = fd < 0 ? -1 : pread(fd, text, capacity - 1, 0);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+static PmState state_of(char letter)
+{
+    switch (letter) {
+    case 'R':
+        return PM_STATE_RUNNING;
+    case 'D':
+        return PM_STATE_BLOCKED;
+    case 'T':
+    case 't':
+        return PM_STATE_STOPPED;
+    default:
+        return PM_STATE_SLEEPING;
+    }
+}
+
+gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat)
+{
+    char path[32];
+    g_snprintf(path, sizeof path, "%d/stat", thread->tid);
+    thread->exists = pm_stat_read(task_dir, path, stat) && !stat->is_exiting;
+    if (!thread->exists)
+        return FALSE;
+    g_strlcpy(thread->name, stat->name, sizeof thread->name);
+    thread->state = state_of(stat->state);
+    return TRUE;
+}
+
+/* An open file is several times as fast to read, but half of the descriptors stay free. */
+static gboolean may_keep_open(int fd)
+{
+    static struct rlimit limit;
+    if (limit.rlim_cur == 0)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    return (rlim_t)fd < limit.rlim_cur / 2;
+}
+
+/* How often the thread has been given a CPU. Some kernels do not keep count. */
+static guint64 count_arrivals(PmThread *thread, int task_dir)
+{
+    char text[80];
+    if (!read_text(thread->schedstat, text, sizeof text)) {
+        pm_close(&thread->schedstat);
+        thread->schedstat = open_file(thread, task_dir, "schedstat");
+        read_text(thread->schedstat, text, sizeof text);
+        if (!may_keep_open(thread->schedstat))
+            pm_close(&thread->schedstat);
+    }
+    thread->cpu_time = strtoll(text, NULL, 10);
+    const char *last = strrchr(text, ' ');
+    return last ? strtoull(last, NULL, 10) : 0;
+}
+
+/* How often it has left one. That proves nothing about a thread that is running now. */
+static guint64 count_departures(const PmThread *thread, int task_dir)
+{
+    pm_autofd int fd = open_file(thread, task_dir, "status");
+    g_autoptr(GString) status = fd < 0 ? NULL : pm_read_all(fd, G_MAXINT);
+    const char *state = status ? pm_status_field(status->str, "State") : NULL;
+    if (!state || *state == 'R')
+        return 0;
+    gint64 count = pm_status_number(status->str, "voluntary_ctxt_switches") +
+                   pm_status_number(status->str, "nonvoluntary_ctxt_switches");
+    return (guint64)MAX(count, 0);
+}
+
+guint64 pm_thread_run_count(PmThread *thread, int task_dir)
+{
+    guint64 count = count_arrivals(thread, task_dir);
+    return count != 0 ? count : count_departures(thread, task_dir);
+}
+
+double pm_thread_cpu_share(PmThread *thread, const PmStat *stat)
+{
+    /* The kernel adds to a running thread's time only at its ticks. */
+    const gint64 least_span = 100 * PM_MILLISECOND;
+    struct timespec boot_clock;
+    clock_gettime(CLOCK_BOOTTIME, &boot_clock);
+    gint64 now = boot_clock.tv_sec * PM_SECOND + boot_clock.tv_nsec;
+    gint64 started_at = (gint64)stat->start_time * (PM_SECOND / sysconf(_SC_CLK_TCK));
+    gint64 span = now - MAX(thread->marked_at, started_at);
+    if (span >= least_span || thread->marked_at == 0) {
+        thread->cpu_share =
+            (double)(thread->cpu_time - thread->marked_cpu_time) / (double)MAX(span, 1);
+        thread->marked_cpu_time = thread->cpu_time;
+        thread->marked_at = now;
+    }
+    return thread->cpu_share;
+}
+
+int pm_thread_open_probe(const PmThread *thread, int task_dir)
+{
+    return open_file(thread, task_dir, "syscall");
+}
+
+gboolean pm_thread_probe_is_running(int probe)
+{
+    char text[16];
+    return read_text(probe, text, sizeof text) && g_str_has_prefix(text, "running");
+}
+
+/* The calls that, once they have moved some bytes, end at a stop and report only those. */
+static gboolean is_transfer(guint64 number, const guint64 *arguments)
+{
+    switch (number) {
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendfile:
+        return TRUE;
+    case SYS_recvfrom:
+        return (arguments[3] & MSG_WAITALL) != 0;
+    case SYS_recvmsg:
+        return (arguments[2] & MSG_WAITALL) != 0;
+    default:
+        return FALSE;
+    }
+}
+
+gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir)
+{
+    pm_autofd int fd = pm_thread_open_probe(thread, task_dir);
+    char text[256];
+    if (!read_text(fd, text, sizeof text))
+        return FALSE;
+
+    /* "running", or "-1 SP PC" outside a system call, or "NUMBER ARGUMENT... SP PC". */
+    guint64 field[PM_SYSCALL_ARGUMENTS + 3];
+    gsize count = 0;
+    for (char *at = text, *end; count < G_N_ELEMENTS(field); at = end, count++) {
+        field[count] = strtoull(at, &end, 0);
+        if (end == at)
+            break;
+    }
+    if (count < 3) {
+        errno = EAGAIN;
+        return FALSE;
+    }
+    thread->rested_in_transfer = count == G_N_ELEMENTS(field) && is_transfer(field[0], field + 1);
+    thread->registers = (PmRegisters){.pc = field[count - 1]};
+    pm_register_set(&thread->registers, pm_arch.sp, field[count - 2]);
+    for (gsize i = 0; i + 3 < count; i++)
+        pm_register_set(&thread->registers, pm_arch.syscall_arguments[i], field[i + 1]);
+    return TRUE;
+}

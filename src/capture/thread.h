@@ -1,0 +1,63 @@
+/* One thread's part of a snapshot: its registers and a copy of its stack. */
+#pragma once
+
+#include "capture/arch.h"
+#include "proc/stat.h"
+#include "profile/capture.h"
+
+typedef struct {
+    guint64 start;
+    gsize size;
+    guint8 *bytes;
+} PmRegion;
+
+/* The stack in use, and the one that it was entered from, as by a handler on a sigaltstack. */
+enum { PM_THREAD_REGIONS = 2 };
+
+typedef struct {
+    PmMemory stack_memory; /* reads the regions */
+    int tid;
+    char name[sizeof((PmStat){0}.name)];
+    PmState state;
+    gint64 pause;
+    /* Whether the last pass took the registers and regions. It skips a thread that has not run. */
+    gboolean copied;
+    PmRegisters registers;
+    PmRegion regions[PM_THREAD_REGIONS];
+    /* For the snapshot's user. A pass clears it unless the thread has not run. */
+    const PmStack *stack;
+
+    /* Kept from pass to pass. */
+    int schedstat;
+    guint64 asleep_at_run; /* its run count when it was copied asleep; else 0 */
+    gsize reach;           /* how much to copy of a stack whose top is not known */
+    guint64 other_stack;   /* an address in the second region; 0 if none was needed */
+    gboolean exists;
+    gboolean rested_in_transfer; /* when last seen at rest, a stop would have cut its call short */
+    gint64 cpu_time;             /* as of the last pm_thread_run_count */
+    gint64 marked_cpu_time, marked_at; /* when cpu_share was worked out */
+    double cpu_share;
+} PmThread;
+
+PmThread *pm_thread_create(int tid);
+void pm_thread_destroy(PmThread *thread);
+void pm_thread_drop_copy(PmThread *thread);
+
+/* A descriptor through which a single system call tells whether the thread is running. */
+int pm_thread_open_probe(const PmThread *thread, int task_dir);
+gboolean pm_thread_probe_is_running(int probe);
+
+/* Updates the name, the state and `exists`, which it returns. */
+gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat);
+
+/* A number that changes whenever the thread runs; 0 if there is none to be had now. */
+guint64 pm_thread_run_count(PmThread *thread, int task_dir);
+
+/* The part of the time that it ran lately; at the first call, since it started. */
+double pm_thread_cpu_share(PmThread *thread, const PmStat *stat);
+
+/*
+ * Reads the registers that /proc gives for a thread that is not running, without waking it.
+ * Failure sets errno, to EAGAIN if it is running after all.
+ */
+gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir);

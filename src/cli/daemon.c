@@ -1,0 +1,100 @@
+#include "daemon/daemon.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/config.h"
+#include "cli/sampling_options.h"
+#include "cli/values.h"
+#include "upload/client.h"
+
+static gboolean parse_url(const char *text, void *field, GError **error)
+{
+    return pm_client_check_url(text, error) && pm_parse_text(text, field, error);
+}
+
+static gboolean parse_interval(const char *text, void *field, GError **error)
+{
+    return pm_parse_duration(text, field, error) &&
+           (*(gint64 *)field >= PM_MILLISECOND ||
+            pm_fail(error, PM_ERROR_USAGE, "it must be at least 1ms"));
+}
+
+static gboolean parse_store_size(const char *text, void *field, GError **error)
+{
+    return pm_parse_size(text, field, error) &&
+           (*(guint64 *)field >= PM_LEAST_STORE_SIZE ||
+            pm_fail(error, PM_ERROR_USAGE, "a store needs at least %s",
+                    pm_size_text(PM_LEAST_STORE_SIZE).text));
+}
+
+#define AT(field) offsetof(PmDaemonSettings, field)
+
+static const PmOption timing_options[] = {
+    {"interval", "DURATION", parse_interval, AT(interval),
+     "The mean gap between wakes (default 5m)"},
+    {"count", "N", pm_parse_count, AT(count), "End after N wakes and a last upload"},
+    {"max-targets", "N", pm_parse_count, AT(max_targets),
+     "Capture at most N processes at a wake, chosen at random (default 16)"},
+    {"max-overhead", "PERCENT", pm_parse_percent, AT(max_overhead),
+     "Wake less often if pmprof's CPU time, or a thread's time stopped, would pass this share of "
+     "the time (default 1)"},
+    {"config", "FILE", pm_parse_text, AT(config),
+     "Read options from this INI file, and again on SIGHUP"},
+    {0},
+};
+
+static const PmOption keeping_options[] = {
+    {"db", "FILE", pm_parse_text, AT(db),
+     "The store (default $PMPROF_DB, or the user's usual one)"},
+    {"retention", "DURATION", pm_parse_duration, AT(bounds.retention),
+     "Drop captures older than this (default 14d)"},
+    {"max-db-size", "SIZE", parse_store_size, AT(bounds.max_bytes),
+     "Drop the oldest captures past this size (default 256M)"},
+    {"upload", "URL", parse_url, AT(upload), "Send captures to this pmprof-collector"},
+    {"upload-interval", "DURATION", parse_interval, AT(upload_interval),
+     "The mean gap between uploads (default 1m)"},
+    {0},
+};
+
+static const PmCommand command = {
+    .name = "pmprof-daemon",
+    .usage = "[-- COMMAND [ARGUMENT...]]",
+    .intro = "Examples:\n"
+             "  pmprof-daemon --interval 300          # in a container: all else in it\n"
+             "  pmprof-daemon --name mysqld --experiment B --upload http://127.0.0.1:4680\n"
+             "  pmprof-daemon --interval 10 --count 20 --pid 4242\n"
+             "  pmprof-daemon -- ./server --port 80   # as a container's entry point\n\n"
+             "Wakes at random times, takes every thread's stack and the heap figures of its\n"
+             "targets, keeps them in SQLite, and uploads them.",
+    .groups = (const PmOptionGroup[]){{"Targets:", pm_scope_options, AT(scope)},
+                                      {"Running:", timing_options, 0},
+                                      {"Experiments and labels:", pm_tagging_options, AT(sampler)},
+                                      {"Store and upload:", keeping_options, 0},
+                                      {"Capture:", pm_engine_options, AT(sampler)},
+                                      {0}},
+    .takes_command = TRUE,
+};
+
+static PmDaemonSettings *load(void *line, GError **error)
+{
+    g_autoptr(PmDaemonSettings) given = pm_daemon_settings_create();
+    g_autoptr(PmDaemonSettings) settings = pm_daemon_settings_create();
+    if (!pm_command_line_apply(line, given, error) ||
+        (given->config && !pm_config_apply(given->config, line, settings, error)) ||
+        !pm_command_line_apply(line, settings, error))
+        return NULL;
+    return g_steal_pointer(&settings);
+}
+
+int main(int argc, char **argv)
+{
+    g_auto(PmCommandLine) line = {0};
+    pm_command_line_parse(&command, argc, argv, &line);
+    g_autoptr(GError) error = NULL;
+    int status;
+    return pm_daemon_run(load, &line, line.argument_count > 0 ? line.arguments : NULL, &status,
+                         &error)
+               ? status
+               : pm_exit_status_of(error);
+}

@@ -1,0 +1,132 @@
+#include "cli/once.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "cli/sampling_options.h"
+#include "cli/values.h"
+
+enum { DEFAULT_RATE = 99, MAX_RATE = 10000 };
+
+static gboolean parse_rate(const char *text, void *period, GError **error)
+{
+    char *unit;
+    double rate = g_ascii_strtod(text, &unit);
+    if (!(rate >= 0.001 && rate <= MAX_RATE) || (*unit && g_ascii_strcasecmp(unit, "hz") != 0))
+        return pm_fail(error, PM_ERROR_USAGE, "'%s' is not a rate from 0.001 to %d a second", text,
+                       MAX_RATE);
+    *(gint64 *)period = (gint64)(PM_SECOND / rate);
+    return TRUE;
+}
+
+static gboolean parse_grouping(const char *text, void *field, GError **error)
+{
+    static const char *const names[] = {
+        [PM_GROUP_THREAD] = "thread", [PM_GROUP_PROCESS] = "process"};
+    return pm_parse_choice(text, names, G_N_ELEMENTS(names), field, error);
+}
+
+#define AT(field) offsetof(PmOnceSettings, field)
+
+static const PmOption recording_options[] = {
+    {"duration", "DURATION", pm_parse_duration, AT(duration), "Record for this long", 'd'},
+    {"rate", "HZ", parse_rate, AT(period),
+     "Record this many captures a second, on average (default 99)", 'r'},
+    {"max-overhead", "PERCENT", pm_parse_percent, AT(max_overhead),
+     "Lower the rate if pmprof's CPU time, or a thread's time stopped, would pass this share of "
+     "the time (default 10)"},
+    {0},
+};
+
+static const PmOption result_options[] = {
+    {"type", "TYPE", pm_parse_type, AT(type),
+     "wall: all threads (the default for one capture). cpu: running ones (for recordings)"},
+    {"group-by", "WHAT", parse_grouping, AT(grouping), "Add a root frame: thread or process"},
+    {"db", "FILE", pm_parse_text, AT(db),
+     "Keep the captures in this store too; any --experiment option keeps them in the usual one"},
+    {0},
+};
+
+static const PmCommand command = {
+    .name = "pmprof-once",
+    .usage = "[-- COMMAND [ARGUMENT...]]",
+    .intro = "Examples:\n"
+             "  pmprof-once --pid 4242                  # stacks, heap figures, the pause\n"
+             "  pmprof-once --pid 4242 --experiment A   # also stored\n"
+             "  pmprof-once --name mysqld --duration 30 -o flame.svg\n"
+             "  pmprof-once -- ./solver < in > out      # writes flamegraph.svg\n\n"
+             "Takes every thread's stack from a live process, once or as a recording.\n"
+             "Formats: text, json, folded, svg.",
+    .groups = (const PmOptionGroup[]){{"Targets:", pm_scope_options, AT(scope)},
+                                      {"Recording:", recording_options, 0},
+                                      {"Result:", pm_output_options, AT(output)},
+                                      {NULL, result_options, 0},
+                                      {"Experiments and labels:", pm_tagging_options, AT(sampler)},
+                                      {"Capture:", pm_engine_options, AT(sampler)},
+                                      {0}},
+    .takes_command = TRUE,
+};
+
+static gboolean check_targets(const PmOnceSettings *settings, GError **error)
+{
+    gboolean has_target = !pm_scope_is_everything(&settings->scope);
+    if (has_target && settings->command)
+        return pm_fail(error, PM_ERROR_USAGE, "give a running target or a command, not both");
+    return has_target || settings->command ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "say what to capture: --pid PID, --name NAME, or -- COMMAND");
+}
+
+static gboolean prepare_output(PmOnceSettings *settings, GError **error)
+{
+    /* Standard output belongs to the command. */
+    static const char *const files[PM_FORMAT_COUNT] = {
+        "flamegraph.svg", "profile.txt", "profile.json", "profile.folded", "flamegraph.svg"};
+    if (settings->command && !settings->output.path)
+        settings->output.path = g_strdup(files[settings->output.format]);
+    return pm_output_prepare(&settings->output, ~PM_FORMAT_BIT(PM_FORMAT_UNSET), error);
+}
+
+static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *status,
+                    GError **error)
+{
+    gboolean is_recording = settings->command || pm_command_line_has(line, "duration") ||
+                            pm_command_line_has(line, "rate");
+    settings->type = is_recording ? PM_TYPE_CPU : PM_TYPE_WALL;
+    PmSamplerSettings *sampler = &settings->sampler;
+    if (!pm_command_line_apply(line, settings, error) || !check_targets(settings, error) ||
+        !prepare_output(settings, error) ||
+        !pm_sampler_settings_settle_engine(sampler, is_recording ? PM_ENGINE_NATIVE : PM_ENGINE_GDB,
+                                           error))
+        return FALSE;
+    g_autoptr(PmStore) store = NULL;
+    if (settings->db || sampler->experiments || sampler->experiment_envs ||
+        sampler->experiment_files) {
+        g_autofree char *path = pm_store_path(settings->db);
+        if (!(store = pm_store_open(path, PM_STORE_WRITE, error)))
+            return FALSE;
+    }
+    return is_recording ? pm_once_record(settings, store, status, error)
+                        : pm_once_capture(settings, store, status, error);
+}
+
+int main(int argc, char **argv)
+{
+    g_auto(PmCommandLine) line = {0};
+    pm_command_line_parse(&command, argc, argv, &line);
+    PmOnceSettings settings = {.period = PM_SECOND / DEFAULT_RATE,
+                               .max_overhead = 0.1,
+                               .command = line.argument_count > 0 ? line.arguments : NULL};
+    pm_sampler_settings_init(&settings.sampler);
+    g_autoptr(GError) error = NULL;
+    int status = 0;
+    if (!run(&line, &settings, &status, &error)) {
+        /* A command's own failure is not hidden behind pmprof's. */
+        int failure = pm_exit_status_of(error);
+        status = status != 0 ? status : failure;
+    }
+    pm_sampler_settings_deinit(&settings.sampler);
+    pm_scope_deinit(&settings.scope);
+    g_free(settings.output.path);
+    g_free(settings.db);
+    return status;
+}

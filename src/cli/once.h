@@ -1,0 +1,32 @@
+/* pmprof-once: its settings, and its two ways of working. */
+#pragma once
+
+#include "cli/output.h"
+#include "container/scope.h"
+#include "profile/profile.h"
+#include "sampler/settings.h"
+#include "store/store.h"
+
+typedef struct {
+    PmSamplerSettings sampler;
+    PmScope scope;
+    PmOutput output;
+    PmType type;
+    PmGrouping grouping;
+    char *db;
+    gint64 duration; /* 0 for no end */
+    gint64 period;
+    double max_overhead;
+    char **command; /* may be NULL */
+} PmOnceSettings;
+
+/* `store` may be NULL. On success, `*exit_status` is the status to exit with. */
+gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *exit_status,
+                         GError **error);
+gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_status, GError **error);
+
+/* The PIDs (int) in scope; it is an error if there are none. */
+GArray *pm_once_find_targets(const PmOnceSettings *settings, GError **error);
+
+/* Writes a profile in one of the formats that need nothing else. */
+void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile);

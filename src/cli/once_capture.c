@@ -1,0 +1,81 @@
+/* pmprof-once without --duration: one capture of each target. */
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/once.h"
+#include "codec/capture_json.h"
+#include "codec/folded.h"
+#include "render/capture_text.h"
+#include "render/flame_graph.h"
+#include "sampler/sampler.h"
+#include "store/write.h"
+
+#include <stdlib.h>
+
+GArray *pm_once_find_targets(const PmOnceSettings *settings, GError **error)
+{
+    g_autoptr(GArray) pids = pm_scope_find(&settings->scope);
+    if (pids->len > 0)
+        return g_steal_pointer(&pids);
+    g_autofree char *names = g_strjoinv("' or '", settings->scope.names);
+    pm_fail(error, PM_ERROR_NOT_FOUND,
+            "no process is named '%s'.\nFix: look the name up with 'ps -e', or give --pid.", names);
+    return NULL;
+}
+
+void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile)
+{
+    if (settings->output.format == PM_FORMAT_SVG)
+        pm_flame_graph_write(out, profile);
+    else
+        pm_folded_write(out, profile);
+}
+
+static void write_result(GString *out, const PmOnceSettings *settings, const GPtrArray *captures,
+                         PmPool *pool)
+{
+    if (settings->output.format == PM_FORMAT_JSON) {
+        g_autoptr(json_t) document = pm_captures_to_json(captures, settings->type);
+        pm_json_append_pretty(out, document);
+    } else if (settings->output.format == PM_FORMAT_TEXT) {
+        for (guint i = 0; i < captures->len; i++) {
+            g_string_append(out, i > 0 ? "\n" : "");
+            pm_capture_write_text(out, captures->pdata[i], settings->type);
+        }
+    } else {
+        g_autoptr(PmProfile) profile = pm_profile_create(settings->type);
+        for (guint i = 0; i < captures->len; i++)
+            pm_profile_add_capture(profile, captures->pdata[i], settings->grouping, pool);
+        if (profile->samples == 0)
+            pm_log("no thread was running; --type wall shows waiting ones too");
+        pm_once_write_profile(out, settings, profile);
+    }
+}
+
+gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *exit_status,
+                         GError **error)
+{
+    g_autoptr(GArray) pids = pm_once_find_targets(settings, error);
+    if (!pids)
+        return FALSE;
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmSampler) sampler = pm_sampler_create(&settings->sampler, pool);
+    g_autoptr(GPtrArray) captures = pm_capture_list_create();
+    for (guint i = 0; i < pids->len; i++) {
+        g_autoptr(GError) problem = NULL;
+        PmCapture *capture =
+            pm_sampler_capture(sampler, g_array_index(pids, int, i), NULL, &problem);
+        if (capture)
+            g_ptr_array_add(captures, capture);
+        else
+            *exit_status = pm_exit_status_of(problem);
+    }
+    if (captures->len == 0)
+        return TRUE;
+    /* Each is tried even if the other fails, so that the captures are not lost. */
+    g_autoptr(GError) problem = NULL;
+    if (store && !pm_store_add(store, captures, NULL, &problem))
+        *exit_status = pm_exit_status_of(problem);
+    g_autoptr(GString) out = g_string_new(NULL);
+    write_result(out, settings, captures, pool);
+    return pm_output_write(&settings->output, out, error);
+}

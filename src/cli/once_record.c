@@ -1,0 +1,161 @@
+/* pmprof-once with --duration, --rate or a command: where a recording's captures go. */
+#include "base/clock.h"
+#include "base/command.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/once.h"
+#include "codec/capture_json.h"
+#include "render/profile_text.h"
+#include "sampler/recording.h"
+#include "store/write.h"
+
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define STORE_EVERY PM_SECOND
+#define PROGRESS_EVERY (250 * PM_MILLISECOND)
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+/* Nothing here grows with time: JSON is written as it comes, and the rest adds up by stack. */
+typedef struct {
+    const PmOnceSettings *settings;
+    PmPool *pool;
+    PmProfile *profile;
+    PmStore *store;
+    GPtrArray *unstored;
+    int json_fd;
+    gint64 store_at, progress_at;
+    gboolean shows_progress;
+} Sink;
+
+static gboolean flush_store(Sink *sink, GError **error)
+{
+    gboolean stored = !sink->store || pm_store_add(sink->store, sink->unstored, NULL, error);
+    g_ptr_array_set_size(sink->unstored, 0);
+    sink->store_at = pm_now() + STORE_EVERY;
+    return stored;
+}
+
+static gboolean stream_json(Sink *sink, const PmCapture *capture, GError **error)
+{
+    g_autoptr(json_t) encoded = pm_capture_to_json(capture, sink->settings->type);
+    g_autoptr(GString) text = g_string_new(sink->profile->captures > 1 ? ",\n" : "\n");
+    pm_json_append_line(text, encoded);
+    return pm_output_append(&sink->settings->output, sink->json_fd, text, error);
+}
+
+static void show_progress(Sink *sink, const PmRecordingTotals *totals)
+{
+    if (!sink->shows_progress || pm_now() < sink->progress_at)
+        return;
+    sink->progress_at = pm_now() + PROGRESS_EVERY;
+    fprintf(stderr, "\033[KRecording: %.0f s, %lu captures. Ctrl-C ends it.\r",
+            (double)totals->elapsed / PM_SECOND, totals->captures);
+}
+
+static gboolean take(PmCapture *capture, const PmRecordingTotals *totals, void *data,
+                     GError **error)
+{
+    Sink *sink = data;
+    g_ptr_array_add(sink->unstored, capture);
+    pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
+    show_progress(sink, totals);
+    return (sink->json_fd < 0 || stream_json(sink, capture, error)) &&
+           ((sink->store && pm_now() < sink->store_at) || flush_store(sink, error));
+}
+
+static gboolean begin_output(Sink *sink, GError **error)
+{
+    const PmOutput *output = &sink->settings->output;
+    g_autoptr(GString) opening = g_string_new("{\"version\": 1, \"captures\": [");
+    return output->format != PM_FORMAT_JSON ||
+           ((sink->json_fd = pm_output_open(output, error)) >= 0 &&
+            pm_output_append(output, sink->json_fd, opening, error));
+}
+
+static gboolean end_output(Sink *sink, const PmRecordingTotals *totals, GError **error)
+{
+    const PmOutput *output = &sink->settings->output;
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (sink->json_fd >= 0) {
+        g_autoptr(json_t) summary = pm_recording_totals_to_json(totals);
+        pm_json_append_line(g_string_append(out, "\n], \"summary\": "), summary);
+        return pm_output_append(output, sink->json_fd, g_string_append(out, "}\n"), error) &&
+               pm_output_close(output, &sink->json_fd, error);
+    }
+    if (output->format == PM_FORMAT_TEXT)
+        pm_profile_write_text(out, sink->profile);
+    else
+        pm_once_write_profile(out, sink->settings, sink->profile);
+    return pm_output_write(output, out, error);
+}
+
+static void log_summary(const Sink *sink, const PmRecordingTotals *totals)
+{
+    g_autofree char *summary = pm_recording_totals_text(totals);
+    pm_log("%s", summary);
+    const PmProfile *profile = sink->profile;
+    if (profile->left_out > 0)
+        pm_log(
+            "left out %ld of %ld samples, whose threads were not running; --type wall keeps them",
+            profile->left_out, profile->left_out + profile->samples);
+    if (!pm_output_is_stdout(&sink->settings->output))
+        pm_log("wrote %s", sink->settings->output.path);
+}
+
+static gboolean start(PmOnceSettings *settings, PmRecordingPlan *plan, int *exit_status,
+                      GError **error)
+{
+    sigset_t before;
+    pm_command_block_signals(&plan->signals, &before);
+    if (!settings->command) {
+        g_autoptr(GArray) pids = pm_once_find_targets(settings, error);
+        return pids && pm_sampler_check_any(pids, error);
+    }
+    g_autoptr(GError) problem = NULL;
+    /* The command's orphans then stay pmprof's descendants, and so in the recording. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    plan->command = pm_command_start(settings->command, &before, &problem);
+    if (plan->command > 0)
+        return TRUE;
+    *exit_status = pm_error_is(problem, PM_ERROR_NOT_FOUND) ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return pm_fail(error, PM_ERROR_FAILED, "%s", problem->message);
+}
+
+gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_status, GError **error)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) profile = pm_profile_create(settings->type);
+    g_autoptr(GPtrArray) unstored = pm_capture_list_create();
+    Sink sink = {settings,
+                 pool,
+                 profile,
+                 store,
+                 unstored,
+                 .json_fd = -1,
+                 .shows_progress = isatty(STDERR_FILENO) && !settings->command};
+    PmRecordingPlan plan = {.settings = &settings->sampler,
+                            .scope = &settings->scope,
+                            .pool = pool,
+                            .duration = settings->duration,
+                            .period = settings->period,
+                            .max_overhead = settings->max_overhead,
+                            .take = take,
+                            .data = &sink};
+    if (!start(settings, &plan, exit_status, error))
+        return FALSE;
+    PmRecordingTotals totals = {0};
+    g_autoptr(GError) problem = NULL;
+    gboolean began = begin_output(&sink, &problem);
+    if (began && pm_record(&plan, &totals, &problem))
+        flush_store(&sink, &problem);
+    if (sink.shows_progress)
+        fputs("\033[K", stderr);
+    /* What was taken before a failure is still written. */
+    if (began && end_output(&sink, &totals, problem ? NULL : &problem))
+        log_summary(&sink, &totals);
+    if (plan.command > 0)
+        *exit_status = pm_command_wait(plan.command, &plan.signals);
+    return !problem || pm_fail(error, PM_ERROR_FAILED, "%s", problem->message);
+}

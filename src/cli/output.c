@@ -1,0 +1,102 @@
+#include "cli/output.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/values.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *const names[PM_FORMAT_COUNT] = {NULL, "text", "json", "folded", "svg"};
+
+static gboolean parse_format(const char *text, void *field, GError **error)
+{
+    return pm_parse_choice(text, names, PM_FORMAT_COUNT, field, error);
+}
+
+const PmOption pm_output_options[] = {
+    {"output", "FILE", pm_parse_text, offsetof(PmOutput, path),
+     "Write here, in the format that the name's ending implies", 'o'},
+    {"format", "FORMAT", parse_format, offsetof(PmOutput, format), "Write in this format"},
+    {0},
+};
+
+gboolean pm_output_is_stdout(const PmOutput *output)
+{
+    return !output->path || g_str_equal(output->path, "-");
+}
+
+static PmFormat format_of_name(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    const char *dot = strrchr(name, '.');
+    if (!dot || g_ascii_strcasecmp(dot, ".txt") == 0)
+        return PM_FORMAT_TEXT;
+    PmFormat format = PM_FORMAT_UNSET;
+    parse_format(dot + 1, &format, NULL);
+    return format;
+}
+
+static gboolean check_writable(const char *path, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        errno = EISDIR;
+    else if (access(path, W_OK) == 0 || (errno == ENOENT && access(directory, W_OK | X_OK) == 0))
+        return TRUE;
+    return pm_fail_errno(error, "cannot write %s", path);
+}
+
+gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
+{
+    if (output->format == PM_FORMAT_UNSET)
+        output->format =
+            pm_output_is_stdout(output) ? PM_FORMAT_TEXT : format_of_name(output->path);
+    if (supported & PM_FORMAT_BIT(output->format))
+        return pm_output_is_stdout(output) || check_writable(output->path, error);
+    g_autoptr(GString) choices = g_string_new(NULL);
+    for (int format = 0; format < PM_FORMAT_COUNT; format++)
+        if (supported & PM_FORMAT_BIT(format))
+            g_string_append_printf(choices, "%s%s", choices->len > 0 ? ", " : "", names[format]);
+    if (output->format == PM_FORMAT_UNSET)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "the ending of %s names no format; give --format with one of %s",
+                       output->path, choices->str);
+    return pm_fail(error, PM_ERROR_USAGE, "this command does not write %s; it writes %s",
+                   names[output->format], choices->str);
+}
+
+static gboolean fail_to_write(const PmOutput *output, GError **error)
+{
+    return pm_fail_errno(error, "cannot write %s",
+                         pm_output_is_stdout(output) ? "the result" : output->path);
+}
+
+int pm_output_open(const PmOutput *output, GError **error)
+{
+    int fd = pm_output_is_stdout(output)
+                 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                 : open(output->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        fail_to_write(output, error);
+    return fd;
+}
+
+gboolean pm_output_append(const PmOutput *output, int fd, const GString *content, GError **error)
+{
+    return pm_write_all(fd, content->str, content->len) || fail_to_write(output, error);
+}
+
+gboolean pm_output_close(const PmOutput *output, int *fd, GError **error)
+{
+    return close(g_steal_fd(fd)) == 0 || fail_to_write(output, error);
+}
+
+gboolean pm_output_write(const PmOutput *output, const GString *content, GError **error)
+{
+    pm_autofd int fd = pm_output_open(output, error);
+    return fd >= 0 && pm_output_append(output, fd, content, error) &&
+           pm_output_close(output, &fd, error);
+}

@@ -1,0 +1,34 @@
+/* Where a command's result goes, and in which format. */
+#pragma once
+
+#include "cli/options.h"
+
+typedef enum {
+    PM_FORMAT_UNSET,
+    PM_FORMAT_TEXT,
+    PM_FORMAT_JSON,
+    PM_FORMAT_FOLDED,
+    PM_FORMAT_SVG,
+    PM_FORMAT_COUNT,
+} PmFormat;
+
+#define PM_FORMAT_BIT(format) (1U << (format))
+
+typedef struct {
+    char *path; /* NULL or "-" for stdout */
+    PmFormat format;
+} PmOutput;
+
+extern const PmOption pm_output_options[]; /* for a PmOutput */
+
+/* Settles on one of the `supported` formats, and fails now if the file cannot be written. */
+gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error);
+
+gboolean pm_output_write(const PmOutput *output, const GString *content, GError **error);
+
+/* The steps of pm_output_write, for a result that comes in pieces. Opening gives -1 on failure. */
+int pm_output_open(const PmOutput *output, GError **error);
+gboolean pm_output_append(const PmOutput *output, int fd, const GString *content, GError **error);
+gboolean pm_output_close(const PmOutput *output, int *fd, GError **error);
+
+gboolean pm_output_is_stdout(const PmOutput *output);

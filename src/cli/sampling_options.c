@@ -1,0 +1,77 @@
+#include "cli/sampling_options.h"
+
+#include "base/error.h"
+#include "cli/values.h"
+#include "container/scope.h"
+#include "profile/experiments.h"
+#include "profile/labels.h"
+#include "sampler/settings.h"
+
+#include <string.h>
+
+static gboolean parse_engine(const char *text, void *field, GError **error)
+{
+    static const char *const names[] = {
+        [PM_ENGINE_GDB] = "gdb", [PM_ENGINE_ATTACH] = "attach", [PM_ENGINE_NATIVE] = "native"};
+    return pm_parse_choice(text, names, G_N_ELEMENTS(names), field, error);
+}
+
+static gboolean parse_heap_reader(const char *text, void *field, GError **error)
+{
+    static const char *const names[] = {
+        [PM_HEAP_READER_AUTO] = "auto", [PM_HEAP_READER_GDB] = "gdb", [PM_HEAP_READER_OFF] = "off"};
+    return pm_parse_choice(text, names, G_N_ELEMENTS(names), field, error);
+}
+
+static gboolean parse_experiments(const char *text, void *field, GError **error)
+{
+    if (!text[strspn(text, ", \t")])
+        return pm_fail(error, PM_ERROR_USAGE, "the ID is empty");
+    return pm_experiments_add(field, text, error);
+}
+
+static gboolean parse_label(const char *text, void *field, GError **error)
+{
+    json_t *labels = *(json_t **)field;
+    if (!pm_labels_assign(labels, text, error))
+        return FALSE;
+    return json_object_size(labels) <= PM_MAX_USER_LABELS ||
+           pm_fail(error, PM_ERROR_USAGE, "at most %d labels can be given", PM_MAX_USER_LABELS);
+}
+
+const PmOption pm_scope_options[] = {
+    {"pid", "PID", pm_parse_pids, offsetof(PmScope, pids), "This process; may be repeated", 'p'},
+    {"name", "NAME", pm_parse_texts, offsetof(PmScope, names),
+     "Every process with this name, executable or first argument; may be repeated"},
+    {0},
+};
+
+#define AT(field) offsetof(PmSamplerSettings, field)
+
+const PmOption pm_engine_options[] = {
+    {"engine", "ENGINE", parse_engine, AT(engine),
+     "gdb: GDB unwinds a snapshot (the default). native: pmprof does (the default for "
+     "recordings). attach: GDB stops the whole process"},
+    {"gdb", "PATH", pm_parse_text, AT(gdb.program), "The GDB to run (default gdb)"},
+    {"gdb-timeout", "DURATION", pm_parse_duration, AT(gdb.time_limit),
+     "Kill GDB after this long (default 20s)"},
+    {"gdb-memory", "SIZE", pm_parse_size, AT(gdb.memory_limit), "GDB's memory limit (default 2G)"},
+    {"max-pause", "DURATION", pm_parse_duration, AT(gdb.pause_limit),
+     "With attach, the longest that the process may be stopped (default 2s)"},
+    {"heap-reader", "READER", parse_heap_reader, AT(heap_reader),
+     "Who reads the allocator's totals: auto (the default), gdb or off"},
+    {"debug-dir", "DIR", pm_parse_texts, AT(debug_dirs),
+     "Look for separate debug files here too; may be repeated"},
+    {0},
+};
+
+const PmOption pm_tagging_options[] = {
+    {"experiment", "ID", parse_experiments, AT(experiments),
+     "File samples under this experiment; commas part several"},
+    {"experiment-env", "NAME", pm_parse_texts, AT(experiment_envs),
+     "Take IDs from this variable of the target (default PMPROF_EXPERIMENT)"},
+    {"experiment-file", "PATH", pm_parse_texts, AT(experiment_files),
+     "Take IDs from this file in the target's root, at each capture"},
+    {"label", "KEY=VALUE", parse_label, AT(labels), "Add a label; may be repeated"},
+    {0},
+};

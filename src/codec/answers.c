@@ -1,0 +1,95 @@
+#include "codec/answers.h"
+
+#include "base/error.h"
+#include "codec/stack_table.h"
+
+#define MAX_SAMPLES (G_GINT64_CONSTANT(1) << 60)
+
+json_t *pm_profile_encode(const PmProfile *profile)
+{
+    json_t *entries = json_array();
+    json_t *document = json_pack(
+        "{si ss sI sI sI so}", "version", 1, "type", pm_type_name(profile->type), "captures",
+        (json_int_t)profile->captures, "processes", (json_int_t)profile->processes, "left_out",
+        (json_int_t)profile->left_out, "entries", entries);
+    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(document);
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const PmEntry *entry = profile->entries->pdata[i];
+        json_array_append_new(entries, json_pack("[IIf]", pm_stack_writer_add(stacks, entry->stack),
+                                                 (json_int_t)entry->samples, entry->seconds));
+    }
+    return document;
+}
+
+static gboolean decode_entry(json_t *encoded, const GPtrArray *stacks, PmProfile *profile,
+                             GError **error)
+{
+    json_int_t index, samples;
+    PmEntry entry = {0};
+    if (!pm_json_unpack(encoded, "entry", error, "[IIF]", &index, &samples, &entry.seconds) ||
+        !(entry.stack = pm_stack_table_at(stacks, index, error)))
+        return FALSE;
+    if (samples < 1 || samples > MAX_SAMPLES - profile->samples || entry.seconds <= 0)
+        return pm_fail(error, PM_ERROR_INVALID, "an entry's samples or seconds are out of range");
+    entry.samples = samples;
+    pm_profile_add(profile, &entry);
+    return TRUE;
+}
+
+PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
+{
+    const char *type;
+    json_int_t captures, processes, left_out;
+    g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_WALL);
+    if (!pm_document_check_version(document, "profile", error) ||
+        !pm_json_unpack(document, "profile", error, "{ss sI sI sI}", "type", &type, "captures",
+                        &captures, "processes", &processes, "left_out", &left_out) ||
+        !pm_type_parse(type, &profile->type, error))
+        return NULL;
+    json_t *entries = pm_json_array_member(document, "entries", error);
+    g_autoptr(GPtrArray) stacks = entries ? pm_stack_table_read(document, pool, error) : NULL;
+    if (!stacks)
+        return NULL;
+    profile->captures = captures;
+    profile->processes = processes;
+    profile->left_out = left_out;
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        if (!decode_entry(json_array_get(entries, i), stacks, profile, error))
+            return NULL;
+    return g_steal_pointer(&profile);
+}
+
+json_t *pm_summaries_encode(const GArray *summaries)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < summaries->len; i++) {
+        const PmExperimentSummary *summary = &g_array_index(summaries, PmExperimentSummary, i);
+        json_array_append_new(list, json_pack("{ss sI sI sI sI}", "id", summary->id, "samples",
+                                              (json_int_t)summary->samples, "hosts",
+                                              (json_int_t)summary->hosts, "first_us",
+                                              (json_int_t)summary->first_us, "last_us",
+                                              (json_int_t)summary->last_us));
+    }
+    return json_pack("{si so}", "version", 1, "experiments", list);
+}
+
+GArray *pm_summaries_decode(json_t *document, PmPool *pool, GError **error)
+{
+    json_t *list = pm_document_check_version(document, "list of experiments", error)
+                       ? pm_json_array_member(document, "experiments", error)
+                       : NULL;
+    if (!list)
+        return NULL;
+    g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(PmExperimentSummary));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *id;
+        json_int_t samples, hosts, first, last;
+        if (!pm_json_unpack(json_array_get(list, i), "experiment", error, "{ss sI sI sI sI}", "id",
+                            &id, "samples", &samples, "hosts", &hosts, "first_us", &first,
+                            "last_us", &last))
+            return NULL;
+        PmExperimentSummary summary = {pm_pool_text(pool, id), samples, hosts, first, last};
+        g_array_append_val(summaries, summary);
+    }
+    return g_steal_pointer(&summaries);
+}

@@ -1,0 +1,11 @@
+/* The collector's answers to queries, as JSON; docs/formats.md describes them. */
+#pragma once
+
+#include "profile/profile.h"
+
+json_t *pm_profile_encode(const PmProfile *profile);
+PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error);
+
+/* The lists hold PmExperimentSummary. */
+json_t *pm_summaries_encode(const GArray *summaries);
+GArray *pm_summaries_decode(json_t *document, PmPool *pool, GError **error);

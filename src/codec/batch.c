@@ -1,0 +1,187 @@
+#include "codec/batch.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "codec/capture_json.h"
+#include "codec/stack_table.h"
+#include "profile/experiments.h"
+#include "profile/labels.h"
+
+/* Far above real values, and low enough that no sum overflows. */
+#define MAX_TIME_US (G_GINT64_CONSTANT(1) << 53)
+#define MAX_WEIGHT 1e9
+enum { MAX_COUNT = 1 << 24 };
+
+PmId pm_batch_id(const GPtrArray *captures)
+{
+    GChecksum *fields = pm_id_begin();
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        pm_id_add_number(fields, capture->origin->id);
+        pm_id_add_number(fields, capture->time_us);
+    }
+    return pm_id_finish(fields);
+}
+
+static json_t *encode_capture(const PmCapture *capture, PmStackWriter *stacks)
+{
+    json_t *samples = json_array();
+    for (guint i = 0; i < capture->samples->len; i++) {
+        const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
+        json_array_append_new(
+            samples,
+            json_pack("[Iisoi]", pm_stack_writer_add(stacks, sample->stack), sample->state,
+                      sample->name, pm_experiments_to_json(sample->experiments), sample->count));
+    }
+    return json_pack("{sI ss sI sI sf so so}", "time_us", (json_int_t)capture->time_us, "engine",
+                     capture->engine, "pause_us", (json_int_t)pm_microseconds(capture->pause),
+                     "period_us", (json_int_t)pm_microseconds(capture->period), "weight",
+                     capture->weight, "heap", pm_heap_to_json(&capture->heap), "samples", samples);
+}
+
+/* Returns the array that takes the process's captures. */
+static json_t *add_process(json_t *processes, const PmOrigin *origin)
+{
+    g_autofree char *id = pm_id_format(origin->id);
+    json_t *captures = json_array();
+    json_array_append_new(processes, json_pack("{ss si ss sO so}", "id", id, "pid", origin->pid,
+                                               "program", origin->program, "labels", origin->labels,
+                                               "captures", captures));
+    return captures;
+}
+
+json_t *pm_batch_encode(const GPtrArray *captures)
+{
+    g_autofree char *id = pm_id_format(pm_batch_id(captures));
+    json_t *processes = json_array();
+    json_t *document = json_pack("{si ss so}", "version", 1, "id", id, "processes", processes);
+    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(document);
+    g_autoptr(GHashTable) lists = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        json_t *list = g_hash_table_lookup(lists, &capture->origin->id);
+        if (!list) {
+            list = add_process(processes, capture->origin);
+            g_hash_table_insert(lists, &capture->origin->id, list);
+        }
+        json_array_append_new(list, encode_capture(capture, stacks));
+    }
+    return document;
+}
+
+typedef struct {
+    PmPool *pool;
+    const GPtrArray *stacks;
+    GPtrArray *captures;
+} Decoder;
+
+static gboolean check_range(const char *what, json_int_t value, json_int_t least, json_int_t most,
+                            GError **error)
+{
+    return (value >= least && value <= most) ||
+           pm_fail(error, PM_ERROR_INVALID, "%s must be from %lld to %lld", what, least, most);
+}
+
+static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture *capture,
+                              GError **error)
+{
+    json_int_t index, state, count;
+    const char *name;
+    json_t *ids;
+    if (!pm_json_unpack(encoded, "sample", error, "[IIsoI]", &index, &state, &name, &ids, &count) ||
+        !check_range("a sample's state", state, 0, PM_STATE_COUNT - 1, error) ||
+        !check_range("a sample's count", count, 1, MAX_COUNT, error))
+        return FALSE;
+    const PmStack *stack = pm_stack_table_at(decoder->stacks, index, error);
+    g_autofree char *experiments = stack ? pm_experiments_from_json(ids, error) : NULL;
+    if (!experiments)
+        return FALSE;
+    PmSample sample = {.name = pm_pool_text(decoder->pool, name),
+                       .state = (PmState)state,
+                       .experiments = pm_pool_text(decoder->pool, experiments),
+                       .stack = stack,
+                       .count = (guint)count};
+    g_array_append_val(capture->samples, sample);
+    return TRUE;
+}
+
+static gboolean decode_heap(const Decoder *decoder, json_t *encoded, PmHeap *heap, GError **error)
+{
+    heap->allocator =
+        pm_pool_text(decoder->pool, json_string_value(json_object_get(encoded, "allocator")));
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
+        json_t *figure = json_object_get(encoded, pm_heap_figure_name(i));
+        if (!figure || json_is_null(figure))
+            continue;
+        heap->figure[i] = json_is_integer(figure) ? json_integer_value(figure) : -1;
+        if (!check_range(pm_heap_figure_name(i), heap->figure[i], 0, G_MAXINT64, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin *origin,
+                               GError **error)
+{
+    PmCapture *capture = pm_capture_create(origin);
+    g_ptr_array_add(decoder->captures, capture);
+    json_int_t time, pause, period;
+    const char *engine;
+    json_t *heap, *samples = pm_json_array_member(encoded, "samples", error);
+    if (!samples ||
+        !pm_json_unpack(encoded, "capture", error, "{sI ss sI sI sF so}", "time_us", &time,
+                        "engine", &engine, "pause_us", &pause, "period_us", &period, "weight",
+                        &capture->weight, "heap", &heap) ||
+        !check_range("time_us", time, 0, MAX_TIME_US, error) ||
+        !check_range("pause_us", pause, 0, MAX_TIME_US, error) ||
+        !check_range("period_us", period, 0, MAX_TIME_US, error))
+        return FALSE;
+    if (capture->weight < 1 || capture->weight > MAX_WEIGHT)
+        return pm_fail(error, PM_ERROR_INVALID, "a weight must be from 1 to %.0f", MAX_WEIGHT);
+    capture->time_us = time;
+    capture->engine = pm_pool_text(decoder->pool, engine);
+    capture->pause = pause * PM_MICROSECOND;
+    capture->period = period * PM_MICROSECOND;
+    for (size_t i = 0; i < json_array_size(samples); i++)
+        if (!decode_sample(decoder, json_array_get(samples, i), capture, error))
+            return FALSE;
+    return decode_heap(decoder, heap, &capture->heap, error);
+}
+
+static gboolean decode_process(const Decoder *decoder, json_t *encoded, GError **error)
+{
+    const char *id_text, *program;
+    json_int_t pid;
+    PmId id;
+    json_t *labels, *captures = pm_json_array_member(encoded, "captures", error);
+    if (!captures ||
+        !pm_json_unpack(encoded, "process", error, "{ss sI ss so}", "id", &id_text, "pid", &pid,
+                        "program", &program, "labels", &labels) ||
+        !pm_id_parse(id_text, &id, error) || !check_range("pid", pid, 0, G_MAXINT, error) ||
+        !pm_labels_check(labels, error))
+        return FALSE;
+    g_autoptr(PmOrigin) origin = pm_origin_create(id, (int)pid, program, labels);
+    for (size_t i = 0; i < json_array_size(captures); i++)
+        if (!decode_capture(decoder, json_array_get(captures, i), origin, error))
+            return FALSE;
+    return TRUE;
+}
+
+GPtrArray *pm_batch_decode(json_t *document, PmPool *pool, PmId *id, GError **error)
+{
+    const char *id_text;
+    if (!pm_document_check_version(document, "batch", error) ||
+        !pm_json_unpack(document, "batch", error, "{ss}", "id", &id_text) ||
+        !pm_id_parse(id_text, id, error))
+        return NULL;
+    json_t *processes = pm_json_array_member(document, "processes", error);
+    g_autoptr(GPtrArray) stacks = processes ? pm_stack_table_read(document, pool, error) : NULL;
+    if (!stacks)
+        return NULL;
+    g_autoptr(GPtrArray) captures = pm_capture_list_create();
+    Decoder decoder = {pool, stacks, captures};
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        if (!decode_process(&decoder, json_array_get(processes, i), error))
+            return NULL;
+    return g_steal_pointer(&captures);
+}

@@ -1,0 +1,63 @@
+#include "codec/capture_json.h"
+
+#include "base/clock.h"
+#include "profile/experiments.h"
+
+json_t *pm_heap_to_json(const PmHeap *heap)
+{
+    json_t *object = json_pack("{ss?}", "allocator", heap->allocator);
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+        json_object_set_new(object, pm_heap_figure_name(i),
+                            heap->figure[i] < 0 ? json_null() : json_integer(heap->figure[i]));
+    return object;
+}
+
+static json_t *frame_to_json(const PmFrame *frame)
+{
+    return json_pack("{ss ss? so ss? sb sb sb}", "function", frame->function, "file", frame->file,
+                     "line", frame->line > 0 ? json_integer(frame->line) : json_null(), "module",
+                     frame->module, "inlined", frame->flags & PM_FRAME_INLINED, "inferred",
+                     frame->flags & PM_FRAME_INFERRED, "kernel", frame->flags & PM_FRAME_KERNEL);
+}
+
+/* Threads mostly share their stacks, so `encoded` keeps each stack's array for the next. */
+static json_t *sample_to_json(const PmSample *sample, GHashTable *encoded)
+{
+    json_t *frames = g_hash_table_lookup(encoded, sample->stack);
+    if (!frames) {
+        frames = json_array();
+        for (guint i = 0; i < sample->stack->depth; i++)
+            json_array_append_new(frames, frame_to_json(sample->stack->frames[i]));
+        g_hash_table_insert(encoded, (void *)sample->stack, frames);
+    }
+    return json_pack("{si ss ss so sb sO}", "tid", sample->tid, "name", sample->name, "state",
+                     pm_state_name(sample->state), "experiments",
+                     pm_experiments_to_json(sample->experiments), "complete",
+                     sample->stack->complete, "frames", frames);
+}
+
+json_t *pm_capture_to_json(const PmCapture *capture, PmType type)
+{
+    g_autoptr(GHashTable) encoded =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
+    json_t *threads = json_array();
+    for (guint i = 0; i < capture->samples->len; i++) {
+        const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
+        if (pm_type_includes(type, sample->state))
+            json_array_append_new(threads, sample_to_json(sample, encoded));
+    }
+    json_t *period = capture->period > 0 ? json_integer(pm_microseconds(capture->period)) : NULL;
+    return json_pack("{si ss sO sI ss sI so? so so}", "pid", capture->origin->pid, "program",
+                     capture->origin->program, "labels", capture->origin->labels, "time_us",
+                     (json_int_t)capture->time_us, "engine", capture->engine, "pause_us",
+                     (json_int_t)pm_microseconds(capture->pause), "period_us", period, "heap",
+                     pm_heap_to_json(&capture->heap), "threads", threads);
+}
+
+json_t *pm_captures_to_json(const GPtrArray *captures, PmType type)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < captures->len; i++)
+        json_array_append_new(list, pm_capture_to_json(captures->pdata[i], type));
+    return json_pack("{si so}", "version", 1, "captures", list);
+}

@@ -1,0 +1,12 @@
+/* The JSON that pmprof-once prints. */
+#pragma once
+
+#include "profile/profile.h"
+
+json_t *pm_heap_to_json(const PmHeap *heap);
+
+/* With the threads that belong to `type`. */
+json_t *pm_capture_to_json(const PmCapture *capture, PmType type);
+
+/* The whole document for a list of PmCapture. */
+json_t *pm_captures_to_json(const GPtrArray *captures, PmType type);

@@ -1,0 +1,7 @@
+/* Folded stacks: a line for each, with the functions root first, parted by ';', then a count. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Lines are sorted. If samples have unequal weights, counts are scaled to show the weights. */
+void pm_folded_write(GString *out, const PmProfile *profile);

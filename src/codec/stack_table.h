@@ -1,0 +1,24 @@
+/* The `frames` and `stacks` arrays of a JSON document, in which each appears once. */
+#pragma once
+
+#include "base/json.h"
+#include "profile/stack.h"
+
+typedef struct PmStackWriter PmStackWriter;
+
+/* Adds the two arrays to `document`. */
+PmStackWriter *pm_stack_writer_create(json_t *document);
+void pm_stack_writer_destroy(PmStackWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmStackWriter, pm_stack_writer_destroy)
+
+/* Returns the stack's index. */
+json_int_t pm_stack_writer_add(PmStackWriter *writer, const PmStack *stack);
+
+/* Returns the document's stacks (PmStack) by index. */
+GPtrArray *pm_stack_table_read(json_t *document, PmPool *pool, GError **error);
+
+/* Returns element `index` of a table that was read, or fails. */
+const void *pm_stack_table_at(const GPtrArray *table, json_int_t index, GError **error);
+
+/* Fails unless the document has version 1. `what` names it in the message. */
+gboolean pm_document_check_version(json_t *document, const char *what, GError **error);

@@ -1,0 +1,85 @@
+#include "collector/api.h"
+
+#include "base/error.h"
+#include "codec/answers.h"
+#include "codec/batch.h"
+#include "store/query.h"
+#include "store/write.h"
+
+/* Queries open the store for themselves, so that they never hold up an upload. */
+struct PmApi {
+    char *db;
+    GMutex lock;
+    PmStore *writer;
+};
+
+PmApi *pm_api_open(const char *db, GError **error)
+{
+    PmStore *writer = pm_store_open(db, PM_STORE_WRITE, error);
+    if (!writer)
+        return NULL;
+    PmApi *api = g_new(PmApi, 1);
+    *api = (PmApi){.db = g_strdup(db), .writer = writer};
+    g_mutex_init(&api->lock);
+    return api;
+}
+
+void pm_api_close(PmApi *api)
+{
+    pm_store_close(api->writer);
+    g_mutex_clear(&api->lock);
+    g_free(api->db);
+    g_free(api);
+}
+
+static json_t *post_batch(PmApi *api, const PmRequest *request, GError **error)
+{
+    /* Parsing too: a document takes many times its size in memory. */
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&api->lock);
+    PmId id;
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(json_t) document = pm_json_parse(request->body->str, request->body->len, error);
+    g_autoptr(GPtrArray) captures = document ? pm_batch_decode(document, pool, &id, error) : NULL;
+    guint added;
+    if (!captures || !pm_store_add(api->writer, captures, &added, error))
+        return NULL;
+    g_autofree char *id_text = pm_id_format(id);
+    return json_pack("{si ss si si}", "version", 1, "id", id_text, "added", added, "repeated",
+                     captures->len - added);
+}
+
+static json_t *get_profile(PmApi *api, const PmRequest *request, GError **error)
+{
+    const char *source = g_hash_table_lookup(request->arguments, "select");
+    const char *type_name = g_hash_table_lookup(request->arguments, "type");
+    PmType type = PM_TYPE_CPU;
+    if (type_name && !pm_type_parse(type_name, &type, error))
+        return NULL;
+    g_autoptr(PmSelector) selector = pm_selector_parse(source ? source : "", error);
+    g_autoptr(PmStore) store = selector ? pm_store_open(api->db, PM_STORE_READ, error) : NULL;
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) profile =
+        store ? pm_store_profile(store, selector, type, pool, error) : NULL;
+    return profile ? pm_profile_encode(profile) : NULL;
+}
+
+static json_t *get_experiments(PmApi *api, const PmRequest *request G_GNUC_UNUSED, GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(api->db, PM_STORE_READ, error);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(GArray) summaries = store ? pm_store_experiments(store, pool, error) : NULL;
+    return summaries ? pm_summaries_encode(summaries) : NULL;
+}
+
+const PmRoute *pm_api_route(const char *path)
+{
+    static const PmRoute routes[] = {
+        {"POST", "/v1/batches", post_batch},
+        {"GET", "/v1/profile", get_profile},
+        {"GET", "/v1/experiments", get_experiments},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(routes); i++)
+        if (g_str_equal(path, routes[i].path))
+            return &routes[i];
+    return NULL;
+}

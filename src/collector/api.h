@@ -1,0 +1,24 @@
+/* What the collector answers, apart from how HTTP carries it. docs/formats.md lists the routes. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct PmApi PmApi;
+
+PmApi *pm_api_open(const char *db, GError **error);
+void pm_api_close(PmApi *api);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmApi, pm_api_close)
+
+typedef struct {
+    const GString *body;   /* unpacked */
+    GHashTable *arguments; /* of the query, by name */
+} PmRequest;
+
+typedef struct {
+    const char *method, *path;
+    /* Any thread may call it. The error's code decides the HTTP status. */
+    json_t *(*answer)(PmApi *api, const PmRequest *request, GError **error);
+} PmRoute;
+
+/* NULL if there is no such path. */
+const PmRoute *pm_api_route(const char *path);

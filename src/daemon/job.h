@@ -1,0 +1,35 @@
+/*
+ * Work that the daemon hands to a fork of itself. Whatever memory the work needs goes back to the
+ * system when it ends, and neither a crash nor a hang in it reaches the daemon.
+ */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+/* Shared with the fork, and read after it has ended. */
+typedef struct {
+    gboolean succeeded;
+    int target; /* the process being captured, or 0 */
+    guint captures, failures;
+    gint64 pause; /* the longest */
+} PmReport;
+
+typedef struct {
+    pid_t pid; /* 0 while none runs */
+    PmReport *report;
+    void (*work)(void *data, PmReport *report);
+    void *data;
+} PmJob;
+
+/* A failure is logged. */
+gboolean pm_job_start(PmJob *job, void (*work)(void *data, PmReport *report), void *data);
+
+/* Asks a running job to end. */
+void pm_job_cancel(const PmJob *job);
+
+/* For a job whose process has been reaped. */
+PmReport pm_job_finish(PmJob *job);
+
+/* Within a job: ends it with SIGALRM unless this is called again within `limit`. */
+void pm_job_set_watchdog(gint64 limit);

@@ -1,0 +1,27 @@
+#include "daemon/settings.h"
+
+#include "base/clock.h"
+
+PmDaemonSettings *pm_daemon_settings_create(void)
+{
+    PmDaemonSettings *settings = g_new(PmDaemonSettings, 1);
+    *settings = (PmDaemonSettings){
+        .interval = 300 * PM_SECOND,
+        .max_targets = 16,
+        .max_overhead = 0.01,
+        .bounds = {.retention = PM_SECOND * 86400 * 14, .max_bytes = 256 << 20},
+        .upload_interval = 60 * PM_SECOND,
+    };
+    pm_sampler_settings_init(&settings->sampler);
+    return settings;
+}
+
+void pm_daemon_settings_destroy(PmDaemonSettings *settings)
+{
+    pm_sampler_settings_deinit(&settings->sampler);
+    pm_scope_deinit(&settings->scope);
+    g_free(settings->db);
+    g_free(settings->upload);
+    g_free(settings->config);
+    g_free(settings);
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "container/scope.h"
+#include "sampler/settings.h"
+#include "store/prune.h"
+
+typedef struct {
+    PmSamplerSettings sampler;
+    PmScope scope;
+    gint64 interval;
+    guint count; /* 0 for no end */
+    guint max_targets;
+    double max_overhead;
+    char *db;
+    PmStoreBounds bounds;
+    char *upload; /* a collector's URL, or NULL */
+    gint64 upload_interval;
+    char *config;
+} PmDaemonSettings;
+
+PmDaemonSettings *pm_daemon_settings_create(void);
+void pm_daemon_settings_destroy(PmDaemonSettings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmDaemonSettings, pm_daemon_settings_destroy)

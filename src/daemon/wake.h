@@ -1,0 +1,17 @@
+/* One wake of the daemon: choose targets, capture them, store the result. It runs as a job. */
+#pragma once
+
+#include "daemon/job.h"
+#include "daemon/settings.h"
+
+typedef struct {
+    const PmDaemonSettings *settings;
+    GHashTable *shunned; /* PIDs that crashed or hung an earlier wake */
+    gint64 period;
+    guint32 seed;
+} PmWake;
+
+void pm_wake_run(void *wake, PmReport *report);
+
+/* Keeps at most `most` of `pids`, in random order. Returns how many each one kept stands for. */
+double pm_wake_draw_lots(GArray *pids, guint most, GRand *random);

@@ -1,0 +1,179 @@
+/*
+ * GDB loads the binaries first, so the pause holds only the unwinding. It is watched by a guardian
+ * process in a session of its own, which enforces the pause limit and lets the target go on even
+ * if pmprof is killed or suspended meanwhile.
+ */
+#include "gdb/attach.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/privilege.h"
+#include "base/units.h"
+#include "base/worker.h"
+#include "codec/gdb_output.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ATTACH_MARK "pmprof-attaching"
+#define DETACH_MARK "pmprof-detached"
+
+typedef struct {
+    PmIdentity identity; /* first, since pm_identity_assume is given this */
+    const PmGdbSettings *settings;
+    const PmProcess *process;
+    PmGdbSession *session;
+    gint64 attached_at, detached_at;
+    int report; /* the guardian writes a Verdict here, then GDB's output or an error message */
+} Attempt;
+
+typedef struct {
+    gint64 pause;
+    gboolean succeeded;
+    PmErrorCode code;
+} Verdict;
+
+static void watch(const GString *output, gint64 *deadline, void *data)
+{
+    Attempt *attempt = data;
+    if (attempt->attached_at == 0 && strstr(output->str, ATTACH_MARK)) {
+        attempt->attached_at = pm_now();
+        *deadline = MIN(*deadline, attempt->attached_at + attempt->settings->pause_limit);
+    }
+    enum { TAIL = 256 };
+    const char *tail = output->str + output->len - MIN(output->len, TAIL);
+    if (attempt->detached_at == 0 && strstr(tail, DETACH_MARK))
+        attempt->detached_at = pm_now();
+}
+
+static gboolean is_stopping(const PmProcess *process, int tid)
+{
+    g_autofree char *path = g_strdup_printf("%d/status", tid);
+    g_autoptr(GString) status = pm_read_file_at(process->task_dir, path, G_MAXINT);
+    const char *state = status ? pm_status_field(status->str, "State") : NULL;
+    const char *pending = status ? pm_status_field(status->str, "SigPnd") : NULL;
+    return state && pending &&
+           (*state == 'T' || g_ascii_strtoull(pending, NULL, 16) >> (SIGSTOP - 1) & 1);
+}
+
+static gboolean any_thread_is_stopping(const PmProcess *process)
+{
+    g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
+    pm_list_ids(process->task_dir, tids);
+    for (guint i = 0; i < tids->len; i++)
+        if (is_stopping(process, g_array_index(tids, int, i)))
+            return TRUE;
+    return FALSE;
+}
+
+/* GDB attaches with SIGSTOP. If it dies before taking that back, the whole process stops. */
+static void undo_stop(const PmProcess *process)
+{
+    enum { LOOKS = 10 };
+    for (int i = 0; i < LOOKS; i++, pm_sleep(2 * PM_MILLISECOND))
+        if (any_thread_is_stopping(process))
+            kill(process->pid, SIGCONT);
+}
+
+static gboolean run_gdb(Attempt *attempt, PmChildResult *result, GError **error)
+{
+    gboolean was_stopped = any_thread_is_stopping(attempt->process);
+    PmChildSpec hooks = {.prepare = pm_identity_assume, .watch = watch, .data = attempt};
+    if (!pm_gdb_session_run_with(attempt->session, &hooks, result, error))
+        return FALSE;
+    if (attempt->attached_at == 0 || attempt->detached_at != 0)
+        return pm_gdb_check_result(attempt->settings, result, error);
+    attempt->detached_at = pm_now();
+    if (!was_stopped)
+        undo_stop(attempt->process);
+    if (result->timed_out &&
+        attempt->detached_at - attempt->attached_at >= attempt->settings->pause_limit)
+        return pm_fail(
+            error, PM_ERROR_LIMIT,
+            "GDB held process %d past the pause limit of %s and was killed; the process "
+            "runs on.\nFix: raise --max-pause, or use --engine gdb, which hardly pauses.",
+            attempt->process->pid, pm_duration_text(attempt->settings->pause_limit).text);
+    return pm_gdb_check_result(attempt->settings, result, error);
+}
+
+static void guard(void *data)
+{
+    Attempt *attempt = data;
+    setsid();
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    g_auto(PmChildResult) result = {0};
+    g_autoptr(GError) error = NULL;
+    Verdict verdict = {.succeeded = run_gdb(attempt, &result, &error)};
+    verdict.pause = attempt->detached_at - attempt->attached_at;
+    verdict.code = pm_error_is(error, PM_ERROR_LIMIT) ? PM_ERROR_LIMIT : PM_ERROR_FAILED;
+    const char *text = verdict.succeeded ? result.output->str : error->message;
+    if (pm_write_all(attempt->report, &verdict, sizeof verdict))
+        pm_write_all(attempt->report, text, strlen(text));
+}
+
+static void write_script(PmGdbSession *session, PmSpace *space)
+{
+    const PmProcess *process = pm_space_process(space);
+    /* Given an executable, GDB does not look for one while the target is stopped. */
+    const PmModule *first = pm_space_module(space, process->entry_point);
+    if (first && first->binary) {
+        g_autofree char *name = pm_gdb_session_pass_file(session, pm_binary_file(first->binary));
+        pm_gdb_session_add(session, "exec-file %s", name);
+    }
+    const GArray *mappings = pm_space_maps(space)->mappings;
+    for (guint i = 0; i < mappings->len; i++) {
+        const PmModule *module =
+            pm_space_module(space, g_array_index(mappings, PmMapping, i).start);
+        if (module && module->binary)
+            pm_gdb_session_load(session, pm_binary_file(module->binary), module->bias);
+    }
+    pm_gdb_session_add(session, "echo " ATTACH_MARK "\\n\nattach %d", process->reader);
+    pm_gdb_session_add_backtrace(session);
+    pm_gdb_session_add(session, "detach\necho " DETACH_MARK "\\n");
+}
+
+static GHashTable *read_report(int report, gint64 *pause, GError **error)
+{
+    lseek(report, 0, SEEK_SET);
+    g_autoptr(GString) content = pm_read_all(report, G_MAXINT);
+    Verdict verdict;
+    if (!content || content->len < sizeof verdict) {
+        pm_fail(error, PM_ERROR_FAILED, "the process that watched GDB was killed");
+        return NULL;
+    }
+    memcpy(&verdict, content->str, sizeof verdict);
+    *pause = verdict.pause;
+    if (verdict.succeeded)
+        return pm_gdb_output_frames(content->str + sizeof verdict);
+    pm_fail(error, verdict.code, "%s", content->str + sizeof verdict);
+    return NULL;
+}
+
+GHashTable *pm_gdb_attach(const PmGdbSettings *settings, PmSpace *space, gint64 *pause,
+                          GError **error)
+{
+    *pause = 0;
+    pm_autofd int report = pm_memory_file("", 0, error);
+    if (report < 0)
+        return NULL;
+    g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings);
+    write_script(session, space);
+    Attempt attempt = {
+        .identity = {.uid = geteuid(), .gid = getegid(), .keeps_ptrace = TRUE, .is_optional = TRUE},
+        .settings = settings,
+        .process = pm_space_process(space),
+        .session = session,
+        .report = report,
+    };
+    pid_t guardian = pm_worker_start(guard, &attempt, error);
+    if (guardian < 0)
+        return NULL;
+    TEMP_FAILURE_RETRY(waitpid(guardian, NULL, 0));
+    return read_report(report, pause, error);
+}

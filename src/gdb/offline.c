@@ -1,0 +1,59 @@
+#include "gdb/offline.h"
+
+#include "codec/gdb_output.h"
+#include "gdb/core.h"
+
+enum { MAX_DEPTH = 500, MAX_THREADS = 1024 };
+
+struct PmGdbBatch {
+    PmSpace *space;
+    PmGdbSession *session;
+    PmCore *core;
+    guint threads;
+};
+
+PmGdbBatch *pm_gdb_batch_create(const PmGdbSettings *settings, PmSpace *space)
+{
+    PmGdbBatch *batch = g_new(PmGdbBatch, 1);
+    *batch = (PmGdbBatch){space, pm_gdb_session_create(settings), pm_core_create(), 0};
+    return batch;
+}
+
+void pm_gdb_batch_destroy(PmGdbBatch *batch)
+{
+    pm_gdb_session_destroy(batch->session);
+    pm_core_destroy(batch->core);
+    g_free(batch);
+}
+
+void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmWalk *walk)
+{
+    /* GDB's time grows with the square of the number of threads, too. */
+    if (!walk->by_tables || walk->sites->len > MAX_DEPTH || batch->threads == MAX_THREADS)
+        return;
+    batch->threads++;
+    pm_core_add_thread(batch->core, thread->tid, &walk->registers);
+    for (int i = 0; i < PM_THREAD_REGIONS; i++)
+        pm_core_add_region(batch->core, &thread->regions[i]);
+    const PmModule *loaded = NULL;
+    for (guint i = 0; i < walk->sites->len; i++) {
+        const PmModule *module =
+            pm_space_module(batch->space, g_array_index(walk->sites, PmSite, i).address);
+        if (module && module != loaded && module->binary)
+            pm_gdb_session_load(batch->session, pm_binary_file(module->binary), module->bias);
+        loaded = module;
+    }
+}
+
+GHashTable *pm_gdb_batch_run(PmGdbBatch *batch, GError **error)
+{
+    if (batch->threads == 0)
+        return pm_gdb_output_frames("");
+    int core = pm_core_write(batch->core, error);
+    if (core < 0)
+        return NULL;
+    pm_gdb_session_load_core(batch->session, core);
+    pm_gdb_session_add_backtrace(batch->session);
+    g_autoptr(GString) output = pm_gdb_session_run(batch->session, error);
+    return output ? pm_gdb_output_frames(output->str) : NULL;
+}

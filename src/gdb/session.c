@@ -1,0 +1,184 @@
+#include "gdb/session.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/privilege.h"
+#include "base/units.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define END_MARK "pmprof-end"
+
+static const char setup_script[] = {
+#include "scripts/gdb/setup.gdb.inc"
+};
+static const char backtrace_script[] = {
+#include "scripts/gdb/backtrace.gdb.inc"
+};
+
+struct PmGdbSession {
+    const PmGdbSettings *settings;
+    GString *script;
+    GArray *fds;        /* owned */
+    GHashTable *loaded; /* by bias and file */
+};
+
+char *pm_gdb_locate(const PmGdbSettings *settings, GError **error)
+{
+    g_autofree char *found = g_find_program_in_path(settings->program);
+    if (found)
+        return g_canonicalize_filename(found, NULL);
+    pm_fail(error, PM_ERROR_NOT_FOUND,
+            "cannot find GDB as '%s'.\nFix: install gdb or gdb-minimal, or give --gdb PATH.",
+            settings->program);
+    return NULL;
+}
+
+PmGdbSession *pm_gdb_session_create(const PmGdbSettings *settings)
+{
+    PmGdbSession *session = g_new(PmGdbSession, 1);
+    *session =
+        (PmGdbSession){settings, g_string_new(setup_script), g_array_new(FALSE, FALSE, sizeof(int)),
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    g_array_set_clear_func(session->fds, (GDestroyNotify)pm_close);
+    return session;
+}
+
+void pm_gdb_session_destroy(PmGdbSession *session)
+{
+    g_string_free(session->script, TRUE);
+    g_array_unref(session->fds);
+    g_hash_table_unref(session->loaded);
+    g_free(session);
+}
+
+void pm_gdb_session_add(PmGdbSession *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(session->script, format, arguments);
+    va_end(arguments);
+    g_string_append_c(session->script, '\n');
+}
+
+void pm_gdb_session_add_backtrace(PmGdbSession *session)
+{
+    g_string_append(session->script, backtrace_script);
+}
+
+/* Takes `fd`. */
+static char *pass(PmGdbSession *session, int fd)
+{
+    if (fd < 0)
+        return g_strdup("/dev/null");
+    g_array_append_val(session->fds, fd);
+    return g_strdup_printf("/proc/self/fd/%u", PM_CHILD_FIRST_FD + session->fds->len - 1);
+}
+
+char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
+{
+    /* GDB opens the descriptor's file anew, so one that it may not read goes as a copy. */
+    struct stat status;
+    gboolean is_public = fstat(file->fd, &status) == 0 && status.st_mode & S_IROTH;
+    g_autofree char *path =
+        pass(session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
+                                : pm_memory_file(file->bytes, file->size, NULL));
+    /* Without the prefix, GDB would resolve the link and later open whatever has that name. */
+    return g_strconcat("target:", path, NULL);
+}
+
+void pm_gdb_session_load(PmGdbSession *session, const PmElfFile *file, guint64 bias)
+{
+    char *key = g_strdup_printf("%d %" G_GUINT64_FORMAT, file->fd, bias);
+    if (!g_hash_table_add(session->loaded, key))
+        return;
+    g_autofree char *name = pm_gdb_session_pass_file(session, file);
+    pm_gdb_session_add(session, "add-symbol-file %s -o 0x%" G_GINT64_MODIFIER "x", name, bias);
+}
+
+void pm_gdb_session_load_core(PmGdbSession *session, int core)
+{
+    g_autofree char *name = pass(session, core);
+    pm_gdb_session_add(session, "core-file %s", name);
+}
+
+/* GDB gets none of pmprof's secrets, no home to write caches in, and no debuginfod server. */
+static char **build_environment(void)
+{
+    static const char *const fixed[] = {"LC_ALL=C", "HOME=/nonexistent", "TERM=dumb",
+                                        "MALLOC_ARENA_MAX=2", NULL};
+    char **environment = g_strdupv((char **)fixed);
+    static const char *const kept[] = {"PATH", "LD_LIBRARY_PATH"};
+    for (gsize i = 0; i < G_N_ELEMENTS(kept); i++)
+        if (g_getenv(kept[i]))
+            environment = g_environ_setenv(environment, kept[i], g_getenv(kept[i]), TRUE);
+    return environment;
+}
+
+gboolean pm_gdb_session_run_with(PmGdbSession *session, const PmChildSpec *hooks,
+                                 PmChildResult *result, GError **error)
+{
+    g_autofree char *program = pm_gdb_locate(session->settings, error);
+    pm_gdb_session_add(session, "echo \\n" END_MARK "\\n");
+    int script = program ? pm_memory_file(session->script->str, session->script->len, error) : -1;
+    if (script < 0)
+        return FALSE;
+    g_autofree char *script_name = pass(session, script);
+    g_auto(GStrv) environment = build_environment();
+    PmChildSpec spec = *hooks;
+    spec.argv =
+        (char *[]){program, "-nx", "-batch", "-iex", "set auto-load off", "-x", script_name, NULL};
+    spec.environment = environment;
+    spec.fds = (const int *)session->fds->data;
+    spec.fd_count = session->fds->len;
+    spec.time_limit = session->settings->time_limit;
+    spec.memory_limit = session->settings->memory_limit;
+    return pm_child_run(&spec, result, error);
+}
+
+GString *pm_gdb_session_run(PmGdbSession *session, GError **error)
+{
+    g_autofree char *program = pm_gdb_locate(session->settings, error);
+    if (!program)
+        return NULL;
+    PmIdentity identity = pm_identity_least(program);
+    PmChildSpec hooks = {.prepare = pm_identity_assume, .data = &identity};
+    g_auto(PmChildResult) result = {0};
+    if (!pm_gdb_session_run_with(session, &hooks, &result, error) ||
+        !pm_gdb_check_result(session->settings, &result, error))
+        return NULL;
+    return g_steal_pointer(&result.output);
+}
+
+static char *last_line(const GString *text)
+{
+    g_autofree char *copy = g_strchomp(g_strdup(text->str));
+    const char *newline = strrchr(copy, '\n');
+    return g_strdup_printf("%.300s", newline ? newline + 1 : *copy ? copy : "it gave no reason");
+}
+
+gboolean pm_gdb_check_result(const PmGdbSettings *settings, const PmChildResult *result,
+                             GError **error)
+{
+    /* The exit status proves nothing: GDB can exit 0 after a failure, and 1 after a warning. */
+    if (strstr(result->output->str, "\n" END_MARK "\n"))
+        return TRUE;
+    if (result->timed_out)
+        return pm_fail(error, PM_ERROR_FAILED,
+                       "GDB did not finish within %s (--gdb-timeout) and was killed",
+                       pm_duration_text(settings->time_limit).text);
+    if (strstr(result->errors->str, "memory exhausted") ||
+        strstr(result->errors->str, "bad_alloc") ||
+        strstr(result->errors->str, "Cannot allocate memory"))
+        return pm_fail(error, PM_ERROR_FAILED, "GDB ran out of its %s of memory (--gdb-memory)",
+                       pm_size_text(settings->memory_limit).text);
+    g_autofree char *reason = last_line(result->errors);
+    if (WIFSIGNALED(result->wait_status))
+        return pm_fail(error, PM_ERROR_FAILED, "GDB crashed (%s): %s",
+                       g_strsignal(WTERMSIG(result->wait_status)), reason);
+    return pm_fail(error, PM_ERROR_FAILED, "GDB failed: %s", reason);
+}

@@ -1,0 +1,70 @@
+#include "heap/allocator.h"
+
+#include "heap/glibc_layout.h"
+#include "symbols/symtab.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name, *library, *symbols[3];
+} replacements[] = {
+    {"jemalloc", "libjemalloc", {"mallctl", "je_mallctl", "_rjem_mallctl"}},
+    {"tcmalloc", "libtcmalloc", {"tc_malloc", "TCMallocInternalMalloc"}},
+    {"mimalloc", "libmimalloc", {"mi_malloc"}},
+};
+
+void pm_heap_read_kernel_figures(const PmProcess *process, PmHeap *heap)
+{
+    static const struct {
+        PmHeapFigure figure;
+        const char *key;
+    } fields[] = {{PM_HEAP_RSS, "VmRSS"}, {PM_HEAP_ANONYMOUS, "RssAnon"}, {PM_HEAP_SWAP, "VmSwap"}};
+    g_autoptr(GString) status = pm_process_read_file(process, "status");
+    for (gsize i = 0; status && i < G_N_ELEMENTS(fields); i++) {
+        gint64 kibibytes = pm_status_number(status->str, fields[i].key);
+        heap->figure[fields[i].figure] = kibibytes < 0 ? PM_UNKNOWN : kibibytes * 1024;
+    }
+}
+
+typedef struct {
+    const char *allocator;
+    gboolean defines_malloc;
+} Evidence;
+
+static gboolean weigh_symbol(const char *name, const GElf_Sym *symbol G_GNUC_UNUSED, void *data)
+{
+    Evidence *evidence = data;
+    if (!strstr(name, "all")) /* every name of interest has it */
+        return TRUE;
+    evidence->defines_malloc |= g_str_equal(name, "malloc");
+    for (gsize i = 0; i < G_N_ELEMENTS(replacements); i++)
+        for (gsize j = 0; j < G_N_ELEMENTS(replacements[i].symbols); j++)
+            if (g_strcmp0(name, replacements[i].symbols[j]) == 0)
+                evidence->allocator = replacements[i].name;
+    return !evidence->allocator;
+}
+
+const char *pm_heap_detect_allocator(PmSpace *space, const PmModule **libc)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(replacements); i++)
+        if (pm_space_library(space, replacements[i].library))
+            return replacements[i].name;
+    const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
+    Evidence evidence = {0};
+    if (program && program->binary)
+        pm_symtab_visit(pm_binary_file(program->binary), weigh_symbol, &evidence);
+    if (evidence.allocator)
+        return evidence.allocator;
+
+    *libc = pm_space_libc(space);
+    if (*libc) {
+        /* An idle glibc heap beside another malloc would give figures that mislead. */
+        gboolean is_replaced = evidence.defines_malloc || pm_space_library(space, "libasan");
+        if (is_replaced || !(*libc)->binary)
+            return NULL;
+        const char *path = (*libc)->mapping.path;
+        return g_str_has_suffix(path, ".so.6") || strstr(path, "/libc-2.") ? "glibc" : "musl";
+    }
+    *libc = program;
+    return program && program->binary && pm_glibc_find_mmap_total(program) != 0 ? "glibc" : NULL;
+}

@@ -1,0 +1,18 @@
+/* Reading a target's memory, wherever it is kept. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct PmMemory PmMemory;
+
+struct PmMemory {
+    /* Returns how many bytes from `address` on could be read. It allocates nothing. */
+    gsize (*read)(const PmMemory *memory, guint64 address, void *buffer, gsize size);
+};
+
+/* Reads all of `size` bytes or fails. */
+static inline gboolean pm_memory_read(const PmMemory *memory, guint64 address, void *buffer,
+                                      gsize size)
+{
+    return memory->read(memory, address, buffer, size) == size;
+}

@@ -1,0 +1,39 @@
+/* A live process, for as long as it runs one program. */
+#pragma once
+
+#include "proc/memory.h"
+#include "proc/stat.h"
+
+typedef struct {
+    PmMemory memory;
+    int pid;
+    PmStat stat;   /* as it was on opening */
+    char *program; /* the executable's path, as the process sees it */
+    int dir;       /* /proc/PID; it does not follow a reused PID */
+    int task_dir;  /* /proc/PID/task */
+    /* A live thread. Once the first thread has exited, only the others lead to the memory. */
+    int reader;
+    guint64 entry_point;
+    /* Sixteen random bytes that the kernel leaves in each new program tell an exec. */
+    guint64 birthmark_address;
+    guint8 birthmark[16];
+} PmProcess;
+
+/* A refusal names its cause and the fix. A thread's ID stands for its process. */
+PmProcess *pm_process_open(int pid, GError **error);
+
+void pm_process_close(PmProcess *process);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcess, pm_process_close)
+
+/* Fails with PM_ERROR_GONE once the process has exited or called exec. */
+gboolean pm_process_check(PmProcess *process, GError **error);
+
+/* Opens or reads a file such as `maps` through a live thread. Failure sets errno. */
+int pm_process_open_file(const PmProcess *process, const char *name, int flags);
+GString *pm_process_read_file(const PmProcess *process, const char *name);
+
+/* A variable of the environment that the process started with, or NULL. */
+char *pm_process_getenv(const PmProcess *process, const char *name, gboolean *overwritten);
+
+/* Removes the " (deleted)" that the kernel adds to a path, and says whether it was there. */
+gboolean pm_path_strip_deleted(char *path);

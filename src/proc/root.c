@@ -1,0 +1,61 @@
+#include "proc/root.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { RENAME_RACE_TRIES = 4 };
+
+int pm_reopen_regular(int handle)
+{
+    struct stat file;
+    struct statfs system;
+    if (handle < 0 || fstat(handle, &file) != 0 || fstatfs(handle, &system) != 0)
+        return -1;
+    /* Files in /proc and /sys claim to be regular, but reading one can block or have effects. */
+    if (!S_ISREG(file.st_mode) || system.f_type == PROC_SUPER_MAGIC ||
+        system.f_type == SYSFS_MAGIC || system.f_type == TRACEFS_MAGIC ||
+        system.f_type == DEBUGFS_MAGIC) {
+        errno = EINVAL;
+        return -1;
+    }
+    char path[32];
+    g_snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
+    /* O_NONBLOCK keeps a lease on the file from holding up the open. */
+    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+static gboolean is_own_root(int root)
+{
+    struct stat theirs, ours;
+    return fstat(root, &theirs) == 0 && stat("/", &ours) == 0 && theirs.st_dev == ours.st_dev &&
+           theirs.st_ino == ours.st_ino;
+}
+
+static int resolve(int root, const char *path)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int handle = -1;
+    errno = EAGAIN;
+    for (int i = 0; i < RENAME_RACE_TRIES && handle < 0 && errno == EAGAIN; i++)
+        handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    /* Linux before 5.6 and older seccomp profiles lack openat2. Our own root needs no fence. */
+    if (handle < 0 && (errno == ENOSYS || errno == EPERM) && is_own_root(root))
+        handle = openat(root, path, O_PATH | O_CLOEXEC);
+    return handle;
+}
+
+int pm_root_open(const PmProcess *process, const char *path)
+{
+    pm_autofd int root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);
+    pm_autofd int handle = root < 0 ? -1 : resolve(root, path);
+    return pm_reopen_regular(handle);
+}

@@ -1,0 +1,13 @@
+/* Files in a target's file system, which anyone may have prepared. */
+#pragma once
+
+#include "proc/process.h"
+
+/*
+ * Opens `path` for reading as the process would see it. Symbolic links and ".." cannot leave its
+ * root, and anything but a regular file fails with EINVAL without being opened. -1 sets errno.
+ */
+int pm_root_open(const PmProcess *process, const char *path);
+
+/* Opens for reading what the O_PATH descriptor `handle` names, if it is a regular file. */
+int pm_reopen_regular(int handle);

@@ -1,0 +1,105 @@
+#include "proc/stat.h"
+
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Field numbers as in proc(5). */
+enum {
+    PARENT = 4,
+    FLAGS = 9,
+    THREADS = 20,
+    START_TIME = 22,
+    STACK_START = 28,
+    CPU = 39,
+    RT_PRIORITY
+};
+enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
+
+gboolean pm_stat_parse(const char *text, PmStat *stat)
+{
+    /* A name can hold any character, so only the last parenthesis surely ends it. */
+    const char *opening = strchr(text, '(');
+    const char *closing = strrchr(text, ')');
+    if (!opening || !closing || closing < opening || closing[1] != ' ' || !closing[2])
+        return FALSE;
+    guint64 field[RT_PRIORITY + 1];
+    const char *at = closing + 3;
+    for (int i = PARENT; i <= RT_PRIORITY; i++) {
+        char *end;
+        field[i] = strtoull(at, &end, 10);
+        if (end == at)
+            return FALSE;
+        at = end;
+    }
+    *stat = (PmStat){
+        .state = closing[2],
+        .parent = (int)field[PARENT],
+        .is_kernel_thread = (field[FLAGS] & PF_KTHREAD) != 0,
+        .is_exiting = (field[FLAGS] & PF_EXITING) != 0,
+        .threads = (int)field[THREADS],
+        .start_time = field[START_TIME],
+        .stack_start = field[STACK_START],
+        .cpu = (int)field[CPU],
+        .is_real_time = field[RT_PRIORITY] != 0,
+    };
+    memcpy(stat->name, opening + 1, MIN((gsize)(closing - opening - 1), sizeof stat->name - 1));
+    return TRUE;
+}
+
+gboolean pm_stat_read(int dir, const char *path, PmStat *stat)
+{
+    pm_autofd int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+    char text[2048];
+    ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
+    if (size <= 0)
+        return FALSE;
+    text[size] = '\0';
+    return pm_stat_parse(text, stat);
+}
+
+gboolean pm_stat_of_live(int pid, PmStat *stat)
+{
+    /* The first thread's file is as good, and does not make the kernel visit every thread. */
+    char path[48];
+    g_snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, pid);
+    /* A process whose first thread has exited looks like a zombie while the others run. */
+    return pm_stat_read(AT_FDCWD, path, stat) && (!stat->is_exiting || stat->threads > 1);
+}
+
+const char *pm_status_field(const char *status, const char *key)
+{
+    gsize length = strlen(key);
+    for (const char *line = status; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, length) == 0 && line[length] == ':')
+            return line + length + 1 + strspn(line + length + 1, " \t");
+    }
+    return NULL;
+}
+
+gint64 pm_status_number(const char *status, const char *key)
+{
+    const char *field = pm_status_field(status, key);
+    return field ? g_ascii_strtoll(field, NULL, 10) : -1;
+}
+
+gboolean pm_list_ids(int dir, GArray *ids)
+{
+    _Alignas(struct dirent64) char block[32768];
+    ssize_t size = lseek(dir, 0, SEEK_SET);
+    while (size >= 0 && (size = getdents64(dir, block, sizeof block)) > 0) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(block + at);
+            int id = (int)strtol(entry->d_name, NULL, 10);
+            if (id > 0)
+                g_array_append_val(ids, id);
+            at += entry->d_reclen;
+        }
+    }
+    return size == 0;
+}

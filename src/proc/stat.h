@@ -1,0 +1,34 @@
+/* The `stat` and `status` files of a process or thread. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    char name[64];
+    char state; /* R, S, D, T, t, Z, ... */
+    int parent;
+    gboolean is_kernel_thread;
+    gboolean is_exiting;
+    int threads;
+    guint64 start_time;  /* clock ticks since boot */
+    guint64 stack_start; /* where the first thread's stack began; 0 without permission */
+    int cpu;             /* on which it ran last */
+    gboolean is_real_time;
+} PmStat;
+
+gboolean pm_stat_parse(const char *text, PmStat *stat);
+
+/* Reads `path` relative to the directory `dir`. FALSE means that the task has gone. */
+gboolean pm_stat_read(int dir, const char *path, PmStat *stat);
+
+/* Reads the file of a process, unless it has exited. */
+gboolean pm_stat_of_live(int pid, PmStat *stat);
+
+/* The text after `key` and its colon in a `status` file, or NULL. */
+const char *pm_status_field(const char *status, const char *key);
+
+/* The first number of that field, or -1. */
+gint64 pm_status_number(const char *status, const char *key);
+
+/* Appends the numeric names in a directory, such as /proc or /proc/PID/task, to `ids` (int). */
+gboolean pm_list_ids(int dir, GArray *ids);

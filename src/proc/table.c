@@ -1,0 +1,84 @@
+#include "proc/table.h"
+
+#include "base/file.h"
+#include "proc/process.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+PmTable *pm_table_read(void)
+{
+    PmTable *table = g_new(PmTable, 1);
+    *table = (PmTable){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL)};
+    pm_autofd int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
+    pm_list_ids(proc, pids);
+    for (guint i = 0; i < pids->len; i++) {
+        PmTableEntry entry = {.pid = g_array_index(pids, int, i)};
+        if (pm_stat_of_live(entry.pid, &entry.stat) && !entry.stat.is_kernel_thread) {
+            PmTableEntry *kept = g_memdup2(&entry, sizeof entry);
+            g_ptr_array_add(table->entries, kept);
+            g_hash_table_insert(table->by_pid, GINT_TO_POINTER(entry.pid), kept);
+        }
+    }
+    return table;
+}
+
+void pm_table_destroy(PmTable *table)
+{
+    g_hash_table_unref(table->by_pid);
+    g_ptr_array_unref(table->entries);
+    g_free(table);
+}
+
+const PmTableEntry *pm_table_find(const PmTable *table, int pid)
+{
+    return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
+}
+
+gboolean pm_table_descends(const PmTable *table, const PmTableEntry *entry, int ancestor)
+{
+    /* PIDs that were reused while the table was read could form a ring. */
+    for (guint steps = 0; entry && steps <= table->entries->len; steps++) {
+        if (entry->pid == ancestor)
+            return TRUE;
+        entry = pm_table_find(table, entry->stat.parent);
+    }
+    return FALSE;
+}
+
+static gboolean path_is_named(const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    return g_str_equal(path, name) || (slash && g_str_equal(slash + 1, name));
+}
+
+gboolean pm_table_entry_is_named(const PmTableEntry *entry, const char *name)
+{
+    if (g_str_equal(entry->stat.name, name))
+        return TRUE;
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", entry->pid);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    if (program) {
+        pm_path_strip_deleted(program);
+        if (path_is_named(program, name))
+            return TRUE;
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", entry->pid);
+    pm_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char first[PATH_MAX] = "";
+    return read(fd, first, sizeof first - 1) > 0 && path_is_named(first, name);
+}
+
+static gboolean is_sampler(const PmTableEntry *entry)
+{
+    return entry && (entry->pid == getpid() || g_str_equal(entry->stat.name, "pmprof-daemon") ||
+                     g_str_equal(entry->stat.name, "pmprof-once"));
+}
+
+gboolean pm_table_is_profiler(const PmTable *table, const PmTableEntry *entry)
+{
+    return is_sampler(entry) || (g_str_has_prefix(entry->stat.name, "gdb") &&
+                                 is_sampler(pm_table_find(table, entry->stat.parent)));
+}

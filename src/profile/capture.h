@@ -1,0 +1,82 @@
+/* A capture: what every thread of one process was doing at one moment. */
+#pragma once
+
+#include "base/json.h"
+#include "profile/stack.h"
+
+/* Stores and batches keep the states' numbers. */
+typedef enum {
+    PM_STATE_RUNNING,  /* on a CPU, or ready for one */
+    PM_STATE_SLEEPING, /* in a wait that a signal can end */
+    PM_STATE_BLOCKED,  /* in a wait that no signal can end, mostly for a disk */
+    PM_STATE_STOPPED,  /* by job control or a debugger */
+    PM_STATE_COUNT,
+} PmState;
+
+const char *pm_state_name(PmState state);
+
+/* `count` threads that look alike. The text and the stack belong to a pool. */
+typedef struct {
+    int tid; /* 0 once threads have been merged */
+    const char *name;
+    PmState state;
+    const char *experiments; /* a set: see experiments.h */
+    const PmStack *stack;
+    guint count;
+} PmSample;
+
+#define PM_UNKNOWN G_GINT64_CONSTANT(-1)
+
+typedef enum {
+    PM_HEAP_RSS,
+    PM_HEAP_ANONYMOUS,
+    PM_HEAP_SWAP,
+    PM_HEAP_ARENAS,
+    PM_HEAP_SYSTEM, /* what the allocator holds, in use or free */
+    PM_HEAP_MMAPPED,
+    PM_HEAP_IN_USE,
+    PM_HEAP_FREE,
+    PM_HEAP_FIGURE_COUNT,
+} PmHeapFigure;
+
+typedef struct {
+    const char *allocator;               /* NULL if unknown */
+    gint64 figure[PM_HEAP_FIGURE_COUNT]; /* each may be PM_UNKNOWN */
+} PmHeap;
+
+/* The figure's key in JSON. */
+const char *pm_heap_figure_name(PmHeapFigure figure);
+
+/* One program in one process, with one set of labels. It is reference-counted. */
+typedef struct {
+    PmId id;
+    int pid;
+    char *program;
+    json_t *labels;
+} PmOrigin;
+
+PmOrigin *pm_origin_create(PmId id, int pid, const char *program, json_t *labels);
+void pm_origin_unref(PmOrigin *origin);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmOrigin, pm_origin_unref)
+
+/* The origin and the time identify a capture everywhere. */
+typedef struct {
+    PmOrigin *origin;
+    gint64 time_us;
+    const char *engine;
+    gint64 pause;  /* the longest that any thread was stopped */
+    gint64 period; /* the mean gap between captures when this one was due; 0 for a lone one */
+    double weight; /* how many processes this one stands for, when targets were drawn by lot */
+    PmHeap heap;
+    GArray *samples; /* PmSample */
+} PmCapture;
+
+PmCapture *pm_capture_create(PmOrigin *origin);
+void pm_capture_destroy(PmCapture *capture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmCapture, pm_capture_destroy)
+
+/* An empty list that owns the captures added to it. */
+GPtrArray *pm_capture_list_create(void);
+
+/* The seconds of a thread's time that one sample stands for. A lone capture counts as one. */
+double pm_sample_seconds(gint64 period, double weight);

@@ -1,0 +1,158 @@
+#include "profile/stack.h"
+
+#include <string.h>
+
+struct PmPool {
+    GHashTable *texts;
+    GHashTable *frames;
+    GHashTable *stacks;
+};
+
+/* IDs are computed on first use: a recording that is never stored does not need them. */
+typedef struct {
+    PmFrame frame;
+    PmId id;
+} PooledFrame;
+
+typedef struct {
+    PmStack stack;
+    PmId id;
+    const PmFrame *frames[];
+} PooledStack;
+
+static guint64 mix(guint64 hash, guint64 value)
+{
+    hash = (hash ^ value) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    return hash ^ (hash >> 32);
+}
+
+static guint frame_hash(const void *key)
+{
+    const PmFrame *frame = key;
+    guint64 hash = mix(mix(frame->flags, (guintptr)frame->function), (guintptr)frame->file);
+    return (guint)mix(mix(hash, (guintptr)frame->module), (guint)frame->line);
+}
+
+static gboolean frame_equal(const void *left, const void *right)
+{
+    const PmFrame *a = left, *b = right;
+    return a->function == b->function && a->file == b->file && a->module == b->module &&
+           a->line == b->line && a->flags == b->flags;
+}
+
+static guint stack_hash(const void *key)
+{
+    const PmStack *stack = key;
+    guint64 hash = (guint)stack->complete;
+    for (guint i = 0; i < stack->depth; i++)
+        hash = mix(hash, (guintptr)stack->frames[i]);
+    return (guint)hash;
+}
+
+static gboolean stack_equal(const void *left, const void *right)
+{
+    const PmStack *a = left, *b = right;
+    return a->depth == b->depth && a->complete == b->complete &&
+           (a->depth == 0 || memcmp(a->frames, b->frames, a->depth * sizeof(void *)) == 0);
+}
+
+PmPool *pm_pool_create(void)
+{
+    PmPool *pool = g_new(PmPool, 1);
+    pool->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    pool->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
+    pool->stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
+    return pool;
+}
+
+void pm_pool_destroy(PmPool *pool)
+{
+    g_hash_table_unref(pool->stacks);
+    g_hash_table_unref(pool->frames);
+    g_hash_table_unref(pool->texts);
+    g_free(pool);
+}
+
+static char *valid_and_bounded(const char *text)
+{
+    char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, PM_MAX_NAME));
+    if (strlen(valid) > PM_MAX_NAME)
+        *g_utf8_find_prev_char(valid, valid + PM_MAX_NAME + 1) = '\0';
+    return valid;
+}
+
+const char *pm_pool_text(PmPool *pool, const char *text)
+{
+    if (!text)
+        return NULL;
+    const char *known = g_hash_table_lookup(pool->texts, text);
+    if (known)
+        return known;
+    g_autofree char *valid = valid_and_bounded(text);
+    known = g_hash_table_lookup(pool->texts, valid);
+    if (known)
+        return known;
+    g_hash_table_add(pool->texts, valid);
+    return g_steal_pointer(&valid);
+}
+
+const PmFrame *pm_pool_frame(PmPool *pool, const PmFrame *frame)
+{
+    PooledFrame key = {.frame = *frame};
+    key.frame.function = pm_pool_text(pool, frame->function);
+    key.frame.file = pm_pool_text(pool, frame->file);
+    key.frame.module = pm_pool_text(pool, frame->module);
+    PooledFrame *pooled = g_hash_table_lookup(pool->frames, &key);
+    if (!pooled) {
+        pooled = g_memdup2(&key, sizeof key);
+        g_hash_table_add(pool->frames, pooled);
+    }
+    return &pooled->frame;
+}
+
+const PmStack *pm_pool_stack(PmPool *pool, const GPtrArray *frames, gboolean complete)
+{
+    PmStack key = {.complete = complete != FALSE};
+    if (frames) {
+        key.frames = (const PmFrame *const *)frames->pdata;
+        key.depth = MIN(frames->len, PM_MAX_DEPTH);
+        key.complete = complete && frames->len <= PM_MAX_DEPTH;
+    }
+    PooledStack *pooled = g_hash_table_lookup(pool->stacks, &key);
+    if (!pooled) {
+        pooled = g_malloc0(sizeof *pooled + key.depth * sizeof(void *));
+        for (guint i = 0; i < key.depth; i++)
+            pooled->frames[i] = key.frames[i];
+        pooled->stack = (PmStack){pooled->frames, key.depth, key.complete};
+        g_hash_table_add(pool->stacks, pooled);
+    }
+    return &pooled->stack;
+}
+
+PmId pm_frame_id(const PmFrame *frame)
+{
+    PooledFrame *pooled = (PooledFrame *)frame;
+    if (pooled->id == 0) {
+        GChecksum *fields = pm_id_begin();
+        pm_id_add_text(fields, frame->function);
+        pm_id_add_text(fields, frame->file);
+        pm_id_add_text(fields, frame->module);
+        pm_id_add_number(fields, frame->line);
+        pm_id_add_number(fields, frame->flags);
+        pooled->id = pm_id_finish(fields);
+    }
+    return pooled->id;
+}
+
+PmId pm_stack_id(const PmStack *stack)
+{
+    PooledStack *pooled = (PooledStack *)stack;
+    if (pooled->id == 0) {
+        GChecksum *fields = pm_id_begin();
+        pm_id_add_number(fields, stack->complete);
+        for (guint i = 0; i < stack->depth; i++)
+            pm_id_add_number(fields, pm_frame_id(stack->frames[i]));
+        pooled->id = pm_id_finish(fields);
+    }
+    return pooled->id;
+}

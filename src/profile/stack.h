@@ -1,0 +1,47 @@
+/* Frames and stacks. A pool interns them, so that equal ones are the same pointer. */
+#pragma once
+
+#include "profile/id.h"
+
+enum {
+    PM_MAX_DEPTH = 16384, /* frames in a stack; a deeper one is cut and marked incomplete */
+    PM_MAX_NAME = 8192,   /* bytes in a function, file or module name; a longer one is cut */
+};
+
+typedef enum {
+    PM_FRAME_INLINED = 1 << 0,  /* compiled into the next frame towards the root */
+    PM_FRAME_INFERRED = 1 << 1, /* found without an unwind table */
+    PM_FRAME_KERNEL = 1 << 2,
+    PM_FRAME_ALL_FLAGS = (1 << 3) - 1,
+} PmFrameFlags;
+
+typedef struct {
+    const char *function;
+    const char *file;   /* NULL if unknown */
+    const char *module; /* NULL if unknown */
+    int line;           /* 0 if unknown */
+    guint flags;
+} PmFrame;
+
+typedef struct {
+    const PmFrame *const *frames; /* leaf first */
+    guint depth;
+    gboolean complete; /* the last frame is the thread's root */
+} PmStack;
+
+/* Owns everything that it returns. Text comes back as valid UTF-8. */
+typedef struct PmPool PmPool;
+
+PmPool *pm_pool_create(void);
+void pm_pool_destroy(PmPool *pool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPool, pm_pool_destroy)
+
+const char *pm_pool_text(PmPool *pool, const char *text); /* NULL gives NULL */
+const PmFrame *pm_pool_frame(PmPool *pool, const PmFrame *frame);
+
+/* `frames` holds frames of this pool, leaf first; NULL stands for none. */
+const PmStack *pm_pool_stack(PmPool *pool, const GPtrArray *frames, gboolean complete);
+
+/* For frames and stacks that came from a pool. */
+PmId pm_frame_id(const PmFrame *frame);
+PmId pm_stack_id(const PmStack *stack);

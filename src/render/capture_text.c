@@ -1,0 +1,141 @@
+#include "render/capture_text.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+
+enum { MAX_NAMED_THREADS = 8 };
+
+/* A group is a GPtrArray of the samples that share a stack. */
+static const PmSample *member(const GPtrArray *group, guint index)
+{
+    return group->pdata[index];
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const GPtrArray *a = *(GPtrArray *const *)left, *b = *(GPtrArray *const *)right;
+    int order = PM_COMPARE(b->len, a->len);
+    return order != 0 ? order : PM_COMPARE(member(a, 0)->tid, member(b, 0)->tid);
+}
+
+static GPtrArray *group_by_stack(const PmCapture *capture, PmType type)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_stack = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < capture->samples->len; i++) {
+        PmSample *sample = &g_array_index(capture->samples, PmSample, i);
+        if (!pm_type_includes(type, sample->state))
+            continue;
+        GPtrArray *group = g_hash_table_lookup(by_stack, sample->stack);
+        if (!group) {
+            group = g_ptr_array_new();
+            g_ptr_array_add(groups, group);
+            g_hash_table_insert(by_stack, (void *)sample->stack, group);
+        }
+        g_ptr_array_add(group, sample);
+    }
+    g_ptr_array_sort(groups, compare_groups);
+    return groups;
+}
+
+static void write_states(GString *out, const GPtrArray *group)
+{
+    guint counts[PM_STATE_COUNT] = {0};
+    for (guint i = 0; i < group->len; i++)
+        counts[member(group, i)->state]++;
+    for (int state = 0; state < PM_STATE_COUNT; state++) {
+        if (counts[state] == group->len)
+            g_string_append_printf(out, ", %s", pm_state_name(state));
+        else if (counts[state] > 0)
+            g_string_append_printf(out, ", %u %s", counts[state], pm_state_name(state));
+    }
+}
+
+static void write_heading(GString *out, const GPtrArray *group)
+{
+    g_string_append_printf(out, "\n%u thread%s", group->len, pm_plural(group->len));
+    write_states(out, group);
+    for (guint i = 0; i < MIN(group->len, MAX_NAMED_THREADS); i++) {
+        g_string_append(out, i == 0 ? ": " : ", ");
+        pm_text_append_inert(out, member(group, i)->name);
+        g_string_append_printf(out, " (%d)", member(group, i)->tid);
+    }
+    if (group->len > MAX_NAMED_THREADS)
+        g_string_append_printf(out, " and %u more", group->len - MAX_NAMED_THREADS);
+    g_string_append_c(out, '\n');
+}
+
+static void write_frame(GString *out, guint depth, const PmFrame *frame)
+{
+    g_string_append_printf(out, "  #%-3u ", depth);
+    pm_text_append_inert(out, frame->function);
+    if (frame->file || frame->module) {
+        g_string_append(out, frame->file ? " at " : " in ");
+        pm_text_append_inert(out, frame->file ? frame->file : frame->module);
+    }
+    if (frame->file && frame->line > 0)
+        g_string_append_printf(out, ":%d", frame->line);
+    g_string_append_printf(out, "%s%s%s\n", frame->flags & PM_FRAME_INLINED ? " (inlined)" : "",
+                           frame->flags & PM_FRAME_INFERRED ? " (inferred)" : "",
+                           frame->flags & PM_FRAME_KERNEL ? " (kernel)" : "");
+}
+
+static void write_stack(GString *out, const PmStack *stack)
+{
+    for (guint depth = 0; depth < stack->depth; depth++)
+        write_frame(out, depth, stack->frames[depth]);
+    if (!stack->complete)
+        g_string_append(out, stack->depth > 0 ? "  (incomplete: the rest could not be unwound)\n"
+                                              : "  (incomplete: the stack could not be read)\n");
+}
+
+static PmQuantity figure_text(const PmHeap *heap, PmHeapFigure figure)
+{
+    return heap->figure[figure] < 0 ? (PmQuantity){"unknown"}
+                                    : pm_size_text((guint64)heap->figure[figure]);
+}
+
+static void write_heap(GString *out, const PmHeap *heap)
+{
+    g_string_append_printf(out, "\nMemory: %s resident (RSS), %s anonymous, %s in swap\n",
+                           figure_text(heap, PM_HEAP_RSS).text,
+                           figure_text(heap, PM_HEAP_ANONYMOUS).text,
+                           figure_text(heap, PM_HEAP_SWAP).text);
+    gint64 arenas = heap->figure[PM_HEAP_ARENAS];
+    if (arenas >= 0)
+        g_string_append_printf(
+            out,
+            "Heap:   %s: %s in use, %s free, of %s from the system (%ld arena%s, %s mmapped)\n",
+            heap->allocator, figure_text(heap, PM_HEAP_IN_USE).text,
+            figure_text(heap, PM_HEAP_FREE).text, figure_text(heap, PM_HEAP_SYSTEM).text, arenas,
+            pm_plural(arenas), figure_text(heap, PM_HEAP_MMAPPED).text);
+    else if (heap->allocator)
+        g_string_append_printf(out, "Heap:   %s, whose totals were not read\n", heap->allocator);
+}
+
+void pm_capture_write_text(GString *out, const PmCapture *capture, PmType type)
+{
+    g_autofree char *program = pm_text_inert(capture->origin->program);
+    guint threads = capture->samples->len;
+    g_string_append_printf(out, "Process %d: %s, %u thread%s", capture->origin->pid, program,
+                           threads, pm_plural(threads));
+    const char *experiments = g_array_index(capture->samples, PmSample, 0).experiments;
+    if (*experiments) {
+        g_string_append(out, ", experiment ");
+        pm_text_append_inert(out, experiments);
+    }
+    g_string_append(out, type == PM_TYPE_CPU ? "; only running ones are shown\n" : "\n");
+
+    g_autoptr(GPtrArray) groups = group_by_stack(capture, type);
+    for (guint i = 0; i < groups->len; i++) {
+        write_heading(out, groups->pdata[i]);
+        write_stack(out, member(groups->pdata[i], 0)->stack);
+    }
+    write_heap(out, &capture->heap);
+    g_string_append_printf(out, "Pause:  %s (engine %s)\n",
+                           capture->pause > 0 ? pm_duration_text(capture->pause).text
+                                              : "none, no thread was stopped",
+                           capture->engine);
+}

@@ -1,0 +1,104 @@
+#include "sampler/engines.h"
+
+#include "base/log.h"
+#include "gdb/attach.h"
+#include "gdb/offline.h"
+#include "unwind/adopt.h"
+
+enum { MAX_RETAKES = 5 };
+
+static void unwind_natively(const PmEngineInput *input, PmThread *thread, gboolean *has_new_maps,
+                            PmWalk *walk)
+{
+    for (int retakes = 0;; retakes++) {
+        pm_walk_stack(input->space, &thread->stack_memory, &thread->registers, walk);
+        /* A library may have been loaded between reading the map and copying the stack. */
+        if (!walk->complete && !*has_new_maps) {
+            *has_new_maps = TRUE;
+            pm_space_refresh(input->space, NULL);
+            pm_walk_stack(input->space, &thread->stack_memory, &thread->registers, walk);
+        }
+        if (walk->missed == 0 || retakes == MAX_RETAKES ||
+            !pm_snapshot_retake(input->snapshot, pm_space_maps(input->space), thread, walk->missed))
+            break;
+    }
+    thread->stack = pm_frames_name(input->space, input->pool, walk->sites, walk->complete);
+}
+
+/* GDB's stack replaces the native one where GDB reached the root by unwind tables alone. */
+static gboolean adopt_from_gdb(const PmEngineInput *input, PmGdbBatch *batch)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GHashTable) frames = pm_gdb_batch_run(batch, &error);
+    if (!frames) {
+        pm_log_once("%s; the native engine finished the capture", error->message);
+        return FALSE;
+    }
+    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
+    g_auto(PmWalk) walk = {0};
+    for (guint i = 0; i < threads->len; i++) {
+        PmThread *thread = threads->pdata[i];
+        const GArray *found = g_hash_table_lookup(frames, GINT_TO_POINTER(thread->tid));
+        if (!found)
+            continue;
+        pm_walk_adopt(input->space, found, &walk);
+        if (walk.complete && walk.by_tables)
+            thread->stack = pm_frames_name(input->space, input->pool, walk.sites, TRUE);
+    }
+    return TRUE;
+}
+
+static gboolean run_on_snapshot(const PmEngineInput *input, PmCapture *capture, GError **error)
+{
+    if (!pm_snapshot_take(input->snapshot, pm_space_maps(input->space), error))
+        return FALSE;
+    g_autoptr(PmGdbBatch) batch = input->settings->engine == PM_ENGINE_GDB
+                                      ? pm_gdb_batch_create(&input->settings->gdb, input->space)
+                                      : NULL;
+    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
+    g_auto(PmWalk) walk = {0};
+    gboolean has_new_maps = FALSE;
+    for (guint i = 0; i < threads->len; i++) {
+        PmThread *thread = threads->pdata[i];
+        if (thread->copied) {
+            unwind_natively(input, thread, &has_new_maps, &walk);
+            if (batch)
+                pm_gdb_batch_add(batch, thread, &walk);
+        }
+        capture->pause = MAX(capture->pause, thread->pause);
+    }
+    if (!pm_space_confirm(input->space, error))
+        return FALSE;
+    capture->engine = batch && adopt_from_gdb(input, batch) ? "gdb" : "native";
+    for (guint i = 0; i < threads->len; i++)
+        pm_thread_drop_copy(threads->pdata[i]);
+    return TRUE;
+}
+
+static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GError **error)
+{
+    if (!pm_snapshot_list(input->snapshot, error))
+        return FALSE;
+    g_autoptr(GHashTable) frames =
+        pm_gdb_attach(&input->settings->gdb, input->space, &capture->pause, error);
+    if (!frames || !pm_snapshot_check(input->snapshot, error))
+        return FALSE;
+    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
+    g_auto(PmWalk) walk = {0};
+    for (guint i = 0; i < threads->len; i++) {
+        PmThread *thread = threads->pdata[i];
+        const GArray *found = g_hash_table_lookup(frames, GINT_TO_POINTER(thread->tid));
+        if (!found)
+            continue;
+        pm_walk_adopt(input->space, found, &walk);
+        thread->stack = pm_frames_name(input->space, input->pool, walk.sites, walk.complete);
+    }
+    capture->engine = "attach";
+    return TRUE;
+}
+
+gboolean pm_engine_run(const PmEngineInput *input, PmCapture *capture, GError **error)
+{
+    return input->settings->engine == PM_ENGINE_ATTACH ? run_attached(input, capture, error)
+                                                       : run_on_snapshot(input, capture, error);
+}

@@ -1,0 +1,15 @@
+/* The three ways to a stack for every thread. */
+#pragma once
+
+#include "capture/snapshot.h"
+#include "sampler/settings.h"
+
+typedef struct {
+    const PmSamplerSettings *settings;
+    PmPool *pool;
+    PmSpace *space;
+    PmSnapshot *snapshot;
+} PmEngineInput;
+
+/* Gives each of the snapshot's threads its stack, and sets the capture's engine and pause. */
+gboolean pm_engine_run(const PmEngineInput *input, PmCapture *capture, GError **error);

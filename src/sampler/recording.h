@@ -1,0 +1,31 @@
+/* Many captures in a row, at random times, of a set of processes that may change. */
+#pragma once
+
+#include "container/scope.h"
+#include "sampler/sampler.h"
+#include "sampler/totals.h"
+
+#include <signal.h>
+
+typedef struct {
+    const PmSamplerSettings *settings;
+    const PmScope *scope;
+    /* If not 0, this child and its descendants are recorded instead, until it ends. */
+    pid_t command;
+    sigset_t signals; /* from pm_command_block_signals */
+    PmPool *pool;
+    gint64 duration; /* 0 for no end */
+    gint64 period;
+    double max_overhead;
+    /* Takes each capture over. FALSE ends the recording. */
+    gboolean (*take)(PmCapture *capture, const PmRecordingTotals *totals, void *data,
+                     GError **error);
+    void *data;
+} PmRecordingPlan;
+
+/*
+ * Records until the time is up, the targets have ended, or a signal such as Ctrl-C's comes.
+ * Signals are passed on to a command instead, which is left for the caller to reap.
+ * `totals` must be zeroed.
+ */
+gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GError **error);

@@ -1,0 +1,160 @@
+#include "sampler/sampler.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "capture/stop.h"
+#include "proc/refusal.h"
+#include "sampler/engines.h"
+#include "sampler/heap_figures.h"
+#include "sampler/tags.h"
+
+#include <sys/resource.h>
+
+enum { EXEC_TRIES = 4 };
+
+struct PmSampler {
+    const PmSamplerSettings *settings;
+    PmPool *pool;
+    PmBinaries *binaries;
+    PmTracer *tracer;
+};
+
+struct PmTarget {
+    PmEngineInput input;
+    PmProcess *process;
+    PmOrigin *origin;
+    char *fixed_experiments;
+};
+
+PmSampler *pm_sampler_create(const PmSamplerSettings *settings, PmPool *pool)
+{
+    /* This process is about to hold other programs' stacks, which must not reach a disk. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 2 * PM_MAX_THREADS));
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    PmSampler *sampler = g_new(PmSampler, 1);
+    *sampler =
+        (PmSampler){settings, pool, pm_binaries_create(settings->debug_dirs), pm_tracer_create()};
+    return sampler;
+}
+
+void pm_sampler_destroy(PmSampler *sampler)
+{
+    pm_tracer_destroy(sampler->tracer);
+    pm_binaries_destroy(sampler->binaries);
+    g_free(sampler);
+}
+
+static PmProcess *open_traceable(int pid, GError **error)
+{
+    g_autoptr(PmProcess) process = pm_process_open(pid, error);
+    if (!process || !pm_stop_check_allowed(error) || !pm_refusal_check_untraced(process, error))
+        return NULL;
+    return g_steal_pointer(&process);
+}
+
+gboolean pm_sampler_check_any(const GArray *pids, GError **error)
+{
+    gboolean any = FALSE;
+    for (guint i = 0; i < pids->len; i++) {
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(PmProcess) process = open_traceable(g_array_index(pids, int, i), &problem);
+        any |= process != NULL;
+        if (!any && i + 1 == pids->len)
+            g_propagate_error(error, g_steal_pointer(&problem));
+        else if (problem)
+            pm_log_once("%s", problem->message);
+    }
+    return any;
+}
+
+PmTarget *pm_target_open(PmSampler *sampler, int pid, json_t *place, GError **error)
+{
+    PmProcess *process = open_traceable(pid, error);
+    if (!process)
+        return NULL;
+    PmTarget *target = g_new(PmTarget, 1);
+    *target = (PmTarget){
+        .input = {sampler->settings, sampler->pool, pm_space_create(process, sampler->binaries),
+                  pm_snapshot_create(process, sampler->tracer)},
+        .process = process,
+        .origin = pm_tags_origin(sampler->settings, process, place),
+    };
+    return target;
+}
+
+void pm_target_close(PmTarget *target)
+{
+    pm_snapshot_destroy(target->input.snapshot);
+    pm_space_destroy(target->input.space);
+    pm_process_close(target->process);
+    pm_origin_unref(target->origin);
+    g_free(target->fixed_experiments);
+    g_free(target);
+}
+
+gboolean pm_target_is_current(PmTarget *target)
+{
+    return pm_process_check(target->process, NULL);
+}
+
+static void add_samples(const PmEngineInput *input, const char *experiments, PmCapture *capture)
+{
+    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
+    experiments = pm_pool_text(input->pool, experiments);
+    for (guint i = 0; i < threads->len; i++) {
+        const PmThread *thread = threads->pdata[i];
+        PmSample sample = {
+            .tid = thread->tid,
+            .name = pm_pool_text(input->pool, thread->name),
+            .state = thread->state,
+            .experiments = experiments,
+            .stack = thread->stack ? thread->stack : pm_pool_stack(input->pool, NULL, FALSE),
+            .count = 1,
+        };
+        g_array_append_val(capture->samples, sample);
+    }
+}
+
+PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error)
+{
+    const PmEngineInput *input = &target->input;
+    if (!pm_space_refresh(input->space, error))
+        return NULL;
+    if (!target->fixed_experiments)
+        target->fixed_experiments = pm_tags_fixed_experiments(input->settings, input->space);
+    g_autofree char *experiments = g_strdup(target->fixed_experiments);
+    pm_tags_add_from_files(input->settings, target->process, &experiments);
+
+    g_autoptr(PmCapture) capture = pm_capture_create(target->origin);
+    capture->time_us = g_get_real_time();
+    if (!pm_engine_run(input, capture, error))
+        return NULL;
+    add_samples(input, experiments, capture);
+    if (with_heap) {
+        PmHeap heap = capture->heap;
+        pm_heap_figures_read(input->settings, input->space, &heap);
+        if (pm_process_check(target->process, NULL))
+            capture->heap = heap;
+    }
+    return g_steal_pointer(&capture);
+}
+
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, json_t *place, GError **error)
+{
+    for (int tries = 1;; tries++, pm_sleep(PM_MILLISECOND)) {
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(PmTarget) target = pm_target_open(sampler, pid, place, &problem);
+        PmCapture *capture = target ? pm_target_capture(target, TRUE, &problem) : NULL;
+        if (capture)
+            return capture;
+        if (!pm_error_is(problem, PM_ERROR_GONE) || tries == EXEC_TRIES) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return NULL;
+        }
+    }
+}

@@ -1,0 +1,33 @@
+/* One capture, from a PID to named and tagged stacks. */
+#pragma once
+
+#include "profile/capture.h"
+#include "sampler/settings.h"
+
+/* What captures of all processes share. */
+typedef struct PmSampler PmSampler;
+
+/* The engine must be settled. Both arguments must outlive the sampler. */
+PmSampler *pm_sampler_create(const PmSamplerSettings *settings, PmPool *pool);
+void pm_sampler_destroy(PmSampler *sampler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSampler, pm_sampler_destroy)
+
+/* One process, with what makes its next capture quick. It must not outlive its sampler. */
+typedef struct PmTarget PmTarget;
+
+/* `place` holds labels that say where the process was found; it may be NULL. */
+PmTarget *pm_target_open(PmSampler *sampler, int pid, json_t *place, GError **error);
+void pm_target_close(PmTarget *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmTarget, pm_target_close)
+
+/* Whether the process still runs the program that it was opened with. */
+gboolean pm_target_is_current(PmTarget *target);
+
+/* After PM_ERROR_GONE the target is of no more use, though its PID may have a new program. */
+PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);
+
+/* Opens a process, captures it with its heap figures, and closes it. An exec is ridden out. */
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, json_t *place, GError **error);
+
+/* Fails, with the cause and its fix, if none of the PIDs (int) can be captured. */
+gboolean pm_sampler_check_any(const GArray *pids, GError **error);

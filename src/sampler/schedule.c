@@ -1,0 +1,95 @@
+#include "sampler/schedule.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A debt is paid off over this long, or over this many wakes if those take longer. */
+#define HORIZON (10.0 * PM_SECOND)
+enum { HORIZON_WAKES = 8, LATE_PERIODS = 2 };
+
+void pm_budget_init(PmBudget *budget, double limit, gboolean first_is_dear, gint64 now)
+{
+    *budget = (PmBudget){.limit = limit, .wakes = first_is_dear ? 1 : 0, .settled_at = now};
+}
+
+static int compare_costs(const void *a, const void *b)
+{
+    return PM_COMPARE(*(const gint64 *)a, *(const gint64 *)b);
+}
+
+/* The median, since loading one library's symbols should not throttle the wakes that follow. */
+static double typical_cost(const PmBudget *budget)
+{
+    gint64 costs[PM_BUDGET_HISTORY];
+    memcpy(costs, budget->recent, sizeof costs);
+    qsort(costs, PM_BUDGET_HISTORY, sizeof *costs, compare_costs);
+    gint64 median = costs[PM_BUDGET_HISTORY / 2];
+    return (double)median;
+}
+
+/* What the budget allows within the horizon. */
+static double allowance(const PmBudget *budget)
+{
+    return fmax(budget->limit * HORIZON, HORIZON_WAKES * typical_cost(budget));
+}
+
+void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now)
+{
+    budget->credit += budget->limit * (double)(now - budget->settled_at) - (double)cost;
+    /* A quiet hour does not earn a burst. */
+    budget->credit = fmin(budget->credit, allowance(budget) / 4);
+    budget->settled_at = now;
+}
+
+void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now)
+{
+    for (guint i = 0; i < PM_BUDGET_HISTORY; i++)
+        if (budget->wakes == 0 || i == budget->wakes % PM_BUDGET_HISTORY)
+            budget->recent[i] = cost;
+    budget->wakes++;
+    pm_budget_charge_other(budget, cost, now);
+}
+
+static gint64 least_period(const PmBudget *budget)
+{
+    const double least_share = 0.25;
+    double debt = fmax(-budget->credit, 0) / allowance(budget);
+    double paced = typical_cost(budget) / fmax(1 - debt, least_share);
+    double overdue = fmax(debt - (1 - least_share), 0) * allowance(budget);
+    return (gint64)fmin((paced + overdue) / budget->limit, (double)PM_NEVER / 1024);
+}
+
+gint64 pm_budget_period(PmBudget *budget, gint64 wanted)
+{
+    enum { WORTH_A_LINE = 4 };
+    gint64 period = least_period(budget);
+    if (period <= wanted)
+        return wanted;
+    if (period / WORTH_A_LINE > budget->reported_period) {
+        budget->reported_period = period;
+        pm_log(
+            "the rate gives way to keep within --max-overhead %g%%: a wake costs %s, so the mean "
+            "gap is now %s, not %s. Samples are weighted to match.",
+            100 * budget->limit, pm_duration_text((gint64)typical_cost(budget)).text,
+            pm_duration_text(period).text, pm_duration_text(wanted).text);
+    }
+    return period;
+}
+
+void pm_schedule_advance(PmSchedule *schedule, GRand *random, gint64 period, gint64 now)
+{
+    /* A little lateness is made up for, so that the mean holds. More would only give a burst. */
+    gint64 late = schedule->due == 0 ? 0 : now - schedule->due;
+    if (late > LATE_PERIODS * period)
+        schedule->missed += (guint64)(late / period);
+    if (schedule->due == 0 || late > LATE_PERIODS * period)
+        schedule->due = now;
+    schedule->period = period;
+    schedule->due += pm_exponential_gap(random, period);
+}

@@ -1,0 +1,39 @@
+/*
+ * When to wake next. Gaps are exponential, so that captures cannot lock on to periodic work and a
+ * fleet does not fire together. Their mean grows when captures cost more than the budget allows.
+ * A capture is weighted by the mean that was in force, so shares stay right when the rate moves.
+ */
+#pragma once
+
+#include <glib.h>
+
+enum { PM_BUDGET_HISTORY = 5 };
+
+/* What sampling may cost: a fraction of the time that passes. */
+typedef struct {
+    double limit;
+    gint64 recent[PM_BUDGET_HISTORY]; /* the costs of the last wakes */
+    guint wakes;
+    double credit; /* what was allowed less what was spent, in nanoseconds */
+    gint64 settled_at;
+    gint64 reported_period; /* the stretched period that the log last gave; 0 if none */
+} PmBudget;
+
+/* With `first_is_dear`, the first wake fills caches and says nothing about the next. */
+void pm_budget_init(PmBudget *budget, double limit, gboolean first_is_dear, gint64 now);
+
+/* A wake's cost is the larger of pmprof's CPU time and the longest stop of a thread. */
+void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now);
+void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now);
+
+/* The mean gap between wakes: `wanted`, or more if the budget cannot pay for that. It logs why. */
+gint64 pm_budget_period(PmBudget *budget, gint64 wanted);
+
+typedef struct {
+    gint64 due;
+    gint64 period;  /* the mean of the gap before `due` */
+    guint64 missed; /* wakes that passed while pmprof was busy or kept from running */
+} PmSchedule;
+
+/* Draws the next wake. A zeroed schedule starts now. */
+void pm_schedule_advance(PmSchedule *schedule, GRand *random, gint64 period, gint64 now);

@@ -1,0 +1,31 @@
+/* How captures are taken and tagged. pmprof-once and pmprof-daemon share these options. */
+#pragma once
+
+#include "base/json.h"
+#include "gdb/session.h"
+
+typedef enum { PM_ENGINE_DEFAULT, PM_ENGINE_GDB, PM_ENGINE_ATTACH, PM_ENGINE_NATIVE } PmEngine;
+
+typedef enum {
+    PM_HEAP_READER_AUTO, /* pmprof's own, and GDB for a layout that it does not know */
+    PM_HEAP_READER_GDB,
+    PM_HEAP_READER_OFF, /* only the kernel's figures */
+} PmHeapReader;
+
+typedef struct {
+    PmEngine engine;
+    PmHeapReader heap_reader;
+    PmGdbSettings gdb;
+    char **debug_dirs;
+    char *experiments;       /* a set; NULL if none was given */
+    char **experiment_envs;  /* NULL for the default variable */
+    char **experiment_files; /* may be NULL */
+    json_t *labels;
+} PmSamplerSettings;
+
+void pm_sampler_settings_init(PmSamplerSettings *settings);
+void pm_sampler_settings_deinit(PmSamplerSettings *settings);
+
+/* Replaces the default engine with `preferred`, and `gdb` with `native` if there is no GDB. */
+gboolean pm_sampler_settings_settle_engine(PmSamplerSettings *settings, PmEngine preferred,
+                                           GError **error);

@@ -1,0 +1,41 @@
+/*
+ * SQL helpers for the files of this folder. The first failure sticks: later calls do nothing, and
+ * pm_db_end reports it and rolls back. So the code between begin and end needs no checks.
+ */
+#pragma once
+
+#include "store/store.h"
+
+#include <sqlite3.h>
+
+struct PmStore {
+    sqlite3 *db;
+    char *path;
+    GHashTable *statements; /* by the address of their text */
+    GError *failure;
+};
+
+void pm_db_begin(PmStore *store, gboolean will_write);
+gboolean pm_db_end(PmStore *store, GError **error);
+
+/* Runs statements that have no parameters. */
+void pm_db_script(PmStore *store, const char *sql);
+
+/*
+ * Prepares `sql`, which must be a literal, and binds a parameter for each letter of `types`:
+ * i for gint64, n for gint64 with negative as NULL, d for double, t for text or NULL.
+ */
+sqlite3_stmt *pm_db_query(PmStore *store, const char *sql, const char *types, ...);
+
+/* Steps to the next row. */
+gboolean pm_db_next(PmStore *store, sqlite3_stmt *query);
+
+/* Runs a query to its end, and returns the first column of its last row, or 0. */
+gint64 pm_db_finish(PmStore *store, sqlite3_stmt *query);
+
+#define pm_db_run(store, ...) pm_db_finish(store, pm_db_query(store, __VA_ARGS__))
+
+const char *pm_db_text(sqlite3_stmt *query, int column);
+
+/* Records that the store holds something that it should not. */
+void pm_db_report_damage(PmStore *store, const char *what);

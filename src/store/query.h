@@ -1,0 +1,13 @@
+/* What readers ask of a store. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/selector.h"
+#include "store/store.h"
+
+/* If nothing matches, the profile is empty. */
+PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, PmType type, PmPool *pool,
+                            GError **error);
+
+/* PmExperimentSummary, by ID. */
+GArray *pm_store_experiments(PmStore *store, PmPool *pool, GError **error);

@@ -1,0 +1,112 @@
+#include "store/store.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "store/db.h"
+#include "store/migrate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BUSY_TIMEOUT_MS = 30000, WAL_RETRY_MS = 5 };
+
+static const char schema_1[] = {
+#include "share/schema/1.sql.inc"
+};
+
+/* Script N turns version N - 1 into version N. A released script never changes. */
+static const char *const migrations[] = {schema_1, NULL};
+
+char *pm_store_path(const char *given)
+{
+    const char *path = given ? given : g_getenv("PMPROF_DB");
+    if (path && *path)
+        return g_strdup(path);
+    if (geteuid() == 0)
+        return g_strdup("/var/lib/pmprof/pmprof.db");
+    return g_build_filename(g_get_user_state_dir(), "pmprof", "pmprof.db", NULL);
+}
+
+/* SQLite gives its side files the mode of the main one. */
+static gboolean create_private_file(const char *path, GError **error)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(directory, 0700) != 0)
+        return pm_fail_errno(error, "cannot create %s for the store (see --db)", directory);
+    return mknod(path, S_IFREG | 0600, 0) == 0 || errno == EEXIST ||
+           pm_fail_errno(error, "cannot create the store %s (see --db)", path);
+}
+
+static gboolean check_file(const char *path, PmStoreMode mode, GError **error)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 && errno == ENOENT) {
+        if (mode == PM_STORE_WRITE)
+            return create_private_file(path, error);
+        return pm_fail(error, PM_ERROR_NOT_FOUND,
+                       "there is no store at %s.\nFix: give --db FILE or --server URL, or record "
+                       "something with pmprof-daemon or 'pmprof-once --experiment ID'.",
+                       path);
+    }
+    if (faccessat(AT_FDCWD, path, mode == PM_STORE_WRITE ? R_OK | W_OK : R_OK, AT_EACCESS) != 0)
+        return pm_fail_errno(error, "cannot open the store %s, which is private to its owner",
+                             path);
+    if (!S_ISREG(file.st_mode) || (file.st_size == 0 && mode == PM_STORE_READ) || file.st_size == 1)
+        return pm_fail(error, PM_ERROR_INVALID, "%s is not a pmprof store", path);
+    /* An empty file, as from mktemp or touch, becomes a store. */
+    if (file.st_size == 0)
+        chmod(path, 0600);
+    return TRUE;
+}
+
+/* Changing the journal mode does not wait for other connections by itself. */
+static void enable_wal(PmStore *store)
+{
+    for (int waited = 0; waited < BUSY_TIMEOUT_MS; waited += WAL_RETRY_MS) {
+        if (sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) != SQLITE_BUSY)
+            break;
+        pm_sleep(WAL_RETRY_MS * PM_MILLISECOND);
+    }
+    pm_db_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+}
+
+PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
+{
+    if (!check_file(path, mode, error))
+        return NULL;
+    g_autoptr(PmStore) store = g_new(PmStore, 1);
+    *store = (PmStore){.path = g_strdup(path), .statements = g_hash_table_new(NULL, NULL)};
+    /* SQLite reads a meaning into names such as ":memory:" and "file:x". */
+    g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
+    g_autofree char *log_name = g_strconcat(name, "-wal", NULL);
+    int has_log = g_file_test(log_name, G_FILE_TEST_EXISTS);
+    if (sqlite3_open_v2(name, &store->db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK) {
+        pm_fail(error, PM_ERROR_UNAVAILABLE, "store %s: %s", path, sqlite3_errmsg(store->db));
+        return NULL;
+    }
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    /* Closing would fold the log into the file, which may turn out to be someone else's. */
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
+    if (!pm_store_migrate(store, migrations, error))
+        return NULL;
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    if (mode == PM_STORE_WRITE)
+        enable_wal(store);
+    return pm_db_end(store, error) ? g_steal_pointer(&store) : NULL;
+}
+
+void pm_store_close(PmStore *store)
+{
+    GHashTableIter statements;
+    g_hash_table_iter_init(&statements, store->statements);
+    for (void *statement; g_hash_table_iter_next(&statements, NULL, &statement);)
+        sqlite3_finalize(statement);
+    sqlite3_close(store->db);
+    g_hash_table_unref(store->statements);
+    g_clear_error(&store->failure);
+    g_free(store->path);
+    g_free(store);
+}

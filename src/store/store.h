@@ -1,0 +1,21 @@
+/* The SQLite store, which daemons, pmprof-once and the collector share the format of. */
+#pragma once
+
+#include <glib.h>
+
+/* One thread at a time may use it, and it must not be open across a fork. */
+typedef struct PmStore PmStore;
+
+typedef enum {
+    PM_STORE_READ,  /* it must exist */
+    PM_STORE_WRITE, /* it is created if need be; a commit is on disk when it returns */
+} PmStoreMode;
+
+/* Brings an older store up to date. A newer one, or any other file, is refused untouched. */
+PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error);
+
+void pm_store_close(PmStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmStore, pm_store_close)
+
+/* `given` if it is not NULL; else $PMPROF_DB; else the usual place for this user. */
+char *pm_store_path(const char *given);

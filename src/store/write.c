@@ -1,0 +1,138 @@
+#include "store/write.h"
+
+#include "base/clock.h"
+#include "profile/experiments.h"
+#include "store/db.h"
+
+/* Row IDs are remembered for one transaction only, since pruning may remove the rows. */
+typedef struct {
+    PmStore *store;
+    GHashTable *rows; /* of origins, stacks, frames and thread names */
+    GHashTable *set_rows;
+} Writer;
+
+typedef gint64 (*Interner)(Writer *writer, const void *item);
+
+static gint64 remember(Writer *writer, GHashTable *rows, const void *item, Interner intern)
+{
+    gsize row = GPOINTER_TO_SIZE(g_hash_table_lookup(rows, item));
+    if (row == 0) {
+        row = (gsize)intern(writer, item);
+        g_hash_table_insert(rows, (void *)item, GSIZE_TO_POINTER(row));
+    }
+    return (gint64)row;
+}
+
+static gint64 intern_origin(Writer *writer, const void *item)
+{
+    const PmOrigin *origin = item;
+    g_autoptr(GString) labels = pm_json_compact(origin->labels);
+    pm_db_run(writer->store,
+              "INSERT OR IGNORE INTO processes (hash, pid, program, labels) VALUES (?, ?, ?, ?)",
+              "iitt", origin->id, (gint64)origin->pid, origin->program, labels->str);
+    return pm_db_run(writer->store, "SELECT id FROM processes WHERE hash = ?", "i", origin->id);
+}
+
+static gint64 intern_frame(Writer *writer, const void *item)
+{
+    const PmFrame *frame = item;
+    PmId hash = pm_frame_id(frame);
+    gint64 row = pm_db_run(writer->store, "SELECT id FROM frames WHERE hash = ?", "i", hash);
+    if (row != 0)
+        return row;
+    pm_db_run(writer->store,
+              "INSERT INTO frames (hash, function, file, line, module, flags)"
+              " VALUES (?, ?, ?, ?, ?, ?)",
+              "ittiti", hash, frame->function, frame->file, (gint64)frame->line, frame->module,
+              (gint64)frame->flags);
+    return sqlite3_last_insert_rowid(writer->store->db);
+}
+
+static gint64 intern_stack(Writer *writer, const void *item)
+{
+    const PmStack *stack = item;
+    PmId hash = pm_stack_id(stack);
+    gint64 row = pm_db_run(writer->store, "SELECT id FROM stacks WHERE hash = ?", "i", hash);
+    if (row != 0)
+        return row;
+    g_autoptr(json_t) frames = json_array();
+    for (guint i = 0; i < stack->depth; i++)
+        json_array_append_new(
+            frames, json_integer(remember(writer, writer->rows, stack->frames[i], intern_frame)));
+    g_autoptr(GString) text = pm_json_compact(frames);
+    pm_db_run(writer->store, "INSERT INTO stacks (hash, complete, frames) VALUES (?, ?, ?)", "iit",
+              hash, (gint64)stack->complete, text->str);
+    return sqlite3_last_insert_rowid(writer->store->db);
+}
+
+static gint64 intern_thread_name(Writer *writer, const void *name)
+{
+    pm_db_run(writer->store, "INSERT OR IGNORE INTO thread_names (name) VALUES (?)", "t", name);
+    return pm_db_run(writer->store, "SELECT id FROM thread_names WHERE name = ?", "t", name);
+}
+
+static gint64 intern_set(Writer *writer, const void *set)
+{
+    g_autoptr(json_t) ids = pm_experiments_to_json(set);
+    g_autoptr(GString) text = pm_json_compact(ids);
+    pm_db_run(writer->store, "INSERT OR IGNORE INTO experiment_sets (experiments) VALUES (?)", "t",
+              text->str);
+    return pm_db_run(writer->store, "SELECT id FROM experiment_sets WHERE experiments = ?", "t",
+                     text->str);
+}
+
+static void add_heap(PmStore *store, gint64 capture, const PmHeap *heap)
+{
+    const gint64 *figure = heap->figure;
+    G_STATIC_ASSERT(PM_HEAP_FIGURE_COUNT == 8);
+    gboolean has_any = heap->allocator != NULL;
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+        has_any |= figure[i] != PM_UNKNOWN;
+    if (has_any)
+        pm_db_run(store, "INSERT INTO heaps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "itnnnnnnnn",
+                  capture, heap->allocator, figure[0], figure[1], figure[2], figure[3], figure[4],
+                  figure[5], figure[6], figure[7]);
+}
+
+static void add_sample(Writer *writer, gint64 capture, const PmSample *sample)
+{
+    gint64 stack = remember(writer, writer->rows, sample->stack, intern_stack);
+    gint64 name = remember(writer, writer->rows, sample->name, intern_thread_name);
+    gint64 set = remember(writer, writer->set_rows, sample->experiments, intern_set);
+    pm_db_run(writer->store,
+              "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?)"
+              " ON CONFLICT DO UPDATE SET count = count + excluded.count",
+              "iiiiii", capture, stack, (gint64)sample->state, name, set, (gint64)sample->count);
+}
+
+static gboolean add_capture(Writer *writer, const PmCapture *capture)
+{
+    gint64 process = remember(writer, writer->rows, capture->origin, intern_origin);
+    gint64 period_us = pm_microseconds(capture->period);
+    gint64 row = pm_db_run(
+        writer->store,
+        "INSERT INTO captures (process, time_us, engine, pause_us, period_us, weight, seconds)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
+        "iitiidd", process, capture->time_us, capture->engine, pm_microseconds(capture->pause),
+        period_us, capture->weight, pm_sample_seconds(period_us * PM_MICROSECOND, capture->weight));
+    if (row == 0)
+        return FALSE;
+    add_heap(writer->store, row, &capture->heap);
+    for (guint i = 0; i < capture->samples->len; i++)
+        add_sample(writer, row, &g_array_index(capture->samples, PmSample, i));
+    return TRUE;
+}
+
+gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, GError **error)
+{
+    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) set_rows = g_hash_table_new(NULL, NULL);
+    Writer writer = {store, rows, set_rows};
+    guint count = 0;
+    pm_db_begin(store, TRUE);
+    for (guint i = 0; i < captures->len; i++)
+        count += add_capture(&writer, captures->pdata[i]) ? 1 : 0;
+    if (added)
+        *added = count;
+    return pm_db_end(store, error);
+}

@@ -1,0 +1,180 @@
+#include "symbols/binary.h"
+
+#include "symbols/extents.h"
+#include "symbols/names.h"
+#include "symbols/symtab.h"
+
+/* Past this many, binaries that no process uses any more are let go. */
+enum { CACHE_SIZE = 128 };
+
+struct PmBinary {
+    guint references;
+    PmElfFile *file, *debug, *shared;
+    Dwarf_CFI *eh_frame;
+    PmSource *source;
+    GArray *symbols, *extents;
+    GHashTable *unwind_cache;
+};
+
+struct PmBinaries {
+    char **debug_dirs;
+    GHashTable *by_identity;
+};
+
+PmBinaries *pm_binaries_create(char **debug_dirs)
+{
+    PmBinaries *binaries = g_new(PmBinaries, 1);
+    binaries->debug_dirs = debug_dirs;
+    binaries->by_identity =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)pm_binary_unref);
+    return binaries;
+}
+
+void pm_binaries_destroy(PmBinaries *binaries)
+{
+    g_hash_table_unref(binaries->by_identity);
+    g_free(binaries);
+}
+
+static void open_source(PmBinary *binary, const PmDebugSearch *search)
+{
+    binary->source = pm_source_open(binary->debug ? binary->debug : binary->file);
+    const char *link = NULL;
+    g_autofree char *id = binary->source ? pm_source_shared_file(binary->source, &link) : NULL;
+    if (!id)
+        return;
+    /* Left without the shared file, libdw would look for it itself, outside the target's root. */
+    binary->shared = pm_debug_file_find_shared(search, id, link);
+    if (!binary->shared || !pm_source_set_shared_file(binary->source, binary->shared))
+        g_clear_pointer(&binary->source, pm_source_close);
+}
+
+static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
+{
+    PmBinary *binary = g_new0(PmBinary, 1);
+    binary->references = 1;
+    binary->file = file;
+    binary->eh_frame = dwarf_getcfi_elf(file->elf);
+    binary->unwind_cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    GElf_Shdr header;
+    if (!pm_elf_file_section(file, ".debug_info", &header))
+        binary->debug = pm_debug_file_find(search, file);
+    open_source(binary, search);
+    return binary;
+}
+
+void pm_binary_unref(PmBinary *binary)
+{
+    if (--binary->references > 0)
+        return;
+    g_hash_table_unref(binary->unwind_cache);
+    g_clear_pointer(&binary->symbols, g_array_unref);
+    g_clear_pointer(&binary->extents, g_array_unref);
+    g_clear_pointer(&binary->source, pm_source_close);
+    dwarf_cfi_end(binary->eh_frame);
+    g_clear_pointer(&binary->shared, pm_elf_file_close);
+    g_clear_pointer(&binary->debug, pm_elf_file_close);
+    pm_elf_file_close(binary->file);
+    g_free(binary);
+}
+
+static gboolean is_unused(void *key G_GNUC_UNUSED, void *binary, void *data G_GNUC_UNUSED)
+{
+    return ((PmBinary *)binary)->references == 1;
+}
+
+PmBinary *pm_binaries_adopt(PmBinaries *binaries, PmElfFile *file, const PmProcess *process,
+                            const char *path)
+{
+    PmDebugSearch search = {process, path, binaries->debug_dirs};
+    if (!file->build_id)
+        return binary_create(file, &search);
+    /* A stripped copy has the build ID of its original. */
+    g_autofree char *identity = g_strdup_printf("%s-%zu", file->build_id, file->size);
+    PmBinary *binary = g_hash_table_lookup(binaries->by_identity, identity);
+    if (binary) {
+        pm_elf_file_close(file);
+    } else {
+        if (g_hash_table_size(binaries->by_identity) >= CACHE_SIZE)
+            g_hash_table_foreach_remove(binaries->by_identity, is_unused, NULL);
+        binary = binary_create(file, &search);
+        g_hash_table_insert(binaries->by_identity, g_steal_pointer(&identity), binary);
+    }
+    binary->references++;
+    return binary;
+}
+
+const PmElfFile *pm_binary_file(const PmBinary *binary)
+{
+    return binary->file;
+}
+
+const PmElfFile *pm_binary_debug_file(const PmBinary *binary)
+{
+    return binary->debug;
+}
+
+GHashTable *pm_binary_unwind_cache(const PmBinary *binary)
+{
+    return binary->unwind_cache;
+}
+
+Dwarf_Frame *pm_binary_unwind_row(PmBinary *binary, guint64 address)
+{
+    Dwarf_Frame *row;
+    if (dwarf_cfi_addrframe(binary->eh_frame, address, &row) == 0)
+        return row;
+    Dwarf_CFI *debug_frame = binary->source ? dwarf_getcfi(pm_source_dwarf(binary->source)) : NULL;
+    return dwarf_cfi_addrframe(debug_frame, address, &row) == 0 ? row : NULL;
+}
+
+static const PmRange *find_extent(PmBinary *binary, guint64 address)
+{
+    if (!binary->extents)
+        binary->extents = pm_extents_build(binary->file);
+    return pm_ranges_find(binary->extents, address);
+}
+
+static const PmSymbol *find_symbol(PmBinary *binary, guint64 address)
+{
+    if (!binary->symbols) {
+        PmElfFile *files[] = {binary->file, binary->debug};
+        binary->symbols = pm_symtab_build(files, G_N_ELEMENTS(files));
+    }
+    const PmSymbol *symbol = pm_ranges_before(binary->symbols, address);
+    if (!symbol || address < symbol->range.end)
+        return symbol;
+    if (symbol->range.end > symbol->range.start)
+        return NULL;
+    /* A symbol without a size gets the benefit of the doubt only for a short stretch. */
+    enum { ASSEMBLY_STUB = 64 };
+    const PmRange *extent = find_extent(binary, address);
+    gboolean holds = extent ? extent->start == symbol->range.start
+                            : address - symbol->range.start < ASSEMBLY_STUB;
+    return holds ? symbol : NULL;
+}
+
+guint64 pm_binary_function_start(PmBinary *binary, guint64 address)
+{
+    const PmSymbol *symbol = find_symbol(binary, address);
+    const PmRange *range = symbol ? &symbol->range : find_extent(binary, address);
+    return range ? range->start : 0;
+}
+
+GArray *pm_binary_describe(PmBinary *binary, guint64 address)
+{
+    GArray *positions =
+        binary->source ? pm_source_lookup(binary->source, address) : pm_position_list_create();
+    g_array_set_size(positions, MAX(positions->len, 1));
+    const PmSymbol *symbol = find_symbol(binary, address);
+    if (!symbol)
+        return positions;
+    /* Compilers inline parts of a function into itself, and those get the same name. */
+    PmPosition *all = (PmPosition *)positions->data;
+    g_autofree char *alias = g_strdup(all[positions->len - 1].function);
+    for (guint i = positions->len; i-- > 0 && g_strcmp0(all[i].function, alias) == 0;) {
+        g_free(all[i].function);
+        all[i].function = pm_name_normalize(symbol->name);
+    }
+    return positions;
+}

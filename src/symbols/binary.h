@@ -1,0 +1,37 @@
+/*
+ * An executable or library with all that is known about its code. Each table is built when it is
+ * first needed. Addresses are link-time ones.
+ */
+#pragma once
+
+#include "symbols/debug_files.h"
+#include "symbols/source.h"
+
+typedef struct PmBinary PmBinary;
+
+/* Shares binaries between processes, by build ID. */
+typedef struct PmBinaries PmBinaries;
+
+/* `debug_dirs` may be NULL, and must outlive the result. */
+PmBinaries *pm_binaries_create(char **debug_dirs);
+void pm_binaries_destroy(PmBinaries *binaries);
+
+/* Takes `file`, which `process` maps as `path`. Returns a reference. */
+PmBinary *pm_binaries_adopt(PmBinaries *binaries, PmElfFile *file, const PmProcess *process,
+                            const char *path);
+void pm_binary_unref(PmBinary *binary);
+
+const PmElfFile *pm_binary_file(const PmBinary *binary);
+const PmElfFile *pm_binary_debug_file(const PmBinary *binary); /* may be NULL */
+
+/* The unwind rules at `address`, to be freed with free; NULL if there are none. */
+Dwarf_Frame *pm_binary_unwind_row(PmBinary *binary, guint64 address);
+
+/* Where the function that holds `address` starts; 0 if that is not known. */
+guint64 pm_binary_function_start(PmBinary *binary, guint64 address);
+
+/* As pm_source_lookup, but never empty. The symbol table has the last word on the function. */
+GArray *pm_binary_describe(PmBinary *binary, guint64 address);
+
+/* A table by address, for what the unwinder works out. It frees its values with g_free. */
+GHashTable *pm_binary_unwind_cache(const PmBinary *binary);

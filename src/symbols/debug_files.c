@@ -1,0 +1,101 @@
+#include "symbols/debug_files.h"
+
+#include "base/file.h"
+#include "proc/root.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <zlib.h>
+
+#define SYSTEM_DIR "/usr/lib/debug"
+
+/* A candidate must have the build ID, or if there is none, the checksum. */
+typedef struct {
+    const PmDebugSearch *search;
+    const char *build_id;
+    GElf_Word checksum;
+    PmElfFile *found;
+} Hunt;
+
+static void consider(Hunt *hunt, int fd)
+{
+    g_autoptr(PmElfFile) file = pm_elf_file_open(fd);
+    GElf_Shdr header;
+    if (file &&
+        (hunt->build_id ? g_strcmp0(file->build_id, hunt->build_id) == 0
+                        : crc32_z(0, file->bytes, file->size) == hunt->checksum) &&
+        (pm_elf_file_section(file, ".symtab", &header) ||
+         pm_elf_file_section(file, ".debug_info", &header) ||
+         pm_elf_file_section(file, ".debug_str", &header)))
+        hunt->found = g_steal_pointer(&file);
+}
+
+static void try_in_target(Hunt *hunt, const char *directory, const char *name)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    if (!hunt->found)
+        consider(hunt, pm_root_open(hunt->search->process, path));
+}
+
+static void try_here(Hunt *hunt, const char *directory, const char *name)
+{
+    if (hunt->found)
+        return;
+    /* The name came from the target, so it may not climb out of the directory. */
+    g_autofree char *below = g_canonicalize_filename(name, "/");
+    g_autofree char *path = g_build_filename(directory, below, NULL);
+    pm_autofd int handle = open(path, O_PATH | O_CLOEXEC);
+    consider(hunt, pm_reopen_regular(handle));
+}
+
+static void try_debug_dirs(Hunt *hunt, const char *name)
+{
+    for (char **directory = hunt->search->debug_dirs; directory && *directory; directory++)
+        try_here(hunt, *directory, name);
+    try_in_target(hunt, SYSTEM_DIR, name);
+    try_here(hunt, SYSTEM_DIR, name);
+}
+
+static void try_build_id(Hunt *hunt)
+{
+    if (!hunt->build_id)
+        return;
+    g_autofree char *name =
+        g_strdup_printf(".build-id/%.2s/%s.debug", hunt->build_id, hunt->build_id + 2);
+    try_debug_dirs(hunt, name);
+}
+
+static void try_link(Hunt *hunt, const char *link)
+{
+    g_autofree char *directory = g_path_get_dirname(hunt->search->path);
+    g_autofree char *hidden = g_build_filename(".debug", link, NULL);
+    g_autofree char *mirrored = g_build_filename(directory, link, NULL);
+    g_autofree char *name = g_path_get_basename(link);
+    try_in_target(hunt, g_path_is_absolute(link) ? "/" : directory, link);
+    try_in_target(hunt, directory, hidden);
+    try_debug_dirs(hunt, mirrored);
+    try_debug_dirs(hunt, name);
+}
+
+PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *binary)
+{
+    Hunt hunt = {.search = search, .build_id = binary->build_id};
+    try_build_id(&hunt);
+    const char *link = dwelf_elf_gnu_debuglink(binary->elf, &hunt.checksum);
+    if (link)
+        try_link(&hunt, link);
+    return hunt.found;
+}
+
+PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *build_id,
+                                     const char *link)
+{
+    Hunt hunt = {.search = search, .build_id = build_id};
+    try_build_id(&hunt);
+    const char *shared = strstr(link, ".dwz/");
+    if (shared)
+        try_debug_dirs(&hunt, shared);
+    try_link(&hunt, link);
+    return hunt.found;
+}

@@ -1,0 +1,192 @@
+#include "symbols/space.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "symbols/mapped_file.h"
+
+#include <string.h>
+
+struct PmSpace {
+    PmMemory code;
+    PmProcess *process;
+    PmBinaries *binaries;
+    GString *maps_text;
+    PmMaps *maps;
+    GHashTable *modules; /* by the start of the mapping */
+    PmModule *recent;
+    gint64 forget_at;
+    gboolean is_in_doubt;
+};
+
+static void module_destroy(void *data)
+{
+    PmModule *module = data;
+    g_clear_pointer(&module->binary, pm_binary_unref);
+    g_hash_table_unref(module->frames);
+    g_hash_table_unref(module->studies);
+    g_free((char *)module->mapping.path);
+    g_free(module);
+}
+
+static gsize read_code(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+{
+    PmSpace *space = (PmSpace *)memory;
+    const PmModule *module = pm_space_module(space, address);
+    if (!module)
+        return 0;
+    if (!module->binary)
+        return space->process->memory.read(&space->process->memory, address, buffer, size);
+    gsize available;
+    const guint8 *bytes =
+        pm_elf_file_at(pm_binary_file(module->binary), address - module->bias, &available);
+    if (bytes)
+        memcpy(buffer, bytes, MIN(size, available));
+    return MIN(size, available);
+}
+
+PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries)
+{
+    PmSpace *space = g_new(PmSpace, 1);
+    *space = (PmSpace){
+        .code = {read_code},
+        .process = process,
+        .binaries = binaries,
+        .maps_text = g_string_new(NULL),
+        .maps = pm_maps_parse(""),
+        .modules = g_hash_table_new_full(NULL, NULL, NULL, module_destroy),
+    };
+    return space;
+}
+
+void pm_space_destroy(PmSpace *space)
+{
+    g_hash_table_unref(space->modules);
+    pm_maps_destroy(space->maps);
+    g_string_free(space->maps_text, TRUE);
+    g_free(space);
+}
+
+static gboolean is_unmapped(void *start G_GNUC_UNUSED, void *module, void *maps)
+{
+    const PmMapping *then = &((PmModule *)module)->mapping, *now = pm_maps_find(maps, then->start);
+    return !now || !now->executable || now->start != then->start || now->end != then->end ||
+           now->offset != then->offset || now->inode != then->inode || now->device != then->device;
+}
+
+/* Generated code can be replaced in place, so what was learned about it is kept only briefly. */
+static void forget_generated_code(PmSpace *space)
+{
+    if (pm_now() < space->forget_at)
+        return;
+    space->forget_at = pm_now() + PM_SECOND;
+    GHashTableIter modules;
+    g_hash_table_iter_init(&modules, space->modules);
+    for (PmModule *module; g_hash_table_iter_next(&modules, NULL, (void **)&module);)
+        if (!module->binary)
+            g_hash_table_remove_all(module->studies);
+}
+
+gboolean pm_space_refresh(PmSpace *space, GError **error)
+{
+    forget_generated_code(space);
+    g_autoptr(GString) text = pm_process_read_file(space->process, "maps");
+    if (!text || text->len == 0) {
+        /* The thread that it was read through may have exited. */
+        if (!pm_process_check(space->process, error))
+            return FALSE;
+        g_autoptr(GString) discarded = g_steal_pointer(&text);
+        if (!(text = pm_process_read_file(space->process, "maps")))
+            return pm_fail(error, PM_ERROR_GONE, "process %d has exited", space->process->pid);
+    }
+    if (g_string_equal(text, space->maps_text))
+        return TRUE;
+    if (!pm_process_check(space->process, error))
+        return FALSE;
+    pm_maps_destroy(space->maps);
+    space->maps = pm_maps_parse(text->str);
+    g_string_assign(space->maps_text, text->str);
+    space->recent = NULL;
+    g_hash_table_foreach_remove(space->modules, is_unmapped, space->maps);
+    return TRUE;
+}
+
+gboolean pm_space_confirm(PmSpace *space, GError **error)
+{
+    gboolean was_in_doubt = space->is_in_doubt;
+    space->is_in_doubt = FALSE;
+    return !was_in_doubt || pm_process_check(space->process, error);
+}
+
+const PmProcess *pm_space_process(const PmSpace *space)
+{
+    return space->process;
+}
+
+const PmMaps *pm_space_maps(const PmSpace *space)
+{
+    return space->maps;
+}
+
+const PmMemory *pm_space_code(const PmSpace *space)
+{
+    return &space->code;
+}
+
+static PmModule *module_create(PmSpace *space, const PmMapping *mapping)
+{
+    PmModule *module = g_new0(PmModule, 1);
+    module->mapping = *mapping;
+    module->mapping.path = g_strdup(mapping->path);
+    module->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    module->studies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    PmElfFile *file = pm_mapped_file_open(space->process, space->maps, mapping, &module->bias);
+    space->is_in_doubt |= !pm_process_check(space->process, NULL);
+    if (file)
+        module->binary = pm_binaries_adopt(space->binaries, file, space->process, mapping->path);
+    return module;
+}
+
+PmModule *pm_space_module(PmSpace *space, guint64 address)
+{
+    PmModule *module = space->recent;
+    if (module && address >= module->mapping.start && address < module->mapping.end)
+        return module;
+    const PmMapping *mapping = pm_maps_find(space->maps, address);
+    if (!mapping || !mapping->executable)
+        return NULL;
+    module = g_hash_table_lookup(space->modules, GSIZE_TO_POINTER(mapping->start));
+    if (!module) {
+        module = module_create(space, mapping);
+        g_hash_table_insert(space->modules, GSIZE_TO_POINTER(mapping->start), module);
+    }
+    return space->recent = module;
+}
+
+PmModule *pm_space_library(PmSpace *space, const char *prefix)
+{
+    for (guint i = 0; i < space->maps->mappings->len; i++) {
+        const PmMapping *mapping = &g_array_index(space->maps->mappings, PmMapping, i);
+        const char *slash = strrchr(mapping->path, '/');
+        if (mapping->executable && slash && g_str_has_prefix(slash + 1, prefix))
+            return pm_space_module(space, mapping->start);
+    }
+    return NULL;
+}
+
+PmModule *pm_space_libc(PmSpace *space)
+{
+    static const char *const names[] = {"libc.so", "libc-2.", "ld-musl-", "libc.musl-"};
+    PmModule *libc = NULL;
+    for (gsize i = 0; !libc && i < G_N_ELEMENTS(names); i++)
+        libc = pm_space_library(space, names[i]);
+    return libc;
+}
+
+guint64 pm_space_function_start(PmSpace *space, guint64 address)
+{
+    const PmModule *module = pm_space_module(space, address);
+    if (!module || !module->binary)
+        return 0;
+    guint64 start = pm_binary_function_start(module->binary, address - module->bias);
+    return start != 0 ? start + module->bias : 0;
+}

@@ -1,0 +1,44 @@
+/* The address space of a process: which binary is where. */
+#pragma once
+
+#include "proc/maps.h"
+#include "symbols/binary.h"
+
+/* One executable mapping. */
+typedef struct {
+    PmMapping mapping;
+    PmBinary *binary;    /* NULL for generated code */
+    guint64 bias;        /* the address in the process less the link-time address */
+    GHashTable *frames;  /* for frames.c: lists of frames by address */
+    GHashTable *studies; /* for the unwinder, by address; values are freed with g_free */
+} PmModule;
+
+typedef struct PmSpace PmSpace;
+
+/* Both arguments must outlive the space. */
+PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries);
+void pm_space_destroy(PmSpace *space);
+
+/* Reads the map anew. Earlier maps and modules may be gone afterwards. */
+gboolean pm_space_refresh(PmSpace *space, GError **error);
+
+/* Fails if a binary was looked for after the program had gone, and so may be the wrong one. */
+gboolean pm_space_confirm(PmSpace *space, GError **error);
+
+const PmProcess *pm_space_process(const PmSpace *space);
+const PmMaps *pm_space_maps(const PmSpace *space);
+
+/* NULL unless `address` is in executable memory. */
+PmModule *pm_space_module(PmSpace *space, guint64 address);
+
+/* The first library whose file name begins with `prefix`, or NULL. */
+PmModule *pm_space_library(PmSpace *space, const char *prefix);
+
+/* The shared C library, glibc or musl; or NULL. */
+PmModule *pm_space_libc(PmSpace *space);
+
+/* Reads code: from the binary where there is one, else from the process. */
+const PmMemory *pm_space_code(const PmSpace *space);
+
+/* Where the function that holds `address` starts; 0 if that is not known. */
+guint64 pm_space_function_start(PmSpace *space, guint64 address);

@@ -1,0 +1,93 @@
+#include "symbols/symtab.h"
+
+#include "symbols/names.h"
+
+static gboolean visit_section(Elf *elf, Elf_Scn *section, gsize strings, PmSymbolVisitor visit,
+                              void *data)
+{
+    Elf_Data *symbols = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 1; gelf_getsym(symbols, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, strings, symbol.st_name);
+        if (symbol.st_shndx != SHN_UNDEF && name && *name && !visit(name, &symbol, data))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
+            !visit_section(file->elf, section, header.sh_link, visit, data))
+            return;
+    }
+}
+
+static gboolean collect_function(const char *name, const GElf_Sym *symbol, void *table)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    gboolean is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+    /* Assembly often leaves a function without a type. */
+    if (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && !is_local)) {
+        PmSymbol entry = {{symbol->st_value, symbol->st_value + symbol->st_size}, name, is_local};
+        g_array_append_val((GArray *)table, entry);
+    }
+    return TRUE;
+}
+
+static void merge_alias(PmSymbol *kept, const PmSymbol *alias)
+{
+    gboolean kept_has_size = kept->range.end > kept->range.start;
+    gboolean alias_has_size = alias->range.end > alias->range.start;
+    guint64 end = MAX(kept->range.end, alias->range.end);
+    if (kept_has_size != alias_has_size
+            ? alias_has_size
+            : pm_name_compare_aliases(alias->name, alias->is_local, kept->name, kept->is_local) < 0)
+        *kept = *alias;
+    kept->range.end = end;
+}
+
+GArray *pm_symtab_build(PmElfFile *const *files, gsize count)
+{
+    GArray *table = g_array_new(FALSE, FALSE, sizeof(PmSymbol));
+    for (gsize i = 0; i < count; i++)
+        if (files[i])
+            pm_symtab_visit(files[i], collect_function, table);
+    pm_ranges_sort(table);
+
+    PmSymbol *symbols = (PmSymbol *)table->data;
+    guint kept = 0;
+    for (guint i = 0; i < table->len; i++) {
+        PmSymbol *last = kept > 0 ? &symbols[kept - 1] : NULL;
+        if (last && last->range.start == symbols[i].range.start)
+            merge_alias(last, &symbols[i]);
+        else if (!last || symbols[i].range.start >= last->range.end) /* not a label within it */
+            symbols[kept++] = symbols[i];
+    }
+    return g_array_set_size(table, kept);
+}
+
+typedef struct {
+    const char *name;
+    GElf_Sym *symbol;
+    gboolean found;
+} Search;
+
+static gboolean match_name(const char *name, const GElf_Sym *symbol, void *data)
+{
+    Search *search = data;
+    search->found = g_str_equal(name, search->name);
+    if (search->found)
+        *search->symbol = *symbol;
+    return !search->found;
+}
+
+gboolean pm_symtab_lookup(const PmElfFile *file, const char *name, GElf_Sym *symbol)
+{
+    Search search = {name, symbol, FALSE};
+    pm_symtab_visit(file, match_name, &search);
+    return search.found;
+}

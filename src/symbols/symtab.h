@@ -1,0 +1,21 @@
+/* The function symbols of a binary, by address. */
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/ranges.h"
+
+typedef struct {
+    PmRange range; /* empty if the symbol has no size */
+    const char *name;
+    gboolean is_local;
+} PmSymbol;
+
+/* Calls `visit` for each defined symbol of the file until it returns FALSE. */
+typedef gboolean (*PmSymbolVisitor)(const char *name, const GElf_Sym *symbol, void *data);
+void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data);
+
+/* A sorted table of PmSymbol, one for each address. A file may be NULL; the names are theirs. */
+GArray *pm_symtab_build(PmElfFile *const *files, gsize count);
+
+/* Finds a defined symbol by its raw name. */
+gboolean pm_symtab_lookup(const PmElfFile *file, const char *name, GElf_Sym *symbol);

@@ -1,0 +1,126 @@
+#include "unwind/rule.h"
+
+#include "unwind/expression.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+enum { MAX_OPS = 255 };
+
+typedef struct {
+    guint8 column, first, count;
+} Span;
+
+struct PmRule {
+    bool is_root, is_signal_frame;
+    guint8 return_column;
+    guint8 saved_count;
+    Span cfa, saved[PM_MAX_REGISTERS];
+    Dwarf_Op ops[];
+};
+
+static Span keep_ops(GArray *kept, int column, const Dwarf_Op *ops, size_t count)
+{
+    if (kept->len + count > MAX_OPS)
+        count = 0;
+    Span span = {(guint8)column, (guint8)kept->len, (guint8)count};
+    g_array_append_vals(kept, ops, (guint)count);
+    return span;
+}
+
+static PmRule *compile(Dwarf_Frame *row)
+{
+    PmRule rule = {0};
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Dwarf_Op));
+    Dwarf_Op scratch[3], *ops;
+    size_t count;
+    int return_column = dwarf_frame_info(row, NULL, NULL, &rule.is_signal_frame);
+    if (return_column < 0 || return_column >= pm_arch.register_count ||
+        dwarf_frame_cfa(row, &ops, &count) != 0 || count == 0)
+        return NULL;
+    rule.return_column = (guint8)return_column;
+    rule.cfa = keep_ops(kept, 0, ops, count);
+    for (int column = 0; column < pm_arch.register_count; column++) {
+        if (dwarf_frame_register(row, column, scratch, &ops, &count) != 0)
+            continue;
+        if (count > 0)
+            rule.saved[rule.saved_count++] = keep_ops(kept, column, ops, count);
+        else if (column == return_column)
+            rule.is_root = ops != NULL; /* "undefined", as opposed to "unchanged" */
+    }
+    PmRule *result = g_malloc(sizeof rule + kept->len * sizeof(Dwarf_Op));
+    *result = rule;
+    for (guint i = 0; i < kept->len; i++)
+        result->ops[i] = g_array_index(kept, Dwarf_Op, i);
+    return result;
+}
+
+const PmRule *pm_rule_find(PmSpace *space, guint64 address)
+{
+    const PmModule *module = pm_space_module(space, address);
+    if (!module || !module->binary)
+        return NULL;
+    GHashTable *cache = pm_binary_unwind_cache(module->binary);
+    void *key = GSIZE_TO_POINTER(address - module->bias), *rule;
+    if (!g_hash_table_lookup_extended(cache, key, NULL, &rule)) {
+        Dwarf_Frame *row = pm_binary_unwind_row(module->binary, address - module->bias);
+        rule = row ? compile(row) : NULL;
+        free(row);
+        g_hash_table_insert(cache, key, rule);
+    }
+    return rule;
+}
+
+gboolean pm_rule_is_root(const PmRule *rule)
+{
+    return rule->is_root;
+}
+
+gboolean pm_rule_is_signal_frame(const PmRule *rule)
+{
+    return rule->is_signal_frame;
+}
+
+gboolean pm_rule_needs_fp(const PmRule *rule)
+{
+    const Dwarf_Op *base = &rule->ops[rule->cfa.first];
+    return rule->cfa.count > 0 &&
+           (base->atom == DW_OP_bregx ? base->number == (guint)pm_arch.fp
+                                      : base->atom == DW_OP_breg0 + pm_arch.fp);
+}
+
+static gboolean restore(const PmRule *rule, Span span, const PmExpressionInput *input,
+                        guint64 *value)
+{
+    const Dwarf_Op *ops = &rule->ops[span.first];
+    if (!pm_expression_evaluate(ops, span.count, input, value))
+        return FALSE;
+    guint last = ops[span.count - 1].atom;
+    return last == DW_OP_stack_value || last == DW_OP_regx ||
+           pm_memory_read(input->stack, *value, value, sizeof *value);
+}
+
+gboolean pm_rule_apply(const PmRule *rule, const PmMemory *stack, const PmRegisters *frame,
+                       PmRegisters *caller)
+{
+    PmExpressionInput input = {frame, stack, 0};
+    if (!pm_expression_evaluate(&rule->ops[rule->cfa.first], rule->cfa.count, &input, &input.cfa))
+        return FALSE;
+    *caller = *frame;
+    caller->known &= pm_arch.callee_saved | (pm_arch.link >= 0 ? 1U << rule->return_column : 0);
+    pm_register_set(caller, pm_arch.sp, input.cfa);
+    for (int i = 0; i < rule->saved_count; i++) {
+        Span span = rule->saved[i];
+        guint64 value;
+        if (restore(rule, span, &input, &value))
+            pm_register_set(caller, span.column, value);
+        else
+            caller->known &= ~(1U << span.column);
+    }
+    if (!pm_register_known(caller, rule->return_column) ||
+        !pm_register_known(caller, (guint)pm_arch.sp))
+        return FALSE;
+    caller->pc = caller->value[rule->return_column] & pm_arch.code_address_mask;
+    caller->known &= ~(1U << rule->return_column);
+    return TRUE;
+}

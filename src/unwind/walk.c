@@ -1,0 +1,284 @@
+/*
+ * Each step uses the best evidence there is:
+ *
+ * 1. The unwind table. A sleeping thread comes with little more than sp and pc, so a table may
+ *    ask for a frame pointer that no callee has saved. The function's prologue then tells where
+ *    its frame ends, which spares the thread a stop.
+ * 2. Without a table: the frame pointer, or the frame's size as the instructions give it.
+ * 3. A search up the stack for a return address. Stacks are littered with stale ones, so a
+ *    candidate must fit the call before it, and the walk from it must reach the root.
+ */
+#include "unwind/walk.h"
+
+#include "unwind/code.h"
+#include "unwind/rule.h"
+
+enum { WORD = 8, SCAN_BYTES = 1 << 20, MAX_CANDIDATES = 256, MAX_NESTED_SCANS = 8 };
+
+typedef struct {
+    PmMemory stack; /* reads `copy`, and notes what it lacks */
+    const PmMemory *copy;
+    PmSpace *space;
+    PmWalk *walk;
+    guint candidates, nested_scans;
+} Walker;
+
+typedef struct {
+    PmRegisters registers;
+    PmSite site;
+    gboolean has_first_fp; /* no frame below has saved the frame pointer */
+} Frame;
+
+static gboolean walk_from(Walker *walker, Frame frame);
+
+static gsize read_stack(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+{
+    const Walker *walker = (const Walker *)memory;
+    gsize got = walker->copy->read(walker->copy, address, buffer, size);
+    if (got < size)
+        walker->walk->missed = address + got;
+    return got;
+}
+
+static guint64 sp_of(const Frame *frame)
+{
+    return frame->registers.value[pm_arch.sp];
+}
+
+static gboolean knows_fp(const Frame *frame)
+{
+    return pm_register_known(&frame->registers, (guint)pm_arch.fp);
+}
+
+static gboolean read_return(const PmMemory *stack, guint64 slot, guint64 *address)
+{
+    gboolean got = pm_memory_read(stack, slot, address, sizeof *address);
+    *address &= pm_arch.code_address_mask;
+    return got;
+}
+
+static gboolean enter(Walker *walker, const Frame *callee, gboolean inferred, Frame *caller)
+{
+    guint64 pc = caller->registers.pc;
+    caller->site = pm_code_site(walker->space, pc, callee->site.is_signal_frame);
+    caller->site.inferred = inferred;
+    caller->has_first_fp = callee->has_first_fp && !knows_fp(caller);
+    return pm_space_module(walker->space, caller->site.address) != NULL;
+}
+
+static gboolean step_by_rule(Walker *walker, const PmRule *rule, const Frame *frame, Frame *caller)
+{
+    return pm_rule_apply(rule, &walker->stack, &frame->registers, &caller->registers) &&
+           (sp_of(caller) != sp_of(frame) || caller->registers.pc != frame->registers.pc) &&
+           enter(walker, frame, FALSE, caller);
+}
+
+/* Steps as if the return address were at `slot`, with the caller's frame pointer below it. */
+static gboolean step_by_slot(Walker *walker, const Frame *frame, guint64 slot, gboolean inferred,
+                             Frame *caller)
+{
+    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
+    if (rule) {
+        Frame mended = *frame;
+        pm_register_set(&mended.registers, pm_arch.fp, slot - WORD);
+        if (frame->has_first_fp)
+            pm_register_set(&walker->walk->registers, pm_arch.fp, slot - WORD);
+        if (!step_by_rule(walker, rule, &mended, caller))
+            return FALSE;
+        caller->site.inferred = inferred;
+        return TRUE;
+    }
+    /* Whether that word is a frame pointer is left for the next step to find out. */
+    caller->registers = (PmRegisters){0};
+    pm_register_set(&caller->registers, pm_arch.sp, slot + WORD);
+    return read_return(&walker->stack, slot, &caller->registers.pc) &&
+           enter(walker, frame, TRUE, caller);
+}
+
+static gboolean step_by_fp(Walker *walker, const Frame *frame, Frame *caller)
+{
+    guint64 fp = frame->registers.value[pm_arch.fp], saved_fp;
+    if (!knows_fp(frame) || fp % WORD != 0 ||
+        (fp < sp_of(frame) && sp_of(frame) - fp < SCAN_BYTES) ||
+        !pm_memory_read(&walker->stack, fp, &saved_fp, WORD) || saved_fp == fp ||
+        !step_by_slot(walker, frame, fp + WORD, TRUE, caller))
+        return FALSE;
+    pm_register_set(&caller->registers, pm_arch.fp, saved_fp);
+    return TRUE;
+}
+
+static gboolean find_return(Walker *walker, const Frame *frame, const PmShape *shape, guint64 *pc)
+{
+    if (shape->return_offset != PM_NOT_SAVED)
+        return read_return(&walker->stack, sp_of(frame) + (guint64)shape->return_offset, pc);
+    if (!pm_register_known(&frame->registers, (guint)pm_arch.link))
+        return FALSE;
+    *pc = frame->registers.value[pm_arch.link] & pm_arch.code_address_mask;
+    return TRUE;
+}
+
+static gboolean step_by_shape(Walker *walker, const Frame *frame, const PmShape *shape,
+                              Frame *caller)
+{
+    PmRegisters *registers = &caller->registers;
+    *registers = frame->registers;
+    registers->known &= 1U << pm_arch.fp;
+    pm_register_set(registers, pm_arch.sp, sp_of(frame) + (guint64)shape->size);
+
+    guint64 fp;
+    if (shape->fp_offset != PM_NOT_SAVED &&
+        pm_memory_read(&walker->stack, sp_of(frame) + (guint64)shape->fp_offset, &fp, WORD))
+        pm_register_set(registers, pm_arch.fp, fp);
+    return shape->exact && shape->size >= 0 && find_return(walker, frame, shape, &registers->pc) &&
+           pm_code_is_return_address(walker->space, registers->pc) &&
+           enter(walker, frame, TRUE, caller);
+}
+
+static gboolean step_by_shapes(Walker *walker, const Frame *frame, const PmShapes *found,
+                               Frame *caller)
+{
+    for (guint i = 0; i < found->count; i++)
+        if (step_by_shape(walker, frame, &found->shapes[i], caller))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean step_without_table(Walker *walker, const Frame *frame, Frame *caller)
+{
+    if (frame->site.is_signal_frame)
+        return pm_arch_read_signal_frame(&walker->stack, sp_of(frame), &caller->registers) &&
+               enter(walker, frame, FALSE, caller);
+    const PmFrameStudy *study = pm_code_study(walker->space, &frame->site, frame->registers.pc);
+    gboolean uses_fp =
+        study->from_entry.count > 0 ? study->from_entry.uses_fp : study->to_return.uses_fp;
+    if ((uses_fp && step_by_fp(walker, frame, caller)) ||
+        step_by_shapes(walker, frame, &study->from_entry, caller) ||
+        step_by_shapes(walker, frame, &study->to_return, caller))
+        return TRUE;
+    /* In compiled code that gave no sign of one, the frame pointer may be a distant caller's. */
+    const PmModule *module = pm_space_module(walker->space, frame->site.address);
+    gboolean is_generated = !module || !module->binary;
+    return !uses_fp && (is_generated || study->to_return.lost_track) &&
+           step_by_fp(walker, frame, caller);
+}
+
+/* Where the return address is, if the prologue tells; else where it is at the lowest. */
+static guint64 lowest_slot(Walker *walker, const Frame *frame, gboolean *exact)
+{
+    const PmShapes *found =
+        &pm_code_study(walker->space, &frame->site, frame->registers.pc)->from_entry;
+    const PmShape *shape = &found->shapes[0];
+    gboolean known = found->count > 0 && shape->return_offset >= 0;
+    *exact = known && shape->exact;
+    return sp_of(frame) + (known ? (guint64)shape->return_offset : 0);
+}
+
+static gboolean step_by_prologue(Walker *walker, const Frame *frame, Frame *caller)
+{
+    gboolean exact;
+    guint64 slot = lowest_slot(walker, frame, &exact), address;
+    return read_return(&walker->stack, slot, &address) && exact &&
+           (pm_code_is_return_address(walker->space, address) ||
+            pm_code_site(walker->space, address, FALSE).is_planted) &&
+           step_by_slot(walker, frame, slot, FALSE, caller);
+}
+
+static gboolean step(Walker *walker, const Frame *frame, Frame *caller)
+{
+    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
+    if (!rule) {
+        walker->walk->by_tables = FALSE;
+        return step_without_table(walker, frame, caller);
+    }
+    if (pm_rule_needs_fp(rule) && !knows_fp(frame))
+        return step_by_prologue(walker, frame, caller);
+    return step_by_rule(walker, rule, frame, caller);
+}
+
+static gboolean scan_for(Walker *walker, const Frame *frame, PmCallerFit wanted)
+{
+    gboolean exact;
+    guint64 first = lowest_slot(walker, frame, &exact), address;
+    guint depth = walker->walk->sites->len;
+    for (guint64 slot = first; slot - first < SCAN_BYTES && walker->candidates < MAX_CANDIDATES &&
+                               read_return(walker->copy, slot, &address);
+         slot += WORD) {
+        if (!pm_code_is_return_address(walker->space, address))
+            continue;
+        walker->candidates++;
+        Frame caller;
+        if (pm_code_fit_caller(walker->space, &frame->site, frame->registers.pc, address,
+                               (gint64)(slot - sp_of(frame))) == wanted &&
+            step_by_slot(walker, frame, slot, wanted != PM_CALLER_CERTAIN, &caller) &&
+            walk_from(walker, caller))
+            return TRUE;
+        g_array_set_size(walker->walk->sites, depth);
+    }
+    return FALSE;
+}
+
+static gboolean scan(Walker *walker, const Frame *frame)
+{
+    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
+    /* A table that could be followed and led nowhere is not improved on by guessing. */
+    if ((rule && (!pm_rule_needs_fp(rule) || knows_fp(frame))) || frame->site.is_signal_frame ||
+        walker->nested_scans == MAX_NESTED_SCANS)
+        return FALSE;
+    walker->nested_scans++;
+    guint before = walker->candidates;
+    gboolean found = scan_for(walker, frame, PM_CALLER_CERTAIN);
+    if (!found && walker->nested_scans == 1)
+        walker->candidates = before;
+    found = found || scan_for(walker, frame, PM_CALLER_POSSIBLE);
+    walker->nested_scans--;
+    return found;
+}
+
+/* Some fibers and runtimes mark their first frame with a null return address. */
+static gboolean returns_to_null(Walker *walker, const Frame *frame)
+{
+    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
+    PmRegisters caller;
+    return rule && !frame->site.inferred && !frame->site.is_signal_frame &&
+           walker->walk->sites->len > 1 &&
+           pm_rule_apply(rule, walker->copy, &frame->registers, &caller) && caller.pc == 0;
+}
+
+/* Returns whether the root was reached. */
+static gboolean walk_from(Walker *walker, Frame frame)
+{
+    GArray *sites = walker->walk->sites;
+    while (sites->len < PM_MAX_DEPTH) {
+        g_array_append_val(sites, frame.site);
+        if (pm_code_is_root(walker->space, &frame.site, frame.registers.pc, sp_of(&frame)))
+            return TRUE;
+        Frame caller;
+        if (!step(walker, &frame, &caller))
+            return returns_to_null(walker, &frame) || scan(walker, &frame);
+        frame = caller;
+    }
+    return FALSE;
+}
+
+void pm_walk_deinit(PmWalk *walk)
+{
+    g_clear_pointer(&walk->sites, g_array_unref);
+}
+
+void pm_walk_reset(PmWalk *walk)
+{
+    GArray *sites = walk->sites ? walk->sites : g_array_new(FALSE, FALSE, sizeof(PmSite));
+    *walk = (PmWalk){.sites = g_array_set_size(sites, 0), .by_tables = TRUE};
+}
+
+void pm_walk_stack(PmSpace *space, const PmMemory *stack, const PmRegisters *registers,
+                   PmWalk *walk)
+{
+    pm_walk_reset(walk);
+    walk->registers = *registers;
+    Walker walker = {.stack = {read_stack}, .copy = stack, .space = space, .walk = walk};
+    Frame leaf = {*registers, pm_code_site(space, registers->pc, TRUE), TRUE};
+    walk->complete = walk_from(&walker, leaf);
+    if (walk->complete)
+        walk->missed = 0;
+}

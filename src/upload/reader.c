@@ -1,0 +1,105 @@
+#include "upload/reader.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "codec/answers.h"
+#include "store/query.h"
+#include "upload/client.h"
+
+#define QUERY_LIMIT (300 * PM_SECOND)
+enum { MAX_LISTED = 50 };
+
+struct PmReader {
+    char *place;
+    PmStore *store; /* or else: */
+    PmClient *client;
+};
+
+PmReader *pm_reader_open(const char *db, const char *server, GError **error)
+{
+    if (db && server) {
+        pm_fail(error, PM_ERROR_USAGE, "give --db or --server, not both");
+        return NULL;
+    }
+    if (!db && !server)
+        server = g_getenv("PMPROF_SERVER");
+    g_autoptr(PmReader) reader = g_new0(PmReader, 1);
+    if (server && *server) {
+        reader->place = g_strdup(server);
+        if (pm_client_check_url(server, error))
+            reader->client = pm_client_create(server, QUERY_LIMIT);
+    } else {
+        reader->place = pm_store_path(db);
+        reader->store = pm_store_open(reader->place, PM_STORE_READ, error);
+    }
+    return reader->client || reader->store ? g_steal_pointer(&reader) : NULL;
+}
+
+void pm_reader_close(PmReader *reader)
+{
+    g_clear_pointer(&reader->store, pm_store_close);
+    g_clear_pointer(&reader->client, pm_client_destroy);
+    g_free(reader->place);
+    g_free(reader);
+}
+
+GArray *pm_reader_experiments(PmReader *reader, PmPool *pool, GError **error)
+{
+    if (reader->store)
+        return pm_store_experiments(reader->store, pool, error);
+    g_autoptr(json_t) answer = pm_client_get(reader->client, "/v1/experiments", error);
+    return answer ? pm_summaries_decode(answer, pool, error) : NULL;
+}
+
+static PmProfile *fetch_profile(PmReader *reader, const char *source, PmType type, PmPool *pool,
+                                GError **error)
+{
+    g_autoptr(PmSelector) selector = pm_selector_parse(source, error);
+    if (!selector)
+        return NULL;
+    if (reader->store)
+        return pm_store_profile(reader->store, selector, type, pool, error);
+    g_autofree char *escaped = g_uri_escape_string(source, NULL, FALSE);
+    g_autofree char *path =
+        g_strdup_printf("/v1/profile?select=%s&type=%s", escaped, pm_type_name(type));
+    g_autoptr(json_t) answer = pm_client_get(reader->client, path, error);
+    return answer ? pm_profile_decode(answer, pool, error) : NULL;
+}
+
+static void explain_no_match(PmReader *reader, const char *source, PmPool *pool, GError **error)
+{
+    g_autoptr(GArray) known = pm_reader_experiments(reader, pool, error);
+    if (!known)
+        return;
+    g_autoptr(GString) list = g_string_new(
+        known->len > 0 ? "Known experiments:"
+                       : "It has no experiments yet: tag samples with --experiment ID.");
+    for (guint i = 0; i < MIN(known->len, MAX_LISTED); i++) {
+        const PmExperimentSummary *summary = &g_array_index(known, PmExperimentSummary, i);
+        g_string_append_printf(list, "\n  %s (%" G_GINT64_FORMAT " sample%s)", summary->id,
+                               summary->samples, pm_plural((guint64)summary->samples));
+    }
+    if (known->len > MAX_LISTED)
+        g_string_append_printf(list, "\n  and %u more", known->len - MAX_LISTED);
+    pm_fail(error, PM_ERROR_NOT_FOUND, "no samples in %s match '%s'.\n%s", reader->place, source,
+            list->str);
+}
+
+PmProfile *pm_reader_profile(PmReader *reader, const char *source, PmType type, PmPool *pool,
+                             GError **error)
+{
+    g_autoptr(PmProfile) profile = fetch_profile(reader, source, type, pool, error);
+    if (!profile)
+        return NULL;
+    if (profile->samples > 0)
+        return g_steal_pointer(&profile);
+    if (profile->left_out > 0)
+        pm_fail(error, PM_ERROR_NOT_FOUND,
+                "no thread was running in the %" G_GINT64_FORMAT " samples of '%s'.\n"
+                "Fix: take more samples, or give --type wall to count waiting threads too.",
+                profile->left_out, source);
+    else
+        explain_no_match(reader, source, pool, error);
+    return NULL;
+}

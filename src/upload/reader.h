@@ -1,0 +1,18 @@
+/* Where a reading command gets its data: a local store or a collector, with the same answers. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct PmReader PmReader;
+
+/* Either may be NULL. With neither, $PMPROF_SERVER is used if it is set, else the usual store. */
+PmReader *pm_reader_open(const char *db, const char *server, GError **error);
+void pm_reader_close(PmReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReader, pm_reader_close)
+
+/* `source` is an experiment ID or a selector. If nothing matches, the error lists what there is. */
+PmProfile *pm_reader_profile(PmReader *reader, const char *source, PmType type, PmPool *pool,
+                             GError **error);
+
+/* PmExperimentSummary, by ID. */
+GArray *pm_reader_experiments(PmReader *reader, PmPool *pool, GError **error);

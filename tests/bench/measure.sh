@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # $top comes from scripts/common.sh
+# What the benchmarks share.
+
+calc() {
+    jq -n "$1"
+}
+
+median() {
+    jq -s 'sort | .[length / 2 | floor]'
+}
+
+# row LABEL VALUE [UNIT]
+row() {
+    printf '%-58s %10.4g %s\n' "$1" "$2" "${3-}"
+}
+
+# verdict LABEL VALUE CONDITION: the condition is a jq test of the value.
+verdict() {
+    local outcome=MISSED
+    [[ $(calc "$2 $3") != true ]] || outcome=met
+    row "$1" "$2" "(target $3: $outcome)"
+}
+
+# start PROGRAM [ARGUMENT...]: builds and starts one of tests/targets, and sets $pid.
+start() {
+    [[ -x $1 ]] || cc -O2 -g -pthread -o "$1" "$top/tests/targets/$1.c"
+    : >target.log
+    "./$1" "${@:2}" >target.log &
+    pid=$!
+    until grep -q ready target.log; do sleep 0.05; done
+    sleep 0.2
+}
+
+# Ends the target, and leaves its report in report.json.
+finish() {
+    kill "$pid"
+    wait "$pid" || true
+    tail -n 1 target.log >report.json
+}
+
+# timed COMMAND...: appends its wall time, CPU time and peak KiB to times.json. Children count.
+timed() {
+    local TIMEFORMAT='%3R %3U %3S' wall user system
+    { time env time -f %M -o peak "$@" >output 2>errors; } 2>clock
+    read -r wall user system <clock
+    calc "{wall: $wall, cpu: ($user + $system), peak: $(tail -n 1 peak)}" >>times.json
+}
+
+# repeat COUNT COMMAND...: leaves the medians in $wall, $cpu and $peak.
+# shellcheck disable=SC2034
+repeat() {
+    local count=$1
+    shift
+    rm -f times.json
+    for ((; count > 0; count--)); do timed "$@"; done
+    wall=$(jq .wall times.json | median)
+    cpu=$(jq .cpu times.json | median)
+    peak=$(jq .peak times.json | median)
+}

@@ -1,0 +1,180 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2154 # tests read what is set here, and bats' run sets its results
+bats_require_minimum_version 1.5.0
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+: "${PMPROF_BUILD:?run the tests with make check}"
+PATH=$PMPROF_BUILD:$PATH
+unset PMPROF_SERVER PMPROF_EXPERIMENT PMPROF_TOKEN DEBUGINFOD_URLS
+export no_proxy=127.0.0.1 LC_ALL=C
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export PMPROF_DB=$PWD/default.db
+    # A report from a daemon's fork would otherwise go unseen.
+    export ASAN_OPTIONS=log_path=$PWD/sanitizer:exitcode=99 UBSAN_OPTIONS=log_path=$PWD/sanitizer
+    started=()
+}
+
+teardown() {
+    ((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+    ((${#started[@]} == 0)) || wait "${started[@]}" 2>/dev/null || true
+    [[ -n ${BATS_TEST_COMPLETED-} ]] || tail -n 20 ./*.log 2>/dev/null || true
+    ! grep -sh . "$BATS_TEST_TMPDIR"/sanitizer.*
+}
+
+need_namespaces() {
+    [[ -n ${PMPROF_TEST_ISOLATED-} ]] || skip "needs PID namespaces"
+}
+
+need_root() {
+    need_namespaces
+    [[ $PMPROF_TEST_UID == 0 ]] || skip "needs root"
+}
+
+# need_tool PATH: sets $tool to something that scripts/check --all installs.
+need_tool() {
+    tool=${PMPROF_TOOLS-}/$1
+    [[ -e $tool ]] || skip "needs $1, which scripts/check --all installs"
+}
+
+need_commands() {
+    local name
+    for name; do
+        command -v "$name" >/dev/null || skip "needs $name, which scripts/check --all installs"
+    done
+}
+
+# eventually COMMAND...: waits for a condition, for at most a minute.
+eventually() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < deadline)) || {
+            echo "gave up waiting for: $*"
+            return 1
+        }
+        sleep 0.02
+    done
+}
+
+# target SOURCE [FLAG...]: builds a program of tests/targets once, and prints its path.
+target() {
+    local source=$top/tests/targets/$1 compiler=${TARGET_CC-cc} directory program
+    shift
+    [[ $source == *.cc ]] && compiler=c++
+    directory=$PMPROF_BUILD/test-targets/$(cat "$source" "${source%/*}/target.h" - <<<"$compiler $*" |
+        cksum | tr -d ' ')
+    program=$directory/$(basename "${source%.*}")
+    mkdir -p "$directory"
+    [[ -x $program ]] || {
+        "$compiler" -O2 -g -pthread -o "$program.$BASHPID" "$source" "$@" &&
+            mv "$program.$BASHPID" "$program"
+    }
+    echo "$program"
+}
+
+# background NAME COMMAND...: output goes to NAME.log, and $pid is set.
+background() {
+    local log=$1.log
+    shift
+    : >"$log"
+    "$@" >>"$log" 2>&1 3>&- &
+    pid=$!
+    started+=("$pid")
+}
+
+state_of() {
+    sed 's/.*) \(.\).*/\1/' "/proc/$1/task/${2-$1}/stat"
+}
+
+has_state() {
+    [[ $(state_of "$1") == "$2" ]]
+}
+
+# start COMMAND...: starts a target, and waits until it is ready.
+start() {
+    background target "$@"
+    eventually grep -q ready target.log
+}
+
+# finish PID: ends a process with SIGTERM, and fails unless it exits with 0.
+finish() {
+    kill -TERM "$1"
+    wait "$1"
+}
+
+# No thread is traced or stopped.
+is_left_alone() {
+    local status
+    status=$(cat "/proc/$1"/task/*/status 2>/dev/null || true)
+    [[ -n $status ]] && ! grep -qE '^TracerPid:\s+[1-9]|^State:\s+[tT]' <<<"$status"
+}
+
+# holds FILTER [FILE]: a jq condition holds for $output, or for the file.
+holds() {
+    local result
+    if (($# > 1)); then result=$(jq "$1" "$2"); else result=$(jq "$1" <<<"$output"); fi
+    [[ $result == true ]] || {
+        echo "does not hold: $1"
+        (($# == 1)) || head -c 2000 "$2"
+        return 1
+    }
+}
+
+# same ACTUAL EXPECTED
+same() {
+    [[ $1 == "$2" ]] || {
+        printf 'got:      %s\nexpected: %s\n' "$1" "$2"
+        return 1
+    }
+}
+
+# capture OPTION...: one capture of $pid, as JSON in $output.
+capture() {
+    run -0 --separate-stderr pmprof-once --pid "$pid" --format json "$@"
+}
+
+# stacks OPTION...: the folded stacks of $pid in $output.
+stacks() {
+    run -0 --separate-stderr pmprof-once --pid "$pid" --format folded "$@"
+}
+
+# record SECONDS OPTION...: a recording of $pid that no budget slows, in recording.json.
+record() {
+    pmprof-once --pid "$pid" --duration "$@" --max-overhead 100 --type wall -o recording.json
+}
+
+sql() {
+    sqlite3 -cmd '.timeout 10000' "$@"
+}
+
+# has_rows FILE QUERY
+has_rows() {
+    [[ -s $1 && -n $(sql "$1" "$2" 2>/dev/null) ]]
+}
+
+# start_collector [PORT]: sets $url and $collector, and leaves $pid as it was.
+start_collector() {
+    local pid
+    background collector pmprof-collector --listen "127.0.0.1:${1-0}" --db collector.db
+    collector=$pid
+    eventually grep -q listening collector.log
+    url=$(grep -o 'http://[0-9.:]*' collector.log)
+}
+
+# A daemon that is quick about it.
+brisk=(--interval 20ms --engine native --max-overhead 100)
+
+# as_nobody COMMAND...: the caller copies the programs to $public first, with make_public.
+as_nobody() {
+    ASAN_OPTIONS=exitcode=99 setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+# make_public FILE...: copies files to a directory that anyone can use, and sets $public.
+make_public() {
+    chmod a+x "$BATS_RUN_TMPDIR" "${BATS_TEST_TMPDIR%/*}" "$BATS_TEST_TMPDIR"
+    public=$BATS_TEST_TMPDIR/public
+    mkdir -p "$public"
+    chmod 777 "$public"
+    cp "$@" "$public"
+}

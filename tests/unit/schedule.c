@@ -1,0 +1,83 @@
+#include "units.h"
+
+#include "base/clock.h"
+#include "daemon/wake.h"
+#include "sampler/schedule.h"
+#include "upload/drain.h"
+
+#include <math.h>
+
+TEST(gaps_are_exponential_with_the_given_mean)
+{
+    enum { DRAWS = 100000 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    PmSchedule schedule = {.due = 1};
+    int long_gaps = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        gint64 before = schedule.due;
+        pm_schedule_advance(&schedule, random, PM_SECOND, before);
+        long_gaps += schedule.due - before > 2 * PM_SECOND;
+    }
+    assert_true(fabs((double)schedule.due / PM_SECOND / DRAWS - 1) < 0.02);
+    assert_true(fabs((double)long_gaps / DRAWS - exp(-2)) < 0.005);
+}
+
+/* Wakes are dear in one half of the time and cheap in the other, so the rate keeps changing. */
+TEST(the_budget_holds_and_the_weights_undo_it)
+{
+    const gint64 phase = 600 * PM_SECOND, end = 400 * phase;
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    PmBudget budget;
+    PmSchedule schedule = {0};
+    pm_budget_init(&budget, 0.01, FALSE, 1);
+    double spent = 0, wakes[2] = {0}, weights[2] = {0};
+    for (gint64 now = 1; now < end;) {
+        pm_schedule_advance(&schedule, random, pm_budget_period(&budget, PM_SECOND / 10), now);
+        now = MAX(now, schedule.due);
+        int is_dear = (int)(now / phase % 2);
+        gint64 cost = pm_exponential_gap(random, (is_dear ? 30 : 3) * PM_MILLISECOND);
+        wakes[is_dear]++;
+        weights[is_dear] += (double)schedule.period;
+        spent += (double)cost;
+        now += cost;
+        pm_budget_charge_wake(&budget, cost, now);
+    }
+    assert_true(spent / (double)end <= 0.01 && spent / (double)end > 0.007);
+    assert_true(wakes[0] > 5 * wakes[1]);
+    for (int i = 0; i < 2; i++)
+        assert_true(fabs(weights[i] / (double)end - 0.5) < 0.02);
+}
+
+TEST(lots_are_fair)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    double stood_for[5] = {0};
+    for (int round = 0; round < 20000; round++) {
+        g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
+        g_array_append_vals(pids, (int[]){0, 1, 2, 3, 4}, 5);
+        double weight = pm_wake_draw_lots(pids, 2, random);
+        for (guint i = 0; i < pids->len; i++)
+            stood_for[g_array_index(pids, int, i)] += weight;
+    }
+    for (int pid = 0; pid < 5; pid++)
+        assert_true(fabs(stood_for[pid] / 20000 - 1) < 0.04);
+}
+
+TEST(uploads_back_off_with_jitter_up_to_a_ceiling)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    const gint64 minute = 60 * PM_SECOND;
+    assert_in_range(pm_upload_delay(random, minute, 1), PM_SECOND, 3 * PM_SECOND);
+    assert_in_range(pm_upload_delay(random, minute, 6), 32 * PM_SECOND, 96 * PM_SECOND);
+    gint64 first = pm_upload_delay(random, minute, 5000);
+    assert_in_range(first, 4 * minute, 12 * minute);
+    assert_true(first != pm_upload_delay(random, minute, 5000));
+}
+
+const struct CMUnitTest schedule_tests[] = {
+    cmocka_unit_test(gaps_are_exponential_with_the_given_mean),
+    cmocka_unit_test(the_budget_holds_and_the_weights_undo_it),
+    cmocka_unit_test(lots_are_fair),
+    cmocka_unit_test(uploads_back_off_with_jitter_up_to_a_ceiling),
+    {0},
+};

@@ -1,0 +1,123 @@
+#include "units.h"
+
+#include "codec/batch.h"
+#include "codec/folded.h"
+#include "samples.h"
+#include "store/db.h"
+#include "store/migrate.h"
+#include "store/prune.h"
+#include "store/query.h"
+#include "store/spool.h"
+#include "store/write.h"
+
+#include <unistd.h>
+
+typedef struct {
+    char *path;
+    PmStore *store;
+    PmPool *pool;
+    GPtrArray *captures;
+} Fixture;
+
+static int set_up(void **state)
+{
+    Fixture *fixture = *state = g_new(Fixture, 1);
+    close(g_file_open_tmp(NULL, &fixture->path, NULL));
+    fixture->store = pm_store_open(fixture->path, PM_STORE_WRITE, NULL);
+    fixture->pool = pm_pool_create();
+    fixture->captures = random_captures(fixture->pool, 1, 1000);
+    return fixture->store && pm_store_add(fixture->store, fixture->captures, NULL, NULL) ? 0 : -1;
+}
+
+static int tear_down(void **state)
+{
+    g_autofree Fixture *fixture = *state;
+    g_ptr_array_unref(fixture->captures);
+    pm_pool_destroy(fixture->pool);
+    pm_store_close(fixture->store);
+    unlink(fixture->path);
+    g_free(fixture->path);
+    return 0;
+}
+
+static GString *fold_captures(const GPtrArray *captures, PmPool *pool)
+{
+    g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_CPU);
+    for (guint i = 0; i < captures->len; i++)
+        pm_profile_add_capture(profile, captures->pdata[i], PM_GROUP_NONE, pool);
+    GString *out = g_string_new(NULL);
+    pm_folded_write(out, profile);
+    return out;
+}
+
+TEST(a_query_gives_back_what_was_stored_once)
+{
+    Fixture *fixture = *state;
+    guint added;
+    assert_true(pm_store_add(fixture->store, fixture->captures, &added, NULL));
+    assert_int_equal(added, 0);
+    g_autoptr(PmSelector) selector = pm_selector_parse("A,host=web1", NULL);
+    g_autoptr(PmProfile) profile =
+        pm_store_profile(fixture->store, selector, PM_TYPE_CPU, fixture->pool, NULL);
+    g_autoptr(GString) stored = g_string_new(NULL);
+    pm_folded_write(stored, profile);
+    g_autoptr(GString) expected = fold_captures(fixture->captures, fixture->pool);
+    assert_string_equal(stored->str, expected->str);
+    assert_int_equal(profile->captures, 1000);
+}
+
+TEST(batches_are_bounded_stable_and_cover_everything)
+{
+    Fixture *fixture = *state;
+    g_autoptr(GPtrArray) all = pm_capture_list_create();
+    int batches = 0;
+    for (gint64 mark, same_mark;; batches++) {
+        g_autoptr(GPtrArray) batch = pm_spool_next(fixture->store, "c", fixture->pool, &mark, NULL);
+        if (batch->len == 0)
+            break;
+        g_autoptr(GPtrArray) again =
+            pm_spool_next(fixture->store, "c", fixture->pool, &same_mark, NULL);
+        assert_true(pm_batch_id(batch) == pm_batch_id(again) && mark == same_mark);
+        assert_true(pm_spool_acknowledge(fixture->store, "c", mark, NULL));
+        g_ptr_array_extend_and_steal(all, g_steal_pointer(&batch));
+    }
+    assert_true(batches > 1);
+    g_autoptr(GString) sent = fold_captures(all, fixture->pool);
+    g_autoptr(GString) expected = fold_captures(fixture->captures, fixture->pool);
+    assert_string_equal(sent->str, expected->str);
+}
+
+TEST(only_unsent_captures_count_as_lost)
+{
+    Fixture *fixture = *state;
+    gint64 mark;
+    g_autoptr(GPtrArray) batch = pm_spool_next(fixture->store, "c", fixture->pool, &mark, NULL);
+    assert_true(pm_spool_acknowledge(fixture->store, "c", mark, NULL));
+    PmLosses losses;
+    assert_true(
+        pm_store_prune(fixture->store, &(PmStoreBounds){1000, G_MAXINT}, 9000, &losses, NULL));
+    assert_int_equal(losses.captures, 1000 - batch->len);
+    assert_int_equal(pm_db_run(fixture->store, "SELECT count(*) FROM frames", ""), 0);
+}
+
+TEST(a_migration_happens_whole_or_not_at_all)
+{
+    Fixture *fixture = *state;
+    const char *scripts[] = {"never run", "ALTER TABLE captures ADD note", "nonsense", NULL};
+    assert_false(pm_store_migrate(fixture->store, scripts, NULL));
+    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 1);
+    scripts[2] = "UPDATE captures SET note = 1";
+    assert_true(pm_store_migrate(fixture->store, scripts, NULL));
+    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 3);
+    assert_int_equal(pm_db_run(fixture->store, "SELECT sum(note) FROM captures", ""), 1000);
+    assert_null(pm_store_open(fixture->path, PM_STORE_READ, NULL));
+}
+
+const struct CMUnitTest store_tests[] = {
+    cmocka_unit_test_setup_teardown(a_query_gives_back_what_was_stored_once, set_up, tear_down),
+    cmocka_unit_test_setup_teardown(batches_are_bounded_stable_and_cover_everything, set_up,
+                                    tear_down),
+    cmocka_unit_test_setup_teardown(only_unsent_captures_count_as_lost, set_up, tear_down),
+    cmocka_unit_test_setup_teardown(a_migration_happens_whole_or_not_at_all, set_up, tear_down),
+    {0},
+};
