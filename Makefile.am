@@ -149,6 +149,7 @@ bench: $(bin_PROGRAMS)
 mostlyclean-local:
 	rm -rf test-targets
 
-EXTRA_DIST = LICENSE CONTRIBUTING.md README .clang-format .clang-tidy scripts/quickstart \
+EXTRA_DIST = tests/system/.shellcheckrc \
+	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy scripts/quickstart \
 	scripts/check scripts/common.sh scripts/lint share/demo/service.c $(man_sources) $(system_tests) \
 	$(test_support)

@@ -26,19 +26,20 @@ void pm_gdb_batch_destroy(PmGdbBatch *batch)
     g_free(batch);
 }
 
-void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmWalk *walk)
+void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegisters *registers,
+                      const GArray *sites)
 {
     /* GDB's time grows with the square of the number of threads, too. */
-    if (!walk->by_tables || walk->sites->len > MAX_DEPTH || batch->threads == MAX_THREADS)
+    if (sites->len > MAX_DEPTH || batch->threads == MAX_THREADS)
         return;
     batch->threads++;
-    pm_core_add_thread(batch->core, thread->tid, &walk->registers);
+    pm_core_add_thread(batch->core, thread->tid, registers);
     for (int i = 0; i < PM_THREAD_REGIONS; i++)
         pm_core_add_region(batch->core, &thread->regions[i]);
     const PmModule *loaded = NULL;
-    for (guint i = 0; i < walk->sites->len; i++) {
+    for (guint i = 0; i < sites->len; i++) {
         const PmModule *module =
-            pm_space_module(batch->space, g_array_index(walk->sites, PmSite, i).address);
+            pm_space_module(batch->space, g_array_index(sites, PmSite, i).address);
         if (module && module != loaded && module->binary)
             pm_gdb_session_load(batch->session, pm_binary_file(module->binary), module->bias);
         loaded = module;

@@ -3,7 +3,7 @@
 
 #include "capture/thread.h"
 #include "gdb/session.h"
-#include "unwind/walk.h"
+#include "symbols/frames.h"
 
 typedef struct PmGdbBatch PmGdbBatch;
 
@@ -12,11 +12,12 @@ void pm_gdb_batch_destroy(PmGdbBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmGdbBatch, pm_gdb_batch_destroy)
 
 /*
- * Adds a thread, whose copy must stay until the run. The native `walk` supplies the frame pointer
- * of a sleeping thread, and tells which binaries GDB needs. A thread is left out if it is so deep
- * that GDB would take seconds, or if it crosses code after which GDB would invent frames.
+ * Adds a thread, whose copy must stay until the run, unless GDB would take seconds over it.
+ * A native walk supplies the `registers`, with a sleeper's frame pointer, and the `sites` (PmSite),
+ * which tell the binaries that GDB needs.
  */
-void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmWalk *walk);
+void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegisters *registers,
+                      const GArray *sites);
 
 /* Returns frames by thread ID, as pm_gdb_output_frames does. */
 GHashTable *pm_gdb_batch_run(PmGdbBatch *batch, GError **error);

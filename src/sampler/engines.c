@@ -62,8 +62,9 @@ static gboolean run_on_snapshot(const PmEngineInput *input, PmCapture *capture, 
         PmThread *thread = threads->pdata[i];
         if (thread->copied) {
             unwind_natively(input, thread, &has_new_maps, &walk);
-            if (batch)
-                pm_gdb_batch_add(batch, thread, &walk);
+            /* Past code without tables, GDB would invent frames. */
+            if (batch && walk.by_tables)
+                pm_gdb_batch_add(batch, thread, &walk.registers, walk.sites);
         }
         capture->pause = MAX(capture->pause, thread->pause);
     }

@@ -3,6 +3,11 @@
 #include "unwind/code.h"
 #include "unwind/rule.h"
 
+static gboolean is_inlined(const PmGdbFrame *frame, const PmGdbFrame *next)
+{
+    return next->pc == frame->pc && next->sp == frame->sp;
+}
+
 /* From DWARF, GDB rebuilds the frames of functions that left by a jump. They are on no stack. */
 static gboolean is_tail_call(PmSpace *space, const PmGdbFrame *frame, const PmGdbFrame *next)
 {
@@ -17,9 +22,9 @@ void pm_walk_adopt(PmSpace *space, const GArray *frames, PmWalk *walk)
     const PmGdbFrame *all = (const PmGdbFrame *)frames->data;
     gboolean is_leaf = TRUE, guessed = FALSE;
     for (guint i = 0; i < frames->len && !walk->complete; i++) {
-        const PmGdbFrame *frame = &all[i], *next = i + 1 < frames->len ? frame + 1 : NULL;
-        gboolean is_inlined = next && next->pc == frame->pc && next->sp == frame->sp;
-        if (is_inlined || (next && !is_leaf && is_tail_call(space, frame, next)))
+        const PmGdbFrame *frame = &all[i];
+        if (i + 1 < frames->len &&
+            (is_inlined(frame, frame + 1) || (!is_leaf && is_tail_call(space, frame, frame + 1))))
             continue;
         PmSite site = pm_code_site(space, frame->pc, is_leaf);
         if (!pm_space_module(space, site.address) ||

@@ -16,7 +16,7 @@ static atomic_int handled;
 
 static void on_signal(int number)
 {
-    handled += number == SIGRTMIN;
+    handled += number != 0;
 }
 
 /* Keeps sums in general and vector registers, where a careless tracer would spoil them. */
