@@ -62,7 +62,7 @@ static gboolean send_helper(PmAmbush *ambush, int cpu)
     return ambush->helper && pm_scheduling_pin(ambush->tid, cpu);
 }
 
-void pm_ambush_spring(PmAmbush *ambush, int cpu)
+void pm_ambush_lay(PmAmbush *ambush, int cpu)
 {
     /* On the thread's own CPU, the caller's timer does the job. */
     gboolean has_help = cpu != sched_getcpu() && send_helper(ambush, cpu);
@@ -74,7 +74,11 @@ void pm_ambush_spring(PmAmbush *ambush, int cpu)
     ambush->due = due;
     sem_post(&ambush->laid);
     sleep_until(due - WAKING_TIME);
-    while (ambush->held != due && pm_now() < due + PATIENCE)
+}
+
+void pm_ambush_await(const PmAmbush *ambush)
+{
+    for (gint64 due = ambush->due; ambush->held != due && pm_now() < due + PATIENCE;)
         continue;
 }
 

@@ -21,8 +21,11 @@ typedef struct PmAmbush PmAmbush;
 PmAmbush *pm_ambush_create(void);
 void pm_ambush_destroy(PmAmbush *ambush);
 
-/* Returns at a random instant within 300 us, when whatever ran on `cpu` has been preempted. */
-void pm_ambush_spring(PmAmbush *ambush, int cpu);
+/* Picks a random instant within 300 us at which to preempt `cpu`, and sleeps until just before. */
+void pm_ambush_lay(PmAmbush *ambush, int cpu);
+
+/* Spins until the CPU has been taken, if an ambush is laid; for at most 100 us. */
+void pm_ambush_await(const PmAmbush *ambush);
 
 /* Gives that CPU back. It makes no system call. */
 void pm_ambush_release(PmAmbush *ambush);

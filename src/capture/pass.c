@@ -177,8 +177,12 @@ static Outcome try_thread(Pass *pass, PmThread *thread)
 static Outcome try_from_ambush(Pass *pass, PmThread *thread, int cpu)
 {
     pm_autofd int probe = pm_thread_open_probe(thread, pass->process->task_dir);
+    /* A rehearsal, so that the real copy finds the caches warm. */
+    guint64 sp = thread->registers.value[pm_arch.sp];
+    pm_copier_stage(&(PmCopier){pass->process, pass->maps, thread},
+                    sp != 0 ? sp : pass->process->stat.stack_start, 0);
     pm_scheduling_hold_cpu(TRUE);
-    pm_ambush_spring(pass->ambush, cpu);
+    pm_ambush_lay(pass->ambush, cpu);
     Outcome outcome = AGAIN;
     if (pm_thread_probe_is_running(probe)) {
         thread->state = PM_STATE_RUNNING;

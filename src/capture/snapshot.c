@@ -4,11 +4,16 @@
 #include "capture/copier.h"
 #include "capture/pass.h"
 
+#include <sys/stat.h>
+
+enum { STEADY_PASSES = 16 };
+
 struct PmSnapshot {
     PmProcess *process;
     PmTracer *tracer;
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
+    guint steady_passes; /* since a thread last came or went */
 };
 
 PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer)
@@ -35,10 +40,27 @@ const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot)
     return snapshot->threads;
 }
 
+/* Listing is dear. If one thread replaces another, the pass finds the old one gone. */
+static void find_tids(const PmSnapshot *snapshot, GArray *tids)
+{
+    enum { DOT_AND_DOT_DOT = 2 };
+    const GPtrArray *known = snapshot->threads;
+    struct stat directory;
+    if (snapshot->steady_passes < STEADY_PASSES ||
+        fstat(snapshot->process->task_dir, &directory) != 0 ||
+        directory.st_nlink != known->len + DOT_AND_DOT_DOT) {
+        pm_list_ids(snapshot->process->task_dir, tids);
+        return;
+    }
+    for (guint i = 0; i < known->len; i++)
+        g_array_append_val(tids, ((PmThread *)known->pdata[i])->tid);
+}
+
 static gboolean list_threads(PmSnapshot *snapshot, GError **error)
 {
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
-    pm_list_ids(snapshot->process->task_dir, tids);
+    find_tids(snapshot, tids);
+    snapshot->steady_passes++;
     if (tids->len > PM_MAX_THREADS)
         return pm_fail(error, PM_ERROR_LIMIT, "process %d has more than the limit of %d threads",
                        snapshot->process->pid, PM_MAX_THREADS);
@@ -49,6 +71,7 @@ static gboolean list_threads(PmSnapshot *snapshot, GError **error)
         int tid = g_array_index(tids, int, i);
         PmThread *thread = g_hash_table_lookup(snapshot->by_tid, GINT_TO_POINTER(tid));
         if (!thread) {
+            snapshot->steady_passes = 0;
             thread = pm_thread_create(tid);
             g_hash_table_insert(snapshot->by_tid, GINT_TO_POINTER(tid), thread);
         }
@@ -75,8 +98,8 @@ static gboolean drop_exited(PmSnapshot *snapshot, GError **error)
         if (((PmThread *)threads->pdata[i])->exists)
             threads->pdata[kept++] = threads->pdata[i];
     g_ptr_array_set_size(threads, (int)kept);
-    if (kept != g_hash_table_size(snapshot->by_tid))
-        g_hash_table_foreach_remove(snapshot->by_tid, has_exited, NULL);
+    if (g_hash_table_foreach_remove(snapshot->by_tid, has_exited, NULL) > 0)
+        snapshot->steady_passes = 0;
     return kept > 0 ||
            pm_fail(error, PM_ERROR_GONE, "process %d has exited", snapshot->process->pid);
 }

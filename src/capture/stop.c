@@ -84,7 +84,7 @@ static gboolean may_yet_stop(const PmStopRequest *request)
 /* `*running_at` is moved up if the thread is found not to have stopped for a long time. */
 static gboolean await_stop(const PmStopRequest *request, siginfo_t *event, gint64 *running_at)
 {
-    pm_ambush_release(request->ambush);
+
     while (request->is_elsewhere && pm_now() < *running_at + SPIN_TIME)
         if (peek_event(request->tid, WNOHANG, event))
             return TRUE;
@@ -135,9 +135,12 @@ gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
 PmStopResult pm_stop_thread(const PmStopRequest *request, gint64 *pause)
 {
     *pause = 0;
-    gint64 running_at = pm_now();
-    if (!pm_stop_ask(request->tid))
+    if (ptrace(PTRACE_SEIZE, request->tid, NULL, NULL) != 0)
         return PM_STOP_REFUSED;
+    pm_ambush_await(request->ambush);
+    gint64 running_at = pm_now();
+    ptrace(PTRACE_INTERRUPT, request->tid, NULL, NULL);
+    pm_ambush_release(request->ambush);
     siginfo_t event;
     if (!await_stop(request, &event, &running_at))
         return PM_STOP_ABANDONED;

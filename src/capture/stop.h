@@ -11,7 +11,7 @@ typedef struct {
     int task_dir;          /* /proc/PID/task */
     gboolean is_elsewhere; /* it ran last on another CPU than the caller's */
 
-    PmAmbush *ambush; /* released as soon as the stop is requested */
+    PmAmbush *ambush; /* if it is laid, it times the request for the stop */
     gint64 deadline;
     /* Runs while the thread is stopped: it must not allocate, parse or wait. */
     void (*visit)(const PmRegisters *registers, guint64 thread_pointer, void *data);

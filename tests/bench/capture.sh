@@ -92,31 +92,40 @@ bench_shares() {
 }
 
 redis_rate() {
-    redis-benchmark -s redis.sock -t set -P 16 -n 1000000 --csv | tail -n 1 | cut -d '"' -f 4
+    redis-benchmark -s redis.sock --csv "$@" | tail -n 1 | rev | cut -d '"' -f 14 | rev
 }
 
-# Short runs alternate, since the machine drifts by more than the effect.
+# redis_under LABEL LOAD...: short runs alternate, since the machine drifts by more than the effect.
+redis_under() {
+    local label=$1 plain recorded
+    shift
+    for _ in {1..80}; do
+        recorded=$(redis_rate "$@")
+        kill -TSTP "$recorder"
+        plain=$(redis_rate "$@")
+        kill -CONT "$recorder"
+        calc "100 * ($recorded / $plain | log)"
+    done >ratios
+    verdict "$label: throughput in % of unprofiled" "$(jq -s '100 * (add / length / 100 | exp)' ratios)" ">= 99"
+    row "  95% interval, over 80 pairs: plus or minus" \
+        "$(jq -s '(add / length) as $m | 2 * (map(pow(. - $m; 2)) | add / length / (length - 1) | sqrt)' ratios)" points
+}
+
 bench_redis() {
-    local server recorder plain recorded
+    local server recorder
     cp "$(command -v redis-check-rdb)" redis-server
     ./redis-server --port 0 --unixsocket redis.sock --save '' >/dev/null &
     server=$!
     until [[ -S redis.sock ]]; do sleep 0.05; done
+    set -m # without job control, the recorder would ignore SIGTSTP
     pmprof-once --pid "$server" --rate 99 -o out.folded 2>errors &
     recorder=$!
-    redis_rate >/dev/null
-    for _ in {1..60}; do
-        recorded=$(redis_rate)
-        kill -STOP "$recorder"
-        plain=$(redis_rate)
-        kill -CONT "$recorder"
-        calc "100 * ($recorded / $plain | log)"
-    done >ratios
+    set +m
+    sleep 1
+    redis_under "a light client" -c 4 -P 4 -n 2400 eval "for i = 1, 200 do redis.call('incr', 'n') end" 0
+    redis_under "a client that fills a core" -P 16 -n 300000 -t set
     kill "$recorder" "$server"
     wait "$recorder" "$server"
-    verdict "throughput at 99 Hz, in % of unprofiled" "$(jq -s '100 * (add / length / 100 | exp)' ratios)" ">= 99"
-    row "  95% interval, over 60 pairs: plus or minus" \
-        "$(jq -s '(add / length) as $m | 2 * (map(pow(. - $m; 2)) | add / length / (length - 1) | sqrt)' ratios)" points
 }
 
 bench_scale() {

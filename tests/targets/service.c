@@ -15,13 +15,20 @@ enum { DEPTH = 30, FRAME_BYTES = 400, MAX_STOPS = 1 << 20, STACK_BYTES = 128 << 
 static atomic_int started, interruptions;
 static volatile sig_atomic_t ending;
 static double stops[MAX_STOPS];
-static int stop_count, epoll_fd;
+static atomic_int stop_count;
+static atomic_long busy_switches;
+static int epoll_fd;
 
 static long voluntary_switches(int who)
 {
     struct rusage usage;
     getrusage(who, &usage);
     return usage.ru_nvcsw;
+}
+
+static long sleeper_switches(void)
+{
+    return voluntary_switches(RUSAGE_SELF) - voluntary_switches(RUSAGE_THREAD) - busy_switches;
 }
 
 /* A gap is a stop, and no mere preemption, if the thread gave up its CPU during it. */
@@ -33,7 +40,7 @@ OWN_FRAME static void spin(void)
         double now = seconds();
         if (now_switches != switches && stop_count < MAX_STOPS)
             stops[stop_count++] = now - before_last;
-        switches = now_switches;
+        busy_switches = switches = now_switches;
         before_last = last;
         last = now;
     }
@@ -85,13 +92,14 @@ int main(int argc, char **argv)
     while (started < threads - 1)
         usleep(1000);
     usleep(20000); /* the last ones are still on their way into epoll_wait */
+    long wakes_before = sleeper_switches();
+    int earlier_stops = stop_count;
     announce("ready");
 
-    long others_before = voluntary_switches(RUSAGE_SELF) - voluntary_switches(RUSAGE_THREAD);
-    int earlier_stops = stop_count;
     while (sigwaitinfo(&term, NULL) < 0)
         interruptions++;
-    long others = voluntary_switches(RUSAGE_SELF) - voluntary_switches(RUSAGE_THREAD);
+    usleep(20000); /* lets the spinning thread note its last stop */
+    long wakes = sleeper_switches() - wakes_before;
     int count = stop_count - earlier_stops;
     ending = 1;
     pthread_join(busy, NULL);
@@ -99,7 +107,7 @@ int main(int argc, char **argv)
     qsort(seen, count, sizeof *seen, compare);
     printf("{\"stops\": %d, \"median_us\": %.1f, \"max_us\": %.1f, \"sleeper_wakes\": %ld, "
            "\"eintrs\": %d}\n",
-           count, count ? 1e6 * seen[count / 2] : 0, count ? 1e6 * seen[count - 1] : 0,
-           others - others_before - count, interruptions);
+           count, count ? 1e6 * seen[count / 2] : 0, count ? 1e6 * seen[count - 1] : 0, wakes,
+           interruptions);
     return 0;
 }
