@@ -1,5 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) \
-	$(SQLITE_CFLAGS) $(ZLIB_CFLAGS) $(DW_CFLAGS) $(CURL_CFLAGS) $(MHD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(SQLITE_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(DW_CFLAGS) \
+	$(CURL_CFLAGS) $(MHD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat-security -Wvla -Wno-missing-field-initializers -fstack-protector-strong \
 	$(WERROR) $(SANITIZE)
@@ -18,23 +19,28 @@ libpmprof_a_SOURCES = \
 	src/profile/profile.c src/profile/profile.h src/profile/selector.c \
 	src/profile/selector.h src/profile/stack.c src/profile/stack.h src/profile/tree.c \
 	src/profile/tree.h \
-	src/proc/family.c src/proc/family.h src/proc/maps.c src/proc/maps.h src/proc/memory.h \
-	src/proc/process.c src/proc/process.h src/proc/refusal.c src/proc/refusal.h \
-	src/proc/root.c src/proc/root.h src/proc/stat.c src/proc/stat.h src/proc/table.c \
-	src/proc/table.h \
+	src/proc/family.c src/proc/family.h src/proc/kernel_stack.c src/proc/kernel_stack.h \
+	src/proc/maps.c src/proc/maps.h src/proc/memory.h src/proc/process.c src/proc/process.h \
+	src/proc/refusal.c src/proc/refusal.h src/proc/root.c src/proc/root.h src/proc/stat.c \
+	src/proc/stat.h src/proc/table.c src/proc/table.h \
 	src/capture/ambush.c src/capture/ambush.h src/capture/arch.h src/capture/copier.c \
 	src/capture/copier.h src/capture/pass.c src/capture/pass.h src/capture/scheduling.c \
 	src/capture/scheduling.h src/capture/snapshot.c src/capture/snapshot.h \
 	src/capture/stop.c src/capture/stop.h src/capture/thread.c src/capture/thread.h \
 	src/capture/tracer.c src/capture/tracer.h \
 	src/symbols/binary.c src/symbols/binary.h src/symbols/debug_files.c \
-	src/symbols/debug_files.h src/symbols/elf_file.c src/symbols/elf_file.h \
-	src/symbols/extents.c src/symbols/extents.h src/symbols/frames.c src/symbols/frames.h \
-	src/symbols/mapped_file.c src/symbols/mapped_file.h src/symbols/names.c \
-	src/symbols/names.h src/symbols/ranges.c src/symbols/ranges.h src/symbols/source.c \
+	src/symbols/debug_files.h src/symbols/debuginfod.c src/symbols/debuginfod.h \
+	src/symbols/elf_file.c src/symbols/elf_file.h src/symbols/extents.c \
+	src/symbols/extents.h src/symbols/frames.c src/symbols/frames.h src/symbols/go_table.c \
+	src/symbols/go_table.h src/symbols/image.c src/symbols/image.h src/symbols/mapped_file.c \
+	src/symbols/mapped_file.h src/symbols/names.c src/symbols/names.h src/symbols/perf_map.c \
+	src/symbols/perf_map.h src/symbols/ranges.c src/symbols/ranges.h src/symbols/source.c \
 	src/symbols/source.h src/symbols/space.c src/symbols/space.h src/symbols/symtab.c \
 	src/symbols/symtab.h \
-	src/container/scope.c src/container/scope.h \
+	src/container/cgroup.c src/container/cgroup.h src/container/entry.c \
+	src/container/entry.h src/container/filter.c src/container/filter.h \
+	src/container/labels.c src/container/labels.h src/container/membership.c \
+	src/container/membership.h src/container/scope.c src/container/scope.h \
 	src/codec/answers.c src/codec/answers.h src/codec/batch.c src/codec/batch.h \
 	src/codec/capture_json.c src/codec/capture_json.h src/codec/folded.c src/codec/folded.h \
 	src/codec/gdb_output.c src/codec/gdb_output.h src/codec/stack_table.c \
@@ -63,18 +69,22 @@ libpmprof_a_SOURCES = \
 	src/upload/client.c src/upload/client.h src/upload/drain.c src/upload/drain.h \
 	src/upload/reader.c src/upload/reader.h \
 	src/daemon/daemon.c src/daemon/daemon.h src/daemon/job.c src/daemon/job.h \
-	src/daemon/pins.c src/daemon/pins.h src/daemon/sampling.c src/daemon/sampling.h \
-	src/daemon/settings.c src/daemon/settings.h src/daemon/shipping.c src/daemon/shipping.h \
-	src/daemon/wake.c src/daemon/wake.h \
+	src/daemon/lanes.c src/daemon/lanes.h src/daemon/pins.c src/daemon/pins.h \
+	src/daemon/sampling.c src/daemon/sampling.h src/daemon/settings.c src/daemon/settings.h \
+	src/daemon/shipping.c src/daemon/shipping.h src/daemon/wake.c src/daemon/wake.h \
 	src/collector/api.c src/collector/api.h src/collector/listen.c src/collector/listen.h \
 	src/collector/server.c src/collector/server.h \
 	src/cli/config.c src/cli/config.h src/cli/options.c src/cli/options.h src/cli/output.c \
 	src/cli/output.h src/cli/sampling_options.c src/cli/sampling_options.h src/cli/values.c \
 	src/cli/values.h
+if AARCH64
+libpmprof_a_SOURCES += src/capture/arch_aarch64.c
+else
 libpmprof_a_SOURCES += src/capture/arch_x86_64.c
+endif
 
 common_libs = $(SQLITE_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(GLIB_LIBS) -lm
-sampling_libs = $(DW_LIBS) -liberty
+sampling_libs = $(DW_LIBS) $(LZMA_LIBS) -liberty
 
 bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-collector
 pmprof_once_SOURCES = src/cli/once.c src/cli/once.h src/cli/once_capture.c src/cli/once_record.c
@@ -92,12 +102,17 @@ gdbdir = $(pkgdatadir)/gdb
 dist_gdb_DATA = scripts/gdb/setup.gdb scripts/gdb/backtrace.gdb scripts/gdb/arenas.gdb
 schemadir = $(pkgdatadir)/schema
 dist_schema_DATA = share/schema/1.sql
-BUILT_SOURCES = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc)
+embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc)
+BUILT_SOURCES = $(embedded) src/proc/syscalls.inc
 CLEANFILES = $(BUILT_SOURCES)
 
-$(BUILT_SOURCES): $(dist_gdb_DATA) $(dist_schema_DATA)
+$(embedded): $(dist_gdb_DATA) $(dist_schema_DATA)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g' && echo 0; } >$@
+
+src/proc/syscalls.inc:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
+	sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/{SYS_\1, "\1"},/p' | sort >$@
 
 # pmprof-once and pmprof-daemon share the text of their common options.
 man_MANS = man/pmprof-once.1 man/pmprof-daemon.8
@@ -116,23 +131,31 @@ dist_doc_DATA = \
 
 check_PROGRAMS = tests/unit/units
 tests_unit_units_SOURCES = \
-	tests/unit/base.c tests/unit/codec.c tests/unit/main.c tests/unit/proc.c \
-	tests/unit/samples.c tests/unit/samples.h tests/unit/schedule.c tests/unit/store.c \
-	tests/unit/symbols.c tests/unit/units.h tests/unit/unwind.c
+	tests/unit/base.c tests/unit/codec.c tests/unit/container.c tests/unit/main.c \
+	tests/unit/proc.c tests/unit/samples.c tests/unit/samples.h tests/unit/schedule.c \
+	tests/unit/store.c tests/unit/symbols.c tests/unit/units.h tests/unit/unwind.c
 tests_unit_units_LDADD = libpmprof.a $(CMOCKA_LIBS) $(sampling_libs) $(CURL_LIBS) $(common_libs)
 
 system_tests = \
-	tests/system/attaching.bats tests/system/commands.bats tests/system/daemon.bats \
+	tests/system/aarch64.bats tests/system/attaching.bats tests/system/binaries.bats \
+	tests/system/commands.bats tests/system/containers.bats tests/system/daemon.bats \
 	tests/system/fleet.bats tests/system/gdb.bats tests/system/harm.bats \
-	tests/system/once.bats tests/system/recording.bats
+	tests/system/host.bats tests/system/once.bats tests/system/recording.bats \
+	tests/system/runtimes.bats
 test_support = \
-	tests/bench/capture.sh tests/bench/measure.sh tests/bench/run \
-	tests/system/batch-v1.json tests/system/helpers.bash tests/system/quickstart \
-	tests/system/run \
-	tests/targets/chaos.c tests/targets/deny.c tests/targets/filter.h tests/targets/heap.c \
-	tests/targets/names.cc tests/targets/relay.c tests/targets/service.c \
+	tests/bench/capture.sh tests/bench/measure.sh tests/bench/run tests/bench/whole.sh \
+	tests/system/batch-v1.json tests/system/containers.bash tests/system/helpers.bash \
+	tests/system/quickstart tests/system/run \
+	tests/targets/aarch64/record.c tests/targets/aarch64/replay.c \
+	tests/targets/chaos.c tests/targets/deny.c tests/targets/filter.h tests/targets/frames.c \
+	tests/targets/generated.c tests/targets/heap.c tests/targets/names.cc \
+	tests/targets/plugin.c tests/targets/relay.c tests/targets/service.c \
 	tests/targets/shares.c tests/targets/target.h tests/targets/threads.c \
-	tests/targets/waits.c
+	tests/targets/waits.c \
+	tests/targets/runtimes/Work.cs tests/targets/runtimes/Work.java \
+	tests/targets/runtimes/dotnet-build tests/targets/runtimes/work.go \
+	tests/targets/runtimes/work.js tests/targets/runtimes/work.py \
+	tests/targets/runtimes/work.rs
 
 TESTS = tests/unit/units $(system_tests)
 TEST_EXTENSIONS = .bats

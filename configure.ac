@@ -14,13 +14,15 @@ AM_PROG_AR
 AC_PROG_RANLIB
 
 AS_CASE([$host_cpu-$host_os],
-  [x86_64-linux*], [],
-  [AC_MSG_ERROR([pmprof runs on Linux on x86-64, not on $host])])
+  [x86_64-linux* | aarch64-linux*], [],
+  [AC_MSG_ERROR([pmprof runs on Linux on x86-64 and AArch64, not on $host])])
+AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 
 PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.70])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.35])
 PKG_CHECK_MODULES([ZLIB], [zlib])
+PKG_CHECK_MODULES([LZMA], [liblzma])
 PKG_CHECK_MODULES([DW], [libdw >= 0.186 libelf])
 PKG_CHECK_MODULES([CURL], [libcurl])
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.74])

@@ -6,7 +6,7 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # used by the scripts that source this
 build_packages=(gcc libc6-dev make autoconf automake pkg-config libglib2.0-dev libjansson-dev
     libsqlite3-dev zlib1g-dev libdw-dev libelf-dev libiberty-dev libcurl4-openssl-dev
-    libmicrohttpd-dev)
+    liblzma-dev libmicrohttpd-dev)
 
 say() {
     printf '==> %s\n' "$*" >&2
@@ -34,17 +34,18 @@ as_root() {
 is_installed() {
     # Any flavour of libcurl's headers will do, and installing one would remove another.
     [[ $1 == libcurl4-openssl-dev ]] && pkg-config --exists libcurl 2>/dev/null && return
-    [[ $1 == gdb ]] && command -v gdb >/dev/null && return
-    dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
+    [[ $1 == *:* ]] && command -v "${1#*:}" >/dev/null && return
+    dpkg-query -W -f '${Status}\n' "${1%:*}" 2>/dev/null | grep -q 'ok installed'
 }
 
-# No package named here starts a service. NEEDRESTART_SUSPEND keeps Ubuntu from restarting any.
+# Each argument is PACKAGE, or PACKAGE:COMMAND where that command from elsewhere will do.
+# No package that is asked for starts a service; NEEDRESTART_SUSPEND keeps Ubuntu from restarting any.
 install_packages() {
     command -v apt-get >/dev/null ||
         die "this needs Debian or Ubuntu; CONTRIBUTING.md says how to build elsewhere"
     local package missing=()
     for package; do
-        is_installed "$package" || missing+=("$package")
+        is_installed "$package" || missing+=("${package%:*}")
     done
     ((${#missing[@]} > 0)) || return 0
     say "Installing ${missing[*]}"

@@ -42,11 +42,13 @@ static void confine(void *data)
     lower_limit(RLIMIT_CORE, 0);
     pm_autofd int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
     pm_write_all(score, "1000", 4);
-    if (spec->prepare && !spec->prepare(spec->data)) {
-        const char *reason = strerror(errno);
+    if (spec->prepare && !spec->prepare(spec->prepare_data)) {
+        static const char context[] = "cannot enter its sandbox: ";
+        const char *reason = strerrordesc_np(errno);
+        pm_write_all(STDERR_FILENO, context, strlen(context));
         pm_write_all(STDERR_FILENO, reason, strlen(reason));
         /* Returning would run the program unconfined. */
-        kill(getpid(), SIGKILL);
+        _exit(1);
     }
     /* Last, because a change of user clears it. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -81,7 +83,7 @@ static gboolean collect(const PmChildSpec *spec, GPid pid, struct pollfd pipes[2
             read_ready(&pipes[0], result->output);
             read_ready(&pipes[1], result->errors);
             if (spec->watch)
-                spec->watch(result->output, &deadline, spec->data);
+                spec->watch(result->output, &deadline, spec->watch_data);
         }
         if (pm_now() >= deadline)
             return FALSE;
@@ -101,8 +103,8 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
     GPid pid;
     if (!g_spawn_async_with_pipes_and_fds(
             "/", (const char *const *)spec->argv, (const char *const *)spec->environment,
-            G_SPAWN_DO_NOT_REAP_CHILD, confine, (void *)spec, -1, -1, -1, spec->fds, numbers,
-            spec->fd_count, &pid, NULL, &pipes[0].fd, &pipes[1].fd, error))
+            G_SPAWN_DO_NOT_REAP_CHILD, confine, (void *)spec, spec->input, -1, -1, spec->fds,
+            numbers, spec->fd_count, &pid, NULL, &pipes[0].fd, &pipes[1].fd, error))
         return FALSE;
 
     *result = (PmChildResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};

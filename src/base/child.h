@@ -6,15 +6,17 @@
 typedef struct {
     char **argv;
     char **environment;
+    int input;      /* its standard input */
     const int *fds; /* the child finds these as descriptors PM_CHILD_FIRST_FD and up */
     guint fd_count;
     gint64 time_limit;
     guint64 memory_limit;
     /* Runs in the child before exec, so it may make system calls only. FALSE sets errno. */
     gboolean (*prepare)(void *data);
+    void *prepare_data;
     /* Sees the output so far whenever it grows. It may bring `*deadline` forward. */
     void (*watch)(const GString *output, gint64 *deadline, void *data);
-    void *data;
+    void *watch_data;
 } PmChildSpec;
 
 enum { PM_CHILD_FIRST_FD = 3 };

@@ -1,6 +1,5 @@
 #include "base/privilege.h"
 
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -30,34 +29,43 @@ PmIdentity pm_identity_least(const char *program)
     return (PmIdentity){.uid = geteuid(), .gid = getegid(), .is_optional = TRUE};
 }
 
-/* Raw calls: libc's would signal threads that did not come along through fork. */
-static gboolean change_user(const PmIdentity *identity)
-{
-    syscall(SYS_setgroups, 0, NULL);
-    return syscall(SYS_setresgid, identity->gid, identity->gid, identity->gid) == 0 &&
-           syscall(SYS_setresuid, identity->uid, identity->uid, identity->uid) == 0;
-}
-
-static gboolean keep_only(guint32 capabilities)
+/* Raw calls throughout: libc's would signal threads that did not come along through fork. */
+static gboolean set_capabilities(guint32 first_word, gboolean keep_later_words)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
     if (syscall(SYS_capget, &header, sets) != 0)
         return FALSE;
-    capabilities &= sets[0].permitted;
-    memset(sets, 0, sizeof sets);
-    sets[0] = (struct __user_cap_data_struct){capabilities, capabilities, capabilities};
-    return syscall(SYS_capset, &header, sets) == 0 &&
-           (capabilities == 0 ||
-            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_PTRACE, 0, 0) == 0);
+    guint32 kept = first_word & sets[0].permitted;
+    sets[0] = (struct __user_cap_data_struct){kept, kept, keep_later_words ? 0 : kept};
+    if (!keep_later_words)
+        sets[1] = (struct __user_cap_data_struct){0};
+    if (syscall(SYS_capset, &header, sets) != 0)
+        return FALSE;
+    /* What a program that is not root's is to keep across exec must be ambient. */
+    for (guint bit = 0; !keep_later_words && bit < 32; bit++)
+        if (kept >> bit & 1)
+            prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, bit, 0, 0);
+    return TRUE;
 }
 
-gboolean pm_identity_assume(void *data)
+gboolean pm_identity_change_user(const PmIdentity *identity)
 {
-    const PmIdentity *identity = data;
     prctl(PR_SET_KEEPCAPS, 1);
+    syscall(SYS_setgroups, 0, NULL);
+    gboolean changed = syscall(SYS_setresgid, identity->gid, identity->gid, identity->gid) == 0 &&
+                       syscall(SYS_setresuid, identity->uid, identity->uid, identity->uid) == 0;
+    return (changed || identity->is_optional) && set_capabilities(G_MAXUINT32, TRUE);
+}
+
+gboolean pm_identity_drop(const PmIdentity *identity)
+{
     /* With no_new_privs, not even root gets its capabilities back by exec. */
-    return (change_user(identity) || identity->is_optional) &&
-           keep_only(identity->keeps_ptrace ? 1U << CAP_SYS_PTRACE : 0) &&
+    return set_capabilities(identity->capabilities, FALSE) &&
            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
+gboolean pm_identity_assume(void *identity)
+{
+    return pm_identity_change_user(identity) && pm_identity_drop(identity);
 }

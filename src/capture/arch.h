@@ -3,8 +3,6 @@
 
 #include "proc/memory.h"
 
-#include <sys/user.h>
-
 enum { PM_MAX_REGISTERS = 32, PM_SYSCALL_ARGUMENTS = 6 };
 
 /* Registers are indexed by their DWARF numbers. */
@@ -17,6 +15,7 @@ typedef struct {
 typedef struct {
     guint16 elf_machine;
     int register_count;
+    gsize kernel_register_bytes;
     int sp, fp;
     int link; /* holds the return address after a call; -1 where a call pushes it */
     guint32 callee_saved;
@@ -39,13 +38,15 @@ static inline void pm_register_set(PmRegisters *registers, int number, guint64 v
 }
 
 /* The kernel's layout, as in ptrace and in core files. */
-typedef struct user_regs_struct PmKernelRegisters;
+typedef struct {
+    guint64 word[PM_MAX_REGISTERS + 2];
+} PmKernelRegisters;
 
 void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers);
 void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel);
 
-/* Of a thread that the caller has stopped. */
-guint64 pm_arch_thread_pointer(int tid, const PmKernelRegisters *kernel);
+/* 0 if it is not among these registers. */
+guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel);
 
 /* Whether the stopped thread is leaving a system call, and if so which, with what result. */
 gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result);

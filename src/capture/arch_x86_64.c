@@ -3,12 +3,14 @@
 #include <elf.h>
 #include <string.h>
 #include <sys/ucontext.h>
+#include <sys/user.h>
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, GENERAL };
 
 const PmArch pm_arch = {
     .elf_machine = EM_X86_64,
     .register_count = GENERAL + 1, /* the return address has a column of its own */
+    .kernel_register_bytes = sizeof(struct user_regs_struct),
     .sp = RSP,
     .fp = RBP,
     .link = -1,
@@ -18,42 +20,42 @@ const PmArch pm_arch = {
     .code_address_mask = G_MAXUINT64,
 };
 
-#define AT(name) offsetof(PmKernelRegisters, name)
-static const gsize kernel_offsets[GENERAL] = {
+#define AT(name) (offsetof(struct user_regs_struct, name) / sizeof(guint64))
+static const gsize kernel_order[GENERAL] = {
     AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi), AT(rbp), AT(rsp),
     AT(r8),  AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
 };
 
 void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers)
 {
-    *registers = (PmRegisters){.known = (1U << GENERAL) - 1, .pc = kernel->rip};
+    *registers = (PmRegisters){.known = (1U << GENERAL) - 1, .pc = kernel->word[AT(rip)]};
     for (int i = 0; i < GENERAL; i++)
-        memcpy(&registers->value[i], (const char *)kernel + kernel_offsets[i], sizeof(guint64));
+        registers->value[i] = kernel->word[kernel_order[i]];
 }
 
 void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
 {
     enum { USER_CODE_64 = 0x33 };
-    *kernel = (PmKernelRegisters){.rip = registers->pc, .cs = USER_CODE_64};
+    *kernel = (PmKernelRegisters){.word[AT(rip)] = registers->pc, .word[AT(cs)] = USER_CODE_64};
     for (int i = 0; i < GENERAL; i++)
-        memcpy((char *)kernel + kernel_offsets[i], &registers->value[i], sizeof(guint64));
+        kernel->word[kernel_order[i]] = registers->value[i];
 }
 
-guint64 pm_arch_thread_pointer(int tid G_GNUC_UNUSED, const PmKernelRegisters *kernel)
+guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel)
 {
-    return kernel->fs_base;
+    return kernel->word[AT(fs_base)];
 }
 
 gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result)
 {
-    *number = (long)kernel->orig_rax;
-    *result = (long)kernel->rax;
+    *number = (long)kernel->word[AT(orig_rax)];
+    *result = (long)kernel->word[AT(rax)];
     return *number >= 0;
 }
 
 void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result)
 {
-    kernel->rax = (guint64)result;
+    kernel->word[AT(rax)] = (guint64)result;
 }
 
 /*

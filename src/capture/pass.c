@@ -63,6 +63,7 @@ static Outcome copy_resting(Pass *pass, PmThread *thread, guint64 run_count)
         return AGAIN;
     }
     pass->seen_resting = TRUE;
+    pm_thread_read_kernel_stack(thread, task_dir);
     PmCopier copier = {pass->process, pass->maps, thread};
     pm_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
     if (run_count == 0 || pm_thread_run_count(thread, task_dir) != run_count)
@@ -84,6 +85,7 @@ static gboolean settle_stop(const PmCopier *copier, PmStopResult result)
 {
     if (result == PM_STOP_REFUSED || result == PM_STOP_ABANDONED)
         return FALSE;
+    g_clear_pointer(&copier->thread->kernel_stack, g_strfreev);
     if (result == PM_STOP_DONE_WAITING)
         copier->thread->state = PM_STATE_SLEEPING;
     pm_copier_commit(copier);

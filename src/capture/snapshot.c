@@ -11,17 +11,19 @@ enum { STEADY_PASSES = 16 };
 struct PmSnapshot {
     PmProcess *process;
     PmTracer *tracer;
+    gboolean with_kernel;
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
     guint steady_passes; /* since a thread last came or went */
 };
 
-PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer)
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel)
 {
     PmSnapshot *snapshot = g_new(PmSnapshot, 1);
     *snapshot = (PmSnapshot){
         .process = process,
         .tracer = tracer,
+        .with_kernel = with_kernel,
         .by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pm_thread_destroy),
         .threads = g_ptr_array_new(),
     };
@@ -73,6 +75,7 @@ static gboolean list_threads(PmSnapshot *snapshot, GError **error)
         if (!thread) {
             snapshot->steady_passes = 0;
             thread = pm_thread_create(tid);
+            thread->wants_kernel = snapshot->with_kernel;
             g_hash_table_insert(snapshot->by_tid, GINT_TO_POINTER(tid), thread);
         }
         if (thread->exists) /* listed twice, as can happen while others exit */
@@ -120,7 +123,8 @@ gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error)
         PmThread *thread = snapshot->threads->pdata[i];
         PmStat stat;
         thread->stack = NULL;
-        pm_thread_read_stat(thread, snapshot->process->task_dir, &stat);
+        if (pm_thread_read_stat(thread, snapshot->process->task_dir, &stat))
+            pm_thread_read_kernel_stack(thread, snapshot->process->task_dir);
     }
     return drop_exited(snapshot, error);
 }
@@ -138,6 +142,8 @@ gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *
     PmThread *again = pm_thread_create(thread->tid);
     again->reach = thread->reach;
     again->other_stack = thread->other_stack;
+    again->wants_kernel = thread->wants_kernel;
+    again->rested_in_transfer = thread->rested_in_transfer;
     again->exists = TRUE;
     again->pause = thread->pause;
     /* A thread that has changed its state is no longer the sample that was drawn. */

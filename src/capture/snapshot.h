@@ -10,8 +10,8 @@ enum { PM_MAX_THREADS = 65536 };
 
 typedef struct PmSnapshot PmSnapshot;
 
-/* Both arguments must outlive the snapshot. */
-PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer);
+/* The process and the tracer must outlive the snapshot. */
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel);
 void pm_snapshot_destroy(PmSnapshot *snapshot);
 
 /* `maps` must be recent. A thread that could not be copied is listed all the same. */

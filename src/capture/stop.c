@@ -53,7 +53,8 @@ static gboolean hide_interruption(int tid, PmKernelRegisters *kernel)
     if ((result == -EINTR && may_repeat(number)) ||
         (result == -ERESTART_RESTARTBLOCK && number != SYS_restart_syscall)) {
         pm_arch_set_syscall_result(kernel, -ERESTARTNOHAND);
-        ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &(struct iovec){kernel, sizeof *kernel});
+        ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
+               &(struct iovec){kernel, pm_arch.kernel_register_bytes});
         return TRUE;
     }
     return result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK;
@@ -110,12 +111,13 @@ PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event)
     int tid = request->tid;
     PmKernelRegisters kernel;
     if (event->si_code != CLD_TRAPPED ||
-        ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&kernel, sizeof kernel}) != 0)
+        ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS,
+               &(struct iovec){&kernel, pm_arch.kernel_register_bytes}) != 0)
         return PM_STOP_ABANDONED;
     gboolean was_waiting = hide_interruption(tid, &kernel);
     PmRegisters registers;
     pm_arch_from_kernel(&kernel, &registers);
-    request->visit(&registers, pm_arch_thread_pointer(tid, &kernel), request->data);
+    request->visit(&registers, pm_arch_thread_pointer(&kernel), request->data);
 
     /* Any stop will do. A signal's is handed back; the kernel itself renews one by job control. */
     long signal = event->si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event->si_status;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "proc/kernel_stack.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,6 +51,7 @@ void pm_thread_destroy(PmThread *thread)
 {
     pm_thread_drop_copy(thread);
     pm_close(&thread->schedstat);
+    g_strfreev(thread->kernel_stack);
     g_free(thread);
 }
 
@@ -92,6 +94,13 @@ gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat)
     g_strlcpy(thread->name, stat->name, sizeof thread->name);
     thread->state = state_of(stat->state);
     return TRUE;
+}
+
+void pm_thread_read_kernel_stack(PmThread *thread, int task_dir)
+{
+    g_clear_pointer(&thread->kernel_stack, g_strfreev);
+    if (thread->wants_kernel && thread->state != PM_STATE_RUNNING)
+        thread->kernel_stack = pm_kernel_stack_read(task_dir, thread->tid);
 }
 
 /* An open file is several times as fast to read, but half of the descriptors stay free. */

@@ -24,6 +24,7 @@ typedef struct {
     gboolean copied;
     PmRegisters registers;
     PmRegion regions[PM_THREAD_REGIONS];
+    char **kernel_stack; /* leaf first; NULL unless it was wanted and the thread was waiting */
     /* For the snapshot's user. A pass clears it unless the thread has not run. */
     const PmStack *stack;
 
@@ -32,7 +33,7 @@ typedef struct {
     guint64 asleep_at_run; /* its run count when it was copied asleep; else 0 */
     gsize reach;           /* how much to copy of a stack whose top is not known */
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
-    gboolean exists;
+    gboolean exists, wants_kernel;
     gboolean rested_in_transfer; /* when last seen at rest, a stop would have cut its call short */
     gint64 cpu_time;             /* as of the last pm_thread_run_count */
     gint64 marked_cpu_time, marked_at; /* when cpu_share was worked out */
@@ -49,6 +50,9 @@ gboolean pm_thread_probe_is_running(int probe);
 
 /* Updates the name, the state and `exists`, which it returns. */
 gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat);
+
+/* Does nothing for a running thread, or if it is not wanted. */
+void pm_thread_read_kernel_stack(PmThread *thread, int task_dir);
 
 /* A number that changes whenever the thread runs; 0 if there is none to be had now. */
 guint64 pm_thread_run_count(PmThread *thread, int task_dir);

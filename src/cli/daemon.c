@@ -30,6 +30,15 @@ static gboolean parse_store_size(const char *text, void *field, GError **error)
 
 #define AT(field) offsetof(PmDaemonSettings, field)
 
+static const PmOption host_options[] = {
+    {"host", NULL, pm_parse_switch, AT(scope.host), "Every container, each on its own schedule"},
+    {"include", "PATTERN", pm_parse_texts, AT(scope.include),
+     "Only containers that match: a glob for the ID, name or pod, or LABEL=GLOB; may be repeated"},
+    {"exclude", "PATTERN", pm_parse_texts, AT(scope.exclude),
+     "No container that matches, likewise"},
+    {0},
+};
+
 static const PmOption timing_options[] = {
     {"interval", "DURATION", parse_interval, AT(interval),
      "The mean gap between wakes (default 5m)"},
@@ -62,12 +71,14 @@ static const PmCommand command = {
     .usage = "[-- COMMAND [ARGUMENT...]]",
     .intro = "Examples:\n"
              "  pmprof-daemon --interval 300          # in a container: all else in it\n"
+             "  pmprof-daemon --interval 300 --host   # on a host: every container\n"
              "  pmprof-daemon --name mysqld --experiment B --upload http://127.0.0.1:4680\n"
              "  pmprof-daemon --interval 10 --count 20 --pid 4242\n"
              "  pmprof-daemon -- ./server --port 80   # as a container's entry point\n\n"
              "Wakes at random times, takes every thread's stack and the heap figures of its\n"
              "targets, keeps them in SQLite, and uploads them.",
     .groups = (const PmOptionGroup[]){{"Targets:", pm_scope_options, AT(scope)},
+                                      {NULL, host_options, 0},
                                       {"Running:", timing_options, 0},
                                       {"Experiments and labels:", pm_tagging_options, AT(sampler)},
                                       {"Store and upload:", keeping_options, 0},
@@ -84,7 +95,12 @@ static PmDaemonSettings *load(void *line, GError **error)
         (given->config && !pm_config_apply(given->config, line, settings, error)) ||
         !pm_command_line_apply(line, settings, error))
         return NULL;
-    return g_steal_pointer(&settings);
+    const PmScope *scope = &settings->scope;
+    if ((scope->include || scope->exclude) && !pm_scope_has_containers(scope))
+        pm_fail(error, PM_ERROR_USAGE, "--include and --exclude choose containers, so give --host");
+    else
+        return g_steal_pointer(&settings);
+    return NULL;
 }
 
 int main(int argc, char **argv)

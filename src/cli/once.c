@@ -73,7 +73,8 @@ static gboolean check_targets(const PmOnceSettings *settings, GError **error)
         return pm_fail(error, PM_ERROR_USAGE, "give a running target or a command, not both");
     return has_target || settings->command ||
            pm_fail(error, PM_ERROR_USAGE,
-                   "say what to capture: --pid PID, --name NAME, or -- COMMAND");
+                   "say what to capture: --pid PID, --name NAME, --container ID-OR-NAME, or "
+                   "-- COMMAND");
 }
 
 static gboolean prepare_output(PmOnceSettings *settings, GError **error)

@@ -16,6 +16,12 @@ static gboolean parse_engine(const char *text, void *field, GError **error)
     return pm_parse_choice(text, names, G_N_ELEMENTS(names), field, error);
 }
 
+static gboolean parse_gdb_place(const char *text, void *field, GError **error)
+{
+    static const char *const names[] = {[FALSE] = "host", [TRUE] = "target"};
+    return pm_parse_choice(text, names, G_N_ELEMENTS(names), field, error);
+}
+
 static gboolean parse_heap_reader(const char *text, void *field, GError **error)
 {
     static const char *const names[] = {
@@ -43,6 +49,8 @@ const PmOption pm_scope_options[] = {
     {"pid", "PID", pm_parse_pids, offsetof(PmScope, pids), "This process; may be repeated", 'p'},
     {"name", "NAME", pm_parse_texts, offsetof(PmScope, names),
      "Every process with this name, executable or first argument; may be repeated"},
+    {"container", "ID-OR-NAME", pm_parse_texts, offsetof(PmScope, containers),
+     "The processes of this container, in which a PID is then its own; may be repeated"},
     {0},
 };
 
@@ -53,6 +61,8 @@ const PmOption pm_engine_options[] = {
      "gdb: GDB unwinds a snapshot (the default). native: pmprof does (the default for "
      "recordings). attach: GDB stops the whole process"},
     {"gdb", "PATH", pm_parse_text, AT(gdb.program), "The GDB to run (default gdb)"},
+    {"gdb-from", "PLACE", parse_gdb_place, AT(gdb.is_targets),
+     "host: pmprof's GDB (the default). target: the target's own, in its container, as its user"},
     {"gdb-timeout", "DURATION", pm_parse_duration, AT(gdb.time_limit),
      "Kill GDB after this long (default 20s)"},
     {"gdb-memory", "SIZE", pm_parse_size, AT(gdb.memory_limit), "GDB's memory limit (default 2G)"},
@@ -60,6 +70,7 @@ const PmOption pm_engine_options[] = {
      "With attach, the longest that the process may be stopped (default 2s)"},
     {"heap-reader", "READER", parse_heap_reader, AT(heap_reader),
      "Who reads the allocator's totals: auto (the default), gdb or off"},
+    {"kernel", NULL, pm_parse_switch, AT(kernel), "Add the kernel frames of waiting threads"},
     {"debug-dir", "DIR", pm_parse_texts, AT(debug_dirs),
      "Look for separate debug files here too; may be repeated"},
     {0},

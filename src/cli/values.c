@@ -22,6 +22,16 @@ gboolean pm_parse_texts(const char *text, void *field, GError **error)
     return pm_parse_text(text, &(*list)[count], error);
 }
 
+gboolean pm_parse_switch(const char *text, void *field, GError **error)
+{
+    static const char *const names[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    guint index = 1;
+    if (text && !pm_parse_choice(text, names, G_N_ELEMENTS(names), &index, error))
+        return FALSE;
+    *(gboolean *)field = index % 2 == 1;
+    return TRUE;
+}
+
 gboolean pm_parse_count(const char *text, void *field, GError **error)
 {
     guint64 number;

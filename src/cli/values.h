@@ -5,6 +5,7 @@
 
 gboolean pm_parse_text(const char *text, void *field, GError **error);     /* char * */
 gboolean pm_parse_texts(const char *text, void *field, GError **error);    /* char **, grows */
+gboolean pm_parse_switch(const char *text, void *field, GError **error);   /* gboolean */
 gboolean pm_parse_count(const char *text, void *field, GError **error);    /* guint, from 1 */
 gboolean pm_parse_pids(const char *text, void *field, GError **error);     /* GArray *, grows */
 gboolean pm_parse_duration(const char *text, void *field, GError **error); /* gint64 */

@@ -1,58 +1,118 @@
 #include "container/scope.h"
 
+#include "container/filter.h"
+#include "container/membership.h"
 #include "proc/table.h"
-
-#include <sys/stat.h>
 
 void pm_scope_deinit(PmScope *scope)
 {
     g_clear_pointer(&scope->pids, g_array_unref);
     g_clear_pointer(&scope->names, g_strfreev);
+    g_clear_pointer(&scope->containers, g_strfreev);
+    g_clear_pointer(&scope->include, g_strfreev);
+    g_clear_pointer(&scope->exclude, g_strfreev);
+}
+
+gboolean pm_scope_has_containers(const PmScope *scope)
+{
+    return scope->host || scope->containers;
+}
+
+static gboolean picks_processes(const PmScope *scope)
+{
+    return scope->pids || scope->names || scope->family != 0;
 }
 
 gboolean pm_scope_is_everything(const PmScope *scope)
 {
-    return !scope->pids && !scope->names && scope->family == 0;
+    return !picks_processes(scope) && !pm_scope_has_containers(scope);
 }
 
-gboolean pm_scope_gives(const PmScope *scope, int pid)
+GArray *pm_scope_own_pids(const PmScope *scope)
 {
-    for (guint i = 0; scope->pids && i < scope->pids->len; i++)
-        if (g_array_index(scope->pids, int, i) == pid)
+    return pm_scope_has_containers(scope) ? NULL : scope->pids;
+}
+
+gboolean pm_pids_contain(const GArray *pids, int pid)
+{
+    for (guint i = 0; pids && i < pids->len; i++)
+        if (g_array_index(pids, int, i) == pid)
             return TRUE;
     return FALSE;
 }
 
+/* Not pmprof, not the process that holds a Kubernetes pod together, and not runc at work. */
+static gboolean is_worth_sampling(const PmTable *table, const PmTableEntry *entry)
+{
+    return !pm_table_is_profiler(table, entry) && !g_str_has_prefix(entry->stat.name, "runc:[") &&
+           !(g_str_equal(entry->stat.name, "pause") && pm_inner_id(entry->pid) == 1);
+}
+
 static gboolean matches(const PmScope *scope, const PmTable *table, const PmTableEntry *entry)
 {
-    if (pm_table_is_profiler(table, entry) || pm_scope_gives(scope, entry->pid))
+    if (scope->pids && pm_scope_has_containers(scope) &&
+        pm_pids_contain(scope->pids, pm_inner_id(entry->pid)))
+        return TRUE;
+    if (!is_worth_sampling(table, entry) || pm_pids_contain(pm_scope_own_pids(scope), entry->pid))
         return FALSE;
-    /* The process that only holds a Kubernetes pod together. */
-    if (pm_scope_is_everything(scope))
-        return entry->pid != 1 || !g_str_equal(entry->stat.name, "pause");
     for (char **name = scope->names; name && *name; name++)
         if (pm_table_entry_is_named(entry, *name))
             return TRUE;
-    return scope->family != 0 && pm_table_descends(table, entry, scope->family);
+    return !picks_processes(scope) ||
+           (scope->family != 0 && pm_table_descends(table, entry, scope->family));
 }
 
-GArray *pm_scope_find(const PmScope *scope)
+/* `verdicts` remembers each container's, which its first process decides. */
+static gboolean is_admitted(const PmScope *scope, GHashTable *verdicts, const char *id, int pid)
 {
-    GArray *pids = scope->pids ? g_array_copy(scope->pids) : g_array_new(FALSE, FALSE, sizeof(int));
-    if (scope->pids && !scope->names && scope->family == 0)
+    void *verdict;
+    if (!g_hash_table_lookup_extended(verdicts, id, NULL, &verdict)) {
+        verdict = GINT_TO_POINTER(pm_filter_admits(scope, id, pid));
+        g_hash_table_insert(verdicts, (void *)id, verdict);
+    }
+    return verdict != NULL;
+}
+
+GArray *pm_scope_find(const PmScope *scope, const char *container)
+{
+    GArray *given = pm_scope_own_pids(scope);
+    GArray *pids = given ? g_array_copy(given) : g_array_new(FALSE, FALSE, sizeof(int));
+    if (given && !scope->names && scope->family == 0)
         return pids;
     g_autoptr(PmTable) table = pm_table_read();
+    g_autoptr(PmMembership) membership = pm_membership_create();
+    g_autoptr(GHashTable) verdicts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < table->entries->len; i++) {
         const PmTableEntry *entry = table->entries->pdata[i];
+        if (pm_scope_has_containers(scope)) {
+            const char *id = pm_membership_of(membership, entry->pid);
+            if (!id || !(container ? g_str_equal(id, container)
+                                   : is_admitted(scope, verdicts, id, entry->pid)))
+                continue;
+        }
         if (matches(scope, table, entry))
             g_array_append_val(pids, entry->pid);
     }
     return pids;
 }
 
-gboolean pm_in_container(void)
+GHashTable *pm_scope_list_containers(void)
 {
-    const ino_t host_pid_namespace = 0xEFFFFFFC; /* fixed by the kernel */
-    struct stat namespace;
-    return stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != host_pid_namespace;
+    GHashTable *ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(PmTable) table = pm_table_read();
+    g_autoptr(PmMembership) membership = pm_membership_create();
+    for (guint i = 0; i < table->entries->len; i++) {
+        const PmTableEntry *entry = table->entries->pdata[i];
+        const char *id =
+            is_worth_sampling(table, entry) ? pm_membership_of(membership, entry->pid) : NULL;
+        if (id)
+            g_hash_table_add(ids, g_strdup(id));
+    }
+    return ids;
+}
+
+gboolean pm_scope_admits(const PmScope *scope, const char *container)
+{
+    g_autoptr(GArray) pids = pm_scope_find(&(PmScope){.host = TRUE}, container);
+    return pids->len > 0 && pm_filter_admits(scope, container, g_array_index(pids, int, 0));
 }

@@ -1,23 +1,41 @@
 /* Which processes to sample. They are looked up afresh each time, so restarts are followed. */
 #pragma once
 
-#include "base/json.h"
+#include <glib.h>
 
-/* What is given adds up. With nothing given, it is every other process in sight. */
+/*
+ * PIDs, names and the family add up; with none of them, every other process is in scope. With
+ * `host` or `containers` that applies within those containers, and PIDs are a container's own.
+ * The lists may be NULL.
+ */
 typedef struct {
-    GArray *pids; /* int; may be NULL */
-    char **names; /* may be NULL */
-    int family;   /* this process and its descendants; or 0 */
+    GArray *pids; /* int */
+    char **names;
+    int family; /* this process and its descendants; or 0 */
+    gboolean host;
+    char **containers;         /* IDs, their beginnings, or names */
+    char **include, **exclude; /* patterns for containers: GLOB or LABEL=GLOB */
 } PmScope;
 
 void pm_scope_deinit(PmScope *scope);
+
+/* Whether nothing at all was given. */
 gboolean pm_scope_is_everything(const PmScope *scope);
+gboolean pm_scope_has_containers(const PmScope *scope);
 
-/* Whether `pid` is one of the PIDs that were given. */
-gboolean pm_scope_gives(const PmScope *scope, int pid);
+/* The PIDs that were given and are in pmprof's own namespace, or NULL. */
+GArray *pm_scope_own_pids(const PmScope *scope);
 
-/* Returns PIDs (int). Those that were given are returned whether or not they exist. */
-GArray *pm_scope_find(const PmScope *scope);
+/*
+ * Returns PIDs (int). Those of pm_scope_own_pids are returned whether or not they exist.
+ * If `container` is not NULL, only the container with that ID is searched, with no filter.
+ */
+GArray *pm_scope_find(const PmScope *scope, const char *container);
 
-/* Whether pmprof runs in a PID namespace other than the host's. */
-gboolean pm_in_container(void);
+/* The set of the IDs of all containers that have a process to sample. */
+GHashTable *pm_scope_list_containers(void);
+
+/* Whether the scope takes in a container. It may read the container's files. */
+gboolean pm_scope_admits(const PmScope *scope, const char *container);
+
+gboolean pm_pids_contain(const GArray *pids, int pid);

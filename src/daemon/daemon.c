@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "container/membership.h"
 #include "daemon/sampling.h"
 #include "daemon/shipping.h"
 #include "sampler/sampler.h"
@@ -32,7 +33,8 @@ static PmDaemonSettings *load_settings(const Daemon *daemon, GError **error)
         return NULL;
     if (pm_scope_is_everything(&settings->scope) && !daemon->has_command && !pm_in_container()) {
         pm_fail(error, PM_ERROR_USAGE,
-                "outside a container, say what to sample: --pid PID, --name NAME, or -- COMMAND");
+                "outside a container, say what to sample: --host, --container ID-OR-NAME, "
+                "--pid PID, --name NAME, or -- COMMAND");
         return NULL;
     }
     g_autofree char *given = settings->db;
@@ -127,7 +129,9 @@ gboolean pm_daemon_run(PmSettingsLoader load, void *data, char **command, int *e
     pm_log_share_history();
     Daemon daemon = {.load = load, .load_data = data, .has_command = command != NULL};
     g_autoptr(PmDaemonSettings) settings = load_settings(&daemon, error);
-    if (!settings || (settings->scope.pids && !pm_sampler_check_any(settings->scope.pids, error)) ||
+    if (!settings ||
+        (pm_scope_own_pids(&settings->scope) &&
+         !pm_sampler_check_any(settings->scope.pids, error)) ||
         (command && (daemon.command = pm_command_start(command, &before, error)) < 0))
         return FALSE;
     /* A reader of the log that goes away must not end the daemon. */

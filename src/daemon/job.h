@@ -10,7 +10,8 @@
 /* Shared with the fork, and read after it has ended. */
 typedef struct {
     gboolean succeeded;
-    int target; /* the process being captured, or 0 */
+    gboolean is_admitted; /* by the filters */
+    int target;           /* the process being captured, or 0 */
     guint captures, failures;
     gint64 pause; /* the longest */
 } PmReport;

@@ -3,25 +3,30 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "container/filter.h"
+#include "daemon/lanes.h"
 #include "daemon/pins.h"
 #include "daemon/wake.h"
-#include "sampler/schedule.h"
 
 #include <signal.h>
 #include <sys/wait.h>
 
 #define SHUN_TIME (3600 * PM_SECOND)
+#define LEAST_SEARCH_GAP (100 * PM_MILLISECOND)
+#define MOST_SEARCH_GAP (60 * PM_SECOND)
+enum { SEARCHES_IN_AN_INTERVAL = 4, MAX_JOBS = 32 };
 
 struct PmSampling {
     PmDaemonSettings *settings;
     GRand *random;
     PmBudget budget;
-    PmSchedule schedule;
-    PmJob job;
+    GPtrArray *lanes;
+    gint64 search_at; /* for containers */
     PmPins *pins;
     GHashTable *shunned;
     gint64 shunned_until;
-    guint64 wakes, captures, failures;
+    double rounds; /* a round is a wake for each lane */
+    guint64 captures, failures;
     gboolean stopped;
 };
 
@@ -29,6 +34,7 @@ PmSampling *pm_sampling_create(void)
 {
     PmSampling *sampling = g_new0(PmSampling, 1);
     sampling->random = g_rand_new();
+    sampling->lanes = pm_lanes_create();
     sampling->pins = pm_pins_create();
     sampling->shunned = g_hash_table_new(NULL, NULL);
     pm_budget_init(&sampling->budget, 1, FALSE, pm_now());
@@ -39,60 +45,117 @@ void pm_sampling_destroy(PmSampling *sampling)
 {
     g_hash_table_unref(sampling->shunned);
     pm_pins_destroy(sampling->pins);
+    g_ptr_array_unref(sampling->lanes);
     g_rand_free(sampling->random);
     g_free(sampling);
 }
 
-static void schedule_next(PmSampling *sampling)
+static void schedule_next(PmSampling *sampling, PmLane *lane)
 {
-    const PmDaemonSettings *settings = sampling->settings;
-    gint64 period = pm_budget_period(&sampling->budget, settings->interval);
-    pm_schedule_advance(&sampling->schedule, sampling->random, period, pm_now());
+    gint64 period = pm_budget_period(&sampling->budget, sampling->settings->interval,
+                                     MAX(pm_lanes_count_active(sampling->lanes), 1));
+    pm_schedule_advance(&lane->schedule, sampling->random, period, pm_now());
 }
 
 void pm_sampling_configure(PmSampling *sampling, PmDaemonSettings *settings)
 {
     sampling->settings = settings;
     sampling->budget.limit = settings->max_overhead;
-    pm_pins_drop_ended(sampling->pins, settings->scope.pids);
+    pm_pins_drop_ended(sampling->pins, pm_scope_own_pids(&settings->scope));
     /* Exponential gaps have no memory, so drawing anew biases nothing. */
-    sampling->schedule = (PmSchedule){0};
-    schedule_next(sampling);
+    pm_lanes_retire(sampling->lanes);
+    gboolean has_containers = pm_scope_has_containers(&settings->scope);
+    sampling->search_at = has_containers ? 0 : PM_NEVER;
+    if (!has_containers)
+        pm_lanes_sync(sampling->lanes, NULL, PM_LANE_ACTIVE);
+}
+
+static gboolean is_vetting(const PmSampling *sampling)
+{
+    return pm_lanes_count_jobs(sampling->lanes) > 0 && pm_lanes_count_active(sampling->lanes) == 0;
+}
+
+static void search_containers(PmSampling *sampling)
+{
+    const PmDaemonSettings *settings = sampling->settings;
+    gint64 cpu_before = pm_cpu_time(RUSAGE_SELF);
+    gboolean was_idle = sampling->search_at != 0 && pm_lanes_count_active(sampling->lanes) == 0 &&
+                        !is_vetting(sampling);
+    g_autoptr(GHashTable) containers = pm_scope_list_containers();
+    pm_lanes_sync(sampling->lanes, containers,
+                  pm_filter_is_selective(&settings->scope) ? PM_LANE_UNVETTED : PM_LANE_ACTIVE);
+    gint64 cost = pm_cpu_time(RUSAGE_SELF) - cpu_before;
+    pm_sampling_charge(sampling, cost);
+
+    /* Searching may take a quarter of the budget. */
+    gint64 gap =
+        CLAMP(settings->interval / SEARCHES_IN_AN_INTERVAL, LEAST_SEARCH_GAP, MOST_SEARCH_GAP);
+    gap = MAX(gap, (gint64)(SEARCHES_IN_AN_INTERVAL * (double)cost / settings->max_overhead));
+    sampling->search_at = pm_now() + gap;
+    if (was_idle) {
+        pm_log_once("there is no container to sample at the moment");
+        sampling->rounds += (double)gap / (double)settings->interval;
+    }
 }
 
 static gboolean has_targets(PmSampling *sampling)
 {
     const PmScope *scope = &sampling->settings->scope;
-    pm_pins_drop_ended(sampling->pins, scope->pids);
-    return !scope->pids || scope->pids->len > 0 || scope->names || scope->family != 0;
+    GArray *given = pm_scope_own_pids(scope);
+    pm_pins_drop_ended(sampling->pins, given);
+    return !given || given->len > 0 || scope->names || scope->family != 0;
 }
 
 static gboolean wants_more(const PmSampling *sampling)
 {
+    const double rounding = 1e-6;
     guint count = sampling->settings->count;
-    return !sampling->stopped && (count == 0 || sampling->wakes < count);
+    return !sampling->stopped && (count == 0 || sampling->rounds + rounding < count);
 }
 
-static void start_wake(PmSampling *sampling)
+static void start_job(PmSampling *sampling, PmLane *lane)
 {
     if (pm_now() >= sampling->shunned_until)
         g_hash_table_remove_all(sampling->shunned);
-    PmWake wake = {sampling->settings, sampling->shunned, sampling->schedule.period,
+    PmWake wake = {sampling->settings, lane->container, sampling->shunned, lane->schedule.period,
                    g_rand_int(sampling->random)};
-    sampling->wakes++;
-    if (!pm_job_start(&sampling->job, pm_wake_run, &wake))
-        schedule_next(sampling);
+    gboolean is_wake = lane->state == PM_LANE_ACTIVE;
+    if (is_wake)
+        sampling->rounds += 1.0 / pm_lanes_count_active(sampling->lanes);
+    if (!pm_job_start(&lane->job, is_wake ? pm_wake_run : pm_wake_vet, &wake))
+        schedule_next(sampling, lane);
+}
+
+/* Returns when the lane is due, or PM_NEVER if something else must happen first. */
+static gint64 poll_lane(PmSampling *sampling, PmLane *lane)
+{
+    if (lane->job.pid != 0 || lane->state > PM_LANE_ACTIVE || !wants_more(sampling))
+        return PM_NEVER;
+    if (lane->state == PM_LANE_ACTIVE && lane->schedule.due == 0)
+        schedule_next(sampling, lane);
+    if (pm_now() < lane->schedule.due)
+        return lane->schedule.due;
+    if (pm_lanes_count_jobs(sampling->lanes) >= MAX_JOBS)
+        return PM_NEVER;
+    if (has_targets(sampling))
+        start_job(sampling, lane);
+    else
+        sampling->stopped = TRUE;
+    return lane->job.pid == 0 ? lane->schedule.due : PM_NEVER;
 }
 
 gint64 pm_sampling_poll(PmSampling *sampling)
 {
-    if (sampling->job.pid == 0 && wants_more(sampling) && pm_now() >= sampling->schedule.due) {
-        if (has_targets(sampling))
-            start_wake(sampling);
-        else
-            sampling->stopped = TRUE;
+    if (wants_more(sampling) && pm_now() >= sampling->search_at)
+        search_containers(sampling);
+    gint64 due = sampling->search_at;
+    /* Starting anywhere keeps the first lanes from taking every free job. */
+    guint count = sampling->lanes->len, first = g_rand_int(sampling->random) % MAX(count, 1);
+    for (guint i = 0; i < count; i++) {
+        gint64 lane_due = poll_lane(sampling, sampling->lanes->pdata[(first + i) % count]);
+        due = MIN(due, lane_due);
     }
-    return sampling->job.pid == 0 && wants_more(sampling) ? sampling->schedule.due : PM_NEVER;
+    return wants_more(sampling) ? due : PM_NEVER;
 }
 
 static void note_accident(PmSampling *sampling, int target, int wait_status)
@@ -114,16 +177,22 @@ static void note_accident(PmSampling *sampling, int target, int wait_status)
 
 gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint64 cpu_time)
 {
-    if (pid != sampling->job.pid)
+    PmLane *lane = pm_lanes_find_job(sampling->lanes, pid);
+    if (!lane)
         return FALSE;
-    PmReport report = pm_job_finish(&sampling->job);
+    PmReport report = pm_job_finish(&lane->job);
     if (!report.succeeded && !sampling->stopped)
         note_accident(sampling, report.target, wait_status);
     sampling->captures += report.captures;
     sampling->failures += report.failures;
-    pm_budget_charge_wake(&sampling->budget, MAX(cpu_time, report.pause), pm_now());
-    if (wants_more(sampling))
-        schedule_next(sampling);
+    if (report.captures > 0 || report.failures > 0)
+        pm_budget_charge_wake(&sampling->budget, MAX(cpu_time, report.pause), pm_now());
+    else
+        pm_sampling_charge(sampling, cpu_time);
+    if (lane->state == PM_LANE_UNVETTED)
+        lane->state = report.is_admitted ? PM_LANE_ACTIVE : PM_LANE_EXCLUDED;
+    else if (lane->state == PM_LANE_ACTIVE && wants_more(sampling))
+        schedule_next(sampling, lane);
     return report.captures > 0;
 }
 
@@ -135,12 +204,13 @@ void pm_sampling_charge(PmSampling *sampling, gint64 cpu_time)
 void pm_sampling_stop(PmSampling *sampling)
 {
     sampling->stopped = TRUE;
-    pm_job_cancel(&sampling->job);
+    for (guint i = 0; i < sampling->lanes->len; i++)
+        pm_job_cancel(&((PmLane *)sampling->lanes->pdata[i])->job);
 }
 
 gboolean pm_sampling_is_over(const PmSampling *sampling)
 {
-    return sampling->job.pid == 0 && !wants_more(sampling);
+    return pm_lanes_count_jobs(sampling->lanes) == 0 && !wants_more(sampling);
 }
 
 gboolean pm_sampling_was_futile(const PmSampling *sampling)

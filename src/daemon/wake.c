@@ -27,7 +27,7 @@ static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid
     pm_job_set_watchdog(2 * wake->settings->sampler.gdb.time_limit + WATCHDOG_MARGIN);
     g_autoptr(GError) error = NULL;
     report->target = pid;
-    PmCapture *capture = pm_sampler_capture(sampler, pid, NULL, &error);
+    PmCapture *capture = pm_sampler_capture(sampler, pid, &error);
     report->target = 0;
     if (capture) {
         report->pause = MAX(report->pause, capture->pause);
@@ -76,8 +76,8 @@ void pm_wake_run(void *data, PmReport *report)
 {
     const PmWake *wake = data;
     pm_job_set_watchdog(WATCHDOG_MARGIN);
-    g_autoptr(GArray) pids = pm_scope_find(&wake->settings->scope);
-    if (pids->len == 0)
+    g_autoptr(GArray) pids = pm_scope_find(&wake->settings->scope, wake->container);
+    if (pids->len == 0 && !wake->container)
         pm_log_once("there is no process to sample at the moment");
     g_autoptr(GRand) random = g_rand_new_with_seed(wake->seed);
     double weight = pm_wake_draw_lots(pids, wake->settings->max_targets, random);
@@ -95,5 +95,13 @@ void pm_wake_run(void *data, PmReport *report)
         capture->weight = weight;
         keep(wake->settings, capture, report);
     }
+    report->succeeded = TRUE;
+}
+
+void pm_wake_vet(void *data, PmReport *report)
+{
+    const PmWake *wake = data;
+    pm_job_set_watchdog(WATCHDOG_MARGIN);
+    report->is_admitted = pm_scope_admits(&wake->settings->scope, wake->container);
     report->succeeded = TRUE;
 }

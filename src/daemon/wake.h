@@ -6,12 +6,16 @@
 
 typedef struct {
     const PmDaemonSettings *settings;
-    GHashTable *shunned; /* PIDs that crashed or hung an earlier wake */
+    const char *container; /* NULL outside host mode */
+    GHashTable *shunned;   /* PIDs that crashed or hung an earlier wake */
     gint64 period;
     guint32 seed;
 } PmWake;
 
 void pm_wake_run(void *wake, PmReport *report);
+
+/* Only finds out whether the filters admit the container, which can mean reading its files. */
+void pm_wake_vet(void *wake, PmReport *report);
 
 /* Keeps at most `most` of `pids`, in random order. Returns how many each one kept stands for. */
 double pm_wake_draw_lots(GArray *pids, guint most, GRand *random);

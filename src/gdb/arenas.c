@@ -52,7 +52,7 @@ gboolean pm_gdb_read_arenas(const PmGdbSettings *settings, PmSpace *space, const
     int core = write_core(space, libc, error);
     if (core < 0)
         return FALSE;
-    g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings);
+    g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings, pm_space_process(space));
     pm_gdb_session_load(session, symbols, libc->bias);
     pm_gdb_session_load_core(session, core);
     pm_gdb_session_add(session, "%s", arenas_script);

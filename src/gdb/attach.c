@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/privilege.h"
+
 #include "base/units.h"
 #include "base/worker.h"
 #include "codec/gdb_output.h"
@@ -23,7 +23,7 @@
 #define DETACH_MARK "pmprof-detached"
 
 typedef struct {
-    PmIdentity identity; /* first, since pm_identity_assume is given this */
+
     const PmGdbSettings *settings;
     const PmProcess *process;
     PmGdbSession *session;
@@ -82,8 +82,8 @@ static void undo_stop(const PmProcess *process)
 static gboolean run_gdb(Attempt *attempt, PmChildResult *result, GError **error)
 {
     gboolean was_stopped = any_thread_is_stopping(attempt->process);
-    PmChildSpec hooks = {.prepare = pm_identity_assume, .watch = watch, .data = attempt};
-    if (!pm_gdb_session_run_with(attempt->session, &hooks, result, error))
+    PmChildSpec hooks = {.watch = watch, .watch_data = attempt};
+    if (!pm_gdb_session_run_live(attempt->session, &hooks, result, error))
         return FALSE;
     if (attempt->attached_at == 0 || attempt->detached_at != 0)
         return pm_gdb_check_result(attempt->settings, result, error);
@@ -117,12 +117,12 @@ static void guard(void *data)
         pm_write_all(attempt->report, text, strlen(text));
 }
 
-static void write_script(PmGdbSession *session, PmSpace *space)
+static void write_script(PmGdbSession *session, PmSpace *space, gboolean is_inside)
 {
     const PmProcess *process = pm_space_process(space);
     /* Given an executable, GDB does not look for one while the target is stopped. */
     const PmModule *first = pm_space_module(space, process->entry_point);
-    if (first && first->binary) {
+    if (first && first->binary && pm_gdb_can_load(pm_binary_file(first->binary))) {
         g_autofree char *name = pm_gdb_session_pass_file(session, pm_binary_file(first->binary));
         pm_gdb_session_add(session, "exec-file %s", name);
     }
@@ -133,7 +133,8 @@ static void write_script(PmGdbSession *session, PmSpace *space)
         if (module && module->binary)
             pm_gdb_session_load(session, pm_binary_file(module->binary), module->bias);
     }
-    pm_gdb_session_add(session, "echo " ATTACH_MARK "\\n\nattach %d", process->reader);
+    pm_gdb_session_add(session, "echo " ATTACH_MARK "\\n\nattach %d",
+                       is_inside ? pm_inner_id(process->reader) : process->reader);
     pm_gdb_session_add_backtrace(session);
     pm_gdb_session_add(session, "detach\necho " DETACH_MARK "\\n");
 }
@@ -162,10 +163,10 @@ GHashTable *pm_gdb_attach(const PmGdbSettings *settings, PmSpace *space, gint64 
     pm_autofd int report = pm_memory_file("", 0, error);
     if (report < 0)
         return NULL;
-    g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings);
-    write_script(session, space);
+    g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings, pm_space_process(space));
+    write_script(session, space, settings->is_targets);
     Attempt attempt = {
-        .identity = {.uid = geteuid(), .gid = getegid(), .keeps_ptrace = TRUE, .is_optional = TRUE},
+
         .settings = settings,
         .process = pm_space_process(space),
         .session = session,

@@ -31,7 +31,7 @@ void pm_core_add_thread(PmCore *core, int tid, const PmRegisters *registers)
     struct elf_prstatus status = {.pr_pid = tid};
     PmKernelRegisters kernel;
     pm_arch_to_kernel(registers, &kernel);
-    memcpy(&status.pr_reg, &kernel, sizeof kernel);
+    memcpy(&status.pr_reg, &kernel, sizeof status.pr_reg);
     struct {
         Elf64_Nhdr header;
         char owner[8];

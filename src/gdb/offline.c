@@ -15,7 +15,8 @@ struct PmGdbBatch {
 PmGdbBatch *pm_gdb_batch_create(const PmGdbSettings *settings, PmSpace *space)
 {
     PmGdbBatch *batch = g_new(PmGdbBatch, 1);
-    *batch = (PmGdbBatch){space, pm_gdb_session_create(settings), pm_core_create(), 0};
+    *batch = (PmGdbBatch){space, pm_gdb_session_create(settings, pm_space_process(space)),
+                          pm_core_create(), 0};
     return batch;
 }
 
@@ -32,18 +33,22 @@ void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegiste
     /* GDB's time grows with the square of the number of threads, too. */
     if (sites->len > MAX_DEPTH || batch->threads == MAX_THREADS)
         return;
-    batch->threads++;
-    pm_core_add_thread(batch->core, thread->tid, registers);
-    for (int i = 0; i < PM_THREAD_REGIONS; i++)
-        pm_core_add_region(batch->core, &thread->regions[i]);
+
     const PmModule *loaded = NULL;
     for (guint i = 0; i < sites->len; i++) {
         const PmModule *module =
             pm_space_module(batch->space, g_array_index(sites, PmSite, i).address);
-        if (module && module != loaded && module->binary)
-            pm_gdb_session_load(batch->session, pm_binary_file(module->binary), module->bias);
+        if (module == loaded)
+            continue;
+        if (!module || !module->binary || !pm_gdb_can_load(pm_binary_file(module->binary)))
+            return;
+        pm_gdb_session_load(batch->session, pm_binary_file(module->binary), module->bias);
         loaded = module;
     }
+    batch->threads++;
+    pm_core_add_thread(batch->core, thread->tid, registers);
+    for (int i = 0; i < PM_THREAD_REGIONS; i++)
+        pm_core_add_region(batch->core, &thread->regions[i]);
 }
 
 GHashTable *pm_gdb_batch_run(PmGdbBatch *batch, GError **error)

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/privilege.h"
 #include "base/units.h"
+#include "container/entry.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -22,6 +23,7 @@ static const char backtrace_script[] = {
 
 struct PmGdbSession {
     const PmGdbSettings *settings;
+    const PmProcess *target;
     GString *script;
     GArray *fds;        /* owned */
     GHashTable *loaded; /* by bias and file */
@@ -38,12 +40,12 @@ char *pm_gdb_locate(const PmGdbSettings *settings, GError **error)
     return NULL;
 }
 
-PmGdbSession *pm_gdb_session_create(const PmGdbSettings *settings)
+PmGdbSession *pm_gdb_session_create(const PmGdbSettings *settings, const PmProcess *target)
 {
     PmGdbSession *session = g_new(PmGdbSession, 1);
-    *session =
-        (PmGdbSession){settings, g_string_new(setup_script), g_array_new(FALSE, FALSE, sizeof(int)),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *session = (PmGdbSession){settings, target, g_string_new(setup_script),
+                              g_array_new(FALSE, FALSE, sizeof(int)),
+                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     g_array_set_clear_func(session->fds, (GDestroyNotify)pm_close);
     return session;
 }
@@ -81,9 +83,13 @@ static char *pass(PmGdbSession *session, int fd)
 
 char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
 {
-    /* GDB opens the descriptor's file anew, so one that it may not read goes as a copy. */
+    /*
+     * GDB opens the descriptor's file anew, so one that it may not read goes as a copy. So does
+     * any for a target's own GDB, which could open it for writing.
+     */
     struct stat status;
-    gboolean is_public = fstat(file->fd, &status) == 0 && status.st_mode & S_IROTH;
+    gboolean is_public =
+        !session->settings->is_targets && fstat(file->fd, &status) == 0 && status.st_mode & S_IROTH;
     g_autofree char *path =
         pass(session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
                                 : pm_memory_file(file->bytes, file->size, NULL));
@@ -91,8 +97,16 @@ char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
     return g_strconcat("target:", path, NULL);
 }
 
+gboolean pm_gdb_can_load(const PmElfFile *file)
+{
+    size_t names;
+    return elf_getshdrstrndx(file->elf, &names) == 0 && names != 0;
+}
+
 void pm_gdb_session_load(PmGdbSession *session, const PmElfFile *file, guint64 bias)
 {
+    if (!pm_gdb_can_load(file))
+        return;
     char *key = g_strdup_printf("%d %" G_GUINT64_FORMAT, file->fd, bias);
     if (!g_hash_table_add(session->loaded, key))
         return;
@@ -119,17 +133,18 @@ static char **build_environment(void)
     return environment;
 }
 
-gboolean pm_gdb_session_run_with(PmGdbSession *session, const PmChildSpec *hooks,
-                                 PmChildResult *result, GError **error)
+static gboolean start(PmGdbSession *session, char *program, PmChildSpec spec, PmChildResult *result,
+                      GError **error)
 {
-    g_autofree char *program = pm_gdb_locate(session->settings, error);
     pm_gdb_session_add(session, "echo \\n" END_MARK "\\n");
-    int script = program ? pm_memory_file(session->script->str, session->script->len, error) : -1;
+    /* Not the host's /dev/null, which a container's GDB should get no hold of. */
+    pm_autofd int nothing = spec.input = pm_memory_file("", 0, error);
+    int script =
+        nothing < 0 ? -1 : pm_memory_file(session->script->str, session->script->len, error);
     if (script < 0)
         return FALSE;
     g_autofree char *script_name = pass(session, script);
     g_auto(GStrv) environment = build_environment();
-    PmChildSpec spec = *hooks;
     spec.argv =
         (char *[]){program, "-nx", "-batch", "-iex", "set auto-load off", "-x", script_name, NULL};
     spec.environment = environment;
@@ -140,15 +155,46 @@ gboolean pm_gdb_session_run_with(PmGdbSession *session, const PmChildSpec *hooks
     return pm_child_run(&spec, result, error);
 }
 
-GString *pm_gdb_session_run(PmGdbSession *session, GError **error)
+static gboolean start_in_target(PmGdbSession *session, gboolean is_live, PmChildSpec spec,
+                                PmChildResult *result, GError **error)
 {
+    g_autofree char *program = pm_door_find_program(session->target, session->settings->program);
+    if (!program)
+        return pm_fail(error, PM_ERROR_NOT_FOUND,
+                       "cannot find GDB as '%s' in the root of process %d; try --gdb-from host",
+                       session->settings->program, session->target->pid);
+    g_autoptr(PmDoor) door = spec.prepare_data = pm_door_open(session->target, is_live, error);
+    spec.prepare = pm_door_enter;
+    return door && start(session, program, spec, result, error);
+}
+
+static gboolean launch(PmGdbSession *session, gboolean is_live, PmChildSpec spec,
+                       PmChildResult *result, GError **error)
+{
+    if (session->settings->is_targets)
+        return start_in_target(session, is_live, spec, result, error);
     g_autofree char *program = pm_gdb_locate(session->settings, error);
     if (!program)
-        return NULL;
-    PmIdentity identity = pm_identity_least(program);
-    PmChildSpec hooks = {.prepare = pm_identity_assume, .data = &identity};
+        return FALSE;
+    /* A live GDB signals its target, and opens its /proc/PID/mem for writing, whoever owns it. */
+    const guint32 to_trace = 1U << CAP_SYS_PTRACE | 1U << CAP_KILL | 1U << CAP_DAC_OVERRIDE;
+    PmIdentity identity =
+        is_live ? (PmIdentity){geteuid(), getegid(), to_trace, TRUE} : pm_identity_least(program);
+    spec.prepare = pm_identity_assume;
+    spec.prepare_data = &identity;
+    return start(session, program, spec, result, error);
+}
+
+gboolean pm_gdb_session_run_live(PmGdbSession *session, const PmChildSpec *hooks,
+                                 PmChildResult *result, GError **error)
+{
+    return launch(session, TRUE, *hooks, result, error);
+}
+
+GString *pm_gdb_session_run(PmGdbSession *session, GError **error)
+{
     g_auto(PmChildResult) result = {0};
-    if (!pm_gdb_session_run_with(session, &hooks, &result, error) ||
+    if (!launch(session, FALSE, (PmChildSpec){0}, &result, error) ||
         !pm_gdb_check_result(session->settings, &result, error))
         return NULL;
     return g_steal_pointer(&result.output);

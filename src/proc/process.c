@@ -68,6 +68,8 @@ static gboolean open_directories(PmProcess *process, int pid, GError **error)
     if (!status)
         return pm_refusal_explain_missing(pid, error);
     process->pid = (int)pm_status_number(status->str, "Tgid");
+    process->uid = (uid_t)pm_status_number(status->str, "Uid");
+    process->gid = (gid_t)pm_status_number(status->str, "Gid");
     g_autofree char *path = g_strdup_printf("/proc/%d", process->pid);
     process->dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     process->task_dir = openat(process->dir, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -171,6 +173,13 @@ gboolean pm_process_check(PmProcess *process, GError **error)
     return has_birthmark(process) ||
            pm_fail(error, PM_ERROR_GONE, "process %d has exited or started another program",
                    process->pid);
+}
+
+gint64 pm_process_start_seconds(const PmProcess *process)
+{
+    struct timespec since_boot;
+    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    return time(NULL) - since_boot.tv_sec + (gint64)process->stat.start_time / sysconf(_SC_CLK_TCK);
 }
 
 char *pm_process_getenv(const PmProcess *process, const char *name, gboolean *overwritten)

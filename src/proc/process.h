@@ -4,9 +4,13 @@
 #include "proc/memory.h"
 #include "proc/stat.h"
 
+#include <sys/types.h>
+
 typedef struct {
     PmMemory memory;
     int pid;
+    uid_t uid;
+    gid_t gid;
     PmStat stat;   /* as it was on opening */
     char *program; /* the executable's path, as the process sees it */
     int dir;       /* /proc/PID; it does not follow a reused PID */
@@ -27,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcess, pm_process_close)
 
 /* Fails with PM_ERROR_GONE once the process has exited or called exec. */
 gboolean pm_process_check(PmProcess *process, GError **error);
+
+/* When it started, in Unix time. */
+gint64 pm_process_start_seconds(const PmProcess *process);
 
 /* Opens or reads a file such as `maps` through a live thread. Failure sets errno. */
 int pm_process_open_file(const PmProcess *process, const char *name, int flags);

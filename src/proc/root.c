@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -51,6 +52,29 @@ static int resolve(int root, const char *path)
     if (handle < 0 && (errno == ENOSYS || errno == EPERM) && is_own_root(root))
         handle = openat(root, path, O_PATH | O_CLOEXEC);
     return handle;
+}
+
+static gboolean is_in_group(const PmProcess *process, gid_t group)
+{
+    g_autoptr(GString) status = pm_process_read_file(process, "status");
+    char *at = status ? (char *)pm_status_field(status->str, "Groups") : NULL;
+    for (; at && g_ascii_isdigit(*at); at += *at == ' ')
+        if (strtoul(at, &at, 10) == group)
+            return TRUE;
+    return group == process->gid;
+}
+
+GString *pm_root_read(const PmProcess *process, const char *path, gsize limit)
+{
+    pm_autofd int fd = pm_root_open(process, path);
+    struct stat file;
+    if (fd < 0 || fstat(fd, &file) != 0)
+        return NULL;
+    if (process->uid == 0 || file.st_uid == process->uid || file.st_mode & S_IROTH ||
+        (file.st_mode & S_IRGRP && is_in_group(process, file.st_gid)))
+        return pm_read_all(fd, limit);
+    errno = EACCES;
+    return NULL;
 }
 
 int pm_root_open(const PmProcess *process, const char *path)

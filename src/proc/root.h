@@ -9,5 +9,11 @@
  */
 int pm_root_open(const PmProcess *process, const char *path);
 
+/*
+ * Reads a file whose text will be stored. It must be one that the process's user can read, or a
+ * link could make pmprof give away another's secret. NULL sets errno.
+ */
+GString *pm_root_read(const PmProcess *process, const char *path, gsize limit);
+
 /* Opens for reading what the O_PATH descriptor `handle` names, if it is a regular file. */
 int pm_reopen_regular(int handle);

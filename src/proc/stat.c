@@ -88,6 +88,17 @@ gint64 pm_status_number(const char *status, const char *key)
     return field ? g_ascii_strtoll(field, NULL, 10) : -1;
 }
 
+int pm_inner_id(int id)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", id);
+    g_autoptr(GString) status = pm_read_file_at(AT_FDCWD, path, G_MAXINT);
+    /* The IDs from pmprof's namespace inwards. */
+    char *at = status ? (char *)pm_status_field(status->str, "NSpid") : NULL;
+    while (at && *at != '\n' && *at != '\0')
+        id = (int)strtol(at, &at, 10);
+    return id;
+}
+
 gboolean pm_list_ids(int dir, GArray *ids)
 {
     _Alignas(struct dirent64) char block[32768];

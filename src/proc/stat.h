@@ -30,5 +30,8 @@ const char *pm_status_field(const char *status, const char *key);
 /* The first number of that field, or -1. */
 gint64 pm_status_number(const char *status, const char *key);
 
+/* The ID that a process or thread has in its own PID namespace. */
+int pm_inner_id(int id);
+
 /* Appends the numeric names in a directory, such as /proc or /proc/PID/task, to `ids` (int). */
 gboolean pm_list_ids(int dir, GArray *ids);

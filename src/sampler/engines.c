@@ -7,6 +7,12 @@
 
 enum { MAX_RETAKES = 5 };
 
+static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk *walk)
+{
+    thread->stack = pm_frames_name(input->space, input->pool, thread->kernel_stack, walk->sites,
+                                   walk->complete);
+}
+
 static void unwind_natively(const PmEngineInput *input, PmThread *thread, gboolean *has_new_maps,
                             PmWalk *walk)
 {
@@ -22,7 +28,7 @@ static void unwind_natively(const PmEngineInput *input, PmThread *thread, gboole
             !pm_snapshot_retake(input->snapshot, pm_space_maps(input->space), thread, walk->missed))
             break;
     }
-    thread->stack = pm_frames_name(input->space, input->pool, walk->sites, walk->complete);
+    set_stack(input, thread, walk);
 }
 
 /* GDB's stack replaces the native one where GDB reached the root by unwind tables alone. */
@@ -43,7 +49,7 @@ static gboolean adopt_from_gdb(const PmEngineInput *input, PmGdbBatch *batch)
             continue;
         pm_walk_adopt(input->space, found, &walk);
         if (walk.complete && walk.by_tables)
-            thread->stack = pm_frames_name(input->space, input->pool, walk.sites, TRUE);
+            set_stack(input, thread, &walk);
     }
     return TRUE;
 }
@@ -88,11 +94,12 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
     g_auto(PmWalk) walk = {0};
     for (guint i = 0; i < threads->len; i++) {
         PmThread *thread = threads->pdata[i];
-        const GArray *found = g_hash_table_lookup(frames, GINT_TO_POINTER(thread->tid));
+        int tid = input->settings->gdb.is_targets ? pm_inner_id(thread->tid) : thread->tid;
+        const GArray *found = g_hash_table_lookup(frames, GINT_TO_POINTER(tid));
         if (!found)
             continue;
         pm_walk_adopt(input->space, found, &walk);
-        thread->stack = pm_frames_name(input->space, input->pool, walk.sites, walk.complete);
+        set_stack(input, thread, &walk);
     }
     capture->engine = "attach";
     return TRUE;

@@ -83,7 +83,7 @@ static gboolean run(Recording *recording, GError **error)
     g_autoptr(GRand) random = g_rand_new();
     gint64 own_before = pm_cpu_time(RUSAGE_SELF);
     for (;;) {
-        gint64 period = pm_budget_period(&recording->budget, plan->period);
+        gint64 period = pm_budget_period(&recording->budget, plan->period, 1);
         pm_schedule_advance(&recording->schedule, random, period, pm_now());
         if (!sleep_until_due(recording) || !pm_roster_update(recording->roster))
             return TRUE;

@@ -35,7 +35,8 @@ static void enrol(PmRoster *roster, const GArray *pids, gboolean may_be_given)
         int pid = g_array_index(pids, int, i);
         PmStat stat;
         if (g_hash_table_contains(roster->members, GINT_TO_POINTER(pid)) ||
-            (!may_be_given && pm_scope_gives(roster->scope, pid)) || !pm_stat_of_live(pid, &stat))
+            (!may_be_given && pm_pids_contain(pm_scope_own_pids(roster->scope), pid)) ||
+            !pm_stat_of_live(pid, &stat))
             continue;
         Member member = {.start_time = stat.start_time};
         g_hash_table_insert(roster->members, GINT_TO_POINTER(pid),
@@ -53,7 +54,7 @@ PmRoster *pm_roster_create(PmSampler *sampler, const PmScope *scope, int command
         .members = g_hash_table_new_full(NULL, NULL, NULL, member_destroy),
         .pids = g_array_new(FALSE, FALSE, sizeof(int)),
     };
-    if (scope->pids)
+    if (pm_scope_own_pids(scope))
         enrol(roster, scope->pids, TRUE);
     return roster;
 }
@@ -71,9 +72,10 @@ gboolean pm_roster_update(PmRoster *roster)
     g_autoptr(GArray) found = NULL;
     if (roster->family) {
         found = pm_family_newcomers(roster->family);
-    } else if (roster->scope->names && pm_now() >= roster->search_at) {
+    } else if ((roster->scope->names || pm_scope_has_containers(roster->scope)) &&
+               pm_now() >= roster->search_at) {
         roster->search_at = pm_now() + SEARCH_EVERY;
-        found = pm_scope_find(roster->scope);
+        found = pm_scope_find(roster->scope, NULL);
     }
     /* A PID that was given stands for the process that had it at the start. */
     if (found)
@@ -94,7 +96,7 @@ const GArray *pm_roster_pids(const PmRoster *roster)
 static gboolean reopen(PmRoster *roster, int pid, Member *member, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(PmTarget) target = pm_target_open(roster->sampler, pid, NULL, &problem);
+    g_autoptr(PmTarget) target = pm_target_open(roster->sampler, pid, &problem);
     /* Checked after opening, so that a PID reused in between cannot slip through. */
     PmStat stat;
     if (!pm_stat_of_live(pid, &stat) || stat.start_time != member->start_time) {

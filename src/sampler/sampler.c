@@ -72,7 +72,7 @@ gboolean pm_sampler_check_any(const GArray *pids, GError **error)
     return any;
 }
 
-PmTarget *pm_target_open(PmSampler *sampler, int pid, json_t *place, GError **error)
+PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
 {
     PmProcess *process = open_traceable(pid, error);
     if (!process)
@@ -80,9 +80,9 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, json_t *place, GError **er
     PmTarget *target = g_new(PmTarget, 1);
     *target = (PmTarget){
         .input = {sampler->settings, sampler->pool, pm_space_create(process, sampler->binaries),
-                  pm_snapshot_create(process, sampler->tracer)},
+                  pm_snapshot_create(process, sampler->tracer, sampler->settings->kernel)},
         .process = process,
-        .origin = pm_tags_origin(sampler->settings, process, place),
+        .origin = pm_tags_origin(sampler->settings, process),
     };
     return target;
 }
@@ -144,11 +144,11 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
     return g_steal_pointer(&capture);
 }
 
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, json_t *place, GError **error)
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, GError **error)
 {
     for (int tries = 1;; tries++, pm_sleep(PM_MILLISECOND)) {
         g_autoptr(GError) problem = NULL;
-        g_autoptr(PmTarget) target = pm_target_open(sampler, pid, place, &problem);
+        g_autoptr(PmTarget) target = pm_target_open(sampler, pid, &problem);
         PmCapture *capture = target ? pm_target_capture(target, TRUE, &problem) : NULL;
         if (capture)
             return capture;

@@ -15,8 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSampler, pm_sampler_destroy)
 /* One process, with what makes its next capture quick. It must not outlive its sampler. */
 typedef struct PmTarget PmTarget;
 
-/* `place` holds labels that say where the process was found; it may be NULL. */
-PmTarget *pm_target_open(PmSampler *sampler, int pid, json_t *place, GError **error);
+PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error);
 void pm_target_close(PmTarget *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmTarget, pm_target_close)
 
@@ -27,7 +26,7 @@ gboolean pm_target_is_current(PmTarget *target);
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);
 
 /* Opens a process, captures it with its heap figures, and closes it. An exec is ridden out. */
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, json_t *place, GError **error);
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, GError **error);
 
 /* Fails, with the cause and its fix, if none of the PIDs (int) can be captured. */
 gboolean pm_sampler_check_any(const GArray *pids, GError **error);

@@ -56,19 +56,19 @@ void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now)
     pm_budget_charge_other(budget, cost, now);
 }
 
-static gint64 least_period(const PmBudget *budget)
+static gint64 least_period(const PmBudget *budget, guint schedules)
 {
     const double least_share = 0.25;
     double debt = fmax(-budget->credit, 0) / allowance(budget);
     double paced = typical_cost(budget) / fmax(1 - debt, least_share);
     double overdue = fmax(debt - (1 - least_share), 0) * allowance(budget);
-    return (gint64)fmin((paced + overdue) / budget->limit, (double)PM_NEVER / 1024);
+    return (gint64)fmin((schedules * paced + overdue) / budget->limit, (double)PM_NEVER / 1024);
 }
 
-gint64 pm_budget_period(PmBudget *budget, gint64 wanted)
+gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules)
 {
     enum { WORTH_A_LINE = 4 };
-    gint64 period = least_period(budget);
+    gint64 period = least_period(budget, schedules);
     if (period <= wanted)
         return wanted;
     if (period / WORTH_A_LINE > budget->reported_period) {

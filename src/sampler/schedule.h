@@ -26,8 +26,11 @@ void pm_budget_init(PmBudget *budget, double limit, gboolean first_is_dear, gint
 void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now);
 void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now);
 
-/* The mean gap between wakes: `wanted`, or more if the budget cannot pay for that. It logs why. */
-gint64 pm_budget_period(PmBudget *budget, gint64 wanted);
+/*
+ * The mean gap between the wakes of each of several `schedules` that share the budget: `wanted`,
+ * or more if the budget cannot pay for that. It logs why.
+ */
+gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules);
 
 typedef struct {
     gint64 due;

@@ -29,7 +29,7 @@ gboolean pm_sampler_settings_settle_engine(PmSamplerSettings *settings, PmEngine
 {
     if (settings->engine == PM_ENGINE_DEFAULT)
         settings->engine = preferred;
-    if (settings->engine == PM_ENGINE_NATIVE)
+    if (settings->engine == PM_ENGINE_NATIVE || settings->gdb.is_targets)
         return TRUE;
     g_autofree char *gdb =
         pm_gdb_locate(&settings->gdb, settings->engine == PM_ENGINE_ATTACH ? error : NULL);

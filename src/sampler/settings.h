@@ -16,6 +16,7 @@ typedef struct {
     PmEngine engine;
     PmHeapReader heap_reader;
     PmGdbSettings gdb;
+    gboolean kernel;
     char **debug_dirs;
     char *experiments;       /* a set; NULL if none was given */
     char **experiment_envs;  /* NULL for the default variable */

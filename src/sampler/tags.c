@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "container/labels.h"
 #include "proc/root.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
@@ -31,7 +32,7 @@ static PmId origin_id(const PmProcess *process, const json_t *labels)
     return pm_id_finish(fields);
 }
 
-PmOrigin *pm_tags_origin(const PmSamplerSettings *settings, const PmProcess *process, json_t *place)
+PmOrigin *pm_tags_origin(const PmSamplerSettings *settings, const PmProcess *process)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
@@ -41,8 +42,7 @@ PmOrigin *pm_tags_origin(const PmSamplerSettings *settings, const PmProcess *pro
     pm_labels_set(labels, "host", host);
     pm_labels_set(labels, "service", service);
     pm_labels_set(labels, "pid", pid);
-    if (place)
-        json_object_update(labels, place);
+    pm_container_add_labels(process, labels);
     json_object_update(labels, settings->labels);
     return pm_origin_create(origin_id(process, labels), process->pid, process->program, labels);
 }
@@ -65,10 +65,10 @@ char *pm_tags_fixed_experiments(const PmSamplerSettings *settings, PmSpace *spac
 static gboolean add_from_file(const PmProcess *process, const char *path, char **set,
                               GError **error)
 {
-    pm_autofd int fd = pm_root_open(process, path);
-    if (fd < 0 && errno == EINVAL)
+    g_autoptr(GString) content = pm_root_read(process, path, MAX_FILE);
+    if (!content && errno == EINVAL)
         return pm_fail(error, PM_ERROR_INVALID, "it is not a regular file");
-    g_autoptr(GString) content = fd < 0 ? NULL : pm_read_all(fd, MAX_FILE);
+
     if (!content)
         return pm_fail(error, PM_ERROR_FAILED, "%s", g_strerror(errno));
     char *cursor = pm_text_of_file(content, error);

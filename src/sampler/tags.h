@@ -4,9 +4,7 @@
 #include "profile/capture.h"
 #include "sampler/settings.h"
 
-/* `place` holds labels that say where the process was found; it may be NULL. */
-PmOrigin *pm_tags_origin(const PmSamplerSettings *settings, const PmProcess *process,
-                         json_t *place);
+PmOrigin *pm_tags_origin(const PmSamplerSettings *settings, const PmProcess *process);
 
 /* The set from the options and the environment, which holds for the life of a program. */
 char *pm_tags_fixed_experiments(const PmSamplerSettings *settings, PmSpace *space);

@@ -12,6 +12,7 @@ struct PmBinary {
     PmElfFile *file, *debug, *shared;
     Dwarf_CFI *eh_frame;
     PmSource *source;
+    PmGoTable *go;
     GArray *symbols, *extents;
     GHashTable *unwind_cache;
 };
@@ -55,6 +56,7 @@ static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
     binary->references = 1;
     binary->file = file;
     binary->eh_frame = dwarf_getcfi_elf(file->elf);
+    binary->go = pm_go_table_open(file);
     binary->unwind_cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GElf_Shdr header;
     if (!pm_elf_file_section(file, ".debug_info", &header))
@@ -72,6 +74,7 @@ void pm_binary_unref(PmBinary *binary)
     g_clear_pointer(&binary->extents, g_array_unref);
     g_clear_pointer(&binary->source, pm_source_close);
     dwarf_cfi_end(binary->eh_frame);
+    g_free(binary->go);
     g_clear_pointer(&binary->shared, pm_elf_file_close);
     g_clear_pointer(&binary->debug, pm_elf_file_close);
     pm_elf_file_close(binary->file);
@@ -154,11 +157,34 @@ static const PmSymbol *find_symbol(PmBinary *binary, guint64 address)
     return holds ? symbol : NULL;
 }
 
+gboolean pm_binary_go_function(const PmBinary *binary, guint64 address, PmGoFunction *function)
+{
+    return binary->go && pm_go_table_lookup(binary->go, address, function);
+}
+
 guint64 pm_binary_function_start(PmBinary *binary, guint64 address)
 {
+    PmGoFunction go;
+    if (pm_binary_go_function(binary, address, &go))
+        return go.start;
     const PmSymbol *symbol = find_symbol(binary, address);
     const PmRange *range = symbol ? &symbol->range : find_extent(binary, address);
     return range ? range->start : 0;
+}
+
+/* Go's own names come first, being the same with and without symbols. */
+static char *function_name(PmBinary *binary, guint64 address, PmPosition *outermost)
+{
+    PmGoFunction go;
+    if (pm_binary_go_function(binary, address, &go)) {
+        if (!outermost->file) {
+            outermost->file = g_strdup(go.file);
+            outermost->line = go.line;
+        }
+        return g_strdup(go.name);
+    }
+    const PmSymbol *symbol = find_symbol(binary, address);
+    return symbol ? pm_name_normalize(symbol->name) : NULL;
 }
 
 GArray *pm_binary_describe(PmBinary *binary, guint64 address)
@@ -166,15 +192,15 @@ GArray *pm_binary_describe(PmBinary *binary, guint64 address)
     GArray *positions =
         binary->source ? pm_source_lookup(binary->source, address) : pm_position_list_create();
     g_array_set_size(positions, MAX(positions->len, 1));
-    const PmSymbol *symbol = find_symbol(binary, address);
-    if (!symbol)
+    PmPosition *all = (PmPosition *)positions->data;
+    g_autofree char *name = function_name(binary, address, &all[positions->len - 1]);
+    if (!name)
         return positions;
     /* Compilers inline parts of a function into itself, and those get the same name. */
-    PmPosition *all = (PmPosition *)positions->data;
     g_autofree char *alias = g_strdup(all[positions->len - 1].function);
     for (guint i = positions->len; i-- > 0 && g_strcmp0(all[i].function, alias) == 0;) {
         g_free(all[i].function);
-        all[i].function = pm_name_normalize(symbol->name);
+        all[i].function = g_strdup(name);
     }
     return positions;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "symbols/debug_files.h"
+#include "symbols/go_table.h"
 #include "symbols/source.h"
 
 typedef struct PmBinary PmBinary;
@@ -26,6 +27,9 @@ const PmElfFile *pm_binary_debug_file(const PmBinary *binary); /* may be NULL */
 
 /* The unwind rules at `address`, to be freed with free; NULL if there are none. */
 Dwarf_Frame *pm_binary_unwind_row(PmBinary *binary, guint64 address);
+
+/* Fails unless `address` is in Go code. */
+gboolean pm_binary_go_function(const PmBinary *binary, guint64 address, PmGoFunction *function);
 
 /* Where the function that holds `address` starts; 0 if that is not known. */
 guint64 pm_binary_function_start(PmBinary *binary, guint64 address);

@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "proc/root.h"
+#include "symbols/debuginfod.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -78,6 +80,27 @@ static void try_link(Hunt *hunt, const char *link)
     try_debug_dirs(hunt, name);
 }
 
+static void try_debuginfod(Hunt *hunt)
+{
+    if (!hunt->found)
+        consider(hunt, pm_debuginfod_fetch(hunt->build_id));
+}
+
+static PmElfFile *unpack_mini_debug_info(const PmElfFile *binary)
+{
+    enum { MAX_UNPACKED = 256 << 20 };
+    GElf_Shdr header;
+    Elf_Data *packed = elf_rawdata(pm_elf_file_section(binary, ".gnu_debugdata", &header), NULL);
+    /* Only the pages that are written to cost memory. */
+    g_autofree guint8 *bytes = packed ? g_try_malloc(MAX_UNPACKED) : NULL;
+    size_t taken = 0, size = 0;
+    if (!bytes ||
+        lzma_stream_buffer_decode(&(uint64_t){MAX_UNPACKED}, 0, NULL, packed->d_buf, &taken,
+                                  packed->d_size, bytes, &size, MAX_UNPACKED) != LZMA_OK)
+        return NULL;
+    return pm_elf_file_open(pm_memory_file(bytes, size, NULL));
+}
+
 PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *binary)
 {
     Hunt hunt = {.search = search, .build_id = binary->build_id};
@@ -85,7 +108,8 @@ PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *bina
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &hunt.checksum);
     if (link)
         try_link(&hunt, link);
-    return hunt.found;
+    try_debuginfod(&hunt);
+    return hunt.found ? hunt.found : unpack_mini_debug_info(binary);
 }
 
 PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *build_id,
@@ -97,5 +121,6 @@ PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *bu
     if (shared)
         try_debug_dirs(&hunt, shared);
     try_link(&hunt, link);
+    try_debuginfod(&hunt);
     return hunt.found;
 }

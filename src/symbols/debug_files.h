@@ -10,7 +10,10 @@ typedef struct {
     char **debug_dirs; /* in pmprof's own file system; may be NULL */
 } PmDebugSearch;
 
-/* By build ID, then by .gnu_debuglink; in the target's root, then in pmprof's. NULL if none. */
+/*
+ * By build ID, then by .gnu_debuglink, each in the target's root and in pmprof's; then from
+ * debuginfod; then the symbols that the binary has packed in .gnu_debugdata. NULL if there is none.
+ */
 PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *binary);
 
 /* Finds the file that dwz shares between binaries. */

@@ -1,5 +1,9 @@
 #include "symbols/frames.h"
 
+#include "symbols/names.h"
+
+#include <string.h>
+
 #define UNKNOWN "[unknown]"
 
 /* The function's start, not the address itself, so that samples add up across captures. */
@@ -32,10 +36,29 @@ static GPtrArray *describe(const PmModule *module, PmPool *pool, const PmSite *s
     return frames;
 }
 
+/* Unnamed, all such code is one function: its addresses would not add up across captures. */
+static const PmFrame *describe_generated(PmSpace *space, const PmModule *module, PmPool *pool,
+                                         const PmSite *site)
+{
+    PmPosition position = {0};
+    const char *path = module->mapping.path;
+    gboolean has_file = *path == '/' && !module->mapping.deleted;
+    if (!pm_space_name_generated(space, site->address, &position))
+        position.function = g_strdup_printf("[%s]", has_file ? strrchr(path, '/') + 1 : "jit");
+    g_autofree char *function = position.function;
+    g_autofree char *file = position.file;
+    return pm_pool_frame(pool, &(PmFrame){function, file, has_file ? path : "[jit]", position.line,
+                                          site->inferred ? PM_FRAME_INFERRED : 0});
+}
+
 static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtrArray *stack)
 {
     const PmModule *module = pm_space_module(space, site->address);
-    if (site->is_signal_frame || !module || !module->binary) {
+    if (module && !module->binary && !site->is_signal_frame) {
+        g_ptr_array_add(stack, (void *)describe_generated(space, module, pool, site));
+        return;
+    }
+    if (site->is_signal_frame || !module) {
         PmFrame frame = {
             .function = site->is_signal_frame ? "<signal handler called>" : UNKNOWN,
             .flags = site->inferred ? PM_FRAME_INFERRED : 0,
@@ -52,9 +75,16 @@ static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtr
     g_ptr_array_extend(stack, frames, NULL, NULL);
 }
 
-const PmStack *pm_frames_name(PmSpace *space, PmPool *pool, const GArray *sites, gboolean complete)
+const PmStack *pm_frames_name(PmSpace *space, PmPool *pool, char **kernel, const GArray *sites,
+                              gboolean complete)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(2 * sites->len);
+    for (; kernel && *kernel; kernel++) {
+        g_autofree char *plain = pm_name_normalize(*kernel);
+        g_autofree char *name = g_strconcat(plain, "_[k]", NULL);
+        PmFrame frame = {.function = name, .module = "[kernel]", .flags = PM_FRAME_KERNEL};
+        g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &frame));
+    }
     for (guint i = 0; i < sites->len; i++)
         append_frames(space, pool, &g_array_index(sites, PmSite, i), frames);
     return pm_pool_stack(pool, frames, complete);

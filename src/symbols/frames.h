@@ -12,5 +12,9 @@ typedef struct {
     gboolean inferred;
 } PmSite;
 
-/* `sites` holds PmSite, leaf first. A space must always be used with the same pool. */
-const PmStack *pm_frames_name(PmSpace *space, PmPool *pool, const GArray *sites, gboolean complete);
+/*
+ * `kernel` holds function names and may be NULL, and `sites` holds PmSite, both leaf first.
+ * A space must always be used with the same pool.
+ */
+const PmStack *pm_frames_name(PmSpace *space, PmPool *pool, char **kernel, const GArray *sites,
+                              gboolean complete);

@@ -2,13 +2,12 @@
 
 #include "base/file.h"
 #include "proc/root.h"
+#include "symbols/image.h"
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-enum { MAX_IMAGE = 512 << 20, MAX_SIBLINGS = 16, MAX_NOTES = 4096 };
+enum { MAX_NOTES = 4096 };
 
 static gboolean find_bias(const PmElfFile *file, const PmMapping *mapping, guint64 *bias)
 {
@@ -73,53 +72,6 @@ static int open_by_path(const PmProcess *process, const PmMapping *mapping)
     return mapping->deleted ? -1 : pm_root_open(process, mapping->path);
 }
 
-static gboolean copy_mapping(const PmProcess *process, const PmMapping *mapping, int image)
-{
-    guint8 block[65536];
-    guint64 size = mapping->end - mapping->start;
-    if (mapping->offset + size > MAX_IMAGE || lseek(image, (off_t)mapping->offset, SEEK_SET) < 0)
-        return FALSE;
-    for (guint64 done = 0, got = 1; done < size && got > 0; done += got) {
-        got = process->memory.read(&process->memory, mapping->start + done, block,
-                                   MIN(sizeof block, size - done));
-        if (!pm_write_all(image, block, got))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-/* The section headers are not loaded, so the image must not claim to have any. */
-static gboolean drop_section_headers(int image)
-{
-    Elf64_Ehdr header;
-    if (pread(image, &header, sizeof header, 0) != sizeof header)
-        return FALSE;
-    header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-    return pwrite(image, &header, sizeof header, 0) == sizeof header;
-}
-
-static int assemble_from_memory(const PmProcess *process, const PmMaps *maps,
-                                const PmMapping *mapping)
-{
-    pm_autofd int image = memfd_create("pmprof-image", MFD_CLOEXEC);
-    if (mapping->inode == 0) /* the vDSO, which is mapped whole */
-        return copy_mapping(process, mapping, image) ? g_steal_fd(&image) : -1;
-
-    const PmMapping *all = (const PmMapping *)maps->mappings->data, *first = mapping;
-    while (first > all && mapping - first < MAX_SIBLINGS &&
-           (first->offset != 0 || first->inode != mapping->inode))
-        first--;
-    char magic[SELFMAG];
-    if (!pm_memory_read(&process->memory, first->start, magic, SELFMAG) ||
-        memcmp(magic, ELFMAG, SELFMAG) != 0)
-        return -1;
-    /* Backwards, since segments can share a page of the file and the later ones get written to. */
-    for (const PmMapping *at = MIN(first + MAX_SIBLINGS, all + maps->mappings->len); at-- > first;)
-        if (at->inode == mapping->inode && at->readable && !copy_mapping(process, at, image))
-            return -1;
-    return drop_section_headers(image) ? g_steal_fd(&image) : -1;
-}
-
 PmElfFile *pm_mapped_file_open(const PmProcess *process, const PmMaps *maps,
                                const PmMapping *mapping, guint64 *bias)
 {
@@ -132,6 +84,6 @@ PmElfFile *pm_mapped_file_open(const PmProcess *process, const PmMaps *maps,
     }
     if (mapping->inode == 0 && !g_str_equal(mapping->path, "[vdso]"))
         return NULL;
-    g_autoptr(PmElfFile) image = pm_elf_file_open(assemble_from_memory(process, maps, mapping));
+    g_autoptr(PmElfFile) image = pm_elf_file_open(pm_image_assemble(process, maps, mapping));
     return image && find_bias(image, mapping, bias) ? g_steal_pointer(&image) : NULL;
 }

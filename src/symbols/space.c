@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "symbols/mapped_file.h"
+#include "symbols/perf_map.h"
 
 #include <string.h>
 
@@ -15,6 +17,8 @@ struct PmSpace {
     GHashTable *modules; /* by the start of the mapping */
     PmModule *recent;
     gint64 forget_at;
+    PmPerfMap *perf_map;
+    gboolean has_read_perf_map; /* since the last refresh */
     gboolean is_in_doubt;
 };
 
@@ -53,6 +57,7 @@ PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries)
         .binaries = binaries,
         .maps_text = g_string_new(NULL),
         .maps = pm_maps_parse(""),
+        .perf_map = pm_perf_map_create(),
         .modules = g_hash_table_new_full(NULL, NULL, NULL, module_destroy),
     };
     return space;
@@ -60,6 +65,7 @@ PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries)
 
 void pm_space_destroy(PmSpace *space)
 {
+    pm_perf_map_destroy(space->perf_map);
     g_hash_table_unref(space->modules);
     pm_maps_destroy(space->maps);
     g_string_free(space->maps_text, TRUE);
@@ -89,6 +95,7 @@ static void forget_generated_code(PmSpace *space)
 gboolean pm_space_refresh(PmSpace *space, GError **error)
 {
     forget_generated_code(space);
+    space->has_read_perf_map = FALSE;
     g_autoptr(GString) text = pm_process_read_file(space->process, "maps");
     if (!text || text->len == 0) {
         /* The thread that it was read through may have exited. */
@@ -180,6 +187,27 @@ PmModule *pm_space_libc(PmSpace *space)
     for (gsize i = 0; !libc && i < G_N_ELEMENTS(names); i++)
         libc = pm_space_library(space, names[i]);
     return libc;
+}
+
+static const char *perf_map_advice(PmSpace *space)
+{
+    g_autofree char *program = g_path_get_basename(space->process->program);
+    if (pm_space_library(space, "libcoreclr"))
+        return "start .NET with DOTNET_PerfMapEnabled=1";
+    if (pm_space_library(space, "libjvm"))
+        return "run 'jcmd PID Compiler.perfmap', and start Java with -XX:+PreserveFramePointer";
+    if (g_str_has_prefix(program, "node") || pm_space_library(space, "libnode"))
+        return "start Node.js with --perf-basic-prof";
+    return "have its runtime write /tmp/perf-PID.map";
+}
+
+gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position)
+{
+    if (!space->has_read_perf_map && !pm_perf_map_update(space->perf_map, space->process))
+        pm_log_once("process %d runs generated code, and has no perf map to name it: %s",
+                    space->process->pid, perf_map_advice(space));
+    space->has_read_perf_map = TRUE;
+    return pm_perf_map_lookup(space->perf_map, address, position);
 }
 
 guint64 pm_space_function_start(PmSpace *space, guint64 address)

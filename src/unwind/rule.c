@@ -12,7 +12,7 @@ typedef struct {
 } Span;
 
 struct PmRule {
-    bool is_root, is_signal_frame;
+    bool is_root, is_signal_frame, is_go;
     guint8 return_column;
     guint8 saved_count;
     Span cfa, saved[PM_MAX_REGISTERS];
@@ -26,6 +26,15 @@ static Span keep_ops(GArray *kept, int column, const Dwarf_Op *ops, size_t count
     Span span = {(guint8)column, (guint8)kept->len, (guint8)count};
     g_array_append_vals(kept, ops, (guint)count);
     return span;
+}
+
+static PmRule *finish(const PmRule *rule, const GArray *kept)
+{
+    PmRule *result = g_malloc(sizeof *rule + kept->len * sizeof(Dwarf_Op));
+    *result = *rule;
+    for (guint i = 0; i < kept->len; i++)
+        result->ops[i] = g_array_index(kept, Dwarf_Op, i);
+    return result;
 }
 
 static PmRule *compile(Dwarf_Frame *row)
@@ -48,11 +57,44 @@ static PmRule *compile(Dwarf_Frame *row)
         else if (column == return_column)
             rule.is_root = ops != NULL; /* "undefined", as opposed to "unchanged" */
     }
-    PmRule *result = g_malloc(sizeof rule + kept->len * sizeof(Dwarf_Op));
-    *result = rule;
-    for (guint i = 0; i < kept->len; i++)
-        result->ops[i] = g_array_index(kept, Dwarf_Op, i);
-    return result;
+    return finish(&rule, kept);
+}
+
+static void keep_saved(PmRule *rule, GArray *kept, int column, gint64 offset)
+{
+    const Dwarf_Op slot = {DW_OP_bregx, (guint)pm_arch.sp, (guint64)offset};
+    rule->saved[rule->saved_count++] = keep_ops(kept, column, &slot, 1);
+}
+
+/* Go puts the frame pointer below the return address, which is atop the frame or at its foot. */
+static PmRule *compile_go(const PmGoFunction *function)
+{
+    const gint64 word = sizeof(guint64), bytes = function->frame_bytes;
+    gboolean is_pushed = pm_arch.link < 0;
+    PmRule rule = {.is_go = true,
+                   .is_root = pm_go_is_stack_entry(function->name),
+                   .return_column =
+                       (guint8)(is_pushed ? pm_arch.register_count - 1 : pm_arch.link)};
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Dwarf_Op));
+    const Dwarf_Op cfa = {DW_OP_bregx, (guint)pm_arch.sp,
+                          (guint64)(bytes + (is_pushed ? word : 0))};
+    rule.cfa = keep_ops(kept, 0, &cfa, 1);
+    if (is_pushed || bytes > 0)
+        keep_saved(&rule, kept, rule.return_column, is_pushed ? bytes : 0);
+    if (bytes > 0)
+        keep_saved(&rule, kept, pm_arch.fp, (is_pushed ? bytes : 0) - word);
+    return finish(&rule, kept);
+}
+
+static PmRule *build(PmBinary *binary, guint64 address)
+{
+    PmGoFunction function;
+    if (pm_binary_go_function(binary, address, &function) && function.frame_bytes >= 0)
+        return compile_go(&function);
+    Dwarf_Frame *row = pm_binary_unwind_row(binary, address);
+    PmRule *rule = row ? compile(row) : NULL;
+    free(row);
+    return rule;
 }
 
 const PmRule *pm_rule_find(PmSpace *space, guint64 address)
@@ -63,12 +105,15 @@ const PmRule *pm_rule_find(PmSpace *space, guint64 address)
     GHashTable *cache = pm_binary_unwind_cache(module->binary);
     void *key = GSIZE_TO_POINTER(address - module->bias), *rule;
     if (!g_hash_table_lookup_extended(cache, key, NULL, &rule)) {
-        Dwarf_Frame *row = pm_binary_unwind_row(module->binary, address - module->bias);
-        rule = row ? compile(row) : NULL;
-        free(row);
+        rule = build(module->binary, address - module->bias);
         g_hash_table_insert(cache, key, rule);
     }
     return rule;
+}
+
+gboolean pm_rule_is_dwarf(const PmRule *rule)
+{
+    return !rule->is_go;
 }
 
 gboolean pm_rule_is_root(const PmRule *rule)

@@ -9,6 +9,8 @@ typedef struct PmRule PmRule;
 /* NULL if no table covers `address`. The rule lives as long as its binary. */
 const PmRule *pm_rule_find(PmSpace *space, guint64 address);
 
+/* Whether the rule is from a DWARF table, which other unwinders read too, and not from Go's. */
+gboolean pm_rule_is_dwarf(const PmRule *rule);
 gboolean pm_rule_is_root(const PmRule *rule);
 gboolean pm_rule_is_signal_frame(const PmRule *rule);
 

@@ -104,6 +104,12 @@ static gboolean step_by_fp(Walker *walker, const Frame *frame, Frame *caller)
         !step_by_slot(walker, frame, fp + WORD, TRUE, caller))
         return FALSE;
     pm_register_set(&caller->registers, pm_arch.fp, saved_fp);
+    /* On AArch64, the function's variables lie between this record and the caller's frame. */
+    const PmShapes *found =
+        &pm_code_study(walker->space, &frame->site, frame->registers.pc)->from_entry;
+    if (pm_arch.link >= 0 && found->count > 0 && found->uses_fp)
+        pm_register_set(&caller->registers, pm_arch.sp,
+                        fp + (guint64)(found->shapes[0].size - found->shapes[0].fp_offset));
     return TRUE;
 }
 
@@ -186,10 +192,9 @@ static gboolean step_by_prologue(Walker *walker, const Frame *frame, Frame *call
 static gboolean step(Walker *walker, const Frame *frame, Frame *caller)
 {
     const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
-    if (!rule) {
-        walker->walk->by_tables = FALSE;
+    walker->walk->by_tables &= rule && pm_rule_is_dwarf(rule);
+    if (!rule)
         return step_without_table(walker, frame, caller);
-    }
     if (pm_rule_needs_fp(rule) && !knows_fp(frame))
         return step_by_prologue(walker, frame, caller);
     return step_by_rule(walker, rule, frame, caller);

@@ -7,7 +7,7 @@
 typedef struct {
     GArray *sites; /* PmSite, leaf first */
     gboolean complete;
-    gboolean by_tables; /* every frame has an unwind table, so any unwinder should agree */
+    gboolean by_tables; /* every frame has a DWARF table, so any unwinder should agree */
     guint64 missed;     /* if the walk ran off the copy, the address that it wanted; else 0 */
     /* The thread's registers, with the frame pointer if it was unknown and has been found. */
     PmRegisters registers;

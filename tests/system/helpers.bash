@@ -17,6 +17,7 @@ setup() {
 }
 
 teardown() {
+    ! declare -F clean_up >/dev/null || clean_up
     ((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
     ((${#started[@]} == 0)) || wait "${started[@]}" 2>/dev/null || true
     [[ -n ${BATS_TEST_COMPLETED-} ]] || tail -n 20 ./*.log 2>/dev/null || true
@@ -62,7 +63,7 @@ target() {
     local source=$top/tests/targets/$1 compiler=${TARGET_CC-cc} directory program
     shift
     [[ $source == *.cc ]] && compiler=c++
-    directory=$PMPROF_BUILD/test-targets/$(cat "$source" "${source%/*}/target.h" - <<<"$compiler $*" |
+    directory=$PMPROF_BUILD/test-targets/$(cat "$source" "$top"/tests/targets/*.h - <<<"$compiler $*" |
         cksum | tr -d ' ')
     program=$directory/$(basename "${source%.*}")
     mkdir -p "$directory"
@@ -137,6 +138,16 @@ capture() {
 # stacks OPTION...: the folded stacks of $pid in $output.
 stacks() {
     run -0 --separate-stderr pmprof-once --pid "$pid" --format folded "$@"
+}
+
+# shows PATTERN [OPTION...]: under both snapshot engines, all stacks are whole and match the glob.
+shows() {
+    local engine
+    for engine in gdb native; do
+        stacks --engine "$engine" "${@:2}"
+        # shellcheck disable=SC2053 # it is a pattern
+        [[ $output == $1 && $output != *incomplete* && $stderr != *GDB* ]] || same "$output" "$1"
+    done
 }
 
 # record SECONDS OPTION...: a recording of $pid that no budget slows, in recording.json.

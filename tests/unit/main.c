@@ -2,9 +2,9 @@
 
 int main(void)
 {
-    const struct CMUnitTest *const lists[] = {base_tests,  proc_tests,     symbols_tests,
-                                              codec_tests, schedule_tests, store_tests,
-                                              unwind_tests};
+    const struct CMUnitTest *const lists[] = {base_tests,   proc_tests,     symbols_tests,
+                                              codec_tests,  schedule_tests, store_tests,
+                                              unwind_tests, container_tests};
     g_set_prgname("units");
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct CMUnitTest));
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)

@@ -32,7 +32,7 @@ TEST(the_budget_holds_and_the_weights_undo_it)
     pm_budget_init(&budget, 0.01, FALSE, 1);
     double spent = 0, wakes[2] = {0}, weights[2] = {0};
     for (gint64 now = 1; now < end;) {
-        pm_schedule_advance(&schedule, random, pm_budget_period(&budget, PM_SECOND / 10), now);
+        pm_schedule_advance(&schedule, random, pm_budget_period(&budget, PM_SECOND / 10, 1), now);
         now = MAX(now, schedule.due);
         int is_dear = (int)(now / phase % 2);
         gint64 cost = pm_exponential_gap(random, (is_dear ? 30 : 3) * PM_MILLISECOND);

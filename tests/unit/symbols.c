@@ -1,6 +1,33 @@
 #include "units.h"
 
 #include "symbols/names.h"
+#include "symbols/perf_map.h"
+
+TEST(generated_code_is_named_without_tier_or_signature)
+{
+    char lines[] =
+        "1000 10 JS:*serve /app/a b.js:8:15\n"
+        "1010 10 LazyCompile:~ node:fs:3\n"
+        "0x1020 10 instance void [App] Shop.Cart`1[System.__Canon]::Add(!0)[QuickJitted]\n"
+        "0x0000000000001030 0x0000000000000010 int shop.Cart.<init>(int, long)\n"
+        "1040 30 stale\n1050 8 StubRoutines (1)\nnonsense\n1060\n";
+    static const char *const names[] = {
+        "serve", "(anonymous)",     "Shop.Cart`1[System.__Canon]::Add", "shop.Cart.<init>",
+        NULL,    "StubRoutines (1)"};
+    PmPerfMap *map = pm_perf_map_create();
+    pm_perf_map_add_lines(map, lines);
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
+        PmPosition position = {0};
+        assert_int_equal(pm_perf_map_lookup(map, 0x1001 + 16 * i, &position), names[i] != NULL);
+        if (names[i])
+            assert_string_equal(position.function, names[i]);
+        if (i == 0)
+            assert_true(g_str_equal(position.file, "/app/a b.js") && position.line == 8);
+        g_free(position.function);
+        g_free(position.file);
+    }
+    pm_perf_map_destroy(map);
+}
 
 TEST(a_function_has_one_spelling)
 {
@@ -30,6 +57,7 @@ TEST(an_exported_and_plain_alias_wins)
 }
 
 const struct CMUnitTest symbols_tests[] = {
+    cmocka_unit_test(generated_code_is_named_without_tier_or_signature),
     cmocka_unit_test(a_function_has_one_spelling),
     cmocka_unit_test(an_exported_and_plain_alias_wins),
     {0},

@@ -12,4 +12,4 @@
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
 
 extern const struct CMUnitTest base_tests[], proc_tests[], symbols_tests[], codec_tests[],
-    schedule_tests[], store_tests[], unwind_tests[];
+    schedule_tests[], store_tests[], unwind_tests[], container_tests[];

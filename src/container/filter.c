@@ -1,0 +1,61 @@
+#include "container/filter.h"
+
+#include "container/cgroup.h"
+#include "container/labels.h"
+#include "profile/labels.h"
+
+#include <string.h>
+
+/* A shorter beginning of an ID could as well be a name, such as "db". */
+enum { LEAST_ID_PREFIX = 4 };
+
+gboolean pm_filter_is_selective(const PmScope *scope)
+{
+    return scope->containers || scope->include || scope->exclude;
+}
+
+static gboolean label_matches(json_t *labels, const char *key, const char *glob)
+{
+    const char *value = json_string_value(json_object_get(labels, key));
+    return value && g_pattern_match_simple(glob, value);
+}
+
+static gboolean matches(json_t *labels, const char *pattern)
+{
+    const char *equals = strchr(pattern, '=');
+    if (equals) {
+        g_autofree char *key = g_strndup(pattern, (gsize)(equals - pattern));
+        return label_matches(labels, key, equals + 1);
+    }
+    const char *id = json_string_value(json_object_get(labels, "container"));
+    return (pm_is_container_id(id) && strlen(pattern) >= LEAST_ID_PREFIX &&
+            g_str_has_prefix(id, pattern)) ||
+           label_matches(labels, "container", pattern) ||
+           label_matches(labels, "container_name", pattern) ||
+           label_matches(labels, "pod", pattern);
+}
+
+static gboolean any_matches(json_t *labels, char **patterns)
+{
+    for (; patterns && *patterns; patterns++)
+        if (matches(labels, *patterns))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean pm_filter_admits(const PmScope *scope, const char *container, int pid)
+{
+    if (!pm_filter_is_selective(scope))
+        return TRUE;
+    g_autoptr(json_t) labels = json_object();
+    g_autoptr(PmProcess) process = pm_process_open(pid, NULL);
+    if (process) {
+        g_autofree char *program = g_path_get_basename(process->program);
+        pm_labels_set(labels, "service", program);
+        pm_container_add_labels(process, labels);
+    }
+    pm_labels_set(labels, "container", container);
+    return (!scope->containers || any_matches(labels, scope->containers)) &&
+           (!scope->include || any_matches(labels, scope->include)) &&
+           !any_matches(labels, scope->exclude);
+}

@@ -1,0 +1,9 @@
+/* What can be learned about a process's container without asking its runtime. */
+#pragma once
+
+#include "base/json.h"
+#include "proc/process.h"
+
+/* Sets those of container, container_name, container_pid, pod, namespace and service that it can.
+ */
+void pm_container_add_labels(const PmProcess *process, json_t *labels);

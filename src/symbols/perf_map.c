@@ -1,0 +1,156 @@
+#include "symbols/perf_map.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "proc/root.h"
+#include "symbols/ranges.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_FILE = 512 << 20, TAIL = 64 };
+
+typedef struct {
+    PmRange range;
+    char name[];
+} Entry;
+
+struct PmPerfMap {
+    GTree *entries; /* Entry, by start */
+    off_t consumed;
+    char tail[TAIL]; /* the last bytes consumed, which tell an appended file from a rewritten one */
+    int inner_pid;
+};
+
+static int compare_starts(const void *a, const void *b, void *data G_GNUC_UNUSED)
+{
+    return PM_COMPARE(((const PmRange *)a)->start, ((const PmRange *)b)->start);
+}
+
+PmPerfMap *pm_perf_map_create(void)
+{
+    PmPerfMap *map = g_new0(PmPerfMap, 1);
+    map->entries = g_tree_new_full(compare_starts, NULL, g_free, NULL);
+    return map;
+}
+
+void pm_perf_map_destroy(PmPerfMap *map)
+{
+    g_tree_unref(map->entries);
+    g_free(map);
+}
+
+static const Entry *last_at_or_before(const PmPerfMap *map, guint64 address)
+{
+    GTreeNode *after = g_tree_upper_bound(map->entries, &(PmRange){address, 0});
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(map->entries);
+    return node ? g_tree_node_key(node) : NULL;
+}
+
+void pm_perf_map_add_lines(PmPerfMap *map, char *lines)
+{
+    for (char *line, *name; (line = pm_text_next_line(&lines));) {
+        PmRange range = {.start = strtoull(line, &name, 16)};
+        range.end = range.start + strtoull(name, &name, 16);
+        if (range.end <= range.start || *name != ' ' || !*g_strstrip(name))
+            continue;
+        for (const Entry *old;
+             (old = last_at_or_before(map, range.end - 1)) && old->range.end > range.start;)
+            g_tree_remove(map->entries, old);
+        Entry *entry = g_malloc(sizeof *entry + strlen(name) + 1);
+        entry->range = range;
+        memcpy(entry->name, name, strlen(name) + 1);
+        g_tree_insert(map->entries, entry, NULL);
+    }
+}
+
+static void read_tail(int fd, off_t end, char tail[TAIL])
+{
+    memset(tail, 0, TAIL);
+    if (pread(fd, tail, (gsize)MIN(end, TAIL), MAX(end - TAIL, 0)) < 0)
+        memset(tail, 0, TAIL);
+}
+
+static void consume(PmPerfMap *map, int fd)
+{
+    char tail[TAIL];
+    read_tail(fd, map->consumed, tail);
+    if (memcmp(tail, map->tail, TAIL) != 0) {
+        g_tree_remove_all(map->entries);
+        map->consumed = 0;
+    }
+    g_autoptr(GString) text =
+        lseek(fd, map->consumed, SEEK_SET) < 0 ? NULL : pm_read_all(fd, MAX_FILE);
+    /* The last line may be half written. */
+    char *end = text ? memrchr(text->str, '\n', text->len) : NULL;
+    if (end) {
+        *end = '\0';
+        map->consumed += end + 1 - text->str;
+        pm_perf_map_add_lines(map, text->str);
+    }
+    read_tail(fd, map->consumed, map->tail);
+}
+
+gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process)
+{
+    if (map->inner_pid == 0)
+        map->inner_pid = pm_inner_id(process->pid);
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->inner_pid);
+    pm_autofd int fd = pm_root_open(process, path);
+    struct stat file;
+    /* Anyone can write to /tmp, and an earlier process may have had this PID. */
+    if (fd < 0 || fstat(fd, &file) != 0 || (file.st_uid != process->uid && file.st_uid != 0) ||
+        file.st_mtime < pm_process_start_seconds(process) - 1)
+        return FALSE;
+    if (file.st_size <= MAX_FILE)
+        consume(map, fd);
+    else
+        pm_log_once("%s of process %d is past the limit of 512 MiB", path, process->pid);
+    return TRUE;
+}
+
+/* "JS:*name /file.js:3:7", where the mark tells the tier. */
+static gboolean parse_v8(const char *text, PmPosition *position)
+{
+    static GRegex *pattern;
+    if (!pattern)
+        pattern = g_regex_new("^(?:JS|LazyCompile|Function|Script|Eval|InterpretedFunction):[*~^+]?"
+                              "((?:[gs]et )?\\S*) (.*?)(?::(\\d+))?(?::\\d+)?$",
+                              G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, text, 0, &match))
+        return FALSE;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autofree char *line = g_match_info_fetch(match, 3);
+    *position = (PmPosition){g_strdup(*name ? name : "(anonymous)"), g_match_info_fetch(match, 2),
+                             line ? (int)CLAMP(strtol(line, NULL, 10), 0, G_MAXINT) : 0};
+    return TRUE;
+}
+
+/* "void [App] Shop.Cart::Add(int32)[OptimizedTier1]" of .NET, "void shop.Cart.add(int)" of Java. */
+static char *strip_signature(const char *text)
+{
+    const char *start = text;
+    int nesting = 0;
+    for (const char *at = text; *at; at++) {
+        if (*at == '(' && nesting == 0 && start > text && at > start)
+            return g_strndup(start, (gsize)(at - start));
+        nesting += (*at == '[' || *at == '<') - (*at == ']' || *at == '>');
+        if (*at == ' ' && nesting == 0)
+            start = at + 1;
+    }
+    return g_strdup(text);
+}
+
+gboolean pm_perf_map_lookup(const PmPerfMap *map, guint64 address, PmPosition *position)
+{
+    const Entry *entry = last_at_or_before(map, address);
+    if (!entry || address >= entry->range.end)
+        return FALSE;
+    if (!parse_v8(entry->name, position))
+        *position = (PmPosition){.function = strip_signature(entry->name)};
+    return TRUE;
+}

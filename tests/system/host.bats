@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# One daemon for all containers.
+# shellcheck source=tests/system/containers.bash
+. "$BATS_TEST_DIRNAME/containers.bash"
+
+least=(setpriv --bounding-set "-all,+sys_ptrace,+dac_read_search" --inh-caps -all)
+
+sampled() {
+    sql "$PMPROF_DB" 'SELECT experiment FROM v_experiments ORDER BY 1' | xargs
+}
+
+has_samples() {
+    has_rows "$PMPROF_DB" "SELECT 1 FROM v_samples WHERE experiments = '[\"$1\"]' AND leaf = 'pause'"
+}
+
+@test "twelve mixed containers come and go, and every stack is under the right one" {
+    need_commands musl-gcc
+    need_tool glibc-2.17/x86_64-conda-linux-gnu/sysroot
+    mkdir upper work overlay
+    # Each container's program has a function of its own.
+    program() { target threads.c "-Didle_worker=only_in_$name" "$@"; }
+    start "$(target threads.c)" idle
+    background daemon "${least[@]}" pmprof-daemon --host --interval 1s --max-overhead 100
+    daemon=$pid
+    names=()
+    for number in {0..11}; do
+        name=box$number root=root$number change=.
+        case $((number % 4)) in
+        0) root_with "$root" "$(program -static)" && change='.root.readonly = true' ;;
+        1) root_with "$root" "$(TARGET_CC=musl-gcc program)" /lib/ld-musl-x86_64.so.1 ;;
+        2)
+            root_with "$root" "$(program --sysroot="$tool" -B"$tool/usr/lib64" -L"$tool/usr/lib64")"
+            mkdir "$root/lib64"
+            cp -L "$tool"/lib64/{ld-linux-x86-64.so.2,libc.so.6,libpthread.so.0} "$root/lib64"
+            ;;
+        3) root_with "$root" "$(program)" "${glibc_files[@]}" ;;
+        esac
+        if ((number == 11)); then
+            mount -t overlay overlay -o "lowerdir=$root,upperdir=upper,workdir=work" overlay
+            root=overlay
+        fi
+        container "$name" "$root" "$change" idle
+        names+=("$name")
+        if ((number >= 6)); then
+            eventually has_samples "box$((number - 6))"
+            runc delete --force "box$((number - 6))-$unique"
+        fi
+    done
+    for name in "${names[@]}"; do eventually has_samples "$name"; done
+    finish "$daemon"
+    same "$(sql "$PMPROF_DB" "SELECT DISTINCT container, experiments, function
+        FROM v_captures JOIN v_samples USING (capture) JOIN v_frames USING (stack)
+        WHERE function LIKE 'only_in_%'" | sort)" \
+        "$(for name in "${names[@]}"; do echo "$name-$unique|[\"$name\"]|only_in_$name"; done | sort)"
+    same "$(sql "$PMPROF_DB" "SELECT count(*) FROM v_captures WHERE container IS NULL OR engine <> 'gdb'")" 0
+    same "$(grep -vc 'sampling every\|no container to sample\|rate gives way' daemon.log)" 0
+}
+
+@test "a Kubernetes container gets its pod, name and namespace, and filters choose by them" {
+    static_root root
+    hex=$(sha256sum <<<"$unique" | cut -c 1-64)
+    uid=11111111-2222-3333-4444-555555555555
+    mkdir -p "pods/$uid/containers/cart" root/var/run/secrets/kubernetes.io/serviceaccount
+    touch "pods/$uid/containers/cart/1a2b"
+    echo shop >root/var/run/secrets/kubernetes.io/serviceaccount/namespace
+    container pod root ".linux.cgroupsPath = \"cri-containerd-$hex.scope\" |
+        .process.env += [\"HOSTNAME=cart-7d9f\"] | .mounts += [{destination: \"/dev/termination-log\",
+        source: \"$PWD/pods/$uid/containers/cart/1a2b\", options: [\"bind\"]}]" idle
+    capture
+    holds ".captures[0].labels | del(.host, .pid) == {container: \"$hex\", container_name: \"cart\",
+        container_pid: \"1\", pod: \"cart-7d9f\", namespace: \"shop\", service: \"cart\"}"
+    container web root '.process.env += ["OTEL_SERVICE_NAME=front"]' idle
+    container db root . idle
+    while IFS='|' read -r expected options; do
+        rm -f "$PMPROF_DB"
+        read -ra words <<<"$options"
+        "${least[@]}" pmprof-daemon "${words[@]}" "${brisk[@]}" --count 15 </dev/null
+        same "$(sampled)" "$expected"
+    done <<END
+db pod web|--host
+pod|--container ${hex:0:12}
+pod|--container cart --pid 1
+db pod|--container cart-7d9f --container db-$unique
+pod web|--host --include namespace=sh* --include service=front
+db|--host --exclude web* --exclude cart
+|--container absent
+END
+}
+
+@test "a slow container delays no other, and each has its own schedule and experiment file" {
+    full_root slow
+    static_root quick
+    printf '#!/bin/sh\ntouch /tmp/hanging\nexec sleep 600\n' >slow/spy
+    chmod +x slow/spy
+    echo from-file >quick/experiment
+    container slow slow "$host_usr" idle
+    container one quick '.process.env = []' idle
+    container two quick '.process.env = []' idle
+    background daemon pmprof-daemon --host --interval 50ms --max-overhead 100 --gdb-from target \
+        --gdb /spy --gdb-timeout 10m --experiment-file /experiment
+    eventually test -e slow/tmp/hanging
+    before=$(sql "$PMPROF_DB" 'SELECT count(*) FROM v_captures')
+    eventually has_rows "$PMPROF_DB" "SELECT 1 FROM v_captures WHERE capture > $before + 20"
+    finish "$pid"
+    same "$(sampled)" from-file
+    # Two containers on one schedule would take turns.
+    has_rows "$PMPROF_DB" 'SELECT 1 FROM v_captures a JOIN v_captures b
+        ON b.capture = a.capture + 1 AND b.container = a.container'
+    same "$(sql "$PMPROF_DB" 'SELECT count(DISTINCT container) FROM v_captures')" 2
+}

@@ -1,0 +1,93 @@
+#!/usr/bin/env bats
+# Real Go, Rust, Node.js, Java and .NET.
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+
+sources=$top/tests/targets/runtimes
+
+# Perf maps go to /tmp, so the target gets one of its own, in which this directory stays in place.
+start_with_own_tmp() {
+    need_namespaces
+    mkdir -p own-tmp
+    start unshare --mount sh -c 'mkdir -p "own-tmp${PWD#/tmp}" && mount --bind . "own-tmp${PWD#/tmp}" &&
+        mount --rbind own-tmp /tmp && exec "$@"' - "$@"
+}
+
+# mostly_whole CALLER CALLEE: under both engines the two are seen, and nearly all stacks are whole.
+mostly_whole() {
+    local pair="any(.captures[].threads[]; .complete and ([.frames[].function] |
+        any(test(\"$1\")) and any(test(\"$2\"))))"
+    record 1.5 --rate 200
+    holds "$pair" recording.json
+    holds '[.captures[].threads[] | select(.state == "running")] |
+        (map(select(.complete)) | length) > 0.9 * length' recording.json
+    holds '.summary | .incomplete < 0.05 * .samples' recording.json
+    seen_by_gdb() {
+        capture --engine gdb
+        holds "$pair" >/dev/null
+    }
+    eventually seen_by_gdb
+}
+
+@test "Go, stripped or not, PIE or not" {
+    need_commands go
+    export GOCACHE=$PMPROF_BUILD/test-targets/go-cache GOPATH=$PWD/go GOFLAGS=-buildvcs=false GOPROXY=off
+    for flags in -ldflags=-X=a.b=c "-ldflags=-s" "-ldflags=-s -buildmode=pie"; do
+        # shellcheck disable=SC2086 # the flags are words
+        go build $flags -o work "$sources/work.go"
+        start ./work
+        mostly_whole '^main.serve$' '^main.fibonacci$'
+        holds '[.captures[].threads[].frames[] | select(.function == "main.fibonacci")] |
+            all(.line > 10 and (.file | endswith("work.go")))' recording.json
+        kill "$pid"
+    done
+}
+
+@test "Rust, optimised, with either mangling, and stripped" {
+    need_commands rustc
+    for flags in -g -Csymbol-mangling-version=v0; do
+        rustc -O "$flags" -o work "$sources/work.rs"
+        start ./work
+        mostly_whole '^<.u8; 32. as work::Digest>::digest$' '^work::fibonacci$'
+        kill "$pid"
+    done
+    strip -o stripped work
+    start ./stripped
+    mostly_whole '^start_thread$' '^stripped.0x'
+}
+
+@test "Node.js" {
+    need_commands node
+    cp "$sources/work.js" .
+    start_with_own_tmp node --perf-basic-prof work.js
+    mostly_whole '^uv_run$' '^fibonacci$'
+    kill "$pid"
+    start node work.js
+    record 1 2>advice
+    grep -q -- --perf-basic-prof advice
+}
+
+@test "Java, with or without frame pointers" {
+    need_commands javac jcmd
+    javac -d . "$sources/Work.java"
+    for sign in + -; do
+        rm -rf own-tmp
+        start_with_own_tmp java "-XX:${sign}PreserveFramePointer" Work
+        record 0.5 2>advice
+        grep -q Compiler.perfmap advice
+        jcmd "$pid" Compiler.perfmap
+        mostly_whole '^JavaMain$|libjli' '^Work.fibonacci$'
+        kill "$pid"
+    done
+}
+
+@test ".NET" {
+    need_tool dotnet
+    dotnet=$("$sources/dotnet-build" "$tool" "$PWD")
+    DOTNET_PerfMapEnabled=1 start_with_own_tmp "$dotnet" out/work.dll
+    mostly_whole '^Work::Main$' '^Work::Fibonacci$'
+    kill "$pid"
+    DOTNET_EnableDiagnostics=0 start "$dotnet" out/work.dll
+    record 0.5 2>advice
+    grep -q DOTNET_PerfMapEnabled advice
+}
