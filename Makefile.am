@@ -14,33 +14,32 @@ libpmprof_a_SOURCES = \
 	src/base/log.h src/base/privilege.c src/base/privilege.h src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h src/base/worker.c src/base/worker.h \
 	src/profile/capture.c src/profile/capture.h src/profile/experiments.c \
-	src/profile/experiments.h src/profile/functions.c src/profile/functions.h \
-	src/profile/id.c src/profile/id.h src/profile/labels.c src/profile/labels.h \
-	src/profile/profile.c src/profile/profile.h src/profile/selector.c \
-	src/profile/selector.h src/profile/stack.c src/profile/stack.h src/profile/tree.c \
-	src/profile/tree.h \
+	src/profile/experiments.h src/profile/functions.c src/profile/functions.h src/profile/id.c \
+	src/profile/id.h src/profile/labels.c src/profile/labels.h src/profile/profile.c \
+	src/profile/profile.h src/profile/selector.c src/profile/selector.h src/profile/stack.c \
+	src/profile/stack.h src/profile/tree.c src/profile/tree.h \
 	src/proc/family.c src/proc/family.h src/proc/kernel_stack.c src/proc/kernel_stack.h \
 	src/proc/maps.c src/proc/maps.h src/proc/memory.h src/proc/process.c src/proc/process.h \
 	src/proc/refusal.c src/proc/refusal.h src/proc/root.c src/proc/root.h src/proc/stat.c \
 	src/proc/stat.h src/proc/table.c src/proc/table.h \
 	src/capture/ambush.c src/capture/ambush.h src/capture/arch.h src/capture/copier.c \
 	src/capture/copier.h src/capture/pass.c src/capture/pass.h src/capture/scheduling.c \
-	src/capture/scheduling.h src/capture/snapshot.c src/capture/snapshot.h \
-	src/capture/stop.c src/capture/stop.h src/capture/thread.c src/capture/thread.h \
-	src/capture/tracer.c src/capture/tracer.h \
+	src/capture/scheduling.h src/capture/snapshot.c src/capture/snapshot.h src/capture/stop.c \
+	src/capture/stop.h src/capture/thread.c src/capture/thread.h src/capture/tracer.c \
+	src/capture/tracer.h \
 	src/symbols/binary.c src/symbols/binary.h src/symbols/debug_files.c \
 	src/symbols/debug_files.h src/symbols/debuginfod.c src/symbols/debuginfod.h \
-	src/symbols/elf_file.c src/symbols/elf_file.h src/symbols/extents.c \
-	src/symbols/extents.h src/symbols/frames.c src/symbols/frames.h src/symbols/go_table.c \
-	src/symbols/go_table.h src/symbols/image.c src/symbols/image.h src/symbols/mapped_file.c \
+	src/symbols/elf_file.c src/symbols/elf_file.h src/symbols/extents.c src/symbols/extents.h \
+	src/symbols/frames.c src/symbols/frames.h src/symbols/go_table.c src/symbols/go_table.h \
+	src/symbols/image.c src/symbols/image.h src/symbols/mapped_file.c \
 	src/symbols/mapped_file.h src/symbols/names.c src/symbols/names.h src/symbols/perf_map.c \
 	src/symbols/perf_map.h src/symbols/ranges.c src/symbols/ranges.h src/symbols/source.c \
 	src/symbols/source.h src/symbols/space.c src/symbols/space.h src/symbols/symtab.c \
 	src/symbols/symtab.h \
-	src/container/cgroup.c src/container/cgroup.h src/container/entry.c \
-	src/container/entry.h src/container/filter.c src/container/filter.h \
-	src/container/labels.c src/container/labels.h src/container/membership.c \
-	src/container/membership.h src/container/scope.c src/container/scope.h \
+	src/container/cgroup.c src/container/cgroup.h src/container/entry.c src/container/entry.h \
+	src/container/filter.c src/container/filter.h src/container/labels.c \
+	src/container/labels.h src/container/membership.c src/container/membership.h \
+	src/container/scope.c src/container/scope.h \
 	src/codec/answers.c src/codec/answers.h src/codec/batch.c src/codec/batch.h \
 	src/codec/capture_json.c src/codec/capture_json.h src/codec/folded.c src/codec/folded.h \
 	src/codec/gdb_output.c src/codec/gdb_output.h src/codec/stack_table.c \
@@ -55,17 +54,17 @@ libpmprof_a_SOURCES = \
 	src/heap/glibc_layout.c src/heap/glibc_layout.h \
 	src/store/db.c src/store/db.h src/store/loader.c src/store/loader.h src/store/migrate.c \
 	src/store/migrate.h src/store/prune.c src/store/prune.h src/store/query.c \
-	src/store/query.h src/store/spool.c src/store/spool.h src/store/store.c \
-	src/store/store.h src/store/write.c src/store/write.h \
+	src/store/query.h src/store/spool.c src/store/spool.h src/store/store.c src/store/store.h \
+	src/store/write.c src/store/write.h \
 	src/render/capture_text.c src/render/capture_text.h src/render/diff_report.c \
 	src/render/diff_report.h src/render/flame_graph.c src/render/flame_graph.h \
 	src/render/profile_text.c src/render/profile_text.h \
 	src/sampler/engines.c src/sampler/engines.h src/sampler/environment.c \
 	src/sampler/environment.h src/sampler/heap_figures.c src/sampler/heap_figures.h \
-	src/sampler/recording.c src/sampler/recording.h src/sampler/roster.c \
-	src/sampler/roster.h src/sampler/sampler.c src/sampler/sampler.h src/sampler/schedule.c \
-	src/sampler/schedule.h src/sampler/settings.c src/sampler/settings.h src/sampler/tags.c \
-	src/sampler/tags.h src/sampler/totals.c src/sampler/totals.h \
+	src/sampler/recording.c src/sampler/recording.h src/sampler/roster.c src/sampler/roster.h \
+	src/sampler/sampler.c src/sampler/sampler.h src/sampler/schedule.c src/sampler/schedule.h \
+	src/sampler/settings.c src/sampler/settings.h src/sampler/tags.c src/sampler/tags.h \
+	src/sampler/totals.c src/sampler/totals.h \
 	src/upload/client.c src/upload/client.h src/upload/drain.c src/upload/drain.h \
 	src/upload/reader.c src/upload/reader.h \
 	src/daemon/daemon.c src/daemon/daemon.h src/daemon/job.c src/daemon/job.h \
@@ -125,9 +124,8 @@ $(man_MANS): $(man_sources)
 		-e '/" SHARED$$/r $(srcdir)/man/shared.inc' $(srcdir)/$@.in >$@
 
 dist_doc_DATA = \
-	README.md \
-	docs/architecture.md docs/experiments.md docs/formats.md docs/performance.md \
-	docs/profiling.md docs/safety.md
+	README.md docs/architecture.md docs/binaries.md docs/containers.md docs/experiments.md \
+	docs/formats.md docs/performance.md docs/profiling.md docs/safety.md
 
 check_PROGRAMS = tests/unit/units
 tests_unit_units_SOURCES = \
@@ -146,12 +144,12 @@ test_support = \
 	tests/bench/capture.sh tests/bench/measure.sh tests/bench/run tests/bench/whole.sh \
 	tests/system/batch-v1.json tests/system/containers.bash tests/system/helpers.bash \
 	tests/system/quickstart tests/system/run \
-	tests/targets/aarch64/record.c tests/targets/aarch64/replay.c \
 	tests/targets/chaos.c tests/targets/deny.c tests/targets/filter.h tests/targets/frames.c \
 	tests/targets/generated.c tests/targets/heap.c tests/targets/names.cc \
 	tests/targets/plugin.c tests/targets/relay.c tests/targets/service.c \
 	tests/targets/shares.c tests/targets/target.h tests/targets/threads.c \
 	tests/targets/waits.c \
+	tests/targets/aarch64/record.c tests/targets/aarch64/replay.c \
 	tests/targets/runtimes/Work.cs tests/targets/runtimes/Work.java \
 	tests/targets/runtimes/dotnet-build tests/targets/runtimes/work.go \
 	tests/targets/runtimes/work.js tests/targets/runtimes/work.py \
@@ -173,6 +171,7 @@ mostlyclean-local:
 	rm -rf test-targets
 
 EXTRA_DIST = tests/system/.shellcheckrc \
-	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy scripts/quickstart \
+	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy eslint.config.js package.json \
+	package-lock.json scripts/quickstart \
 	scripts/check scripts/common.sh scripts/lint share/demo/service.c $(man_sources) $(system_tests) \
 	$(test_support)

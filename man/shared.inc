@@ -27,6 +27,10 @@ With
 GDB stops all threads until it is done, which the target can notice.
 .It Fl -gdb Ar path
 The GDB to run.
+.It Fl -gdb-from Cm host | target
+With
+.Cm target ,
+run the container's own GDB, in its namespaces and as the target's user.
 .It Fl -gdb-timeout Ar duration
 Kill GDB after this long.
 The default is 20s.
@@ -41,6 +45,9 @@ The default is 2s.
 .It Fl -heap-reader Cm auto | gdb | off
 Who reads the allocator's totals: pmprof, with GDB for a layout that it does not know; GDB, through
 libc's debug symbols; or nobody.
+.It Fl -kernel
+Add the kernel frames of waiting threads.
+Without CAP_SYS_ADMIN, these are the system call and the wait channel.
 .It Fl -debug-dir Ar directory
 Look for separate debug files here too.
 It may be repeated.

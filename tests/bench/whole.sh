@@ -123,7 +123,7 @@ whole_postgresql() {
     sleep 1
     compare PostgreSQL "$!"
     kill -KILL "$!"
-    end_jobs
+    end_jobs 2>/dev/null
 }
 
 bench_whole() {

@@ -10,7 +10,8 @@ sampled() {
 }
 
 has_samples() {
-    has_rows "$PMPROF_DB" "SELECT 1 FROM v_samples WHERE experiments = '[\"$1\"]' AND leaf = 'pause'"
+    has_rows "$PMPROF_DB" "SELECT 1 FROM v_samples JOIN v_frames USING (stack)
+        WHERE experiments = '[\"$1\"]' AND function LIKE 'only_in_%'"
 }
 
 @test "twelve mixed containers come and go, and every stack is under the right one" {

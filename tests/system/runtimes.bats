@@ -5,12 +5,14 @@
 
 sources=$top/tests/targets/runtimes
 
-# Perf maps go to /tmp, so the target gets one of its own, in which this directory stays in place.
+# Perf maps go to /tmp, so the target gets one of its own. This directory and the source tree stay
+# in place, though they may be under /tmp.
 start_with_own_tmp() {
     need_namespaces
     mkdir -p own-tmp
-    start unshare --mount sh -c 'mkdir -p "own-tmp${PWD#/tmp}" && mount --bind . "own-tmp${PWD#/tmp}" &&
-        mount --rbind own-tmp /tmp && exec "$@"' - "$@"
+    start unshare --mount sh -c 'for kept in "$PWD" "$0"; do
+        mkdir -p "own-tmp${kept#/tmp}" && mount --bind "$kept" "own-tmp${kept#/tmp}"; done &&
+        mount --rbind own-tmp /tmp && exec "$@"' "$top" "$@"
 }
 
 # mostly_whole CALLER CALLEE: under both engines the two are seen, and nearly all stacks are whole.
@@ -75,7 +77,7 @@ mostly_whole() {
         start_with_own_tmp java "-XX:${sign}PreserveFramePointer" Work
         record 0.5 2>advice
         grep -q Compiler.perfmap advice
-        jcmd "$pid" Compiler.perfmap
+        nsenter --target "$pid" --mount jcmd "$pid" Compiler.perfmap
         mostly_whole '^JavaMain$|libjli' '^Work.fibonacci$'
         kill "$pid"
     done
