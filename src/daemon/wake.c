@@ -25,12 +25,17 @@ double pm_wake_draw_lots(GArray *pids, guint most, GRand *random)
 static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid, PmReport *report)
 {
     pm_job_set_watchdog(2 * wake->settings->sampler.gdb.time_limit + WATCHDOG_MARGIN);
+    /* The PID can be reused after the daemon has looked, and even during the capture. */
+    if (pm_pins_is_stale(wake->pins, pid))
+        return NULL;
     g_autoptr(GError) error = NULL;
     report->target = pid;
     PmCapture *capture = pm_sampler_capture(sampler, pid, &error);
     report->target = 0;
     if (capture) {
         report->pause = MAX(report->pause, capture->pause);
+        if (pm_pins_is_stale(wake->pins, pid))
+            g_clear_pointer(&capture, pm_capture_destroy);
     } else if (!pm_error_is(error, PM_ERROR_GONE)) {
         report->failures++;
         /* A live attach that failed may have used up its pause. */

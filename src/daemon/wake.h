@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/job.h"
+#include "daemon/pins.h"
 #include "daemon/settings.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     GHashTable *shunned;   /* PIDs that crashed or hung an earlier wake */
     gint64 period;
     guint32 seed;
+    PmPins *pins;
 } PmWake;
 
 void pm_wake_run(void *wake, PmReport *report);

@@ -159,10 +159,12 @@ static gboolean start_in_target(PmGdbSession *session, gboolean is_live, PmChild
                                 PmChildResult *result, GError **error)
 {
     g_autofree char *program = pm_door_find_program(session->target, session->settings->program);
-    if (!program)
-        return pm_fail(error, PM_ERROR_NOT_FOUND,
+    if (!program) {
+        pm_fail(error, PM_ERROR_NOT_FOUND,
                        "cannot find GDB as '%s' in the root of process %d; try --gdb-from host",
                        session->settings->program, session->target->pid);
+        return FALSE;
+    }
     g_autoptr(PmDoor) door = spec.prepare_data = pm_door_open(session->target, is_live, error);
     spec.prepare = pm_door_enter;
     return door && start(session, program, spec, result, error);

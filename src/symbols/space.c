@@ -203,7 +203,9 @@ static const char *perf_map_advice(PmSpace *space)
 
 gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position)
 {
-    if (!space->has_read_perf_map && !pm_perf_map_update(space->perf_map, space->process))
+    /* The binaries of a process that has gone cannot be opened, and look like generated code. */
+    if (!space->has_read_perf_map && !pm_perf_map_update(space->perf_map, space->process) &&
+        !space->is_in_doubt)
         pm_log_once("process %d runs generated code, and has no perf map to name it: %s",
                     space->process->pid, perf_map_advice(space));
     space->has_read_perf_map = TRUE;

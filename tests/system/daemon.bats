@@ -32,7 +32,8 @@ sees() {
     need_namespaces
     mkdir -p empty/self/ns real
     [[ $(readlink /proc/self/fd/8) != 'pid:[4026531836]' ]] || ln -s "$PWD/real/self/fd/8" empty/self/ns/pid
-    ASAN_OPTIONS=detect_leaks=0 run -2 unshare --mount sh -c \
+    printf 'ASAN_OPTIONS=detect_leaks=0\0' >empty/self/environ
+    run -2 unshare --mount sh -c \
         'mount --rbind /proc real && mount --bind empty /proc && exec pmprof-daemon --count 1'
     [[ $output == *"--pid"*"--name"* ]]
 }

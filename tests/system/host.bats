@@ -67,7 +67,7 @@ has_samples() {
     container pod root ".linux.cgroupsPath = \"cri-containerd-$hex.scope\" |
         .process.env += [\"HOSTNAME=cart-7d9f\"] | .mounts += [{destination: \"/dev/termination-log\",
         source: \"$PWD/pods/$uid/containers/cart/1a2b\", options: [\"bind\"]}]" idle
-    capture
+    capture --engine gdb
     holds ".captures[0].labels | del(.host, .pid) == {container: \"$hex\", container_name: \"cart\",
         container_pid: \"1\", pod: \"cart-7d9f\", namespace: \"shop\", service: \"cart\"}"
     container web root '.process.env += ["OTEL_SERVICE_NAME=front"]' idle

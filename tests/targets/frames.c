@@ -27,7 +27,7 @@ OWN_FRAME static void interrupted(void)
 
 static void handler(void)
 {
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     interrupted();
     KEEP_FRAME();
 }
