@@ -15,8 +15,9 @@ libpmprof_a_SOURCES = \
 	src/base/units.c src/base/units.h src/base/worker.c src/base/worker.h \
 	src/profile/capture.c src/profile/capture.h src/profile/experiments.c \
 	src/profile/experiments.h src/profile/functions.c src/profile/functions.h src/profile/id.c \
-	src/profile/id.h src/profile/labels.c src/profile/labels.h src/profile/profile.c \
-	src/profile/profile.h src/profile/selector.c src/profile/selector.h src/profile/stack.c \
+	src/profile/id.h src/profile/labels.c src/profile/labels.h src/profile/names.c \
+	src/profile/names.h src/profile/profile.c src/profile/profile.h src/profile/selector.c \
+	src/profile/selector.h src/profile/spread.c src/profile/spread.h src/profile/stack.c \
 	src/profile/stack.h src/profile/tree.c src/profile/tree.h \
 	src/proc/family.c src/proc/family.h src/proc/kernel_stack.c src/proc/kernel_stack.h \
 	src/proc/maps.c src/proc/maps.h src/proc/memory.h src/proc/process.c src/proc/process.h \
@@ -32,19 +33,24 @@ libpmprof_a_SOURCES = \
 	src/symbols/elf_file.c src/symbols/elf_file.h src/symbols/extents.c src/symbols/extents.h \
 	src/symbols/frames.c src/symbols/frames.h src/symbols/go_table.c src/symbols/go_table.h \
 	src/symbols/image.c src/symbols/image.h src/symbols/mapped_file.c \
-	src/symbols/mapped_file.h src/symbols/names.c src/symbols/names.h src/symbols/perf_map.c \
-	src/symbols/perf_map.h src/symbols/ranges.c src/symbols/ranges.h src/symbols/source.c \
-	src/symbols/source.h src/symbols/space.c src/symbols/space.h src/symbols/symtab.c \
-	src/symbols/symtab.h \
+	src/symbols/mapped_file.h src/symbols/perf_map.c src/symbols/perf_map.h \
+	src/symbols/ranges.c src/symbols/ranges.h src/symbols/source.c src/symbols/source.h \
+	src/symbols/space.c src/symbols/space.h src/symbols/symtab.c src/symbols/symtab.h \
 	src/container/cgroup.c src/container/cgroup.h src/container/entry.c src/container/entry.h \
 	src/container/filter.c src/container/filter.h src/container/labels.c \
 	src/container/labels.h src/container/membership.c src/container/membership.h \
 	src/container/scope.c src/container/scope.h \
 	src/codec/answers.c src/codec/answers.h src/codec/batch.c src/codec/batch.h \
 	src/codec/capture_json.c src/codec/capture_json.h src/codec/folded.c src/codec/folded.h \
-	src/codec/gdb_output.c src/codec/gdb_output.h src/codec/stack_table.c \
-	src/codec/stack_table.h \
-	src/diff/diff.c src/diff/diff.h \
+	src/codec/gdb_output.c src/codec/gdb_output.h src/codec/import.h src/codec/pprof.h \
+	src/codec/pt_pmp.h src/codec/speedscope.h src/codec/spread_json.c src/codec/spread_json.h \
+	src/codec/stack_table.c src/codec/stack_table.h \
+	src/diff/causes.c src/diff/causes.h src/diff/caveats.c src/diff/caveats.h \
+	src/diff/change.c src/diff/change.h src/diff/design.c src/diff/design.h src/diff/diff.c \
+	src/diff/diff.h src/diff/estimate.c src/diff/estimate.h src/diff/features.c \
+	src/diff/features.h src/diff/heap_change.c src/diff/heap_change.h src/diff/scatter.c \
+	src/diff/scatter.h src/diff/stable.c src/diff/stable.h src/diff/student.c \
+	src/diff/student.h \
 	src/gdb/arenas.c src/gdb/arenas.h src/gdb/attach.c src/gdb/attach.h src/gdb/core.c \
 	src/gdb/core.h src/gdb/offline.c src/gdb/offline.h src/gdb/session.c src/gdb/session.h \
 	src/unwind/adopt.c src/unwind/adopt.h src/unwind/code.c src/unwind/code.h \
@@ -56,9 +62,10 @@ libpmprof_a_SOURCES = \
 	src/store/migrate.h src/store/prune.c src/store/prune.h src/store/query.c \
 	src/store/query.h src/store/spool.c src/store/spool.h src/store/store.c src/store/store.h \
 	src/store/write.c src/store/write.h \
-	src/render/capture_text.c src/render/capture_text.h src/render/diff_report.c \
-	src/render/diff_report.h src/render/flame_graph.c src/render/flame_graph.h \
-	src/render/profile_text.c src/render/profile_text.h \
+	src/render/capture_text.c src/render/capture_text.h src/render/diff_json.c \
+	src/render/diff_json.h src/render/diff_report.c src/render/diff_report.h \
+	src/render/picture.h src/render/profile_text.c src/render/profile_text.h \
+	src/render/verdict.c src/render/verdict.h \
 	src/sampler/engines.c src/sampler/engines.h src/sampler/environment.c \
 	src/sampler/environment.h src/sampler/heap_figures.c src/sampler/heap_figures.h \
 	src/sampler/recording.c src/sampler/recording.h src/sampler/roster.c src/sampler/roster.h \
@@ -74,24 +81,27 @@ libpmprof_a_SOURCES = \
 	src/collector/api.c src/collector/api.h src/collector/listen.c src/collector/listen.h \
 	src/collector/server.c src/collector/server.h \
 	src/cli/config.c src/cli/config.h src/cli/options.c src/cli/options.h src/cli/output.c \
-	src/cli/output.h src/cli/sampling_options.c src/cli/sampling_options.h src/cli/values.c \
-	src/cli/values.h
+	src/cli/output.h src/cli/profile_output.c src/cli/profile_output.h \
+	src/cli/sampling_options.c src/cli/sampling_options.h src/cli/sources.c src/cli/sources.h \
+	src/cli/values.c src/cli/values.h
 if AARCH64
 libpmprof_a_SOURCES += src/capture/arch_aarch64.c
 else
 libpmprof_a_SOURCES += src/capture/arch_x86_64.c
 endif
 
-common_libs = $(SQLITE_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(GLIB_LIBS) -lm
-sampling_libs = $(DW_LIBS) $(LZMA_LIBS) -liberty
+common_libs = $(SQLITE_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(GLIB_LIBS) -liberty -lm
+sampling_libs = $(DW_LIBS) $(LZMA_LIBS)
 
-bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-collector
+bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-collector
 pmprof_once_SOURCES = src/cli/once.c src/cli/once.h src/cli/once_capture.c src/cli/once_record.c
 pmprof_once_LDADD = libpmprof.a $(sampling_libs) $(common_libs)
 pmprof_daemon_SOURCES = src/cli/daemon.c
 pmprof_daemon_LDADD = libpmprof.a $(sampling_libs) $(CURL_LIBS) $(common_libs)
 pmprof_diff_SOURCES = src/cli/diff.c
 pmprof_diff_LDADD = libpmprof.a $(CURL_LIBS) $(common_libs)
+pmprof_report_SOURCES = src/cli/report.c
+pmprof_report_LDADD = $(pmprof_diff_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
 pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(common_libs)
 
@@ -102,14 +112,14 @@ dist_gdb_DATA = scripts/gdb/setup.gdb scripts/gdb/backtrace.gdb scripts/gdb/aren
 schemadir = $(pkgdatadir)/schema
 dist_schema_DATA = share/schema/1.sql
 embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc)
-BUILT_SOURCES = $(embedded) src/proc/syscalls.inc
+BUILT_SOURCES = $(embedded) syscalls.inc
 CLEANFILES = $(BUILT_SOURCES)
 
 $(embedded): $(dist_gdb_DATA) $(dist_schema_DATA)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g' && echo 0; } >$@
 
-src/proc/syscalls.inc:
+syscalls.inc:
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
 	sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/{SYS_\1, "\1"},/p' | sort >$@
 

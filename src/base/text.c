@@ -23,6 +23,15 @@ char *pm_text_inert(const char *text)
     return g_string_free(out, FALSE);
 }
 
+void pm_text_append_wrapped(GString *out, const char *text)
+{
+    enum { WIDTH = 80 };
+    for (const char *space; strlen(text) > WIDTH && (space = memrchr(text, ' ', WIDTH));
+         text = space + 1)
+        g_string_append_printf(out, "%.*s\n", (int)(space - text), text);
+    g_string_append_printf(out, "%s\n", text);
+}
+
 char *pm_text_of_file(GString *content, GError **error)
 {
     static const char mark[] = "\xef\xbb\xbf";

@@ -8,6 +8,9 @@ void pm_text_append_inert(GString *out, const char *text);
 
 char *pm_text_inert(const char *text);
 
+/* Appends pmprof's own prose, broken into lines that fit a terminal, and a newline. */
+void pm_text_append_wrapped(GString *out, const char *text);
+
 /* The text in a file that a person saved, past any byte order mark. Fails unless it is UTF-8. */
 char *pm_text_of_file(GString *content, GError **error);
 

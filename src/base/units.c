@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
     const char *name;
@@ -90,6 +91,54 @@ PmQuantity pm_size_text(guint64 bytes)
     static const Unit units[] = {
         {"B", 1}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {NULL, 0}};
     return format_scaled((double)bytes, units);
+}
+
+/* GLib wants the seconds, which people leave off, as they do the whole time of day. */
+static GDateTime *parse_date(const char *text)
+{
+    g_autoptr(GRegex) form =
+        g_regex_new("^\\s*(\\d{4}-\\d\\d-\\d\\d|\\d{8}(?=T))(?:[T "
+                    "](\\d\\d):?(\\d\\d)(?::?([\\d.]+))?)? ?(Z|[+-][\\d:]+)?\\s*$",
+                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(form, text, 0, &match))
+        return NULL;
+    static const char *const before[] = {"", "T", ":", ":", ""};
+    static const char *const usual[] = {"", "00", "00", "00", ""};
+    g_autoptr(GString) whole = g_string_new(NULL);
+    for (int i = 0; i < (int)G_N_ELEMENTS(before); i++) {
+        g_autofree char *part = g_match_info_fetch(match, i + 1);
+        g_string_append_printf(whole, "%s%s", before[i], part && *part ? part : usual[i]);
+    }
+    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    return g_date_time_new_from_iso8601(g_string_ascii_up(whole)->str, local);
+}
+
+gboolean pm_time_parse(const char *text, gint64 *time_us, GError **error)
+{
+    g_autoptr(GDateTime) date = parse_date(text);
+    gint64 age = 0;
+    if (date)
+        *time_us = g_date_time_to_unix(date) * G_USEC_PER_SEC + g_date_time_get_microsecond(date);
+    /* Eight digits would be an age in seconds, but are more likely meant as a date. */
+    else if (strspn(text, G_CSET_DIGITS) < 8 && pm_duration_parse(text, &age, NULL))
+        *time_us = g_get_real_time() - pm_microseconds(age);
+    else
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "'%s' is not a time such as 2026-03-01T14:30Z, or an age such as 2h", text);
+    *time_us = MAX(*time_us, 1);
+    return TRUE;
+}
+
+PmQuantity pm_time_text(gint64 time_us, gboolean with_fraction)
+{
+    PmQuantity result;
+    struct tm parts;
+    gmtime_r(&(time_t){time_us / G_USEC_PER_SEC}, &parts);
+    gsize length = strftime(result.text, sizeof result.text, "%FT%T", &parts);
+    g_snprintf(result.text + length, sizeof result.text - length, with_fraction ? ".%06ldZ" : "Z",
+               time_us % G_USEC_PER_SEC);
+    return result;
 }
 
 const char *pm_plural(guint64 count)

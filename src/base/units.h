@@ -12,6 +12,10 @@ gboolean pm_size_parse(const char *text, guint64 *bytes, GError **error);
 /* `1`, `0.5%`. The result is a fraction above 0 and at most 1. */
 gboolean pm_percent_parse(const char *text, double *fraction, GError **error);
 
+/* ISO 8601, in local time unless it names a zone; or an age such as `2h`. The result is positive.
+ */
+gboolean pm_time_parse(const char *text, gint64 *time_us, GError **error);
+
 /* A short text that lives until the end of the expression or variable that holds it. */
 typedef struct {
     char text[32];
@@ -19,6 +23,7 @@ typedef struct {
 
 PmQuantity pm_duration_text(gint64 duration);
 PmQuantity pm_size_text(guint64 bytes);
+PmQuantity pm_time_text(gint64 time_us, gboolean with_fraction); /* ISO 8601, in UTC */
 
 /* "s" unless `count` is 1. */
 const char *pm_plural(guint64 count);

@@ -1,24 +1,50 @@
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/output.h"
+#include "cli/sources.h"
 #include "cli/values.h"
+#include "render/diff_json.h"
 #include "render/diff_report.h"
-#include "upload/reader.h"
+#include "render/picture.h"
+
+#include <math.h>
+
+enum { EXIT_THRESHOLD = 3 };
 
 typedef struct {
-    char *db, *server;
-    PmType type;
+    PmSources sources;
+    PmNormalization normalization;
+    double fail_above; /* a fraction; NaN if it was not given */
     guint top;
+    gboolean inverted;
     PmOutput output;
 } Settings;
+
+static gboolean parse_normalization(const char *text, void *field, GError **error)
+{
+    return pm_parse_choice(text, pm_normalization_names, PM_NORMALIZE_COUNT, field, error);
+}
+
+static gboolean parse_threshold(const char *text, void *field, GError **error)
+{
+    char *rest;
+    double percent = g_ascii_strtod(text, &rest);
+    *(double *)field = percent / 100;
+    return (rest != text && isfinite(percent) && percent >= 0 &&
+            (!*rest || g_str_equal(rest, "%"))) ||
+           pm_fail(error, PM_ERROR_USAGE, "'%s' is not a percentage such as 0 or 2.5", text);
+}
 
 #define AT(field) offsetof(Settings, field)
 
 static const PmOption options[] = {
-    {"db", "FILE", pm_parse_text, AT(db), "Read this store (default $PMPROF_DB, or the usual one)"},
-    {"server", "URL", pm_parse_text, AT(server),
-     "Ask this pmprof-collector instead (default $PMPROF_SERVER)"},
-    {"type", "TYPE", pm_parse_type, AT(type), "cpu: running threads (the default). wall: all"},
+    {"normalize", "HOW", parse_normalization, AT(normalization),
+     "share: of each side's time (the default). stable: scaled by the code that did not change. "
+     "capture: threads in a capture"},
+    {"fail-above", "PERCENT", parse_threshold, AT(fail_above),
+     "Exit 3 if a function grew significantly, by more than this percentage of all the time"},
     {"top", "N", pm_parse_count, AT(top), "Show this many functions in text (default 20)"},
+    {"inverted", NULL, pm_parse_switch, AT(inverted), "Draw from the leaves to their callers"},
     {0},
 };
 
@@ -27,57 +53,94 @@ static const PmCommand command = {
     .usage = "A B",
     .intro = "Examples:\n"
              "  pmprof-diff A B\n"
-             "  pmprof-diff A B --server http://127.0.0.1:4680 --format json\n"
-             "  pmprof-diff experiment=B,host=web1 experiment=B,host=web3 --type wall\n\n"
-             "Says what B cost next to A, and in which functions. Each is an experiment ID\n"
-             "or a selector. Formats: text, json.",
-    .groups =
-        (const PmOptionGroup[]){{NULL, options, 0}, {NULL, pm_output_options, AT(output)}, {0}},
+             "  pmprof-diff A B --server http://127.0.0.1:4680 -o diff.html\n"
+             "  pmprof-diff experiment=B,host=web1 experiment=B,host=web3 --type wall\n"
+             "  pmprof-diff since=2h,until=1h since=1h\n"
+             "  pmprof-diff old.json new.json --normalize stable --fail-above 2\n\n"
+             "Says what B cost next to A, and in which functions. Each is an experiment ID,\n"
+             "a selector or a file. Formats: text, json, svg, html.",
+    .groups = (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
+                                      {"Result:", pm_output_options, AT(output)},
+                                      {NULL, options, 0},
+                                      {0}},
 };
 
-static gboolean compare(const Settings *settings, char **sources, GString *out, GError **error)
+static void write_result(GString *out, const Settings *settings, const PmDiff *diff)
+{
+    g_autofree char *title =
+        g_strdup_printf("%s against %s", diff->source[PM_SIDE_B], diff->source[PM_SIDE_A]);
+    PmPicture picture = {title, .diff = diff, .inverted = settings->inverted};
+    if (settings->output.format == PM_FORMAT_JSON) {
+        g_autoptr(json_t) document = pm_diff_to_json(diff);
+        pm_json_append_pretty(out, document);
+    } else if (settings->output.format == PM_FORMAT_SVG) {
+        pm_picture_write_svg(out, &picture);
+    } else if (settings->output.format == PM_FORMAT_HTML) {
+        pm_picture_write_html(out, &picture);
+    } else {
+        pm_diff_write_text(out, diff, settings->top);
+    }
+}
+
+static gboolean crosses_threshold(const PmDiff *diff, double threshold)
+{
+    /* Counted in threads, all of A's time is not 1. */
+    double all = diff->profile[PM_SIDE_A]->seconds * diff->scale[PM_SIDE_A];
+    for (guint i = 0; i < diff->functions->len; i++) {
+        const PmFunctionChange *function = diff->functions->pdata[i];
+        double growth = pm_change_delta(&function->total) / all;
+        if (function->total.significant && growth > threshold) {
+            pm_log("%s grew by %.3g%% of the time, which is more than --fail-above %g",
+                   function->name, 100 * growth, 100 * threshold);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean compare(Settings *settings, char **names, int *status, GError **error)
 {
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmReader) reader = pm_reader_open(settings->db, settings->server, error);
-    g_autoptr(PmProfile) a =
-        reader ? pm_reader_profile(reader, sources[0], settings->type, pool, error) : NULL;
-    g_autoptr(PmProfile) b =
-        a ? pm_reader_profile(reader, sources[1], settings->type, pool, error) : NULL;
-    if (!b)
+    g_autoptr(PmProfile) a = pm_sources_load(&settings->sources, names[0], pool, error);
+    g_autoptr(PmProfile) b = a ? pm_sources_load(&settings->sources, names[1], pool, error) : NULL;
+    g_auto(PmDiff) diff = {{names[0], names[1]}, {a, b}, settings->normalization};
+    if (!b || !pm_diff_compute(&diff, error))
         return FALSE;
-    g_auto(PmDiff) diff = {.source = {sources[0], sources[1]}, .profile = {a, b}};
-    pm_diff_compute(&diff);
-    if (settings->output.format == PM_FORMAT_JSON) {
-        g_autoptr(json_t) document = pm_diff_to_json(&diff);
-        pm_json_append_pretty(out, document);
-    } else {
-        pm_diff_write_text(out, &diff, settings->top);
-    }
+    for (guint i = 0; i < diff.warnings->len; i++)
+        pm_log("warning: %s", (char *)diff.warnings->pdata[i]);
+    g_autoptr(GString) out = g_string_new(NULL);
+    write_result(out, settings, &diff);
+    if (!pm_output_write(&settings->output, out, error))
+        return FALSE;
+    *status = crosses_threshold(&diff, settings->fail_above) ? EXIT_THRESHOLD : 0;
     return TRUE;
 }
 
-static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)
+static gboolean run(const PmCommandLine *line, Settings *settings, int *status, GError **error)
 {
     if (line->argument_count != PM_SIDES)
         return pm_fail(error, PM_ERROR_USAGE, "give two experiments to compare, such as A B");
-    g_autoptr(GString) out = g_string_new(NULL);
+    if (g_str_equal(line->arguments[0], "-") && g_str_equal(line->arguments[1], "-"))
+        return pm_fail(error, PM_ERROR_USAGE, "only one side can come from standard input");
     return pm_command_line_apply(line, settings, error) &&
            pm_output_prepare(&settings->output,
-                             PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON),
+                             PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON) |
+                                 PM_FORMAT_BIT(PM_FORMAT_SVG) | PM_FORMAT_BIT(PM_FORMAT_HTML),
                              error) &&
-           compare(settings, line->arguments, out, error) &&
-           pm_output_write(&settings->output, out, error);
+           compare(settings, line->arguments, status, error);
 }
 
 int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {.type = PM_TYPE_CPU, .top = 20};
+    Settings settings = {
+        .sources.query = {PM_TYPE_CPU, .with_spread = TRUE}, .fail_above = NAN, .top = 20};
     g_autoptr(GError) error = NULL;
-    gboolean done = run(&line, &settings, &error);
-    g_free(settings.db);
-    g_free(settings.server);
+    int status = 0;
+    if (!run(&line, &settings, &status, &error))
+        status = pm_exit_status_of(error);
+    pm_sources_deinit(&settings.sources);
     g_free(settings.output.path);
-    return done ? 0 : pm_exit_status_of(error);
+    return status;
 }

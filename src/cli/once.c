@@ -18,13 +18,6 @@ static gboolean parse_rate(const char *text, void *period, GError **error)
     return TRUE;
 }
 
-static gboolean parse_grouping(const char *text, void *field, GError **error)
-{
-    static const char *const names[] = {
-        [PM_GROUP_THREAD] = "thread", [PM_GROUP_PROCESS] = "process"};
-    return pm_parse_choice(text, names, G_N_ELEMENTS(names), field, error);
-}
-
 #define AT(field) offsetof(PmOnceSettings, field)
 
 static const PmOption recording_options[] = {
@@ -40,7 +33,7 @@ static const PmOption recording_options[] = {
 static const PmOption result_options[] = {
     {"type", "TYPE", pm_parse_type, AT(type),
      "wall: all threads (the default for one capture). cpu: running ones (for recordings)"},
-    {"group-by", "WHAT", parse_grouping, AT(grouping), "Add a root frame: thread or process"},
+    {"group-by", "WHAT", pm_parse_grouping, AT(grouping), "Add a root frame: thread or process"},
     {"db", "FILE", pm_parse_text, AT(db),
      "Keep the captures in this store too; any --experiment option keeps them in the usual one"},
     {0},
@@ -55,7 +48,7 @@ static const PmCommand command = {
              "  pmprof-once --name mysqld --duration 30 -o flame.svg\n"
              "  pmprof-once -- ./solver < in > out      # writes flamegraph.svg\n\n"
              "Takes every thread's stack from a live process, once or as a recording.\n"
-             "Formats: text, json, folded, svg.",
+             "Formats: text, json, folded, svg, html, pprof, speedscope, pt-pmp.",
     .groups = (const PmOptionGroup[]){{"Targets:", pm_scope_options, AT(scope)},
                                       {"Recording:", recording_options, 0},
                                       {"Result:", pm_output_options, AT(output)},
@@ -80,11 +73,12 @@ static gboolean check_targets(const PmOnceSettings *settings, GError **error)
 static gboolean prepare_output(PmOnceSettings *settings, GError **error)
 {
     /* Standard output belongs to the command. */
-    static const char *const files[PM_FORMAT_COUNT] = {
-        "flamegraph.svg", "profile.txt", "profile.json", "profile.folded", "flamegraph.svg"};
+    PmFormat format = settings->output.format;
     if (settings->command && !settings->output.path)
-        settings->output.path = g_strdup(files[settings->output.format]);
-    return pm_output_prepare(&settings->output, ~PM_FORMAT_BIT(PM_FORMAT_UNSET), error);
+        settings->output.path = format == PM_FORMAT_UNSET || format == PM_FORMAT_SVG
+                                    ? g_strdup("flamegraph.svg")
+                                    : g_strconcat("profile", pm_format_ending(format), NULL);
+    return pm_output_prepare(&settings->output, PM_PROFILE_FORMATS, error);
 }
 
 static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *status,

@@ -28,5 +28,6 @@ gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_stat
 /* The PIDs (int) in scope; it is an error if there are none. */
 GArray *pm_once_find_targets(const PmOnceSettings *settings, GError **error);
 
-/* Writes a profile in one of the formats that need nothing else. */
-void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile);
+/* For the formats that need no captures. `program` names the first process. */
+void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile,
+                           const char *program);

@@ -3,10 +3,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/once.h"
+#include "cli/profile_output.h"
 #include "codec/capture_json.h"
-#include "codec/folded.h"
 #include "render/capture_text.h"
-#include "render/flame_graph.h"
+#include "render/profile_text.h"
 #include "sampler/sampler.h"
 #include "store/write.h"
 
@@ -44,12 +44,15 @@ GArray *pm_once_find_targets(const PmOnceSettings *settings, GError **error)
     return NULL;
 }
 
-void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile)
+void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile,
+                           const char *program)
 {
-    if (settings->output.format == PM_FORMAT_SVG)
-        pm_flame_graph_write(out, profile);
+    g_autofree char *title = g_path_get_basename(settings->command ? *settings->command : program);
+    if (settings->output.format == PM_FORMAT_TEXT && settings->grouping != PM_GROUP_NONE)
+        pm_profile_write_tree(out, profile, FALSE);
     else
-        pm_folded_write(out, profile);
+        pm_output_append_profile(out, settings->output.format, &(PmPicture){title, profile},
+                                 PM_USUAL_TOP);
 }
 
 static void write_result(GString *out, const PmOnceSettings *settings, const GPtrArray *captures,
@@ -69,7 +72,8 @@ static void write_result(GString *out, const PmOnceSettings *settings, const GPt
             pm_profile_add_capture(profile, captures->pdata[i], settings->grouping, pool);
         if (profile->samples == 0)
             pm_log("no thread was running; --type wall shows waiting ones too");
-        pm_once_write_profile(out, settings, profile);
+        pm_once_write_profile(out, settings, profile,
+                              ((const PmCapture *)captures->pdata[0])->origin->program);
     }
 }
 

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "cli/once.h"
 #include "codec/capture_json.h"
-#include "render/profile_text.h"
 #include "sampler/recording.h"
 #include "store/write.h"
 
@@ -23,6 +22,7 @@ typedef struct {
     PmPool *pool;
     PmProfile *profile;
     PmStore *store;
+    const char *program; /* of the first capture */
     GPtrArray *unstored;
     int json_fd;
     gint64 store_at, progress_at;
@@ -59,6 +59,8 @@ static gboolean take(PmCapture *capture, const PmRecordingTotals *totals, void *
 {
     Sink *sink = data;
     g_ptr_array_add(sink->unstored, capture);
+    if (sink->profile->captures == 0)
+        sink->program = pm_pool_text(sink->pool, capture->origin->program);
     pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
     show_progress(sink, totals);
     return (sink->json_fd < 0 || stream_json(sink, capture, error)) &&
@@ -84,10 +86,7 @@ static gboolean end_output(Sink *sink, const PmRecordingTotals *totals, GError *
         return pm_output_append(output, sink->json_fd, g_string_append(out, "}\n"), error) &&
                pm_output_close(output, &sink->json_fd, error);
     }
-    if (output->format == PM_FORMAT_TEXT)
-        pm_profile_write_text(out, sink->profile);
-    else
-        pm_once_write_profile(out, sink->settings, sink->profile);
+    pm_once_write_profile(out, sink->settings, sink->profile, sink->program);
     return pm_output_write(output, out, error);
 }
 
@@ -128,13 +127,10 @@ gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_stat
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile = pm_profile_create(settings->type);
     g_autoptr(GPtrArray) unstored = pm_capture_list_create();
-    Sink sink = {settings,
-                 pool,
-                 profile,
-                 store,
-                 unstored,
-                 .json_fd = -1,
-                 .shows_progress = isatty(STDERR_FILENO) && !settings->command};
+    Sink sink = {settings,      pool,
+                 profile,       store,
+                 "no process",  unstored,
+                 .json_fd = -1, .shows_progress = isatty(STDERR_FILENO) && !settings->command};
     PmRecordingPlan plan = {.settings = &settings->sampler,
                             .scope = &settings->scope,
                             .pool = pool,

@@ -9,7 +9,40 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const names[PM_FORMAT_COUNT] = {NULL, "text", "json", "folded", "svg"};
+static const char *const names[PM_FORMAT_COUNT] = {NULL,   "text",  "json",       "folded", "svg",
+                                                   "html", "pprof", "speedscope", "pt-pmp"};
+
+/* The first that matches counts, and a format's first is its usual one. */
+static const struct {
+    const char *text;
+    PmFormat format;
+} endings[] = {
+    {".speedscope.json", PM_FORMAT_SPEEDSCOPE},
+    {".speedscope", PM_FORMAT_SPEEDSCOPE},
+    {".txt", PM_FORMAT_TEXT},
+    {".text", PM_FORMAT_TEXT},
+    {".json", PM_FORMAT_JSON},
+    {".folded", PM_FORMAT_FOLDED},
+    {".collapsed", PM_FORMAT_FOLDED},
+    {".svg", PM_FORMAT_SVG},
+    {".html", PM_FORMAT_HTML},
+    {".htm", PM_FORMAT_HTML},
+    {".pb.gz", PM_FORMAT_PPROF},
+    {".pprof", PM_FORMAT_PPROF},
+    {".pprof.gz", PM_FORMAT_PPROF},
+    {".prof", PM_FORMAT_PPROF},
+    {".pb", PM_FORMAT_PPROF},
+    {".pt-pmp", PM_FORMAT_PT_PMP},
+    {".pmp", PM_FORMAT_PT_PMP},
+};
+
+const char *pm_format_ending(PmFormat format)
+{
+    gsize i = 0;
+    while (endings[i].format != format)
+        i++;
+    return endings[i].text;
+}
 
 static gboolean parse_format(const char *text, void *field, GError **error)
 {
@@ -31,12 +64,11 @@ gboolean pm_output_is_stdout(const PmOutput *output)
 static PmFormat format_of_name(const char *path)
 {
     g_autofree char *name = g_path_get_basename(path);
-    const char *dot = strrchr(name, '.');
-    if (!dot || g_ascii_strcasecmp(dot, ".txt") == 0)
-        return PM_FORMAT_TEXT;
-    PmFormat format = PM_FORMAT_UNSET;
-    parse_format(dot + 1, &format, NULL);
-    return format;
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    for (gsize i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (g_str_has_suffix(lower, endings[i].text))
+            return endings[i].format;
+    return strchr(name, '.') ? PM_FORMAT_UNSET : PM_FORMAT_TEXT;
 }
 
 static gboolean check_writable(const char *path, GError **error)
@@ -54,6 +86,8 @@ gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
     if (output->format == PM_FORMAT_UNSET)
         output->format =
             pm_output_is_stdout(output) ? PM_FORMAT_TEXT : format_of_name(output->path);
+    if (output->format == PM_FORMAT_PPROF && pm_output_is_stdout(output) && isatty(STDOUT_FILENO))
+        return pm_fail(error, PM_ERROR_USAGE, "pprof is binary, so give a file with -o");
     if (supported & PM_FORMAT_BIT(output->format))
         return pm_output_is_stdout(output) || check_writable(output->path, error);
     g_autoptr(GString) choices = g_string_new(NULL);
@@ -64,7 +98,7 @@ gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
         return pm_fail(error, PM_ERROR_USAGE,
                        "the ending of %s names no format; give --format with one of %s",
                        output->path, choices->str);
-    return pm_fail(error, PM_ERROR_USAGE, "this command does not write %s; it writes %s",
+    return pm_fail(error, PM_ERROR_USAGE, "this cannot be written as %s; choose one of %s",
                    names[output->format], choices->str);
 }
 

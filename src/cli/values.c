@@ -89,6 +89,16 @@ gboolean pm_parse_type(const char *text, void *field, GError **error)
     return pm_type_parse(text, field, error);
 }
 
+gboolean pm_parse_grouping(const char *text, void *field, GError **error)
+{
+    return pm_grouping_parse(text, field, error);
+}
+
+gboolean pm_parse_time(const char *text, void *field, GError **error)
+{
+    return pm_time_parse(text, field, error);
+}
+
 gboolean pm_parse_choice(const char *text, const char *const *names, gsize count, void *field,
                          GError **error)
 {

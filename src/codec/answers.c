@@ -1,7 +1,9 @@
 #include "codec/answers.h"
 
 #include "base/error.h"
+#include "codec/spread_json.h"
 #include "codec/stack_table.h"
+#include "profile/functions.h"
 
 #define MAX_SAMPLES (G_GINT64_CONSTANT(1) << 60)
 
@@ -9,20 +11,24 @@ json_t *pm_profile_encode(const PmProfile *profile)
 {
     json_t *entries = json_array();
     json_t *document = json_pack(
-        "{si ss sI sI sI so}", "version", 1, "type", pm_type_name(profile->type), "captures",
-        (json_int_t)profile->captures, "processes", (json_int_t)profile->processes, "left_out",
-        (json_int_t)profile->left_out, "entries", entries);
+        "{si ss? sI sI sI sb sI sI so}", "version", 1, "type", pm_type_name(profile->type),
+        "captures", (json_int_t)profile->captures, "processes", (json_int_t)profile->processes,
+        "left_out", (json_int_t)profile->left_out, "timed", profile->is_timed, "first_us",
+        (json_int_t)profile->first_us, "last_us", (json_int_t)profile->last_us, "entries", entries);
     g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(document);
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        json_array_append_new(entries, json_pack("[IIf]", pm_stack_writer_add(stacks, entry->stack),
-                                                 (json_int_t)entry->samples, entry->seconds));
+        json_array_append_new(entries,
+                              json_pack("[IIfs*]", pm_stack_writer_add(stacks, entry->stack),
+                                        (json_int_t)entry->samples, entry->seconds, entry->group));
     }
+    if (profile->spread)
+        json_object_set_new(document, "spread", pm_spread_encode(profile->spread));
     return document;
 }
 
 static gboolean decode_entry(json_t *encoded, const GPtrArray *stacks, PmProfile *profile,
-                             GError **error)
+                             PmPool *pool, GError **error)
 {
     json_int_t index, samples;
     PmEntry entry = {0};
@@ -32,19 +38,22 @@ static gboolean decode_entry(json_t *encoded, const GPtrArray *stacks, PmProfile
     if (samples < 1 || samples > MAX_SAMPLES - profile->samples || entry.seconds <= 0)
         return pm_fail(error, PM_ERROR_INVALID, "an entry's samples or seconds are out of range");
     entry.samples = samples;
+    entry.group = pm_pool_text(pool, json_string_value(json_array_get(encoded, 3)));
     pm_profile_add(profile, &entry);
     return TRUE;
 }
 
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
 {
-    const char *type;
-    json_int_t captures, processes, left_out;
-    g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_WALL);
+    json_t *type, *spread = NULL;
+    json_int_t captures, processes, left_out, first_us, last_us;
+    g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_UNSTATED);
     if (!pm_document_check_version(document, "profile", error) ||
-        !pm_json_unpack(document, "profile", error, "{ss sI sI sI}", "type", &type, "captures",
-                        &captures, "processes", &processes, "left_out", &left_out) ||
-        !pm_type_parse(type, &profile->type, error))
+        !pm_json_unpack(document, "profile", error, "{so sI sI sI sb sI sI s?o}", "type", &type,
+                        "captures", &captures, "processes", &processes, "left_out", &left_out,
+                        "timed", &profile->is_timed, "first_us", &first_us, "last_us", &last_us,
+                        "spread", &spread) ||
+        (json_is_string(type) && !pm_type_parse(json_string_value(type), &profile->type, error)))
         return NULL;
     json_t *entries = pm_json_array_member(document, "entries", error);
     g_autoptr(GPtrArray) stacks = entries ? pm_stack_table_read(document, pool, error) : NULL;
@@ -53,10 +62,26 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
     profile->captures = captures;
     profile->processes = processes;
     profile->left_out = left_out;
+    profile->first_us = first_us;
+    profile->last_us = last_us;
     for (size_t i = 0; i < json_array_size(entries); i++)
-        if (!decode_entry(json_array_get(entries, i), stacks, profile, error))
+        if (!decode_entry(json_array_get(entries, i), stacks, profile, pool, error))
             return NULL;
+    if (spread && !(profile->spread = pm_spread_decode(spread, profile->entries->len, pool, error)))
+        return NULL;
     return g_steal_pointer(&profile);
+}
+
+json_t *pm_functions_encode(const PmProfile *profile)
+{
+    json_t *list = json_array();
+    g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
+    for (guint i = 0; i < functions->len; i++) {
+        const PmFunctionShare *function = functions->pdata[i];
+        json_array_append_new(list, json_pack("{ss sf sf}", "name", function->name, "total",
+                                              function->total, "self", function->self));
+    }
+    return list;
 }
 
 json_t *pm_summaries_encode(const GArray *summaries)

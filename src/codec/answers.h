@@ -6,6 +6,9 @@
 json_t *pm_profile_encode(const PmProfile *profile);
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error);
 
+/* What pmprof-report adds to a profile: each function's total and self share. */
+json_t *pm_functions_encode(const PmProfile *profile);
+
 /* The lists hold PmExperimentSummary. */
 json_t *pm_summaries_encode(const GArray *summaries);
 GArray *pm_summaries_decode(json_t *document, PmPool *pool, GError **error);

@@ -16,9 +16,9 @@ static void append_name(GString *line, const char *name)
         *space = '_';
 }
 
-static char *fold(const PmEntry *entry, GPtrArray *names)
+static char *fold(const PmEntry *entry, gboolean inverted, GPtrArray *names)
 {
-    pm_entry_path(entry, names);
+    pm_entry_path(entry, inverted, names);
     GString *line = g_string_new(NULL);
     for (guint i = 0; i < names->len; i++) {
         if (i > 0)
@@ -33,13 +33,13 @@ typedef struct {
     double seconds;
 } Line;
 
-void pm_folded_write(GString *out, const PmProfile *profile)
+void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted)
 {
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        g_array_append_val(lines, ((Line){fold(entry, names), entry->seconds}));
+        g_array_append_val(lines, ((Line){fold(entry, inverted, names), entry->seconds}));
     }
     g_array_sort(lines, pm_text_compare_indirect);
 

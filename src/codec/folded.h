@@ -4,4 +4,4 @@
 #include "profile/profile.h"
 
 /* Lines are sorted. If samples have unequal weights, counts are scaled to show the weights. */
-void pm_folded_write(GString *out, const PmProfile *profile);
+void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted);

@@ -1,6 +1,7 @@
 #include "collector/api.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "codec/answers.h"
 #include "codec/batch.h"
 #include "store/query.h"
@@ -50,24 +51,33 @@ static json_t *post_batch(PmApi *api, const PmRequest *request, GError **error)
 
 static json_t *get_profile(PmApi *api, const PmRequest *request, GError **error)
 {
-    const char *source = g_hash_table_lookup(request->arguments, "select");
-    const char *type_name = g_hash_table_lookup(request->arguments, "type");
-    PmType type = PM_TYPE_CPU;
-    if (type_name && !pm_type_parse(type_name, &type, error))
+    const char *type = g_hash_table_lookup(request->arguments, "type");
+    const char *grouping = g_hash_table_lookup(request->arguments, "group_by");
+    PmQuery query = {PM_TYPE_CPU,
+                     .with_spread = g_hash_table_contains(request->arguments, "spread")};
+    if ((type && !pm_type_parse(type, &query.type, error)) ||
+        (grouping && !pm_grouping_parse(grouping, &query.grouping, error)))
         return NULL;
-    g_autoptr(PmSelector) selector = pm_selector_parse(source ? source : "", error);
+    g_autoptr(PmSelector) selector =
+        pm_selector_parse(g_hash_table_lookup(request->arguments, "select"), error);
     g_autoptr(PmStore) store = selector ? pm_store_open(api->db, PM_STORE_READ, error) : NULL;
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile =
-        store ? pm_store_profile(store, selector, type, pool, error) : NULL;
+        store ? pm_store_profile(store, selector, &query, pool, error) : NULL;
     return profile ? pm_profile_encode(profile) : NULL;
 }
 
-static json_t *get_experiments(PmApi *api, const PmRequest *request G_GNUC_UNUSED, GError **error)
+static json_t *get_experiments(PmApi *api, const PmRequest *request, GError **error)
 {
+    const char *since = g_hash_table_lookup(request->arguments, "since");
+    const char *until = g_hash_table_lookup(request->arguments, "until");
+    PmTimeRange range = {0};
+    if ((since && !pm_time_parse(since, &range.since_us, error)) ||
+        (until && !pm_time_parse(until, &range.until_us, error)))
+        return NULL;
     g_autoptr(PmStore) store = pm_store_open(api->db, PM_STORE_READ, error);
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(GArray) summaries = store ? pm_store_experiments(store, pool, error) : NULL;
+    g_autoptr(GArray) summaries = store ? pm_store_experiments(store, &range, pool, error) : NULL;
     return summaries ? pm_summaries_encode(summaries) : NULL;
 }
 

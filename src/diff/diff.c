@@ -1,64 +1,78 @@
 #include "diff/diff.h"
 
-#include "base/text.h"
-#include "profile/functions.h"
+#include "base/error.h"
+#include "diff/causes.h"
+#include "diff/caveats.h"
+#include "diff/estimate.h"
+#include "diff/heap_change.h"
+#include "diff/stable.h"
 
-#include <math.h>
-#include <string.h>
+const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share", "stable", "capture"};
 
-/* Sums that differ only by the order of their terms must come out equal. */
-static double rounded(double share)
+static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, GError **error)
 {
-    return round(share * 1e9) / 1e9;
-}
-
-static void add_side(PmDiff *diff, GHashTable *by_name, int side)
-{
-    g_autoptr(GHashTable) shares = pm_profile_functions(diff->profile[side]);
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, shares);
-    for (PmFunctionShare *share; g_hash_table_iter_next(&all, NULL, (void **)&share);) {
-        PmFunctionChange *function = g_hash_table_lookup(by_name, share->name);
-        if (!function) {
-            function = g_new0(PmFunctionChange, 1);
-            function->name = share->name;
-            g_hash_table_insert(by_name, (void *)share->name, function);
-            g_ptr_array_add(diff->functions, function);
+    for (int side = 0; diff->normalization == PM_NORMALIZE_CAPTURE && side < PM_SIDES; side++) {
+        if (!diff->profile[side]->spread) {
+            pm_fail(error, PM_ERROR_INVALID,
+                    "%s has only counts, and no captures to divide by.\n"
+                    "Fix: give --normalize share or stable.",
+                    diff->source[side]);
+            return NULL;
         }
-        function->total.share[side] = rounded(share->total);
-        function->self.share[side] = rounded(share->self);
     }
+    if (diff->normalization != PM_NORMALIZE_STABLE)
+        return pm_design_create(diff->profile, diff->normalization, NULL);
+    g_autoptr(PmDesign) plain = pm_design_create(diff->profile, PM_NORMALIZE_SHARE, NULL);
+    g_autofree PmChange *shares = pm_estimate(plain, features);
+    guint8 *is_stable[PM_SIDES];
+    if (pm_stable_find(diff->profile, features, shares, is_stable))
+        return pm_design_create(diff->profile, PM_NORMALIZE_STABLE, is_stable);
+    pm_fail(error, PM_ERROR_INVALID,
+            "the sides have no call path in common, so nothing is stable.\n"
+            "Fix: give --normalize share or capture.");
+    return NULL;
 }
 
-/*
- * Shares are relative: when one function grows, the others shrink though they did not change. So
- * growth counts double. A function's own time counts on top of its total, which puts it before
- * the callers that merely contain it.
- */
-static double importance(const PmFunctionChange *function)
+gboolean pm_diff_compute(PmDiff *diff, GError **error)
 {
-    double total = pm_change_delta(&function->total), self = pm_change_delta(&function->self);
-    return rounded(fmax(2 * total, -total) + fmax(2 * self, -self));
-}
-
-static int compare_importance(const void *left, const void *right)
-{
-    const PmFunctionChange *a = *(PmFunctionChange *const *)left;
-    const PmFunctionChange *b = *(PmFunctionChange *const *)right;
-    int order = PM_COMPARE(importance(b), importance(a));
-    return order != 0 ? order : strcmp(a->name, b->name);
-}
-
-void pm_diff_compute(PmDiff *diff)
-{
-    diff->functions = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    g_auto(PmFeatures) features = {0};
+    g_autoptr(GPtrArray) names = pm_features_of_functions(diff->profile, &features);
+    if (!(diff->design = choose_design(diff, &features, error)))
+        return FALSE;
     for (int side = 0; side < PM_SIDES; side++)
-        add_side(diff, by_name, side);
-    g_ptr_array_sort(diff->functions, compare_importance);
+        diff->scale[side] = diff->design->unit / diff->design->base[side];
+    g_autofree PmChange *changes = pm_estimate(diff->design, &features);
+    diff->detectable = pm_changes_detectable(changes, features.count);
+    diff->functions = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < names->len; i++) {
+        PmFunctionChange function = {names->pdata[i], changes[2 * i], changes[2 * i + 1]};
+        g_ptr_array_add(diff->functions, g_memdup2(&function, sizeof function));
+    }
+    pm_causes_rank(diff, &features);
+
+    diff->notes = g_ptr_array_new_with_free_func(g_free);
+    diff->warnings = g_ptr_array_new_with_free_func(g_free);
+    pm_caveats_warn(diff);
+    pm_caveats_note(diff);
+    pm_heap_compare(diff->profile, diff->share_processes, diff->heap);
+    return TRUE;
 }
 
 void pm_diff_deinit(PmDiff *diff)
 {
     g_clear_pointer(&diff->functions, g_ptr_array_unref);
+    g_clear_pointer(&diff->notes, g_ptr_array_unref);
+    g_clear_pointer(&diff->warnings, g_ptr_array_unref);
+    g_clear_pointer(&diff->design, pm_design_destroy);
+}
+
+GHashTable *pm_diff_paths(const PmDiff *diff, const PmTree *tree)
+{
+    g_auto(PmFeatures) features = {0};
+    g_autoptr(GPtrArray) nodes = pm_features_of_paths(tree, PM_LEAST_TESTED, &features);
+    g_autofree PmChange *changes = pm_estimate(diff->design, &features);
+    GHashTable *by_node = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < nodes->len; i++)
+        g_hash_table_insert(by_node, nodes->pdata[i], g_memdup2(&changes[i], sizeof *changes));
+    return by_node;
 }

@@ -1,33 +1,48 @@
-/* Compares two profiles function by function. */
+/* Compares two profiles function by function, and tells change from noise. */
 #pragma once
 
-#include "profile/profile.h"
+#include "diff/change.h"
+#include "diff/design.h"
+#include "profile/tree.h"
 
-enum { PM_SIDE_A, PM_SIDE_B, PM_SIDES };
-
-/* Fractions of each side's time. */
-typedef struct {
-    double share[PM_SIDES];
-} PmChange;
-
-static inline double pm_change_delta(const PmChange *change)
-{
-    return change->share[PM_SIDE_B] - change->share[PM_SIDE_A];
-}
+extern const char *const pm_normalization_names[PM_NORMALIZE_COUNT];
 
 typedef struct {
     const char *name;
     PmChange total; /* in the function or its callees; recursion counts once */
     PmChange self;
+    gboolean is_cause; /* the change is here, and not merely in something that it calls */
 } PmFunctionChange;
 
+/* Its total, unless only its own time changed significantly. */
+static inline const PmChange *pm_function_change(const PmFunctionChange *function)
+{
+    return function->self.significant && !function->total.significant ? &function->self
+                                                                      : &function->total;
+}
+
+/* Set the first three fields. */
 typedef struct {
     const char *source[PM_SIDES];
-    const PmProfile *profile[PM_SIDES];
-    GPtrArray *functions; /* PmFunctionChange, the most important first */
+    const PmProfile *profile[PM_SIDES]; /* with samples, and from one pool */
+    PmNormalization normalization;
+
+    GPtrArray *functions;   /* PmFunctionChange, the most important first */
+    double scale[PM_SIDES]; /* turns a side's seconds into values */
+    double detectable;      /* see pm_changes_detectable */
+    PmChange heap[PM_HEAP_FIGURE_COUNT];
+    gboolean share_processes; /* at the same time, so that heap figures belong to neither side */
+    GPtrArray *notes;         /* sentences on what the intervals rest on, and cannot show */
+    GPtrArray *warnings;      /* sentences on why the sides may not be comparable */
+    PmDesign *design;
 } PmDiff;
 
-/* Fills `functions`. Both profiles must have samples, and be from one pool. */
-void pm_diff_compute(PmDiff *diff);
+gboolean pm_diff_compute(PmDiff *diff, GError **error);
 void pm_diff_deinit(PmDiff *diff);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmDiff, pm_diff_deinit)
+
+/*
+ * Tests the call paths of the two profiles' tree. Returns a table from PmNode to PmChange. A node
+ * with too few samples to test is not in it.
+ */
+GHashTable *pm_diff_paths(const PmDiff *diff, const PmTree *tree);

@@ -13,7 +13,7 @@ static const struct {
     long number;
     const char *name;
 } syscalls[] = {
-#include "src/proc/syscalls.inc"
+#include "syscalls.inc"
 };
 
 static GString *read_file(int task_dir, int tid, const char *name)

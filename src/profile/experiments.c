@@ -40,6 +40,15 @@ gboolean pm_experiments_add(char **set, const char *list, GError **error)
     return TRUE;
 }
 
+gboolean pm_experiments_include(const char *set, const char *part)
+{
+    g_auto(GStrv) ids = g_strsplit(set, ",", -1), wanted = g_strsplit(part, ",", -1);
+    for (char **id = wanted; *id; id++)
+        if (!g_strv_contains((const char *const *)ids, *id))
+            return FALSE;
+    return TRUE;
+}
+
 json_t *pm_experiments_to_json(const char *set)
 {
     g_auto(GStrv) ids = g_strsplit(set, ",", -1);

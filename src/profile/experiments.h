@@ -11,5 +11,8 @@ enum { PM_MAX_EXPERIMENTS = 32, PM_MAX_EXPERIMENT_ID = 200 };
  */
 gboolean pm_experiments_add(char **set, const char *list, GError **error);
 
+/* Whether every ID of `part` is in `set`. */
+gboolean pm_experiments_include(const char *set, const char *part);
+
 json_t *pm_experiments_to_json(const char *set);
 char *pm_experiments_from_json(json_t *array, GError **error);

@@ -1,24 +1,42 @@
 #include "profile/functions.h"
 
-static PmFunctionShare *share_of(GHashTable *functions, const char *name)
+#include "base/error.h"
+#include "base/text.h"
+
+#include <string.h>
+
+static int compare_shares(const void *left, const void *right)
+{
+    const PmFunctionShare *a = *(PmFunctionShare *const *)left,
+                          *b = *(PmFunctionShare *const *)right;
+    int order = PM_COMPARE(b->self, a->self);
+    if (order == 0)
+        order = PM_COMPARE(b->total, a->total);
+    return order != 0 ? order : strcmp(a->name, b->name);
+}
+
+static PmFunctionShare *share_of(GHashTable *functions, GPtrArray *list, const char *name)
 {
     PmFunctionShare *function = g_hash_table_lookup(functions, name);
     if (!function) {
         function = g_new0(PmFunctionShare, 1);
         function->name = name;
         g_hash_table_insert(functions, (void *)name, function);
+        g_ptr_array_add(list, function);
     }
     return function;
 }
 
-GHashTable *pm_profile_functions(const PmProfile *profile)
+GPtrArray *pm_profile_functions(const PmProfile *profile)
 {
-    GHashTable *functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
         double share = entry->seconds / profile->seconds;
         for (guint depth = 0; depth < entry->stack->depth; depth++) {
-            PmFunctionShare *function = share_of(functions, entry->stack->frames[depth]->function);
+            PmFunctionShare *function =
+                share_of(functions, list, entry->stack->frames[depth]->function);
             if (depth == 0)
                 function->self += share;
             if (function->last_seen_in != entry)
@@ -26,5 +44,31 @@ GHashTable *pm_profile_functions(const PmProfile *profile)
             function->last_seen_in = entry;
         }
     }
-    return functions;
+    g_ptr_array_sort(list, compare_shares);
+    return list;
+}
+
+const char *pm_profile_find_function(const PmProfile *profile, const char *name, GError **error)
+{
+    enum { MAX_LISTED = 20 };
+    g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
+    g_autoptr(GString) list = g_string_new(NULL);
+    const char *found = NULL;
+    guint count = 0;
+    for (guint i = 0; i < functions->len; i++) {
+        const char *candidate = ((const PmFunctionShare *)functions->pdata[i])->name;
+        if (g_str_equal(candidate, name))
+            return candidate;
+        if (!strcasestr(candidate, name))
+            continue;
+        found = candidate;
+        if (count++ < MAX_LISTED)
+            g_string_append_printf(list, "\n  %s", candidate);
+    }
+    if (count == 0)
+        pm_fail(error, PM_ERROR_NOT_FOUND, "no function's name holds '%s'", name);
+    else if (count > 1)
+        pm_fail(error, PM_ERROR_FAILED, "%u functions' names hold '%s'; give one, such as:%s",
+                count, name, list->str);
+    return count == 1 ? found : NULL;
 }

@@ -10,5 +10,8 @@ typedef struct {
     const PmEntry *last_seen_in;
 } PmFunctionShare;
 
-/* Returns a table from the pool's name to a PmFunctionShare. */
-GHashTable *pm_profile_functions(const PmProfile *profile);
+/* PmFunctionShare, those with the most time of their own first. */
+GPtrArray *pm_profile_functions(const PmProfile *profile);
+
+/* The function of that name, or else the only one that has it as a part, in any letter case. */
+const char *pm_profile_find_function(const PmProfile *profile, const char *name, GError **error);

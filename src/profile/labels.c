@@ -22,6 +22,8 @@ static gboolean check_label(const char *key, const char *value, GError **error)
                        PM_MAX_LABEL_KEY);
     if (g_str_equal(key, "experiment"))
         return pm_fail(error, PM_ERROR_INVALID, "'experiment' is not a label: use --experiment");
+    if (g_ascii_strcasecmp(key, "since") == 0 || g_ascii_strcasecmp(key, "until") == 0)
+        return pm_fail(error, PM_ERROR_INVALID, "'%s' is not a label: selectors use it", key);
     if (!value || strlen(value) > PM_MAX_LABEL_VALUE || !g_utf8_validate(value, -1, NULL))
         return pm_fail(error, PM_ERROR_INVALID, "label %s must be UTF-8 text of at most %d bytes",
                        key, PM_MAX_LABEL_VALUE);

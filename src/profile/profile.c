@@ -3,9 +3,11 @@
 #include "base/error.h"
 #include "base/units.h"
 
+#include <string.h>
+
 const char *pm_type_name(PmType type)
 {
-    return type == PM_TYPE_CPU ? "cpu" : "wall";
+    return (const char *[]){"wall", "cpu", NULL}[type];
 }
 
 gboolean pm_type_parse(const char *text, PmType *type, GError **error)
@@ -18,7 +20,20 @@ gboolean pm_type_parse(const char *text, PmType *type, GError **error)
 
 gboolean pm_type_includes(PmType type, PmState state)
 {
-    return type == PM_TYPE_WALL || state == PM_STATE_RUNNING;
+    return type != PM_TYPE_CPU || state == PM_STATE_RUNNING;
+}
+
+const char *pm_grouping_name(PmGrouping grouping)
+{
+    return (const char *[]){NULL, "thread", "process"}[grouping];
+}
+
+gboolean pm_grouping_parse(const char *text, PmGrouping *grouping, GError **error)
+{
+    for (*grouping = PM_GROUP_THREAD; *grouping <= PM_GROUP_PROCESS; (*grouping)++)
+        if (g_ascii_strcasecmp(text, pm_grouping_name(*grouping)) == 0)
+            return TRUE;
+    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not one of thread, process", text);
 }
 
 static guint entry_hash(const void *key)
@@ -39,6 +54,7 @@ PmProfile *pm_profile_create(PmType type)
     profile->type = type;
     profile->entries = g_ptr_array_new_with_free_func(g_free);
     profile->by_stack = g_hash_table_new(entry_hash, entry_equal);
+    profile->origins = g_hash_table_new(NULL, NULL);
     return profile;
 }
 
@@ -46,15 +62,18 @@ void pm_profile_destroy(PmProfile *profile)
 {
     g_hash_table_unref(profile->by_stack);
     g_ptr_array_unref(profile->entries);
+    g_hash_table_unref(profile->origins);
+    g_clear_pointer(&profile->spread, pm_spread_destroy);
     g_free(profile);
 }
 
-void pm_profile_add(PmProfile *profile, const PmEntry *addition)
+const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition)
 {
     PmEntry *entry = g_hash_table_lookup(profile->by_stack, addition);
     if (!entry) {
         entry = g_new(PmEntry, 1);
-        *entry = (PmEntry){.stack = addition->stack, .group = addition->group};
+        *entry = (PmEntry){
+            .stack = addition->stack, .group = addition->group, .index = profile->entries->len};
         g_ptr_array_add(profile->entries, entry);
         g_hash_table_add(profile->by_stack, entry);
     }
@@ -64,6 +83,7 @@ void pm_profile_add(PmProfile *profile, const PmEntry *addition)
     profile->seconds += addition->seconds;
     if (!addition->stack->complete)
         profile->incomplete += addition->samples;
+    return entry;
 }
 
 static const char *process_group(const PmOrigin *origin, PmPool *pool)
@@ -73,30 +93,75 @@ static const char *process_group(const PmOrigin *origin, PmPool *pool)
     return pm_pool_text(pool, name);
 }
 
+static void count_capture(PmProfile *profile, const PmCapture *capture)
+{
+    gboolean is_first = profile->captures++ == 0;
+    profile->processes += g_hash_table_add(profile->origins, GSIZE_TO_POINTER(capture->origin->id));
+    profile->is_timed = (is_first || profile->is_timed) && capture->period > 0;
+    profile->first_us = is_first ? capture->time_us : MIN(profile->first_us, capture->time_us);
+    profile->last_us = MAX(profile->last_us, capture->time_us);
+}
+
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                             PmPool *pool)
 {
-    double seconds = pm_sample_seconds(capture->period, capture->weight);
+    count_capture(profile, capture);
+    double seconds = pm_sample_seconds(capture->period, capture->weight), samples = 0;
     const char *process =
         grouping == PM_GROUP_PROCESS ? process_group(capture->origin, pool) : NULL;
+    PmCluster *cluster = profile->spread ? pm_spread_add_capture(profile->spread, capture) : NULL;
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
-        PmEntry entry = {sample->stack, grouping == PM_GROUP_THREAD ? sample->name : process,
-                         sample->count, sample->count * seconds};
-        if (pm_type_includes(profile->type, sample->state))
-            pm_profile_add(profile, &entry);
-        else
+        if (!pm_type_includes(profile->type, sample->state)) {
             profile->left_out += sample->count;
+            continue;
+        }
+        PmEntry addition = {sample->stack, grouping == PM_GROUP_THREAD ? sample->name : process,
+                            sample->count, sample->count * seconds};
+        const PmEntry *entry = pm_profile_add(profile, &addition);
+        samples += sample->count;
+        if (cluster)
+            pm_cluster_add(cluster, entry->index, addition.seconds);
     }
-    profile->captures++;
+    if (cluster) {
+        profile->spread->sample_squares += samples * seconds * seconds;
+        profile->spread->capture_squares += samples * samples * seconds * seconds;
+    }
+}
+
+void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
+{
+    g_autoptr(GPtrArray) before = profile->entries;
+    g_hash_table_remove_all(profile->by_stack);
+    g_clear_pointer(&profile->spread, pm_spread_destroy);
+    profile->entries = g_ptr_array_new_with_free_func(g_free);
+    profile->samples = profile->incomplete = 0;
+    profile->seconds = 0;
+    function = pm_pool_text(pool, function);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (guint i = 0; i < before->len; i++) {
+        PmEntry *entry = before->pdata[i];
+        guint depth = entry->stack->depth;
+        while (depth > 0 && entry->stack->frames[depth - 1]->function != function)
+            depth--;
+        if (depth == 0)
+            continue;
+        g_ptr_array_set_size(frames, (int)depth);
+        memcpy(frames->pdata, entry->stack->frames, depth * sizeof(void *));
+        entry->stack = pm_pool_stack(pool, frames, TRUE);
+        pm_profile_add(profile, entry);
+    }
 }
 
 char *pm_profile_describe(const PmProfile *profile)
 {
+    const char *type = pm_type_name(profile->type);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%ld %s sample%s from %ld capture%s", profile->samples,
-                    pm_type_name(profile->type), pm_plural(profile->samples), profile->captures,
-                    pm_plural(profile->captures));
+    g_string_printf(text, "%ld %s%ssample%s", profile->samples, type ? type : "", type ? " " : "",
+                    pm_plural(profile->samples));
+    if (profile->captures > 0)
+        g_string_append_printf(text, " from %ld capture%s", profile->captures,
+                               pm_plural(profile->captures));
     if (profile->processes > 1)
         g_string_append_printf(text, " of %ld processes", profile->processes);
     if (profile->incomplete > 0)
@@ -106,13 +171,14 @@ char *pm_profile_describe(const PmProfile *profile)
     return g_string_free(text, FALSE);
 }
 
-void pm_entry_path(const PmEntry *entry, GPtrArray *names)
+void pm_entry_path(const PmEntry *entry, gboolean inverted, GPtrArray *names)
 {
-    g_ptr_array_set_size(names, 0);
+    const PmStack *stack = entry->stack;
+    guint length = stack->depth + !stack->complete, first = entry->group != NULL;
+    g_ptr_array_set_size(names, (int)(first + length));
     if (entry->group)
-        g_ptr_array_add(names, (void *)entry->group);
-    if (!entry->stack->complete)
-        g_ptr_array_add(names, "[incomplete]");
-    for (guint i = entry->stack->depth; i-- > 0;)
-        g_ptr_array_add(names, (void *)entry->stack->frames[i]->function);
+        names->pdata[0] = (void *)entry->group;
+    for (guint i = 0; i < length; i++)
+        names->pdata[first + (inverted ? i : length - 1 - i)] =
+            i < stack->depth ? (void *)stack->frames[i]->function : PM_INCOMPLETE;
 }

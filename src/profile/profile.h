@@ -1,24 +1,37 @@
 /* A profile: the samples of many captures, added up by stack. */
 #pragma once
 
-#include "profile/capture.h"
+#include "profile/spread.h"
 
 typedef enum {
-    PM_TYPE_WALL, /* all threads */
-    PM_TYPE_CPU,  /* running threads */
+    PM_TYPE_WALL,     /* all threads */
+    PM_TYPE_CPU,      /* running threads */
+    PM_TYPE_UNSTATED, /* from a file that does not say */
 } PmType;
 
+/* NULL for PM_TYPE_UNSTATED. */
 const char *pm_type_name(PmType type);
 gboolean pm_type_parse(const char *text, PmType *type, GError **error);
 gboolean pm_type_includes(PmType type, PmState state);
 
 typedef enum { PM_GROUP_NONE, PM_GROUP_THREAD, PM_GROUP_PROCESS } PmGrouping;
 
+/* NULL for PM_GROUP_NONE. */
+const char *pm_grouping_name(PmGrouping grouping);
+gboolean pm_grouping_parse(const char *text, PmGrouping *grouping, GError **error);
+
+/* The two profiles of a comparison. */
+enum { PM_SIDE_A, PM_SIDE_B, PM_SIDES };
+
+/* The root of a stack that could not be finished, in paths and pictures. */
+#define PM_INCOMPLETE "[incomplete]"
+
 typedef struct {
     const PmStack *stack;
     const char *group; /* a thread's or a process's name, from the pool; or NULL */
     gint64 samples;
-    double seconds; /* the thread time that the samples stand for */
+    double seconds; /* the thread time that the samples stand for; else their number */
+    guint index;    /* in the profile's entries */
 } PmEntry;
 
 typedef struct {
@@ -27,25 +40,38 @@ typedef struct {
     GHashTable *by_stack;
     gint64 samples;
     double seconds;
+    gboolean is_timed; /* `seconds` are real ones: every sample has a period */
     gint64 incomplete; /* how many of the samples have a stack that could not be finished */
     gint64 left_out;   /* samples of other types, which `samples` does not count */
-    gint64 captures;
+    gint64 captures;   /* 0 for a file that has only counts */
     gint64 processes;
+    gint64 first_us, last_us; /* 0 if not known */
+    GHashTable *origins;
+    PmSpread *spread; /* owned; if it is set beforehand, pm_profile_add_capture fills it */
 } PmProfile;
 
 PmProfile *pm_profile_create(PmType type);
 void pm_profile_destroy(PmProfile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProfile, pm_profile_destroy)
 
-void pm_profile_add(PmProfile *profile, const PmEntry *addition);
+/* Returns the entry that took the addition. */
+const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition);
+
+/* Samples that are not of the profile's type are only counted, and need no stack. */
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                             PmPool *pool);
+
+/* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
+void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
 
 /* Says how many samples and captures the profile rests on, and what it leaves out. */
 char *pm_profile_describe(const PmProfile *profile);
 
-/* Fills `names` root first: the group, a mark if the stack is incomplete, then the functions. */
-void pm_entry_path(const PmEntry *entry, GPtrArray *names);
+/*
+ * Fills `names` root first: the group, PM_INCOMPLETE if the stack is, then the functions.
+ * If `inverted`, all but the group are the other way round.
+ */
+void pm_entry_path(const PmEntry *entry, gboolean inverted, GPtrArray *names);
 
 /* What a store holds of one experiment. */
 typedef struct {

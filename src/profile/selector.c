@@ -1,8 +1,21 @@
 #include "profile/selector.h"
 
 #include "base/error.h"
+#include "base/units.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
+
+gboolean pm_time_range_holds(const PmTimeRange *range, gint64 time_us)
+{
+    return time_us >= range->since_us && (range->until_us == 0 || time_us < range->until_us);
+}
+
+void pm_time_range_narrow(PmTimeRange *range, const PmTimeRange *other)
+{
+    range->since_us = MAX(range->since_us, other->since_us);
+    if (range->until_us == 0 || (other->until_us != 0 && other->until_us < range->until_us))
+        range->until_us = other->until_us;
+}
 
 static gboolean add_term(PmSelector *selector, const char *term, GError **error)
 {
@@ -13,7 +26,12 @@ static gboolean add_term(PmSelector *selector, const char *term, GError **error)
         return pm_experiments_add(&selector->experiments, parts[0], error);
     if (g_ascii_strcasecmp(parts[0], "experiment") == 0)
         return pm_experiments_add(&selector->experiments, parts[1], error);
-    if (json_object_get(selector->labels, parts[0]))
+    gint64 *bound = g_ascii_strcasecmp(parts[0], "since") == 0   ? &selector->range.since_us
+                    : g_ascii_strcasecmp(parts[0], "until") == 0 ? &selector->range.until_us
+                                                                 : NULL;
+    if (bound && *bound == 0)
+        return pm_time_parse(parts[1], bound, error);
+    if (bound || json_object_get(selector->labels, parts[0]))
         return pm_fail(error, PM_ERROR_INVALID, "%s is given twice", parts[0]);
     return pm_labels_assign(selector->labels, term, error) &&
            pm_labels_check(selector->labels, error);
@@ -23,6 +41,8 @@ PmSelector *pm_selector_parse(const char *text, GError **error)
 {
     g_autoptr(PmSelector) selector = g_new(PmSelector, 1);
     *selector = (PmSelector){g_strdup(""), json_object()};
+    if (!text)
+        return g_steal_pointer(&selector);
     g_auto(GStrv) terms = g_strsplit(*text ? text : ",", ",", -1);
     for (char **term = terms; *term; term++) {
         g_autoptr(GError) problem = NULL;
@@ -33,6 +53,32 @@ PmSelector *pm_selector_parse(const char *text, GError **error)
         }
     }
     return g_steal_pointer(&selector);
+}
+
+char *pm_selector_format(const PmSelector *selector)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_auto(GStrv) ids = g_strsplit(selector->experiments, ",", -1);
+    for (char **id = ids; *id; id++)
+        g_string_append_printf(text, ",experiment=%s", *id);
+    const char *key;
+    json_t *value;
+    json_object_foreach (selector->labels, key, value)
+        g_string_append_printf(text, ",%s=%s", key, json_string_value(value));
+    if (selector->range.since_us != 0)
+        g_string_append_printf(text, ",since=%s",
+                               pm_time_text(selector->range.since_us, TRUE).text);
+    if (selector->range.until_us != 0)
+        g_string_append_printf(text, ",until=%s",
+                               pm_time_text(selector->range.until_us, TRUE).text);
+    return text->len > 0 ? g_strdup(text->str + 1) : NULL;
+}
+
+PmProfile *pm_query_create_profile(const PmQuery *query)
+{
+    PmProfile *profile = pm_profile_create(query->type);
+    profile->spread = query->with_spread ? pm_spread_create() : NULL;
+    return profile;
 }
 
 void pm_selector_destroy(PmSelector *selector)

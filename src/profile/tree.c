@@ -16,7 +16,7 @@ static gboolean node_equal(const void *left, const void *right)
 
 static PmNode *child_of(GPtrArray *nodes, GHashTable *index, PmNode *parent, const char *name)
 {
-    PmNode key = {.name = name, .parent = parent, .depth = parent->depth + 1};
+    PmNode key = {.name = name, .parent = parent, .depth = parent->depth + 1, .index = nodes->len};
     PmNode *child = g_hash_table_lookup(index, &key);
     if (!child) {
         child = g_memdup2(&key, sizeof key);
@@ -31,29 +31,63 @@ static int compare_names(const void *left, const void *right)
     return g_strcmp0((*(PmNode *const *)left)->name, (*(PmNode *const *)right)->name);
 }
 
-GPtrArray *pm_tree_build(const PmProfile *profile)
+static void add_side(PmTree *tree, GHashTable *index, int side, const PmProfile *profile,
+                     gboolean inverted)
 {
-    GPtrArray *nodes = g_ptr_array_new_with_free_func(g_free);
-    PmNode *root = g_new0(PmNode, 1);
-    g_ptr_array_add(nodes, root);
-    g_autoptr(GHashTable) index = g_hash_table_new(node_hash, node_equal);
+    tree->leaves[side] = g_ptr_array_new();
     g_autoptr(GPtrArray) path = g_ptr_array_new();
-    for (guint i = 0; i < profile->entries->len; i++) {
+    for (guint i = 0; profile && i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        pm_entry_path(entry, path);
-        PmNode *node = root;
+        pm_entry_path(entry, inverted, path);
+        PmNode *node = tree->nodes->pdata[0];
         for (guint depth = 0; depth < path->len; depth++)
-            node = child_of(nodes, index, node, path->pdata[depth]);
+            node = child_of(tree->nodes, index, node, path->pdata[depth]);
+        g_ptr_array_add(tree->leaves[side], node);
         for (; node; node = node->parent) {
-            node->samples += entry->samples;
-            node->seconds += entry->seconds;
+            node->samples[side] += entry->samples;
+            node->seconds[side] += entry->seconds;
         }
     }
-    g_ptr_array_sort(nodes, compare_names);
-    for (guint i = nodes->len; i-- > 1;) {
+}
+
+static void link_children(const GPtrArray *nodes)
+{
+    for (guint i = 1; i < nodes->len; i++) {
         PmNode *node = nodes->pdata[i];
         node->next_sibling = node->parent->first_child;
         node->parent->first_child = node;
     }
-    return nodes;
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    for (guint i = 0; i < nodes->len; i++) {
+        PmNode **link = &((PmNode *)nodes->pdata[i])->first_child;
+        g_ptr_array_set_size(children, 0);
+        for (PmNode *child = *link; child; child = child->next_sibling)
+            g_ptr_array_add(children, child);
+        g_ptr_array_sort(children, compare_names);
+        for (guint k = 0; k < children->len; k++) {
+            *link = children->pdata[k];
+            link = &(*link)->next_sibling;
+        }
+        *link = NULL;
+    }
+}
+
+PmTree *pm_tree_build(const PmProfile *a, const PmProfile *b, gboolean inverted)
+{
+    PmTree *tree = g_new(PmTree, 1);
+    tree->nodes = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(tree->nodes, g_new0(PmNode, 1));
+    g_autoptr(GHashTable) index = g_hash_table_new(node_hash, node_equal);
+    add_side(tree, index, PM_SIDE_A, a, inverted);
+    add_side(tree, index, PM_SIDE_B, b, inverted);
+    link_children(tree->nodes);
+    return tree;
+}
+
+void pm_tree_destroy(PmTree *tree)
+{
+    g_ptr_array_unref(tree->nodes);
+    for (int side = 0; side < PM_SIDES; side++)
+        g_ptr_array_unref(tree->leaves[side]);
+    g_free(tree);
 }

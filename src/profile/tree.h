@@ -1,4 +1,4 @@
-/* A profile as a call tree, with functions merged by name. */
+/* One profile or two as a call tree, with functions merged by name. */
 #pragma once
 
 #include "profile/profile.h"
@@ -10,9 +10,17 @@ struct PmNode {
     PmNode *parent;
     PmNode *first_child, *next_sibling; /* in the order of their names */
     guint depth;
-    gint64 samples;
-    double seconds;
+    guint index; /* in the tree's nodes */
+    gint64 samples[PM_SIDES];
+    double seconds[PM_SIDES];
 };
 
-/* Returns the nodes, which the array owns. The first is the root. */
-GPtrArray *pm_tree_build(const PmProfile *profile);
+typedef struct {
+    GPtrArray *nodes;            /* the first is the root, and a parent is before its children */
+    GPtrArray *leaves[PM_SIDES]; /* where each of a profile's entries ends */
+} PmTree;
+
+/* `b` may be NULL. */
+PmTree *pm_tree_build(const PmProfile *a, const PmProfile *b, gboolean inverted);
+void pm_tree_destroy(PmTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmTree, pm_tree_destroy)

@@ -1,6 +1,8 @@
 #include "render/diff_report.h"
 
 #include "base/text.h"
+#include "base/units.h"
+#include "render/verdict.h"
 
 #include <math.h>
 
@@ -11,60 +13,76 @@ static void write_side(GString *out, const PmDiff *diff, int side)
     g_string_append_printf(out, "%c = %s: %s\n", "AB"[side], source, basis);
 }
 
-static void write_change(GString *out, const PmChange *change)
+static void write_change(GString *out, const PmDiff *diff, const PmChange *change)
 {
+    gboolean is_share = diff->normalization != PM_NORMALIZE_CAPTURE;
+    double scale = is_share ? 100 : 1, steps = is_share ? 10 : 100;
+    int decimals = is_share ? 1 : 2;
+    for (int side = 0; side < PM_SIDES; side++)
+        g_string_append_printf(out, is_share ? "%6.1f%% " : "%7.2f ", scale * change->value[side]);
     /* Adding zero turns -0.0 into 0.0. */
-    double points = round(1000 * pm_change_delta(change)) / 10 + 0.0;
-    g_string_append_printf(out, "%6.1f%% %6.1f%% %+7.1f  ", 100 * change->share[PM_SIDE_A],
-                           100 * change->share[PM_SIDE_B], points);
+    double delta = round(steps * scale * pm_change_delta(change)) / steps + 0.0;
+    g_string_append_printf(out, "%+7.*f %6.*f %c ", decimals, delta, decimals,
+                           scale * pm_change_margin(change), change->significant ? '*' : ' ');
 }
 
-void pm_diff_write_text(GString *out, const PmDiff *diff, guint top)
+static void write_functions(GString *out, const PmDiff *diff, guint top)
 {
-    write_side(out, diff, PM_SIDE_A);
-    write_side(out, diff, PM_SIDE_B);
-    g_string_append_printf(out, "\n%7s %7s %7s  %7s %7s %7s  %s\n", "total A", "total B", "change",
-                           "self A", "self B", "change", "function");
+    g_string_append_printf(out, "\n%7s %7s %7s %6s   %7s %7s %7s %6s   %s\n", "total A", "total B",
+                           "change", "+/-", "self A", "self B", "change", "+/-", "function");
     for (guint i = 0; i < MIN(diff->functions->len, top); i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
-        write_change(out, &function->total);
-        write_change(out, &function->self);
+        write_change(out, diff, &function->total);
+        write_change(out, diff, &function->self);
         pm_text_append_inert(out, function->name);
         g_string_append_c(out, '\n');
     }
     if (diff->functions->len > top)
         g_string_append_printf(out, "and %u more (--top)\n", diff->functions->len - top);
-    g_string_append(out, "\nChanges are in percentage points, and are not tested against noise.\n");
 }
 
-static json_t *side_to_json(const PmDiff *diff, int side)
+static PmQuantity size_text(double bytes)
 {
-    const PmProfile *profile = diff->profile[side];
-    g_autofree char *source = g_utf8_make_valid(diff->source[side], -1);
-    return json_pack("{ss sI sI sI sI sI}", "source", source, "samples",
-                     (json_int_t)profile->samples, "captures", (json_int_t)profile->captures,
-                     "processes", (json_int_t)profile->processes, "left_out",
-                     (json_int_t)profile->left_out, "incomplete", (json_int_t)profile->incomplete);
+    return pm_size_text((guint64)fmin(fabs(bytes), (double)G_MAXINT64));
 }
 
-static json_t *change_to_json(const PmChange *change)
+static void write_heap(GString *out, const PmDiff *diff)
 {
-    return json_pack("{sf sf sf sn sn sn}", "a", change->share[PM_SIDE_A], "b",
-                     change->share[PM_SIDE_B], "delta", pm_change_delta(change), "low", "high",
-                     "significant");
-}
-
-json_t *pm_diff_to_json(const PmDiff *diff)
-{
-    json_t *functions = json_array();
-    for (guint i = 0; i < diff->functions->len; i++) {
-        const PmFunctionChange *function = diff->functions->pdata[i];
-        json_t *row = json_pack("{ss}", "name", function->name);
-        json_object_update_new(row, change_to_json(&function->total));
-        json_object_set_new(row, "self", change_to_json(&function->self));
-        json_array_append_new(functions, row);
+    static const char *const titles[PM_HEAP_FIGURE_COUNT] = {[PM_HEAP_RSS] = "resident",
+                                                             [PM_HEAP_ANONYMOUS] = "anonymous",
+                                                             [PM_HEAP_SYSTEM] =
+                                                                 "heap from the system",
+                                                             [PM_HEAP_IN_USE] = "heap in use"};
+    gboolean has_heading = FALSE;
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT && !diff->share_processes; i++) {
+        const PmChange *change = &diff->heap[i];
+        double delta = pm_change_delta(change);
+        if (!titles[i] || isnan(delta))
+            continue;
+        if (!has_heading)
+            g_string_append_printf(out, "\n%10s %10s %11s %10s   %s\n", "A", "B", "change", "+/-",
+                                   "memory of a process");
+        has_heading = TRUE;
+        g_autofree char *step = g_strconcat(delta < 0 ? "-" : "+", size_text(delta).text, NULL);
+        g_string_append_printf(out, "%10s %10s %11s %10s %c %s\n",
+                               size_text(change->value[PM_SIDE_A]).text,
+                               size_text(change->value[PM_SIDE_B]).text, step,
+                               change->is_tested ? size_text(pm_change_margin(change)).text : "?",
+                               change->significant ? '*' : ' ', titles[i]);
     }
-    return json_pack(
-        "{si ss so so so}", "version", 1, "type", pm_type_name(diff->profile[PM_SIDE_A]->type), "a",
-        side_to_json(diff, PM_SIDE_A), "b", side_to_json(diff, PM_SIDE_B), "functions", functions);
+}
+
+void pm_diff_write_text(GString *out, const PmDiff *diff, guint top)
+{
+    g_autofree char *verdict = pm_diff_verdict(diff);
+    g_string_append_printf(out, "%s\n\n", verdict);
+    write_side(out, diff, PM_SIDE_A);
+    write_side(out, diff, PM_SIDE_B);
+    write_functions(out, diff, top);
+    write_heap(out, diff);
+    g_string_append(out, "\n+/- is the 95% interval. * is significant, with false discoveries "
+                         "held to 5%.\n");
+    pm_text_append_wrapped(out, pm_diff_legend(diff));
+    for (guint i = 0; i < diff->notes->len; i++)
+        pm_text_append_wrapped(out, diff->notes->pdata[i]);
 }

@@ -2,7 +2,5 @@
 
 #include "diff/diff.h"
 
-/* Shows the `top` most important functions. */
+/* The verdict, then the `top` most important functions, the heap figures and the notes. */
 void pm_diff_write_text(GString *out, const PmDiff *diff, guint top);
-
-json_t *pm_diff_to_json(const PmDiff *diff);

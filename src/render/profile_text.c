@@ -1,38 +1,103 @@
 #include "render/profile_text.h"
 
 #include "base/text.h"
+#include "base/units.h"
 #include "profile/functions.h"
+#include "profile/tree.h"
 
-#include <string.h>
+#define LEAST_BRANCH 0.005
+enum { MAX_INDENT = 60 };
 
-enum { MAX_ROWS = 40 };
-
-static int compare_shares(const void *left, const void *right)
+void pm_profile_write_title(GString *out, const char *title)
 {
-    const PmFunctionShare *a = left, *b = right;
-    int order = PM_COMPARE(b->self, a->self);
-    if (order == 0)
-        order = PM_COMPARE(b->total, a->total);
-    return order != 0 ? order : strcmp(a->name, b->name);
+    pm_text_append_inert(out, title);
+    g_string_append_c(out, '\n');
 }
 
-void pm_profile_write_text(GString *out, const PmProfile *profile)
+static void write_heading(GString *out, const PmProfile *profile, const char *columns)
 {
     g_autofree char *basis = pm_profile_describe(profile);
     g_string_append_printf(out, "%s\n", basis);
-    g_autoptr(GHashTable) functions = pm_profile_functions(profile);
-    g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(functions), compare_shares);
-    if (sorted)
-        g_string_append_printf(out, "\n%7s %7s  %s\n", "self", "total", "function");
-    guint rows = 0;
-    for (const GList *at = sorted; at && rows < MAX_ROWS; at = at->next, rows++) {
-        const PmFunctionShare *function = at->data;
+    if (profile->samples > 0)
+        g_string_append_printf(out, "\n%s\n", columns);
+}
+
+void pm_profile_write_text(GString *out, const PmProfile *profile, guint top)
+{
+    write_heading(out, profile, "   self   total  function");
+    g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
+    for (guint i = 0; i < MIN(functions->len, top); i++) {
+        const PmFunctionShare *function = functions->pdata[i];
         g_string_append_printf(out, "%6.1f%% %6.1f%%  ", 100 * function->self,
                                100 * function->total);
-        pm_text_append_inert(out, function->name);
-        g_string_append_c(out, '\n');
+        pm_profile_write_title(out, function->name);
     }
-    if (g_hash_table_size(functions) > rows)
-        g_string_append_printf(out, "and %u more; --format folded or svg shows all\n",
-                               g_hash_table_size(functions) - rows);
+    if (functions->len > top)
+        g_string_append_printf(out, "and %u more; --format folded or html shows all\n",
+                               functions->len - top);
+}
+
+static int compare_lightest_first(const void *left, const void *right)
+{
+    const PmNode *a = *(PmNode *const *)left, *b = *(PmNode *const *)right;
+    int order = PM_COMPARE(a->seconds[PM_SIDE_A], b->seconds[PM_SIDE_A]);
+    return order != 0 ? order : g_strcmp0(b->name, a->name);
+}
+
+/* Pushes the children that are shown, and returns the seconds of all. */
+static double push_children(GPtrArray *pending, const PmNode *node, double least, guint *hidden)
+{
+    guint first = pending->len;
+    double seconds = 0;
+    for (PmNode *child = node->first_child; child; child = child->next_sibling) {
+        seconds += child->seconds[PM_SIDE_A];
+        if (child->seconds[PM_SIDE_A] >= least)
+            g_ptr_array_add(pending, child);
+        else
+            (*hidden)++;
+    }
+    qsort(pending->pdata + first, pending->len - first, sizeof(void *), compare_lightest_first);
+    return seconds;
+}
+
+void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inverted)
+{
+    write_heading(out, profile,
+                  inverted ? "  share  function, then its callers" : "  total    self  function");
+    g_autoptr(PmTree) tree = pm_tree_build(profile, NULL, inverted);
+    g_autoptr(GPtrArray) pending = g_ptr_array_sized_new(1);
+    double least = LEAST_BRANCH * profile->seconds;
+    guint hidden = 0;
+    push_children(pending, tree->nodes->pdata[0], least, &hidden);
+    while (pending->len > 0) {
+        const PmNode *node = g_ptr_array_steal_index(pending, pending->len - 1);
+        double total = node->seconds[PM_SIDE_A];
+        double self = total - push_children(pending, node, least, &hidden);
+        g_string_append_printf(out, "%6.1f%% ", 100 * total / profile->seconds);
+        if (!inverted)
+            g_string_append_printf(out, "%6.1f%% ", 100 * MAX(self, 0) / profile->seconds);
+        g_string_append_printf(out, "%*s", (int)MIN(node->depth, MAX_INDENT), "");
+        if (node->depth > MAX_INDENT)
+            g_string_append_printf(out, "(%u) ", node->depth);
+        pm_profile_write_title(out, node->name);
+    }
+    if (hidden > 0)
+        g_string_append_printf(out, "%u branch%s of less than %g%% not shown\n", hidden,
+                               hidden == 1 ? "" : "es", 100 * LEAST_BRANCH);
+}
+
+void pm_summaries_write_text(GString *out, const GArray *summaries)
+{
+    if (summaries->len == 0)
+        g_string_append(out, "There are no experiments. Tag samples with --experiment ID.\n");
+    else
+        g_string_append_printf(out, "%10s %6s  %-20s  %-20s  %s\n", "samples", "hosts", "first",
+                               "last", "experiment");
+    for (guint i = 0; i < summaries->len; i++) {
+        const PmExperimentSummary *summary = &g_array_index(summaries, PmExperimentSummary, i);
+        g_string_append_printf(out, "%10ld %6ld  %s  %s  ", summary->samples, summary->hosts,
+                               pm_time_text(summary->first_us, FALSE).text,
+                               pm_time_text(summary->last_us, FALSE).text);
+        pm_profile_write_title(out, summary->id);
+    }
 }

@@ -1,6 +1,17 @@
+/* Profiles for a terminal. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* The functions with the most time, as a table. */
-void pm_profile_write_text(GString *out, const PmProfile *profile);
+enum { PM_USUAL_TOP = 40 };
+
+void pm_profile_write_title(GString *out, const char *title);
+
+/* The `top` functions with the most time, as a table. */
+void pm_profile_write_text(GString *out, const PmProfile *profile, guint top);
+
+/* The call tree, the heaviest branch first, without the thinnest twigs. */
+void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inverted);
+
+/* `summaries` holds PmExperimentSummary. */
+void pm_summaries_write_text(GString *out, const GArray *summaries);

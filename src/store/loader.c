@@ -1,64 +1,145 @@
 #include "store/loader.h"
 
+#include "base/clock.h"
+#include "profile/experiments.h"
 #include "store/db.h"
 
 #include <stdlib.h>
 
+typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
+
 struct PmLoader {
     PmStore *store;
     PmPool *pool;
-    GHashTable *frames, *stacks;
+    const char *experiments;
+    PmType type;
+    GHashTable *known[TABLE_COUNT]; /* by row ID */
 };
 
-PmLoader *pm_loader_create(PmStore *store, PmPool *pool)
+static const void *load(PmLoader *loader, Table table, gint64 row);
+
+PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments, PmType type)
 {
     PmLoader *loader = g_new(PmLoader, 1);
-    *loader = (PmLoader){store, pool, g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    *loader = (PmLoader){store, pool, experiments, type};
+    for (int table = 0; table < TABLE_COUNT; table++)
+        loader->known[table] = g_hash_table_new_full(
+            NULL, NULL, NULL, table == ORIGINS ? (GDestroyNotify)pm_origin_unref : NULL);
     return loader;
 }
 
 void pm_loader_destroy(PmLoader *loader)
 {
-    g_hash_table_unref(loader->frames);
-    g_hash_table_unref(loader->stacks);
+    for (int table = 0; table < TABLE_COUNT; table++)
+        g_hash_table_unref(loader->known[table]);
     g_free(loader);
 }
 
-static const PmFrame *load_frame(PmLoader *loader, gint64 row)
+/* Each reader gets a query that stands on its row, or NULL if the row is missing. */
+static const void *read_frame(PmLoader *loader, sqlite3_stmt *query)
 {
-    const PmFrame *known = g_hash_table_lookup(loader->frames, GSIZE_TO_POINTER(row));
-    if (known)
-        return known;
-    sqlite3_stmt *query = pm_db_query(
-        loader->store, "SELECT function, file, module, line, flags FROM frames WHERE id = ?", "i",
-        row);
     PmFrame frame = {.function = ""};
-    if (pm_db_next(loader->store, query))
+    if (query)
         frame = (PmFrame){pm_db_text(query, 0), pm_db_text(query, 1), pm_db_text(query, 2),
                           sqlite3_column_int(query, 3), (guint)sqlite3_column_int(query, 4)};
-    else
-        pm_db_report_damage(loader->store, "a frame is missing");
-    known = pm_pool_frame(loader->pool, &frame);
-    g_hash_table_insert(loader->frames, GSIZE_TO_POINTER(row), (void *)known);
-    return known;
+    return pm_pool_frame(loader->pool, &frame);
 }
 
-const PmStack *pm_loader_stack(PmLoader *loader, gint64 row)
+static const void *read_stack(PmLoader *loader, sqlite3_stmt *query)
 {
-    const PmStack *known = g_hash_table_lookup(loader->stacks, GSIZE_TO_POINTER(row));
-    if (known)
-        return known;
-    sqlite3_stmt *query =
-        pm_db_query(loader->store, "SELECT complete, frames FROM stacks WHERE id = ?", "i", row);
-    if (!pm_db_next(loader->store, query)) {
-        pm_db_report_damage(loader->store, "a stack is missing");
+    if (!query)
         return pm_pool_stack(loader->pool, NULL, FALSE);
-    }
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     /* "[3,1,2]" */
     for (char *at = (char *)pm_db_text(query, 1); *at && g_ascii_isdigit(at[1]);)
-        g_ptr_array_add(frames, (void *)load_frame(loader, strtoll(at + 1, &at, 10)));
-    known = pm_pool_stack(loader->pool, frames, sqlite3_column_int(query, 0));
-    g_hash_table_insert(loader->stacks, GSIZE_TO_POINTER(row), (void *)known);
-    return known;
+        g_ptr_array_add(frames, (void *)load(loader, FRAMES, strtoll(at + 1, &at, 10)));
+    return pm_pool_stack(loader->pool, frames, sqlite3_column_int(query, 0));
+}
+
+static const void *read_name(PmLoader *loader, sqlite3_stmt *query)
+{
+    return pm_pool_text(loader->pool, query ? pm_db_text(query, 0) : "");
+}
+
+/* NULL for a set that is not wanted. */
+static const void *read_set(PmLoader *loader, sqlite3_stmt *query)
+{
+    g_autoptr(json_t) ids = query ? json_loads(pm_db_text(query, 0), 0, NULL) : NULL;
+    g_autofree char *set = ids ? pm_experiments_from_json(ids, NULL) : NULL;
+    if (!set)
+        pm_db_report_damage(loader->store, "a set of experiments cannot be read");
+    return set && pm_experiments_include(set, loader->experiments) ? pm_pool_text(loader->pool, set)
+                                                                   : NULL;
+}
+
+static const void *read_origin(PmLoader *loader G_GNUC_UNUSED, sqlite3_stmt *query)
+{
+    if (!query)
+        return pm_origin_create(0, 0, "", NULL);
+    g_autoptr(json_t) labels = json_loads(pm_db_text(query, 3), 0, NULL);
+    return pm_origin_create(sqlite3_column_int64(query, 0), sqlite3_column_int(query, 1),
+                            pm_db_text(query, 2), labels);
+}
+
+static const void *load(PmLoader *loader, Table table, gint64 row)
+{
+    static const struct {
+        const char *sql;
+        const void *(*read)(PmLoader *loader, sqlite3_stmt *query);
+    } tables[TABLE_COUNT] = {
+        {"SELECT function, file, module, line, flags FROM frames WHERE id = ?", read_frame},
+        {"SELECT complete, frames FROM stacks WHERE id = ?", read_stack},
+        {"SELECT name FROM thread_names WHERE id = ?", read_name},
+        {"SELECT experiments FROM experiment_sets WHERE id = ?", read_set},
+        {"SELECT hash, pid, program, labels FROM processes WHERE id = ?", read_origin},
+    };
+    const void *item;
+    if (g_hash_table_lookup_extended(loader->known[table], GSIZE_TO_POINTER(row), NULL,
+                                     (void **)&item))
+        return item;
+    sqlite3_stmt *query = pm_db_query(loader->store, tables[table].sql, "i", row);
+    if (!pm_db_next(loader->store, query)) {
+        pm_db_report_damage(loader->store, "a row is missing that another refers to");
+        query = NULL;
+    }
+    item = tables[table].read(loader, query);
+    g_hash_table_insert(loader->known[table], GSIZE_TO_POINTER(row), (void *)item);
+    return item;
+}
+
+static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
+{
+    sqlite3_stmt *query = pm_db_query(
+        loader->store,
+        "SELECT experiment_set, state, thread_name, count, stack FROM samples WHERE capture = ?",
+        "i", row);
+    while (pm_db_next(loader->store, query)) {
+        PmSample sample = {.experiments = load(loader, SETS, sqlite3_column_int64(query, 0))};
+        if (!sample.experiments)
+            continue;
+        sample.state = (PmState)sqlite3_column_int(query, 1);
+        sample.name = load(loader, NAMES, sqlite3_column_int64(query, 2));
+        sample.count = (guint)sqlite3_column_int(query, 3);
+        if (pm_type_includes(loader->type, sample.state))
+            sample.stack = load(loader, STACKS, sqlite3_column_int64(query, 4));
+        g_array_append_val(samples, sample);
+    }
+}
+
+PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
+{
+    enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, ALLOCATOR, FIGURES };
+    PmCapture *capture =
+        pm_capture_create((PmOrigin *)load(loader, ORIGINS, sqlite3_column_int64(query, PROCESS)));
+    capture->time_us = sqlite3_column_int64(query, TIME);
+    capture->engine = pm_pool_text(loader->pool, pm_db_text(query, ENGINE));
+    capture->pause = sqlite3_column_int64(query, PAUSE) * PM_MICROSECOND;
+    capture->period = sqlite3_column_int64(query, PERIOD) * PM_MICROSECOND;
+    capture->weight = sqlite3_column_double(query, WEIGHT);
+    capture->heap.allocator = pm_pool_text(loader->pool, pm_db_text(query, ALLOCATOR));
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+        if (sqlite3_column_type(query, FIGURES + i) != SQLITE_NULL)
+            capture->heap.figure[i] = sqlite3_column_int64(query, FIGURES + i);
+    load_samples(loader, sqlite3_column_int64(query, ROW), capture->samples);
+    return capture;
 }

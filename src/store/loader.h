@@ -1,14 +1,23 @@
-/* Loads stacks by their row IDs, for the length of one transaction. */
+/* Turns rows back into captures, for the length of one transaction. */
 #pragma once
 
-#include "profile/stack.h"
+#include "profile/profile.h"
 #include "store/store.h"
+
+#include <sqlite3.h>
 
 typedef struct PmLoader PmLoader;
 
-PmLoader *pm_loader_create(PmStore *store, PmPool *pool);
+/* It loads the samples that are in all of a set of `experiments`, and the stacks of one `type`. */
+PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments, PmType type);
 void pm_loader_destroy(PmLoader *loader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
 
-/* Never NULL: a missing row fails the transaction. */
-const PmStack *pm_loader_stack(PmLoader *loader, gint64 row);
+/* What a query must select for pm_loader_capture, from `captures c` and `heaps h`. */
+#define PM_CAPTURE_COLUMNS                                                                         \
+    "c.id, c.process, c.time_us, c.engine, c.pause_us, c.period_us, c.weight, h.allocator,"        \
+    " h.rss_bytes, h.anonymous_bytes, h.swap_bytes, h.arenas, h.system_bytes, h.mmapped_bytes,"    \
+    " h.in_use_bytes, h.free_bytes"
+
+/* The capture of the query's present row. Never NULL: a missing row fails the transaction. */
+PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query);

@@ -6,8 +6,9 @@
 #include "store/store.h"
 
 /* If nothing matches, the profile is empty. */
-PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, PmType type, PmPool *pool,
-                            GError **error);
+PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const PmQuery *query,
+                            PmPool *pool, GError **error);
 
 /* PmExperimentSummary, by ID. */
-GArray *pm_store_experiments(PmStore *store, PmPool *pool, GError **error);
+GArray *pm_store_experiments(PmStore *store, const PmTimeRange *range, PmPool *pool,
+                             GError **error);

@@ -1,7 +1,7 @@
 #include "symbols/binary.h"
 
+#include "profile/names.h"
 #include "symbols/extents.h"
-#include "symbols/names.h"
 #include "symbols/symtab.h"
 
 /* Past this many, binaries that no process uses any more are let go. */

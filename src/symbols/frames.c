@@ -1,6 +1,6 @@
 #include "symbols/frames.h"
 
-#include "symbols/names.h"
+#include "profile/names.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "symbols/source.h"
 
-#include "symbols/names.h"
+#include "profile/names.h"
 #include "symbols/ranges.h"
 
 #include <dwarf.h>

@@ -1,6 +1,6 @@
 #include "symbols/symtab.h"
 
-#include "symbols/names.h"
+#include "profile/names.h"
 
 static gboolean visit_section(Elf *elf, Elf_Scn *section, gsize strings, PmSymbolVisitor visit,
                               void *data)

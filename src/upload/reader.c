@@ -44,32 +44,42 @@ void pm_reader_close(PmReader *reader)
     g_free(reader);
 }
 
-GArray *pm_reader_experiments(PmReader *reader, PmPool *pool, GError **error)
+GArray *pm_reader_experiments(PmReader *reader, const PmTimeRange *range, PmPool *pool,
+                              GError **error)
 {
     if (reader->store)
-        return pm_store_experiments(reader->store, pool, error);
-    g_autoptr(json_t) answer = pm_client_get(reader->client, "/v1/experiments", error);
+        return pm_store_experiments(reader->store, range, pool, error);
+    g_autoptr(GString) path = g_string_new("/v1/experiments?");
+    if (range->since_us != 0)
+        g_string_append_printf(path, "since=%s&", pm_time_text(range->since_us, TRUE).text);
+    if (range->until_us != 0)
+        g_string_append_printf(path, "until=%s", pm_time_text(range->until_us, TRUE).text);
+    g_autoptr(json_t) answer = pm_client_get(reader->client, path->str, error);
     return answer ? pm_summaries_decode(answer, pool, error) : NULL;
 }
 
-static PmProfile *fetch_profile(PmReader *reader, const char *source, PmType type, PmPool *pool,
-                                GError **error)
+static PmProfile *fetch_profile(PmReader *reader, const PmSelector *selector, const PmQuery *query,
+                                PmPool *pool, GError **error)
 {
-    g_autoptr(PmSelector) selector = pm_selector_parse(source, error);
-    if (!selector)
-        return NULL;
     if (reader->store)
-        return pm_store_profile(reader->store, selector, type, pool, error);
-    g_autofree char *escaped = g_uri_escape_string(source, NULL, FALSE);
-    g_autofree char *path =
-        g_strdup_printf("/v1/profile?select=%s&type=%s", escaped, pm_type_name(type));
-    g_autoptr(json_t) answer = pm_client_get(reader->client, path, error);
+        return pm_store_profile(reader->store, selector, query, pool, error);
+    g_autoptr(GString) path = g_string_new("/v1/profile?type=");
+    g_string_append(path, pm_type_name(query->type));
+    g_autofree char *terms = pm_selector_format(selector);
+    if (terms)
+        g_string_append_uri_escaped(g_string_append(path, "&select="), terms, NULL, FALSE);
+    if (query->grouping != PM_GROUP_NONE)
+        g_string_append_printf(path, "&group_by=%s", pm_grouping_name(query->grouping));
+    if (query->with_spread)
+        g_string_append(path, "&spread");
+    g_autoptr(json_t) answer = pm_client_get(reader->client, path->str, error);
     return answer ? pm_profile_decode(answer, pool, error) : NULL;
 }
 
-static void explain_no_match(PmReader *reader, const char *source, PmPool *pool, GError **error)
+static void explain_no_match(PmReader *reader, const char *source, gboolean has_range, PmPool *pool,
+                             GError **error)
 {
-    g_autoptr(GArray) known = pm_reader_experiments(reader, pool, error);
+    g_autoptr(GArray) known = pm_reader_experiments(reader, &(PmTimeRange){0}, pool, error);
     if (!known)
         return;
     g_autoptr(GString) list = g_string_new(
@@ -79,27 +89,30 @@ static void explain_no_match(PmReader *reader, const char *source, PmPool *pool,
         const PmExperimentSummary *summary = &g_array_index(known, PmExperimentSummary, i);
         g_string_append_printf(list, "\n  %s (%" G_GINT64_FORMAT " sample%s)", summary->id,
                                summary->samples, pm_plural((guint64)summary->samples));
+        if (has_range)
+            g_string_append_printf(list, ", %s to %s", pm_time_text(summary->first_us, FALSE).text,
+                                   pm_time_text(summary->last_us, FALSE).text);
     }
     if (known->len > MAX_LISTED)
         g_string_append_printf(list, "\n  and %u more", known->len - MAX_LISTED);
-    pm_fail(error, PM_ERROR_NOT_FOUND, "no samples in %s match '%s'.\n%s", reader->place, source,
-            list->str);
+    pm_fail(error, PM_ERROR_NOT_FOUND, "no samples in %s match '%s'%s.\n%s", reader->place, source,
+            has_range ? " in that time" : "", list->str);
 }
 
-PmProfile *pm_reader_profile(PmReader *reader, const char *source, PmType type, PmPool *pool,
-                             GError **error)
+PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
+                             PmPool *pool, GError **error)
 {
-    g_autoptr(PmProfile) profile = fetch_profile(reader, source, type, pool, error);
+    g_autoptr(PmSelector) selector = pm_selector_parse(source, error);
+    if (!selector)
+        return NULL;
+    pm_time_range_narrow(&selector->range, &query->range);
+    source = source ? source : "all";
+    g_autoptr(PmProfile) profile = fetch_profile(reader, selector, query, pool, error);
     if (!profile)
         return NULL;
-    if (profile->samples > 0)
+    if (profile->samples > 0 || profile->left_out > 0)
         return g_steal_pointer(&profile);
-    if (profile->left_out > 0)
-        pm_fail(error, PM_ERROR_NOT_FOUND,
-                "no thread was running in the %" G_GINT64_FORMAT " samples of '%s'.\n"
-                "Fix: take more samples, or give --type wall to count waiting threads too.",
-                profile->left_out, source);
-    else
-        explain_no_match(reader, source, pool, error);
+    explain_no_match(reader, source, selector->range.since_us || selector->range.until_us, pool,
+                     error);
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* Where a reading command gets its data: a local store or a collector, with the same answers. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/selector.h"
 
 typedef struct PmReader PmReader;
 
@@ -10,9 +10,13 @@ PmReader *pm_reader_open(const char *db, const char *server, GError **error);
 void pm_reader_close(PmReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReader, pm_reader_close)
 
-/* `source` is an experiment ID or a selector. If nothing matches, the error lists what there is. */
-PmProfile *pm_reader_profile(PmReader *reader, const char *source, PmType type, PmPool *pool,
-                             GError **error);
+/*
+ * `source` is an experiment ID or a selector, or NULL for all. If nothing matches,
+ * the error lists what there is.
+ */
+PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
+                             PmPool *pool, GError **error);
 
 /* PmExperimentSummary, by ID. */
-GArray *pm_reader_experiments(PmReader *reader, PmPool *pool, GError **error);
+GArray *pm_reader_experiments(PmReader *reader, const PmTimeRange *range, PmPool *pool,
+                              GError **error);

@@ -50,11 +50,3 @@ TEST(gunzip_stops_at_its_limit_and_at_damage)
     assert_true(pm_error_is(error, PM_ERROR_LIMIT));
     assert_null(pm_gunzip(packed->str, packed->len - 1, 100000, NULL));
 }
-
-const struct CMUnitTest base_tests[] = {
-    cmocka_unit_test(durations_are_read_as_people_type_them),
-    cmocka_unit_test(sizes_are_read_and_written),
-    cmocka_unit_test(text_is_made_inert),
-    cmocka_unit_test(gunzip_stops_at_its_limit_and_at_damage),
-    {0},
-};

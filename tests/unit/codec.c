@@ -44,7 +44,7 @@ TEST(a_folded_name_stays_one_frame)
     pm_profile_add(profile, &(PmEntry){stack_of(pool, "step 2|<[u8; 32]>::x", TRUE), NULL, 2, 3});
     pm_profile_add(profile, &(PmEntry){stack_of(pool, "a\nb", FALSE), NULL, 2, 1});
     g_autoptr(GString) out = g_string_new(NULL);
-    pm_folded_write(out, profile);
+    pm_folded_write(out, profile, FALSE);
     assert_string_equal(out->str, "<[u8: 32]>::x;step_2 3\n[incomplete];a\\x0ab 1\n");
 }
 
@@ -70,12 +70,3 @@ TEST(selectors_are_parsed_or_refused)
     for (gsize i = 0; i < G_N_ELEMENTS(wrong); i++)
         assert_null(pm_selector_parse(wrong[i], NULL));
 }
-
-const struct CMUnitTest codec_tests[] = {
-    cmocka_unit_test(a_batch_decodes_to_what_was_encoded),
-    cmocka_unit_test(content_hashes_are_fixed),
-    cmocka_unit_test(a_folded_name_stays_one_frame),
-    cmocka_unit_test(gdb_output_is_found_among_noise),
-    cmocka_unit_test(selectors_are_parsed_or_refused),
-    {0},
-};

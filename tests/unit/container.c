@@ -46,9 +46,3 @@ TEST(plain_runc_is_known_by_the_cgroup_that_its_launcher_lacks)
     assert_string_equal(leaf, "db");
     assert_null(pm_cgroup_own_leaf("0::/user.slice/session-3.scope\n", "0::/init.scope\n"));
 }
-
-const struct CMUnitTest container_tests[] = {
-    cmocka_unit_test(each_runtime_is_known_by_its_cgroups),
-    cmocka_unit_test(plain_runc_is_known_by_the_cgroup_that_its_launcher_lacks),
-    {0},
-};

@@ -53,10 +53,3 @@ TEST(each_level_of_yama_is_explained)
     g_autofree char *text = pm_refusal_describe(&facts);
     assert_non_null(strstr(text, "another user"));
 }
-
-const struct CMUnitTest proc_tests[] = {
-    cmocka_unit_test(a_stat_line_survives_any_name),
-    cmocka_unit_test(maps_keep_odd_paths_and_never_overlap),
-    cmocka_unit_test(each_level_of_yama_is_explained),
-    {0},
-};

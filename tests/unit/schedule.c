@@ -73,11 +73,3 @@ TEST(uploads_back_off_with_jitter_up_to_a_ceiling)
     assert_in_range(first, 4 * minute, 12 * minute);
     assert_true(first != pm_upload_delay(random, minute, 5000));
 }
-
-const struct CMUnitTest schedule_tests[] = {
-    cmocka_unit_test(gaps_are_exponential_with_the_given_mean),
-    cmocka_unit_test(the_budget_holds_and_the_weights_undo_it),
-    cmocka_unit_test(lots_are_fair),
-    cmocka_unit_test(uploads_back_off_with_jitter_up_to_a_ceiling),
-    {0},
-};

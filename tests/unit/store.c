@@ -46,11 +46,11 @@ static GString *fold_captures(const GPtrArray *captures, PmPool *pool)
     for (guint i = 0; i < captures->len; i++)
         pm_profile_add_capture(profile, captures->pdata[i], PM_GROUP_NONE, pool);
     GString *out = g_string_new(NULL);
-    pm_folded_write(out, profile);
+    pm_folded_write(out, profile, FALSE);
     return out;
 }
 
-TEST(a_query_gives_back_what_was_stored_once)
+FIXTURE_TEST(a_query_gives_back_what_was_stored_once, set_up, tear_down)
 {
     Fixture *fixture = *state;
     guint added;
@@ -58,15 +58,15 @@ TEST(a_query_gives_back_what_was_stored_once)
     assert_int_equal(added, 0);
     g_autoptr(PmSelector) selector = pm_selector_parse("A,host=web1", NULL);
     g_autoptr(PmProfile) profile =
-        pm_store_profile(fixture->store, selector, PM_TYPE_CPU, fixture->pool, NULL);
+        pm_store_profile(fixture->store, selector, &(PmQuery){PM_TYPE_CPU}, fixture->pool, NULL);
     g_autoptr(GString) stored = g_string_new(NULL);
-    pm_folded_write(stored, profile);
+    pm_folded_write(stored, profile, FALSE);
     g_autoptr(GString) expected = fold_captures(fixture->captures, fixture->pool);
     assert_string_equal(stored->str, expected->str);
     assert_int_equal(profile->captures, 1000);
 }
 
-TEST(batches_are_bounded_stable_and_cover_everything)
+FIXTURE_TEST(batches_are_bounded_stable_and_cover_everything, set_up, tear_down)
 {
     Fixture *fixture = *state;
     g_autoptr(GPtrArray) all = pm_capture_list_create();
@@ -87,7 +87,7 @@ TEST(batches_are_bounded_stable_and_cover_everything)
     assert_string_equal(sent->str, expected->str);
 }
 
-TEST(only_unsent_captures_count_as_lost)
+FIXTURE_TEST(only_unsent_captures_count_as_lost, set_up, tear_down)
 {
     Fixture *fixture = *state;
     gint64 mark;
@@ -100,7 +100,7 @@ TEST(only_unsent_captures_count_as_lost)
     assert_int_equal(pm_db_run(fixture->store, "SELECT count(*) FROM frames", ""), 0);
 }
 
-TEST(a_migration_happens_whole_or_not_at_all)
+FIXTURE_TEST(a_migration_happens_whole_or_not_at_all, set_up, tear_down)
 {
     Fixture *fixture = *state;
     const char *scripts[] = {"never run", "ALTER TABLE captures ADD note", "nonsense", NULL};
@@ -112,12 +112,3 @@ TEST(a_migration_happens_whole_or_not_at_all)
     assert_int_equal(pm_db_run(fixture->store, "SELECT sum(note) FROM captures", ""), 1000);
     assert_null(pm_store_open(fixture->path, PM_STORE_READ, NULL));
 }
-
-const struct CMUnitTest store_tests[] = {
-    cmocka_unit_test_setup_teardown(a_query_gives_back_what_was_stored_once, set_up, tear_down),
-    cmocka_unit_test_setup_teardown(batches_are_bounded_stable_and_cover_everything, set_up,
-                                    tear_down),
-    cmocka_unit_test_setup_teardown(only_unsent_captures_count_as_lost, set_up, tear_down),
-    cmocka_unit_test_setup_teardown(a_migration_happens_whole_or_not_at_all, set_up, tear_down),
-    {0},
-};

@@ -1,6 +1,6 @@
 #include "units.h"
 
-#include "symbols/names.h"
+#include "profile/names.h"
 #include "symbols/perf_map.h"
 
 TEST(generated_code_is_named_without_tier_or_signature)
@@ -55,10 +55,3 @@ TEST(an_exported_and_plain_alias_wins)
     assert_true(pm_name_compare_aliases("malloc", FALSE, "__libc_malloc", FALSE) < 0);
     assert_true(pm_name_compare_aliases("free@@GLIBC_2.2.5", FALSE, "cfree", FALSE) < 0);
 }
-
-const struct CMUnitTest symbols_tests[] = {
-    cmocka_unit_test(generated_code_is_named_without_tier_or_signature),
-    cmocka_unit_test(a_function_has_one_spelling),
-    cmocka_unit_test(an_exported_and_plain_alias_wins),
-    {0},
-};

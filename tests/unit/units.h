@@ -1,4 +1,3 @@
-/* Each file of tests exports a list, which ends with an empty entry. */
 #pragma once
 
 #include <setjmp.h>
@@ -9,7 +8,15 @@
 #include <cmocka.h>
 #include <glib.h>
 
-#define TEST(name) static void name(void **state G_GNUC_UNUSED)
+void enrol_test(const struct CMUnitTest *test);
 
-extern const struct CMUnitTest base_tests[], proc_tests[], symbols_tests[], codec_tests[],
-    schedule_tests[], store_tests[], unwind_tests[], container_tests[];
+/* A test enrols itself, so that none can be left off a list. */
+#define FIXTURE_TEST(name, set_up, tear_down)                                                      \
+    static void name(void **state);                                                                \
+    __attribute__((constructor)) static void enrol_##name(void)                                    \
+    {                                                                                              \
+        enrol_test(&(struct CMUnitTest){#name, name, set_up, tear_down});                          \
+    }                                                                                              \
+    static void name(void **state G_GNUC_UNUSED)
+
+#define TEST(name) FIXTURE_TEST(name, NULL, NULL)

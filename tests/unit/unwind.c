@@ -56,9 +56,3 @@ TEST(junk_code_is_followed_safely)
     }
     pm_thread_destroy(holder);
 }
-
-const struct CMUnitTest unwind_tests[] = {
-    cmocka_unit_test(a_frame_has_the_same_shape_from_either_end),
-    cmocka_unit_test(junk_code_is_followed_safely),
-    {0},
-};

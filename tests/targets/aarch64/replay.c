@@ -54,7 +54,7 @@ int main(int argc, char **argv)
     const PmStack *stack = pm_frames_name(space, pool, NULL, walk.sites, walk.complete);
     pm_profile_add(profile, &(PmEntry){stack, NULL, 1, 1});
     g_autoptr(GString) out = g_string_new(NULL);
-    pm_folded_write(out, profile);
+    pm_folded_write(out, profile, FALSE);
     fputs(out->str, stdout);
     pm_space_destroy(space);
     pm_binaries_destroy(binaries);

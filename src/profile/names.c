@@ -1,4 +1,4 @@
-#include "symbols/names.h"
+#include "profile/names.h"
 
 #include "base/text.h"
 

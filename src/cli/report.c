@@ -1,0 +1,135 @@
+#include "base/error.h"
+#include "cli/profile_output.h"
+#include "cli/sources.h"
+#include "cli/values.h"
+#include "codec/answers.h"
+#include "profile/functions.h"
+#include "render/profile_text.h"
+
+typedef struct {
+    PmSources sources;
+    gboolean list, tree, inverted;
+    char *focus;
+    guint top;
+    PmOutput output;
+} Settings;
+
+#define AT(field) offsetof(Settings, field)
+
+static const PmOption options[] = {
+    {"list", NULL, pm_parse_switch, AT(list),
+     "List the experiments, with samples, hosts and time span"},
+    {"top", "N", pm_parse_count, AT(top), "Show this many functions in text (default 40)"},
+    {"tree", NULL, pm_parse_switch, AT(tree), "Show the call tree in text"},
+    {"focus", "FUNCTION", pm_parse_text, AT(focus),
+     "Keep only this function and what it calls; a part of its name will do"},
+    {"inverted", NULL, pm_parse_switch, AT(inverted), "Go from the leaves to their callers"},
+    {"group-by", "WHAT", pm_parse_grouping, AT(sources.query.grouping),
+     "Add a root frame: thread or process"},
+    {0},
+};
+
+static const PmCommand command = {
+    .name = "pmprof-report",
+    .usage = "[SOURCE]",
+    .intro = "Examples:\n"
+             "  pmprof-report --list                    # the experiments\n"
+             "  pmprof-report A                         # top functions\n"
+             "  pmprof-report A --tree --focus parse --since 2h\n"
+             "  pmprof-report experiment=B,host=web3 -o report.html\n"
+             "  pmprof-report stacks.txt --format folded\n\n"
+             "Shows an experiment, a selector, or all that is stored; or a file of folded\n"
+             "stacks, pprof, pmprof's JSON, or backtraces from gdb, pstack or eu-stack.\n"
+             "Formats: text, json, folded, svg, html, pprof, speedscope, pt-pmp.",
+    .groups = (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
+                                      {"Result:", pm_output_options, AT(output)},
+                                      {NULL, options, 0},
+                                      {0}},
+};
+
+static gboolean write_list(GString *out, Settings *settings, PmPool *pool, GError **error)
+{
+    PmReader *reader = pm_sources_reader(&settings->sources, error);
+    g_autoptr(GArray) summaries =
+        reader ? pm_reader_experiments(reader, &settings->sources.query.range, pool, error) : NULL;
+    if (!summaries)
+        return FALSE;
+    if (settings->output.format == PM_FORMAT_JSON) {
+        g_autoptr(json_t) document = pm_summaries_encode(summaries);
+        pm_json_append_pretty(out, document);
+    } else {
+        pm_summaries_write_text(out, summaries);
+    }
+    return TRUE;
+}
+
+static gboolean write_profile(GString *out, Settings *settings, const char *source, PmPool *pool,
+                              GError **error)
+{
+    g_autoptr(PmProfile) profile = pm_sources_load(&settings->sources, source, pool, error);
+    const char *focus = profile && settings->focus
+                            ? pm_profile_find_function(profile, settings->focus, error)
+                            : NULL;
+    if (!profile || (settings->focus && !focus))
+        return FALSE;
+    g_autoptr(GString) title = g_string_new(source ? source : "all");
+    if (focus) {
+        double all = profile->seconds;
+        pm_profile_focus(profile, focus, pool);
+        g_string_append_printf(title, ", within %s (%.1f%% of the time)", focus,
+                               100 * profile->seconds / all);
+    }
+    gboolean is_text = settings->output.format == PM_FORMAT_TEXT;
+    if (is_text && focus)
+        pm_profile_write_title(out, title->str);
+    if (is_text && (settings->tree || settings->inverted || settings->sources.query.grouping))
+        pm_profile_write_tree(out, profile, settings->inverted);
+    else
+        pm_output_append_profile(out, settings->output.format,
+                                 &(PmPicture){title->str, profile, .inverted = settings->inverted},
+                                 settings->top);
+    return TRUE;
+}
+
+static guint formats_for(const Settings *settings)
+{
+    guint text = PM_FORMAT_BIT(PM_FORMAT_TEXT);
+    if (settings->list)
+        return text | PM_FORMAT_BIT(PM_FORMAT_JSON);
+    if (settings->inverted)
+        return text | PM_FORMAT_BIT(PM_FORMAT_FOLDED) | PM_FORMAT_BIT(PM_FORMAT_SVG) |
+               PM_FORMAT_BIT(PM_FORMAT_HTML);
+    return PM_PROFILE_FORMATS;
+}
+
+static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)
+{
+    if (!pm_command_line_apply(line, settings, error))
+        return FALSE;
+    if (line->argument_count > (settings->list ? 0 : 1))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       settings->list ? "--list takes no source"
+                                      : "give one source; pmprof-diff compares two");
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (!pm_output_prepare(&settings->output, formats_for(settings), error))
+        return FALSE;
+    /* Saved JSON then serves pmprof-diff as well as the store does. */
+    settings->sources.query.with_spread = settings->output.format == PM_FORMAT_JSON;
+    return (settings->list ? write_list(out, settings, pool, error)
+                           : write_profile(out, settings, line->arguments[0], pool, error)) &&
+           pm_output_write(&settings->output, out, error);
+}
+
+int main(int argc, char **argv)
+{
+    g_auto(PmCommandLine) line = {0};
+    pm_command_line_parse(&command, argc, argv, &line);
+    Settings settings = {.sources.query.type = PM_TYPE_CPU, .top = PM_USUAL_TOP};
+    g_autoptr(GError) error = NULL;
+    gboolean done = run(&line, &settings, &error);
+    pm_sources_deinit(&settings.sources);
+    g_free(settings.focus);
+    g_free(settings.output.path);
+    return done ? 0 : pm_exit_status_of(error);
+}

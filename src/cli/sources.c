@@ -1,0 +1,104 @@
+#include "cli/sources.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "cli/values.h"
+#include "codec/import.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define AT(field) offsetof(PmSources, field)
+
+const PmOption pm_source_options[] = {
+    {"db", "FILE", pm_parse_text, AT(db), "Read this store (default $PMPROF_DB, or the usual one)"},
+    {"server", "URL", pm_parse_text, AT(server),
+     "Ask this pmprof-collector instead (default $PMPROF_SERVER)"},
+    {"type", "TYPE", pm_parse_type, AT(query.type),
+     "cpu: running threads (the default). wall: all"},
+    {"since", "TIME", pm_parse_time, AT(query.range.since_us),
+     "Only captures from this time on: ISO 8601, or an age such as 2h"},
+    {"until", "TIME", pm_parse_time, AT(query.range.until_us), "Only captures before this time"},
+    {0},
+};
+
+void pm_sources_deinit(PmSources *sources)
+{
+    g_free(sources->db);
+    g_free(sources->server);
+    g_clear_pointer(&sources->reader, pm_reader_close);
+}
+
+PmReader *pm_sources_reader(PmSources *sources, GError **error)
+{
+    if (!sources->reader)
+        sources->reader = pm_reader_open(sources->db, sources->server, error);
+    return sources->reader;
+}
+
+static gboolean is_file(const char *source)
+{
+    struct stat file;
+    return source &&
+           (g_str_equal(source, "-") || *source == '/' || g_str_has_prefix(source, "./") ||
+            (stat(source, &file) == 0 && !S_ISDIR(file.st_mode)));
+}
+
+static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool, GError **error)
+{
+    gboolean is_stdin = g_str_equal(path, "-");
+    const char *name = is_stdin ? "standard input" : path;
+    if (!is_stdin && !strpbrk(path, "./"))
+        pm_log("reading the file %s; for the experiment, say experiment=%s", path, path);
+    g_autoptr(GString) content = is_stdin ? pm_read_all(STDIN_FILENO, PM_MAX_IMPORT)
+                                          : pm_read_file_at(AT_FDCWD, path, PM_MAX_IMPORT);
+    if (!content && errno == EFBIG)
+        pm_fail(error, PM_ERROR_LIMIT, "%s is larger than the limit of %s", name,
+                pm_size_text(PM_MAX_IMPORT).text);
+    else if (!content)
+        pm_fail_errno(error, "cannot read %s", name);
+    if (!content)
+        return NULL;
+    PmProfile *profile = pm_import(content, query, pool, error);
+    if (!profile)
+        g_prefix_error(error, "%s: ", name);
+    return profile;
+}
+
+static PmProfile *load_stored(PmSources *sources, const char *source, PmPool *pool, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    PmReader *reader = pm_sources_reader(sources, &problem);
+    PmProfile *profile =
+        reader ? pm_reader_profile(reader, source, &sources->query, pool, &problem) : NULL;
+    if (profile)
+        return profile;
+    if (source && pm_error_is(problem, PM_ERROR_NOT_FOUND) && strpbrk(source, "./") &&
+        !strchr(source, '='))
+        g_prefix_error(&problem, "there is no file %s, and ", source);
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return NULL;
+}
+
+PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
+{
+    const PmTimeRange *range = &sources->query.range;
+    if (range->until_us != 0 && range->until_us <= range->since_us) {
+        pm_fail(error, PM_ERROR_USAGE, "--since must be earlier than --until");
+        return NULL;
+    }
+    g_autoptr(PmProfile) profile = is_file(source) ? load_file(source, &sources->query, pool, error)
+                                                   : load_stored(sources, source, pool, error);
+    if (!profile || profile->samples > 0)
+        return g_steal_pointer(&profile);
+    pm_fail(error, PM_ERROR_NOT_FOUND,
+            "no thread was running in the %ld samples of '%s'.\n"
+            "Fix: take more samples, or give --type wall to count waiting threads too.",
+            profile->left_out, source ? source : "all");
+    return NULL;
+}

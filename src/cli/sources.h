@@ -1,0 +1,23 @@
+/* Where pmprof-diff and pmprof-report get their profiles: a store, a collector or files. */
+#pragma once
+
+#include "cli/options.h"
+#include "upload/reader.h"
+
+typedef struct {
+    char *db, *server;
+    PmQuery query;
+    PmReader *reader; /* opened when it is first needed */
+} PmSources;
+
+extern const PmOption pm_source_options[]; /* for a PmSources */
+
+void pm_sources_deinit(PmSources *sources);
+
+PmReader *pm_sources_reader(PmSources *sources, GError **error);
+
+/*
+ * `source` is a file, "-" for stdin, an experiment ID, a selector, or NULL for all that is stored.
+ * The profile has samples.
+ */
+PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error);

@@ -1,0 +1,135 @@
+#include "codec/spread_json.h"
+
+#include "base/error.h"
+
+static json_t *encode_texts(GHashTable *set)
+{
+    json_t *array = json_array();
+    g_autoptr(GList) texts = g_list_sort(g_hash_table_get_keys(set), (GCompareFunc)g_strcmp0);
+    for (const GList *text = texts; text; text = text->next)
+        json_array_append_new(array, json_string(text->data));
+    return array;
+}
+
+/* One flat array, since a JSON array for each cell would take several times the memory. */
+static json_t *encode_cluster(PmCluster *cluster)
+{
+    pm_cluster_compact(cluster);
+    json_t *numbers = json_pack("[if]", cluster->slot, cluster->seconds);
+    for (guint i = 0; i < cluster->cells->len; i++) {
+        const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
+        json_array_append_new(numbers, json_integer(cell->entry));
+        json_array_append_new(numbers, json_real(cell->seconds));
+    }
+    return numbers;
+}
+
+static json_t *encode_run(const PmRun *run)
+{
+    json_t *clusters = json_array(), *heap = json_object();
+    g_autoptr(GList) all = g_hash_table_get_values(run->clusters);
+    for (const GList *cluster = all; cluster; cluster = cluster->next)
+        json_array_append_new(clusters, encode_cluster(cluster->data));
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+        if (run->heap_count[i] > 0)
+            json_object_set_new(
+                heap, pm_heap_figure_name(i),
+                json_pack("[fI]", run->heap_sum[i], (json_int_t)run->heap_count[i]));
+    g_autofree char *id = pm_id_format(run->id), *host = pm_id_format(run->host);
+    g_autofree char *service = pm_id_format(run->service);
+    return json_pack("{ss ss ss sI sI so so so}", "id", id, "host", host, "service", service,
+                     "first_us", (json_int_t)run->first_us, "last_us", (json_int_t)run->last_us,
+                     "experiments", encode_texts(run->experiment_sets), "heap", heap, "clusters",
+                     clusters);
+}
+
+json_t *pm_spread_encode(PmSpread *spread)
+{
+    json_t *runs = json_array();
+    g_autoptr(GList) all = g_hash_table_get_values(spread->runs);
+    for (const GList *run = all; run; run = run->next)
+        json_array_append_new(runs, encode_run(run->data));
+    return json_pack("{sf sf so so}", "sample_squares", spread->sample_squares, "capture_squares",
+                     spread->capture_squares, "engines", encode_texts(spread->engines), "processes",
+                     runs);
+}
+
+static void decode_texts(const json_t *array, PmPool *pool, GHashTable *set)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_is_string(json_array_get(array, i)))
+            g_hash_table_add(
+                set, (void *)pm_pool_text(pool, json_string_value(json_array_get(array, i))));
+}
+
+/* The pair of an index below `limit` and positive seconds that starts at `at`. */
+static gboolean decode_pair(const json_t *numbers, size_t at, guint limit, PmCell *pair,
+                            GError **error)
+{
+    json_t *index = json_array_get(numbers, at);
+    *pair = (PmCell){(guint)json_integer_value(index),
+                     json_number_value(json_array_get(numbers, at + 1))};
+    return (json_is_integer(index) && (guint64)json_integer_value(index) < limit &&
+            pair->seconds > 0) ||
+           pm_fail(error, PM_ERROR_INVALID, "a cluster's index or seconds are out of range");
+}
+
+static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run, GError **error)
+{
+    PmCell pair;
+    if (!decode_pair(numbers, 0, PM_SLOTS, &pair, error))
+        return FALSE;
+    PmCluster *cluster = pm_run_cluster(run, pair.entry);
+    cluster->seconds += pair.seconds;
+    for (size_t at = 2; at < json_array_size(numbers); at += 2) {
+        if (!decode_pair(numbers, at, entries, &pair, error))
+            return FALSE;
+        pm_cluster_add(cluster, pair.entry, pair.seconds);
+    }
+    return TRUE;
+}
+
+static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSpread *spread,
+                           GError **error)
+{
+    const char *id_text, *host, *service;
+    json_int_t first_us, last_us;
+    PmId id;
+    json_t *heap, *clusters = pm_json_array_member(encoded, "clusters", error);
+    if (!clusters ||
+        !pm_json_unpack(encoded, "process", error, "{ss ss ss sI sI so}", "id", &id_text, "host",
+                        &host, "service", &service, "first_us", &first_us, "last_us", &last_us,
+                        "heap", &heap) ||
+        !pm_id_parse(id_text, &id, error))
+        return FALSE;
+    PmRun *run = pm_spread_run(spread, id);
+    if (!pm_id_parse(host, &run->host, error) || !pm_id_parse(service, &run->service, error))
+        return FALSE;
+    run->first_us = first_us;
+    run->last_us = last_us;
+    decode_texts(json_object_get(encoded, "experiments"), pool, run->experiment_sets);
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
+        const json_t *pair = json_object_get(heap, pm_heap_figure_name(i));
+        run->heap_sum[i] = json_number_value(json_array_get(pair, 0));
+        run->heap_count[i] = json_integer_value(json_array_get(pair, 1));
+    }
+    for (size_t i = 0; i < json_array_size(clusters); i++)
+        if (!decode_cluster(json_array_get(clusters, i), entries, run, error))
+            return FALSE;
+    return TRUE;
+}
+
+PmSpread *pm_spread_decode(json_t *encoded, guint entries, PmPool *pool, GError **error)
+{
+    g_autoptr(PmSpread) spread = pm_spread_create();
+    json_t *runs = pm_json_array_member(encoded, "processes", error);
+    if (!runs ||
+        !pm_json_unpack(encoded, "spread", error, "{sF sF}", "sample_squares",
+                        &spread->sample_squares, "capture_squares", &spread->capture_squares))
+        return NULL;
+    decode_texts(json_object_get(encoded, "engines"), pool, spread->engines);
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        if (!decode_run(json_array_get(runs, i), entries, pool, spread, error))
+            return NULL;
+    return g_steal_pointer(&spread);
+}

@@ -1,0 +1,148 @@
+#include "diff/caveats.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { A = PM_SIDE_A, B = PM_SIDE_B, ENOUGH_FREEDOM = 8 };
+
+#define SAY(list, ...) g_ptr_array_add(list, g_strdup_printf(__VA_ARGS__))
+
+static gboolean share_samples(const PmRun *a, const PmRun *b)
+{
+    if (a->last_us < b->first_us || b->last_us < a->first_us)
+        return FALSE;
+    g_autoptr(GList) sets = g_hash_table_get_keys(a->experiment_sets);
+    for (const GList *set = sets; set; set = set->next)
+        if (g_hash_table_contains(b->experiment_sets, set->data))
+            return TRUE;
+    return FALSE;
+}
+
+static void check_overlap(PmDiff *diff)
+{
+    const PmSpread *a = diff->profile[A]->spread, *b = diff->profile[B]->spread;
+    gboolean overlap = g_str_equal(diff->source[A], diff->source[B]);
+    g_autoptr(GList) runs = a && b ? g_hash_table_get_values(a->runs) : NULL;
+    for (const GList *at = runs; at; at = at->next) {
+        const PmRun *run = at->data, *other = g_hash_table_lookup(b->runs, &run->id);
+        diff->share_processes |=
+            other && run->first_us <= other->last_us && other->first_us <= run->last_us;
+        overlap |= other && share_samples(run, other);
+    }
+    if (overlap)
+        SAY(diff->warnings,
+            "The sides overlap: some samples are in both, which hides differences.");
+    else if (diff->share_processes && diff->normalization == PM_NORMALIZE_CAPTURE)
+        SAY(diff->warnings, "The sides share processes, and each counts only the captures that "
+                            "hold one of its threads. --normalize stable suits that better.");
+}
+
+static char *list_engines(const PmSpread *spread)
+{
+    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(spread->engines, NULL);
+    qsort(names, g_hash_table_size(spread->engines), sizeof *names, pm_text_compare_indirect);
+    return g_strjoinv(" and ", names);
+}
+
+typedef struct {
+    double unnamed, kernel;
+} Makeup;
+
+static Makeup makeup_of(const PmProfile *profile)
+{
+    Makeup makeup = {0};
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const PmEntry *entry = profile->entries->pdata[i];
+        const PmFrame *leaf = entry->stack->depth > 0 ? entry->stack->frames[0] : NULL;
+        double share = entry->seconds / profile->seconds;
+        makeup.kernel += leaf && (leaf->flags & PM_FRAME_KERNEL) ? share : 0;
+        makeup.unnamed += leaf && strstr(leaf->function, "+0x") ? share : 0;
+    }
+    return makeup;
+}
+
+static void check_method(PmDiff *diff)
+{
+    const char *const prefix = "The sides were captured differently:";
+    const double notable = 0.2;
+    const PmProfile *a = diff->profile[A], *b = diff->profile[B];
+    if (a->type != b->type && a->type != PM_TYPE_UNSTATED && b->type != PM_TYPE_UNSTATED)
+        SAY(diff->warnings, "%s A has %s samples, and B %s samples.", prefix, pm_type_name(a->type),
+            pm_type_name(b->type));
+    if (a->spread && b->spread) {
+        g_autofree char *of_a = list_engines(a->spread), *of_b = list_engines(b->spread);
+        if (*of_a && *of_b && !g_str_equal(of_a, of_b))
+            SAY(diff->warnings, "%s A with the engine %s, and B with %s.", prefix, of_a, of_b);
+    } else if (a->spread || b->spread) {
+        SAY(diff->warnings, "%s only %c has captures.", prefix, a->spread ? 'A' : 'B');
+    }
+    Makeup in_a = makeup_of(a), in_b = makeup_of(b);
+    if ((in_a.kernel > 0) != (in_b.kernel > 0) && in_a.kernel + in_b.kernel > notable)
+        SAY(diff->warnings, "%s only %c has kernel frames.", prefix, in_a.kernel > 0 ? 'A' : 'B');
+    if (fabs(in_a.unnamed - in_b.unnamed) > notable)
+        SAY(diff->warnings, "%s %.0f%% of A and %.0f%% of B is in functions without a symbol.",
+            prefix, 100 * in_a.unnamed, 100 * in_b.unnamed);
+    double cut_a = (double)a->incomplete / (double)a->samples;
+    double cut_b = (double)b->incomplete / (double)b->samples;
+    if (fabs(cut_a - cut_b) > notable / 4)
+        SAY(diff->warnings, "%s %.0f%% of A's stacks and %.0f%% of B's are incomplete.", prefix,
+            100 * cut_a, 100 * cut_b);
+}
+
+void pm_caveats_warn(PmDiff *diff)
+{
+    check_overlap(diff);
+    check_method(diff);
+}
+
+/* The level that limits the largest service. */
+static const PmLevel *main_level(const PmDesign *design)
+{
+    const double much = 0.5;
+    const PmLevel *found = NULL;
+    for (guint i = 0; i < design->levels->len; i++) {
+        const PmLevel *level = &g_array_index(design->levels, PmLevel, i);
+        double weight = level->base[A] + level->base[B];
+        gboolean is_better =
+            !found || (level->service == found->service ? level->differs && !found->differs
+                                                        : weight > found->base[A] + found->base[B]);
+        found = weight >= much && is_better ? level : found;
+    }
+    return found;
+}
+
+static void note_units(PmDiff *diff)
+{
+    const PmLevel *level = main_level(diff->design);
+    const char *units = level && level->unit == PM_UNIT_HOST ? "hosts" : "processes";
+    if (!level)
+        SAY(diff->notes, "Errors come from the scatter between captures. With one process of a "
+                         "service on a side, they cannot show whether another run or host would "
+                         "agree.");
+    else if (level->differs && level->freedom < ENOUGH_FREEDOM)
+        SAY(diff->notes,
+            "Errors come from %u and %u %s, which differ among themselves. So few can show only "
+            "very large changes: add %s, not samples.",
+            level->units[A], level->units[B], units, units);
+    else
+        SAY(diff->notes, "Errors come from the scatter between %u and %u %s, and their captures.",
+            level->units[A], level->units[B], units);
+}
+
+void pm_caveats_note(PmDiff *diff)
+{
+    const PmProfile *a = diff->profile[A], *b = diff->profile[B];
+    if (!a->spread || !b->spread)
+        SAY(diff->notes, "A file with only counts is taken as independent samples. If its counts "
+                         "are weights, or threads moved together, the intervals are too narrow.");
+    if ((a->spread && a->captures < PM_FEW_CAPTURES) ||
+        (b->spread && b->captures < PM_FEW_CAPTURES))
+        SAY(diff->notes,
+            "With fewer than %d captures on a side, each counts as one sample, since its threads "
+            "may move together. Take more captures.",
+            PM_FEW_CAPTURES);
+    else if (a->spread && b->spread)
+        note_units(diff);
+}

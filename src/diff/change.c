@@ -1,0 +1,59 @@
+#include "diff/change.h"
+
+#include "base/text.h"
+#include "diff/student.h"
+
+#include <math.h>
+
+double pm_change_margin(const PmChange *change)
+{
+    return change->error * pm_student_limit(PM_ALPHA, change->freedom);
+}
+
+typedef struct {
+    double chance;
+    PmChange *change;
+} Candidate;
+
+static int compare_chances(const void *a, const void *b)
+{
+    return PM_COMPARE(((const Candidate *)a)->chance, ((const Candidate *)b)->chance);
+}
+
+void pm_changes_judge(PmChange *changes, guint count)
+{
+    const double hopeless = 1.9; /* no t this small is significant even alone */
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    guint tested = 0;
+    for (PmChange *change = changes; change < changes + count; change++) {
+        double t = fabs(pm_change_delta(change)) / change->error;
+        tested += change->is_tested;
+        change->significant = FALSE;
+        if (change->is_tested && t > hopeless)
+            g_array_append_val(candidates,
+                               ((Candidate){pm_student_tails(t, change->freedom), change}));
+    }
+    g_array_sort(candidates, compare_chances);
+    const Candidate *sorted = (const Candidate *)candidates->data;
+    guint found = candidates->len;
+    while (found > 0 && sorted[found - 1].chance > PM_ALPHA * found / tested)
+        found--;
+    for (guint i = 0; i < found; i++)
+        sorted[i].change->significant = TRUE;
+}
+
+double pm_changes_detectable(const PmChange *changes, guint count)
+{
+    const double tails_for_power = 0.4;
+    double error = NAN, freedom = INFINITY;
+    guint tested = 0;
+    for (guint i = 0; i < count; i++) {
+        if (changes[i].is_tested) {
+            tested++;
+            error = fmax(error, changes[i].error);
+            freedom = fmin(freedom, changes[i].freedom);
+        }
+    }
+    return error * (pm_student_limit(PM_ALPHA / MAX(tested, 1), freedom) +
+                    pm_student_limit(tails_for_power, freedom));
+}

@@ -1,0 +1,28 @@
+/* One quantity on both sides of a diff, and whether it differs by more than noise. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The share of false discoveries that is accepted, and what an interval may miss. */
+#define PM_ALPHA 0.05
+
+typedef struct {
+    double value[PM_SIDES];
+    double error, freedom; /* of B less A: its standard error, NaN if unknown, and the t's */
+    gboolean is_tested;
+    gboolean significant;
+} PmChange;
+
+static inline double pm_change_delta(const PmChange *change)
+{
+    return change->value[PM_SIDE_B] - change->value[PM_SIDE_A];
+}
+
+/* Half the width of the 95% interval; NaN if there is none. */
+double pm_change_margin(const PmChange *change);
+
+/* Sets `significant` among those that are tested, by Benjamini and Hochberg's rule. */
+void pm_changes_judge(PmChange *changes, guint count);
+
+/* The least change that four diffs in five would find in any of them; NaN if none is tested. */
+double pm_changes_detectable(const PmChange *changes, guint count);

@@ -1,0 +1,167 @@
+#include "diff/design.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+static double cluster_base(const PmDesign *design, int side, const PmCluster *cluster)
+{
+    if (design->normalization == PM_NORMALIZE_CAPTURE)
+        return cluster->seconds;
+    double seconds = 0;
+    for (guint i = 0; i < cluster->cells->len; i++) {
+        const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
+        if (!design->is_stable[side] || design->is_stable[side][cell->entry])
+            seconds += cell->seconds;
+    }
+    return seconds;
+}
+
+static double stable_seconds(const PmProfile *profile, const guint8 *is_stable)
+{
+    double seconds = 0;
+    for (guint i = 0; i < profile->entries->len; i++)
+        seconds += is_stable[i] ? ((const PmEntry *)profile->entries->pdata[i])->seconds : 0;
+    return seconds;
+}
+
+static void add_side(PmDesign *design, int side, GArray *parts)
+{
+    const PmProfile *profile = design->profile[side];
+    const PmSpread *spread = profile->spread;
+    guint first = parts->len;
+    double clustered = 0;
+    g_autoptr(GList) runs = spread ? g_hash_table_get_values(spread->runs) : NULL;
+    for (const GList *run = runs; run; run = run->next) {
+        g_autoptr(GList) clusters = g_hash_table_get_values(((PmRun *)run->data)->clusters);
+        for (const GList *at = clusters; at; at = at->next) {
+            PmPart part = {side, run->data, at->data, cluster_base(design, side, at->data)};
+            clustered += part.base;
+            g_array_append_val(parts, part);
+        }
+    }
+    design->base[side] = design->normalization == PM_NORMALIZE_CAPTURE ? clustered
+                         : design->is_stable[side]
+                             ? stable_seconds(profile, design->is_stable[side])
+                             : profile->seconds;
+    for (guint i = first; i < parts->len; i++)
+        g_array_index(parts, PmPart, i).base /= design->base[side];
+
+    double all = profile->seconds * profile->seconds;
+    design->draw[side] = spread ? spread->sample_squares / all : 1 / (double)profile->samples;
+    design->capture[side] = spread ? spread->capture_squares / all : design->draw[side];
+    if (profile->captures < PM_FEW_CAPTURES)
+        design->draw[side] = design->capture[side];
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return PM_COMPARE(((const PmPart *)a)->key, ((const PmPart *)b)->key);
+}
+
+static int compare_services(const void *a, const void *b)
+{
+    return PM_COMPARE(((const PmPart *)a)->run->service, ((const PmPart *)b)->run->service);
+}
+
+guint pm_level_unit_end(const PmLevel *level, guint first, double base[PM_SIDES])
+{
+    const PmPart *parts = (const PmPart *)level->parts->data;
+    base[PM_SIDE_A] = base[PM_SIDE_B] = 0;
+    guint end = first;
+    for (; end < level->parts->len && parts[end].key == parts[first].key; end++)
+        base[parts[end].side] += parts[end].base;
+    return end;
+}
+
+/* Unequal units count as fewer, and one that is on both sides counts once. */
+static void count_freedom(PmLevel *level)
+{
+    for (int side = 0; side < PM_SIDES; side++)
+        if (level->units[side] > 1)
+            level->side_freedom[side] = pow(level->base[side], 2) / level->squares[side] - 1;
+    double overlap =
+        level->shared > 0
+            ? level->shared / sqrt(level->squares[PM_SIDE_A] * level->squares[PM_SIDE_B])
+            : 0;
+    level->freedom =
+        (level->side_freedom[PM_SIDE_A] + level->side_freedom[PM_SIDE_B]) * (1 - overlap / 2);
+}
+
+static PmLevel level_of(PmUnit unit, const PmPart *parts, guint count)
+{
+    PmLevel level = {unit, count > 0 ? parts->run->service : 0,
+                     g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *parts), parts, count)};
+    for (guint i = 0; i < count; i++) {
+        PmPart *part = &g_array_index(level.parts, PmPart, i);
+        part->key = (PmId[]){part->cluster->slot, part->run->id, part->run->host}[unit];
+    }
+    g_array_sort(level.parts, compare_keys);
+    for (guint first = 0; first < count;) {
+        double base[PM_SIDES];
+        first = pm_level_unit_end(&level, first, base);
+        level.shared += base[PM_SIDE_A] * base[PM_SIDE_B];
+        for (int side = 0; side < PM_SIDES; side++) {
+            level.units[side] += base[side] > 0;
+            level.base[side] += base[side];
+            level.squares[side] += pow(base[side], 2);
+            level.cubes[side] += pow(base[side], 3);
+        }
+    }
+    count_freedom(&level);
+    return level;
+}
+
+static void level_deinit(void *level)
+{
+    g_array_unref(((PmLevel *)level)->parts);
+}
+
+static void add_service(PmDesign *design, const PmPart *parts, guint count)
+{
+    const double least_freedom = 0.7; /* two units of roughly equal size, on one side at least */
+    guint units_before = 0;
+    for (PmUnit unit = PM_UNIT_HOST; unit >= PM_UNIT_PROCESS; unit--) {
+        PmLevel level = level_of(unit, parts, count);
+        guint units = level.units[PM_SIDE_A] + level.units[PM_SIDE_B];
+        if (level.freedom >= least_freedom && units != units_before)
+            g_array_append_val(design->levels, level);
+        else
+            level_deinit(&level);
+        units_before = units;
+    }
+}
+
+PmDesign *pm_design_create(const PmProfile *const profile[PM_SIDES], PmNormalization normalization,
+                           guint8 *const is_stable[PM_SIDES])
+{
+    PmDesign *design = g_new(PmDesign, 1);
+    *design = (PmDesign){.normalization = normalization,
+                         .levels = g_array_new(FALSE, FALSE, sizeof(PmLevel))};
+    g_array_set_clear_func(design->levels, level_deinit);
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(PmPart));
+    for (int side = 0; side < PM_SIDES; side++) {
+        design->profile[side] = profile[side];
+        design->is_stable[side] = is_stable ? is_stable[side] : NULL;
+        add_side(design, side, all);
+    }
+    design->unit = is_stable ? design->base[PM_SIDE_A] / profile[PM_SIDE_A]->seconds : 1;
+    g_array_sort(all, compare_services);
+    const PmPart *parts = (const PmPart *)all->data;
+    design->captures = level_of(PM_UNIT_CAPTURE, parts, all->len);
+    for (guint first = 0, end = 0; first < all->len; first = end) {
+        while (end < all->len && parts[end].run->service == parts[first].run->service)
+            end++;
+        add_service(design, parts + first, end - first);
+    }
+    return design;
+}
+
+void pm_design_destroy(PmDesign *design)
+{
+    g_array_unref(design->levels);
+    level_deinit(&design->captures);
+    for (int side = 0; side < PM_SIDES; side++)
+        g_free(design->is_stable[side]);
+    g_free(design);
+}

@@ -1,0 +1,206 @@
+/*
+ * The variance is built up from samples to captures to processes and hosts, and never shrinks on
+ * the way. Each step takes the larger of what the two sides show on their own and what they show
+ * pooled, since a small side that happens to lack a function shows no variance at all.
+ */
+#include "diff/estimate.h"
+
+#include "diff/scatter.h"
+#include "diff/student.h"
+
+#include <math.h>
+
+enum { A = PM_SIDE_A, B = PM_SIDE_B };
+
+typedef struct {
+    double ratio[PM_SIDES], stable_ratio[PM_SIDES];
+    double samples;
+    double side[PM_SIDES]; /* each side's variance between captures */
+    double unpaired;       /* of the difference, if the sides shared no capture */
+    double within;         /* of the difference, between captures */
+    double between;        /* what processes and hosts add */
+    double service_between;
+    PmId service;
+    double freedom;
+} Tally;
+
+static void add_up(const PmDesign *design, const PmFeatures *features, int side, Tally *tallies)
+{
+    const GPtrArray *entries = design->profile[side]->entries;
+    for (guint i = 0; i < entries->len; i++) {
+        const PmEntry *entry = entries->pdata[i];
+        double ratio = entry->seconds / design->base[side];
+        gboolean is_stable = !design->is_stable[side] || design->is_stable[side][i];
+        for (const guint *end, *at = pm_features_of(features, side, i, &end); at < end; at++) {
+            tallies[*at].ratio[side] += ratio;
+            tallies[*at].stable_ratio[side] += is_stable ? ratio : 0;
+            tallies[*at].samples += (double)entry->samples;
+        }
+    }
+}
+
+static double sample_variance(const PmDesign *design, int side, double ratio, double stable_ratio)
+{
+    double all = design->profile[side]->seconds / design->base[side];
+    double each = design->normalization == PM_NORMALIZE_CAPTURE
+                      ? ratio * (all - ratio)
+                      : all * ratio * (1 - 2 * stable_ratio + ratio);
+    return design->draw[side] * fmax(each, 0);
+}
+
+static double blend(const double value[PM_SIDES], double weight_of_a)
+{
+    return weight_of_a * value[A] + (1 - weight_of_a) * value[B];
+}
+
+/* `scatter` is zeroed if there are no captures. */
+static void vary_within(const PmDesign *design, const PmScatter *scatter, Tally *tally)
+{
+    double weight = design->draw[B] / (design->draw[A] + design->draw[B]);
+    double ratio = blend(tally->ratio, weight), stable_ratio = blend(tally->stable_ratio, weight);
+    double own = 0, pooled = 0, seen = 0, expected = 0;
+    for (int side = 0; side < PM_SIDES; side++) {
+        double independent =
+            sample_variance(design, side, tally->ratio[side], tally->stable_ratio[side]);
+        tally->side[side] = design->profile[side]->spread ? scatter->variance[side] : independent;
+        own += independent;
+        pooled += sample_variance(design, side, ratio, stable_ratio);
+        seen += tally->side[side] / pow(design->draw[side], 2);
+        expected += independent / pow(design->draw[side], 2);
+    }
+    double lockstep = expected > 0 ? seen / expected : 1;
+    tally->unpaired =
+        fmax(fmax(own, pooled), fmax(tally->side[A] + tally->side[B], lockstep * pooled));
+    /* A few captures that agree perfectly are still only a few. */
+    double luck = pow(tally->ratio[B] - tally->ratio[A], 2) /
+                  (1 / design->capture[A] + 1 / design->capture[B]);
+    tally->within = fmax(fmax(own, pooled), tally->unpaired - 2 * scatter->covariance) + luck;
+    tally->freedom =
+        design->captures.freedom >= PM_FEW_CAPTURES ? design->captures.freedom : INFINITY;
+}
+
+/* The part of a feature's variance between captures that falls to one service. */
+static double portion(const PmScatter *scatter, const Tally *tally)
+{
+    return (scatter->ratio[A] + scatter->ratio[B]) / (tally->ratio[A] + tally->ratio[B]);
+}
+
+/* What a side's units add to its variance between captures, for each unit. It may be negative. */
+static double unit_excess(const PmLevel *level, const PmScatter *scatter, const Tally *tally,
+                          int side)
+{
+    return level->side_freedom[side] > 0
+               ? (scatter->variance[side] - portion(scatter, tally) * tally->side[side]) /
+                     level->squares[side]
+               : 0;
+}
+
+static double vary_between(const PmLevel *level, const PmScatter *scatter, const Tally *tally)
+{
+    double weight = level->side_freedom[A] / (level->side_freedom[A] + level->side_freedom[B]);
+    double excess[] = {unit_excess(level, scatter, tally, A),
+                       unit_excess(level, scatter, tally, B)};
+    /* Hosts differ by factors, so a lone canary above the rest is judged on a scale of logarithms.
+     */
+    double a = scatter->ratio[A], b = scatter->ratio[B];
+    double middle = a > 0 && b > 0 && fabs(b - a) > 1e-9 * a ? (b - a) / log(b / a) : 0;
+    double growth = middle > 0 ? fmax(middle / blend(scatter->ratio, weight), 1) : 1;
+    double pooled =
+        portion(scatter, tally) * tally->unpaired +
+        blend(excess, weight) * growth * growth * (level->squares[A] + level->squares[B]);
+    return fmax(scatter->variance[A] + scatter->variance[B], pooled) - 2 * scatter->covariance -
+           portion(scatter, tally) * tally->within;
+}
+
+/*
+ * Few units give few degrees of freedom, and so wide intervals. That price is paid only if there
+ * is a sign, in one feature or in all together, that the units differ.
+ */
+static gboolean units_differ(const PmLevel *level, const GArray *scatters, const Tally *tallies)
+{
+    const double false_alarms = 0.2, least_precision = 5;
+    double sum = 0, worst = 0, count = 0;
+    for (guint i = 0; i < scatters->len; i++) {
+        const PmScatter *scatter = &g_array_index(scatters, PmScatter, i);
+        const Tally *tally = &tallies[scatter->feature];
+        double seen = 0, expected = 0;
+        for (int side = 0; side < PM_SIDES; side++) {
+            seen += level->side_freedom[side] > 0 ? scatter->variance[side] : 0;
+            expected += level->side_freedom[side] > 0 ? tally->side[side] : 0;
+        }
+        expected *= portion(scatter, tally);
+        if (expected < 1e-15 ||
+            pow(scatter->ratio[A] + scatter->ratio[B], 2) < least_precision * expected)
+            continue;
+        sum += seen / expected;
+        worst = fmax(worst, seen / expected);
+        count++;
+    }
+    /* The cube root of a chi-square is nearly normal (Wilson and Hilferty). */
+    double freedom = level->side_freedom[A] + level->side_freedom[B], spread = 2 / (9 * freedom);
+    return count == 0 ||
+           (sum / count - 1) * sqrt(freedom * count / 2) >
+               pm_student_limit(false_alarms, INFINITY) ||
+           (cbrt(worst) - 1 + spread) / sqrt(spread) >
+               pm_student_limit(false_alarms / count, INFINITY);
+}
+
+static void add_level(PmLevel *level, const GArray *scatters, Tally *tallies)
+{
+    level->differs |= units_differ(level, scatters, tallies);
+    for (guint i = 0; i < scatters->len; i++) {
+        const PmScatter *scatter = &g_array_index(scatters, PmScatter, i);
+        Tally *tally = &tallies[scatter->feature];
+        /* A host's scatter holds that of its processes, so the two do not add up. */
+        if (tally->service != level->service)
+            tally->service_between = 0;
+        tally->service = level->service;
+        double more = fmax(vary_between(level, scatter, tally) - tally->service_between, 0);
+        tally->service_between += more;
+        tally->between += more;
+        const double main_part = 0.25;
+        if (level->differs && portion(scatter, tally) >= main_part)
+            tally->freedom = fmin(tally->freedom, fmax(level->freedom, 1));
+    }
+}
+
+/* Sums that differ only by the order of their terms must come out equal. */
+static double rounded(double value)
+{
+    return round(value * 1e12) / 1e12;
+}
+
+PmChange *pm_estimate(PmDesign *design, const PmFeatures *features)
+{
+    g_autofree Tally *tallies = g_new0(Tally, features->count);
+    for (int side = 0; side < PM_SIDES; side++)
+        add_up(design, features, side, tallies);
+    for (guint i = 0; i < features->count; i++)
+        vary_within(design, &(PmScatter){0}, &tallies[i]);
+
+    g_autoptr(PmScatterer) scatterer = pm_scatterer_create(design, features);
+    g_autoptr(GArray) captures = pm_scatterer_measure(scatterer, &design->captures);
+    for (guint i = 0; i < captures->len; i++) {
+        const PmScatter *scatter = &g_array_index(captures, PmScatter, i);
+        vary_within(design, scatter, &tallies[scatter->feature]);
+    }
+    for (guint i = 0; i < design->levels->len; i++) {
+        PmLevel *level = &g_array_index(design->levels, PmLevel, i);
+        g_autoptr(GArray) scatters = pm_scatterer_measure(scatterer, level);
+        add_level(level, scatters, tallies);
+    }
+
+    PmChange *changes = g_new(PmChange, features->count);
+    for (guint i = 0; i < features->count; i++) {
+        const Tally *tally = &tallies[i];
+        double error = design->unit * sqrt(tally->within + tally->between);
+        changes[i] = (PmChange){
+            {rounded(design->unit * tally->ratio[A]), rounded(design->unit * tally->ratio[B])},
+            error,
+            tally->freedom,
+            .is_tested = tally->samples >= PM_LEAST_TESTED && error > 1e-7,
+        };
+    }
+    pm_changes_judge(changes, features->count);
+    return changes;
+}

@@ -1,0 +1,12 @@
+/* Finds the code that did not change, by which the two sides can be scaled. */
+#pragma once
+
+#include "diff/change.h"
+#include "diff/features.h"
+
+/*
+ * `shares` are the changes of the `functions`' shares. Sets `is_stable` to a flag for each entry
+ * of each side. FALSE means that the sides have nothing in common.
+ */
+gboolean pm_stable_find(const PmProfile *const profile[PM_SIDES], const PmFeatures *functions,
+                        const PmChange *shares, guint8 *is_stable[PM_SIDES]);

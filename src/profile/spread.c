@@ -1,0 +1,127 @@
+#include "profile/spread.h"
+
+#include "base/text.h"
+
+enum { LEAST_TO_COMPACT = 4096 };
+
+static void cluster_destroy(void *data)
+{
+    g_autofree PmCluster *cluster = data;
+    g_array_unref(cluster->cells);
+}
+
+static void run_destroy(void *data)
+{
+    g_autofree PmRun *run = data;
+    g_hash_table_unref(run->experiment_sets);
+    g_hash_table_unref(run->clusters);
+}
+
+PmSpread *pm_spread_create(void)
+{
+    PmSpread *spread = g_new(PmSpread, 1);
+    *spread = (PmSpread){g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
+                         g_hash_table_new(NULL, NULL)};
+    return spread;
+}
+
+void pm_spread_destroy(PmSpread *spread)
+{
+    g_hash_table_unref(spread->runs);
+    g_hash_table_unref(spread->engines);
+    g_free(spread);
+}
+
+PmRun *pm_spread_run(PmSpread *spread, PmId id)
+{
+    PmRun *run = g_hash_table_lookup(spread->runs, &id);
+    if (!run) {
+        run = g_new(PmRun, 1);
+        *run = (PmRun){id, .first_us = G_MAXINT64, .experiment_sets = g_hash_table_new(NULL, NULL),
+                       .clusters = g_hash_table_new_full(NULL, NULL, NULL, cluster_destroy)};
+        g_hash_table_insert(spread->runs, &run->id, run);
+    }
+    return run;
+}
+
+PmCluster *pm_run_cluster(PmRun *run, guint slot)
+{
+    PmCluster *cluster = g_hash_table_lookup(run->clusters, GUINT_TO_POINTER(slot));
+    if (!cluster) {
+        cluster = g_new(PmCluster, 1);
+        *cluster = (PmCluster){slot, .cells = g_array_new(FALSE, FALSE, sizeof(PmCell))};
+        g_hash_table_insert(run->clusters, GUINT_TO_POINTER(slot), cluster);
+    }
+    return cluster;
+}
+
+static PmId label_id(const PmOrigin *origin, const char *key)
+{
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_text(fields, json_string_value(json_object_get(origin->labels, key)));
+    return pm_id_finish(fields);
+}
+
+/* Evenly spaced times must not be dealt evenly, or the clusters would look too much alike. */
+static guint slot_of(gint64 time_us)
+{
+    guint64 bits = (guint64)time_us;
+    for (int round = 0; round < 3; round++)
+        bits = (bits ^ bits >> 32) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    return (guint)(bits >> 40) % PM_SLOTS;
+}
+
+PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
+{
+    PmRun *run = pm_spread_run(spread, capture->origin->id);
+    if (g_hash_table_size(run->clusters) == 0) {
+        run->host = label_id(capture->origin, "host");
+        run->service = label_id(capture->origin, "service");
+    }
+    run->first_us = MIN(run->first_us, capture->time_us);
+    run->last_us = MAX(run->last_us, capture->time_us);
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
+        if (capture->heap.figure[i] != PM_UNKNOWN) {
+            run->heap_sum[i] += (double)capture->heap.figure[i];
+            run->heap_count[i]++;
+        }
+    }
+    const char *last_set = NULL;
+    for (guint i = 0; i < capture->samples->len; i++) {
+        const char *set = g_array_index(capture->samples, PmSample, i).experiments;
+        if (set && set != last_set)
+            g_hash_table_add(run->experiment_sets, (void *)set);
+        last_set = set;
+    }
+    if (capture->engine)
+        g_hash_table_add(spread->engines, (void *)capture->engine);
+    PmCluster *cluster = pm_run_cluster(run, slot_of(capture->time_us));
+    cluster->seconds += pm_sample_seconds(capture->period, capture->weight);
+    return cluster;
+}
+
+void pm_cluster_add(PmCluster *cluster, guint entry, double seconds)
+{
+    g_array_append_val(cluster->cells, ((PmCell){entry, seconds}));
+    if (cluster->cells->len > 2 * MAX(cluster->compact_length, LEAST_TO_COMPACT))
+        pm_cluster_compact(cluster);
+}
+
+static int compare_cells(const void *a, const void *b)
+{
+    return PM_COMPARE(((const PmCell *)a)->entry, ((const PmCell *)b)->entry);
+}
+
+void pm_cluster_compact(PmCluster *cluster)
+{
+    g_array_sort(cluster->cells, compare_cells);
+    PmCell *cells = (PmCell *)cluster->cells->data;
+    guint kept = 0;
+    for (guint i = 0; i < cluster->cells->len; i++) {
+        if (kept > 0 && cells[kept - 1].entry == cells[i].entry)
+            cells[kept - 1].seconds += cells[i].seconds;
+        else
+            cells[kept++] = cells[i];
+    }
+    g_array_set_size(cluster->cells, cluster->compact_length = kept);
+}

@@ -1,0 +1,59 @@
+/*
+ * How a profile's samples are spread over captures, processes and hosts. Threads of one capture
+ * move together, and so do captures of one process, so the diff takes its errors from this.
+ */
+#pragma once
+
+#include "profile/capture.h"
+
+/*
+ * The captures of a process are dealt into this many clusters, by a hash of their time. That
+ * bounds the size, and a capture that is on both sides of a diff has the same slot on both.
+ */
+enum { PM_SLOTS = 256 };
+
+typedef struct {
+    guint entry; /* the index of one of the profile's entries */
+    double seconds;
+} PmCell;
+
+typedef struct {
+    guint slot;
+    double seconds; /* what one sample of each of its captures stands for, added up */
+    GArray *cells;  /* PmCell; an entry may be there more than once */
+    guint compact_length;
+} PmCluster;
+
+/* What one process gave. */
+typedef struct {
+    PmId id;
+    PmId host, service; /* hashes of those labels */
+    gint64 first_us, last_us;
+    GHashTable *experiment_sets; /* of its samples; the pool's text */
+    GHashTable *clusters;        /* PmCluster, by slot */
+    double heap_sum[PM_HEAP_FIGURE_COUNT];
+    gint64 heap_count[PM_HEAP_FIGURE_COUNT];
+} PmRun;
+
+typedef struct {
+    GHashTable *runs;    /* PmRun, by a pointer to its ID */
+    GHashTable *engines; /* the pool's text */
+    /* The squared seconds of each sample, and of each capture's samples together, added up. */
+    double sample_squares, capture_squares;
+} PmSpread;
+
+PmSpread *pm_spread_create(void);
+void pm_spread_destroy(PmSpread *spread);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSpread, pm_spread_destroy)
+
+/* Each finds what is asked for, or adds it. */
+PmRun *pm_spread_run(PmSpread *spread, PmId id);
+PmCluster *pm_run_cluster(PmRun *run, guint slot);
+
+/* Notes all of a capture but its stacks, and returns the cluster that takes those. */
+PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture);
+
+void pm_cluster_add(PmCluster *cluster, guint entry, double seconds);
+
+/* Leaves each entry there once, in order. */
+void pm_cluster_compact(PmCluster *cluster);

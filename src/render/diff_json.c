@@ -1,0 +1,63 @@
+#include "render/diff_json.h"
+
+#include "render/verdict.h"
+
+#include <math.h>
+
+static json_t *side_to_json(const PmDiff *diff, int side)
+{
+    const PmProfile *profile = diff->profile[side];
+    g_autofree char *source = g_utf8_make_valid(diff->source[side], -1);
+    return json_pack("{ss sI sI sI sI sI}", "source", source, "samples",
+                     (json_int_t)profile->samples, "captures", (json_int_t)profile->captures,
+                     "processes", (json_int_t)profile->processes, "left_out",
+                     (json_int_t)profile->left_out, "incomplete", (json_int_t)profile->incomplete);
+}
+
+/* To ten digits, past which the order of summing shows. */
+static json_t *number(double value)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    return isfinite(value)
+               ? json_real(g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.10g", value), NULL))
+               : json_null();
+}
+
+json_t *pm_change_to_json(const PmChange *change)
+{
+    double delta = pm_change_delta(change), margin = pm_change_margin(change);
+    return json_pack("{so so so so so so}", "a", number(change->value[PM_SIDE_A]), "b",
+                     number(change->value[PM_SIDE_B]), "delta", number(delta), "low",
+                     number(delta - margin), "high", number(delta + margin), "significant",
+                     isnan(margin) ? json_null() : json_boolean(change->significant));
+}
+
+static json_t *texts_to_json(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(array, json_string(texts->pdata[i]));
+    return array;
+}
+
+json_t *pm_diff_to_json(const PmDiff *diff)
+{
+    json_t *functions = json_array(), *heap = json_object();
+    for (guint i = 0; i < diff->functions->len; i++) {
+        const PmFunctionChange *function = diff->functions->pdata[i];
+        json_t *row = json_pack("{ss}", "name", function->name);
+        json_object_update_new(row, pm_change_to_json(&function->total));
+        json_object_update_new(row, json_pack("{sb so}", "cause", function->is_cause, "self",
+                                              pm_change_to_json(&function->self)));
+        json_array_append_new(functions, row);
+    }
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+        json_object_set_new(heap, pm_heap_figure_name(i), pm_change_to_json(&diff->heap[i]));
+    g_autofree char *verdict = pm_diff_verdict(diff);
+    return json_pack("{si ss? ss ss so so so so so so so}", "version", 1, "type",
+                     pm_type_name(diff->profile[PM_SIDE_A]->type), "normalize",
+                     pm_normalization_names[diff->normalization], "verdict", verdict, "detectable",
+                     number(diff->detectable), "warnings", texts_to_json(diff->warnings), "notes",
+                     texts_to_json(diff->notes), "a", side_to_json(diff, PM_SIDE_A), "b",
+                     side_to_json(diff, PM_SIDE_B), "heap", heap, "functions", functions);
+}
