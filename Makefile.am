@@ -123,35 +123,42 @@ syscalls.inc:
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
 	sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/{SYS_\1, "\1"},/p' | sort >$@
 
-# pmprof-once and pmprof-daemon share the text of their common options.
-man_MANS = man/pmprof-once.1 man/pmprof-daemon.8
-dist_man_MANS = man/pmprof-diff.1 man/pmprof-collector.8
-man_sources = man/pmprof-once.1.in man/pmprof-daemon.8.in man/targets.inc man/shared.inc
+# Pages share the text of common options.
+man_MANS = man/pmprof-once.1 man/pmprof-diff.1 man/pmprof-report.1 man/pmprof-daemon.8
+dist_man_MANS = man/pmprof-collector.8
+man_sources = man/pmprof-once.1.in man/pmprof-diff.1.in man/pmprof-report.1.in \
+	man/pmprof-daemon.8.in man/targets.inc man/shared.inc man/sources.inc
 CLEANFILES += $(man_MANS)
 
 $(man_MANS): $(man_sources)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e '/" TARGETS$$/r $(srcdir)/man/targets.inc' \
+		-e '/" SOURCES$$/r $(srcdir)/man/sources.inc' \
 		-e '/" SHARED$$/r $(srcdir)/man/shared.inc' $(srcdir)/$@.in >$@
 
 dist_doc_DATA = \
-	README.md docs/architecture.md docs/binaries.md docs/containers.md docs/experiments.md \
-	docs/formats.md docs/performance.md docs/profiling.md docs/safety.md
+	README.md docs/architecture.md docs/binaries.md docs/containers.md docs/diff.md \
+	docs/experiments.md docs/formats.md docs/performance.md docs/profiling.md docs/safety.md
 
-check_PROGRAMS = tests/unit/units
+check_PROGRAMS = tests/unit/units tests/simulation/simulate
+tests_simulation_simulate_SOURCES = tests/simulation/simulate.c tests/simulation/world.c tests/simulation/world.h
+tests_simulation_simulate_LDADD = $(pmprof_diff_LDADD)
 tests_unit_units_SOURCES = \
-	tests/unit/base.c tests/unit/codec.c tests/unit/container.c tests/unit/main.c \
-	tests/unit/proc.c tests/unit/samples.c tests/unit/samples.h tests/unit/schedule.c \
-	tests/unit/store.c tests/unit/symbols.c tests/unit/units.h tests/unit/unwind.c
+	tests/unit/base.c tests/unit/codec.c tests/unit/container.c tests/unit/diff.c \
+	tests/unit/main.c tests/unit/proc.c tests/unit/samples.c tests/unit/samples.h \
+	tests/unit/schedule.c tests/unit/store.c tests/unit/symbols.c tests/unit/units.h \
+	tests/unit/unwind.c
 tests_unit_units_LDADD = libpmprof.a $(CMOCKA_LIBS) $(sampling_libs) $(CURL_LIBS) $(common_libs)
 
 system_tests = \
 	tests/system/aarch64.bats tests/system/attaching.bats tests/system/binaries.bats \
 	tests/system/commands.bats tests/system/containers.bats tests/system/daemon.bats \
-	tests/system/fleet.bats tests/system/gdb.bats tests/system/harm.bats \
-	tests/system/host.bats tests/system/once.bats tests/system/recording.bats \
-	tests/system/runtimes.bats
+	tests/system/diff.bats tests/system/fleet.bats tests/system/gdb.bats \
+	tests/system/harm.bats tests/system/host.bats tests/system/once.bats \
+	tests/system/recording.bats tests/system/report.bats tests/system/runtimes.bats \
+	tests/system/statistics.bats
 test_support = \
-	tests/bench/capture.sh tests/bench/measure.sh tests/bench/run tests/bench/whole.sh \
+	tests/bench/capture.sh tests/bench/diff.sh tests/bench/measure.sh tests/bench/run \
+	tests/bench/whole.sh \
 	tests/system/batch-v1.json tests/system/containers.bash tests/system/helpers.bash \
 	tests/system/quickstart tests/system/run \
 	tests/targets/chaos.c tests/targets/deny.c tests/targets/filter.h tests/targets/frames.c \
@@ -174,7 +181,7 @@ BATS_LOG_COMPILER = $(srcdir)/tests/system/run
 AM_TESTS_ENVIRONMENT = export PMPROF_BUILD='$(abs_builddir)' PMPROF_SANITIZE='$(SANITIZE)';
 
 .PHONY: bench
-bench: $(bin_PROGRAMS)
+bench: $(bin_PROGRAMS) tests/simulation/simulate
 	PMPROF_BUILD='$(abs_builddir)' $(srcdir)/tests/bench/run $(BENCH)
 
 mostlyclean-local:

@@ -82,8 +82,21 @@ static void write_result(GString *out, const Settings *settings, const PmDiff *d
     }
 }
 
+/* When one function gets faster, the shares of all others grow, which is no regression. */
+static gboolean has_regression(const PmDiff *diff)
+{
+    for (guint i = 0; i < diff->functions->len; i++) {
+        const PmFunctionChange *function = diff->functions->pdata[i];
+        if (function->is_cause && pm_change_delta(&function->total) > 0)
+            return TRUE;
+    }
+    return diff->normalization != PM_NORMALIZE_SHARE;
+}
+
 static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 {
+    if (!has_regression(diff))
+        return FALSE;
     /* Counted in threads, all of A's time is not 1. */
     double all = diff->profile[PM_SIDE_A]->seconds * diff->scale[PM_SIDE_A];
     for (guint i = 0; i < diff->functions->len; i++) {

@@ -18,6 +18,7 @@ typedef struct {
     PmFunctionChange **functions;
     guint count;
     guint8 *is_explained[PM_SIDES]; /* by entry: it holds a cause */
+    double explained[PM_SIDES];     /* the seconds of those entries */
     double *delta;                  /* by feature: scratch for add_up */
     double *height;                 /* likewise: the change times the distance from the leaf */
 } Search;
@@ -31,9 +32,11 @@ static double prominence(const PmChange *change)
                       : fmax(growth * delta, -delta) / sqrt(change->value[A] + change->value[B]);
 }
 
+/* The change against the smaller side, and finite for a function that only one side has. */
 static double factor(const PmChange *change)
 {
-    return fabs(pm_change_delta(change)) / (change->value[A] + change->value[B]);
+    double delta = fabs(pm_change_delta(change));
+    return delta / (fmin(change->value[A], change->value[B]) + delta / 100);
 }
 
 static const guint *find(const guint *at, const guint *end, guint feature)
@@ -43,6 +46,19 @@ static const guint *find(const guint *at, const guint *end, guint feature)
     return at;
 }
 
+/* Under shares, the rest is scaled to be equal, since a cause pushes all of it aside. */
+static double scale_of_rest(const Search *search, int side)
+{
+    const PmDiff *diff = search->diff;
+    if (diff->normalization != PM_NORMALIZE_SHARE)
+        return diff->scale[side];
+    double rest_a = 1 - search->explained[A] * diff->scale[A];
+    double rest_b = 1 - search->explained[B] * diff->scale[B];
+    double rest = fmin(rest_a, rest_b);
+    return rest > 1e-9 ? diff->scale[side] * rest / (side == A ? rest_a : rest_b)
+                       : diff->scale[side];
+}
+
 /* The changes in what is not yet explained: under `parent`, or everywhere if that is NULL. */
 static void add_up(Search *search, const guint *parent)
 {
@@ -50,13 +66,13 @@ static void add_up(Search *search, const guint *parent)
     memset(search->height, 0, search->features->count * sizeof(double));
     for (int side = 0; side < PM_SIDES; side++) {
         const GPtrArray *entries = search->diff->profile[side]->entries;
+        double scale = scale_of_rest(search, side);
         for (guint i = 0; i < entries->len; i++) {
             const guint *end, *first = pm_features_of(search->features, side, i, &end);
             const guint *top = parent ? find(first, end, 2 * *parent) : end;
             if (search->is_explained[side][i] || (parent && top == end))
                 continue;
-            double value =
-                ((const PmEntry *)entries->pdata[i])->seconds * search->diff->scale[side];
+            double value = ((const PmEntry *)entries->pdata[i])->seconds * scale;
             for (const guint *at = first; at < top; at++) {
                 search->delta[*at] += side == B ? value : -value;
                 search->height[*at] += value * (double)(at - first);
@@ -76,12 +92,14 @@ static double part_found(const Search *search, guint function)
 
 static gboolean choose_start(Search *search, guint *chosen)
 {
-    const double unexplained = 0.5;
+    const double unexplained = 0.5, errors = 2;
     add_up(search, NULL);
     double best = 0;
     for (guint i = 0; i < search->count; i++) {
-        double score = prominence(&search->functions[i]->total);
-        if (score > best && part_found(search, i) >= unexplained) {
+        const PmChange *total = &search->functions[i]->total;
+        double score = prominence(total), part = part_found(search, i);
+        if (score > best && part >= unexplained &&
+            (part > 0.99 || fabs(search->delta[2 * i]) > errors * total->error)) {
             best = score;
             *chosen = i;
         }
@@ -119,9 +137,13 @@ static gboolean step_down(Search *search, guint *parent)
 static void explain(Search *search, guint function)
 {
     for (int side = 0; side < PM_SIDES; side++) {
-        for (guint i = 0; i < search->diff->profile[side]->entries->len; i++) {
+        const GPtrArray *entries = search->diff->profile[side]->entries;
+        for (guint i = 0; i < entries->len; i++) {
             const guint *end, *first = pm_features_of(search->features, side, i, &end);
-            search->is_explained[side][i] |= find(first, end, 2 * function) < end;
+            if (search->is_explained[side][i] || find(first, end, 2 * function) == end)
+                continue;
+            search->is_explained[side][i] = TRUE;
+            search->explained[side] += ((const PmEntry *)entries->pdata[i])->seconds;
         }
     }
 }
@@ -152,8 +174,8 @@ void pm_causes_rank(PmDiff *diff, const PmFeatures *features)
                      (PmFunctionChange **)diff->functions->pdata,
                      diff->functions->len,
                      {explained_a, explained_b},
-                     delta,
-                     height};
+                     .delta = delta,
+                     .height = height};
     guint found = 0;
     for (guint function = 0; found < MAX_CAUSES && choose_start(&search, &function); found++) {
         for (int steps = 0; steps < MAX_STEPS && step_down(&search, &function);)

@@ -98,15 +98,17 @@ gboolean pm_stable_find(const PmProfile *const profile[PM_SIDES], const PmFeatur
     /* Callers such as main hold the change too, so even a stable stack strays a little. */
     const double steadiest = 0.1;
     g_autoptr(GArray) votes = g_array_new(FALSE, FALSE, sizeof(Vote));
-    double limit = 0;
+    double limit = INFINITY, least = 0;
     for (int side = 0; side < PM_SIDES; side++) {
         g_array_set_size(votes, profile[side]->entries->len);
         for (guint i = 0; i < votes->len; i++)
             g_array_index(votes, Vote, i) =
                 (Vote){worst_straying(functions, strays, side, i),
                        ((const PmEntry *)profile[side]->entries->pdata[i])->seconds};
-        limit = fmax(limit, quantile(votes, steadiest));
+        limit = fmin(limit, quantile(votes, steadiest));
+        least = fmax(least, quantile(votes, 0));
     }
+    limit = fmax(limit, least); /* each side must have something to divide by */
     /* The margin takes in callers that hold nearly the same samples, as of main and of threads. */
     const double margin = 1.1;
     for (int side = 0; side < PM_SIDES; side++) {

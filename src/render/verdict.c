@@ -10,7 +10,7 @@ static gboolean counts_threads(const PmDiff *diff)
     return diff->normalization == PM_NORMALIZE_CAPTURE;
 }
 
-/* With two digits at least, so that a small change is not shown as none. */
+/* With a decimal and two digits at least, so that a small change is not shown as none. */
 static PmQuantity number(const PmDiff *diff, double value)
 {
     PmQuantity result;

@@ -3,7 +3,7 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-commands=(pmprof-once pmprof-daemon pmprof-diff pmprof-collector)
+commands=(pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-collector)
 
 @test "--help opens with examples, and --version gives the version" {
     for command in "${commands[@]}"; do
@@ -46,6 +46,10 @@ must not hold a user|pmprof-daemon --pid 999999999 --upload http://me:secret@127
 not a percentage|pmprof-daemon --pid 999999999 --max-overhead 0
 two experiments|pmprof-diff A
 not both|pmprof-diff A B --db x.db --server http://127.0.0.1:1
+share, stable, capture|pmprof-diff A B --normalize sum
+one source|pmprof-report A B
+not a time|pmprof-report A --since 01/02/2026
+choose one of text, json|pmprof-report --list -o list.svg
 not an address|pmprof-collector --listen nowhere
 END
 }
@@ -77,5 +81,6 @@ END
     [[ $(needs pmprof-once) != *@(curl|microhttpd)* ]]
     [[ $(needs pmprof-daemon) != *microhttpd* ]]
     [[ $(needs pmprof-diff) != *@(libdw|libelf|microhttpd)* ]]
+    [[ $(needs pmprof-report) != *@(libdw|libelf|microhttpd)* ]]
     [[ $(needs pmprof-collector) != *@(libdw|libelf|curl)* ]]
 }

@@ -121,7 +121,7 @@ END
 @test "the diff names the function that differs, from a store and a server alike" {
     two_variants
     run -0 pmprof-diff A B
-    [[ ${lines[3]} == *" verify_signature" ]]
+    [[ $(grep -A1 'total A' <<<"$output") == *" verify_signature" ]]
     pmprof-diff build=vA experiment=all,build=vB -o local.json
     holds '.functions[0] | .name == "verify_signature" and .a == 0 and .b > 0.3 and .delta == .b' local.json
     cp "$PMPROF_DB" collector.db

@@ -1,0 +1,36 @@
+.Ss Sources
+A source is one of these:
+.Bl -dash
+.It
+An experiment ID.
+If nothing matches, the known experiments are listed.
+.It
+A selector, whose terms must all hold, such as
+.Ql experiment=B,host=web3,since=2h,until=1h .
+.It
+A file, or
+.Ql -
+for standard input: folded stacks, pprof, pmprof's JSON, or backtraces from gdb, pstack or eu-stack.
+.El
+.Bl -tag -width Ds
+.It Fl -db Ar file
+Read this store.
+The default is
+.Ev PMPROF_DB ,
+or else as for
+.Xr pmprof-daemon 8 .
+.It Fl -server Ar url
+Ask this
+.Xr pmprof-collector 8
+instead.
+Without either option,
+.Ev PMPROF_SERVER
+comes before the store.
+.It Fl -type Cm cpu | wall
+Keep running threads, which is the default, or all.
+.It Fl -since Ar time
+Only captures from this time on: ISO 8601, which is local time unless it names a zone, or an age
+such as 2h.
+.It Fl -until Ar time
+Only captures before this time.
+.El

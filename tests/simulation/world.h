@@ -1,0 +1,21 @@
+/* A made-up fleet whose truth is known. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Each is a KEY=VALUE argument of simulate. Those that end in _b are as for A by default. */
+typedef struct {
+    double functions;
+    double stacks; /* deep ones over the functions; 0 for one shallow stack each */
+    double hosts, hosts_b;
+    double captures, captures_b; /* of each host */
+    double threads;
+    double lockstep; /* 1: all threads of a capture are in one function */
+    double variety;  /* the standard deviation of the logarithm of a host's weights */
+    double paired;   /* 1: both sides are on the same processes */
+    double share_b;  /* that of "suspect", which has 2% in A */
+} World;
+
+/* Calls `take` with each list of PmCapture, which it frees afterwards. */
+void world_run(const World *world, guint32 seed, PmPool *pool,
+               void (*take)(const GPtrArray *captures, void *data), void *data);

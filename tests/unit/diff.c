@@ -1,0 +1,62 @@
+#include "units.h"
+
+#include "base/units.h"
+#include "diff/change.h"
+#include "diff/student.h"
+#include "profile/selector.h"
+
+#include <math.h>
+
+/* With one and two degrees of freedom the distribution has a closed form. */
+TEST(students_t_has_its_known_values)
+{
+    for (int step = 1; step < 300; step++) {
+        double t = pow(1.05, step) / 100;
+        assert_true(fabs(pm_student_tails(t, 1) / (2 * atan(1 / t) / G_PI) - 1) < 1e-9);
+        assert_true(fabs(pm_student_tails(t, 2) / (1 - t / sqrt(2 + t * t)) - 1) < 1e-6);
+    }
+    assert_float_equal(pm_student_limit(0.05, 10), 2.228139, 1e-5);
+    assert_float_equal(pm_student_limit(0.001, 120), 3.373454, 1e-5);
+    assert_float_equal(pm_student_limit(0.05, 900000), 1.959964, 1e-4);
+    assert_float_equal(pm_student_limit(0.05, INFINITY), 1.959964, 1e-5);
+}
+
+TEST(false_discoveries_are_judged_by_rank)
+{
+    /* The second misses its own bound of 0.02, but the third carries it. */
+    const double chances[] = {0.001, 0.025, 0.029, 0.045, 0.5};
+    PmChange changes[G_N_ELEMENTS(chances)];
+    for (gsize i = 0; i < G_N_ELEMENTS(chances); i++)
+        changes[i] = (PmChange){{0, pm_student_limit(chances[i], 30)}, 1, 30, TRUE};
+    pm_changes_judge(changes, G_N_ELEMENTS(changes));
+    for (gsize i = 0; i < G_N_ELEMENTS(chances); i++)
+        assert_int_equal(changes[i].significant, i < 3);
+}
+
+TEST(times_are_read_as_people_write_them)
+{
+    static const char *const same[] = {"2026-03-01T14:30:00Z", "2026-03-01 14:30z",
+                                       "2026-03-01t16:30+02:00", "20260301T093000-0500",
+                                       " 2026-03-01 14:30:00.0 Z "};
+    gint64 time_us;
+    for (gsize i = 0; i < G_N_ELEMENTS(same); i++) {
+        assert_true(pm_time_parse(same[i], &time_us, NULL));
+        assert_string_equal(pm_time_text(time_us, FALSE).text, same[0]);
+    }
+    assert_true(pm_time_parse("2026-03-01", &time_us, NULL));
+    assert_true(pm_time_parse("2h", &time_us, NULL));
+    assert_true(g_get_real_time() - time_us >= G_GINT64_CONSTANT(7200000000));
+    static const char *const wrong[] = {"", "01/02/2026", "2026-02-30", "20260301", "14:30", "-2h"};
+    for (gsize i = 0; i < G_N_ELEMENTS(wrong); i++)
+        assert_false(pm_time_parse(wrong[i], &time_us, NULL));
+}
+
+TEST(a_selector_survives_being_written)
+{
+    g_autoptr(PmSelector) first = pm_selector_parse("B,host=web3,experiment=a=b,Since=2h", NULL);
+    g_autofree char *text = pm_selector_format(first);
+    g_autoptr(PmSelector) second = pm_selector_parse(text, NULL);
+    assert_string_equal(second->experiments, "B,a=b");
+    assert_true(json_equal(first->labels, second->labels));
+    assert_true(first->range.since_us == second->range.since_us && second->range.until_us == 0);
+}
