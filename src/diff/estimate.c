@@ -193,12 +193,14 @@ PmChange *pm_estimate(PmDesign *design, const PmFeatures *features)
     PmChange *changes = g_new(PmChange, features->count);
     for (guint i = 0; i < features->count; i++) {
         const Tally *tally = &tallies[i];
+        const double rounding = 1e-7;
         double error = design->unit * sqrt(tally->within + tally->between);
+        error = error > rounding ? error : 0;
         changes[i] = (PmChange){
             {rounded(design->unit * tally->ratio[A]), rounded(design->unit * tally->ratio[B])},
             error,
             tally->freedom,
-            .is_tested = tally->samples >= PM_LEAST_TESTED && error > 1e-7,
+            .is_tested = tally->samples >= PM_LEAST_TESTED && error > 0,
         };
     }
     pm_changes_judge(changes, features->count);

@@ -16,10 +16,12 @@ static void write_side(GString *out, const PmDiff *diff, int side)
 static void write_change(GString *out, const PmDiff *diff, const PmChange *change)
 {
     gboolean is_share = diff->normalization != PM_NORMALIZE_CAPTURE;
-    double scale = is_share ? 100 : 1, steps = is_share ? 10 : 100;
-    int decimals = is_share ? 1 : 2;
+    const double fine = 0.01;
+    int decimals = (is_share ? 1 : 2) + (diff->detectable < fine);
+    double scale = is_share ? 100 : 1, steps = pow(10, decimals);
     for (int side = 0; side < PM_SIDES; side++)
-        g_string_append_printf(out, is_share ? "%6.1f%% " : "%7.2f ", scale * change->value[side]);
+        g_string_append_printf(out, is_share ? "%6.*f%% " : "%7.*f ", decimals,
+                               scale * change->value[side]);
     /* Adding zero turns -0.0 into 0.0. */
     double delta = round(steps * scale * pm_change_delta(change)) / steps + 0.0;
     g_string_append_printf(out, "%+7.*f %6.*f %c ", decimals, delta, decimals,

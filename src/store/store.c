@@ -83,7 +83,8 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
     g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
     g_autofree char *log_name = g_strconcat(name, "-wal", NULL);
     int has_log = g_file_test(log_name, G_FILE_TEST_EXISTS);
-    if (sqlite3_open_v2(name, &store->db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK) {
+    if (sqlite3_open_v2(name, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+        SQLITE_OK) {
         pm_fail(error, PM_ERROR_UNAVAILABLE, "store %s: %s", path, sqlite3_errmsg(store->db));
         return NULL;
     }
@@ -95,6 +96,8 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     if (mode == PM_STORE_WRITE)
         enable_wal(store);
+    else /* a query meets stacks in no order, so their pages should stay at hand */
+        pm_db_script(store, "PRAGMA cache_size = -32768");
     return pm_db_end(store, error) ? g_steal_pointer(&store) : NULL;
 }
 
