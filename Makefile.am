@@ -8,81 +8,147 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmis
 # The programs take from this archive only the objects that they use.
 noinst_LIBRARIES = libpmprof.a
 libpmprof_a_SOURCES = \
-	src/base/child.c src/base/child.h src/base/clock.c src/base/clock.h src/base/command.c \
-	src/base/command.h src/base/error.c src/base/error.h src/base/file.c src/base/file.h \
-	src/base/gzip.c src/base/gzip.h src/base/json.c src/base/json.h src/base/log.c \
-	src/base/log.h src/base/privilege.c src/base/privilege.h src/base/text.c src/base/text.h \
-	src/base/units.c src/base/units.h src/base/worker.c src/base/worker.h \
-	src/profile/capture.c src/profile/capture.h src/profile/experiments.c \
-	src/profile/experiments.h src/profile/functions.c src/profile/functions.h src/profile/id.c \
-	src/profile/id.h src/profile/labels.c src/profile/labels.h src/profile/names.c \
-	src/profile/names.h src/profile/profile.c src/profile/profile.h src/profile/selector.c \
-	src/profile/selector.h src/profile/spread.c src/profile/spread.h src/profile/stack.c \
-	src/profile/stack.h src/profile/tree.c src/profile/tree.h \
-	src/proc/family.c src/proc/family.h src/proc/kernel_stack.c src/proc/kernel_stack.h \
-	src/proc/maps.c src/proc/maps.h src/proc/memory.h src/proc/process.c src/proc/process.h \
-	src/proc/refusal.c src/proc/refusal.h src/proc/root.c src/proc/root.h src/proc/stat.c \
-	src/proc/stat.h src/proc/table.c src/proc/table.h \
-	src/capture/ambush.c src/capture/ambush.h src/capture/arch.h src/capture/copier.c \
-	src/capture/copier.h src/capture/pass.c src/capture/pass.h src/capture/scheduling.c \
-	src/capture/scheduling.h src/capture/snapshot.c src/capture/snapshot.h src/capture/stop.c \
-	src/capture/stop.h src/capture/thread.c src/capture/thread.h src/capture/tracer.c \
-	src/capture/tracer.h \
-	src/symbols/binary.c src/symbols/binary.h src/symbols/debug_files.c \
-	src/symbols/debug_files.h src/symbols/debuginfod.c src/symbols/debuginfod.h \
-	src/symbols/elf_file.c src/symbols/elf_file.h src/symbols/extents.c src/symbols/extents.h \
-	src/symbols/frames.c src/symbols/frames.h src/symbols/go_table.c src/symbols/go_table.h \
-	src/symbols/image.c src/symbols/image.h src/symbols/mapped_file.c \
-	src/symbols/mapped_file.h src/symbols/perf_map.c src/symbols/perf_map.h \
-	src/symbols/ranges.c src/symbols/ranges.h src/symbols/source.c src/symbols/source.h \
-	src/symbols/space.c src/symbols/space.h src/symbols/symtab.c src/symbols/symtab.h \
-	src/container/cgroup.c src/container/cgroup.h src/container/entry.c src/container/entry.h \
-	src/container/filter.c src/container/filter.h src/container/labels.c \
-	src/container/labels.h src/container/membership.c src/container/membership.h \
+	src/base/child.c src/base/child.h \
+	src/base/clock.c src/base/clock.h \
+	src/base/command.c src/base/command.h \
+	src/base/error.c src/base/error.h \
+	src/base/file.c src/base/file.h \
+	src/base/gzip.c src/base/gzip.h \
+	src/base/json.c src/base/json.h \
+	src/base/log.c src/base/log.h \
+	src/base/privilege.c src/base/privilege.h \
+	src/base/text.c src/base/text.h \
+	src/base/units.c src/base/units.h \
+	src/base/worker.c src/base/worker.h \
+	src/profile/capture.c src/profile/capture.h \
+	src/profile/experiments.c src/profile/experiments.h \
+	src/profile/functions.c src/profile/functions.h \
+	src/profile/id.c src/profile/id.h \
+	src/profile/labels.c src/profile/labels.h \
+	src/profile/names.c src/profile/names.h \
+	src/profile/profile.c src/profile/profile.h \
+	src/profile/selector.c src/profile/selector.h \
+	src/profile/spread.c src/profile/spread.h \
+	src/profile/stack.c src/profile/stack.h \
+	src/profile/tree.c src/profile/tree.h \
+	src/proc/family.c src/proc/family.h \
+	src/proc/kernel_stack.c src/proc/kernel_stack.h \
+	src/proc/maps.c src/proc/maps.h \
+	src/proc/memory.h \
+	src/proc/process.c src/proc/process.h \
+	src/proc/refusal.c src/proc/refusal.h \
+	src/proc/root.c src/proc/root.h \
+	src/proc/stat.c src/proc/stat.h \
+	src/proc/table.c src/proc/table.h \
+	src/capture/ambush.c src/capture/ambush.h \
+	src/capture/arch.h \
+	src/capture/copier.c src/capture/copier.h \
+	src/capture/pass.c src/capture/pass.h \
+	src/capture/scheduling.c src/capture/scheduling.h \
+	src/capture/snapshot.c src/capture/snapshot.h \
+	src/capture/stop.c src/capture/stop.h \
+	src/capture/thread.c src/capture/thread.h \
+	src/capture/tracer.c src/capture/tracer.h \
+	src/symbols/binary.c src/symbols/binary.h \
+	src/symbols/debug_files.c src/symbols/debug_files.h \
+	src/symbols/debuginfod.c src/symbols/debuginfod.h \
+	src/symbols/elf_file.c src/symbols/elf_file.h \
+	src/symbols/extents.c src/symbols/extents.h \
+	src/symbols/frames.c src/symbols/frames.h \
+	src/symbols/go_table.c src/symbols/go_table.h \
+	src/symbols/image.c src/symbols/image.h \
+	src/symbols/mapped_file.c src/symbols/mapped_file.h \
+	src/symbols/perf_map.c src/symbols/perf_map.h \
+	src/symbols/ranges.c src/symbols/ranges.h \
+	src/symbols/source.c src/symbols/source.h \
+	src/symbols/space.c src/symbols/space.h \
+	src/symbols/symtab.c src/symbols/symtab.h \
+	src/container/cgroup.c src/container/cgroup.h \
+	src/container/entry.c src/container/entry.h \
+	src/container/filter.c src/container/filter.h \
+	src/container/labels.c src/container/labels.h \
+	src/container/membership.c src/container/membership.h \
 	src/container/scope.c src/container/scope.h \
-	src/codec/answers.c src/codec/answers.h src/codec/batch.c src/codec/batch.h \
-	src/codec/capture_json.c src/codec/capture_json.h src/codec/folded.c src/codec/folded.h \
-	src/codec/gdb_output.c src/codec/gdb_output.h src/codec/import.h src/codec/pprof.h \
-	src/codec/pt_pmp.h src/codec/speedscope.h src/codec/spread_json.c src/codec/spread_json.h \
+	src/codec/answers.c src/codec/answers.h \
+	src/codec/batch.c src/codec/batch.h \
+	src/codec/capture_json.c src/codec/capture_json.h \
+	src/codec/folded.c src/codec/folded.h \
+	src/codec/gdb_output.c src/codec/gdb_output.h \
+	src/codec/import.h \
+	src/codec/pprof.h \
+	src/codec/pt_pmp.h \
+	src/codec/speedscope.h \
+	src/codec/spread_json.c src/codec/spread_json.h \
 	src/codec/stack_table.c src/codec/stack_table.h \
-	src/diff/causes.c src/diff/causes.h src/diff/caveats.c src/diff/caveats.h \
-	src/diff/change.c src/diff/change.h src/diff/design.c src/diff/design.h src/diff/diff.c \
-	src/diff/diff.h src/diff/estimate.c src/diff/estimate.h src/diff/features.c \
-	src/diff/features.h src/diff/heap_change.c src/diff/heap_change.h src/diff/scatter.c \
-	src/diff/scatter.h src/diff/stable.c src/diff/stable.h src/diff/student.c \
-	src/diff/student.h \
-	src/gdb/arenas.c src/gdb/arenas.h src/gdb/attach.c src/gdb/attach.h src/gdb/core.c \
-	src/gdb/core.h src/gdb/offline.c src/gdb/offline.h src/gdb/session.c src/gdb/session.h \
-	src/unwind/adopt.c src/unwind/adopt.h src/unwind/code.c src/unwind/code.h \
-	src/unwind/expression.c src/unwind/expression.h src/unwind/rule.c src/unwind/rule.h \
-	src/unwind/shape.c src/unwind/shape.h src/unwind/walk.c src/unwind/walk.h \
-	src/heap/allocator.c src/heap/allocator.h src/heap/glibc.c src/heap/glibc.h \
+	src/diff/causes.c src/diff/causes.h \
+	src/diff/caveats.c src/diff/caveats.h \
+	src/diff/change.c src/diff/change.h \
+	src/diff/design.c src/diff/design.h \
+	src/diff/diff.c src/diff/diff.h \
+	src/diff/estimate.c src/diff/estimate.h \
+	src/diff/features.c src/diff/features.h \
+	src/diff/heap_change.c src/diff/heap_change.h \
+	src/diff/scatter.c src/diff/scatter.h \
+	src/diff/stable.c src/diff/stable.h \
+	src/diff/student.c src/diff/student.h \
+	src/gdb/arenas.c src/gdb/arenas.h \
+	src/gdb/attach.c src/gdb/attach.h \
+	src/gdb/core.c src/gdb/core.h \
+	src/gdb/offline.c src/gdb/offline.h \
+	src/gdb/session.c src/gdb/session.h \
+	src/unwind/adopt.c src/unwind/adopt.h \
+	src/unwind/code.c src/unwind/code.h \
+	src/unwind/expression.c src/unwind/expression.h \
+	src/unwind/rule.c src/unwind/rule.h \
+	src/unwind/shape.c src/unwind/shape.h \
+	src/unwind/walk.c src/unwind/walk.h \
+	src/heap/allocator.c src/heap/allocator.h \
+	src/heap/glibc.c src/heap/glibc.h \
 	src/heap/glibc_layout.c src/heap/glibc_layout.h \
-	src/store/db.c src/store/db.h src/store/loader.c src/store/loader.h src/store/migrate.c \
-	src/store/migrate.h src/store/prune.c src/store/prune.h src/store/query.c \
-	src/store/query.h src/store/spool.c src/store/spool.h src/store/store.c src/store/store.h \
+	src/store/db.c src/store/db.h \
+	src/store/loader.c src/store/loader.h \
+	src/store/migrate.c src/store/migrate.h \
+	src/store/prune.c src/store/prune.h \
+	src/store/query.c src/store/query.h \
+	src/store/spool.c src/store/spool.h \
+	src/store/store.c src/store/store.h \
 	src/store/write.c src/store/write.h \
-	src/render/capture_text.c src/render/capture_text.h src/render/diff_json.c \
-	src/render/diff_json.h src/render/diff_report.c src/render/diff_report.h \
-	src/render/picture.h src/render/profile_text.c src/render/profile_text.h \
+	src/render/capture_text.c src/render/capture_text.h \
+	src/render/diff_json.c src/render/diff_json.h \
+	src/render/diff_report.c src/render/diff_report.h \
+	src/render/picture.h \
+	src/render/profile_text.c src/render/profile_text.h \
 	src/render/verdict.c src/render/verdict.h \
-	src/sampler/engines.c src/sampler/engines.h src/sampler/environment.c \
-	src/sampler/environment.h src/sampler/heap_figures.c src/sampler/heap_figures.h \
-	src/sampler/recording.c src/sampler/recording.h src/sampler/roster.c src/sampler/roster.h \
-	src/sampler/sampler.c src/sampler/sampler.h src/sampler/schedule.c src/sampler/schedule.h \
-	src/sampler/settings.c src/sampler/settings.h src/sampler/tags.c src/sampler/tags.h \
+	src/sampler/engines.c src/sampler/engines.h \
+	src/sampler/environment.c src/sampler/environment.h \
+	src/sampler/heap_figures.c src/sampler/heap_figures.h \
+	src/sampler/recording.c src/sampler/recording.h \
+	src/sampler/roster.c src/sampler/roster.h \
+	src/sampler/sampler.c src/sampler/sampler.h \
+	src/sampler/schedule.c src/sampler/schedule.h \
+	src/sampler/settings.c src/sampler/settings.h \
+	src/sampler/tags.c src/sampler/tags.h \
 	src/sampler/totals.c src/sampler/totals.h \
-	src/upload/client.c src/upload/client.h src/upload/drain.c src/upload/drain.h \
+	src/upload/client.c src/upload/client.h \
+	src/upload/drain.c src/upload/drain.h \
 	src/upload/reader.c src/upload/reader.h \
-	src/daemon/daemon.c src/daemon/daemon.h src/daemon/job.c src/daemon/job.h \
-	src/daemon/lanes.c src/daemon/lanes.h src/daemon/pins.c src/daemon/pins.h \
-	src/daemon/sampling.c src/daemon/sampling.h src/daemon/settings.c src/daemon/settings.h \
-	src/daemon/shipping.c src/daemon/shipping.h src/daemon/wake.c src/daemon/wake.h \
-	src/collector/api.c src/collector/api.h src/collector/listen.c src/collector/listen.h \
+	src/daemon/daemon.c src/daemon/daemon.h \
+	src/daemon/job.c src/daemon/job.h \
+	src/daemon/lanes.c src/daemon/lanes.h \
+	src/daemon/pins.c src/daemon/pins.h \
+	src/daemon/sampling.c src/daemon/sampling.h \
+	src/daemon/settings.c src/daemon/settings.h \
+	src/daemon/shipping.c src/daemon/shipping.h \
+	src/daemon/wake.c src/daemon/wake.h \
+	src/collector/api.c src/collector/api.h \
+	src/collector/listen.c src/collector/listen.h \
 	src/collector/server.c src/collector/server.h \
-	src/cli/config.c src/cli/config.h src/cli/options.c src/cli/options.h src/cli/output.c \
-	src/cli/output.h src/cli/profile_output.c src/cli/profile_output.h \
-	src/cli/sampling_options.c src/cli/sampling_options.h src/cli/sources.c src/cli/sources.h \
+	src/cli/config.c src/cli/config.h \
+	src/cli/options.c src/cli/options.h \
+	src/cli/output.c src/cli/output.h \
+	src/cli/profile_output.c src/cli/profile_output.h \
+	src/cli/sampling_options.c src/cli/sampling_options.h \
+	src/cli/sources.c src/cli/sources.h \
 	src/cli/values.c src/cli/values.h
 if AARCH64
 libpmprof_a_SOURCES += src/capture/arch_aarch64.c
@@ -136,41 +202,82 @@ $(man_MANS): $(man_sources)
 		-e '/" SHARED$$/r $(srcdir)/man/shared.inc' $(srcdir)/$@.in >$@
 
 dist_doc_DATA = \
-	README.md docs/architecture.md docs/binaries.md docs/containers.md docs/diff.md \
-	docs/experiments.md docs/formats.md docs/performance.md docs/profiling.md docs/safety.md
+	README.md \
+	docs/architecture.md \
+	docs/binaries.md \
+	docs/containers.md \
+	docs/diff.md \
+	docs/experiments.md \
+	docs/formats.md \
+	docs/performance.md \
+	docs/profiling.md \
+	docs/safety.md
 
 check_PROGRAMS = tests/unit/units tests/simulation/simulate
 tests_simulation_simulate_SOURCES = tests/simulation/simulate.c tests/simulation/world.c tests/simulation/world.h
 tests_simulation_simulate_LDADD = $(pmprof_diff_LDADD)
 tests_unit_units_SOURCES = \
-	tests/unit/base.c tests/unit/codec.c tests/unit/container.c tests/unit/diff.c \
-	tests/unit/main.c tests/unit/proc.c tests/unit/samples.c tests/unit/samples.h \
-	tests/unit/schedule.c tests/unit/store.c tests/unit/symbols.c tests/unit/units.h \
+	tests/unit/base.c \
+	tests/unit/codec.c \
+	tests/unit/container.c \
+	tests/unit/diff.c \
+	tests/unit/main.c \
+	tests/unit/proc.c \
+	tests/unit/samples.c tests/unit/samples.h \
+	tests/unit/schedule.c \
+	tests/unit/store.c \
+	tests/unit/symbols.c \
+	tests/unit/units.h \
 	tests/unit/unwind.c
 tests_unit_units_LDADD = libpmprof.a $(CMOCKA_LIBS) $(sampling_libs) $(CURL_LIBS) $(common_libs)
 
 system_tests = \
-	tests/system/aarch64.bats tests/system/attaching.bats tests/system/binaries.bats \
-	tests/system/commands.bats tests/system/containers.bats tests/system/daemon.bats \
-	tests/system/diff.bats tests/system/fleet.bats tests/system/gdb.bats \
-	tests/system/harm.bats tests/system/host.bats tests/system/once.bats \
-	tests/system/recording.bats tests/system/report.bats tests/system/runtimes.bats \
+	tests/system/aarch64.bats \
+	tests/system/attaching.bats \
+	tests/system/binaries.bats \
+	tests/system/commands.bats \
+	tests/system/containers.bats \
+	tests/system/daemon.bats \
+	tests/system/diff.bats \
+	tests/system/fleet.bats \
+	tests/system/gdb.bats \
+	tests/system/harm.bats \
+	tests/system/host.bats \
+	tests/system/once.bats \
+	tests/system/recording.bats \
+	tests/system/report.bats \
+	tests/system/runtimes.bats \
 	tests/system/statistics.bats
 test_support = \
-	tests/bench/capture.sh tests/bench/diff.sh tests/bench/measure.sh tests/bench/run \
+	tests/bench/capture.sh \
+	tests/bench/diff.sh \
+	tests/bench/measure.sh \
+	tests/bench/run \
 	tests/bench/whole.sh \
-	tests/system/batch-v1.json tests/system/containers.bash tests/system/helpers.bash \
-	tests/system/quickstart tests/system/run \
-	tests/targets/chaos.c tests/targets/deny.c tests/targets/filter.h tests/targets/frames.c \
-	tests/targets/generated.c tests/targets/heap.c tests/targets/names.cc \
-	tests/targets/plugin.c tests/targets/relay.c tests/targets/service.c \
-	tests/targets/shares.c tests/targets/target.h tests/targets/threads.c \
-	tests/targets/waits.c \
-	tests/targets/aarch64/record.c tests/targets/aarch64/replay.c \
+	tests/system/batch-v1.json \
+	tests/system/containers.bash \
+	tests/system/helpers.bash \
+	tests/system/quickstart \
+	tests/system/run \
+	tests/targets/aarch64/record.c \
+	tests/targets/aarch64/replay.c \
+	tests/targets/chaos.c \
+	tests/targets/deny.c \
+	tests/targets/filter.h \
+	tests/targets/frames.c \
+	tests/targets/generated.c \
+	tests/targets/heap.c \
+	tests/targets/names.cc \
+	tests/targets/plugin.c \
+	tests/targets/relay.c \
 	tests/targets/runtimes/Work.cs tests/targets/runtimes/Work.java \
-	tests/targets/runtimes/dotnet-build tests/targets/runtimes/work.go \
-	tests/targets/runtimes/work.js tests/targets/runtimes/work.py \
-	tests/targets/runtimes/work.rs
+	tests/targets/runtimes/dotnet-build \
+	tests/targets/runtimes/work.go tests/targets/runtimes/work.js tests/targets/runtimes/work.py tests/targets/runtimes/work.rs \
+	tests/targets/service.c \
+	tests/targets/shares.c \
+	tests/targets/target.h \
+	tests/targets/threads.c \
+	tests/targets/waits.c
 
 TESTS = tests/unit/units $(system_tests)
 TEST_EXTENSIONS = .bats
