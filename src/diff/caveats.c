@@ -117,10 +117,11 @@ static void note_units(PmDiff *diff)
 {
     const PmLevel *level = main_level(diff->design);
     const char *units = level && level->unit == PM_UNIT_HOST ? "hosts" : "processes";
-    if (!level)
-        SAY(diff->notes, "Errors come from the scatter between captures. With one process of a "
-                         "service on a side, they cannot show whether another run or host would "
-                         "agree.");
+    if (!level || level->unit == PM_UNIT_STRETCH)
+        SAY(diff->notes,
+            "Errors come from the scatter between captures%s. With one process of a service on a "
+            "side, they cannot show whether another run or host would agree.",
+            level ? " and over time" : "");
     else if (level->differs && level->freedom < ENOUGH_FREEDOM)
         SAY(diff->notes,
             "Errors come from %u and %u %s, which differ among themselves. So few can show only "

@@ -94,7 +94,8 @@ static PmLevel level_of(PmUnit unit, const PmPart *parts, guint count)
                      g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *parts), parts, count)};
     for (guint i = 0; i < count; i++) {
         PmPart *part = &g_array_index(level.parts, PmPart, i);
-        part->key = (PmId[]){part->cluster->slot, part->run->id, part->run->host}[unit];
+        guint slot = part->cluster->slot;
+        part->key = (PmId[]){slot, slot / PM_STRETCH_SLOTS, part->run->id, part->run->host}[unit];
     }
     g_array_sort(level.parts, compare_keys);
     for (guint first = 0; first < count;) {
@@ -117,14 +118,17 @@ static void level_deinit(void *level)
     g_array_unref(((PmLevel *)level)->parts);
 }
 
+/* Stretches of time stand in where there are no processes to compare. */
 static void add_service(PmDesign *design, const PmPart *parts, guint count)
 {
     const double least_freedom = 0.7; /* two units of roughly equal size, on one side at least */
-    guint units_before = 0;
-    for (PmUnit unit = PM_UNIT_HOST; unit >= PM_UNIT_PROCESS; unit--) {
+    guint units_before = 0, levels_before = design->levels->len;
+    for (PmUnit unit = PM_UNIT_HOST; unit >= PM_UNIT_STRETCH; unit--) {
         PmLevel level = level_of(unit, parts, count);
         guint units = level.units[PM_SIDE_A] + level.units[PM_SIDE_B];
-        if (level.freedom >= least_freedom && units != units_before)
+        if (unit == PM_UNIT_STRETCH
+                ? design->levels->len == levels_before && level.freedom >= PM_FEW_CAPTURES
+                : level.freedom >= least_freedom && units != units_before)
             g_array_append_val(design->levels, level);
         else
             level_deinit(&level);

@@ -21,7 +21,7 @@ typedef struct {
     PmId key;    /* parts with equal keys, of either side, make one unit */
 } PmPart;
 
-typedef enum { PM_UNIT_CAPTURE, PM_UNIT_PROCESS, PM_UNIT_HOST } PmUnit;
+typedef enum { PM_UNIT_CAPTURE, PM_UNIT_STRETCH, PM_UNIT_PROCESS, PM_UNIT_HOST } PmUnit;
 
 /* One way to cut samples into units that are independent of each other. */
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
     double draw[PM_SIDES];       /* one over the number of independent samples, at best */
     double capture[PM_SIDES];    /* one over the number of captures */
     PmLevel captures;
-    GArray *levels; /* PmLevel: those of processes and hosts that have enough units, by service */
+    GArray *levels; /* PmLevel: those above captures that have enough units, by service */
 } PmDesign;
 
 /* Takes the arrays in `is_stable`, which may be NULL. */

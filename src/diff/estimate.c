@@ -118,7 +118,8 @@ static double vary_between(const PmLevel *level, const PmScatter *scatter, const
  */
 static gboolean units_differ(const PmLevel *level, const GArray *scatters, const Tally *tallies)
 {
-    const double false_alarms = 0.2, least_precision = 5;
+    /* Hosts usually do differ; a steady process does not drift. */
+    const double false_alarms = level->unit == PM_UNIT_STRETCH ? 0.002 : 0.2, least_precision = 5;
     double sum = 0, worst = 0, count = 0;
     for (guint i = 0; i < scatters->len; i++) {
         const PmScatter *scatter = &g_array_index(scatters, PmScatter, i);

@@ -1,5 +1,7 @@
 #include "profile/spread.h"
 
+#include "base/clock.h"
+
 #include "base/text.h"
 
 enum { LEAST_TO_COMPACT = 4096 };
@@ -62,13 +64,18 @@ static PmId label_id(const PmOrigin *origin, const char *key)
     return pm_id_finish(fields);
 }
 
-/* Evenly spaced times must not be dealt evenly, or the clusters would look too much alike. */
-static guint slot_of(gint64 time_us)
+static guint slot_of(const PmCapture *capture)
 {
-    guint64 bits = (guint64)time_us;
+    /* Evenly spaced times must not be dealt evenly, or the clusters would look too much alike. */
+    guint64 time_us = (guint64)capture->time_us, bits = time_us;
     for (int round = 0; round < 3; round++)
         bits = (bits ^ bits >> 32) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
-    return (guint)(bits >> 40) % PM_SLOTS;
+    /* A stretch is 32 to 64 captures, and half a second at least. */
+    const guint least_bits = 19;
+    guint64 period_us = (guint64)(capture->period / PM_MICROSECOND);
+    guint64 stretch =
+        (time_us >> MAX(g_bit_storage(32 * period_us), least_bits)) + (guint64)capture->origin->id;
+    return (guint)((stretch * PM_STRETCH_SLOTS + (bits >> 40) % PM_STRETCH_SLOTS) % PM_SLOTS);
 }
 
 PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
@@ -95,7 +102,7 @@ PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
     }
     if (capture->engine)
         g_hash_table_add(spread->engines, (void *)capture->engine);
-    PmCluster *cluster = pm_run_cluster(run, slot_of(capture->time_us));
+    PmCluster *cluster = pm_run_cluster(run, slot_of(capture));
     cluster->seconds += pm_sample_seconds(capture->period, capture->weight);
     return cluster;
 }

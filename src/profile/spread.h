@@ -7,10 +7,11 @@
 #include "profile/capture.h"
 
 /*
- * The captures of a process are dealt into this many clusters, by a hash of their time. That
- * bounds the size, and a capture that is on both sides of a diff has the same slot on both.
+ * The captures of a process are dealt into slots by their time. That bounds the size, and a capture
+ * that is on both sides of a diff has the same slot on both. Neighbouring captures make a stretch,
+ * and stretches take turns at groups of slots, so that a process that drifts shows it.
  */
-enum { PM_SLOTS = 256 };
+enum { PM_SLOTS = 256, PM_STRETCH_SLOTS = 16 };
 
 typedef struct {
     guint entry; /* the index of one of the profile's entries */

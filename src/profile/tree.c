@@ -43,7 +43,7 @@ static void add_side(PmTree *tree, GHashTable *index, int side, const PmProfile 
         for (guint depth = 0; depth < path->len; depth++)
             node = child_of(tree->nodes, index, node, path->pdata[depth]);
         g_ptr_array_add(tree->leaves[side], node);
-        for (; node; node = node->parent) {
+        for (guint left = path->len + 1; left > 0; left--, node = node->parent) {
             node->samples[side] += entry->samples;
             node->seconds[side] += entry->seconds;
         }

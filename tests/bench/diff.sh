@@ -56,6 +56,7 @@ bench_statistics() {
     rate_of "A/A, independent: % with a finding" "$any" "<= 5" captures=2000 threads=10
     rate_of "A/A, lockstep: % with a finding" "$any" "<= 5" captures=312 threads=64 lockstep=1
     rate_of "A/A, hosts differ: % with a finding" "$any" "<= 5" hosts=10 captures=200 threads=10 variety=0.3
+    rate_of "A/A, work drifts: % with a finding" "$any" "<= 5" functions=50 captures=1500 threads=4 drift=0.5
     rate_of "2% to 3%: % found" .suspect.significant ">= 90" captures=2000 threads=10 share_b=0.03
     simulate memory 100 hosts=4 captures=500 threads=10 share_b=0.03 >trials.json
     row "the same on four hosts a side" "$(jq -s 'map(select(.suspect.significant)) | length' trials.json)"

@@ -107,6 +107,7 @@ int main(int argc, char **argv)
                    .threads = setting(argv, "threads", 1),
                    .lockstep = setting(argv, "lockstep", 0),
                    .variety = setting(argv, "variety", 0),
+                   .drift = setting(argv, "drift", 0),
                    .paired = setting(argv, "paired", 0),
                    .share_b = setting(argv, "share_b", 0.02)};
     world.hosts_b = setting(argv, "hosts_b", world.hosts);

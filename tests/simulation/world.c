@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define SHARE_A 0.02
-enum { LIST_SAMPLES = 4000, MODULES = 30, DEEP = 25 };
+enum { LIST_SAMPLES = 4000, MODULES = 30, DEEP = 25, STEADY_CAPTURES = 30 };
 
 typedef struct {
     const World *world;
@@ -62,7 +62,8 @@ static void weigh(Run *run, guint32 host_seed, double share)
         rest += pow(i, exponent);
     for (guint i = 0; i < run->stacks->len; i++) {
         double weight = i == 0 ? share : (1 - share) * pow(i, exponent) / rest;
-        run->cumulative[i] = sum += weight * exp(run->world->variety * normal(random));
+        double drift = run->world->drift > 0 ? run->world->drift * normal(run->random) : 0;
+        run->cumulative[i] = sum += weight * exp(run->world->variety * normal(random) + drift);
     }
 }
 
@@ -102,7 +103,7 @@ void world_run(const World *world, guint32 seed, PmPool *pool,
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GPtrArray) stacks = g_ptr_array_new(), captures = pm_capture_list_create();
-    g_autofree double *cumulative = g_new(double, (gsize)MAX(world->functions, world->stacks));
+    g_autofree double *cumulative = g_new0(double, (gsize)MAX(world->functions, world->stacks));
     Run run = {world, random, pool, stacks, cumulative, captures};
     make_stacks(&run);
     gint64 time_us = G_GINT64_CONSTANT(1790000000000000);
@@ -114,8 +115,9 @@ void world_run(const World *world, guint32 seed, PmPool *pool,
                             *trial = g_strdup_printf("%u", seed);
             g_autoptr(json_t) labels = json_pack("{ss ss}", "host", name, "trial", trial);
             g_autoptr(PmOrigin) origin = pm_origin_create(number + 1, 1, "/bin/service", labels);
-            weigh(&run, number, side ? world->share_b : SHARE_A);
             for (guint i = 0; i < (side ? world->captures_b : world->captures); i++) {
+                if (i == 0 || (world->drift > 0 && i % STEADY_CAPTURES == 0))
+                    weigh(&run, number, side ? world->share_b : SHARE_A);
                 add_capture(&run, origin, experiment, time_us += 10000);
                 if (run.samples >= LIST_SAMPLES) {
                     take(captures, data);

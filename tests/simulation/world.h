@@ -12,6 +12,7 @@ typedef struct {
     double threads;
     double lockstep; /* 1: all threads of a capture are in one function */
     double variety;  /* the standard deviation of the logarithm of a host's weights */
+    double drift;    /* like `variety`, for each run of 30 captures */
     double paired;   /* 1: both sides are on the same processes */
     double share_b;  /* that of "suspect", which has 2% in A */
 } World;

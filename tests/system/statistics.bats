@@ -29,6 +29,10 @@ rarely_wrong() {
     rarely_wrong captures=5 threads=64 lockstep=1 functions=3
 }
 
+@test "A/A with one process whose work drifts" {
+    rarely_wrong functions=50 captures=1500 threads=4 drift=0.5
+}
+
 @test "A/A with hosts that differ: many, two, a lone canary, and the same on both sides" {
     common=(functions=200 captures=100 threads=10 variety=0.3)
     rarely_wrong "${common[@]}" hosts=10
