@@ -116,9 +116,13 @@ libpmprof_a_SOURCES = \
 	src/render/capture_text.c src/render/capture_text.h \
 	src/render/diff_json.c src/render/diff_json.h \
 	src/render/diff_report.c src/render/diff_report.h \
-	src/render/picture.h \
+	src/render/picture.c src/render/picture.h \
+	src/render/picture_data.c src/render/picture_data.h \
+	src/render/picture_stacks.c src/render/picture_stacks.h \
 	src/render/profile_text.c src/render/profile_text.h \
+	src/render/still.c src/render/still.h \
 	src/render/verdict.c src/render/verdict.h \
+	src/render/web_assets.c src/render/web_assets.h \
 	src/sampler/engines.c src/sampler/engines.h \
 	src/sampler/environment.c src/sampler/environment.h \
 	src/sampler/heap_figures.c src/sampler/heap_figures.h \
@@ -177,11 +181,16 @@ gdbdir = $(pkgdatadir)/gdb
 dist_gdb_DATA = scripts/gdb/setup.gdb scripts/gdb/backtrace.gdb scripts/gdb/arenas.gdb
 schemadir = $(pkgdatadir)/schema
 dist_schema_DATA = share/schema/1.sql
-embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc)
+web_assets = \
+	share/web/dom.js share/web/flame.js share/web/image.svg share/web/numbers.js \
+	share/web/page.html share/web/painter.js share/web/palette.css share/web/picture.css \
+	share/web/picture.js share/web/stacks.js share/web/start.js share/web/summary.js \
+	share/web/table.js share/web/tooltip.js share/web/tree.js
+embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc) $(web_assets:=.inc)
 BUILT_SOURCES = $(embedded) syscalls.inc
 CLEANFILES = $(BUILT_SOURCES)
 
-$(embedded): $(dist_gdb_DATA) $(dist_schema_DATA)
+$(embedded): $(dist_gdb_DATA) $(dist_schema_DATA) $(web_assets)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g' && echo 0; } >$@
 
@@ -244,6 +253,7 @@ system_tests = \
 	tests/system/harm.bats \
 	tests/system/host.bats \
 	tests/system/once.bats \
+	tests/system/pictures.bats \
 	tests/system/recording.bats \
 	tests/system/report.bats \
 	tests/system/runtimes.bats \
@@ -277,7 +287,11 @@ test_support = \
 	tests/targets/shares.c \
 	tests/targets/target.h \
 	tests/targets/threads.c \
-	tests/targets/waits.c
+	tests/targets/waits.c \
+	tests/web/browser.js \
+	tests/web/diff.js \
+	tests/web/profile.js \
+	tests/web/recorded.js
 
 TESTS = tests/unit/units $(system_tests)
 TEST_EXTENSIONS = .bats
@@ -296,6 +310,6 @@ mostlyclean-local:
 
 EXTRA_DIST = tests/system/.shellcheckrc \
 	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy eslint.config.js package.json \
-	package-lock.json scripts/quickstart \
+	package-lock.json tsconfig.json $(web_assets) share/web/types.d.ts scripts/quickstart \
 	scripts/check scripts/common.sh scripts/lint share/demo/service.c $(man_sources) $(system_tests) \
 	$(test_support)

@@ -1,0 +1,167 @@
+// Puts a picture's parts together. renderPicture is all that a page calls.
+/* global make, makeButton, UNITS, unpackStacks, matchNames, matchedValues, wholeTree */
+/* global functionTrees, makeTooltip, makePalette, Flame, FunctionTable */
+/* global makeSummary, makeLegend, makeKeyHelp, makeAppendix */
+/* exported renderPicture */
+'use strict';
+
+class Picture {
+    /** @param {PictureData} data */
+    constructor(data) {
+        this.data = data;
+        this.stacks = unpackStacks(data.stacks);
+        this.palette = makePalette();
+        const tooltip = makeTooltip(data);
+        /** @type {Scene} */
+        this.scene = { data, matches: null, colour: this.palette.colour, tooltip };
+        this.inverted = data.inverted;
+        const tree = wholeTree(data, this.stacks, this.inverted);
+        this.flame = new Flame(this.scene, data.kind, tree, !this.inverted);
+        /** The callers and the callees, if they are shown. @type {Flame[]} */
+        this.halves = [];
+        this.sandwich = make('section', { class: 'pm-card pm-sandwich', hidden: '' });
+        this.table =
+            data.functions &&
+            new FunctionTable(this.scene, data.functions, (name) => this.showFunction(name));
+        this.query = make('input', {
+            type: 'search',
+            placeholder: 'Search: text or /regex/',
+            'aria-label': 'Search',
+        });
+        this.query.addEventListener('input', () => this.search());
+        this.matched = make('output', { class: 'pm-fill pm-quiet' });
+        this.legend = make('div', { class: 'pm-keys pm-small pm-legend' });
+        this.invertButton = makeButton('Invert', () => this.invert());
+        this.resetButton = makeButton('Reset zoom', () => this.flame.zoom(this.flame.tree.root));
+        this.functionButton = makeButton('Callers and callees', () =>
+            this.showFunction(this.flame.zoomed.name),
+        );
+        this.functionButton.hidden = !this.table;
+        this.legend.hidden = !data.diff;
+        this.flame.onZoom = () => this.updateButtons();
+        this.updateButtons();
+        const buttons = [this.functionButton, this.resetButton, this.invertButton];
+        const bar = make('div', { class: 'pm-bar' }, this.query, this.matched, ...buttons);
+        this.parts = [
+            make('section', { class: 'pm-card' }, bar, this.flame.element, this.legend, makeKeyHelp(data)),
+            this.sandwich,
+            ...makeAppendix(data),
+            ...(this.table ? [this.table.element] : []),
+            tooltip.element,
+            this.palette.element,
+        ];
+    }
+
+    updateButtons() {
+        this.resetButton.disabled = this.functionButton.disabled = !this.flame.zoomed.parent;
+        this.invertButton.setAttribute('aria-pressed', String(this.inverted));
+    }
+
+    recolour() {
+        this.palette.forget();
+        this.legend.replaceChildren(...makeLegend(this.scene));
+        for (const flame of [this.flame, ...this.halves]) flame.paint();
+    }
+
+    invert() {
+        this.inverted = !this.inverted;
+        this.flame.show(wholeTree(this.data, this.stacks, this.inverted), !this.inverted);
+    }
+
+    /** @param {number[]} values for each side */
+    amountText(values) {
+        const [a, b] = values.map(UNITS[this.data.unit].value);
+        const suffix = this.data.unit === 'threads' ? ' threads' : '';
+        return this.data.diff ? `${a}${suffix} in A, ${b}${suffix} in B` : a;
+    }
+
+    search() {
+        const { scene, matched, query } = this;
+        scene.matches = null;
+        matched.value = '';
+        try {
+            if (query.value) scene.matches = matchNames(this.data.names, query.value);
+        } catch {
+            matched.value = 'Not a regular expression';
+        }
+        if (scene.matches)
+            matched.value = `Matched ${this.amountText(matchedValues(this.stacks, scene.matches))}`;
+        for (const flame of [this.flame, ...this.halves]) flame.paint();
+        this.table?.update();
+    }
+
+    /** @param {number} name */
+    showFunction(name) {
+        if (name < 0 || !this.table) return;
+        const [callers, callees] = functionTrees(this.data, this.stacks, name);
+        if (callers.root.weight === 0) return; // a thread's or a process's name
+        this.halves = [
+            new Flame(this.scene, 'Callers', callers, true),
+            new Flame(this.scene, 'Callees', callees, false),
+        ];
+        const close = makeButton('Close', () => {
+            this.sandwich.hidden = true;
+            this.halves = [];
+            this.flame.element.focus();
+        });
+        const caveat = this.data.diff ? ' Merged paths are not tested, so none is coloured.' : '';
+        this.sandwich.replaceChildren(
+            make('div', { class: 'pm-bar' }, make('h2', {}, this.data.names[name]), close),
+            make('p', { class: 'pm-quiet' }, `All calls: ${this.amountText(callers.root.values)}.${caveat}`),
+            make('h3', {}, 'Callers ↑'),
+            ...this.halves.map((flame) => flame.element),
+            make('h3', {}, 'Callees ↓'),
+        );
+        this.sandwich.hidden = false;
+        for (const flame of this.halves) flame.update();
+        this.halves[1].element.focus({ preventScroll: true });
+        this.sandwich.scrollIntoView({ block: 'nearest' });
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const { key, target } = event;
+        if (event.ctrlKey || event.metaKey || event.altKey) return;
+        const flame = this.halves.find((half) => half.marked) ?? this.flame;
+        if (key === 'Escape' && (target === this.query || target === this.flame.element)) {
+            this.query.value = '';
+            this.search();
+            this.flame.element.focus();
+        } else if (target instanceof HTMLInputElement) return;
+        else if (key === '/') this.query.focus();
+        else if (key === 'i') this.invert();
+        else if (key === 'c') this.showFunction((flame.marked ?? flame.zoomed).name);
+        else return;
+        event.preventDefault();
+    }
+}
+
+/**
+ * Replaces what `element` holds, which must be in the document, with a picture of `data`.
+ * @param {Element} element @param {PictureData} data
+ * @returns {{focus(): void, destroy(): void}} destroy removes the picture and its listeners
+ */
+function renderPicture(element, data) {
+    const root = make('div', { class: 'pm-picture', tabindex: '-1' }, ...makeSummary(data));
+    element.replaceChildren(root);
+    if (!data.stacks.values.some((value) => value > 0)) {
+        const message = 'There are no samples, so there is nothing to draw.';
+        root.append(make('p', { class: 'pm-card' }, message));
+        return { focus() {}, destroy: () => root.remove() };
+    }
+    const picture = new Picture(data);
+    root.append(...picture.parts);
+    root.addEventListener('keydown', (event) => picture.press(event));
+    const theme = matchMedia('(prefers-color-scheme: dark)');
+    const recolour = () => picture.recolour();
+    theme.addEventListener('change', recolour);
+    recolour();
+    picture.flame.update();
+    return {
+        focus: () => picture.flame.element.focus({ preventScroll: true }),
+        destroy() {
+            theme.removeEventListener('change', recolour);
+            root.remove();
+        },
+    };
+}

@@ -1,0 +1,57 @@
+// Unpacks stacks into typed arrays, and searches them.
+/* exported unpackStacks, matchNames, matchedValues */
+'use strict';
+
+/** @param {PictureData['stacks']} data @returns {Stacks} */
+function unpackStacks({ packed, frames: frameCount, samples, values }) {
+    const bytes = atob(packed);
+    let at = 0;
+    function next() {
+        for (let number = 0, shift = 0; ; shift += 7) {
+            const byte = bytes.charCodeAt(at++);
+            number |= (byte & 0x7f) << shift;
+            if (!(byte & 0x80)) return number;
+        }
+    }
+    const count = samples.length;
+    const frames = new Int32Array(frameCount);
+    const [start, length] = [new Int32Array(count), new Int32Array(count)];
+    const [side, grouped] = [new Uint8Array(count), new Uint8Array(count)];
+    for (let stack = 0, previous = 0, end = 0; stack < count; stack++) {
+        const flags = next();
+        side[stack] = flags & 1;
+        grouped[stack] = flags >> 1;
+        length[stack] = next();
+        const shared = next();
+        if (shared < length[stack]) {
+            frames.copyWithin(end, previous, previous + shared);
+            previous = end;
+            for (end += shared; end < previous + length[stack]; end++) frames[end] = next();
+        }
+        start[stack] = previous;
+    }
+    return { count, frames, start, length, side, grouped, samples, values };
+}
+
+/**
+ * Names are full of brackets and stars, so a query is plain text unless it is between slashes.
+ * @param {string[]} names @param {string} query
+ * @throws {SyntaxError}
+ */
+function matchNames(names, query) {
+    const source = /^\/(.+)\/$/.exec(query)?.[1] ?? query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    const pattern = new RegExp(source, 'i');
+    return Uint8Array.from(names, (name) => Number(pattern.test(name)));
+}
+
+/** For each side. A stack counts once. @param {Stacks} stacks @param {Uint8Array} matches */
+function matchedValues({ count, frames, start, length, side, values }, matches) {
+    const sums = [0, 0];
+    for (let stack = 0; stack < count; stack++) {
+        const end = start[stack] + length[stack];
+        let at = start[stack];
+        while (at < end && !matches[frames[at]]) at++;
+        if (at < end) sums[side[stack]] += values[stack];
+    }
+    return sums;
+}

@@ -1,0 +1,77 @@
+// The words around a flame graph: what it is of, the verdict, the legend and the notes.
+/* global make, UNITS, changeCells */
+/* exported makeSummary, makeLegend, makeKeyHelp, makeAppendix */
+'use strict';
+
+/** @param {PictureData} data */
+function makeSummary({ title, kind, sides, diff }) {
+    const subtitle = make('p', { class: 'pm-quiet' }, diff ? kind : `${kind} · ${sides[0]}`);
+    const header = make('header', {}, make('h1', {}, title), subtitle);
+    if (!diff) return [header];
+    const sources = diff.sources.map((source, side) =>
+        make(
+            'p',
+            { class: 'pm-source' },
+            make('b', { class: 'pm-side' }, 'AB'[side]),
+            source,
+            make('span', { class: 'pm-quiet' }, ` · ${sides[side]}`),
+        ),
+    );
+    const verdict = make('div', {}, ...diff.verdict.map((line) => make('p', {}, line)));
+    return [
+        header,
+        make('section', { class: 'pm-card pm-verdict' }, verdict, ...sources),
+        ...diff.warnings.map((text) =>
+            make('p', { class: 'pm-card pm-warning' }, make('b', {}, 'Warning: '), text),
+        ),
+    ];
+}
+
+/** @param {Scene} scene */
+function makeLegend(scene) {
+    if (!scene.data.diff) return [];
+    const keys = [
+        ['grew-much', 'grew 1.5× or more'],
+        ['grew', 'grew'],
+        ['plain', 'noise, or untested'],
+        ['shrank', 'shrank'],
+        ['shrank-much', 'shrank 1.5× or more'],
+    ].map(([tone, meaning]) => {
+        const swatch = make('span', { class: 'pm-swatch' });
+        swatch.style.background = scene.colour(tone);
+        return make('span', {}, swatch, meaning);
+    });
+    return [...keys, make('span', {}, 'Width is the mean of A and B.')];
+}
+
+/** @param {PictureData} data */
+function makeKeyHelp(data) {
+    const keys = [
+        ['←↑↓→', 'move'],
+        ['Enter', 'or click to zoom'],
+        ['Esc', 'reset'],
+        ['/', 'search'],
+        ['i', 'invert'],
+        ...(data.functions ? [['c', 'callers and callees']] : []),
+    ].map(([key, action]) => make('span', {}, make('kbd', {}, key), ` ${action}`));
+    return make('div', { class: 'pm-keys pm-small' }, ...keys);
+}
+
+/** The heap figures and the notes. @param {PictureData} data */
+function makeAppendix({ diff }) {
+    if (!diff) return [];
+    const notes = [
+        'A change is coloured if it is significant, with false discoveries held to 5%.',
+        diff.legend,
+        ...diff.notes,
+    ].map((note) => make('p', {}, note));
+    const footer = make('section', { class: 'pm-small pm-notes' }, ...notes);
+    if (diff.heap.length === 0) return [footer];
+    const titles = ['Memory of a process', 'A', 'B', 'Change', '95% interval', 'Result'];
+    const head = make('tr', {}, ...titles.map((title) => make('th', { scope: 'col' }, title)));
+    const rows = diff.heap.map(([title, change]) =>
+        make('tr', {}, make('td', {}, title), ...changeCells(UNITS.bytes, change)),
+    );
+    const table = make('table', {}, make('thead', {}, head), make('tbody', {}, ...rows));
+    return [footer, make('section', { class: 'pm-card pm-scroll pm-heap' }, table)];
+}

@@ -1,0 +1,58 @@
+// The figures of the frame that the pointer or the keyboard is on.
+/* global make, UNITS, countText, changeText, intervalText, changeClass, outcomeText, changeOf */
+/* exported makeTooltip, nameOf */
+'use strict';
+
+/** @param {PictureData} data @param {PathNode} node */
+function nameOf(data, node) {
+    return node.name < 0 ? 'all' : data.names[node.name];
+}
+
+/** @param {PictureData} data @param {Tree} tree @param {PathNode} node */
+function figuresOf(data, tree, node) {
+    const unit = UNITS[data.unit];
+    const suffix = data.unit === 'threads' ? ' threads' : '';
+    const amount = (/** @type {number} */ side) =>
+        `${unit.value(node.values[side])}${suffix} · ${countText(node.samples[side], 'sample')}`;
+    if (!data.diff) {
+        const { parent } = node;
+        const rows = [['Total', amount(0)]];
+        if (parent && parent.name >= 0)
+            rows.push(['Of parent', unit.value(node.weight / parent.weight)]);
+        return rows;
+    }
+    const change = changeOf(node);
+    const only = ['; only in B', '; only in A'][node.samples.indexOf(0)] ?? '';
+    return [
+        ['A', amount(0)],
+        ['B', amount(1)],
+        ['Change', `${changeText(unit, change)} ${unit.steps}`],
+        ['95% interval', intervalText(unit, change)],
+        ['Result', outcomeText(change, tree.untested) + only, changeClass(change)],
+    ].filter(([, text]) => text);
+}
+
+/** @param {PictureData} data */
+function makeTooltip(data) {
+    const element = make('div', { class: 'pm-card pm-tooltip', role: 'status', hidden: '' });
+    return {
+        element,
+        /** @param {Tree} tree @param {PathNode} node @param {number} x @param {number} y */
+        show(tree, node, x, y) {
+            const rows = figuresOf(data, tree, node).flatMap(([term, text, style = '']) => [
+                make('dt', {}, term),
+                make('dd', { class: style }, text),
+            ]);
+            const name = make('p', { class: 'pm-name' }, nameOf(data, node));
+            element.replaceChildren(name, make('dl', {}, ...rows));
+            element.hidden = false;
+            const { width, height } = element.getBoundingClientRect();
+            const top = y + 18 + height < innerHeight ? y + 18 : y - 18 - height;
+            element.style.left = `${Math.max(4, Math.min(x + 12, innerWidth - width - 20))}px`;
+            element.style.top = `${Math.max(4, top)}px`;
+        },
+        hide() {
+            element.hidden = true;
+        },
+    };
+}

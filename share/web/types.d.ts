@@ -1,0 +1,95 @@
+/** What pm_picture_to_json makes, and renderPicture draws. */
+interface PictureData {
+    title: string;
+    kind: string;
+    inverted: boolean;
+    /** Of all values: a share is a fraction of 1. */
+    unit: 'share' | 'threads';
+    /** What each side rests on, in words. A profile has one side, and a diff two. */
+    sides: string[];
+    /** Everything else refers to a name by its place here. */
+    names: string[];
+    stacks: {
+        /**
+         * LEB128 numbers in base64. For each stack: its side, plus 2 if its root is a group; its
+         * length; how many frames it shares with the stack before; and its other frames' names.
+         */
+        packed: string;
+        /** The lengths of the stacks that have frames of their own, added up. */
+        frames: number;
+        samples: number[];
+        values: number[];
+    };
+    /**
+     * A diff's tested paths, four numbers for each: the first stack that has the path, the path's
+     * length, and a Test. A path with all of its parent's samples has its parent's test.
+     */
+    paths?: { plain: (number | null)[]; inverted: (number | null)[] };
+    diff?: Comparison;
+    functions?: FunctionRow[];
+}
+
+interface Comparison {
+    sources: string[];
+    verdict: string[];
+    legend: string;
+    warnings: string[];
+    notes: string[];
+    heap: [title: string, bytes: Change][];
+}
+
+/** Half the width of the 95% interval; and 0 for untested, 1 for noise, 2 for significant. */
+type Test = [margin: number | null, outcome: number];
+type Change = [a: number, b: number, ...Test];
+type FunctionRow = [name: number, total: Change | [number], self: Change | [number]];
+
+/** Unpacked. A stack's frames are `length` from `start`, root first. */
+interface Stacks {
+    count: number;
+    frames: Int32Array;
+    start: Int32Array;
+    length: Int32Array;
+    side: Uint8Array;
+    grouped: Uint8Array;
+    samples: number[];
+    values: number[];
+}
+
+interface PathNode {
+    /** -1 for the root of all stacks. */
+    name: number;
+    depth: number;
+    parent: PathNode | null;
+    /** The stacks that have this path, in order. */
+    members: number[];
+    samples: number[];
+    values: number[];
+    /** Both sides' values together, which is what a width shows. */
+    weight: number;
+    test: Test | null;
+    children: PathNode[] | null;
+}
+
+interface Tree {
+    root: PathNode;
+    childrenOf(node: PathNode): PathNode[];
+    /** Why a path has no test. */
+    untested: string;
+}
+
+/** A frame on the screen; or, with no node, a run of frames that are each too thin to draw. */
+interface Box {
+    node: PathNode | null;
+    x: number;
+    width: number;
+}
+
+/** What the parts of one picture share. */
+interface Scene {
+    data: PictureData;
+    /** For each name, whether the search finds it; null if there is no search. */
+    matches: Uint8Array | null;
+    /** The colour of a class of palette.css. */
+    colour(name: string): string;
+    tooltip: { show(tree: Tree, node: PathNode, x: number, y: number): void; hide(): void };
+}

@@ -1,0 +1,131 @@
+#include "render/picture_data.h"
+
+#include "base/text.h"
+#include "profile/functions.h"
+#include "render/picture_stacks.h"
+#include "render/verdict.h"
+
+#include <math.h>
+
+const char *pm_picture_kind(const PmPicture *picture)
+{
+    static const char *const kinds[] = {[PM_TYPE_WALL] = "Wall-clock flame graph",
+                                        [PM_TYPE_CPU] = "CPU flame graph",
+                                        [PM_TYPE_UNSTATED] = "Flame graph"};
+    return picture->diff ? "Differential flame graph" : kinds[picture->profile->type];
+}
+
+const PmProfile *pm_picture_side(const PmPicture *picture, int side)
+{
+    if (picture->diff)
+        return picture->diff->profile[side];
+    return side == PM_SIDE_A ? picture->profile : NULL;
+}
+
+double pm_picture_scale(const PmPicture *picture, int side)
+{
+    if (picture->diff)
+        return picture->diff->scale[side];
+    return picture->profile->seconds > 0 ? 1 / picture->profile->seconds : 0;
+}
+
+gboolean pm_picture_counts_threads(const PmPicture *picture)
+{
+    return picture->diff && picture->diff->normalization == PM_NORMALIZE_CAPTURE;
+}
+
+static json_t *inert(const char *text)
+{
+    g_autofree char *printable = pm_text_inert(text);
+    return json_string(printable);
+}
+
+static json_t *sentences(char *const *texts, guint count)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < count; i++)
+        json_array_append_new(array, inert(texts[i]));
+    return array;
+}
+
+static json_t *change_to_json(const PmChange *change)
+{
+    json_t *array = json_pack("[ff]", change->value[PM_SIDE_A], change->value[PM_SIDE_B]);
+    pm_picture_append_test(array, change);
+    return array;
+}
+
+static json_t *heap_to_json(const PmDiff *diff)
+{
+    static const char *const titles[PM_HEAP_FIGURE_COUNT] = {
+        [PM_HEAP_RSS] = "resident",
+        [PM_HEAP_ANONYMOUS] = "anonymous",
+        [PM_HEAP_SYSTEM] = "heap from the system",
+        [PM_HEAP_IN_USE] = "heap in use",
+    };
+    json_t *rows = json_array();
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT && !diff->share_processes; i++)
+        if (titles[i] && !isnan(pm_change_delta(&diff->heap[i])))
+            json_array_append_new(rows,
+                                  json_pack("[so]", titles[i], change_to_json(&diff->heap[i])));
+    return rows;
+}
+
+static json_t *comparison_to_json(const PmDiff *diff)
+{
+    g_autofree char *verdict = pm_diff_verdict(diff);
+    g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
+    return json_pack(
+        "{so so ss so so so}", "sources", sentences((char *const *)diff->source, PM_SIDES),
+        "verdict", sentences(lines, g_strv_length(lines)), "legend", pm_diff_legend(diff),
+        "warnings", sentences((char **)diff->warnings->pdata, diff->warnings->len), "notes",
+        sentences((char **)diff->notes->pdata, diff->notes->len), "heap", heap_to_json(diff));
+}
+
+static json_t *function_changes(const PmDiff *diff, PmNameTable *names)
+{
+    json_t *rows = json_array();
+    for (guint i = 0; i < diff->functions->len; i++) {
+        const PmFunctionChange *function = diff->functions->pdata[i];
+        json_array_append_new(
+            rows, json_pack("[ioo]", (int)pm_name_table_number(names, function->name),
+                            change_to_json(&function->total), change_to_json(&function->self)));
+    }
+    return rows;
+}
+
+static json_t *function_shares(const PmProfile *profile, PmNameTable *names)
+{
+    json_t *rows = json_array();
+    g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
+    for (guint i = 0; i < functions->len; i++) {
+        const PmFunctionShare *function = functions->pdata[i];
+        json_array_append_new(rows, json_pack("[i[f][f]]",
+                                              (int)pm_name_table_number(names, function->name),
+                                              function->total, function->self));
+    }
+    return rows;
+}
+
+json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    PmNameTable names = {numbers, json_array()};
+    json_t *sides = json_array();
+    for (int side = 0; side < PM_SIDES && pm_picture_side(picture, side); side++) {
+        g_autofree char *basis = pm_profile_describe(pm_picture_side(picture, side));
+        json_array_append_new(sides, json_string(basis));
+    }
+    json_t *data = json_pack("{so ss sb ss so so}", "title", inert(picture->title), "kind",
+                             pm_picture_kind(picture), "inverted", picture->inverted, "unit",
+                             pm_picture_counts_threads(picture) ? "threads" : "share", "sides",
+                             sides, "names", names.texts);
+    pm_picture_pack_stacks(picture, &names, data);
+    if (picture->diff)
+        json_object_set_new(data, "diff", comparison_to_json(picture->diff));
+    if (with_functions)
+        json_object_set_new(data, "functions",
+                            picture->diff ? function_changes(picture->diff, &names)
+                                          : function_shares(picture->profile, &names));
+    return data;
+}

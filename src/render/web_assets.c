@@ -1,0 +1,63 @@
+#include "render/web_assets.h"
+
+static const char dom_script[] = {
+#include "share/web/dom.js.inc"
+};
+static const char numbers_script[] = {
+#include "share/web/numbers.js.inc"
+};
+static const char stacks_script[] = {
+#include "share/web/stacks.js.inc"
+};
+static const char tree_script[] = {
+#include "share/web/tree.js.inc"
+};
+static const char tooltip_script[] = {
+#include "share/web/tooltip.js.inc"
+};
+static const char painter_script[] = {
+#include "share/web/painter.js.inc"
+};
+static const char flame_script[] = {
+#include "share/web/flame.js.inc"
+};
+static const char table_script[] = {
+#include "share/web/table.js.inc"
+};
+static const char summary_script[] = {
+#include "share/web/summary.js.inc"
+};
+static const char picture_script[] = {
+#include "share/web/picture.js.inc"
+};
+static const char palette_style[] = {
+#include "share/web/palette.css.inc"
+};
+static const char picture_style[] = {
+#include "share/web/picture.css.inc"
+};
+
+const char pm_web_start_script[] = {
+#include "share/web/start.js.inc"
+};
+const char pm_web_html_template[] = {
+#include "share/web/page.html.inc"
+};
+const char pm_web_svg_template[] = {
+#include "share/web/image.svg.inc"
+};
+
+void pm_web_append_script(GString *out)
+{
+    static const char *const scripts[] = {
+        dom_script,     numbers_script, stacks_script, tree_script,    tooltip_script,
+        painter_script, flame_script,   table_script,  summary_script, picture_script};
+    for (gsize i = 0; i < G_N_ELEMENTS(scripts); i++)
+        g_string_append(out, scripts[i]);
+}
+
+void pm_web_append_style(GString *out)
+{
+    g_string_append(out, palette_style);
+    g_string_append(out, picture_style);
+}

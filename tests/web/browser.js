@@ -1,0 +1,83 @@
+// Opens pictures in headless Chromium. A test fails if its page logs an error or makes a request.
+'use strict';
+const assert = require('node:assert/strict');
+const { execFileSync } = require('node:child_process');
+const fs = require('node:fs');
+const { after, test } = require('node:test');
+const { pathToFileURL } = require('node:url');
+const { chromium } = require('playwright-core');
+
+const ROW = 20;
+let launched;
+after(async () => (await launched)?.close());
+
+function launch() {
+    return chromium.launch({
+        executablePath: execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim(),
+        chromiumSandbox: process.getuid() !== 0,
+        args: ['--disable-gpu', '--disable-quic', '--disable-background-networking'],
+    });
+}
+
+// `body` gets a page, and a function that opens a file in it.
+function pageTest(title, body, options = {}) {
+    test(title, async () => {
+        const browser = await (launched ??= launch());
+        const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
+        page.setDefaultTimeout(120000);
+        const problems = [];
+        const opened = new Set();
+        page.on('pageerror', (error) => problems.push(error.message));
+        page.on('console', (message) => problems.push(message.text()));
+        page.on('request', (request) => opened.has(request.url()) || problems.push(request.url()));
+        await body(page, async (file) => {
+            opened.add(pathToFileURL(file).href);
+            await page.goto(pathToFileURL(file).href);
+        });
+        await page.close();
+        assert.deepEqual(problems, []);
+    });
+}
+
+function writeFolded(file, counts) {
+    fs.writeFileSync(file, Object.entries(counts).map((entry) => `${entry.join(' ')}\n`).join(''));
+}
+
+// Runs a command that writes `file`, and returns that name.
+function draw(file, command, ...operands) {
+    execFileSync(command, [...operands, '-o', file], { stdio: 'pipe' });
+    return file;
+}
+
+// The lines of the tooltip.
+async function tooltip(page) {
+    const lines = await page.locator('.pm-tooltip:not([hidden]) :is(p, dd)').allTextContents();
+    return lines.join(' | ');
+}
+
+// Points at the frame that is `share` of the way across and `depth` rows from the root.
+async function frameAt(page, share, depth, { graph = 0, upward = true } = {}) {
+    const canvas = page.locator('canvas').nth(graph);
+    const { width, height } = await canvas.boundingBox();
+    const x = Math.round(share * width);
+    const y = upward ? height - depth * ROW - 4 : depth * ROW + 3;
+    await canvas.hover({ position: { x, y } });
+    const [red, , blue] = await canvas.evaluate(
+        (element, at) => [...element.getContext('2d').getImageData(...at, 1, 1).data],
+        [x, y],
+    );
+    const hue = red - blue > 30 ? 'orange' : blue - red > 30 ? 'blue' : 'grey';
+    return { text: await tooltip(page), hue, click: () => canvas.click({ position: { x, y } }) };
+}
+
+function tableRows(page, section = '.pm-functions') {
+    return page
+        .locator(`${section} tbody tr`)
+        .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
+}
+
+async function press(page, ...keys) {
+    for (const key of keys) await page.keyboard.press(key);
+}
+
+module.exports = { pageTest, writeFolded, draw, tooltip, frameAt, tableRows, press };
