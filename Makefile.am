@@ -40,14 +40,18 @@ libpmprof_a_SOURCES = \
 	src/proc/root.c src/proc/root.h \
 	src/proc/stat.c src/proc/stat.h \
 	src/proc/table.c src/proc/table.h \
+	src/proc/value.c src/proc/value.h \
 	src/capture/ambush.c src/capture/ambush.h \
 	src/capture/arch.h \
 	src/capture/copier.c src/capture/copier.h \
+	src/capture/descriptor.c src/capture/descriptor.h \
 	src/capture/pass.c src/capture/pass.h \
 	src/capture/scheduling.c src/capture/scheduling.h \
 	src/capture/snapshot.c src/capture/snapshot.h \
 	src/capture/stop.c src/capture/stop.h \
+	src/capture/tag_reader.c src/capture/tag_reader.h \
 	src/capture/thread.c src/capture/thread.h \
+	src/capture/tls.c src/capture/tls.h \
 	src/capture/tracer.c src/capture/tracer.h \
 	src/symbols/binary.c src/symbols/binary.h \
 	src/symbols/debug_files.c src/symbols/debug_files.h \
@@ -60,9 +64,12 @@ libpmprof_a_SOURCES = \
 	src/symbols/mapped_file.c src/symbols/mapped_file.h \
 	src/symbols/perf_map.c src/symbols/perf_map.h \
 	src/symbols/ranges.c src/symbols/ranges.h \
+	src/symbols/relocations.c src/symbols/relocations.h \
 	src/symbols/source.c src/symbols/source.h \
 	src/symbols/space.c src/symbols/space.h \
 	src/symbols/symtab.c src/symbols/symtab.h \
+	src/symbols/variable_type.c \
+	src/symbols/variables.c src/symbols/variables.h \
 	src/container/cgroup.c src/container/cgroup.h \
 	src/container/entry.c src/container/entry.h \
 	src/container/filter.c src/container/filter.h \
@@ -131,8 +138,12 @@ libpmprof_a_SOURCES = \
 	src/sampler/sampler.c src/sampler/sampler.h \
 	src/sampler/schedule.c src/sampler/schedule.h \
 	src/sampler/settings.c src/sampler/settings.h \
+	src/sampler/sites.c src/sampler/sites.h \
+	src/sampler/tag_finder.c src/sampler/tag_finder.h \
+	src/sampler/tag_mark.c src/sampler/tag_mark.h \
 	src/sampler/tags.c src/sampler/tags.h \
 	src/sampler/totals.c src/sampler/totals.h \
+	src/sampler/variable_option.c src/sampler/variable_option.h \
 	src/upload/client.c src/upload/client.h \
 	src/upload/drain.c src/upload/drain.h \
 	src/upload/reader.c src/upload/reader.h \
@@ -162,6 +173,8 @@ endif
 
 common_libs = $(SQLITE_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(GLIB_LIBS) -liberty -lm
 sampling_libs = $(DW_LIBS) $(LZMA_LIBS)
+
+include_HEADERS = include/pmprof.h
 
 bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-collector
 pmprof_once_SOURCES = src/cli/once.c src/cli/once.h src/cli/once_capture.c src/cli/once_record.c

@@ -9,6 +9,22 @@ The default is
 .Ev PMPROF_EXPERIMENT .
 .It Fl -experiment-file Ar path
 Take IDs from this file in the target's root, at each capture.
+.It Fl -experiment-var Ar symbol Ns Op : Ns Ar type
+Take each thread's IDs from this thread-local or global, at the instant of its stack.
+It may be repeated.
+Without debug information, give the type:
+.Cm int , uint , chars
+(an array),
+.Cm pointer
+(to characters) or
+.Cm string
+(libstdc++'s).
+A tag that is set through
+.In pmprof.h
+is found with no option.
+The
+.Cm attach
+engine reads neither.
 .It Fl -label Ar key Ns = Ns Ar value
 Add or replace a label.
 It may be repeated.

@@ -12,6 +12,22 @@ typedef struct {
     guint64 pc;
 } PmRegisters;
 
+typedef enum { PM_LIBC_GLIBC, PM_LIBC_MUSL, PM_LIBC_COUNT } PmLibc;
+
+/* How thread-locals are reached. */
+typedef struct {
+    /*
+     * Variant I: the blocks begin this many bytes after the thread pointer, and the C library's
+     * descriptor of the thread ends at it. 0 for variant II, which has them the other way round.
+     */
+    guint gap;
+    int regset; /* for ptrace; 0 if the thread pointer comes with the general registers */
+    int vector_at[PM_LIBC_COUNT]; /* from the thread pointer to the address of the DTV */
+    guint id_at[PM_LIBC_COUNT];   /* from the descriptor's start to the thread's ID */
+    guint old_musl_id_at;         /* before 1.2.2 */
+    guint module_relocation, offset_relocation, descriptor_relocation;
+} PmTlsAbi;
+
 typedef struct {
     guint16 elf_machine;
     int register_count;
@@ -22,6 +38,8 @@ typedef struct {
     guint red_zone; /* bytes below the stack pointer that a function may use */
     int syscall_arguments[PM_SYSCALL_ARGUMENTS];
     guint64 code_address_mask; /* clears what pointer authentication adds */
+    guint address_relocation;  /* puts a symbol's address into the offset table */
+    PmTlsAbi tls;
 } PmArch;
 
 extern const PmArch pm_arch;

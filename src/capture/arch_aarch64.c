@@ -15,6 +15,15 @@ const PmArch pm_arch = {
     .callee_saved = 0x7ffU << 19, /* x19 to x29 */
     .syscall_arguments = {0, 1, 2, 3, 4, 5},
     .code_address_mask = (G_GUINT64_CONSTANT(1) << 48) - 1,
+    .address_relocation = R_AARCH64_GLOB_DAT,
+    .tls = {.gap = 16,
+            .regset = NT_ARM_TLS,
+            .vector_at = {[PM_LIBC_GLIBC] = 0, [PM_LIBC_MUSL] = -8},
+            .id_at = {[PM_LIBC_GLIBC] = 208, [PM_LIBC_MUSL] = 32},
+            .old_musl_id_at = 56,
+            .module_relocation = R_AARCH64_TLS_DTPMOD,
+            .offset_relocation = R_AARCH64_TLS_TPREL,
+            .descriptor_relocation = R_AARCH64_TLSDESC},
 };
 
 void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers)
@@ -29,7 +38,7 @@ void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
     memcpy(kernel->word, registers->value, sizeof registers->value);
 }
 
-/* It is in a register set of its own, and only shortens the copy of a stack. */
+/* It is in a register set of its own. */
 guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel G_GNUC_UNUSED)
 {
     return 0;

@@ -18,6 +18,13 @@ const PmArch pm_arch = {
     .red_zone = 128,
     .syscall_arguments = {RDI, RSI, RDX, R10, R8, R9},
     .code_address_mask = G_MAXUINT64,
+    .address_relocation = R_X86_64_GLOB_DAT,
+    .tls = {.vector_at = {[PM_LIBC_GLIBC] = 8, [PM_LIBC_MUSL] = 8},
+            .id_at = {[PM_LIBC_GLIBC] = 720, [PM_LIBC_MUSL] = 48},
+            .old_musl_id_at = 56,
+            .module_relocation = R_X86_64_DTPMOD64,
+            .offset_relocation = R_X86_64_TPOFF64,
+            .descriptor_relocation = R_X86_64_TLSDESC},
 };
 
 #define AT(name) (offsetof(struct user_regs_struct, name) / sizeof(guint64))

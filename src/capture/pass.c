@@ -40,6 +40,7 @@ typedef struct {
     PmAmbush *ambush;
     const PmProcess *process;
     const PmMaps *maps;
+    PmTagReader *tags;
     PmThread **threads;
     guint count, next;
     GArray *busy, *queued; /* Later */
@@ -66,29 +67,41 @@ static Outcome copy_resting(Pass *pass, PmThread *thread, guint64 run_count)
     pm_thread_read_kernel_stack(thread, task_dir);
     PmCopier copier = {pass->process, pass->maps, thread};
     pm_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
+    pm_tag_reader_stage_resting(pass->tags, thread);
     if (run_count == 0 || pm_thread_run_count(thread, task_dir) != run_count)
         return AGAIN;
     pm_copier_commit(&copier);
+    pm_tag_reader_commit(pass->tags, thread);
     thread->asleep_at_run = run_count;
     return FINISHED;
 }
 
+/* What is taken during one stop. */
+typedef struct {
+    PmCopier copier;
+    PmTagReader *tags;
+} Visit;
+
 static void visit_stopped(const PmRegisters *registers, guint64 thread_pointer, void *data)
 {
-    PmCopier *copier = data;
+    Visit *visit = data;
+    PmCopier *copier = &visit->copier;
     copier->thread->registers = *registers;
     pm_copier_stage(copier, registers->value[pm_arch.sp], thread_pointer);
+    pm_tag_reader_stage(visit->tags, thread_pointer);
 }
 
 /* Returns whether the stop gave a copy. */
-static gboolean settle_stop(const PmCopier *copier, PmStopResult result)
+static gboolean settle_stop(const Visit *visit, PmStopResult result)
 {
+    const PmCopier *copier = &visit->copier;
     if (result == PM_STOP_REFUSED || result == PM_STOP_ABANDONED)
         return FALSE;
     g_clear_pointer(&copier->thread->kernel_stack, g_strfreev);
     if (result == PM_STOP_DONE_WAITING)
         copier->thread->state = PM_STATE_SLEEPING;
     pm_copier_commit(copier);
+    pm_tag_reader_commit(visit->tags, copier->thread);
     return TRUE;
 }
 
@@ -97,7 +110,7 @@ static Outcome copy_running(Pass *pass, PmThread *thread, int last_cpu)
     gint64 now = pm_now(), pause;
     if (now >= pass->deadline)
         return FINISHED;
-    PmCopier copier = {pass->process, pass->maps, thread};
+    Visit visit = {{pass->process, pass->maps, thread}, pass->tags};
     PmStopRequest request = {
         .tid = thread->tid,
         .task_dir = pass->process->task_dir,
@@ -105,14 +118,14 @@ static Outcome copy_running(Pass *pass, PmThread *thread, int last_cpu)
         .ambush = pass->ambush,
         .deadline = now + STOP_TIME_LIMIT,
         .visit = visit_stopped,
-        .data = &copier,
+        .data = &visit,
     };
     pm_scheduling_hold_cpu(TRUE);
     PmStopResult result = pm_stop_thread(&request, &pause);
     pm_scheduling_hold_cpu(FALSE);
     thread->pause += pause;
     pass->is_crowded |= pm_now() - now > CROWDED_STOP;
-    if (settle_stop(&copier, result))
+    if (settle_stop(&visit, result))
         return FINISHED;
     if (result == PM_STOP_ABANDONED) {
         pass->tries = pm_now() >= request.deadline ? MAX_TRIES : pass->tries;
@@ -159,10 +172,11 @@ static Outcome try_thread(Pass *pass, PmThread *thread)
 {
     int task_dir = pass->process->task_dir;
     guint64 run_count = pm_thread_run_count(thread, task_dir);
-    if (thread->stack && run_count != 0 && run_count == thread->asleep_at_run)
+    if (thread->stack && run_count != 0 && run_count == thread->asleep_at_run) {
+        pm_tag_reader_renew(pass->tags, thread);
         return FINISHED;
-    thread->stack = NULL;
-    thread->asleep_at_run = 0;
+    }
+    pm_thread_forget(thread);
 
     /* The state comes before any stop: a stopped thread always looks idle. */
     PmStat stat;
@@ -241,12 +255,12 @@ static gboolean copy_in_turn(Pass *pass, GHashTable *asked)
         if (g_hash_table_size(asked) == 0 || !pm_stop_await_any(pm_now() + STOP_TIME_LIMIT, &event))
             return g_hash_table_size(asked) == 0;
         gint64 stopped_at = pm_now();
-        PmCopier copier = {pass->process, pass->maps,
-                           g_hash_table_lookup(asked, GINT_TO_POINTER(event.si_pid))};
-        PmStopRequest request = {.tid = event.si_pid, .visit = visit_stopped, .data = &copier};
-        if (!copier.thread || !settle_stop(&copier, pm_stop_serve(&request, &event)))
+        PmThread *thread = g_hash_table_lookup(asked, GINT_TO_POINTER(event.si_pid));
+        Visit visit = {{pass->process, pass->maps, thread}, pass->tags};
+        PmStopRequest request = {.tid = event.si_pid, .visit = visit_stopped, .data = &visit};
+        if (!thread || !settle_stop(&visit, pm_stop_serve(&request, &event)))
             return FALSE;
-        copier.thread->pause += pm_now() - stopped_at;
+        thread->pause += pm_now() - stopped_at;
         g_hash_table_remove(asked, GINT_TO_POINTER(event.si_pid));
     }
 }
@@ -283,20 +297,22 @@ static gboolean run(void *data)
     return TRUE;
 }
 
-gboolean pm_pass_run(PmTracer *tracer, PmProcess *process, const PmMaps *maps, PmThread **threads,
-                     guint count, GError **error)
+gboolean pm_pass_run(PmTracer *tracer, PmProcess *process, const PmMaps *maps, PmTagReader *tags,
+                     PmThread **threads, guint count, GError **error)
 {
     g_autoptr(GArray) busy = g_array_new(FALSE, FALSE, sizeof(Later));
     g_autoptr(GArray) queued = g_array_new(FALSE, FALSE, sizeof(Later));
     Pass pass = {.ambush = pm_tracer_ambush(tracer),
                  .process = process,
                  .maps = maps,
+                 .tags = tags,
                  .threads = threads,
                  .count = count,
                  .busy = busy,
                  .queued = queued,
                  .deadline = pm_now() + PASS_TIME_LIMIT};
     pm_copier_warm_up();
+    pm_tag_reader_begin_pass(tags, maps);
     if (!pm_tracer_run(tracer, run, &pass, error))
         return FALSE;
     if (pass.denied)

@@ -11,6 +11,7 @@ enum { STEADY_PASSES = 16 };
 struct PmSnapshot {
     PmProcess *process;
     PmTracer *tracer;
+    PmTagReader *tags;
     gboolean with_kernel;
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
@@ -23,6 +24,7 @@ PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean wi
     *snapshot = (PmSnapshot){
         .process = process,
         .tracer = tracer,
+        .tags = pm_tag_reader_create(process),
         .with_kernel = with_kernel,
         .by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pm_thread_destroy),
         .threads = g_ptr_array_new(),
@@ -34,12 +36,20 @@ void pm_snapshot_destroy(PmSnapshot *snapshot)
 {
     g_ptr_array_unref(snapshot->threads);
     g_hash_table_unref(snapshot->by_tid);
+    pm_tag_reader_destroy(snapshot->tags);
     g_free(snapshot);
 }
 
 const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot)
 {
     return snapshot->threads;
+}
+
+void pm_snapshot_set_tags(PmSnapshot *snapshot, const GArray *variables)
+{
+    if (pm_tag_reader_set(snapshot->tags, variables))
+        for (guint i = 0; i < snapshot->threads->len; i++)
+            pm_thread_forget(snapshot->threads->pdata[i]);
 }
 
 /* Listing is dear. If one thread replaces another, the pass finds the old one gone. */
@@ -110,7 +120,7 @@ static gboolean drop_exited(PmSnapshot *snapshot, GError **error)
 gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **error)
 {
     return list_threads(snapshot, error) &&
-           pm_pass_run(snapshot->tracer, snapshot->process, maps,
+           pm_pass_run(snapshot->tracer, snapshot->process, maps, snapshot->tags,
                        (PmThread **)snapshot->threads->pdata, snapshot->threads->len, error) &&
            drop_exited(snapshot, error);
 }
@@ -140,6 +150,7 @@ gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *
     if (!pm_copier_extend(maps, thread, address))
         return FALSE;
     PmThread *again = pm_thread_create(thread->tid);
+    again->descriptor = thread->descriptor;
     again->reach = thread->reach;
     again->other_stack = thread->other_stack;
     again->wants_kernel = thread->wants_kernel;
@@ -147,8 +158,9 @@ gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *
     again->exists = TRUE;
     again->pause = thread->pause;
     /* A thread that has changed its state is no longer the sample that was drawn. */
-    gboolean taken = pm_pass_run(snapshot->tracer, snapshot->process, maps, &again, 1, NULL) &&
-                     again->copied && again->state == thread->state;
+    gboolean taken =
+        pm_pass_run(snapshot->tracer, snapshot->process, maps, snapshot->tags, &again, 1, NULL) &&
+        again->copied && again->state == thread->state;
     thread->pause = again->pause;
     if (taken) {
         PmThread old = *thread;

@@ -14,6 +14,9 @@ typedef struct PmSnapshot PmSnapshot;
 PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel);
 void pm_snapshot_destroy(PmSnapshot *snapshot);
 
+/* The variables (PmTagVariable) to read with each stack from now on. */
+void pm_snapshot_set_tags(PmSnapshot *snapshot, const GArray *variables);
+
 /* `maps` must be recent. A thread that could not be copied is listed all the same. */
 gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **error);
 

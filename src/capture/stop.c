@@ -106,6 +106,15 @@ gboolean pm_stop_ask(int tid)
     return TRUE;
 }
 
+static guint64 read_thread_pointer(int tid, const PmKernelRegisters *kernel)
+{
+    guint64 pointer = pm_arch_thread_pointer(kernel);
+    if (pm_arch.tls.regset != 0)
+        ptrace(PTRACE_GETREGSET, tid, (long)pm_arch.tls.regset,
+               &(struct iovec){&pointer, sizeof pointer});
+    return pointer;
+}
+
 PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event)
 {
     int tid = request->tid;
@@ -117,7 +126,7 @@ PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event)
     gboolean was_waiting = hide_interruption(tid, &kernel);
     PmRegisters registers;
     pm_arch_from_kernel(&kernel, &registers);
-    request->visit(&registers, pm_arch_thread_pointer(&kernel), request->data);
+    request->visit(&registers, read_thread_pointer(tid, &kernel), request->data);
 
     /* Any stop will do. A signal's is handed back; the kernel itself renews one by job control. */
     long signal = event->si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event->si_status;

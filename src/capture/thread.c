@@ -47,8 +47,17 @@ void pm_thread_drop_copy(PmThread *thread)
     thread->copied = FALSE;
 }
 
+void pm_thread_forget(PmThread *thread)
+{
+    thread->stack = NULL;
+    thread->asleep_at_run = 0;
+    g_clear_pointer(&thread->local_experiments, g_free);
+    g_clear_pointer(&thread->global_experiments, g_free);
+}
+
 void pm_thread_destroy(PmThread *thread)
 {
+    pm_thread_forget(thread);
     pm_thread_drop_copy(thread);
     pm_close(&thread->schedstat);
     g_strfreev(thread->kernel_stack);

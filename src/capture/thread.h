@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/arch.h"
+#include "capture/descriptor.h"
 #include "proc/stat.h"
 #include "profile/capture.h"
 
@@ -27,9 +28,12 @@ typedef struct {
     char **kernel_stack; /* leaf first; NULL unless it was wanted and the thread was waiting */
     /* For the snapshot's user. A pass clears it unless the thread has not run. */
     const PmStack *stack;
+    /* Sets, from its thread-locals and from globals, at the instant of its stack; or NULL. */
+    char *local_experiments, *global_experiments;
 
     /* Kept from pass to pass. */
     int schedstat;
+    PmDescriptor descriptor;
     guint64 asleep_at_run; /* its run count when it was copied asleep; else 0 */
     gsize reach;           /* how much to copy of a stack whose top is not known */
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
@@ -43,6 +47,9 @@ typedef struct {
 PmThread *pm_thread_create(int tid);
 void pm_thread_destroy(PmThread *thread);
 void pm_thread_drop_copy(PmThread *thread);
+
+/* Drops the stack and the experiments, so that the next pass takes them anew. */
+void pm_thread_forget(PmThread *thread);
 
 /* A descriptor through which a single system call tells whether the thread is running. */
 int pm_thread_open_probe(const PmThread *thread, int task_dir);

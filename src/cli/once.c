@@ -95,7 +95,7 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
         return FALSE;
     g_autoptr(PmStore) store = NULL;
     if (settings->db || sampler->experiments || sampler->experiment_envs ||
-        sampler->experiment_files) {
+        sampler->experiment_files || sampler->experiment_vars) {
         g_autofree char *path = pm_store_path(settings->db);
         if (!(store = pm_store_open(path, PM_STORE_WRITE, error)))
             return FALSE;

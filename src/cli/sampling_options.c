@@ -6,6 +6,7 @@
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "sampler/settings.h"
+#include "sampler/variable_option.h"
 
 #include <string.h>
 
@@ -34,6 +35,17 @@ static gboolean parse_experiments(const char *text, void *field, GError **error)
     if (!text[strspn(text, ", \t")])
         return pm_fail(error, PM_ERROR_USAGE, "the ID is empty");
     return pm_experiments_add(field, text, error);
+}
+
+static gboolean parse_variable(const char *text, void *field, GError **error)
+{
+    PmValueKind kind;
+    g_autofree char *symbol = pm_variable_option_parse(text, &kind, error);
+    if (!symbol || !pm_parse_texts(text, field, error))
+        return FALSE;
+    return g_strv_length(*(char ***)field) <= PM_MAX_VARIABLE_OPTIONS ||
+           pm_fail(error, PM_ERROR_USAGE, "at most %d variables can be given",
+                   PM_MAX_VARIABLE_OPTIONS);
 }
 
 static gboolean parse_label(const char *text, void *field, GError **error)
@@ -83,6 +95,9 @@ const PmOption pm_tagging_options[] = {
      "Take IDs from this variable of the target (default PMPROF_EXPERIMENT)"},
     {"experiment-file", "PATH", pm_parse_texts, AT(experiment_files),
      "Take IDs from this file in the target's root, at each capture"},
+    {"experiment-var", "SYMBOL[:TYPE]", parse_variable, AT(experiment_vars),
+     "Take each thread's IDs from this thread-local or global; may be repeated. Without debug "
+     "information, give the type: " PM_VARIABLE_TYPES},
     {"label", "KEY=VALUE", parse_label, AT(labels), "Add a label; may be repeated"},
     {0},
 };

@@ -7,7 +7,7 @@
 
 enum { MAX_NAMED_THREADS = 8 };
 
-/* A group is a GPtrArray of the samples that share a stack. */
+/* A group is a GPtrArray of the samples that share a stack and their experiments. */
 static const PmSample *member(const GPtrArray *group, guint index)
 {
     return group->pdata[index];
@@ -20,19 +20,31 @@ static int compare_groups(const void *left, const void *right)
     return order != 0 ? order : PM_COMPARE(member(a, 0)->tid, member(b, 0)->tid);
 }
 
+static guint hash_sample(const void *sample)
+{
+    const PmSample *a = sample;
+    return g_direct_hash(a->stack) ^ g_str_hash(a->experiments);
+}
+
+static gboolean are_alike(const void *left, const void *right)
+{
+    const PmSample *a = left, *b = right;
+    return a->stack == b->stack && g_str_equal(a->experiments, b->experiments);
+}
+
 static GPtrArray *group_by_stack(const PmCapture *capture, PmType type)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) by_stack = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_stack = g_hash_table_new(hash_sample, are_alike);
     for (guint i = 0; i < capture->samples->len; i++) {
         PmSample *sample = &g_array_index(capture->samples, PmSample, i);
         if (!pm_type_includes(type, sample->state))
             continue;
-        GPtrArray *group = g_hash_table_lookup(by_stack, sample->stack);
+        GPtrArray *group = g_hash_table_lookup(by_stack, sample);
         if (!group) {
             group = g_ptr_array_new();
             g_ptr_array_add(groups, group);
-            g_hash_table_insert(by_stack, (void *)sample->stack, group);
+            g_hash_table_insert(by_stack, sample, group);
         }
         g_ptr_array_add(group, sample);
     }
@@ -53,10 +65,27 @@ static void write_states(GString *out, const GPtrArray *group)
     }
 }
 
-static void write_heading(GString *out, const GPtrArray *group)
+static void write_experiments(GString *out, const char *set)
+{
+    g_string_append(out, *set ? ", experiment " : "");
+    pm_text_append_inert(out, set);
+}
+
+static gboolean experiments_differ(const PmCapture *capture)
+{
+    const PmSample *samples = (const PmSample *)capture->samples->data;
+    for (guint i = 1; i < capture->samples->len; i++)
+        if (!g_str_equal(samples[i].experiments, samples[0].experiments))
+            return TRUE;
+    return FALSE;
+}
+
+static void write_heading(GString *out, const GPtrArray *group, gboolean with_experiments)
 {
     g_string_append_printf(out, "\n%u thread%s", group->len, pm_plural(group->len));
     write_states(out, group);
+    if (with_experiments)
+        write_experiments(out, member(group, 0)->experiments);
     for (guint i = 0; i < MIN(group->len, MAX_NAMED_THREADS); i++) {
         g_string_append(out, i == 0 ? ": " : ", ");
         pm_text_append_inert(out, member(group, i)->name);
@@ -121,16 +150,14 @@ void pm_capture_write_text(GString *out, const PmCapture *capture, PmType type)
     guint threads = capture->samples->len;
     g_string_append_printf(out, "Process %d: %s, %u thread%s", capture->origin->pid, program,
                            threads, pm_plural(threads));
-    const char *experiments = g_array_index(capture->samples, PmSample, 0).experiments;
-    if (*experiments) {
-        g_string_append(out, ", experiment ");
-        pm_text_append_inert(out, experiments);
-    }
+    gboolean is_mixed = experiments_differ(capture);
+    if (!is_mixed)
+        write_experiments(out, g_array_index(capture->samples, PmSample, 0).experiments);
     g_string_append(out, type == PM_TYPE_CPU ? "; only running ones are shown\n" : "\n");
 
     g_autoptr(GPtrArray) groups = group_by_stack(capture, type);
     for (guint i = 0; i < groups->len; i++) {
-        write_heading(out, groups->pdata[i]);
+        write_heading(out, groups->pdata[i], is_mixed);
         write_stack(out, member(groups->pdata[i], 0)->stack);
     }
     write_heap(out, &capture->heap);

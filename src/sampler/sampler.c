@@ -5,8 +5,10 @@
 #include "base/log.h"
 #include "capture/stop.h"
 #include "proc/refusal.h"
+#include "profile/experiments.h"
 #include "sampler/engines.h"
 #include "sampler/heap_figures.h"
+#include "sampler/tag_finder.h"
 #include "sampler/tags.h"
 
 #include <sys/resource.h>
@@ -25,6 +27,7 @@ struct PmTarget {
     PmProcess *process;
     PmOrigin *origin;
     char *fixed_experiments;
+    PmTagFinder *tag_finder;
 };
 
 PmSampler *pm_sampler_create(const PmSamplerSettings *settings, PmPool *pool)
@@ -84,12 +87,15 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
         .process = process,
         .origin = pm_tags_origin(sampler->settings, process),
     };
+    target->tag_finder =
+        pm_tag_finder_create(target->input.space, sampler->settings->experiment_vars);
     return target;
 }
 
 void pm_target_close(PmTarget *target)
 {
     pm_snapshot_destroy(target->input.snapshot);
+    pm_tag_finder_destroy(target->tag_finder);
     pm_space_destroy(target->input.space);
     pm_process_close(target->process);
     pm_origin_unref(target->origin);
@@ -102,6 +108,38 @@ gboolean pm_target_is_current(PmTarget *target)
     return pm_process_check(target->process, NULL);
 }
 
+static void find_tags(PmTarget *target)
+{
+    const GArray *variables = pm_tag_finder_update(target->tag_finder);
+    if (target->input.settings->engine != PM_ENGINE_ATTACH)
+        pm_snapshot_set_tags(target->input.snapshot, variables);
+    else if (variables->len > 0)
+        pm_log_once("the attach engine reads no variables, so the threads of process %d get no "
+                    "experiments from them.\nFix: give --engine gdb or --engine native.",
+                    target->process->pid);
+}
+
+/* `common` is the process's set, and belongs to the pool, as the result does. */
+static const char *experiments_of(const PmEngineInput *input, const PmThread *thread,
+                                  const char *common)
+{
+    const char *own[] = {thread->global_experiments, thread->local_experiments};
+    if (!own[0] && !own[1])
+        return common;
+    g_autofree char *set = g_strdup(common);
+    for (gsize i = 0; i < G_N_ELEMENTS(own); i++) {
+        g_autoptr(GError) error = NULL;
+        if (own[i] && !*set) {
+            g_free(set);
+            set = g_strdup(own[i]);
+        } else if (own[i] && !pm_experiments_add(&set, own[i], &error)) {
+            pm_log_once("ignoring a thread's experiments in process %d: %s",
+                        pm_space_process(input->space)->pid, error->message);
+        }
+    }
+    return pm_pool_text(input->pool, set);
+}
+
 static void add_samples(const PmEngineInput *input, const char *experiments, PmCapture *capture)
 {
     const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
@@ -112,7 +150,7 @@ static void add_samples(const PmEngineInput *input, const char *experiments, PmC
             .tid = thread->tid,
             .name = pm_pool_text(input->pool, thread->name),
             .state = thread->state,
-            .experiments = experiments,
+            .experiments = experiments_of(input, thread, experiments),
             .stack = thread->stack ? thread->stack : pm_pool_stack(input->pool, NULL, FALSE),
             .count = 1,
         };
@@ -129,6 +167,7 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
         target->fixed_experiments = pm_tags_fixed_experiments(input->settings, input->space);
     g_autofree char *experiments = g_strdup(target->fixed_experiments);
     pm_tags_add_from_files(input->settings, target->process, &experiments);
+    find_tags(target);
 
     g_autoptr(PmCapture) capture = pm_capture_create(target->origin);
     capture->time_us = g_get_real_time();

@@ -21,6 +21,7 @@ void pm_sampler_settings_deinit(PmSamplerSettings *settings)
     g_free(settings->experiments);
     g_strfreev(settings->experiment_envs);
     g_strfreev(settings->experiment_files);
+    g_strfreev(settings->experiment_vars);
     json_decref(settings->labels);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     char *experiments;       /* a set; NULL if none was given */
     char **experiment_envs;  /* NULL for the default variable */
     char **experiment_files; /* may be NULL */
+    char **experiment_vars;  /* likewise */
     json_t *labels;
 } PmSamplerSettings;
 

@@ -117,6 +117,11 @@ const PmElfFile *pm_binary_debug_file(const PmBinary *binary)
     return binary->debug;
 }
 
+Dwarf *pm_binary_dwarf(const PmBinary *binary)
+{
+    return binary->source ? pm_source_dwarf(binary->source) : NULL;
+}
+
 GHashTable *pm_binary_unwind_cache(const PmBinary *binary)
 {
     return binary->unwind_cache;

@@ -24,6 +24,7 @@ void pm_binary_unref(PmBinary *binary);
 
 const PmElfFile *pm_binary_file(const PmBinary *binary);
 const PmElfFile *pm_binary_debug_file(const PmBinary *binary); /* may be NULL */
+Dwarf *pm_binary_dwarf(const PmBinary *binary);                /* likewise */
 
 /* The unwind rules at `address`, to be freed with free; NULL if there are none. */
 Dwarf_Frame *pm_binary_unwind_row(PmBinary *binary, guint64 address);

@@ -1,0 +1,26 @@
+/*
+ * Finds the thread pointer of a thread that is asleep, and stays so. /proc does not give it, but
+ * it leads to the C library's descriptor of the thread, which can be known by the thread's ID.
+ */
+#pragma once
+
+#include "proc/maps.h"
+#include "proc/process.h"
+
+/* Starts as zeros, and is kept for the life of a thread. */
+typedef struct {
+    guint64 thread_pointer;
+    guint64 id_address;
+    int inner_id;
+    guint failures;
+} PmDescriptor;
+
+typedef struct {
+    const PmProcess *process;
+    const PmMaps *maps;
+    gsize budget; /* how many more bytes may be searched; it is lowered */
+} PmDescriptorSearch;
+
+/* Returns the thread pointer, or 0. Once it is known, that takes one read, to confirm it. */
+guint64 pm_descriptor_find(PmDescriptorSearch *search, int tid, guint64 sp,
+                           PmDescriptor *descriptor);
