@@ -34,6 +34,9 @@ class Flame {
             if (node) this.zoom(node);
         });
         this.element.addEventListener('keydown', (event) => this.press(event));
+        this.element.addEventListener('keyup', ({ key }) => {
+            if (key === 'Tab') this.mark(this.zoomed); // shows where the focus is
+        });
         this.element.addEventListener('blur', () => this.unmark());
         this.element.addEventListener('scroll', () => this.paint());
         // Laying out changes the size, which an observer must not do while it is being told.

@@ -1,6 +1,6 @@
 // Puts a picture's parts together. renderPicture is all that a page calls.
 /* global make, makeButton, UNITS, unpackStacks, matchNames, matchedValues, wholeTree */
-/* global functionTrees, makeTooltip, makePalette, Flame, FunctionTable */
+/* global literalPattern, functionTrees, makeTooltip, makePalette, Flame, FunctionTable */
 /* global makeSummary, makeLegend, makeKeyHelp, makeAppendix */
 /* exported renderPicture */
 'use strict';
@@ -43,6 +43,7 @@ class Picture {
         const buttons = [this.functionButton, this.resetButton, this.invertButton];
         const bar = make('div', { class: 'pm-bar' }, this.query, this.matched, ...buttons);
         this.parts = [
+            ...makeSummary(data, (name) => this.findFunction(name)),
             make('section', { class: 'pm-card' }, bar, this.flame.element, this.legend, makeKeyHelp(data)),
             this.sandwich,
             ...makeAppendix(data),
@@ -90,11 +91,20 @@ class Picture {
         this.table?.update();
     }
 
+    /** Searches for that function alone. @param {number} name */
+    findFunction(name) {
+        this.query.value = `/^${literalPattern(this.data.names[name])}$/`;
+        this.search();
+    }
+
     /** @param {number} name */
     showFunction(name) {
-        if (name < 0 || !this.table) return;
+        const row = this.data.functions?.find(([other]) => other === name);
+        if (!row) return; // the root, or a thread's or a process's name
         const [callers, callees] = functionTrees(this.data, this.stacks, name);
-        if (callers.root.weight === 0) return; // a thread's or a process's name
+        if (callers.root.weight === 0) return;
+        const total = row[1];
+        if (total.length !== 1) callers.root.test = callees.root.test = [total[2], total[3]];
         this.halves = [
             new Flame(this.scene, 'Callers', callers, true),
             new Flame(this.scene, 'Callees', callees, false),
@@ -104,7 +114,7 @@ class Picture {
             this.halves = [];
             this.flame.element.focus();
         });
-        const caveat = this.data.diff ? ' Merged paths are not tested, so none is coloured.' : '';
+        const caveat = this.data.diff ? ' Its callers and callees are not tested here, so they are grey.' : '';
         this.sandwich.replaceChildren(
             make('div', { class: 'pm-bar' }, make('h2', {}, this.data.names[name]), close),
             make('p', { class: 'pm-quiet' }, `All calls: ${this.amountText(callers.root.values)}.${caveat}`),
@@ -142,11 +152,11 @@ class Picture {
  * @returns {{focus(): void, destroy(): void}} destroy removes the picture and its listeners
  */
 function renderPicture(element, data) {
-    const root = make('div', { class: 'pm-picture', tabindex: '-1' }, ...makeSummary(data));
+    const root = make('div', { class: 'pm-picture', tabindex: '-1' });
     element.replaceChildren(root);
     if (!data.stacks.values.some((value) => value > 0)) {
         const message = 'There are no samples, so there is nothing to draw.';
-        root.append(make('p', { class: 'pm-card' }, message));
+        root.append(...makeSummary(data, () => {}), make('p', { class: 'pm-card' }, message));
         return { focus() {}, destroy: () => root.remove() };
     }
     const picture = new Picture(data);

@@ -1,5 +1,5 @@
 // Unpacks stacks into typed arrays, and searches them.
-/* exported unpackStacks, matchNames, matchedValues */
+/* exported unpackStacks, literalPattern, matchNames, matchedValues */
 'use strict';
 
 /** @param {PictureData['stacks']} data @returns {Stacks} */
@@ -33,14 +33,19 @@ function unpackStacks({ packed, frames: frameCount, samples, values }) {
     return { count, frames, start, length, side, grouped, samples, values };
 }
 
+/** @param {string} text */
+function literalPattern(text) {
+    return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
 /**
  * Names are full of brackets and stars, so a query is plain text unless it is between slashes.
  * @param {string[]} names @param {string} query
  * @throws {SyntaxError}
  */
 function matchNames(names, query) {
-    const source = /^\/(.+)\/$/.exec(query)?.[1] ?? query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    const pattern = new RegExp(source, 'i');
+    const source = /^\/(.+)\/$/.exec(query)?.[1];
+    const pattern = source ? new RegExp(source) : new RegExp(literalPattern(query), 'i');
     return Uint8Array.from(names, (name) => Number(pattern.test(name)));
 }
 

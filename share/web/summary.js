@@ -1,10 +1,29 @@
 // The words around a flame graph: what it is of, the verdict, the legend and the notes.
-/* global make, UNITS, changeCells */
+/* global make, makeButton, UNITS, changeCells */
 /* exported makeSummary, makeLegend, makeKeyHelp, makeAppendix */
 'use strict';
 
-/** @param {PictureData} data */
-function makeSummary({ title, kind, sides, diff }) {
+const VERDICT_SENTENCES = 5;
+
+/** @param {string[]} names @param {Comparison} diff @param {(name: number) => void} choose */
+function makeVerdict(names, { verdict, causes }, choose) {
+    if (causes.length === 0) return verdict.map((sentence) => make('p', {}, sentence));
+    const lines = causes.map(([name, grew], index) =>
+        make(
+            'p',
+            { class: 'pm-cause' },
+            make('span', { class: grew ? 'pm-up' : 'pm-down', 'aria-hidden': 'true' }, grew ? '▲' : '▼'),
+            makeButton(names[name], () => choose(name)),
+            verdict[index].slice(names[name].length),
+        ),
+    );
+    const rest = lines.splice(VERDICT_SENTENCES);
+    const more = make('summary', { class: 'pm-small' }, `And ${rest.length} more`);
+    return rest.length > 0 ? [...lines, make('details', {}, more, ...rest)] : lines;
+}
+
+/** @param {PictureData} data @param {(name: number) => void} choose */
+function makeSummary({ title, kind, sides, names, diff }, choose) {
     const subtitle = make('p', { class: 'pm-quiet' }, diff ? kind : `${kind} · ${sides[0]}`);
     const header = make('header', {}, make('h1', {}, title), subtitle);
     if (!diff) return [header];
@@ -17,7 +36,7 @@ function makeSummary({ title, kind, sides, diff }) {
             make('span', { class: 'pm-quiet' }, ` · ${sides[side]}`),
         ),
     );
-    const verdict = make('div', {}, ...diff.verdict.map((line) => make('p', {}, line)));
+    const verdict = make('div', {}, ...makeVerdict(names, diff, choose));
     return [
         header,
         make('section', { class: 'pm-card pm-verdict' }, verdict, ...sources),

@@ -32,6 +32,8 @@ interface PictureData {
 interface Comparison {
     sources: string[];
     verdict: string[];
+    /** The function that each sentence of the verdict starts with. Empty if nothing changed. */
+    causes: [name: number, grew: boolean][];
     legend: string;
     warnings: string[];
     notes: string[];

@@ -71,13 +71,25 @@ static json_t *heap_to_json(const PmDiff *diff)
     return rows;
 }
 
-static json_t *comparison_to_json(const PmDiff *diff)
+static json_t *causes_to_json(const PmDiff *diff, PmNameTable *names)
+{
+    json_t *causes = json_array();
+    for (guint i = 0; i < diff->functions->len; i++) {
+        const PmFunctionChange *function = diff->functions->pdata[i];
+        if (function->is_cause)
+            json_array_append_new(causes, json_pack("[ib]", (int)pm_name_table_number(names, function->name),
+                 pm_change_delta(pm_function_change(function)) > 0));
+    }
+    return causes;
+}
+
+static json_t *comparison_to_json(const PmDiff *diff, PmNameTable *names)
 {
     g_autofree char *verdict = pm_diff_verdict(diff);
     g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
     return json_pack(
-        "{so so ss so so so}", "sources", sentences((char *const *)diff->source, PM_SIDES),
-        "verdict", sentences(lines, g_strv_length(lines)), "legend", pm_diff_legend(diff),
+        "{so so so ss so so so}", "sources", sentences((char *const *)diff->source, PM_SIDES),
+        "verdict", sentences(lines, g_strv_length(lines)), "causes", causes_to_json(diff, names), "legend", pm_diff_legend(diff),
         "warnings", sentences((char **)diff->warnings->pdata, diff->warnings->len), "notes",
         sentences((char **)diff->notes->pdata, diff->notes->len), "heap", heap_to_json(diff));
 }
@@ -122,7 +134,7 @@ json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
                              sides, "names", names.texts);
     pm_picture_pack_stacks(picture, &names, data);
     if (picture->diff)
-        json_object_set_new(data, "diff", comparison_to_json(picture->diff));
+        json_object_set_new(data, "diff", comparison_to_json(picture->diff, &names));
     if (with_functions)
         json_object_set_new(data, "functions",
                             picture->diff ? function_changes(picture->diff, &names)

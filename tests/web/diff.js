@@ -30,12 +30,14 @@ for (const [format, colorScheme] of [['html', 'light'], ['svg', 'dark']]) {
             await expectFrame(frameAt(page, 0.505, 3), 'grey', /^part.*noise$/);
             await press(page, 'Escape', 'i');
             await expectFrame(frameAt(page, 0.04, 2, { upward: false }), 'orange', /^main.*only in B$/);
+            await page.locator('.pm-verdict').getByText('gone').click();
+            assert.equal(await page.locator('output').textContent(), 'Matched 20.00% in A, 0.00% in B');
         },
         { colorScheme },
     );
 }
 
-pageTest('the table is the diff\'s, and merged paths are not coloured', async (page, open) => {
+pageTest('the table is the diff\'s, and a function\'s callers are not coloured', async (page, open) => {
     await open('diff.html');
     const { functions } = JSON.parse(fs.readFileSync(draw('diff.json', 'pmprof-diff', 'a.folded', 'b.folded')));
     const rows = await tableRows(page);
@@ -46,7 +48,8 @@ pageTest('the table is the diff\'s, and merged paths are not coloured', async (p
     await page.getByText('Show more').click();
     assert.equal((await tableRows(page)).length, functions.length);
 
-    await page.getByRole('button', { name: 'added' }).click();
+    await page.getByRole('table').getByRole('button', { name: 'added' }).click();
+    await expectFrame(frameAt(page, 0.5, 0, { graph: 1 }), 'orange', /^added.*grew; only in B$/);
     await expectFrame(frameAt(page, 0.5, 1, { graph: 1 }), 'grey', /^main.*not tested/);
 });
 

@@ -65,7 +65,7 @@ pageTest('the theme follows the reader, and a narrow window holds it all', async
 
 pageTest('markup in a name or a title stays text', async (page, open) => {
     const name = '</script><img src=x onerror=alert(1)>]]><!--&@DATA@\x1b[31m';
-    const file = Buffer.from('<i>]]>&@SCRIPT@\x1b.folded').toString();
+    const file = '<i>]]>&@SCRIPT@\x1b.folded';
     writeFolded(file, { [`main;${name}`]: 10 });
     for (const format of ['html', 'svg']) {
         await open(draw(`odd.${format}`, 'pmprof-report', file));
