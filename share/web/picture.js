@@ -103,8 +103,8 @@ class Picture {
         if (!row) return; // the root, or a thread's or a process's name
         const [callers, callees] = functionTrees(this.data, this.stacks, name);
         if (callers.root.weight === 0) return;
-        const total = row[1];
-        if (total.length !== 1) callers.root.test = callees.root.test = [total[2], total[3]];
+        const figure = row[1];
+        if (figure.length !== 1) callers.root.test = callees.root.test = [figure[2], figure[3]];
         this.halves = [
             new Flame(this.scene, 'Callers', callers, true),
             new Flame(this.scene, 'Callees', callees, false),
@@ -114,13 +114,14 @@ class Picture {
             this.halves = [];
             this.flame.element.focus();
         });
+        const total = `All calls: ${this.amountText(callers.root.values)}.`;
         const caveat = this.data.diff ? ' Its callers and callees are not tested here, so they are grey.' : '';
         this.sandwich.replaceChildren(
             make('div', { class: 'pm-bar' }, make('h2', {}, this.data.names[name]), close),
-            make('p', { class: 'pm-quiet' }, `All calls: ${this.amountText(callers.root.values)}.${caveat}`),
-            make('h3', {}, 'Callers ↑'),
-            ...this.halves.map((flame) => flame.element),
-            make('h3', {}, 'Callees ↓'),
+            make('p', { class: 'pm-quiet' }, total + caveat),
+            this.halves[0].element,
+            make('h3', {}, '↑ callers above · callees below ↓'),
+            this.halves[1].element,
         );
         this.sandwich.hidden = false;
         for (const flame of this.halves) flame.update();
