@@ -32,7 +32,10 @@ class Picture {
         this.matched = make('output', { class: 'pm-fill pm-quiet' });
         this.legend = make('div', { class: 'pm-keys pm-small pm-legend' });
         this.invertButton = makeButton('Invert', () => this.invert());
-        this.resetButton = makeButton('Reset zoom', () => this.flame.zoom(this.flame.tree.root));
+        this.resetButton = makeButton('Reset zoom', () => {
+            this.flame.zoom(this.flame.tree.root);
+            this.flame.element.focus(); // the button is disabled now, and would swallow keys
+        });
         this.functionButton = makeButton('Callers and callees', () =>
             this.showFunction(this.flame.zoomed.name),
         );
@@ -42,9 +45,10 @@ class Picture {
         this.updateButtons();
         const buttons = [this.functionButton, this.resetButton, this.invertButton];
         const bar = make('div', { class: 'pm-bar' }, this.query, this.matched, ...buttons);
+        const keys = [this.legend, makeKeyHelp(data)];
         this.parts = [
             ...makeSummary(data, (name) => this.findFunction(name)),
-            make('section', { class: 'pm-card' }, bar, this.flame.element, this.legend, makeKeyHelp(data)),
+            make('section', { class: 'pm-card' }, bar, this.flame.element, ...keys),
             this.sandwich,
             ...makeAppendix(data),
             ...(this.table ? [this.table.element] : []),

@@ -5,19 +5,11 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const { after, test } = require('node:test');
 const { pathToFileURL } = require('node:url');
-const { chromium } = require('playwright-core');
+const { launch } = require('./launch');
 
 const ROW = 20;
 let launched;
 after(async () => (await launched)?.close());
-
-function launch() {
-    return chromium.launch({
-        executablePath: execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim(),
-        chromiumSandbox: process.getuid() !== 0,
-        args: ['--disable-gpu', '--disable-quic', '--disable-background-networking'],
-    });
-}
 
 // `body` gets a page, and a function that opens a file in it.
 function pageTest(title, body, options = {}) {
@@ -63,7 +55,11 @@ async function frameAt(page, share, depth, { graph = 0, upward = true } = {}) {
     const y = upward ? height - depth * ROW - 4 : depth * ROW + 3;
     await canvas.hover({ position: { x, y } });
     const [red, , blue] = await canvas.evaluate(
-        (element, at) => [...element.getContext('2d').getImageData(...at, 1, 1).data],
+        (element, at) => {
+            const pen = new OffscreenCanvas(1, 1).getContext('2d');
+            pen.drawImage(element, ...at, 1, 1, 0, 0, 1, 1);
+            return [...pen.getImageData(0, 0, 1, 1).data];
+        },
         [x, y],
     );
     const hue = red - blue > 30 ? 'orange' : blue - red > 30 ? 'blue' : 'grey';
