@@ -275,6 +275,8 @@ test_support = \
 	tests/bench/capture.sh \
 	tests/bench/diff.sh \
 	tests/bench/measure.sh \
+	tests/bench/page.js \
+	tests/bench/pictures.sh \
 	tests/bench/run \
 	tests/bench/whole.sh \
 	tests/system/batch-v1.json \
@@ -303,6 +305,7 @@ test_support = \
 	tests/targets/waits.c \
 	tests/web/browser.js \
 	tests/web/diff.js \
+	tests/web/launch.js \
 	tests/web/profile.js \
 	tests/web/recorded.js
 

@@ -6,8 +6,6 @@ bench_pictures() {
     local action milliseconds
     [[ -d $top/node_modules ]] || die "this benchmark needs what scripts/check --all installs"
     simulate page.db 1 functions=5000 stacks=100000 hosts=20 threads=16 captures=3125 >/dev/null
-    pmprof-report A --db page.db -o a.folded
-    row "distinct stacks in A" "$(wc -l <a.folded)"
     repeat 3 pmprof-diff A B --db page.db -o page.html
     row "writing the page" "$wall" "s; peak $((peak / 1024)) MiB; $(($(stat -c %s page.html) / 1024)) KiB"
     node "$top/tests/bench/page.js" page.html >actions

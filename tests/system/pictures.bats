@@ -70,6 +70,7 @@ frame() {
     for format in html json; do
         pmprof-diff A both --db runs.db --type wall --normalize capture -o "threads.$format"
     done
+    pmprof-diff A B --db runs.db --type wall -o memory.html
     pmprof-once --pid "$pid" --group-by thread -o grouped.html
     pmprof-once --pid "$pid" --type cpu -o empty.html
     pmprof-once --pid "$pid" --type cpu -o empty.svg

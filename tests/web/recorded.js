@@ -7,12 +7,13 @@ const { pageTest, frameAt, tableRows, press, tooltip } = require('./browser');
 pageTest('a diff in threads, with its warnings, notes and memory', async (page, open) => {
     await open('threads.html');
     assert.match((await frameAt(page, 0.5, 0)).text, /^all \| 4.00 threads.* 4.00 threads.* 0.00 threads/);
-    assert.match((await tableRows(page, '.pm-heap'))[0].join(), /^resident,[\d.]+ [KMG]iB,/);
     const { verdict, warnings, notes } = JSON.parse(fs.readFileSync('threads.json'));
     const text = await page.locator('.pm-picture').textContent();
     assert.ok(warnings.length > 0);
     for (const sentence of [...verdict.split('\n'), ...warnings, ...notes]) assert.ok(text.includes(sentence), sentence);
     assert.doesNotMatch(text, /NaN|null|undefined/);
+    await open('memory.html');
+    assert.match((await tableRows(page, '.pm-heap'))[0].join(), /^resident,[\d.]+ [KMG]iB,/);
 });
 
 pageTest('a group stays at the root of an inverted graph', async (page, open) => {
