@@ -270,7 +270,8 @@ system_tests = \
 	tests/system/recording.bats \
 	tests/system/report.bats \
 	tests/system/runtimes.bats \
-	tests/system/statistics.bats
+	tests/system/statistics.bats \
+	tests/system/tags.bats
 test_support = \
 	tests/bench/capture.sh \
 	tests/bench/diff.sh \
@@ -284,6 +285,8 @@ test_support = \
 	tests/system/helpers.bash \
 	tests/system/quickstart \
 	tests/system/run \
+	tests/targets/aarch64/locals.c \
+	tests/targets/aarch64/locate.c \
 	tests/targets/aarch64/record.c \
 	tests/targets/aarch64/replay.c \
 	tests/targets/chaos.c \
@@ -300,6 +303,9 @@ test_support = \
 	tests/targets/runtimes/work.go tests/targets/runtimes/work.js tests/targets/runtimes/work.py tests/targets/runtimes/work.rs \
 	tests/targets/service.c \
 	tests/targets/shares.c \
+	tests/targets/tags/requests.c \
+	tests/targets/tags/threads.c \
+	tests/targets/tags/variables.c \
 	tests/targets/target.h \
 	tests/targets/threads.c \
 	tests/targets/waits.c \

@@ -22,9 +22,6 @@ Without debug information, give the type:
 A tag that is set through
 .In pmprof.h
 is found with no option.
-The
-.Cm attach
-engine reads neither.
 .It Fl -label Ar key Ns = Ns Ar value
 Add or replace a label.
 It may be repeated.

@@ -11,33 +11,55 @@
 #include <unistd.h>
 
 enum { CHUNK = 16 << 10, ABOVE_STACK = 8 << 20, MAPPING_TAIL = 64 << 10 };
-enum { MAX_DESCRIPTOR = 4096, MAX_STATIC_TLS = 64 << 20, MAX_FAILURES = 3 };
+enum {
+    MAX_DESCRIPTOR = 4096,
+    MAX_MUSL_DESCRIPTOR = 320,
+    MAX_STATIC_TLS = 64 << 20,
+    MAX_FAILURES = 3
+};
 
 /* In glibc's descriptor, from the thread's ID to the head of its list of robust mutexes. */
 enum { ID_TO_ROBUST_HEAD = 16 };
 
-/* A true vector's first block lies beside the thread pointer. */
-static gboolean has_vector(const PmMemory *memory, PmLibc libc, guint64 pointer)
+static gboolean is_beside(guint64 pointer, guint64 block)
 {
-    PmPlace first = {.kind = PM_PLACE_DYNAMIC_TLS, .libc = libc, .module = 1};
-    guint64 block = pm_place_address(&first, memory, pointer);
     if (pm_arch.tls.gap != 0)
         return block >= pointer + pm_arch.tls.gap && block - pointer <= MAX_DESCRIPTOR;
     return block != 0 && block < pointer && pointer - block <= MAX_STATIC_TLS;
 }
 
+/*
+ * A true vector's first block lies beside the thread pointer. But musl has no thread-locals of its
+ * own, so there the first block may be that of a library loaded later, and lie anywhere.
+ */
+static guint64 find_vector(const PmMemory *memory, PmLibc libc, guint64 first, guint64 last)
+{
+    PmPlace place = {.kind = PM_PLACE_DYNAMIC_TLS, .libc = libc, .module = 1};
+    guint64 distant = 0;
+    for (guint64 pointer = first; pointer <= last; pointer += sizeof pointer) {
+        guint64 block = pm_place_address(&place, memory, pointer);
+        if (is_beside(pointer, block))
+            return pointer;
+        char byte;
+        if (libc == PM_LIBC_MUSL && distant == 0 && pm_memory_read(memory, block, &byte, 1))
+            distant = pointer;
+    }
+    return distant;
+}
+
 /* In variant I it is at the descriptor's end, which differs between versions of a library. */
 static guint64 pointer_of(const PmMemory *memory, PmLibc libc, guint64 start)
 {
-    guint64 word;
-    if (pm_arch.tls.gap == 0) {
-        gboolean is_own = pm_memory_read(memory, start, &word, sizeof word) && word == start;
-        return is_own && has_vector(memory, libc, start) ? start : 0;
-    }
-    for (guint64 pointer = start; pointer < start + MAX_DESCRIPTOR; pointer += sizeof word)
-        if (has_vector(memory, libc, pointer))
-            return pointer;
-    return 0;
+    if (pm_arch.tls.gap != 0)
+        return find_vector(memory, libc, start,
+                           start + (libc == PM_LIBC_MUSL ? MAX_MUSL_DESCRIPTOR : MAX_DESCRIPTOR));
+    guint64 words[3];
+    if (!pm_memory_read(memory, start, words, sizeof words) || words[0] != start)
+        return 0;
+    /* Some versions of glibc fill the vector only on demand, but all repeat the address. */
+    if (libc == PM_LIBC_GLIBC)
+        return words[2] == start ? start : 0;
+    return find_vector(memory, libc, start, start);
 }
 
 static gboolean holds_id(const PmMemory *memory, guint64 address, int id)
@@ -55,20 +77,27 @@ static gboolean try_at(const PmMemory *memory, PmLibc libc, guint64 start, guint
     return descriptor->thread_pointer != 0;
 }
 
+static gboolean try_robust_head(const PmMemory *memory, guint64 head, PmDescriptor *descriptor)
+{
+    guint id_at = pm_arch.tls.id_at[PM_LIBC_GLIBC];
+    return try_at(memory, PM_LIBC_GLIBC, head - ID_TO_ROBUST_HEAD - id_at, id_at, descriptor);
+}
+
 static gboolean try_robust_list(const PmMemory *memory, int tid, PmDescriptor *descriptor)
 {
     guint64 head, size;
-    guint id_at = pm_arch.tls.id_at[PM_LIBC_GLIBC];
     return syscall(SYS_get_robust_list, tid, &head, &size) == 0 && head != 0 &&
-           try_at(memory, PM_LIBC_GLIBC, head - ID_TO_ROBUST_HEAD - id_at, id_at, descriptor);
+           try_robust_head(memory, head, descriptor);
 }
 
+/* `start` holds its own address, as the head of an empty list does too. */
 static gboolean try_layouts(const PmMemory *memory, guint64 start, PmDescriptor *descriptor)
 {
     const guint *id_at = pm_arch.tls.id_at;
     return try_at(memory, PM_LIBC_MUSL, start, id_at[PM_LIBC_MUSL], descriptor) ||
            try_at(memory, PM_LIBC_MUSL, start, pm_arch.tls.old_musl_id_at, descriptor) ||
-           try_at(memory, PM_LIBC_GLIBC, start, id_at[PM_LIBC_GLIBC], descriptor);
+           try_at(memory, PM_LIBC_GLIBC, start, id_at[PM_LIBC_GLIBC], descriptor) ||
+           try_robust_head(memory, start, descriptor);
 }
 
 static gboolean spend(PmDescriptorSearch *search, gsize bytes)

@@ -132,11 +132,28 @@ gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error)
     for (guint i = 0; i < snapshot->threads->len; i++) {
         PmThread *thread = snapshot->threads->pdata[i];
         PmStat stat;
-        thread->stack = NULL;
+        pm_thread_forget(thread);
         if (pm_thread_read_stat(thread, snapshot->process->task_dir, &stat))
             pm_thread_read_kernel_stack(thread, snapshot->process->task_dir);
     }
     return drop_exited(snapshot, error);
+}
+
+gboolean pm_snapshot_has_tags(const PmSnapshot *snapshot)
+{
+    return !pm_tag_reader_is_empty(snapshot->tags);
+}
+
+void pm_snapshot_read_tags(PmSnapshot *snapshot, const PmMaps *maps)
+{
+    pm_tag_reader_begin_pass(snapshot->tags, maps);
+    for (guint i = 0; i < snapshot->threads->len; i++) {
+        PmThread *thread = snapshot->threads->pdata[i];
+        if (!pm_thread_read_resting_registers(thread, snapshot->process->task_dir))
+            continue;
+        pm_tag_reader_stage_resting(snapshot->tags, thread);
+        pm_tag_reader_commit(snapshot->tags, thread);
+    }
 }
 
 gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error)

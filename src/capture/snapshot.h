@@ -23,6 +23,11 @@ gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **err
 /* Lists the threads with their names and states, and copies nothing. */
 gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error);
 
+gboolean pm_snapshot_has_tags(const PmSnapshot *snapshot);
+
+/* Gives the listed threads their experiments. Something else must be holding them all stopped. */
+void pm_snapshot_read_tags(PmSnapshot *snapshot, const PmMaps *maps);
+
 /* Fails if the process has since exited or started another program. */
 gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error);
 

@@ -60,6 +60,11 @@ gboolean pm_tag_reader_set(PmTagReader *reader, const GArray *variables)
     return TRUE;
 }
 
+gboolean pm_tag_reader_is_empty(const PmTagReader *reader)
+{
+    return reader->count == 0;
+}
+
 void pm_tag_reader_stage(PmTagReader *reader, guint64 thread_pointer)
 {
     const PmMemory *memory = &reader->search.process->memory;

@@ -20,6 +20,7 @@ void pm_tag_reader_destroy(PmTagReader *reader);
 
 /* Copies the variables (PmTagVariable). Returns whether they differ from the last ones. */
 gboolean pm_tag_reader_set(PmTagReader *reader, const GArray *variables);
+gboolean pm_tag_reader_is_empty(const PmTagReader *reader);
 
 /* Reads the globals for the threads that will turn out not to have run. */
 void pm_tag_reader_begin_pass(PmTagReader *reader, const PmMaps *maps);

@@ -14,13 +14,20 @@
 #include "codec/gdb_output.h"
 
 #include <fcntl.h>
+#include <glib-unix.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define ATTACH_MARK "pmprof-attaching"
+#define HELD_MARK "pmprof-held"
+#define IN_TIME_MARK "pmprof-in-time"
 #define DETACH_MARK "pmprof-detached"
+
+/* GDB cannot wait on a pipe, so it looks at a file. This many looks take about a tenth of a second.
+ */
+enum { ERRAND_LOOKS = 5000 };
 
 typedef struct {
 
@@ -29,6 +36,7 @@ typedef struct {
     PmGdbSession *session;
     gint64 attached_at, detached_at;
     int report; /* the guardian writes a Verdict here, then GDB's output or an error message */
+    int held;   /* it closes this once GDB holds the target */
 } Attempt;
 
 typedef struct {
@@ -44,6 +52,8 @@ static void watch(const GString *output, gint64 *deadline, void *data)
         attempt->attached_at = pm_now();
         *deadline = MIN(*deadline, attempt->attached_at + attempt->settings->pause_limit);
     }
+    if (attempt->held >= 0 && strstr(output->str, HELD_MARK))
+        pm_close(&attempt->held);
     enum { TAIL = 256 };
     const char *tail = output->str + output->len - MIN(output->len, TAIL);
     if (attempt->detached_at == 0 && strstr(tail, DETACH_MARK))
@@ -117,7 +127,31 @@ static void guard(void *data)
         pm_write_all(attempt->report, text, strlen(text));
 }
 
-static void write_script(PmGdbSession *session, PmSpace *space, gboolean is_inside)
+static void await_errand(PmGdbSession *session, int done)
+{
+    g_autofree char *name =
+        pm_gdb_session_pass_descriptor(session, fcntl(done, F_DUPFD_CLOEXEC, 0));
+    pm_gdb_session_add(session,
+                       "set $looks = %d\n"
+                       "while $looks-- > 0\n"
+                       "source %s\n"
+                       "end",
+                       ERRAND_LOOKS, name);
+}
+
+/* If the guardian ends first, GDB never reads the commands. */
+static void run_errand(const PmGdbErrand *errand, int held, int done)
+{
+    static const char commands[] = "set $looks = 0\necho " IN_TIME_MARK "\\n\n";
+    char byte;
+    if (TEMP_FAILURE_RETRY(read(held, &byte, sizeof byte)) != 0)
+        return;
+    errand->run(errand->data);
+    pm_write_all(done, commands, strlen(commands));
+}
+
+/* `done` is the file that tells of the errand's end; or -1. */
+static void write_script(PmGdbSession *session, PmSpace *space, gboolean is_inside, int done)
 {
     const PmProcess *process = pm_space_process(space);
     /* Given an executable, GDB does not look for one while the target is stopped. */
@@ -133,13 +167,15 @@ static void write_script(PmGdbSession *session, PmSpace *space, gboolean is_insi
         if (module && module->binary)
             pm_gdb_session_load(session, pm_binary_file(module->binary), module->bias);
     }
-    pm_gdb_session_add(session, "echo " ATTACH_MARK "\\n\nattach %d",
+    pm_gdb_session_add(session, "echo " ATTACH_MARK "\\n\nattach %d\necho " HELD_MARK "\\n",
                        is_inside ? pm_inner_id(process->reader) : process->reader);
     pm_gdb_session_add_backtrace(session);
+    if (done >= 0)
+        await_errand(session, done);
     pm_gdb_session_add(session, "detach\necho " DETACH_MARK "\\n");
 }
 
-static GHashTable *read_report(int report, gint64 *pause, GError **error)
+static GHashTable *read_report(int report, PmGdbErrand *errand, gint64 *pause, GError **error)
 {
     lseek(report, 0, SEEK_SET);
     g_autoptr(GString) content = pm_read_all(report, G_MAXINT);
@@ -150,31 +186,38 @@ static GHashTable *read_report(int report, gint64 *pause, GError **error)
     }
     memcpy(&verdict, content->str, sizeof verdict);
     *pause = verdict.pause;
+    errand->was_in_time = strstr(content->str + sizeof verdict, "\n" IN_TIME_MARK "\n") != NULL;
     if (verdict.succeeded)
         return pm_gdb_output_frames(content->str + sizeof verdict);
     pm_fail(error, verdict.code, "%s", content->str + sizeof verdict);
     return NULL;
 }
 
-GHashTable *pm_gdb_attach(const PmGdbSettings *settings, PmSpace *space, gint64 *pause,
-                          GError **error)
+GHashTable *pm_gdb_attach(const PmGdbSettings *settings, PmSpace *space, PmGdbErrand *errand,
+                          gint64 *pause, GError **error)
 {
     *pause = 0;
     pm_autofd int report = pm_memory_file("", 0, error);
-    if (report < 0)
+    pm_autofd int done = report < 0 ? -1 : pm_memory_file("", 0, error);
+    int ends[2];
+    if (done < 0 || !g_unix_open_pipe(ends, FD_CLOEXEC, error))
         return NULL;
+    pm_autofd int held = ends[0];
     g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings, pm_space_process(space));
-    write_script(session, space, settings->is_targets);
+    write_script(session, space, settings->is_targets, errand->run ? done : -1);
     Attempt attempt = {
-
         .settings = settings,
         .process = pm_space_process(space),
         .session = session,
         .report = report,
+        .held = ends[1],
     };
     pid_t guardian = pm_worker_start(guard, &attempt, error);
+    pm_close(&attempt.held);
     if (guardian < 0)
         return NULL;
+    if (errand->run)
+        run_errand(errand, held, done);
     TEMP_FAILURE_RETRY(waitpid(guardian, NULL, 0));
-    return read_report(report, pause, error);
+    return read_report(report, errand, pause, error);
 }

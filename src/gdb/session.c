@@ -72,8 +72,7 @@ void pm_gdb_session_add_backtrace(PmGdbSession *session)
     g_string_append(session->script, backtrace_script);
 }
 
-/* Takes `fd`. */
-static char *pass(PmGdbSession *session, int fd)
+char *pm_gdb_session_pass_descriptor(PmGdbSession *session, int fd)
 {
     if (fd < 0)
         return g_strdup("/dev/null");
@@ -90,9 +89,9 @@ char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
     struct stat status;
     gboolean is_public =
         !session->settings->is_targets && fstat(file->fd, &status) == 0 && status.st_mode & S_IROTH;
-    g_autofree char *path =
-        pass(session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
-                                : pm_memory_file(file->bytes, file->size, NULL));
+    g_autofree char *path = pm_gdb_session_pass_descriptor(
+        session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
+                           : pm_memory_file(file->bytes, file->size, NULL));
     /* Without the prefix, GDB would resolve the link and later open whatever has that name. */
     return g_strconcat("target:", path, NULL);
 }
@@ -116,7 +115,7 @@ void pm_gdb_session_load(PmGdbSession *session, const PmElfFile *file, guint64 b
 
 void pm_gdb_session_load_core(PmGdbSession *session, int core)
 {
-    g_autofree char *name = pass(session, core);
+    g_autofree char *name = pm_gdb_session_pass_descriptor(session, core);
     pm_gdb_session_add(session, "core-file %s", name);
 }
 
@@ -143,7 +142,7 @@ static gboolean start(PmGdbSession *session, char *program, PmChildSpec spec, Pm
         nothing < 0 ? -1 : pm_memory_file(session->script->str, session->script->len, error);
     if (script < 0)
         return FALSE;
-    g_autofree char *script_name = pass(session, script);
+    g_autofree char *script_name = pm_gdb_session_pass_descriptor(session, script);
     g_auto(GStrv) environment = build_environment();
     spec.argv =
         (char *[]){program, "-nx", "-batch", "-iex", "set auto-load off", "-x", script_name, NULL};
@@ -161,8 +160,8 @@ static gboolean start_in_target(PmGdbSession *session, gboolean is_live, PmChild
     g_autofree char *program = pm_door_find_program(session->target, session->settings->program);
     if (!program) {
         pm_fail(error, PM_ERROR_NOT_FOUND,
-                       "cannot find GDB as '%s' in the root of process %d; try --gdb-from host",
-                       session->settings->program, session->target->pid);
+                "cannot find GDB as '%s' in the root of process %d; try --gdb-from host",
+                session->settings->program, session->target->pid);
         return FALSE;
     }
     g_autoptr(PmDoor) door = spec.prepare_data = pm_door_open(session->target, is_live, error);

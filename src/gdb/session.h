@@ -28,6 +28,9 @@ void pm_gdb_session_add_backtrace(PmGdbSession *session);
 /* Gives GDB a file, and returns the name by which the script can refer to it. */
 char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file);
 
+/* Likewise, for a file of pmprof's own making. Takes `fd`. */
+char *pm_gdb_session_pass_descriptor(PmGdbSession *session, int fd);
+
 /* GDB finds nothing in a file without sections, such as an image from memory. */
 gboolean pm_gdb_can_load(const PmElfFile *file);
 

@@ -82,20 +82,34 @@ static gboolean run_on_snapshot(const PmEngineInput *input, PmCapture *capture, 
     return TRUE;
 }
 
+static void read_tags(void *data)
+{
+    const PmEngineInput *input = data;
+    pm_snapshot_read_tags(input->snapshot, pm_space_maps(input->space));
+}
+
 static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GError **error)
 {
     if (!pm_snapshot_list(input->snapshot, error))
         return FALSE;
+    PmGdbErrand errand = {pm_snapshot_has_tags(input->snapshot) ? read_tags : NULL, (void *)input};
     g_autoptr(GHashTable) frames =
-        pm_gdb_attach(&input->settings->gdb, input->space, &capture->pause, error);
+        pm_gdb_attach(&input->settings->gdb, input->space, &errand, &capture->pause, error);
     if (!frames || !pm_snapshot_check(input->snapshot, error))
         return FALSE;
+    gboolean is_late = errand.run && !errand.was_in_time;
+    if (is_late)
+        pm_log_once("GDB let process %d go before its threads' experiments were read, so a capture "
+                    "has none of them.\nFix: give --engine gdb.",
+                    pm_space_process(input->space)->pid);
     const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
     g_auto(PmWalk) walk = {0};
     for (guint i = 0; i < threads->len; i++) {
         PmThread *thread = threads->pdata[i];
         int tid = input->settings->gdb.is_targets ? pm_inner_id(thread->tid) : thread->tid;
         const GArray *found = g_hash_table_lookup(frames, GINT_TO_POINTER(tid));
+        if (is_late)
+            pm_thread_forget(thread);
         if (!found)
             continue;
         pm_walk_adopt(input->space, found, &walk);

@@ -108,17 +108,6 @@ gboolean pm_target_is_current(PmTarget *target)
     return pm_process_check(target->process, NULL);
 }
 
-static void find_tags(PmTarget *target)
-{
-    const GArray *variables = pm_tag_finder_update(target->tag_finder);
-    if (target->input.settings->engine != PM_ENGINE_ATTACH)
-        pm_snapshot_set_tags(target->input.snapshot, variables);
-    else if (variables->len > 0)
-        pm_log_once("the attach engine reads no variables, so the threads of process %d get no "
-                    "experiments from them.\nFix: give --engine gdb or --engine native.",
-                    target->process->pid);
-}
-
 /* `common` is the process's set, and belongs to the pool, as the result does. */
 static const char *experiments_of(const PmEngineInput *input, const PmThread *thread,
                                   const char *common)
@@ -167,7 +156,7 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
         target->fixed_experiments = pm_tags_fixed_experiments(input->settings, input->space);
     g_autofree char *experiments = g_strdup(target->fixed_experiments);
     pm_tags_add_from_files(input->settings, target->process, &experiments);
-    find_tags(target);
+    pm_snapshot_set_tags(input->snapshot, pm_tag_finder_update(target->tag_finder));
 
     g_autoptr(PmCapture) capture = pm_capture_create(target->origin);
     capture->time_us = g_get_real_time();

@@ -64,11 +64,21 @@ static guint64 executable_offset(const PmModule *module)
     return pm_tls_executable_offset(block->p_vaddr, block->p_memsz, block->p_align);
 }
 
-gboolean pm_site_find(const PmSpace *space, const PmModule *module, const PmVariable *variable,
+/* The program reaches a library's thread-local by a fixed offset, and may leave the vector
+ * unfilled. */
+static gboolean find_use_in_program(PmSpace *space, const PmVariable *variable, PmSite *site)
+{
+    const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
+    return variable->is_thread_local && variable->is_exported && program && program->binary &&
+           find_slot(program, variable, FALSE, site);
+}
+
+gboolean pm_site_find(PmSpace *space, const PmModule *module, const PmVariable *variable,
                       PmSite *site)
 {
     gboolean is_fixed = is_executable(space, module);
-    if (!is_fixed && find_slot(module, variable, TRUE, site))
+    if (!is_fixed &&
+        (find_use_in_program(space, variable, site) || find_slot(module, variable, TRUE, site)))
         return TRUE;
     if (!variable->is_thread_local)
         *site = (PmSite){{PM_PLACE_GLOBAL, module->bias + variable->value}};

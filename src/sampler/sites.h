@@ -29,7 +29,7 @@ typedef struct {
 } PmLoader;
 
 /* `module` defines the variable. FALSE if its code never refers to it. */
-gboolean pm_site_find(const PmSpace *space, const PmModule *module, const PmVariable *variable,
+gboolean pm_site_find(PmSpace *space, const PmModule *module, const PmVariable *variable,
                       PmSite *site);
 
 /* For a variable that another module defines and exports. */

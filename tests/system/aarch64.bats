@@ -35,3 +35,15 @@ flags() {
         done
     done
 }
+
+@test "a sleeping thread's thread-locals are found under emulation" {
+    need_commands aarch64-linux-gnu-gcc qemu-aarch64
+    # shellcheck disable=SC2046,SC2086 # the flags are words
+    cc $(flags) $PMPROF_SANITIZE -o locate "$top/tests/targets/aarch64/locate.c" \
+        "$top/src/capture/arch_aarch64.c" "$PMPROF_BUILD/libpmprof.a" $(pkg-config --libs glib-2.0 libdw) -lm
+    program=$(TARGET_CC=aarch64-linux-gnu-gcc target aarch64/locals.c)
+    start qemu-aarch64 -L /usr/aarch64-linux-gnu "$program"
+    read -r tid sp address <target.log
+    run -0 ./locate "$program" "$pid" "$tid" "$sp"
+    same "${lines[*]}" "$address $address"
+}

@@ -63,12 +63,12 @@ target() {
     local source=$top/tests/targets/$1 compiler=${TARGET_CC-cc} directory program
     shift
     [[ $source == *.cc ]] && compiler=c++
-    directory=$PMPROF_BUILD/test-targets/$(cat "$source" "$top"/tests/targets/*.h - <<<"$compiler $*" |
+    directory=$PMPROF_BUILD/test-targets/$(cat "$source" "$top"/{include,tests/targets}/*.h - <<<"$compiler $*" |
         cksum | tr -d ' ')
     program=$directory/$(basename "${source%.*}")
     mkdir -p "$directory"
     [[ -x $program ]] || {
-        "$compiler" -O2 -g -pthread -o "$program.$BASHPID" "$source" "$@" &&
+        "$compiler" -O2 -g -pthread -I"$top/include" -o "$program.$BASHPID" "$source" "$@" &&
             mv "$program.$BASHPID" "$program"
     }
     echo "$program"
