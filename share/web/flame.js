@@ -110,10 +110,12 @@ class Flame {
     point({ offsetX, offsetY, clientX, clientY }) {
         const y = offsetY + this.element.scrollTop;
         const row = this.rows[Math.floor((this.upward ? this.height - 1 - y : y) / ROW)];
-        const node = row?.find(({ x, width }) => offsetX >= x && offsetX < x + width)?.node ?? null;
+        const box = row?.find(({ x, width }) => offsetX >= x && offsetX < x + width);
+        const node = box?.node ?? null;
         this.canvas.style.cursor = node ? 'pointer' : '';
         this.mark(node);
         if (node) this.scene.tooltip.show(this.tree, node, clientX, clientY);
+        else if (box) this.scene.tooltip.say('Frames too thin to draw', clientX, clientY);
         else this.scene.tooltip.hide();
         return node;
     }

@@ -7,7 +7,8 @@ const SIGNIFICANT = 2;
 
 /** With two digits at least, so that a small amount is not shown as none. @param {number} value */
 function decimalText(value) {
-    const needed = Math.abs(value) < 1e-7 ? 2 : 1 - Math.floor(Math.log10(Math.abs(value)));
+    const size = Math.abs(Number(value.toPrecision(2)));
+    const needed = size < 1e-7 ? 2 : 1 - Math.floor(Math.log10(size));
     return value.toFixed(Math.min(Math.max(needed, 2), 6));
 }
 

@@ -61,8 +61,10 @@ function layOut(tree, zoomed, width) {
                 if (size >= LEAST_WIDTH) {
                     row.push({ node, x, width: size });
                     thin = null;
-                } else if (thin) thin.width += size;
-                else row.push((thin = { node: null, x, width: size }));
+                } else {
+                    if (!thin) row.push((thin = { node: null, x, width: 0 }));
+                    thin.width += size;
+                }
                 x += size;
             }
         }

@@ -93,5 +93,9 @@ interface Scene {
     matches: Uint8Array | null;
     /** The colour of a class of palette.css. */
     colour(name: string): string;
-    tooltip: { show(tree: Tree, node: PathNode, x: number, y: number): void; hide(): void };
+    tooltip: {
+        show(tree: Tree, node: PathNode, x: number, y: number): void;
+        say(text: string, x: number, y: number): void;
+        hide(): void;
+    };
 }

@@ -64,7 +64,7 @@ pageTest('the theme follows the reader, and a narrow window holds it all', async
 });
 
 pageTest('markup in a name or a title stays text', async (page, open) => {
-    const name = '</script><img src=x onerror=alert(1)>]]><!--&@DATA@\x1b[31m';
+    const name = 'map<int, int>::operator()</script><img src=x onerror=alert(1)>]]><!--&@DATA@\x1b[31m';
     const file = '<i>]]>&@SCRIPT@\x1b.folded';
     writeFolded(file, { [`main;${name}`]: 10 });
     for (const format of ['html', 'svg']) {
@@ -92,6 +92,7 @@ pageTest('100,000 stacks are all there', async (page, open) => {
         counts[[...String(i).padStart(5, '0')].map((digit, at) => `f${at}_${digit}`).join(';')] = 1;
     writeFolded('wide.folded', counts);
     await open(draw('wide.html', 'pmprof-report', 'wide.folded'));
+    assert.equal((await frameAt(page, 0.95, 3)).text, 'Frames too thin to draw');
     for (let depth = 1; depth < 5; depth++) await (await frameAt(page, 0.95, depth)).click();
     assert.match((await frameAt(page, 0.95, 5)).text, /^f4_9 \| 0.0010% · 1 sample/);
     await page.getByRole('searchbox').fill('f4_9');
