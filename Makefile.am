@@ -232,8 +232,10 @@ dist_doc_DATA = \
 	docs/experiments.md \
 	docs/formats.md \
 	docs/performance.md \
+	docs/pictures.md \
 	docs/profiling.md \
-	docs/safety.md
+	docs/safety.md \
+	docs/diff.png
 
 check_PROGRAMS = tests/unit/units tests/simulation/simulate
 tests_simulation_simulate_SOURCES = tests/simulation/simulate.c tests/simulation/world.c tests/simulation/world.h

@@ -12,7 +12,7 @@ const char *pm_picture_kind(const PmPicture *picture)
     static const char *const kinds[] = {[PM_TYPE_WALL] = "Wall-clock flame graph",
                                         [PM_TYPE_CPU] = "CPU flame graph",
                                         [PM_TYPE_UNSTATED] = "Flame graph"};
-    return picture->diff ? "Differential flame graph" : kinds[picture->profile->type];
+    return picture->profile ? kinds[picture->profile->type] : "Differential flame graph";
 }
 
 const PmProfile *pm_picture_side(const PmPicture *picture, int side)
@@ -77,8 +77,9 @@ static json_t *causes_to_json(const PmDiff *diff, PmNameTable *names)
     for (guint i = 0; i < diff->functions->len; i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         if (function->is_cause)
-            json_array_append_new(causes, json_pack("[ib]", (int)pm_name_table_number(names, function->name),
-                 pm_change_delta(pm_function_change(function)) > 0));
+            json_array_append_new(
+                causes, json_pack("[ib]", (int)pm_name_table_number(names, function->name),
+                                  pm_change_delta(pm_function_change(function)) > 0));
     }
     return causes;
 }
@@ -89,8 +90,9 @@ static json_t *comparison_to_json(const PmDiff *diff, PmNameTable *names)
     g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
     return json_pack(
         "{so so so ss so so so}", "sources", sentences((char *const *)diff->source, PM_SIDES),
-        "verdict", sentences(lines, g_strv_length(lines)), "causes", causes_to_json(diff, names), "legend", pm_diff_legend(diff),
-        "warnings", sentences((char **)diff->warnings->pdata, diff->warnings->len), "notes",
+        "verdict", sentences(lines, g_strv_length(lines)), "causes", causes_to_json(diff, names),
+        "legend", pm_diff_legend(diff), "warnings",
+        sentences((char **)diff->warnings->pdata, diff->warnings->len), "notes",
         sentences((char **)diff->notes->pdata, diff->notes->len), "heap", heap_to_json(diff));
 }
 
