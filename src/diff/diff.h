@@ -43,6 +43,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmDiff, pm_diff_deinit)
 
 /*
  * Tests the call paths of the two profiles' tree. Returns a table from PmNode to PmChange. A node
- * with too few samples to test is not in it.
+ * with too few samples to test is not in it, nor is one that repeats its parent.
  */
 GHashTable *pm_diff_paths(const PmDiff *diff, const PmTree *tree);

@@ -66,7 +66,8 @@ GPtrArray *pm_features_of_paths(const PmTree *tree, gint64 least, PmFeatures *fe
     g_autofree guint *numbers = g_new0(guint, tree->nodes->len);
     for (guint i = 0; i < tree->nodes->len; i++) {
         PmNode *node = tree->nodes->pdata[i];
-        if (node->samples[PM_SIDE_A] + node->samples[PM_SIDE_B] >= least) {
+        if (node->samples[PM_SIDE_A] + node->samples[PM_SIDE_B] >= least &&
+            !pm_node_repeats_parent(node)) {
             g_ptr_array_add(chosen, node);
             numbers[i] = chosen->len;
         }

@@ -15,6 +15,13 @@ struct PmNode {
     double seconds[PM_SIDES];
 };
 
+/* Whether all of the parent's samples pass through the node. */
+static inline gboolean pm_node_repeats_parent(const PmNode *node)
+{
+    return node->parent && node->parent->samples[PM_SIDE_A] == node->samples[PM_SIDE_A] &&
+           node->parent->samples[PM_SIDE_B] == node->samples[PM_SIDE_B];
+}
+
 typedef struct {
     GPtrArray *nodes;            /* the first is the root, and a parent is before its children */
     GPtrArray *leaves[PM_SIDES]; /* where each of a profile's entries ends */

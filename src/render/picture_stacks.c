@@ -102,14 +102,6 @@ static json_t *pack(const PmPicture *picture, const GArray *stacks, const guint 
                      "values", values);
 }
 
-static gboolean repeats_parent(const PmNode *node, GHashTable *changes)
-{
-    const PmNode *parent = node->parent;
-    return parent && parent->samples[PM_SIDE_A] == node->samples[PM_SIDE_A] &&
-           parent->samples[PM_SIDE_B] == node->samples[PM_SIDE_B] &&
-           g_hash_table_contains(changes, parent);
-}
-
 static json_t *test_paths(const PmDiff *diff, const GArray *stacks, gboolean inverted)
 {
     g_autoptr(PmTree) tree =
@@ -123,7 +115,7 @@ static json_t *test_paths(const PmDiff *diff, const GArray *stacks, gboolean inv
         for (; node && !is_seen[node->index]; node = node->parent) {
             is_seen[node->index] = TRUE;
             const PmChange *change = g_hash_table_lookup(changes, node);
-            if (!change || repeats_parent(node, changes))
+            if (!change)
                 continue;
             json_array_append_new(tests, json_integer(i));
             json_array_append_new(tests, json_integer(node->depth));

@@ -198,8 +198,10 @@ static void append_figures(const Canvas *canvas, const PmNode *node, const PmCha
 static void draw_frame(const Canvas *canvas, const Frame *frame, guint y)
 {
     GString *out = canvas->out;
-    const PmNode *node = frame->node;
-    const PmChange *change = canvas->changes ? g_hash_table_lookup(canvas->changes, node) : NULL;
+    const PmNode *node = frame->node, *tested = node;
+    while (pm_node_repeats_parent(tested))
+        tested = tested->parent;
+    const PmChange *change = canvas->changes ? g_hash_table_lookup(canvas->changes, tested) : NULL;
     const char *name = node->name ? node->name : "all";
     g_string_append(out, "<g><title>");
     append_text(out, name, TOOLTIP_LETTERS);
