@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) \
 	$(SQLITE_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(DW_CFLAGS) \
-	$(CURL_CFLAGS) $(MHD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(CURL_CFLAGS) $(MHD_CFLAGS) $(PROTOBUF_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat-security -Wvla -Wno-missing-field-initializers -fstack-protector-strong \
 	$(WERROR) $(SANITIZE)
@@ -80,11 +80,16 @@ libpmprof_a_SOURCES = \
 	src/codec/batch.c src/codec/batch.h \
 	src/codec/capture_json.c src/codec/capture_json.h \
 	src/codec/folded.c src/codec/folded.h \
+	src/codec/folded_read.c \
+	src/codec/foreign.c src/codec/foreign.h \
 	src/codec/gdb_output.c src/codec/gdb_output.h \
-	src/codec/import.h \
+	src/codec/import.c src/codec/import.h \
 	src/codec/pprof.h \
-	src/codec/pt_pmp.h \
-	src/codec/speedscope.h \
+	src/codec/pprof_read.c \
+	src/codec/pprof_write.c \
+	src/codec/pt_pmp.c src/codec/pt_pmp.h \
+	src/codec/saved_json.c src/codec/saved_json.h \
+	src/codec/speedscope.c src/codec/speedscope.h \
 	src/codec/spread_json.c src/codec/spread_json.h \
 	src/codec/stack_table.c src/codec/stack_table.h \
 	src/diff/causes.c src/diff/causes.h \
@@ -178,11 +183,11 @@ include_HEADERS = include/pmprof.h
 
 bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-collector
 pmprof_once_SOURCES = src/cli/once.c src/cli/once.h src/cli/once_capture.c src/cli/once_record.c
-pmprof_once_LDADD = libpmprof.a $(sampling_libs) $(common_libs)
+pmprof_once_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(sampling_libs) $(common_libs)
 pmprof_daemon_SOURCES = src/cli/daemon.c
 pmprof_daemon_LDADD = libpmprof.a $(sampling_libs) $(CURL_LIBS) $(common_libs)
 pmprof_diff_SOURCES = src/cli/diff.c
-pmprof_diff_LDADD = libpmprof.a $(CURL_LIBS) $(common_libs)
+pmprof_diff_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 pmprof_report_SOURCES = src/cli/report.c
 pmprof_report_LDADD = $(pmprof_diff_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
@@ -210,6 +215,14 @@ $(embedded): $(dist_gdb_DATA) $(dist_schema_DATA) $(web_assets)
 syscalls.inc:
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \
 	sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/{SYS_\1, "\1"},/p' | sort >$@
+
+nodist_libpmprof_a_SOURCES = share/pprof.pb-c.c share/pprof.pb-c.h
+BUILT_SOURCES += $(nodist_libpmprof_a_SOURCES)
+dist_noinst_DATA = share/pprof.proto
+
+share/pprof.pb-c.h: share/pprof.pb-c.c
+share/pprof.pb-c.c: share/pprof.proto
+	$(AM_V_GEN)$(PROTOC) --proto_path=$(srcdir) --c_out=. $(srcdir)/share/pprof.proto
 
 # Pages share the text of common options.
 man_MANS = man/pmprof-once.1 man/pmprof-diff.1 man/pmprof-report.1 man/pmprof-daemon.8
@@ -253,7 +266,8 @@ tests_unit_units_SOURCES = \
 	tests/unit/symbols.c \
 	tests/unit/units.h \
 	tests/unit/unwind.c
-tests_unit_units_LDADD = libpmprof.a $(CMOCKA_LIBS) $(sampling_libs) $(CURL_LIBS) $(common_libs)
+tests_unit_units_LDADD = libpmprof.a $(CMOCKA_LIBS) $(PROTOBUF_LIBS) $(sampling_libs) \
+	$(CURL_LIBS) $(common_libs)
 
 system_tests = \
 	tests/system/aarch64.bats \

@@ -32,16 +32,30 @@ void pm_text_append_wrapped(GString *out, const char *text)
     g_string_append_printf(out, "%s\n", text);
 }
 
-char *pm_text_of_file(GString *content, GError **error)
+char *pm_text_unify_lines(GString *content)
 {
     static const char mark[] = "\xef\xbb\xbf";
+    char *to = strchrnul(content->str, '\r');
+    for (const char *from = to; *from;) {
+        /* A terminal's log has "\r\r\n" where the program wrote "\r\n". */
+        from += strspn(from, "\r");
+        if (*from != '\n')
+            *to++ = '\n';
+        gsize length = (gsize)(strchrnul(from, '\r') - from);
+        to = (char *)memmove(to, from, length) + length;
+        from += length;
+    }
+    g_string_truncate(content, (gsize)(to - content->str));
+    return content->str + (g_str_has_prefix(content->str, mark) ? strlen(mark) : 0);
+}
+
+char *pm_text_of_file(GString *content, GError **error)
+{
     if (!g_utf8_validate_len(content->str, content->len, NULL)) {
         pm_fail(error, PM_ERROR_INVALID, "it is not UTF-8 text; save it as UTF-8");
         return NULL;
     }
-    g_string_replace(content, "\r\n", "\n", 0);
-    g_strdelimit(content->str, "\r", '\n');
-    return content->str + (g_str_has_prefix(content->str, mark) ? strlen(mark) : 0);
+    return pm_text_unify_lines(content);
 }
 
 char *pm_text_next_line(char **cursor)

@@ -11,7 +11,10 @@ char *pm_text_inert(const char *text);
 /* Appends pmprof's own prose, broken into lines that fit a terminal, and a newline. */
 void pm_text_append_wrapped(GString *out, const char *text);
 
-/* The text in a file that a person saved, past any byte order mark. Fails unless it is UTF-8. */
+/* The text in a file that a person saved, past any byte order mark, with '\n' to end lines. */
+char *pm_text_unify_lines(GString *content);
+
+/* The same, but fails unless it is UTF-8. */
 char *pm_text_of_file(GString *content, GError **error);
 
 /* Ends the line at `*cursor` in place, moves the cursor past it and returns it; NULL at the end. */

@@ -41,17 +41,21 @@ json_t *pm_capture_to_json(const PmCapture *capture, PmType type)
     g_autoptr(GHashTable) encoded =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
     json_t *threads = json_array();
+    json_int_t left_out = 0;
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
         if (pm_type_includes(type, sample->state))
             json_array_append_new(threads, sample_to_json(sample, encoded));
+        else
+            left_out += sample->count;
     }
     json_t *period = capture->period > 0 ? json_integer(pm_microseconds(capture->period)) : NULL;
-    return json_pack("{si ss sO sI ss sI so? so so}", "pid", capture->origin->pid, "program",
+    return json_pack("{si ss sO sI ss sI so? so ss sI so}", "pid", capture->origin->pid, "program",
                      capture->origin->program, "labels", capture->origin->labels, "time_us",
                      (json_int_t)capture->time_us, "engine", capture->engine, "pause_us",
                      (json_int_t)pm_microseconds(capture->pause), "period_us", period, "heap",
-                     pm_heap_to_json(&capture->heap), "threads", threads);
+                     pm_heap_to_json(&capture->heap), "type", pm_type_name(type), "left_out",
+                     left_out, "threads", threads);
 }
 
 json_t *pm_captures_to_json(const GPtrArray *captures, PmType type)

@@ -5,3 +5,6 @@
 
 /* Lines are sorted. If samples have unequal weights, counts are scaled to show the weights. */
 void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted);
+
+/* `text` is changed. Fails with PM_ERROR_NOT_FOUND if no line of it is a folded stack. */
+PmProfile *pm_folded_read(char *text, PmPool *pool, GError **error);

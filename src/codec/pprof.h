@@ -4,3 +4,6 @@
 #include "profile/profile.h"
 
 void pm_pprof_write(GString *out, const PmProfile *profile);
+
+/* `data` has been unpacked. Fails with PM_ERROR_NOT_FOUND if it is not pprof at all. */
+PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error);

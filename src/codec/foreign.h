@@ -1,0 +1,20 @@
+/* Turns the names and stacks of other tools into what a capture would have given. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define PM_UNKNOWN_FUNCTION "[unknown]"
+
+/* A linker's symbol gets the rule of profile/names.h. Any other name, a JIT's say, stays whole. */
+char *pm_foreign_name(const char *name);
+
+/* For a name from a debugger, which may be demangled with its return type and parameters. */
+char *pm_foreign_signature(const char *signature);
+
+/* As pm_pool_frame, and knows a kernel frame by its name. */
+const PmFrame *pm_foreign_frame(PmPool *pool, PmFrame frame);
+
+/* `frames` is leaf first, and may end in PM_INCOMPLETE; it is changed. Fails on too many samples.
+ */
+gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, gint64 samples, double seconds,
+                        PmPool *pool, GError **error);

@@ -1,0 +1,83 @@
+#include "codec/import.h"
+
+#include "base/error.h"
+#include "base/gzip.h"
+#include "base/text.h"
+#include "codec/folded.h"
+#include "codec/pprof.h"
+#include "codec/saved_json.h"
+
+#include <string.h>
+
+/* A folded stack may start with a brace too: "{main};run 1". */
+static gboolean is_json(const char *text)
+{
+    text += strspn(text, " \t\n");
+    return *text == '{' && text[1 + strspn(text + 1, " \t\n")] == '"';
+}
+
+/* Each reader fails with PM_ERROR_NOT_FOUND if the content is not in its format. */
+static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
+                           gboolean *is_as_asked, GError **error)
+{
+    /* Every pprof profile has a zero: the length of its first string. */
+    if (memchr(content->str, '\0', content->len))
+        return pm_pprof_read(content, pool, error);
+    char *text = pm_text_unify_lines(content);
+    if (is_json(text))
+        return pm_saved_json_read(text, query, pool, is_as_asked, error);
+    return pm_folded_read(text, pool, error);
+}
+
+static gboolean check_totals(const PmProfile *profile, const PmQuery *query, GError **error)
+{
+    const PmTimeRange *range = &query->range;
+    if (query->grouping != PM_GROUP_NONE)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "it does not say which %s a stack is from, so --group-by cannot apply",
+                       pm_grouping_name(query->grouping));
+    gboolean is_within = profile->first_us > 0 && pm_time_range_holds(range, profile->first_us) &&
+                         pm_time_range_holds(range, profile->last_us);
+    return is_within || (range->since_us == 0 && range->until_us == 0) ||
+           pm_fail(
+               error, PM_ERROR_USAGE,
+               "it does not say when each sample was taken, so --since and --until cannot apply");
+}
+
+static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GError **error)
+{
+    if (query->type == PM_TYPE_WALL && profile->type == PM_TYPE_CPU)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "it holds only running threads, so it cannot show --type wall.\n"
+                       "Fix: leave that out, or make the file with --type wall.");
+    gboolean has_range = query->range.since_us != 0 || query->range.until_us != 0;
+    return profile->samples > 0 || profile->left_out > 0 ||
+           pm_fail(error, PM_ERROR_NOT_FOUND, "it has no samples%s",
+                   has_range ? " in that range of time" : "");
+}
+
+PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GError **error)
+{
+    g_autoptr(GString) unpacked = NULL;
+    if (g_str_has_prefix(content->str, "\x1f\x8b") &&
+        !(content = unpacked = pm_gunzip(content->str, content->len, PM_MAX_IMPORT, error)))
+        return NULL;
+    if (content->len == 0) {
+        pm_fail(error, PM_ERROR_INVALID, "it is empty");
+        return NULL;
+    }
+    gboolean is_as_asked = FALSE;
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(PmProfile) profile = read_any(content, query, pool, &is_as_asked, &problem);
+    if (pm_error_is(problem, PM_ERROR_NOT_FOUND))
+        pm_fail(error, PM_ERROR_INVALID,
+                "%s.\npmprof reads folded stacks, pprof, its own JSON, and backtraces from gdb, "
+                "pstack and eu-stack, plain or gzipped.",
+                problem->message);
+    else if (!profile)
+        g_propagate_error(error, g_steal_pointer(&problem));
+    else if ((is_as_asked || check_totals(profile, query, error)) &&
+             check_samples(profile, query, error))
+        return g_steal_pointer(&profile);
+    return NULL;
+}

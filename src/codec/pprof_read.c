@@ -1,0 +1,253 @@
+#include "base/clock.h"
+#include "base/error.h"
+#include "codec/foreign.h"
+#include "codec/pprof.h"
+#include "share/pprof.pb-c.h"
+
+#include <math.h>
+
+static void message_destroy(Pprof__Profile *message)
+{
+    pprof__profile__free_unpacked(message, NULL);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pprof__Profile, message_destroy)
+
+/* Which of a sample's values say what. A column that is not there is -1. */
+typedef struct {
+    int count, weight;
+    double period;  /* the weight of one sample, where there is no count */
+    double seconds; /* of one unit of weight */
+} Columns;
+
+typedef struct {
+    const Pprof__Profile *message;
+    PmPool *pool;
+    GPtrArray *strings;               /* the pool's */
+    GHashTable *mappings, *functions; /* messages, by a pointer to their ID */
+    GHashTable *locations;            /* a GPtrArray of frames, likewise */
+    gboolean is_broken;               /* something is referred to that is not there */
+} Reader;
+
+static void reader_deinit(Reader *reader)
+{
+    g_ptr_array_unref(reader->strings);
+    g_hash_table_unref(reader->mappings);
+    g_hash_table_unref(reader->functions);
+    g_hash_table_unref(reader->locations);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_deinit)
+
+static const char *string_at(Reader *reader, gint64 index)
+{
+    gboolean is_there = index >= 0 && index < reader->strings->len;
+    reader->is_broken |= !is_there;
+    return is_there ? reader->strings->pdata[index] : "";
+}
+
+static const char *text_or_null(Reader *reader, gint64 index)
+{
+    const char *text = string_at(reader, index);
+    return *text ? text : NULL;
+}
+
+static void *find(Reader *reader, GHashTable *table, guint64 id)
+{
+    void *found = g_hash_table_lookup(table, &id);
+    reader->is_broken |= !found;
+    return found;
+}
+
+static char *name_by_address(const Pprof__Location *location, const Pprof__Mapping *mapping,
+                             const char *module)
+{
+    if (!module)
+        return g_strdup(PM_UNKNOWN_FUNCTION);
+    g_autofree char *file = g_path_get_basename(module);
+    return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file,
+                           location->address - mapping->start + mapping->offset);
+}
+
+static char *name_of(Reader *reader, const Pprof__Function *function)
+{
+    const char *name = string_at(reader, function->name);
+    const char *symbol = string_at(reader, function->symbol);
+    /* pprof's own demangling leaves out templates, which pmprof's names have. */
+    return pm_foreign_name(!*name || g_str_has_prefix(symbol, "_Z") ? symbol : name);
+}
+
+static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
+{
+    const Pprof__Mapping *mapping =
+        location->mapping ? find(reader, reader->mappings, location->mapping) : NULL;
+    const char *module = mapping ? text_or_null(reader, mapping->file) : NULL;
+    GPtrArray *frames = g_ptr_array_new();
+    for (size_t i = 0; i < location->n_lines; i++) {
+        const Pprof__Line *line = location->lines[i];
+        const Pprof__Function *function = find(reader, reader->functions, line->function);
+        if (!function)
+            continue;
+        g_autofree char *name = name_of(reader, function);
+        PmFrame frame = {name, text_or_null(reader, function->file), module,
+                         (int)CLAMP(line->number, 0, G_MAXINT),
+                         i + 1 < location->n_lines ? PM_FRAME_INLINED : 0};
+        g_ptr_array_add(frames, (void *)pm_foreign_frame(reader->pool, frame));
+    }
+    if (frames->len == 0) {
+        g_autofree char *name = name_by_address(location, mapping, module);
+        g_ptr_array_add(frames,
+                        (void *)pm_pool_frame(reader->pool, &(PmFrame){name, NULL, module}));
+    }
+    return frames;
+}
+
+static void reader_init(Reader *reader, const Pprof__Profile *message, PmPool *pool)
+{
+    *reader = (Reader){
+        message,
+        pool,
+        g_ptr_array_new(),
+        g_hash_table_new(g_int64_hash, g_int64_equal),
+        g_hash_table_new(g_int64_hash, g_int64_equal),
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+    };
+    for (size_t i = 0; i < message->n_strings; i++) {
+        const ProtobufCBinaryData *string = &message->strings[i];
+        g_autofree char *text = g_strndup(string->len ? (char *)string->data : "", string->len);
+        g_ptr_array_add(reader->strings, (void *)pm_pool_text(pool, text));
+    }
+    for (size_t i = 0; i < message->n_mappings; i++)
+        g_hash_table_insert(reader->mappings, &message->mappings[i]->id, message->mappings[i]);
+    for (size_t i = 0; i < message->n_functions; i++)
+        g_hash_table_insert(reader->functions, &message->functions[i]->id, message->functions[i]);
+    for (size_t i = 0; i < message->n_locations; i++)
+        g_hash_table_insert(reader->locations, &message->locations[i]->id,
+                            read_location(reader, message->locations[i]));
+}
+
+/* 0 unless the column is a time. */
+static double seconds_of(Reader *reader, const Pprof__Column *column)
+{
+    static const char *const units[] = {"seconds", "milliseconds", "microseconds", "nanoseconds"};
+    for (guint i = 0; column && i < G_N_ELEMENTS(units); i++)
+        if (g_ascii_strcasecmp(string_at(reader, column->unit), units[i]) == 0)
+            return 1 / pow(1000, i);
+    return 0;
+}
+
+static PmType type_of(Reader *reader, const Pprof__Column *column)
+{
+    const char *type = column ? string_at(reader, column->type) : "";
+    if (g_str_equal(type, "cpu"))
+        return PM_TYPE_CPU;
+    return g_str_has_prefix(type, "wall") || g_str_equal(type, "goroutine") ? PM_TYPE_WALL
+                                                                            : PM_TYPE_UNSTATED;
+}
+
+static gboolean choose_columns(Reader *reader, Columns *columns, GError **error)
+{
+    const Pprof__Profile *message = reader->message;
+    *columns = (Columns){.count = -1, .weight = -1};
+    for (int i = 0; i < (int)message->n_columns; i++) {
+        const char *unit = string_at(reader, message->columns[i]->unit);
+        if (g_str_equal(unit, "bytes"))
+            return pm_fail(error, PM_ERROR_INVALID,
+                           "it is a profile of memory (%s), and only profiles of time can be read",
+                           string_at(reader, message->columns[i]->type));
+        if (columns->count < 0 && g_str_equal(unit, "count"))
+            columns->count = i;
+        if (columns->seconds == 0) {
+            columns->weight = i;
+            columns->seconds = seconds_of(reader, message->columns[i]);
+        }
+    }
+    if (columns->seconds > 0)
+        columns->period =
+            (double)message->period * seconds_of(reader, message->period_column) / columns->seconds;
+    return columns->count >= 0 || columns->period > 0 ||
+           pm_fail(error, PM_ERROR_INVALID,
+                   "the pprof profile has neither a count of samples nor a period to tell it by");
+}
+
+static gboolean check_values(const Pprof__Profile *message, GError **error)
+{
+    for (size_t i = 0; i < message->n_samples; i++) {
+        const Pprof__Sample *sample = message->samples[i];
+        if (sample->n_values != message->n_columns)
+            return pm_fail(error, PM_ERROR_INVALID, "a pprof sample lacks a value for each type");
+        for (size_t k = 0; k < sample->n_values; k++)
+            if (sample->values[k] < 0)
+                return pm_fail(error, PM_ERROR_INVALID,
+                               "it has negative values, as a difference of profiles does.\n"
+                               "Fix: give the two profiles to pmprof-diff.");
+    }
+    return TRUE;
+}
+
+/* Without a unit of time, weights are scaled to add up to the number of samples. */
+static double untimed_scale(const Pprof__Profile *message, const Columns *columns)
+{
+    double count = 0, weight = 0;
+    for (size_t i = 0; i < message->n_samples; i++) {
+        count += (double)message->samples[i]->values[columns->count];
+        weight += (double)message->samples[i]->values[columns->weight];
+    }
+    return count > 0 && weight > 0 ? count / weight : 1;
+}
+
+static void read_frames(Reader *reader, const Pprof__Sample *sample, GPtrArray *frames)
+{
+    g_ptr_array_set_size(frames, 0);
+    for (size_t i = 0; i < sample->n_locations && frames->len <= PM_MAX_DEPTH; i++) {
+        const GPtrArray *inlined = find(reader, reader->locations, sample->locations[i]);
+        for (guint k = 0; inlined && k < inlined->len && frames->len <= PM_MAX_DEPTH; k++)
+            g_ptr_array_add(frames, inlined->pdata[k]);
+    }
+}
+
+static gboolean read_samples(Reader *reader, const Columns *columns, PmProfile *profile,
+                             GError **error)
+{
+    const Pprof__Profile *message = reader->message;
+    double scale = profile->is_timed ? columns->seconds : untimed_scale(message, columns);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (size_t i = 0; i < message->n_samples; i++) {
+        const gint64 *values = message->samples[i]->values;
+        double weight = (double)values[columns->weight];
+        if (weight == 0)
+            continue;
+        gint64 count = columns->count >= 0 ? values[columns->count]
+                                           : llround(fmin(weight / columns->period, 9e18));
+        read_frames(reader, message->samples[i], frames);
+        if (!pm_foreign_add(profile, frames, MAX(count, 1), weight * scale, reader->pool, error))
+            return FALSE;
+    }
+    return !reader->is_broken ||
+           pm_fail(error, PM_ERROR_INVALID,
+                   "the pprof profile refers to a string, function or location that it lacks");
+}
+
+PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error)
+{
+    g_autoptr(Pprof__Profile) message =
+        pprof__profile__unpack(NULL, data->len, (const guint8 *)data->str);
+    if (!message || message->n_columns == 0 || message->n_strings == 0) {
+        pm_fail(error, PM_ERROR_NOT_FOUND, "it is neither UTF-8 text nor a whole pprof profile");
+        return NULL;
+    }
+    g_auto(Reader) reader;
+    reader_init(&reader, message, pool);
+    Columns columns;
+    if (!choose_columns(&reader, &columns, error) || !check_values(message, error))
+        return NULL;
+    PmType type = type_of(&reader, message->columns[columns.weight]);
+    g_autoptr(PmProfile) profile = pm_profile_create(
+        type != PM_TYPE_UNSTATED ? type : type_of(&reader, message->period_column));
+    profile->is_timed = columns.seconds > 0;
+    if (message->time_ns > 0) {
+        profile->first_us = message->time_ns / PM_MICROSECOND;
+        profile->last_us = profile->first_us + MAX(message->duration_ns, 0) / PM_MICROSECOND;
+    }
+    return read_samples(&reader, &columns, profile, error) ? g_steal_pointer(&profile) : NULL;
+}

@@ -1,0 +1,288 @@
+#include "base/clock.h"
+#include "base/gzip.h"
+#include "codec/pprof.h"
+#include "share/pprof.pb-c.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Weights that are no times still need fractions, and pprof has only integers. */
+#define WEIGHT_SCALE 1e6
+
+/* The frames of one address: those that are inlined, then the one that holds them. */
+typedef struct {
+    const PmFrame *const *frames;
+    guint length;
+} Site;
+
+typedef struct {
+    GPtrArray *memory; /* owns every message and array */
+    GArray *strings;   /* ProtobufCBinaryData */
+    GPtrArray *samples, *mappings, *locations, *functions;
+    GHashTable *string_indexes, *mapping_ids, *location_ids, *function_ids;
+    GHashTable *roots; /* locations' IDs for groups and PM_INCOMPLETE */
+} Writer;
+
+static guint site_hash(const void *key)
+{
+    const Site *site = key;
+    guint hash = 0;
+    for (guint i = 0; i < site->length; i++)
+        hash = hash * 31 + g_direct_hash(site->frames[i]);
+    return hash;
+}
+
+static gboolean site_equal(const void *left, const void *right)
+{
+    const Site *a = left, *b = right;
+    return a->length == b->length && memcmp(a->frames, b->frames, a->length * sizeof(void *)) == 0;
+}
+
+static guint function_hash(const void *key)
+{
+    const Pprof__Function *function = key;
+    return (guint)(function->name * 65599 + function->file);
+}
+
+static gboolean function_equal(const void *left, const void *right)
+{
+    const Pprof__Function *a = left, *b = right;
+    return a->name == b->name && a->file == b->file;
+}
+
+static void writer_init(Writer *writer)
+{
+    *writer = (Writer){
+        .memory = g_ptr_array_new_with_free_func(g_free),
+        .strings = g_array_new(FALSE, FALSE, sizeof(ProtobufCBinaryData)),
+        .samples = g_ptr_array_new(),
+        .mappings = g_ptr_array_new(),
+        .locations = g_ptr_array_new(),
+        .functions = g_ptr_array_new(),
+        .string_indexes = g_hash_table_new(g_str_hash, g_str_equal),
+        .mapping_ids = g_hash_table_new(NULL, NULL),
+        .location_ids = g_hash_table_new(site_hash, site_equal),
+        .function_ids = g_hash_table_new(function_hash, function_equal),
+        .roots = g_hash_table_new(NULL, NULL),
+    };
+    g_array_append_val(writer->strings, ((ProtobufCBinaryData){0, (guint8 *)""}));
+}
+
+static void writer_deinit(Writer *writer)
+{
+    g_hash_table_unref(writer->string_indexes);
+    g_hash_table_unref(writer->mapping_ids);
+    g_hash_table_unref(writer->location_ids);
+    g_hash_table_unref(writer->function_ids);
+    g_hash_table_unref(writer->roots);
+    g_ptr_array_unref(writer->samples);
+    g_ptr_array_unref(writer->mappings);
+    g_ptr_array_unref(writer->locations);
+    g_ptr_array_unref(writer->functions);
+    g_array_unref(writer->strings);
+    g_ptr_array_unref(writer->memory);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Writer, writer_deinit)
+
+static void *own(Writer *writer, void *memory)
+{
+    g_ptr_array_add(writer->memory, memory);
+    return memory;
+}
+
+#define COPY(writer, value) own(writer, g_memdup2(&(value), sizeof(value)))
+
+static guint look_up(GHashTable *table, const void *key)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
+}
+
+static guint note(GHashTable *table, const void *key, guint64 number)
+{
+    g_hash_table_insert(table, (void *)key, GUINT_TO_POINTER(number));
+    return (guint)number;
+}
+
+/* `text` must outlive the writer. */
+static guint add_string(Writer *writer, const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    guint index = look_up(writer->string_indexes, text);
+    if (index > 0)
+        return index;
+    g_array_append_val(writer->strings, ((ProtobufCBinaryData){strlen(text), (guint8 *)text}));
+    return note(writer->string_indexes, text, writer->strings->len - 1);
+}
+
+/* The flags keep pprof from looking for the binaries and naming the frames anew. */
+static guint add_mapping(Writer *writer, const char *module)
+{
+    guint id = look_up(writer->mapping_ids, module);
+    if (id > 0)
+        return id;
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = writer->mappings->len + 1;
+    mapping.file = add_string(writer, module);
+    mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = TRUE;
+    g_ptr_array_add(writer->mappings, COPY(writer, mapping));
+    return note(writer->mapping_ids, module, mapping.id);
+}
+
+/* There is no symbol, since pprof cuts the templates out of a name that equals its symbol. */
+static guint add_function(Writer *writer, const PmFrame *frame)
+{
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.name = add_string(writer, frame->function);
+    function.file = add_string(writer, frame->file);
+    guint id = look_up(writer->function_ids, &function);
+    if (id > 0)
+        return id;
+    function.id = writer->functions->len + 1;
+    Pprof__Function *kept = COPY(writer, function);
+    g_ptr_array_add(writer->functions, kept);
+    return note(writer->function_ids, kept, function.id);
+}
+
+static guint64 append_location(Writer *writer, Site site)
+{
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = writer->locations->len + 1;
+    location.mapping = add_mapping(writer, site.frames[0]->module);
+    location.n_lines = site.length;
+    location.lines = own(writer, g_new(Pprof__Line *, site.length));
+    for (guint i = 0; i < site.length; i++) {
+        Pprof__Line line = PPROF__LINE__INIT;
+        line.function = add_function(writer, site.frames[i]);
+        line.number = site.frames[i]->line;
+        location.lines[i] = COPY(writer, line);
+    }
+    g_ptr_array_add(writer->locations, COPY(writer, location));
+    return location.id;
+}
+
+static guint add_location(Writer *writer, Site site)
+{
+    guint id = look_up(writer->location_ids, &site);
+    return id ? id : note(writer->location_ids, COPY(writer, site), append_location(writer, site));
+}
+
+static guint add_root(Writer *writer, const char *name)
+{
+    const PmFrame *frame = &(PmFrame){name};
+    guint id = look_up(writer->roots, name);
+    return id ? id : note(writer->roots, name, append_location(writer, (Site){&frame, 1}));
+}
+
+static void add_sample(Writer *writer, const PmEntry *entry, const gint64 *values, guint columns)
+{
+    const PmStack *stack = entry->stack;
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.n_values = columns;
+    sample.values = own(writer, g_memdup2(values, columns * sizeof *values));
+    sample.locations = own(writer, g_new(guint64, stack->depth + 2));
+    for (guint first = 0, i = 0; i < stack->depth; i++) {
+        if (stack->frames[i]->flags & PM_FRAME_INLINED && i + 1 < stack->depth)
+            continue;
+        sample.locations[sample.n_locations++] =
+            add_location(writer, (Site){stack->frames + first, i + 1 - first});
+        first = i + 1;
+    }
+    if (!stack->complete)
+        sample.locations[sample.n_locations++] = add_root(writer, PM_INCOMPLETE);
+    if (entry->group)
+        sample.locations[sample.n_locations++] = add_root(writer, entry->group);
+    g_ptr_array_add(writer->samples, COPY(writer, sample));
+}
+
+static Pprof__Column *add_column(Writer *writer, const char *type, const char *unit)
+{
+    Pprof__Column column = PPROF__COLUMN__INIT;
+    column.type = add_string(writer, type);
+    column.unit = add_string(writer, unit);
+    return COPY(writer, column);
+}
+
+/* pprof takes the first mapping for the program. A first thread's root is in that. */
+static const char *main_module(const PmProfile *profile)
+{
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const PmStack *stack = ((const PmEntry *)profile->entries->pdata[i])->stack;
+        for (guint depth = stack->depth; depth > 0; depth--) {
+            const char *module = stack->frames[depth - 1]->module;
+            if (module && *module != '[' && !strstr(module, ".so"))
+                return module;
+        }
+    }
+    return NULL;
+}
+
+static gboolean has_weights(const PmProfile *profile)
+{
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const PmEntry *entry = profile->entries->pdata[i];
+        if (entry->seconds != (double)entry->samples)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gint64 whole(double value)
+{
+    return llround(fmin(value, 9e18));
+}
+
+static gint64 nanoseconds(gint64 microseconds)
+{
+    return CLAMP(microseconds, 0, G_MAXINT64 / PM_MICROSECOND) * PM_MICROSECOND;
+}
+
+static void describe(Writer *writer, const PmProfile *profile, Pprof__Profile *message)
+{
+    const char *type = profile->type == PM_TYPE_UNSTATED ? "time" : pm_type_name(profile->type);
+    message->period_column = add_column(writer, type, profile->is_timed ? "nanoseconds" : "count");
+    message->period = profile->is_timed && profile->samples > 0
+                          ? whole(profile->seconds * PM_SECOND / (double)profile->samples)
+                          : 1;
+    message->columns = own(writer, g_new(Pprof__Column *, 2));
+    message->columns[message->n_columns++] = add_column(writer, "samples", "count");
+    if (profile->is_timed)
+        message->columns[message->n_columns++] = message->period_column;
+    else if (has_weights(profile))
+        message->columns[message->n_columns++] = add_column(writer, "weight", "count");
+    message->time_ns = nanoseconds(profile->first_us);
+    message->duration_ns = MAX(nanoseconds(profile->last_us) - message->time_ns, 0);
+    gint64 comment = add_string(writer, own(writer, pm_profile_describe(profile)));
+    message->n_comments = 1;
+    message->comments = COPY(writer, comment);
+}
+
+void pm_pprof_write(GString *out, const PmProfile *profile)
+{
+    g_auto(Writer) writer;
+    writer_init(&writer);
+    Pprof__Profile message = PPROF__PROFILE__INIT;
+    describe(&writer, profile, &message);
+    add_mapping(&writer, main_module(profile));
+    double scale = profile->is_timed ? (double)PM_SECOND : WEIGHT_SCALE;
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const PmEntry *entry = profile->entries->pdata[i];
+        add_sample(&writer, entry, (gint64[]){entry->samples, whole(entry->seconds * scale)},
+                   (guint)message.n_columns);
+    }
+    message.n_samples = writer.samples->len;
+    message.samples = (Pprof__Sample **)writer.samples->pdata;
+    message.n_mappings = writer.mappings->len;
+    message.mappings = (Pprof__Mapping **)writer.mappings->pdata;
+    message.n_locations = writer.locations->len;
+    message.locations = (Pprof__Location **)writer.locations->pdata;
+    message.n_functions = writer.functions->len;
+    message.functions = (Pprof__Function **)writer.functions->pdata;
+    message.n_strings = writer.strings->len;
+    message.strings = (ProtobufCBinaryData *)writer.strings->data;
+
+    g_autofree guint8 *packed = g_malloc(pprof__profile__get_packed_size(&message));
+    g_autoptr(GString) zipped = pm_gzip((char *)packed, pprof__profile__pack(&message, packed));
+    g_string_append_len(out, zipped->str, (gssize)zipped->len);
+}

@@ -1,0 +1,219 @@
+#include "codec/saved_json.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "codec/answers.h"
+#include "codec/stack_table.h"
+#include "profile/experiments.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *text, *at, *end;
+    const PmQuery *query;
+    PmPool *pool;
+    PmProfile *profile;
+    gboolean has_captures;
+} Reader;
+
+static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
+{
+    PmFrame frame = {
+        .file = json_string_value(json_object_get(encoded, "file")),
+        .module = json_string_value(json_object_get(encoded, "module")),
+    };
+    int inlined = FALSE, inferred = FALSE, kernel = FALSE;
+    if (!pm_json_unpack(encoded, "frame", error, "{ss s?b s?b s?b}", "function", &frame.function,
+                        "inlined", &inlined, "inferred", &inferred, "kernel", &kernel))
+        return NULL;
+    json_int_t line = json_integer_value(json_object_get(encoded, "line"));
+    frame.line = (int)CLAMP(line, 0, G_MAXINT);
+    frame.flags = (inlined ? PM_FRAME_INLINED : 0) | (inferred ? PM_FRAME_INFERRED : 0) |
+                  (kernel ? PM_FRAME_KERNEL : 0);
+    return pm_pool_frame(pool, &frame);
+}
+
+static gboolean parse_state(const char *name, PmState *state, GError **error)
+{
+    for (*state = 0; *state < PM_STATE_COUNT; (*state)++)
+        if (g_str_equal(name, pm_state_name(*state)))
+            return TRUE;
+    return pm_fail(error, PM_ERROR_INVALID, "'%.40s' is not a thread's state", name);
+}
+
+static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, GError **error)
+{
+    PmSample sample = {.count = 1};
+    const char *name, *state;
+    int complete;
+    json_t *experiments, *list = pm_json_array_member(encoded, "frames", error);
+    if (!list ||
+        !pm_json_unpack(encoded, "thread", error, "{ss ss so sb}", "name", &name, "state", &state,
+                        "experiments", &experiments, "complete", &complete) ||
+        !parse_state(state, &sample.state, error))
+        return FALSE;
+    g_autofree char *set = pm_experiments_from_json(experiments, error);
+    if (!set)
+        return FALSE;
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const PmFrame *frame = read_frame(json_array_get(list, i), pool, error);
+        if (!frame)
+            return FALSE;
+        g_ptr_array_add(frames, (void *)frame);
+    }
+    sample.name = pm_pool_text(pool, name);
+    sample.experiments = pm_pool_text(pool, set);
+    sample.stack = pm_pool_stack(pool, frames, complete && frames->len > 0);
+    g_array_append_val(capture->samples, sample);
+    return TRUE;
+}
+
+static PmOrigin *read_origin(json_t *encoded, GError **error)
+{
+    int pid;
+    const char *program = "";
+    g_autoptr(json_t) none = json_object();
+    json_t *labels = none;
+    if (!pm_json_unpack(encoded, "capture", error, "{si s?s s?o}", "pid", &pid, "program", &program,
+                        "labels", &labels))
+        return NULL;
+    g_autoptr(GString) label_text = pm_json_compact(labels);
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_number(fields, pid);
+    pm_id_add_text(fields, program);
+    pm_id_add_text(fields, label_text->str);
+    return pm_origin_create(pm_id_finish(fields), pid, program, labels);
+}
+
+static void read_figures(const json_t *encoded, PmCapture *capture)
+{
+    json_int_t period = json_integer_value(json_object_get(encoded, "period_us"));
+    capture->period = CLAMP(period, 0, G_MAXINT64 / PM_MICROSECOND) * PM_MICROSECOND;
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
+        const json_t *figure =
+            json_object_get(json_object_get(encoded, "heap"), pm_heap_figure_name(i));
+        if (json_is_integer(figure))
+            capture->heap.figure[i] = json_integer_value(figure);
+    }
+}
+
+static gboolean read_capture(Reader *reader, json_t *encoded, GError **error)
+{
+    const char *engine, *type = "wall";
+    json_int_t time_us = 0, left_out = 0;
+    json_t *threads = pm_json_array_member(encoded, "threads", error);
+    g_autoptr(PmOrigin) origin = threads ? read_origin(encoded, error) : NULL;
+    if (!origin || !pm_json_unpack(encoded, "capture", error, "{ss s?I s?s s?I}", "engine", &engine,
+                                   "time_us", &time_us, "type", &type, "left_out", &left_out))
+        return FALSE;
+    if (!pm_time_range_holds(&reader->query->range, time_us))
+        return TRUE;
+    g_autoptr(PmCapture) capture = pm_capture_create(origin);
+    capture->time_us = time_us;
+    capture->engine = pm_pool_text(reader->pool, engine);
+    read_figures(encoded, capture);
+    for (size_t i = 0; i < json_array_size(threads); i++)
+        if (!read_thread(json_array_get(threads, i), capture, reader->pool, error))
+            return FALSE;
+    if (g_str_equal(type, pm_type_name(PM_TYPE_CPU)))
+        reader->profile->type = PM_TYPE_CPU;
+    reader->profile->left_out += CLAMP(left_out, 0, G_MAXINT);
+    pm_profile_add_capture(reader->profile, capture, reader->query->grouping, reader->pool);
+    return TRUE;
+}
+
+static gboolean skip(Reader *reader, char character)
+{
+    reader->at += strspn(reader->at, " \t\n");
+    gboolean is_there = *reader->at == character;
+    reader->at += is_there && character;
+    return is_there;
+}
+
+static gboolean refuse(const Reader *reader, const char *at, const char *why, GError **error)
+{
+    return pm_fail(error, PM_ERROR_INVALID, "invalid JSON at byte %td: %s", at - reader->text,
+                   at < reader->end ? why : "the file is cut short");
+}
+
+static gboolean expect(Reader *reader, char character, GError **error)
+{
+    const char *why = character ? "a comma, colon or bracket is missing"
+                                : "more follows the document; keep one to a file";
+    return skip(reader, character) || refuse(reader, reader->at, why, error);
+}
+
+static json_t *next_value(Reader *reader, GError **error)
+{
+    json_error_t problem;
+    json_t *value = json_loadb(reader->at, (size_t)(reader->end - reader->at),
+                               JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &problem);
+    reader->at += problem.position;
+    if (!value)
+        refuse(reader, reader->at, problem.text, error);
+    return value;
+}
+
+/* One at a time: the tree of a whole recording would take many times the size of its file. */
+static gboolean read_captures(Reader *reader, GError **error)
+{
+    reader->has_captures = TRUE;
+    if (skip(reader, ']'))
+        return TRUE;
+    do {
+        g_autoptr(json_t) capture = next_value(reader, error);
+        if (!capture || !read_capture(reader, capture, error))
+            return FALSE;
+    } while (skip(reader, ','));
+    return expect(reader, ']', error);
+}
+
+static gboolean read_member(Reader *reader, json_t *document, GError **error)
+{
+    g_autoptr(json_t) key = next_value(reader, error);
+    if (!key || !expect(reader, ':', error))
+        return FALSE;
+    const char *name = json_string_value(key);
+    if (!name)
+        return refuse(reader, reader->at, "a key is not a string", error);
+    if (g_str_equal(name, "captures") && skip(reader, '['))
+        return (!json_object_get(document, "version") ||
+                pm_document_check_version(document, "file", error)) &&
+               read_captures(reader, error);
+    json_t *value = next_value(reader, error);
+    return value && json_object_set_new(document, name, value) == 0;
+}
+
+/* Returns all but the list of captures. */
+static json_t *read_document(Reader *reader, GError **error)
+{
+    g_autoptr(json_t) document = json_object();
+    if (!expect(reader, '{', error))
+        return NULL;
+    do {
+        if (!read_member(reader, document, error))
+            return NULL;
+    } while (skip(reader, ','));
+    return expect(reader, '}', error) && expect(reader, '\0', error) ? g_steal_pointer(&document)
+                                                                     : NULL;
+}
+
+PmProfile *pm_saved_json_read(const char *text, const PmQuery *query, PmPool *pool,
+                              gboolean *is_as_asked, GError **error)
+{
+    g_autoptr(PmProfile) profile = pm_query_create_profile(query);
+    Reader reader = {text, text, text + strlen(text), query, pool, profile};
+    g_autoptr(json_t) document = read_document(&reader, error);
+    if (!document)
+        return NULL;
+    *is_as_asked = reader.has_captures;
+    if (reader.has_captures)
+        return pm_document_check_version(document, "file", error) ? g_steal_pointer(&profile)
+                                                                  : NULL;
+    if (json_object_get(document, "entries"))
+        return pm_profile_decode(document, pool, error);
+    pm_fail(error, PM_ERROR_INVALID,
+            "this JSON is neither pmprof-once's captures nor pmprof-report's profile");
+    return NULL;
+}
