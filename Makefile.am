@@ -79,6 +79,9 @@ libpmprof_a_SOURCES = \
 	src/codec/answers.c src/codec/answers.h \
 	src/codec/batch.c src/codec/batch.h \
 	src/codec/capture_json.c src/codec/capture_json.h \
+	src/codec/dump.c src/codec/dump.h \
+	src/codec/dump_frame.c src/codec/dump_frame.h \
+	src/codec/dump_line.c src/codec/dump_line.h \
 	src/codec/folded.c src/codec/folded.h \
 	src/codec/folded_read.c \
 	src/codec/foreign.c src/codec/foreign.h \

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/gzip.h"
 #include "base/text.h"
+#include "codec/dump.h"
+#include "codec/dump_line.h"
 #include "codec/folded.h"
 #include "codec/pprof.h"
 #include "codec/saved_json.h"
@@ -16,6 +18,11 @@ static gboolean is_json(const char *text)
     return *text == '{' && text[1 + strspn(text + 1, " \t\n")] == '"';
 }
 
+static gboolean has_range(const PmQuery *query)
+{
+    return query->range.since_us != 0 || query->range.until_us != 0;
+}
+
 /* Each reader fails with PM_ERROR_NOT_FOUND if the content is not in its format. */
 static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
                            gboolean *is_as_asked, GError **error)
@@ -26,22 +33,26 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
     char *text = pm_text_unify_lines(content);
     if (is_json(text))
         return pm_saved_json_read(text, query, pool, is_as_asked, error);
-    return pm_folded_read(text, pool, error);
+    pm_dump_remove_terminal_noise(text);
+    if (!pm_dump_is_in(text))
+        return pm_folded_read(text, pool, error);
+    *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
+    return pm_dump_read(text, query, pool);
 }
 
+/* For a file that has no captures to choose from. */
 static gboolean check_totals(const PmProfile *profile, const PmQuery *query, GError **error)
 {
-    const PmTimeRange *range = &query->range;
-    if (query->grouping != PM_GROUP_NONE)
+    gboolean is_within = profile->first_us > 0 &&
+                         pm_time_range_holds(&query->range, profile->first_us) &&
+                         pm_time_range_holds(&query->range, profile->last_us);
+    if (has_range(query) && !is_within)
         return pm_fail(error, PM_ERROR_USAGE,
-                       "it does not say which %s a stack is from, so --group-by cannot apply",
-                       pm_grouping_name(query->grouping));
-    gboolean is_within = profile->first_us > 0 && pm_time_range_holds(range, profile->first_us) &&
-                         pm_time_range_holds(range, profile->last_us);
-    return is_within || (range->since_us == 0 && range->until_us == 0) ||
-           pm_fail(
-               error, PM_ERROR_USAGE,
-               "it does not say when each sample was taken, so --since and --until cannot apply");
+                       "it has no time for each sample, so --since and --until cannot apply");
+    return query->grouping == PM_GROUP_NONE ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "it does not say which %s a stack is from, so --group-by cannot apply",
+                   pm_grouping_name(query->grouping));
 }
 
 static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GError **error)
@@ -50,10 +61,9 @@ static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GE
         return pm_fail(error, PM_ERROR_USAGE,
                        "it holds only running threads, so it cannot show --type wall.\n"
                        "Fix: leave that out, or make the file with --type wall.");
-    gboolean has_range = query->range.since_us != 0 || query->range.until_us != 0;
     return profile->samples > 0 || profile->left_out > 0 ||
            pm_fail(error, PM_ERROR_NOT_FOUND, "it has no samples%s",
-                   has_range ? " in that range of time" : "");
+                   has_range(query) ? " in that range of time" : "");
 }
 
 PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GError **error)

@@ -1,0 +1,319 @@
+/*
+ * Lines become frames, frames threads, and threads dumps. Each stays open until something else
+ * begins, since no tool marks an end. A wrapped frame is joined in place, where its lines were.
+ */
+#include "codec/dump.h"
+
+#include "codec/dump_frame.h"
+#include "codec/foreign.h"
+
+enum {
+    MAX_WRAPS = 100,  /* lines of one frame; by then its name is long since known */
+    MAX_WIDTH = 400,  /* of a terminal */
+    ID_BYTES = 65536, /* of the text, to tell one file's process from another's */
+};
+
+typedef struct {
+    gboolean is_open;
+    gboolean is_selection; /* if it stays one frame, it is no backtrace */
+    gboolean is_cut;
+    const char *name;
+    guint64 next_number;
+    GPtrArray *frames;
+    const PmDumpFrame *last; /* NULL if it could not be read */
+} Thread;
+
+typedef struct {
+    PmCapture *capture;   /* NULL between dumps */
+    gboolean has_headers; /* a plain `bt` has none */
+    gboolean has_frames;
+} Dump;
+
+typedef struct {
+    PmPool *pool;
+    PmOrigin *origin;
+    PmDumpFrames *known;
+    PmDumpLine frame; /* PM_DUMP_OTHER if none is open */
+    guint wraps;
+    gboolean fills_width; /* the frame's last line does */
+    gsize width, margin;
+    gboolean expects_selection, is_pstack;
+    Thread thread;
+    Dump dump;
+    GHashTable *numbers; /* of the open dump's threads */
+    guint64 last_number;
+    GArray *dumps;
+} Reader;
+
+static PmSpan next_line(const char **cursor)
+{
+    PmSpan line = {*cursor, strchrnul(*cursor, '\n')};
+    *cursor = line.end + (*line.end != '\0');
+    return line;
+}
+
+gboolean pm_dump_is_in(const char *text)
+{
+    gboolean is_pstack = FALSE;
+    while (*text) {
+        PmDumpLine line = pm_dump_line_parse(next_line(&text));
+        is_pstack |= line.kind == PM_DUMP_PSTACK_PROCESS;
+        if (line.kind == PM_DUMP_THREAD || line.kind == PM_DUMP_EU_FRAME ||
+            (line.kind == PM_DUMP_PSTACK_FRAME && is_pstack) ||
+            (line.kind == PM_DUMP_GDB_FRAME &&
+             (line.has_address || pm_dump_frame_has_name(line.text))))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The width at which a terminal may have broken the lines; 0 if some line is too long for that. */
+static gsize find_width(const char *text)
+{
+    gsize width = 0;
+    while (*text && width <= MAX_WIDTH) {
+        gsize length = pm_span_length(next_line(&text));
+        width = MAX(width, length);
+    }
+    return width <= MAX_WIDTH ? width : 0;
+}
+
+static void end_frame(Reader *reader)
+{
+    const PmDumpLine *line = &reader->frame;
+    Thread *thread = &reader->thread;
+    if (line->kind == PM_DUMP_OTHER)
+        return;
+    const PmDumpFrame *found = pm_dump_frames_read(reader->known, line);
+    /* GDB leaves out the address of a frame that shares it with the one inlined into it. */
+    if (found && thread->last && !line->has_address && found->frame->file)
+        thread->frames->pdata[thread->frames->len - 1] = (void *)thread->last->inlined;
+    /* An old GDB goes on past a thread's root, to a return address of zero. */
+    if (!line->is_address_zero || thread->frames->len == 0) {
+        const PmFrame *frame =
+            found ? found->frame : pm_pool_frame(reader->pool, &(PmFrame){PM_UNKNOWN_FUNCTION});
+        g_ptr_array_add(thread->frames, (void *)frame);
+        thread->last = found;
+    }
+    thread->is_cut |= !found;
+    reader->dump.has_frames |= found != NULL;
+    reader->frame.kind = PM_DUMP_OTHER;
+}
+
+/* A root without a name is where the unwinder got lost, unless it is a stripped _start. */
+static gboolean is_whole(const Thread *thread)
+{
+    guint depth = thread->frames->len;
+    if (thread->is_cut || !thread->last)
+        return FALSE;
+    const PmFrame *callee = depth > 1 ? thread->frames->pdata[depth - 2] : NULL;
+    return thread->last->is_named || thread->last->frame->module ||
+           (callee && g_str_has_prefix(callee->function, "__libc_start_main"));
+}
+
+static void end_thread(Reader *reader)
+{
+    Thread *thread = &reader->thread;
+    end_frame(reader);
+    if (thread->is_open && !(thread->is_selection && thread->frames->len == 1)) {
+        PmSample sample = {.name = thread->name,
+                           .stack = pm_pool_stack(reader->pool, thread->frames, is_whole(thread)),
+                           .count = 1};
+        g_array_append_val(reader->dump.capture->samples, sample);
+    }
+    g_ptr_array_set_size(thread->frames, 0);
+    *thread = (Thread){.frames = thread->frames};
+}
+
+/* Threads without any frames are from another command, such as `thread apply all print x`. */
+static void end_dump(Reader *reader)
+{
+    end_thread(reader);
+    if (reader->dump.has_frames && reader->dump.capture->samples->len > 0)
+        g_array_append_val(reader->dumps, reader->dump);
+    else
+        g_clear_pointer(&reader->dump.capture, pm_capture_destroy);
+    reader->dump = (Dump){0};
+    g_hash_table_remove_all(reader->numbers);
+}
+
+static void begin_thread(Reader *reader, const char *name, gboolean has_header)
+{
+    if (!reader->dump.capture)
+        reader->dump = (Dump){pm_capture_create(reader->origin), has_header};
+    reader->thread = (Thread){
+        .is_open = TRUE,
+        .is_selection = reader->expects_selection && !has_header,
+        .name = pm_pool_text(reader->pool, *name ? name : "[unnamed]"),
+        .frames = reader->thread.frames,
+    };
+    reader->expects_selection = FALSE;
+}
+
+/* A dump ends where a thread comes again, or after GDB has counted down to 1. */
+static void take_header(Reader *reader, const PmDumpLine *line)
+{
+    void *number = GSIZE_TO_POINTER(line->number);
+    gboolean has_counted_down = reader->last_number == 1 && g_hash_table_size(reader->numbers) > 1;
+    if (!reader->dump.has_headers || has_counted_down ||
+        g_hash_table_contains(reader->numbers, number))
+        end_dump(reader);
+    end_thread(reader);
+    g_hash_table_add(reader->numbers, number);
+    reader->last_number = line->number;
+    g_autofree char *name = g_strndup(line->text.start, pm_span_length(line->text));
+    begin_thread(reader, name, TRUE);
+}
+
+static void take_frame(Reader *reader, const PmDumpLine *line)
+{
+    Thread *thread = &reader->thread;
+    guint64 number = line->kind == PM_DUMP_PSTACK_FRAME ? thread->next_number : line->number;
+    end_frame(reader);
+    if (number == 0 && (!thread->is_open || thread->next_number > 0)) {
+        end_dump(reader);
+        begin_thread(reader, "", FALSE);
+    }
+    /* Out of turn, it is GDB's answer to `up` or `frame`, or else some lines were lost. */
+    if (!thread->is_open || number < thread->next_number ||
+        (number > thread->next_number && !line->has_address))
+        return;
+    thread->is_cut |= number > thread->next_number;
+    thread->next_number = number + 1;
+    reader->frame = *line;
+    reader->wraps = 0;
+}
+
+static void join(Reader *reader, PmSpan more, const char *gap)
+{
+    char *end = (char *)reader->frame.text.end;
+    gsize gap_length = pm_span_length(reader->frame.text) > 0 ? strlen(gap) : 0;
+    memmove(end + gap_length, more.start, pm_span_length(more));
+    memcpy(end, gap, gap_length);
+    reader->frame.text.end += gap_length + pm_span_length(more);
+}
+
+static gboolean continue_frame(Reader *reader, PmSpan text, gboolean is_indented)
+{
+    const PmDumpLine *frame = &reader->frame;
+    if (reader->wraps++ == MAX_WRAPS)
+        return FALSE;
+    if (frame->kind == PM_DUMP_GDB_FRAME && pm_dump_frame_continues(frame->text, text))
+        join(reader, text, reader->fills_width && !is_indented ? "" : " ");
+    else if (frame->kind == PM_DUMP_EU_FRAME && is_indented && pm_span_length(frame->text) > 0)
+        join(reader, text, "  ");
+    else
+        return FALSE;
+    return TRUE;
+}
+
+static void take_other(Reader *reader, const PmDumpLine *line, PmSpan whole)
+{
+    if (line->kind == PM_DUMP_CUT_SHORT) {
+        reader->thread.is_cut = TRUE;
+        end_thread(reader);
+    } else if (line->kind == PM_DUMP_BOUNDARY || line->kind == PM_DUMP_SELECTION) {
+        end_dump(reader);
+        reader->expects_selection = line->kind == PM_DUMP_SELECTION;
+    } else if (line->kind == PM_DUMP_PSTACK_PROCESS) {
+        reader->is_pstack = TRUE;
+        if (reader->frame.kind == PM_DUMP_PSTACK_FRAME)
+            end_dump(reader);
+    } else if (pm_span_length(line->text) > 0 && reader->frame.kind != PM_DUMP_PSTACK_FRAME &&
+               !continue_frame(reader, line->text, line->text.start > whole.start)) {
+        end_frame(reader);
+    }
+}
+
+static void take_line(Reader *reader, PmSpan whole)
+{
+    PmDumpLine line = pm_dump_line_parse(whole);
+    gboolean fills_width = pm_span_length(whole) == reader->width && line.text.end == whole.end;
+    if (line.kind == PM_DUMP_PSTACK_FRAME && !reader->is_pstack)
+        line = (PmDumpLine){.text = pm_span_trim(whole)};
+    if (line.kind == PM_DUMP_THREAD) {
+        reader->margin = line.margin;
+        take_header(reader, &line);
+    } else if (line.kind >= PM_DUMP_GDB_FRAME && line.kind <= PM_DUMP_PSTACK_FRAME) {
+        reader->margin = line.margin;
+        take_frame(reader, &line);
+    } else {
+        if (reader->margin > 0) {
+            whole.start += MIN(reader->margin, pm_span_length(whole));
+            line = pm_dump_line_parse(whole);
+        }
+        take_other(reader, &line, whole);
+    }
+    reader->fills_width = fills_width;
+}
+
+static gboolean has_thread_like(const GArray *dumps, guint index, const PmStack *stack)
+{
+    const Dump *dump = index < dumps->len ? &g_array_index(dumps, Dump, index) : NULL;
+    for (guint i = 0; dump && dump->has_headers && i < dump->capture->samples->len; i++) {
+        const PmStack *other = g_array_index(dump->capture->samples, PmSample, i).stack;
+        if (other == stack || (stack->depth == 1 && other->depth > 0 &&
+                               other->frames[0]->function == stack->frames[0]->function))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Crash reports have `bt` beside `thread apply all bt`, and so one thread twice. */
+static gboolean is_repeat(const GArray *dumps, guint index)
+{
+    const Dump *dump = &g_array_index(dumps, Dump, index);
+    const PmStack *stack = g_array_index(dump->capture->samples, PmSample, 0).stack;
+    return !dump->has_headers &&
+           (has_thread_like(dumps, index - 1, stack) || has_thread_like(dumps, index + 1, stack));
+}
+
+static PmProfile *add_up(const Reader *reader, const PmQuery *query)
+{
+    PmProfile *profile =
+        pm_query_create_profile(&(PmQuery){PM_TYPE_WALL, .with_spread = query->with_spread});
+    for (guint i = 0; i < reader->dumps->len; i++) {
+        PmCapture *capture = g_array_index(reader->dumps, Dump, i).capture;
+        /* Dumps have no times, but the spread deals captures out by them. */
+        capture->time_us = i;
+        if (!is_repeat(reader->dumps, i))
+            pm_profile_add_capture(profile, capture, query->grouping, reader->pool);
+    }
+    profile->first_us = profile->last_us = 0;
+    return profile;
+}
+
+static PmOrigin *make_origin(const char *text)
+{
+    g_autoptr(json_t) labels = json_object();
+    g_autofree char *start = g_strndup(text, ID_BYTES);
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_text(fields, start);
+    return pm_origin_create(pm_id_finish(fields), 0, "", labels);
+}
+
+static void dump_clear(void *dump)
+{
+    pm_capture_destroy(((Dump *)dump)->capture);
+}
+
+PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool)
+{
+    g_autoptr(PmOrigin) origin = make_origin(text);
+    g_autoptr(PmDumpFrames) known = pm_dump_frames_create(pool);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) dumps = g_array_new(FALSE, FALSE, sizeof(Dump));
+    g_array_set_clear_func(dumps, dump_clear);
+    Reader reader = {pool,
+                     origin,
+                     known,
+                     .width = find_width(text),
+                     .thread.frames = frames,
+                     .numbers = numbers,
+                     .dumps = dumps};
+    for (const char *cursor = text; *cursor;)
+        take_line(&reader, next_line(&cursor));
+    end_dump(&reader);
+    return add_up(&reader, query);
+}

@@ -1,0 +1,12 @@
+/* Reads backtraces that gdb, pstack or eu-stack printed, among any other text. */
+#pragma once
+
+#include "profile/selector.h"
+
+gboolean pm_dump_is_in(const char *text);
+
+/*
+ * Each dump is a capture and each thread a wall sample. Of the query, only the grouping by thread
+ * and the wish for a spread apply. `text` is changed.
+ */
+PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool);

@@ -1,0 +1,57 @@
+/* What one line of a saved backtrace is. */
+#pragma once
+
+#include <glib.h>
+#include <string.h>
+
+/* A piece of a text, from `start` up to `end`. */
+typedef struct {
+    const char *start, *end;
+} PmSpan;
+
+static inline gsize pm_span_length(PmSpan span)
+{
+    return (gsize)(span.end - span.start);
+}
+
+static inline gboolean pm_span_starts(PmSpan span, const char *prefix)
+{
+    return pm_span_length(span) >= strlen(prefix) &&
+           memcmp(span.start, prefix, strlen(prefix)) == 0;
+}
+
+/* Moves past `prefix` if it is there. */
+static inline gboolean pm_span_skip(PmSpan *span, const char *prefix)
+{
+    gboolean is_there = pm_span_starts(*span, prefix);
+    span->start += is_there ? strlen(prefix) : 0;
+    return is_there;
+}
+
+/* Without the spaces and tabs at both ends. */
+PmSpan pm_span_trim(PmSpan span);
+
+typedef enum {
+    PM_DUMP_OTHER,
+    PM_DUMP_GDB_FRAME,    /* #1  0x4005d0 in main () at a.c:3 */
+    PM_DUMP_EU_FRAME,     /* #1  0x4005d0 main */
+    PM_DUMP_PSTACK_FRAME, /* 0x004005d0: main + 0x10, from the pstack that is no wrapper of GDB */
+    PM_DUMP_THREAD,
+    PM_DUMP_PSTACK_PROCESS, /* 4242: ./server */
+    PM_DUMP_BOUNDARY,       /* a dump starts or ends */
+    PM_DUMP_CUT_SHORT,      /* the tool gave up on the stack above */
+    PM_DUMP_SELECTION,      /* GDB will show the current frame, unasked */
+} PmDumpKind;
+
+typedef struct {
+    PmDumpKind kind;
+    gsize margin;   /* the length of what a log put before a frame or a thread */
+    guint64 number; /* of a frame or a thread */
+    gboolean has_address, is_address_zero;
+    PmSpan text; /* what follows a frame's address; a thread's name, if it has one; else all */
+} PmDumpLine;
+
+PmDumpLine pm_dump_line_parse(PmSpan line);
+
+/* Takes a terminal's colours and GDB's pager prompts out of a whole text. */
+void pm_dump_remove_terminal_noise(char *text);
