@@ -250,6 +250,7 @@ dist_doc_DATA = \
 	docs/performance.md \
 	docs/pictures.md \
 	docs/profiling.md \
+	docs/requests.md \
 	docs/safety.md \
 	docs/diff.png
 

@@ -27,9 +27,14 @@ struct pmprof_tag_v1_layout {
 extern __thread struct pmprof_tag_v1_layout pmprof_tag_v1 __attribute__((visibility("default")));
 
 /*
- * pmprof finds the tag by its mark, among the initial values of thread-locals. C has no way to ask
- * for a section group, without which each file that includes this one would add a copy.
+ * pmprof finds the tag by its mark, among the initial values of thread-locals. It is in a section
+ * group, without which each file that includes this one would add a copy. GCC can be asked for one
+ * only in assembly, which clang's link-time optimizer would not see to be thread-local.
  */
+#ifdef __clang__
+__thread struct pmprof_tag_v1_layout pmprof_tag_v1
+    __attribute__((selectany, aligned(16))) = {"\177pmprof tag v1", 0, ""};
+#else
 __asm__(".ifndef pmprof_tag_v1\n"
         ".pushsection .tdata.pmprof_tag_v1,\"awTG\",%progbits,pmprof_tag_v1,comdat\n"
         ".weak pmprof_tag_v1\n"
@@ -41,6 +46,7 @@ __asm__(".ifndef pmprof_tag_v1\n"
         ".zero 256\n"
         ".popsection\n"
         ".endif\n");
+#endif
 
 /* The barriers keep the compiler from dropping the store, or moving other stores across it. */
 static inline void pmprof_publish_v1(size_t length)

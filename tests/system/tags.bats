@@ -45,6 +45,23 @@ library() {
     [[ $output == *"1 thread, running, experiment all,tag-2: 2 "* ]]
 }
 
+@test "GDB lets the target go though pmprof is suspended, and tags that are read too late are dropped" {
+    start "$(target tags/threads.c "$variables")"
+    # GDB's parent is the guardian, and the guardian's is pmprof.
+    cat >slow-gdb <<'END'
+#!/bin/sh
+pmprof=$(cut -d ' ' -f 4 "/proc/$PPID/stat")
+kill -STOP "$pmprof"
+gdb "$@"
+kill -CONT "$pmprof"
+END
+    chmod +x slow-gdb
+    capture --engine attach --gdb ./slow-gdb --max-pause 30
+    [[ $stderr == *"before its threads' experiments were read"* ]]
+    holds '.captures[0].threads | length == 4 and all(.complete and .experiments == [])'
+    is_left_alone "$pid"
+}
+
 @test "glibc: static programs, and linked and loaded libraries of each TLS model" {
     reads_all "$(target tags/threads.c "$variables" -static)"
     reads_all "$(target tags/threads.c "$(library)")"
@@ -91,8 +108,8 @@ library() {
     need_tool glibc-2.17/x86_64-conda-linux-gnu/sysroot
     old=(--sysroot="$tool" -B"$tool/usr/lib64" -L"$tool/usr/lib64")
     echo 'extern __thread int local_int; void tag_thread(int number) { local_int = 5 + number; }' >set.c
-    cc -pthread "${old[@]}" -Wl,--dynamic-linker="$tool/lib64/ld-linux-x86-64.so.2",-rpath,"$tool/lib64" \
-        -o program "$top/tests/targets/tags/threads.c" set.c "$(library "${old[@]}")"
+    cc -pthread "${old[@]}" -Wl,--dynamic-linker="$tool/lib64/ld-linux-x86-64.so.2" -o program \
+        -Wl,-rpath,"$tool/lib64" "$top/tests/targets/tags/threads.c" set.c "$(library "${old[@]}")"
     start ./program
     each_has '[tonumber? + 5 | tostring]' --experiment-var local_int
 }
@@ -144,7 +161,17 @@ library() {
     echo 'int set(void) { return pmprof_set_experiment("A"); }' | cc -std=c99 "${strict[@]}" -xc - -o c.o
     echo 'void clear() { pmprof_clear_experiment(); }' | c++ -std=c++11 "${strict[@]}" -xc++ - -o cc.o
     cc -shared -Wl,--no-undefined -o both.so c.o cc.o
-    same "$(grep -ac 'pmprof tag v1' both.so) $(readelf -lW both.so | awk '$1 == "TLS" { print $6 }')" "1 0x000110"
+    same "$(readelf -lW both.so | awk '$1 == "TLS" { print $6 }')" 0x000110
+}
+
+@test "clang's link-time optimizer keeps the tag, and shares it with GCC's code" {
+    need_commands clang ld.lld
+    echo 'void clear(void) { pmprof_clear_experiment(); }' | cc -include "$top/include/pmprof.h" -c -xc - -o gcc.o
+    clang -O2 -s -flto -fuse-ld=lld -pthread -I"$top/include" -o program "$top/tests/targets/tags/threads.c" \
+        "$variables" gcc.o
+    same "$(grep -ao 'pmprof tag v1' program | wc -l)" 1
+    start ./program
+    each_has "$tag"
 }
 
 @test "a variable that cannot be used is named, with the cause" {

@@ -38,6 +38,8 @@ int main(int argc, char **argv)
     must(library != NULL, "dlopen");
     tag = (void (*)(int))dlsym(library, "tag_thread");
 #else
+    (void)argc;
+    (void)argv;
     tag = tag_thread;
 #endif
     work("0");
