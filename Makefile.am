@@ -246,6 +246,7 @@ dist_doc_DATA = \
 	docs/containers.md \
 	docs/diff.md \
 	docs/experiments.md \
+	docs/files.md \
 	docs/formats.md \
 	docs/performance.md \
 	docs/pictures.md \
@@ -262,6 +263,7 @@ tests_unit_units_SOURCES = \
 	tests/unit/codec.c \
 	tests/unit/container.c \
 	tests/unit/diff.c \
+	tests/unit/import.c \
 	tests/unit/main.c \
 	tests/unit/proc.c \
 	tests/unit/samples.c tests/unit/samples.h \
@@ -281,6 +283,7 @@ system_tests = \
 	tests/system/containers.bats \
 	tests/system/daemon.bats \
 	tests/system/diff.bats \
+	tests/system/files.bats \
 	tests/system/fleet.bats \
 	tests/system/gdb.bats \
 	tests/system/harm.bats \
@@ -295,6 +298,7 @@ system_tests = \
 test_support = \
 	tests/bench/capture.sh \
 	tests/bench/diff.sh \
+	tests/bench/import.sh \
 	tests/bench/measure.sh \
 	tests/bench/page.js \
 	tests/bench/pictures.sh \
@@ -305,6 +309,7 @@ test_support = \
 	tests/system/helpers.bash \
 	tests/system/quickstart \
 	tests/system/run \
+	tests/system/validate.js \
 	tests/targets/aarch64/locals.c \
 	tests/targets/aarch64/locate.c \
 	tests/targets/aarch64/record.c \
@@ -320,6 +325,7 @@ test_support = \
 	tests/targets/relay.c \
 	tests/targets/runtimes/Work.cs tests/targets/runtimes/Work.java \
 	tests/targets/runtimes/dotnet-build \
+	tests/targets/runtimes/profiled.go \
 	tests/targets/runtimes/work.go tests/targets/runtimes/work.js tests/targets/runtimes/work.py tests/targets/runtimes/work.rs \
 	tests/targets/service.c \
 	tests/targets/shares.c \

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void pm_close(int *fd)
@@ -16,13 +17,30 @@ void pm_close(int *fd)
     errno = saved;
 }
 
+/* Faults on small pages would take longer than reading a large file does. FALSE past the limit. */
+static gboolean make_room(int fd, gsize limit, GString *content)
+{
+    const gsize huge_page = 2 << 20;
+    struct stat file;
+    if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode) || (gsize)file.st_size < 2 * huge_page)
+        return TRUE;
+    gsize size = (gsize)file.st_size;
+    if (size > limit)
+        return FALSE;
+    g_string_truncate(g_string_set_size(content, size), 0);
+    gsize ahead = -(guintptr)content->str % huge_page;
+    madvise(content->str + ahead, size - ahead, MADV_HUGEPAGE);
+    return TRUE;
+}
+
 GString *pm_read_all(int fd, gsize limit)
 {
     g_autoptr(GString) content = g_string_new(NULL);
     char block[16384];
     ssize_t got;
     while ((got = TEMP_FAILURE_RETRY(read(fd, block, sizeof block))) > 0) {
-        if (content->len + (gsize)got > limit) {
+        gboolean may_be_large = content->len == 0 && got == sizeof block;
+        if (content->len + (gsize)got > limit || (may_be_large && !make_room(fd, limit, content))) {
             errno = EFBIG;
             return NULL;
         }

@@ -49,6 +49,19 @@ char *pm_text_unify_lines(GString *content)
     return content->str + (g_str_has_prefix(content->str, mark) ? strlen(mark) : 0);
 }
 
+void pm_text_plain_spaces(char *text)
+{
+    char *to = strchr(text, '\xc2');
+    if (!to)
+        return;
+    for (const char *from = to; *from; from++) {
+        gboolean is_space = from[0] == '\xc2' && from[1] == '\xa0';
+        *to++ = (char)(is_space ? ' ' : *from);
+        from += is_space;
+    }
+    *to = '\0';
+}
+
 char *pm_text_of_file(GString *content, GError **error)
 {
     if (!g_utf8_validate_len(content->str, content->len, NULL)) {

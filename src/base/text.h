@@ -17,6 +17,9 @@ char *pm_text_unify_lines(GString *content);
 /* The same, but fails unless it is UTF-8. */
 char *pm_text_of_file(GString *content, GError **error);
 
+/* Replaces the no-break spaces that text gets on its way through a web page. */
+void pm_text_plain_spaces(char *text);
+
 /* Ends the line at `*cursor` in place, moves the cursor past it and returns it; NULL at the end. */
 char *pm_text_next_line(char **cursor);
 

@@ -35,7 +35,7 @@ typedef struct {
     PmDumpFrames *known;
     PmDumpLine frame; /* PM_DUMP_OTHER if none is open */
     guint wraps;
-    gboolean fills_width; /* the frame's last line does */
+    gboolean is_word_broken; /* the last line may end in the middle of a word */
     gsize width, margin;
     gboolean expects_selection, is_pstack;
     Thread thread;
@@ -56,26 +56,32 @@ gboolean pm_dump_is_in(const char *text)
 {
     gboolean is_pstack = FALSE;
     while (*text) {
-        PmDumpLine line = pm_dump_line_parse(next_line(&text));
+        PmDumpLine line;
+        pm_dump_line_parse(next_line(&text), &line);
         is_pstack |= line.kind == PM_DUMP_PSTACK_PROCESS;
         if (line.kind == PM_DUMP_THREAD || line.kind == PM_DUMP_EU_FRAME ||
             (line.kind == PM_DUMP_PSTACK_FRAME && is_pstack) ||
             (line.kind == PM_DUMP_GDB_FRAME &&
-             (line.has_address || pm_dump_frame_has_name(line.text))))
+             (line.has_address || pm_span_starts(line.text, "\033[") ||
+              pm_dump_frame_has_name(line.text))))
             return TRUE;
     }
     return FALSE;
 }
 
-/* The width at which a terminal may have broken the lines; 0 if some line is too long for that. */
+/* The width at which a terminal broke the lines, or 0. Mail breaks them at spaces, and so raggedly.
+ */
 static gsize find_width(const char *text)
 {
-    gsize width = 0;
-    while (*text && width <= MAX_WIDTH) {
+    gsize width = 0, lines[MAX_WIDTH + 1] = {0};
+    while (*text) {
         gsize length = pm_span_length(next_line(&text));
+        if (length > MAX_WIDTH)
+            return 0;
+        lines[length]++;
         width = MAX(width, length);
     }
-    return width <= MAX_WIDTH ? width : 0;
+    return width > 2 && lines[width] > lines[width - 1] + lines[width - 2] ? width : 0;
 }
 
 static void end_frame(Reader *reader)
@@ -184,13 +190,14 @@ static void take_frame(Reader *reader, const PmDumpLine *line)
     reader->wraps = 0;
 }
 
-static void join(Reader *reader, PmSpan more, const char *gap)
+/* The spaces fit where the line's end and the indentation were. */
+static void join(Reader *reader, PmSpan more, gsize spaces)
 {
     char *end = (char *)reader->frame.text.end;
-    gsize gap_length = pm_span_length(reader->frame.text) > 0 ? strlen(gap) : 0;
-    memmove(end + gap_length, more.start, pm_span_length(more));
-    memcpy(end, gap, gap_length);
-    reader->frame.text.end += gap_length + pm_span_length(more);
+    spaces = pm_span_length(reader->frame.text) > 0 ? spaces : 0;
+    memmove(end + spaces, more.start, pm_span_length(more));
+    memset(end, ' ', spaces);
+    reader->frame.text.end += spaces + pm_span_length(more);
 }
 
 static gboolean continue_frame(Reader *reader, PmSpan text, gboolean is_indented)
@@ -198,10 +205,15 @@ static gboolean continue_frame(Reader *reader, PmSpan text, gboolean is_indented
     const PmDumpLine *frame = &reader->frame;
     if (reader->wraps++ == MAX_WRAPS)
         return FALSE;
-    if (frame->kind == PM_DUMP_GDB_FRAME && pm_dump_frame_continues(frame->text, text))
-        join(reader, text, reader->fills_width && !is_indented ? "" : " ");
+    gboolean is_glued = reader->is_word_broken && !is_indented;
+    /* A path that was broken looks whole without its end. */
+    gboolean is_end_of_path =
+        is_glued && g_ascii_isalnum(text.end[-1]) && !memchr(text.start, ' ', pm_span_length(text));
+    if (frame->kind == PM_DUMP_GDB_FRAME &&
+        (is_end_of_path || pm_dump_frame_continues(frame->text, text)))
+        join(reader, text, is_glued ? 0 : 1);
     else if (frame->kind == PM_DUMP_EU_FRAME && is_indented && pm_span_length(frame->text) > 0)
-        join(reader, text, "  ");
+        join(reader, text, 2);
     else
         return FALSE;
     return TRUE;
@@ -227,10 +239,12 @@ static void take_other(Reader *reader, const PmDumpLine *line, PmSpan whole)
 
 static void take_line(Reader *reader, PmSpan whole)
 {
-    PmDumpLine line = pm_dump_line_parse(whole);
-    gboolean fills_width = pm_span_length(whole) == reader->width && line.text.end == whole.end;
+    PmDumpLine line;
+    pm_dump_line_parse(whole, &line);
+    gboolean is_word_broken =
+        reader->width > 0 && pm_span_length(whole) == reader->width && !strchr(" ,", whole.end[-1]);
     if (line.kind == PM_DUMP_PSTACK_FRAME && !reader->is_pstack)
-        line = (PmDumpLine){.text = pm_span_trim(whole)};
+        line = (PmDumpLine){.text = {whole.end, whole.end}};
     if (line.kind == PM_DUMP_THREAD) {
         reader->margin = line.margin;
         take_header(reader, &line);
@@ -240,11 +254,11 @@ static void take_line(Reader *reader, PmSpan whole)
     } else {
         if (reader->margin > 0) {
             whole.start += MIN(reader->margin, pm_span_length(whole));
-            line = pm_dump_line_parse(whole);
+            pm_dump_line_parse(whole, &line);
         }
         take_other(reader, &line, whole);
     }
-    reader->fills_width = fills_width;
+    reader->is_word_broken = is_word_broken;
 }
 
 static gboolean has_thread_like(const GArray *dumps, guint index, const PmStack *stack)
@@ -299,6 +313,7 @@ static void dump_clear(void *dump)
 
 PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool)
 {
+    pm_dump_remove_terminal_noise(text);
     g_autoptr(PmOrigin) origin = make_origin(text);
     g_autoptr(PmDumpFrames) known = pm_dump_frames_create(pool);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();

@@ -7,15 +7,16 @@ static gboolean is_blank(char character)
     return character == ' ' || character == '\t';
 }
 
-static gsize skip_blanks(PmSpan *span)
+static inline gsize skip_blanks(PmSpan *span)
 {
-    const char *start = span->start;
-    while (span->start < span->end && is_blank(*span->start))
-        span->start++;
-    return (gsize)(span->start - start);
+    const char *start = span->start, *at = start;
+    while (at < span->end && is_blank(*at))
+        at++;
+    span->start = at;
+    return (gsize)(at - start);
 }
 
-PmSpan pm_span_trim(PmSpan span)
+static inline PmSpan trim(PmSpan span)
 {
     skip_blanks(&span);
     while (span.end > span.start && is_blank(span.end[-1]))
@@ -23,17 +24,19 @@ PmSpan pm_span_trim(PmSpan span)
     return span;
 }
 
-static gboolean skip_number(PmSpan *span, guint64 *number)
+static inline gboolean skip_number(PmSpan *span, guint64 *number)
 {
     const char *at = span->start;
-    for (*number = 0; at < span->end && *at >= '0' && *at <= '9'; at++)
-        *number = *number * 10 + (guint64)(*at - '0');
+    guint64 value = 0;
+    for (; at < span->end && *at >= '0' && *at <= '9'; at++)
+        value = value * 10 + (guint64)(*at - '0');
+    *number = value;
     gboolean is_there = at > span->start;
     span->start = at;
     return is_there;
 }
 
-static gboolean skip_address(PmSpan *span, PmDumpLine *line)
+static inline gboolean skip_address(PmSpan *span, PmDumpLine *line)
 {
     if (!pm_span_skip(span, "0x"))
         return FALSE;
@@ -49,7 +52,7 @@ static gboolean skip_address(PmSpan *span, PmDumpLine *line)
     return line->has_address;
 }
 
-static gboolean skip_word(PmSpan *span, const char *word)
+static inline gboolean skip_word(PmSpan *span, const char *word)
 {
     PmSpan rest = *span;
     if (!pm_span_skip(&rest, word) || (skip_blanks(&rest) == 0 && rest.start < rest.end))
@@ -58,9 +61,9 @@ static gboolean skip_word(PmSpan *span, const char *word)
     return TRUE;
 }
 
-static gboolean parse_frame(PmSpan rest, PmDumpLine *line)
+static inline gboolean parse_frame(PmSpan rest, PmDumpLine *line)
 {
-    if (!pm_span_skip(&rest, "#") || !skip_number(&rest, &line->number) || skip_blanks(&rest) == 0)
+    if (!pm_span_skip(&rest, "#") || !skip_number(&rest, &line->number) || !skip_word(&rest, ""))
         return FALSE;
     line->kind = PM_DUMP_GDB_FRAME;
     if (skip_address(&rest, line)) {
@@ -147,6 +150,8 @@ static gboolean parse_pstack_frame(PmSpan rest, PmDumpLine *line)
 static gboolean parse_after_margin(PmSpan whole, PmSpan text, PmDumpLine *line)
 {
     const char *end = text.start + MIN(pm_span_length(text), MAX_MARGIN);
+    if (text.end[-1] != ':' && !memchr(text.start, '#', (gsize)(end - text.start)))
+        return FALSE;
     for (const char *at = text.start + 1; at < end && *at != '"' && *at != '{'; at++) {
         if ((*at != '#' && *at != 'T') || (!is_blank(at[-1]) && at[-1] != '>'))
             continue;
@@ -160,18 +165,17 @@ static gboolean parse_after_margin(PmSpan whole, PmSpan text, PmDumpLine *line)
     return FALSE;
 }
 
-PmDumpLine pm_dump_line_parse(PmSpan whole)
+void pm_dump_line_parse(PmSpan whole, PmDumpLine *line)
 {
-    PmDumpLine line = {0};
-    PmSpan text = pm_span_trim(whole);
+    *line = (PmDumpLine){0};
+    PmSpan text = trim(whole);
     while (skip_word(&text, "(gdb)"))
         continue;
     if (text.start == text.end)
-        return (PmDumpLine){.text = text};
-    if (parse_frame(text, &line) || parse_thread(text, &line) || parse_pstack_frame(text, &line) ||
-        parse_after_margin(whole, text, &line))
-        return line;
-    return (PmDumpLine){kind_of_remark(text), .text = text};
+        line->text = text;
+    else if (!parse_frame(text, line) && !parse_thread(text, line) &&
+             !parse_pstack_frame(text, line) && !parse_after_margin(whole, text, line))
+        *line = (PmDumpLine){kind_of_remark(text), .text = text};
 }
 
 /* The length of the noise at `at`, or 0. */
@@ -215,7 +219,8 @@ static void remove_all(char *text, const char *start, Measure *measure)
 
 void pm_dump_remove_terminal_noise(char *text)
 {
-    remove_all(text, "\033[", measure_colour);
+    if (strchr(text, '\033'))
+        remove_all(text, "\033[", measure_colour);
     if (strstr(text, "Type <"))
         remove_all(text, "--", measure_prompt);
 }

@@ -28,9 +28,6 @@ static inline gboolean pm_span_skip(PmSpan *span, const char *prefix)
     return is_there;
 }
 
-/* Without the spaces and tabs at both ends. */
-PmSpan pm_span_trim(PmSpan span);
-
 typedef enum {
     PM_DUMP_OTHER,
     PM_DUMP_GDB_FRAME,    /* #1  0x4005d0 in main () at a.c:3 */
@@ -51,7 +48,7 @@ typedef struct {
     PmSpan text; /* what follows a frame's address; a thread's name, if it has one; else all */
 } PmDumpLine;
 
-PmDumpLine pm_dump_line_parse(PmSpan line);
+void pm_dump_line_parse(PmSpan whole, PmDumpLine *line);
 
 /* Takes a terminal's colours and GDB's pager prompts out of a whole text. */
 void pm_dump_remove_terminal_noise(char *text);

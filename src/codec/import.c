@@ -4,7 +4,6 @@
 #include "base/gzip.h"
 #include "base/text.h"
 #include "codec/dump.h"
-#include "codec/dump_line.h"
 #include "codec/folded.h"
 #include "codec/pprof.h"
 #include "codec/saved_json.h"
@@ -33,7 +32,7 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
     char *text = pm_text_unify_lines(content);
     if (is_json(text))
         return pm_saved_json_read(text, query, pool, is_as_asked, error);
-    pm_dump_remove_terminal_noise(text);
+    pm_text_plain_spaces(text);
     if (!pm_dump_is_in(text))
         return pm_folded_read(text, pool, error);
     *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
@@ -79,7 +78,7 @@ PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GErro
     gboolean is_as_asked = FALSE;
     g_autoptr(GError) problem = NULL;
     g_autoptr(PmProfile) profile = read_any(content, query, pool, &is_as_asked, &problem);
-    if (pm_error_is(problem, PM_ERROR_NOT_FOUND))
+    if (problem && pm_error_is(problem, PM_ERROR_NOT_FOUND))
         pm_fail(error, PM_ERROR_INVALID,
                 "%s.\npmprof reads folded stacks, pprof, its own JSON, and backtraces from gdb, "
                 "pstack and eu-stack, plain or gzipped.",
