@@ -96,9 +96,10 @@ awkward_file() {
     pmprof-once --pid "$pid" --duration 0.3 --max-overhead 100 --type wall --experiment A -o wall.json
     middle=$(date -d "@$(jq '.captures | .[length / 2 | floor].time_us / 1e6' wall.json)" +%FT%T.%6N%:z)
     for options in --type=cpu --type=wall --group-by={thread,process} "--since=$middle"; do
-        pmprof-report wall.json "$options" >file.txt
-        same "$(<file.txt)" "$(pmprof-report A "$options")"
+        folded wall.json "$options" >file.txt
+        same "$(<file.txt)" "$(folded A "$options")"
     done
+    same "$(pmprof-report wall.json | sed -n 1p)" "$(pmprof-report A | sed -n 1p)"
     run -1 pmprof-report wall.json --until 1h
     [[ $output == *"no samples in that range"* ]]
 
