@@ -12,10 +12,8 @@ char *pm_foreign_name(const char *name)
 {
     if (!*name)
         return g_strdup(PM_UNKNOWN_FUNCTION);
-    /* A compiler numbers these two suffixes, so without a number they are methods of Go or Java. */
     gboolean is_symbol = *name != '@' &&
-                         !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")] &&
-                         !g_str_has_suffix(name, ".clone") && !g_str_has_suffix(name, ".part");
+                         !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")];
     return is_symbol ? pm_name_normalize(name) : g_strdup(name);
 }
 

@@ -9,9 +9,10 @@ static int compare_shares(const void *left, const void *right)
 {
     const PmFunctionShare *a = *(PmFunctionShare *const *)left,
                           *b = *(PmFunctionShare *const *)right;
-    int order = PM_COMPARE(b->self, a->self);
+    /* As floats, so that the order in which samples were added up breaks no tie. */
+    int order = PM_COMPARE((float)b->self, (float)a->self);
     if (order == 0)
-        order = PM_COMPARE(b->total, a->total);
+        order = PM_COMPARE((float)b->total, (float)a->total);
     return order != 0 ? order : strcmp(a->name, b->name);
 }
 

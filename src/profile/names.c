@@ -18,6 +18,8 @@ static gboolean strip_clone_suffix(char *name)
     gsize length = strlen(name);
     if (dot[1] && !dot[1 + strspn(dot + 1, G_CSET_DIGITS)])
         length = (gsize)(dot - name);
+    else if (g_str_equal(dot, ".clone") || g_str_equal(dot, ".part"))
+        return FALSE; /* compilers number these two, so this is a method of Go or Java */
     for (const char *const *suffix = suffixes; *suffix; suffix++) {
         gsize size = strlen(*suffix);
         if (length > size && memcmp(name + length - size, *suffix, size) == 0) {

@@ -33,6 +33,7 @@ TEST(a_function_has_one_spelling)
 {
     static const char *const cases[][2] = {
         {"work.isra.0", "work"},
+        {"main.clone", "main.clone"},
         {"work.part.0.constprop.12.cold", "work"},
         {"read@@GLIBC_2.2.5", "read"},
         {"__GI___poll", "__poll"},
