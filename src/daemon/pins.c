@@ -16,7 +16,7 @@ void pm_pins_destroy(PmPins *pins)
 static gboolean still_runs(PmPins *pins, int pid)
 {
     PmStat stat;
-void *start_time;
+    void *start_time;
     if (!pm_stat_of_live(pid, &stat))
         return FALSE;
     if (g_hash_table_lookup_extended(pins, GINT_TO_POINTER(pid), NULL, &start_time))

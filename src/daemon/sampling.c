@@ -117,8 +117,9 @@ static void start_job(PmSampling *sampling, PmLane *lane)
 {
     if (pm_now() >= sampling->shunned_until)
         g_hash_table_remove_all(sampling->shunned);
-    PmWake wake = {sampling->settings, lane->container, sampling->shunned, lane->schedule.period,
-                   g_rand_int(sampling->random), sampling->pins};
+    PmWake wake = {
+        sampling->settings,           lane->container, sampling->shunned, lane->schedule.period,
+        g_rand_int(sampling->random), sampling->pins};
     gboolean is_wake = lane->state == PM_LANE_ACTIVE;
     if (is_wake)
         sampling->rounds += 1.0 / pm_lanes_count_active(sampling->lanes);

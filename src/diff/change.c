@@ -35,9 +35,12 @@ void pm_changes_judge(PmChange *changes, guint count)
     }
     g_array_sort(candidates, compare_chances);
     const Candidate *sorted = (const Candidate *)candidates->data;
-    guint found = candidates->len;
-    while (found > 0 && sorted[found - 1].chance > PM_ALPHA * found / tested)
-        found--;
+    guint found = 0;
+    for (guint i = 0, rank = 0; i < candidates->len; i++) {
+        rank += !sorted[i].change->is_nested;
+        if (sorted[i].chance <= PM_ALPHA * MAX(rank, 1) / tested)
+            found = i + 1;
+    }
     for (guint i = 0; i < found; i++)
         sorted[i].change->significant = TRUE;
 }

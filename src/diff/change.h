@@ -11,6 +11,7 @@ typedef struct {
     double error, freedom; /* of B less A: its standard error, NaN if unknown, and the t's */
     gboolean is_tested;
     gboolean significant;
+    gboolean is_nested; /* it may only repeat another change, as a caller's total does */
 } PmChange;
 
 static inline double pm_change_delta(const PmChange *change)
@@ -21,7 +22,10 @@ static inline double pm_change_delta(const PmChange *change)
 /* Half the width of the 95% interval; NaN if there is none. */
 double pm_change_margin(const PmChange *change);
 
-/* Sets `significant` among those that are tested, by Benjamini and Hochberg's rule. */
+/*
+ * Sets `significant` among those that are tested, by Benjamini and Hochberg's rule. Each discovery
+ * lowers the bar for the rest, but a nested one does not: one change has many callers.
+ */
 void pm_changes_judge(PmChange *changes, guint count);
 
 /* The least change that four diffs in five would find in any of them; NaN if none is tested. */

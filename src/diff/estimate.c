@@ -202,6 +202,7 @@ PmChange *pm_estimate(PmDesign *design, const PmFeatures *features)
             error,
             tally->freedom,
             .is_tested = tally->samples >= PM_LEAST_TESTED && error > 0,
+            .is_nested = features->has_totals && i % 2 == 0,
         };
     }
     pm_changes_judge(changes, features->count);

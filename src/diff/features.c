@@ -56,6 +56,7 @@ GPtrArray *pm_features_of_functions(const PmProfile *const profile[PM_SIDES], Pm
         }
     }
     features->count = 2 * functions.names->len;
+    features->has_totals = TRUE;
     return functions.names;
 }
 

@@ -7,6 +7,7 @@ typedef struct {
     guint count;
     GArray *starts[PM_SIDES];  /* guint: for each entry and one more, its place in `members` */
     GArray *members[PM_SIDES]; /* guint: each entry's features, leaf first and each once */
+    gboolean has_totals;       /* the even ones are functions with their callees */
 } PmFeatures;
 
 void pm_features_deinit(PmFeatures *features);

@@ -266,5 +266,5 @@ flags_only_price() {
     start "$(target tags/requests.c)" both-sides
     service=$pid
     # Real samples cannot be seeded, and the diff allows itself a few false discoveries.
-    flags_only_price 1.db || flags_only_price 2.db || flags_only_price 3.db || flags_only_price 4.db
+    flags_only_price 1.db || flags_only_price 2.db || flags_only_price 3.db
 }
