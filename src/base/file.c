@@ -17,30 +17,13 @@ void pm_close(int *fd)
     errno = saved;
 }
 
-/* Faults on small pages would take longer than reading a large file does. FALSE past the limit. */
-static gboolean make_room(int fd, gsize limit, GString *content)
-{
-    const gsize huge_page = 2 << 20;
-    struct stat file;
-    if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode) || (gsize)file.st_size < 2 * huge_page)
-        return TRUE;
-    gsize size = (gsize)file.st_size;
-    if (size > limit)
-        return FALSE;
-    g_string_truncate(g_string_set_size(content, size), 0);
-    gsize ahead = -(guintptr)content->str % huge_page;
-    madvise(content->str + ahead, size - ahead, MADV_HUGEPAGE);
-    return TRUE;
-}
-
 GString *pm_read_all(int fd, gsize limit)
 {
     g_autoptr(GString) content = g_string_new(NULL);
     char block[16384];
     ssize_t got;
     while ((got = TEMP_FAILURE_RETRY(read(fd, block, sizeof block))) > 0) {
-        gboolean may_be_large = content->len == 0 && got == sizeof block;
-        if (content->len + (gsize)got > limit || (may_be_large && !make_room(fd, limit, content))) {
+        if (content->len + (gsize)got > limit) {
             errno = EFBIG;
             return NULL;
         }
@@ -53,6 +36,33 @@ GString *pm_read_file_at(int dir, const char *path, gsize limit)
 {
     pm_autofd int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
     return fd < 0 ? NULL : pm_read_all(fd, limit);
+}
+
+gboolean pm_content_load(int fd, gsize limit, PmContent *content)
+{
+    struct stat file;
+    if (fstat(fd, &file) != 0)
+        return FALSE;
+    gsize size = (gsize)file.st_size;
+    if (!S_ISREG(file.st_mode) || size == 0 || lseek(fd, 0, SEEK_CUR) != 0)
+        return (content->bytes = pm_read_all(fd, limit)) != NULL;
+    errno = EFBIG;
+    /* The file goes over zeros that are one byte longer, to end it as a string. */
+    const int access = PROT_READ | PROT_WRITE;
+    char *zeros = size > limit ? MAP_FAILED
+                               : mmap(NULL, size + 1, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (zeros == MAP_FAILED)
+        return FALSE;
+    *content = (PmContent){&content->mapped, {zeros, size, size + 1}};
+    return mmap(zeros, size, access, MAP_PRIVATE | MAP_FIXED, fd, 0) != MAP_FAILED;
+}
+
+void pm_content_deinit(PmContent *content)
+{
+    if (content->mapped.str)
+        munmap(content->mapped.str, content->mapped.allocated_len);
+    else if (content->bytes)
+        g_string_free(content->bytes, TRUE);
 }
 
 gboolean pm_write_all(int fd, const void *data, gsize size)

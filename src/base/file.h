@@ -14,6 +14,17 @@ GString *pm_read_all(int fd, gsize limit);
 /* As pm_read_all, for `path` relative to the directory `dir`. */
 GString *pm_read_file_at(int dir, const char *path, gsize limit);
 
+/* All of a user's file, which may be large. */
+typedef struct {
+    GString *bytes; /* they may be changed, but not added to */
+    GString mapped;
+} PmContent;
+
+/* As pm_read_all, but a regular file is mapped and not copied. `content` must be zeroed. */
+gboolean pm_content_load(int fd, gsize limit, PmContent *content);
+void pm_content_deinit(PmContent *content);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmContent, pm_content_deinit)
+
 /* FALSE sets errno. */
 gboolean pm_write_all(int fd, const void *data, gsize size);
 

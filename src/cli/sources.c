@@ -55,16 +55,17 @@ static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool
     const char *name = is_stdin ? "standard input" : path;
     if (!is_stdin && !strpbrk(path, "./"))
         pm_log("reading the file %s; for the experiment, say experiment=%s", path, path);
-    g_autoptr(GString) content = is_stdin ? pm_read_all(STDIN_FILENO, PM_MAX_IMPORT)
-                                          : pm_read_file_at(AT_FDCWD, path, PM_MAX_IMPORT);
-    if (!content && errno == EFBIG)
-        pm_fail(error, PM_ERROR_LIMIT, "%s is larger than the limit of %s", name,
-                pm_size_text(PM_MAX_IMPORT).text);
-    else if (!content)
-        pm_fail_errno(error, "cannot read %s", name);
-    if (!content)
+    pm_autofd int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    g_auto(PmContent) content = {0};
+    if (fd < 0 || !pm_content_load(fd, PM_MAX_IMPORT, &content)) {
+        if (errno == EFBIG)
+            pm_fail(error, PM_ERROR_LIMIT, "%s is larger than the limit of %s", name,
+                    pm_size_text(PM_MAX_IMPORT).text);
+        else
+            pm_fail_errno(error, "cannot read %s", name);
         return NULL;
-    PmProfile *profile = pm_import(content, query, pool, error);
+    }
+    PmProfile *profile = pm_import(content.bytes, query, pool, error);
     if (!profile)
         g_prefix_error(error, "%s: ", name);
     return profile;

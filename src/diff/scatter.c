@@ -46,10 +46,31 @@ void pm_scatterer_destroy(PmScatterer *scatterer)
     g_free(scatterer);
 }
 
+/*
+ * Cells name entries in no order, and a large profile's features do not fit the caches. GCC would
+ * drop a call of this, as having no effect.
+ */
+__attribute__((always_inline)) static inline void fetch_ahead(const PmScatterer *scatterer,
+                                                              const PmPart *part, guint at)
+{
+    enum { NEAR = 4, FAR = 8, PER_LINE = 16 };
+    const GArray *cells = part->cluster->cells;
+    if (at + FAR >= cells->len)
+        return;
+    guint far = g_array_index(cells, PmCell, at + FAR).entry;
+    __builtin_prefetch(&g_array_index(scatterer->features->starts[part->side], guint, far));
+    const guint *end, *next = pm_features_of(scatterer->features, part->side,
+                                             g_array_index(cells, PmCell, at + NEAR).entry, &end);
+    for (gssize i = 0; i < end - next; i += PER_LINE)
+        __builtin_prefetch(next + i);
+    __builtin_prefetch(end);
+}
+
 static void add_part(PmScatterer *scatterer, const PmPart *part)
 {
     const GArray *cells = part->cluster->cells;
     for (guint i = 0; i < cells->len; i++) {
+        fetch_ahead(scatterer, part, i);
         const PmCell *cell = &g_array_index(cells, PmCell, i);
         double y = fmax(cell->seconds / scatterer->design->base[part->side], DBL_MIN);
         const guint *end, *at = pm_features_of(scatterer->features, part->side, cell->entry, &end);

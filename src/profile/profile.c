@@ -110,6 +110,8 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
     const char *process =
         grouping == PM_GROUP_PROCESS ? process_group(capture->origin, pool) : NULL;
     PmCluster *cluster = profile->spread ? pm_spread_add_capture(profile->spread, capture) : NULL;
+    for (guint i = 0; i < capture->samples->len; i++)
+        __builtin_prefetch(g_array_index(capture->samples, PmSample, i).stack);
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
         if (!pm_type_includes(profile->type, sample->state)) {
