@@ -17,6 +17,8 @@ libpmprof_a_SOURCES = \
 	src/base/json.c src/base/json.h \
 	src/base/log.c src/base/log.h \
 	src/base/privilege.c src/base/privilege.h \
+	src/base/progress.c src/base/progress.h \
+	src/base/ranges.c src/base/ranges.h \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h \
 	src/base/worker.c src/base/worker.h \
@@ -46,6 +48,7 @@ libpmprof_a_SOURCES = \
 	src/capture/copier.c src/capture/copier.h \
 	src/capture/descriptor.c src/capture/descriptor.h \
 	src/capture/pass.c src/capture/pass.h \
+	src/capture/replica.c src/capture/replica.h \
 	src/capture/scheduling.c src/capture/scheduling.h \
 	src/capture/snapshot.c src/capture/snapshot.h \
 	src/capture/stop.c src/capture/stop.h \
@@ -63,7 +66,6 @@ libpmprof_a_SOURCES = \
 	src/symbols/image.c src/symbols/image.h \
 	src/symbols/mapped_file.c src/symbols/mapped_file.h \
 	src/symbols/perf_map.c src/symbols/perf_map.h \
-	src/symbols/ranges.c src/symbols/ranges.h \
 	src/symbols/relocations.c src/symbols/relocations.h \
 	src/symbols/source.c src/symbols/source.h \
 	src/symbols/space.c src/symbols/space.h \
@@ -147,6 +149,7 @@ libpmprof_a_SOURCES = \
 	src/sampler/schedule.c src/sampler/schedule.h \
 	src/sampler/settings.c src/sampler/settings.h \
 	src/sampler/sites.c src/sampler/sites.h \
+	src/sampler/subject.c src/sampler/subject.h \
 	src/sampler/tag_finder.c src/sampler/tag_finder.h \
 	src/sampler/tag_mark.c src/sampler/tag_mark.h \
 	src/sampler/tags.c src/sampler/tags.h \
@@ -167,11 +170,13 @@ libpmprof_a_SOURCES = \
 	src/collector/listen.c src/collector/listen.h \
 	src/collector/server.c src/collector/server.h \
 	src/cli/config.c src/cli/config.h \
+	src/cli/heap.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/output.c src/cli/output.h \
 	src/cli/profile_output.c src/cli/profile_output.h \
 	src/cli/sampling_options.c src/cli/sampling_options.h \
 	src/cli/sources.c src/cli/sources.h \
+	src/cli/targets.c src/cli/targets.h \
 	src/cli/values.c src/cli/values.h
 if AARCH64
 libpmprof_a_SOURCES += src/capture/arch_aarch64.c
@@ -184,7 +189,7 @@ sampling_libs = $(DW_LIBS) $(LZMA_LIBS)
 
 include_HEADERS = include/pmprof.h
 
-bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-collector
+bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-heap pmprof-collector
 pmprof_once_SOURCES = src/cli/once.c src/cli/once.h src/cli/once_capture.c src/cli/once_record.c
 pmprof_once_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(sampling_libs) $(common_libs)
 pmprof_daemon_SOURCES = src/cli/daemon.c
@@ -193,6 +198,8 @@ pmprof_diff_SOURCES = src/cli/diff.c
 pmprof_diff_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 pmprof_report_SOURCES = src/cli/report.c
 pmprof_report_LDADD = $(pmprof_diff_LDADD)
+pmprof_heap_SOURCES = src/cli/heap.c
+pmprof_heap_LDADD = $(pmprof_once_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
 pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(common_libs)
 
@@ -228,10 +235,11 @@ share/pprof.pb-c.c: share/pprof.proto
 	$(AM_V_GEN)$(PROTOC) --proto_path=$(srcdir) --c_out=. $(srcdir)/share/pprof.proto
 
 # Pages share the text of common options.
-man_MANS = man/pmprof-once.1 man/pmprof-diff.1 man/pmprof-report.1 man/pmprof-daemon.8
+man_MANS = man/pmprof-once.1 man/pmprof-diff.1 man/pmprof-report.1 man/pmprof-heap.1 \
+	man/pmprof-daemon.8
 dist_man_MANS = man/pmprof-collector.8
 man_sources = man/pmprof-once.1.in man/pmprof-diff.1.in man/pmprof-report.1.in \
-	man/pmprof-daemon.8.in man/targets.inc man/shared.inc man/sources.inc
+	man/pmprof-heap.1.in man/pmprof-daemon.8.in man/targets.inc man/shared.inc man/sources.inc
 CLEANFILES += $(man_MANS)
 
 $(man_MANS): $(man_sources)

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include "base/clock.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -28,6 +29,7 @@ static void emit(const char *message)
         pm_text_append_inert(out, *line);
         g_string_append_c(out, '\n');
     }
+    pm_progress_clear();
     fputs(out->str, stderr);
 }
 

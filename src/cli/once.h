@@ -25,9 +25,6 @@ gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *ex
                          GError **error);
 gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_status, GError **error);
 
-/* The PIDs (int) in scope; it is an error if there are none. */
-GArray *pm_once_find_targets(const PmOnceSettings *settings, GError **error);
-
 /* For the formats that need no captures. `program` names the first process. */
 void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile,
                            const char *program);

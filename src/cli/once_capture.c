@@ -1,48 +1,14 @@
 /* pmprof-once without --duration: one capture of each target. */
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/once.h"
 #include "cli/profile_output.h"
+#include "cli/targets.h"
 #include "codec/capture_json.h"
 #include "render/capture_text.h"
 #include "render/profile_text.h"
 #include "sampler/sampler.h"
 #include "store/write.h"
-
-#include <stdlib.h>
-
-static void explain_no_container(const PmScope *scope, GError **error)
-{
-    g_autofree char *wanted = g_strjoinv("' or '", scope->containers);
-    g_autoptr(GArray) all = pm_scope_find(&(PmScope){.containers = scope->containers}, NULL);
-    if (all->len > 0) {
-        pm_fail(error, PM_ERROR_NOT_FOUND,
-                "container '%s' has no such process; a PID must be the container's own", wanted);
-        return;
-    }
-    g_autoptr(GHashTable) known = pm_scope_list_containers();
-    g_autofree char **ids = (char **)g_hash_table_get_keys_as_array(known, NULL);
-    qsort(ids, g_hash_table_size(known), sizeof *ids, pm_text_compare_indirect);
-    g_autofree char *list = g_strjoinv("\n  ", ids);
-    pm_fail(error, PM_ERROR_NOT_FOUND, "no container is called '%s'.\n%s%s", wanted,
-            *ids ? "These are running:\n  " : "None is in sight; other users' need root.", list);
-}
-
-GArray *pm_once_find_targets(const PmOnceSettings *settings, GError **error)
-{
-    g_autoptr(GArray) pids = pm_scope_find(&settings->scope, NULL);
-    if (pids->len > 0)
-        return g_steal_pointer(&pids);
-    if (settings->scope.containers) {
-        explain_no_container(&settings->scope, error);
-        return NULL;
-    }
-    g_autofree char *names = g_strjoinv("' or '", settings->scope.names);
-    pm_fail(error, PM_ERROR_NOT_FOUND,
-            "no process is named '%s'.\nFix: look the name up with 'ps -e', or give --pid.", names);
-    return NULL;
-}
 
 void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile,
                            const char *program)
@@ -80,7 +46,7 @@ static void write_result(GString *out, const PmOnceSettings *settings, const GPt
 gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *exit_status,
                          GError **error)
 {
-    g_autoptr(GArray) pids = pm_once_find_targets(settings, error);
+    g_autoptr(GArray) pids = pm_targets_find(&settings->scope, error);
     if (!pids)
         return FALSE;
     g_autoptr(PmPool) pool = pm_pool_create();

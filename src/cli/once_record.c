@@ -3,7 +3,9 @@
 #include "base/command.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/once.h"
+#include "cli/targets.h"
 #include "codec/capture_json.h"
 #include "sampler/recording.h"
 #include "store/write.h"
@@ -13,7 +15,6 @@
 #include <unistd.h>
 
 #define STORE_EVERY PM_SECOND
-#define PROGRESS_EVERY (250 * PM_MILLISECOND)
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 /* Nothing here grows with time: JSON is written as it comes, and the rest adds up by stack. */
@@ -25,8 +26,7 @@ typedef struct {
     const char *program; /* of the first capture */
     GPtrArray *unstored;
     int json_fd;
-    gint64 store_at, progress_at;
-    gboolean shows_progress;
+    gint64 store_at;
 } Sink;
 
 static gboolean flush_store(Sink *sink, GError **error)
@@ -45,15 +45,6 @@ static gboolean stream_json(Sink *sink, const PmCapture *capture, GError **error
     return pm_output_append(&sink->settings->output, sink->json_fd, text, error);
 }
 
-static void show_progress(Sink *sink, const PmRecordingTotals *totals)
-{
-    if (!sink->shows_progress || pm_now() < sink->progress_at)
-        return;
-    sink->progress_at = pm_now() + PROGRESS_EVERY;
-    fprintf(stderr, "\033[KRecording: %.0f s, %lu captures. Ctrl-C ends it.\r",
-            (double)totals->elapsed / PM_SECOND, totals->captures);
-}
-
 static gboolean take(PmCapture *capture, const PmRecordingTotals *totals, void *data,
                      GError **error)
 {
@@ -62,7 +53,9 @@ static gboolean take(PmCapture *capture, const PmRecordingTotals *totals, void *
     if (sink->profile->captures == 0)
         sink->program = pm_pool_text(sink->pool, capture->origin->program);
     pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
-    show_progress(sink, totals);
+    if (!sink->settings->command)
+        pm_progress_show("Recording: %.0f s, %lu captures. Ctrl-C ends it.",
+                         (double)totals->elapsed / PM_SECOND, totals->captures);
     return (sink->json_fd < 0 || stream_json(sink, capture, error)) &&
            ((sink->store && pm_now() < sink->store_at) || flush_store(sink, error));
 }
@@ -109,7 +102,7 @@ static gboolean start(PmOnceSettings *settings, PmRecordingPlan *plan, int *exit
     sigset_t before;
     pm_command_block_signals(&plan->signals, &before);
     if (!settings->command) {
-        g_autoptr(GArray) pids = pm_once_find_targets(settings, error);
+        g_autoptr(GArray) pids = pm_targets_find(&settings->scope, error);
         return pids && pm_sampler_check_any(pids, error);
     }
     g_autoptr(GError) problem = NULL;
@@ -127,10 +120,7 @@ gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_stat
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile = pm_profile_create(settings->type);
     g_autoptr(GPtrArray) unstored = pm_capture_list_create();
-    Sink sink = {settings,      pool,
-                 profile,       store,
-                 "no process",  unstored,
-                 .json_fd = -1, .shows_progress = isatty(STDERR_FILENO) && !settings->command};
+    Sink sink = {settings, pool, profile, store, "no process", unstored, .json_fd = -1};
     PmRecordingPlan plan = {.settings = &settings->sampler,
                             .scope = &settings->scope,
                             .pool = pool,
@@ -146,8 +136,7 @@ gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_stat
     gboolean began = begin_output(&sink, &problem);
     if (began && pm_record(&plan, &totals, &problem))
         flush_store(&sink, &problem);
-    if (sink.shows_progress)
-        fputs("\033[K", stderr);
+    pm_progress_clear();
     /* What was taken before a failure is still written. */
     if (began && end_output(&sink, &totals, problem ? NULL : &problem))
         log_summary(&sink, &totals);

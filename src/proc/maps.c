@@ -1,5 +1,6 @@
 #include "proc/maps.h"
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "proc/process.h"
 
@@ -66,19 +67,10 @@ void pm_maps_destroy(PmMaps *maps)
 
 const PmMapping *pm_maps_at_or_after(const PmMaps *maps, guint64 address)
 {
-    guint low = 0, high = maps->mappings->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(maps->mappings, PmMapping, middle).end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < maps->mappings->len ? &g_array_index(maps->mappings, PmMapping, low) : NULL;
+    return pm_ranges_at_or_after(maps->mappings, address);
 }
 
 const PmMapping *pm_maps_find(const PmMaps *maps, guint64 address)
 {
-    const PmMapping *mapping = pm_maps_at_or_after(maps, address);
-    return mapping && mapping->start <= address ? mapping : NULL;
+    return pm_ranges_find(maps->mappings, address);
 }

@@ -1,6 +1,6 @@
 #include "symbols/extents.h"
 
-#include "symbols/ranges.h"
+#include "base/ranges.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

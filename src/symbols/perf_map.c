@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "proc/root.h"
-#include "symbols/ranges.h"
 
 #include <stdlib.h>
 #include <string.h>

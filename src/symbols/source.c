@@ -1,7 +1,7 @@
 #include "symbols/source.h"
 
+#include "base/ranges.h"
 #include "profile/names.h"
-#include "symbols/ranges.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>

@@ -1,8 +1,8 @@
 /* The function symbols of a binary, by address. */
 #pragma once
 
+#include "base/ranges.h"
 #include "symbols/elf_file.h"
-#include "symbols/ranges.h"
 
 typedef struct {
     PmRange range; /* empty if the symbol has no size */

@@ -3,7 +3,7 @@
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
-commands=(pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-collector)
+commands=(pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-heap pmprof-collector)
 
 @test "--help opens with examples, and --version gives the version" {
     for command in "${commands[@]}"; do
@@ -50,6 +50,7 @@ share, stable, capture|pmprof-diff A B --normalize sum
 one source|pmprof-report A B
 not a time|pmprof-report A --since 01/02/2026
 choose one of text, json|pmprof-report --list -o list.svg
+give a verb|pmprof-heap
 not an address|pmprof-collector --listen nowhere
 END
 }

@@ -1,4 +1,4 @@
-#include "symbols/ranges.h"
+#include "base/ranges.h"
 
 #include "base/text.h"
 
@@ -24,6 +24,16 @@ const void *pm_ranges_before(const GArray *table, guint64 address)
             high = middle;
     }
     return low > 0 ? table->data + (low - 1) * size : NULL;
+}
+
+const void *pm_ranges_at_or_after(const GArray *table, guint64 address)
+{
+    gsize size = g_array_get_element_size((GArray *)table);
+    const char *found = pm_ranges_before(table, address);
+    if (found && address < ((const PmRange *)found)->end)
+        return found;
+    gsize next = found ? (gsize)(found - table->data) / size + 1 : 0;
+    return next < table->len ? table->data + next * size : NULL;
 }
 
 const void *pm_ranges_find(const GArray *table, guint64 address)

@@ -12,5 +12,8 @@ void pm_ranges_sort(GArray *table);
 /* In a sorted table, the last element that starts at or before `address`, or NULL. */
 const void *pm_ranges_before(const GArray *table, guint64 address);
 
-/* That element if it holds `address`, or NULL. */
+/* In a sorted table without overlaps, the first element that ends after `address`, or NULL. */
+const void *pm_ranges_at_or_after(const GArray *table, guint64 address);
+
+/* The element that holds `address`, or NULL. */
 const void *pm_ranges_find(const GArray *table, guint64 address);

@@ -1,0 +1,58 @@
+/* A process's memory and registers as they were at one instant: a copy, or a core file. */
+#pragma once
+
+#include "base/ranges.h"
+#include "capture/arch.h"
+#include "proc/maps.h"
+#include "proc/stat.h"
+
+#include <string.h>
+
+typedef struct {
+    PmRange range;
+    guint8 *bytes;
+} PmArea;
+
+/* The size of NT_PRFPREG, on the processor where it is largest. */
+enum { PM_VECTOR_WORDS = 66 };
+
+typedef struct {
+    int tid;
+    char name[sizeof((PmStat){0}.name)];
+    PmRegisters registers;
+    guint64 thread_pointer; /* 0 if it is not known */
+    gboolean in_syscall;
+    guint64 vectors[PM_VECTOR_WORDS];
+} PmReplicaThread;
+
+typedef struct {
+    PmMemory memory;      /* reads the areas, and `rest` where there is none */
+    const PmMemory *rest; /* for what does not change, such as code; may be NULL */
+    PmMaps *maps;         /* owned */
+    GArray *areas;        /* PmArea, sorted; set a clear function if they own their bytes */
+    GArray *used;         /* PmRange, sorted, each within an area. All else in the areas is zero */
+    GArray *threads;      /* PmReplicaThread */
+    gint64 pause;         /* for which the process was stopped; 0 for a core file */
+} PmReplica;
+
+/* An empty one, with no maps. */
+PmReplica *pm_replica_create(const PmMemory *rest);
+void pm_replica_destroy(PmReplica *replica);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReplica, pm_replica_destroy)
+
+/* The bytes from `address` on, if one area has `size` of them; else NULL. */
+const guint8 *pm_replica_at(const PmReplica *replica, guint64 address, guint64 size);
+
+/*
+ * Cuts the next used part off the front of `*range`, and returns its bytes with its addresses in
+ * `*part`. NULL when none is left.
+ */
+const guint8 *pm_replica_next_used(const PmReplica *replica, PmRange *range, PmRange *part);
+
+/* Bytes at any alignment, as a word. */
+static inline guint64 pm_word_at(const guint8 *bytes)
+{
+    guint64 word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}

@@ -1,0 +1,121 @@
+#include "cli/heap.h"
+
+#include "base/error.h"
+#include "cli/sampling_options.h"
+#include "cli/targets.h"
+#include "cli/values.h"
+
+#include <string.h>
+
+#define AT(field) offsetof(PmHeapSettings, field)
+#define TEXT_OR_JSON (PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON))
+#define COMMON_OPTIONS "pid name container output format debug-dir"
+#define CENSUS_OPTIONS "max-pause"
+
+typedef struct {
+    const char *name;
+    gboolean (*run)(PmHeapSettings *settings, GError **error);
+    const char *operand; /* NULL if it takes none */
+    guint formats;       /* 0 if it makes its own use of --output */
+    const char *options; /* their names, beyond the common ones */
+    gboolean takes_command;
+} Verb;
+
+static const Verb verbs[] = {
+    /* VERBS */
+    {0},
+};
+
+static const PmOption census_options[] = {
+    {"max-pause", "DURATION", pm_parse_duration, AT(sampler.gdb.pause_limit),
+     "Refuse if the process would be stopped for longer (default 2s)"},
+    {"top", "N", pm_parse_count, AT(top), "Show this many rows in text (default 40)"},
+    {"debug-dir", "DIR", pm_parse_texts, AT(sampler.debug_dirs),
+     "Look for separate debug files here too; may be repeated"},
+    {0},
+};
+
+static const PmCommand command = {
+    .name = "pmprof-heap",
+    .usage = "VERB [TYPE | ADDRESS | -- COMMAND...]",
+    .intro = "Examples:\n"
+             "  pmprof-heap types --pid 4242          # count and bytes by type\n"
+             "  pmprof-heap list Session --pid 4242   # the blocks of a type\n"
+             "  pmprof-heap show 0x55d0c0 --pid 4242  # a block's text and references\n"
+             "  pmprof-heap why 0x55d0c0 --pid 4242   # what keeps it alive\n"
+             "  pmprof-heap leaks --pid 4242          # blocks that nothing points to\n"
+             "\n"
+             "Shows what holds a process's memory, who allocated it, and what leaks.",
+    .groups = (const PmOptionGroup[]){{"Target:", pm_scope_options, AT(scope)},
+                                      {"Result:", pm_output_options, AT(output)},
+                                      {NULL, census_options, 0},
+                                      {0}},
+};
+
+PmSubject *pm_heap_open_subject(const PmHeapSettings *settings, GError **error)
+{
+    if (pm_scope_is_everything(&settings->scope)) {
+        pm_fail(error, PM_ERROR_USAGE,
+                "say which process: --pid PID, --name NAME or --container ID-OR-NAME");
+        return NULL;
+    }
+    int pid = pm_targets_find_one(&settings->scope, error);
+    return pid != 0 ? pm_subject_open(&settings->sampler, pid, error) : NULL;
+}
+
+static const Verb *find_verb(const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const Verb *verb = verbs; verb->name; verb++) {
+        if (name && g_ascii_strcasecmp(name, verb->name) == 0)
+            return verb;
+        g_string_append_printf(names, "%s%s", verb > verbs ? ", " : "", verb->name);
+    }
+    if (name)
+        pm_fail(error, PM_ERROR_USAGE, "'%s' is not a verb; choose one of %s", name, names->str);
+    else
+        pm_fail(error, PM_ERROR_USAGE, "give a verb: %s", names->str);
+    return NULL;
+}
+
+static gboolean check_usage(const PmCommandLine *line, const Verb *verb, GError **error)
+{
+    int operands = line->argument_count - 1;
+    if (verb->operand && operands != 1)
+        return pm_fail(error, PM_ERROR_USAGE, "%s takes one %s", verb->name, verb->operand);
+    if (!verb->operand && !verb->takes_command && operands > 0)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "unexpected argument '%s'; give a process as --pid PID", line->arguments[1]);
+    g_autofree char *text = g_strconcat(COMMON_OPTIONS " ", verb->options, NULL);
+    g_auto(GStrv) allowed = g_strsplit(text, " ", -1);
+    for (const PmOptionGroup *group = command.groups; group->options; group++)
+        for (const PmOption *option = group->options; option->name; option++)
+            if (pm_command_line_has(line, option->name) &&
+                !g_strv_contains((const char *const *)allowed, option->name))
+                return pm_fail(error, PM_ERROR_USAGE, "--%s does not apply to %s", option->name,
+                               verb->name);
+    return TRUE;
+}
+
+static gboolean run(const PmCommandLine *line, PmHeapSettings *settings, GError **error)
+{
+    const Verb *verb = find_verb(line->arguments[0], error);
+    return verb && check_usage(line, verb, error) && pm_command_line_apply(line, settings, error) &&
+           (verb->formats == 0 || pm_output_prepare(&settings->output, verb->formats, error)) &&
+           verb->run(settings, error);
+}
+
+int main(int argc, char **argv)
+{
+    enum { USUAL_TOP = 40 };
+    g_auto(PmCommandLine) line = {0};
+    pm_command_line_parse(&command, argc, argv, &line);
+    PmHeapSettings settings = {.top = USUAL_TOP, .arguments = line.arguments + 1};
+    pm_sampler_settings_init(&settings.sampler);
+    g_autoptr(GError) error = NULL;
+    gboolean done = run(&line, &settings, &error);
+    pm_sampler_settings_deinit(&settings.sampler);
+    pm_scope_deinit(&settings.scope);
+    g_free(settings.output.path);
+    return done ? settings.exit_status : pm_exit_status_of(error);
+}
