@@ -30,6 +30,7 @@ libpmprof_a_SOURCES = \
 	src/profile/names.c src/profile/names.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/selector.c src/profile/selector.h \
+	src/profile/series.c src/profile/series.h \
 	src/profile/spread.c src/profile/spread.h \
 	src/profile/stack.c src/profile/stack.h \
 	src/profile/tree.c src/profile/tree.h \

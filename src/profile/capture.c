@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <math.h>
+
 const char *pm_state_name(PmState state)
 {
     static const char *const names[PM_STATE_COUNT] = {"running", "sleeping", "blocked", "stopped"};
@@ -51,7 +53,27 @@ void pm_capture_destroy(PmCapture *capture)
 {
     pm_origin_unref(capture->origin);
     g_array_unref(capture->samples);
+    if (capture->dump)
+        g_array_unref(capture->dump->allocations);
+    g_free(capture->dump);
     g_free(capture);
+}
+
+PmDump *pm_capture_add_dump(PmCapture *capture, const char *experiments, gint64 sample_bytes)
+{
+    capture->dump = g_new(PmDump, 1);
+    *capture->dump = (PmDump){experiments, CLAMP(sample_bytes, 1, PM_MAX_LIVE),
+                              g_array_new(FALSE, FALSE, sizeof(PmAllocation))};
+    return capture->dump;
+}
+
+void pm_dump_add(PmDump *dump, const PmStack *stack, double objects, double bytes)
+{
+    if (!(bytes >= 0.5))
+        return;
+    PmAllocation allocation = {stack, llround(fmin(fmax(objects, 1), PM_MAX_LIVE)),
+                               llround(fmin(bytes, PM_MAX_LIVE))};
+    g_array_append_val(dump->allocations, allocation);
 }
 
 GPtrArray *pm_capture_list_create(void)

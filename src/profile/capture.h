@@ -47,6 +47,22 @@ typedef struct {
 /* The figure's key in JSON. */
 const char *pm_heap_figure_name(PmHeapFigure figure);
 
+/* What one stack has allocated and not yet freed. The stack belongs to a pool. */
+typedef struct {
+    const PmStack *stack;
+    gint64 objects, bytes; /* unbiased estimates, rounded; each is at least 1 */
+} PmAllocation;
+
+/* Far above real values, and low enough that no sum overflows. */
+#define PM_MAX_LIVE (G_GINT64_CONSTANT(1) << 50)
+
+/* A heap dump: the live allocations of a process at one moment, by the stack that made them. */
+typedef struct {
+    const char *experiments; /* the process's set (see experiments.h), from a pool */
+    gint64 sample_bytes;     /* the mean gap between sampled bytes; 1 if all were seen */
+    GArray *allocations;     /* PmAllocation; a stack may be there more than once */
+} PmDump;
+
 /* One program in one process, with one set of labels. It is reference-counted. */
 typedef struct {
     PmId id;
@@ -69,11 +85,18 @@ typedef struct {
     double weight; /* how many processes this one stands for, when targets were drawn by lot */
     PmHeap heap;
     GArray *samples; /* PmSample */
+    PmDump *dump;    /* NULL for most. A capture may have threads, a dump or both */
 } PmCapture;
 
 PmCapture *pm_capture_create(PmOrigin *origin);
 void pm_capture_destroy(PmCapture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmCapture, pm_capture_destroy)
+
+/* Gives a capture that has none an empty dump, which it owns. */
+PmDump *pm_capture_add_dump(PmCapture *capture, const char *experiments, gint64 sample_bytes);
+
+/* Rounds two estimates to the nearest whole numbers. Less than half a byte adds nothing. */
+void pm_dump_add(PmDump *dump, const PmStack *stack, double objects, double bytes);
 
 /* An empty list that owns the captures added to it. */
 GPtrArray *pm_capture_list_create(void);

@@ -3,24 +3,25 @@
 #include "base/error.h"
 #include "base/units.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *pm_type_name(PmType type)
 {
-    return (const char *[]){"wall", "cpu", NULL}[type];
+    return (const char *[]){"wall", "cpu", "heap", NULL}[type];
 }
 
 gboolean pm_type_parse(const char *text, PmType *type, GError **error)
 {
-    for (*type = PM_TYPE_WALL; *type <= PM_TYPE_CPU; (*type)++)
+    for (*type = PM_TYPE_WALL; *type < PM_TYPE_UNSTATED; (*type)++)
         if (g_ascii_strcasecmp(text, pm_type_name(*type)) == 0)
             return TRUE;
-    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not a type: choose wall or cpu", text);
+    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not a type: choose wall, cpu or heap", text);
 }
 
 gboolean pm_type_includes(PmType type, PmState state)
 {
-    return type != PM_TYPE_CPU || state == PM_STATE_RUNNING;
+    return type == PM_TYPE_CPU ? state == PM_STATE_RUNNING : type != PM_TYPE_HEAP;
 }
 
 const char *pm_grouping_name(PmGrouping grouping)
@@ -79,6 +80,8 @@ const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition)
     }
     entry->samples += addition->samples;
     entry->seconds += addition->seconds;
+    entry->objects += addition->objects;
+    profile->objects += addition->objects;
     profile->samples += addition->samples;
     profile->seconds += addition->seconds;
     if (!addition->stack->complete)
@@ -105,6 +108,9 @@ static void count_capture(PmProfile *profile, const PmCapture *capture)
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                             PmPool *pool)
 {
+    g_assert(profile->type != PM_TYPE_HEAP);
+    if (capture->dump && capture->samples->len == 0)
+        return;
     count_capture(profile, capture);
     double seconds = pm_sample_seconds(capture->period, capture->weight), samples = 0;
     const char *process =
@@ -131,6 +137,47 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
     }
 }
 
+void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint index, guint count,
+                         PmGrouping grouping, PmPool *pool)
+{
+    g_assert(profile->type == PM_TYPE_HEAP && index < count);
+    count_capture(profile, capture);
+    profile->is_timed = FALSE;
+    profile->sample_bytes = MAX(profile->sample_bytes, capture->dump->sample_bytes);
+    const char *process =
+        grouping == PM_GROUP_PROCESS ? process_group(capture->origin, pool) : NULL;
+    PmCluster *cluster =
+        profile->spread ? pm_spread_add_dump(profile->spread, capture, index, count) : NULL;
+    const GArray *allocations = capture->dump->allocations;
+    for (guint i = 0; i < allocations->len; i++) {
+        const PmAllocation *live = &g_array_index(allocations, PmAllocation, i);
+        PmEntry addition = {live->stack, process, 1, (double)live->bytes / count,
+                            .objects = (double)live->objects / count};
+        const PmEntry *entry = pm_profile_add(profile, &addition);
+        if (cluster)
+            pm_cluster_add(cluster, entry->index, addition.seconds);
+    }
+}
+
+void pm_profile_add_dumps(PmProfile *profile, const GPtrArray *captures, PmGrouping grouping,
+                          PmPool *pool)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autofree guint *places = g_new(guint, captures->len);
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        places[i] = GPOINTER_TO_UINT(g_hash_table_lookup(counts, &capture->origin->id));
+        if (capture->dump)
+            g_hash_table_insert(counts, &capture->origin->id, GUINT_TO_POINTER(places[i] + 1));
+    }
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, &capture->origin->id));
+        if (capture->dump)
+            pm_profile_add_dump(profile, capture, places[i], count, grouping, pool);
+    }
+}
+
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
 {
     g_autoptr(GPtrArray) before = profile->entries;
@@ -138,7 +185,7 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     g_clear_pointer(&profile->spread, pm_spread_destroy);
     profile->entries = g_ptr_array_new_with_free_func(g_free);
     profile->samples = profile->incomplete = 0;
-    profile->seconds = 0;
+    profile->seconds = profile->objects = 0;
     function = pm_pool_text(pool, function);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (guint i = 0; i < before->len; i++) {
@@ -155,8 +202,36 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     }
 }
 
+static char *describe_heap(const PmProfile *profile)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s live", pm_size_text((guint64)llround(profile->seconds)).text);
+    if (profile->objects >= 0.5)
+        g_string_append_printf(text, " in %.0f object%s", round(profile->objects),
+                               pm_plural((guint64)llround(profile->objects)));
+    if (profile->processes > 1)
+        g_string_append_printf(text, ", the sum of %ld processes' means over %ld dumps",
+                               profile->processes, profile->captures);
+    else if (profile->captures > 1)
+        g_string_append_printf(text, ", the mean of %ld dumps", profile->captures);
+    if (profile->sample_bytes > 1)
+        g_string_append_printf(text, "; estimated from a sample every %s",
+                               pm_size_text((guint64)profile->sample_bytes).text);
+    double cut = 0;
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const PmEntry *entry = profile->entries->pdata[i];
+        cut += entry->stack->complete ? 0 : entry->seconds;
+    }
+    if (cut > 0)
+        g_string_append_printf(text, "; %s on incomplete stacks",
+                               pm_size_text((guint64)llround(cut)).text);
+    return g_string_free(text, FALSE);
+}
+
 char *pm_profile_describe(const PmProfile *profile)
 {
+    if (profile->type == PM_TYPE_HEAP)
+        return describe_heap(profile);
     const char *type = pm_type_name(profile->type);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%ld %s%ssample%s", profile->samples, type ? type : "", type ? " " : "",

@@ -1,4 +1,11 @@
-/* A profile: the samples of many captures, added up by stack. */
+/*
+ * A profile: the samples of many captures, added up by stack.
+ *
+ * Time is a flow, so its samples add up. Live bytes are a level: a heap profile has the mean over
+ * each process's dumps, summed over the processes. In a heap profile, whatever is called `seconds`,
+ * here and in trees and spreads, is bytes, and `captures` counts dumps. It knows nothing of
+ * threads, and the other types know nothing of dumps.
+ */
 #pragma once
 
 #include "profile/spread.h"
@@ -6,12 +13,15 @@
 typedef enum {
     PM_TYPE_WALL,     /* all threads */
     PM_TYPE_CPU,      /* running threads */
+    PM_TYPE_HEAP,     /* live bytes, by the stack that allocated them */
     PM_TYPE_UNSTATED, /* from a file that does not say */
 } PmType;
 
 /* NULL for PM_TYPE_UNSTATED. */
 const char *pm_type_name(PmType type);
 gboolean pm_type_parse(const char *text, PmType *type, GError **error);
+
+/* Whether a thread in that state gives a sample of that type. */
 gboolean pm_type_includes(PmType type, PmState state);
 
 typedef enum { PM_GROUP_NONE, PM_GROUP_THREAD, PM_GROUP_PROCESS } PmGrouping;
@@ -29,9 +39,10 @@ enum { PM_SIDE_A, PM_SIDE_B, PM_SIDES };
 typedef struct {
     const PmStack *stack;
     const char *group; /* a thread's or a process's name, from the pool; or NULL */
-    gint64 samples;
-    double seconds; /* the thread time that the samples stand for; else their number */
-    guint index;    /* in the profile's entries */
+    gint64 samples;    /* in a heap profile: how often a dump listed the stack */
+    double seconds;    /* the thread time that the samples stand for; else their number */
+    guint index;       /* in the profile's entries */
+    double objects;    /* live ones, averaged as the bytes are; 0 but in a heap profile */
 } PmEntry;
 
 typedef struct {
@@ -40,10 +51,12 @@ typedef struct {
     GHashTable *by_stack;
     gint64 samples;
     double seconds;
-    gboolean is_timed; /* `seconds` are real ones: every sample has a period */
-    gint64 incomplete; /* how many of the samples have a stack that could not be finished */
-    gint64 left_out;   /* samples of other types, which `samples` does not count */
-    gint64 captures;   /* 0 for a file that has only counts */
+    double objects;
+    gint64 sample_bytes; /* the largest of its dumps'; 0 if not known */
+    gboolean is_timed;   /* `seconds` are real ones: every sample has a period */
+    gint64 incomplete;   /* how many of the samples have a stack that could not be finished */
+    gint64 left_out;     /* samples of other types, which `samples` does not count */
+    gint64 captures;     /* 0 for a file that has only counts */
     gint64 processes;
     gint64 first_us, last_us; /* 0 if not known */
     GHashTable *origins;
@@ -57,9 +70,23 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProfile, pm_profile_destroy)
 /* Returns the entry that took the addition. */
 const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition);
 
-/* Samples that are not of the profile's type are only counted, and need no stack. */
+/*
+ * For any profile but a heap's. Samples that are not of its type are only counted, and need no
+ * stack. A capture that has only a dump is passed over.
+ */
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                             PmPool *pool);
+
+/*
+ * For a heap profile: adds a capture's dump, which is number `index`, from 0 and by time, of the
+ * `count` that its process gives. Dumps have no threads to group by.
+ */
+void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint index, guint count,
+                         PmGrouping grouping, PmPool *pool);
+
+/* The same for all the dumps in a list of captures, in which each process's are in time's order. */
+void pm_profile_add_dumps(PmProfile *profile, const GPtrArray *captures, PmGrouping grouping,
+                          PmPool *pool);
 
 /* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);

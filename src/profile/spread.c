@@ -78,7 +78,7 @@ static guint slot_of(const PmCapture *capture)
     return (guint)((stretch * PM_STRETCH_SLOTS + (bits >> 40) % PM_STRETCH_SLOTS) % PM_SLOTS);
 }
 
-PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
+static PmRun *note_process(PmSpread *spread, const PmCapture *capture)
 {
     PmRun *run = pm_spread_run(spread, capture->origin->id);
     if (g_hash_table_size(run->clusters) == 0) {
@@ -93,6 +93,12 @@ PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
             run->heap_count[i]++;
         }
     }
+    return run;
+}
+
+PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
+{
+    PmRun *run = note_process(spread, capture);
     const char *last_set = NULL;
     for (guint i = 0; i < capture->samples->len; i++) {
         const char *set = g_array_index(capture->samples, PmSample, i).experiments;
@@ -104,6 +110,16 @@ PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
         g_hash_table_add(spread->engines, (void *)capture->engine);
     PmCluster *cluster = pm_run_cluster(run, slot_of(capture));
     cluster->seconds += pm_sample_seconds(capture->period, capture->weight);
+    return cluster;
+}
+
+PmCluster *pm_spread_add_dump(PmSpread *spread, const PmCapture *capture, guint index, guint count)
+{
+    PmRun *run = note_process(spread, capture);
+    g_hash_table_add(run->experiment_sets, (void *)capture->dump->experiments);
+    PmCluster *cluster =
+        pm_run_cluster(run, (guint)((guint64)index * MIN(count, PM_DUMP_SLOTS) / count));
+    cluster->seconds += 1.0 / count;
     return cluster;
 }
 

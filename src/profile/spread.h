@@ -13,6 +13,9 @@
  */
 enum { PM_SLOTS = 256, PM_STRETCH_SLOTS = 16 };
 
+/* The dumps of a process fill this many slots in time's order, or one each if they are fewer. */
+enum { PM_DUMP_SLOTS = 8 };
+
 typedef struct {
     guint entry; /* the index of one of the profile's entries */
     double seconds;
@@ -53,6 +56,12 @@ PmCluster *pm_run_cluster(PmRun *run, guint slot);
 
 /* Notes all of a capture but its stacks, and returns the cluster that takes those. */
 PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture);
+
+/*
+ * The same for a dump: see pm_profile_add_dump. A cluster's `seconds` are then its part of the
+ * process's dumps, and its cells what it gives of the process's mean.
+ */
+PmCluster *pm_spread_add_dump(PmSpread *spread, const PmCapture *capture, guint index, guint count);
 
 void pm_cluster_add(PmCluster *cluster, guint entry, double seconds);
 

@@ -11,6 +11,7 @@ const char *pm_picture_kind(const PmPicture *picture)
 {
     static const char *const kinds[] = {[PM_TYPE_WALL] = "Wall-clock flame graph",
                                         [PM_TYPE_CPU] = "CPU flame graph",
+                                        [PM_TYPE_HEAP] = "Heap flame graph",
                                         [PM_TYPE_UNSTATED] = "Flame graph"};
     return picture->profile ? kinds[picture->profile->type] : "Differential flame graph";
 }
