@@ -46,6 +46,7 @@ libpmprof_a_SOURCES = \
 	src/proc/value.c src/proc/value.h \
 	src/capture/ambush.c src/capture/ambush.h \
 	src/capture/arch.h \
+	src/capture/call.c src/capture/call.h \
 	src/capture/copier.c src/capture/copier.h \
 	src/capture/descriptor.c src/capture/descriptor.h \
 	src/capture/pass.c src/capture/pass.h \
@@ -123,6 +124,7 @@ libpmprof_a_SOURCES = \
 	src/heap/allocator.c src/heap/allocator.h \
 	src/heap/glibc.c src/heap/glibc.h \
 	src/heap/glibc_layout.c src/heap/glibc_layout.h \
+	src/heap/jemalloc.h \
 	src/store/db.c src/store/db.h \
 	src/store/loader.c src/store/loader.h \
 	src/store/migrate.c src/store/migrate.h \
@@ -141,6 +143,7 @@ libpmprof_a_SOURCES = \
 	src/render/still.c src/render/still.h \
 	src/render/verdict.c src/render/verdict.h \
 	src/render/web_assets.c src/render/web_assets.h \
+	src/sampler/caller.h \
 	src/sampler/engines.c src/sampler/engines.h \
 	src/sampler/environment.c src/sampler/environment.h \
 	src/sampler/heap_figures.c src/sampler/heap_figures.h \

@@ -58,6 +58,10 @@ The default is 2s.
 .It Fl -heap-reader Cm auto | gdb | off
 Who reads the allocator's totals: pmprof, with GDB for a layout that it does not know; GDB, through
 libc's debug symbols; or nobody.
+.It Fl -allow-calls
+Let one waiting thread of the target call jemalloc or tcmalloc, for what only they can tell.
+If no thread is safe, the call is skipped.
+Without this option, no code is run in a target.
 .It Fl -kernel
 Add the kernel frames of waiting threads.
 Without CAP_SYS_ADMIN, these are the system call and the wait channel.

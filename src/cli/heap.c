@@ -35,6 +35,12 @@ static const PmOption census_options[] = {
     {0},
 };
 
+static const PmOption call_options[] = {
+    {"allow-calls", NULL, pm_parse_switch, AT(sampler.allow_calls),
+     "Let a waiting thread of the target call jemalloc or tcmalloc, for what only they can tell"},
+    {0},
+};
+
 static const PmCommand command = {
     .name = "pmprof-heap",
     .usage = "VERB [TYPE | ADDRESS | -- COMMAND...]",
@@ -47,6 +53,7 @@ static const PmCommand command = {
              "\n"
              "Shows what holds a process's memory, who allocated it, and what leaks.",
     .groups = (const PmOptionGroup[]){{"Target:", pm_scope_options, AT(scope)},
+                                      {NULL, call_options, 0},
                                       {"Result:", pm_output_options, AT(output)},
                                       {NULL, census_options, 0},
                                       {0}},

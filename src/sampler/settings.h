@@ -17,6 +17,7 @@ typedef struct {
     PmHeapReader heap_reader;
     PmGdbSettings gdb;
     gboolean kernel;
+    gboolean allow_calls;
     char **debug_dirs;
     char *experiments;       /* a set; NULL if none was given */
     char **experiment_envs;  /* NULL for the default variable */

@@ -1,0 +1,20 @@
+/*
+ * jemalloc's mallctl in a live process, whether it is in a library or in the executable, and
+ * with or without a prefix. PM_ERROR_NOT_FOUND: there is no mallctl, or it lacks that name.
+ */
+#pragma once
+
+#include "capture/call.h"
+#include "profile/capture.h"
+#include "symbols/space.h"
+
+/* Reads a value of exactly `size` bytes, at most 8; "opt.prof" has one. */
+gboolean pm_jemalloc_read(PmCaller *caller, PmSpace *space, const char *name, void *value,
+                          gsize size, GError **error);
+
+/* Writes a text that jemalloc does not keep, such as the path for "prof.dump". */
+gboolean pm_jemalloc_write_text(PmCaller *caller, PmSpace *space, const char *name,
+                                const char *text, GError **error);
+
+/* Sets the bytes in use, free and from the system. */
+gboolean pm_jemalloc_read_totals(PmCaller *caller, PmSpace *space, PmHeap *heap, GError **error);

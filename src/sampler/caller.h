@@ -1,0 +1,11 @@
+/* The only way to run code in a target: it finds a thread that is safe to borrow. */
+#pragma once
+
+#include "capture/call.h"
+#include "sampler/settings.h"
+#include "symbols/space.h"
+
+/* Its calls fail with PM_ERROR_DENIED unless the settings allow them. Both must outlive it. */
+PmCaller *pm_caller_create(const PmSamplerSettings *settings, PmSpace *space);
+void pm_caller_destroy(PmCaller *caller);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmCaller, pm_caller_destroy)
