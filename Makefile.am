@@ -134,8 +134,10 @@ libpmprof_a_SOURCES = \
 	src/store/store.c src/store/store.h \
 	src/store/write.c src/store/write.h \
 	src/render/capture_text.c src/render/capture_text.h \
+	src/render/chart.c src/render/chart.h \
 	src/render/diff_json.c src/render/diff_json.h \
 	src/render/diff_report.c src/render/diff_report.h \
+	src/render/page.c src/render/page.h \
 	src/render/picture.c src/render/picture.h \
 	src/render/picture_data.c src/render/picture_data.h \
 	src/render/picture_stacks.c src/render/picture_stacks.h \
@@ -214,6 +216,7 @@ dist_gdb_DATA = scripts/gdb/setup.gdb scripts/gdb/backtrace.gdb scripts/gdb/aren
 schemadir = $(pkgdatadir)/schema
 dist_schema_DATA = share/schema/1.sql
 web_assets = \
+	share/web/axes.js share/web/chart.css share/web/chart.js \
 	share/web/dom.js share/web/flame.js share/web/image.svg share/web/numbers.js \
 	share/web/page.html share/web/painter.js share/web/palette.css share/web/picture.css \
 	share/web/picture.js share/web/stacks.js share/web/start.js share/web/summary.js \

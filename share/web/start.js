@@ -1,5 +1,5 @@
 // Draws the data that a saved page or SVG holds.
-/* global make, renderPicture */
+/* global make, renderPicture, renderCharts */
 'use strict';
 
 /** Gives the still picture's place, and the whole window, to HTML. @param {Element} still */
@@ -16,5 +16,6 @@ function replaceStill(still) {
 addEventListener('DOMContentLoaded', () => {
     const data = JSON.parse(document.getElementById('pm-data')?.textContent ?? '');
     const still = document.getElementById('pm-still');
-    renderPicture(still ? replaceStill(still) : document.body, data).focus();
+    if (data.charts) renderCharts(document.body, data);
+    else renderPicture(still ? replaceStill(still) : document.body, data).focus();
 });

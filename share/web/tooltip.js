@@ -1,5 +1,6 @@
 // The figures of the frame that the pointer or the keyboard is on.
 /* global make, UNITS, countText, changeText, intervalText, changeClass, outcomeText, changeOf */
+/* global placeTooltip */
 /* exported makeTooltip, nameOf */
 'use strict';
 
@@ -35,19 +36,10 @@ function figuresOf(data, tree, node) {
 /** @param {PictureData} data */
 function makeTooltip(data) {
     const element = make('div', { class: 'pm-card pm-tooltip', role: 'status', hidden: '' });
-    /** @param {number} x @param {number} y @param {Node[]} content */
-    function place(x, y, ...content) {
-        element.replaceChildren(...content);
-        element.hidden = false;
-        const { width, height } = element.getBoundingClientRect();
-        const top = y + 18 + height < innerHeight ? y + 18 : y - 18 - height;
-        element.style.left = `${Math.max(4, Math.min(x + 12, innerWidth - width - 20))}px`;
-        element.style.top = `${Math.max(4, top)}px`;
-    }
     return {
         element,
         /** @param {string} text @param {number} x @param {number} y */
-        say: (text, x, y) => place(x, y, make('p', {}, text)),
+        say: (text, x, y) => placeTooltip(element, x, y, make('p', {}, text)),
         /** @param {Tree} tree @param {PathNode} node @param {number} x @param {number} y */
         show(tree, node, x, y) {
             const rows = figuresOf(data, tree, node).flatMap(([term, text, style = '']) => [
@@ -55,7 +47,7 @@ function makeTooltip(data) {
                 make('dd', { class: style }, text),
             ]);
             const name = make('p', { class: 'pm-name' }, nameOf(data, node));
-            place(x, y, name, make('dl', {}, ...rows));
+            placeTooltip(element, x, y, name, make('dl', {}, ...rows));
         },
         hide() {
             element.hidden = true;

@@ -99,3 +99,33 @@ interface Scene {
         hide(): void;
     };
 }
+
+/** What pm_charts_to_json makes, and renderCharts draws. */
+interface ChartsData {
+    title: string;
+    /** Sentences under the title, and at the foot. */
+    summary: string[];
+    notes: string[];
+    charts: ChartData[];
+}
+
+interface ChartData {
+    title: string;
+    subtitle: string;
+    /** Series are piled up, the first at the bottom. One with no point at a time adds nothing. */
+    stacked: boolean;
+    series: SeriesData[];
+}
+
+interface SeriesData {
+    name: string;
+    /** Said of it in the legend, as a warning if `flagged`. */
+    remark: string;
+    flagged: boolean;
+    /** Unix microseconds, in order; and the bytes at each. */
+    times: number[];
+    values: number[];
+}
+
+/** A place on an axis, and its label. */
+type Tick = [value: number, label: string];

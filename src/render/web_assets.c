@@ -30,6 +30,15 @@ static const char summary_script[] = {
 static const char picture_script[] = {
 #include "share/web/picture.js.inc"
 };
+static const char axes_script[] = {
+#include "share/web/axes.js.inc"
+};
+static const char chart_script[] = {
+#include "share/web/chart.js.inc"
+};
+static const char chart_style[] = {
+#include "share/web/chart.css.inc"
+};
 static const char palette_style[] = {
 #include "share/web/palette.css.inc"
 };
@@ -47,17 +56,23 @@ const char pm_web_svg_template[] = {
 #include "share/web/image.svg.inc"
 };
 
-void pm_web_append_script(GString *out)
+void pm_web_append_script(GString *out, guint parts)
 {
-    static const char *const scripts[] = {
-        dom_script,     numbers_script, stacks_script, tree_script,    tooltip_script,
-        painter_script, flame_script,   table_script,  summary_script, picture_script};
-    for (gsize i = 0; i < G_N_ELEMENTS(scripts); i++)
-        g_string_append(out, scripts[i]);
+    static const char *const picture[] = {stacks_script,  tree_script,   tooltip_script,
+                                          painter_script, flame_script,  table_script,
+                                          summary_script, picture_script};
+    g_string_append(out, dom_script);
+    g_string_append(out, numbers_script);
+    for (gsize i = 0; (parts & PM_WEB_PICTURE) && i < G_N_ELEMENTS(picture); i++)
+        g_string_append(out, picture[i]);
+    if (parts & PM_WEB_CHARTS)
+        g_string_append(g_string_append(out, axes_script), chart_script);
 }
 
-void pm_web_append_style(GString *out)
+void pm_web_append_style(GString *out, guint parts)
 {
     g_string_append(out, palette_style);
     g_string_append(out, picture_style);
+    if (parts & PM_WEB_CHARTS)
+        g_string_append(out, chart_style);
 }

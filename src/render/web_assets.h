@@ -3,11 +3,16 @@
 
 #include <glib.h>
 
-/* Appends the scripts that define renderPicture(element, data). They do nothing by themselves. */
-void pm_web_append_script(GString *out);
+typedef enum {
+    PM_WEB_PICTURE = 1 << 0, /* renderPicture(element, data) */
+    PM_WEB_CHARTS = 1 << 1,  /* renderCharts(element, data) */
+} PmWebPart;
 
-/* Appends the style sheets that renderPicture needs. */
-void pm_web_append_style(GString *out);
+/* Appends the scripts that define the functions of `parts`. They do nothing by themselves. */
+void pm_web_append_script(GString *out, guint parts);
+
+/* Appends the style sheets that those need. */
+void pm_web_append_style(GString *out, guint parts);
 
 /* Draws the data that a file holds, once the other scripts have run. */
 extern const char pm_web_start_script[];

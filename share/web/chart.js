@@ -1,0 +1,204 @@
+// Charts of bytes over time. renderCharts is all that a page calls.
+/* global make, makeButton, makeShape, placeTooltip, UNITS, sizeTicks, timeTicks, timeText */
+/* exported renderCharts */
+'use strict';
+
+const CHART = { height: 250, left: 76, right: 14, top: 10, bottom: 24, colours: 7, dots: 60 };
+
+/** The colours repeat, but then with another pattern. @param {number} index */
+function seriesClass(index) {
+    return `pm-series-${index % CHART.colours} pm-round-${Math.floor(index / CHART.colours) % 3}`;
+}
+
+class Chart {
+    /** @param {ChartData} data @param {HTMLElement} tooltip */
+    constructor(data, tooltip) {
+        this.data = data;
+        this.tooltip = tooltip;
+        this.times = [...new Set(data.series.flatMap(({ times }) => times))].sort((a, b) => a - b);
+        this.series = data.series.map((series, index) => ({
+            ...series,
+            style: seriesClass(index),
+            at: new Map(series.times.map((time, i) => [time, series.values[i]])),
+            shown: true,
+        }));
+        this.fromZero = true;
+        this.width = 0;
+        this.marked = -1;
+        this.cursor = makeShape('path', { class: 'pm-cursor' });
+        this.plot = makeShape('svg', { height: CHART.height, tabindex: 0, role: 'img', 'aria-label': data.title });
+        this.plot.addEventListener('pointermove', (event) => this.point(event));
+        this.plot.addEventListener('keydown', (event) => this.press(event));
+        for (const name of ['pointerleave', 'blur']) this.plot.addEventListener(name, () => this.unmark());
+        const heading = make('h2', {}, data.title);
+        this.element = make(
+            'section',
+            { class: 'pm-card pm-chart' },
+            make('div', { class: 'pm-bar' }, heading, ...(data.stacked ? [] : [this.makeFitButton()])),
+            make('p', { class: 'pm-small' }, data.subtitle),
+            this.plot,
+            make('ul', {}, ...this.series.map((_, index) => this.makeKey(index))),
+        );
+    }
+
+    makeFitButton() {
+        const button = makeButton('From zero', () => {
+            this.fromZero = !this.fromZero;
+            button.setAttribute('aria-pressed', String(this.fromZero));
+            this.draw();
+        });
+        button.setAttribute('aria-pressed', 'true');
+        return button;
+    }
+
+    /** A line of the legend, which hides and shows its series. @param {number} index */
+    makeKey(index) {
+        const series = this.series[index];
+        const button = makeButton(series.name, () => {
+            series.shown = !series.shown;
+            button.setAttribute('aria-pressed', String(series.shown));
+            this.draw();
+        });
+        button.setAttribute('aria-pressed', 'true');
+        button.prepend(make('span', { class: `pm-swatch ${series.style}` }));
+        const remark = series.flagged
+            ? make('span', { class: 'pm-up' }, `▲ ${series.remark}`)
+            : make('span', { class: 'pm-quiet' }, series.remark);
+        const key = make('li', {}, button, remark);
+        key.addEventListener('pointerenter', () => this.draw(index));
+        key.addEventListener('pointerleave', () => this.draw());
+        return key;
+    }
+
+    /** @param {number} time */
+    x(time) {
+        const [first, last] = [this.times[0], this.times[this.times.length - 1]];
+        const share = last > first ? (time - first) / (last - first) : 0.5;
+        return CHART.left + share * (this.width - CHART.left - CHART.right);
+    }
+
+    /** Each shown series' upper edge; and its lower one, if it is stacked. */
+    edges() {
+        let below = this.times.map((time) => [time, 0]);
+        return this.series.flatMap(({ shown, at, style }, index) => {
+            if (!shown) return [];
+            if (!this.data.stacked) return [{ index, style, upper: [...at], lower: [] }];
+            const lower = [...below].reverse();
+            below = below.map(([time, value]) => [time, value + (at.get(time) ?? 0)]);
+            return [{ index, style, upper: below, lower }];
+        });
+    }
+
+    /** @param {Tick[]} sizes @param {(value: number) => number} y */
+    drawAxes(sizes, y) {
+        const right = this.width - CHART.right;
+        for (const [value, label] of sizes)
+            this.plot.append(
+                makeShape('path', { class: 'pm-grid', d: `M${CHART.left} ${y(value)}H${right}` }),
+                makeShape('text', { class: 'pm-size', x: CHART.left - 8, y: y(value) + 4 }, label),
+            );
+        const room = Math.max((right - CHART.left) / 110, 2);
+        for (const [time, label] of timeTicks(this.times[0], this.times[this.times.length - 1], room))
+            this.plot.append(
+                makeShape('path', { class: 'pm-grid', d: `M${this.x(time)} ${y(sizes[0][0])}v5` }),
+                makeShape('text', { x: Math.min(this.x(time), this.width - 38), y: CHART.height - 5 }, label),
+            );
+    }
+
+    /** @param {number} lit the series that stands out, if any */
+    draw(lit = -1) {
+        this.width = this.plot.clientWidth;
+        this.plot.replaceChildren();
+        const edges = this.edges();
+        const values = edges.flatMap(({ upper }) => upper.map(([, value]) => value));
+        if (values.length === 0) return;
+        const least = this.fromZero ? 0 : values.reduce((a, b) => Math.min(a, b));
+        const sizes = sizeTicks(least, values.reduce((a, b) => Math.max(a, b)));
+        const [low, high] = [sizes[0][0], sizes[sizes.length - 1][0]];
+        const y = (/** @type {number} */ value) =>
+            CHART.top + ((high - value) / (high - low)) * (CHART.height - CHART.top - CHART.bottom);
+        this.drawAxes(sizes, y);
+        for (const { index, style, upper, lower } of edges) {
+            const places = [...upper, ...lower].map(([time, value]) => `${this.x(time).toFixed(1)} ${y(value).toFixed(1)}`);
+            const look = this.series[lit]?.shown && lit !== index ? `${style} pm-dim` : style;
+            const kind = this.data.stacked ? 'pm-area' : 'pm-curve';
+            this.plot.append(makeShape('path', { class: `${kind} ${look}`, d: `M${places.join('L')}` }));
+            if (upper.length <= (this.data.stacked ? 1 : CHART.dots))
+                this.plot.append(makeShape('path', { class: `pm-dots ${look}`, d: `M${places.join('h0M')}h0` }));
+        }
+        this.plot.append(this.cursor);
+    }
+
+    /** @param {PointerEvent} event */
+    point({ clientX, clientY }) {
+        const x = clientX - this.plot.getBoundingClientRect().left;
+        const distances = this.times.map((time) => Math.abs(this.x(time) - x));
+        const nearest = distances.reduce((best, distance, i) => (distance < distances[best] ? i : best), 0);
+        this.mark(nearest, clientY);
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const last = this.times.length - 1;
+        const next = { ArrowLeft: this.marked - 1, ArrowRight: this.marked + 1, Home: 0, End: last }[event.key];
+        if (event.key === 'Escape') this.unmark();
+        if (next === undefined) return;
+        event.preventDefault();
+        this.mark(Math.max(0, Math.min(next, last)), this.plot.getBoundingClientRect().top);
+    }
+
+    /** Shows the figures at one of the times. @param {number} index @param {number} top */
+    mark(index, top) {
+        const time = this.times[(this.marked = index)];
+        if (time === undefined) return;
+        this.cursor.setAttribute('d', `M${this.x(time)} ${CHART.top}V${CHART.height - CHART.bottom}`);
+        const present = this.series.filter(({ shown, at }) => shown && at.has(time));
+        const rows = (this.data.stacked ? present.reverse() : present).flatMap(({ name, style, at }) => [
+            make('dt', {}, make('span', { class: `pm-swatch ${style}` }), name),
+            make('dd', {}, UNITS.bytes.value(at.get(time) ?? 0)),
+        ]);
+        const total = present.reduce((sum, { at }) => sum + (at.get(time) ?? 0), 0);
+        if (this.data.stacked) rows.push(make('dt', {}, 'Total'), make('dd', {}, UNITS.bytes.value(total)));
+        const heading = make('p', { class: 'pm-name' }, `${timeText(time)} UTC`);
+        const left = this.plot.getBoundingClientRect().left + this.x(time);
+        placeTooltip(this.tooltip, left, top, heading, make('dl', {}, ...rows));
+    }
+
+    unmark() {
+        this.cursor.removeAttribute('d');
+        this.tooltip.hidden = true;
+    }
+}
+
+/**
+ * Replaces what `element` holds, which must be in the document, with the charts of `data`.
+ * @param {Element} element @param {ChartsData} data
+ * @returns {{destroy(): void}} destroy removes the charts and their listeners
+ */
+function renderCharts(element, data) {
+    const tooltip = make('div', { class: 'pm-card pm-tooltip pm-reading', role: 'status', hidden: '' });
+    const charts = data.charts.map((chart) => new Chart(chart, tooltip));
+    const paragraphs = (/** @type {string[]} */ texts) => texts.map((text) => make('p', { class: 'pm-quiet' }, text));
+    const help = 'Times are UTC. Point at a chart, or use ← and →, for its figures. Choose a name to hide it.';
+    const root = make(
+        'div',
+        { class: 'pm-picture' },
+        make('header', {}, make('h1', {}, data.title), ...paragraphs(data.summary)),
+        ...charts.map((chart) => chart.element),
+        make('section', { class: 'pm-small' }, ...paragraphs([...data.notes, help])),
+        tooltip,
+    );
+    element.replaceChildren(root);
+    const redraw = () => {
+        for (const chart of charts) if (chart.width !== chart.plot.clientWidth) chart.draw();
+    };
+    redraw();
+    const observer = new ResizeObserver(redraw);
+    observer.observe(root);
+    return {
+        destroy() {
+            observer.disconnect();
+            root.remove();
+        },
+    };
+}

@@ -1,0 +1,12 @@
+/* Files that hold their own data, scripts and styles, and load nothing. */
+#pragma once
+
+#include "base/json.h"
+#include "render/web_assets.h"
+
+/* A page that draws `data` with one part's scripts. Real numbers keep nine digits. */
+void pm_page_write_html(GString *out, PmWebPart part, const char *title, const json_t *data);
+
+/* A picture that shows the markup `still` until its scripts run. */
+void pm_page_write_svg(GString *out, guint width, guint height, const char *still,
+                       const json_t *data);
