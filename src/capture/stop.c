@@ -45,13 +45,13 @@ static gboolean may_repeat(long number)
  *
  * Returns whether the thread was in a wait.
  */
-static gboolean hide_interruption(int tid, PmKernelRegisters *kernel)
+static gboolean hide_interruption(int tid, gboolean may_resume, PmKernelRegisters *kernel)
 {
     long number, result;
     if (!pm_arch_syscall(kernel, &number, &result))
         return FALSE;
     if ((result == -EINTR && may_repeat(number)) ||
-        (result == -ERESTART_RESTARTBLOCK && number != SYS_restart_syscall)) {
+        (result == -ERESTART_RESTARTBLOCK && number != SYS_restart_syscall && !may_resume)) {
         pm_arch_set_syscall_result(kernel, -ERESTARTNOHAND);
         ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
                &(struct iovec){kernel, pm_arch.kernel_register_bytes});
@@ -64,7 +64,7 @@ static gboolean hide_interruption(int tid, PmKernelRegisters *kernel)
  * WNOWAIT leaves the event with the kernel. So a signal that is on its way to the thread still
  * arrives if pmprof is killed now, and the exit status of a child is left for whoever reaps it.
  */
-static gboolean peek_event(int tid, int flags, siginfo_t *event)
+gboolean pm_stop_peek(int tid, int flags, siginfo_t *event)
 {
     *event = (siginfo_t){0};
     if (waitid(tid != 0 ? P_PID : P_ALL, (id_t)tid, event,
@@ -87,14 +87,14 @@ static gboolean await_stop(const PmStopRequest *request, siginfo_t *event, gint6
 {
 
     while (request->is_elsewhere && pm_now() < *running_at + SPIN_TIME)
-        if (peek_event(request->tid, WNOHANG, event))
+        if (pm_stop_peek(request->tid, WNOHANG, event))
             return TRUE;
 
-    while (!peek_event(request->tid, 0, event) && may_yet_stop(request))
+    while (!pm_stop_peek(request->tid, 0, event) && may_yet_stop(request))
         *running_at = pm_now();
 
     /* One more look: a thread that is given up in its stop would keep an EINTR. */
-    return event->si_pid != 0 || peek_event(request->tid, WNOHANG, event);
+    return event->si_pid != 0 || pm_stop_peek(request->tid, WNOHANG, event);
 }
 
 gboolean pm_stop_ask(int tid)
@@ -115,29 +115,53 @@ static guint64 read_thread_pointer(int tid, const PmKernelRegisters *kernel)
     return pointer;
 }
 
-PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event)
+gboolean pm_stop_inspect(const siginfo_t *event, gboolean may_resume, PmStopState *state)
 {
-    int tid = request->tid;
+    int tid = event->si_pid;
     PmKernelRegisters kernel;
     if (event->si_code != CLD_TRAPPED ||
         ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS,
                &(struct iovec){&kernel, pm_arch.kernel_register_bytes}) != 0)
-        return PM_STOP_ABANDONED;
-    gboolean was_waiting = hide_interruption(tid, &kernel);
-    PmRegisters registers;
-    pm_arch_from_kernel(&kernel, &registers);
-    request->visit(&registers, read_thread_pointer(tid, &kernel), request->data);
+        return FALSE;
+    long number, result;
+    state->in_syscall = pm_arch_syscall(&kernel, &number, &result);
+    state->was_waiting = hide_interruption(tid, may_resume, &kernel);
+    pm_arch_from_kernel(&kernel, &state->registers);
+    state->thread_pointer = read_thread_pointer(tid, &kernel);
+    return TRUE;
+}
 
-    /* Any stop will do. A signal's is handed back; the kernel itself renews one by job control. */
-    long signal = event->si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event->si_status;
-    if (ptrace(PTRACE_DETACH, tid, NULL, signal) != 0)
+/* Any stop will do. A signal's is handed back; the kernel itself renews one by job control. */
+static long signal_of(const siginfo_t *event)
+{
+    return event->si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event->si_status;
+}
+
+gboolean pm_stop_release(const siginfo_t *event)
+{
+    return ptrace(PTRACE_DETACH, event->si_pid, NULL, signal_of(event)) == 0;
+}
+
+gboolean pm_stop_continue(const siginfo_t *event)
+{
+    return event->si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP) &&
+           ptrace(PTRACE_CONT, event->si_pid, NULL, NULL) == 0;
+}
+
+PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event)
+{
+    PmStopState state;
+    if (!pm_stop_inspect(event, FALSE, &state))
         return PM_STOP_ABANDONED;
-    return was_waiting ? PM_STOP_DONE_WAITING : PM_STOP_DONE;
+    request->visit(&state.registers, state.thread_pointer, request->data);
+    if (!pm_stop_release(event))
+        return PM_STOP_ABANDONED;
+    return state.was_waiting ? PM_STOP_DONE_WAITING : PM_STOP_DONE;
 }
 
 gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
 {
-    while (!peek_event(0, __WNOTHREAD, event))
+    while (!pm_stop_peek(0, __WNOTHREAD, event))
         if (pm_now() >= deadline)
             return FALSE;
     return event->si_pid != 0;

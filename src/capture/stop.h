@@ -33,5 +33,28 @@ gboolean pm_stop_ask(int tid);
 gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event);
 PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event);
 
+/* The steps of pm_stop_serve, for a thread that stays stopped between them. */
+typedef struct {
+    PmRegisters registers;
+    guint64 thread_pointer;
+    gboolean in_syscall, was_waiting;
+} PmStopState;
+
+/*
+ * Looks for the thread's event, and leaves it with the kernel. `flags` are waitid's. FALSE means
+ * that there is none yet.
+ */
+gboolean pm_stop_peek(int tid, int flags, siginfo_t *event);
+
+/*
+ * Fails if the event is the thread's end. With `may_resume`, a timed wait that was broken off keeps
+ * its deadline, by way of restart_syscall, which a seccomp filter might not allow.
+ */
+gboolean pm_stop_inspect(const siginfo_t *event, gboolean may_resume, PmStopState *state);
+gboolean pm_stop_release(const siginfo_t *event);
+
+/* Lets the thread run on, still attached. Fails if a signal or job control has stopped it. */
+gboolean pm_stop_continue(const siginfo_t *event);
+
 /* Fails if a seccomp filter denies pmprof the ptrace system call. */
 gboolean pm_stop_check_allowed(GError **error);

@@ -26,6 +26,7 @@ static gboolean parse_line(char *at, PmMapping *mapping)
     mapping->readable = at[0] == 'r';
     mapping->writable = at[1] == 'w';
     mapping->executable = at[2] == 'x';
+    mapping->shared = at[3] == 's';
     at += 5;
     guint64 major, minor;
     if (!take_number(&at, 16, ' ', &mapping->offset) || !take_number(&at, 16, ':', &major) ||

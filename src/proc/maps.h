@@ -7,7 +7,7 @@ typedef struct {
     guint64 start, end, offset;
     guint64 device, inode;
     gboolean readable, writable, executable;
-    gboolean deleted;
+    gboolean shared, deleted;
     const char *path; /* "" for anonymous memory; "[stack]" and the like for special areas */
 } PmMapping;
 

@@ -10,6 +10,7 @@ typedef struct {
     gboolean is_signal_frame;
     gboolean is_planted; /* a fiber's bottom: the start of a function that nothing called */
     gboolean inferred;
+    guint64 sp; /* where the frame begins; only the native unwinder sets it */
 } PmSite;
 
 /*

@@ -254,6 +254,7 @@ static gboolean walk_from(Walker *walker, Frame frame)
 {
     GArray *sites = walker->walk->sites;
     while (sites->len < PM_MAX_DEPTH) {
+        frame.site.sp = sp_of(&frame);
         g_array_append_val(sites, frame.site);
         if (pm_code_is_root(walker->space, &frame.site, frame.registers.pc, sp_of(&frame)))
             return TRUE;
