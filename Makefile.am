@@ -146,6 +146,7 @@ libpmprof_a_SOURCES = \
 	src/render/verdict.c src/render/verdict.h \
 	src/render/web_assets.c src/render/web_assets.h \
 	src/sampler/caller.h \
+	src/sampler/core_capture.c src/sampler/core_capture.h \
 	src/sampler/engines.c src/sampler/engines.h \
 	src/sampler/environment.c src/sampler/environment.h \
 	src/sampler/heap_figures.c src/sampler/heap_figures.h \
@@ -183,7 +184,14 @@ libpmprof_a_SOURCES = \
 	src/cli/sampling_options.c src/cli/sampling_options.h \
 	src/cli/sources.c src/cli/sources.h \
 	src/cli/targets.c src/cli/targets.h \
-	src/cli/values.c src/cli/values.h
+	src/cli/values.c src/cli/values.h \
+	src/corefile/annex.c src/corefile/annex.h \
+	src/corefile/corefile.c src/corefile/corefile.h \
+	src/corefile/files.c src/corefile/files.h \
+	src/corefile/header_page.c src/corefile/header_page.h \
+	src/corefile/mappings.c src/corefile/mappings.h \
+	src/corefile/notes.c src/corefile/notes.h \
+	src/corefile/segments.c src/corefile/segments.h
 if AARCH64
 libpmprof_a_SOURCES += src/capture/arch_aarch64.c
 else
@@ -246,11 +254,12 @@ man_MANS = man/pmprof-once.1 man/pmprof-diff.1 man/pmprof-report.1 man/pmprof-he
 	man/pmprof-daemon.8
 dist_man_MANS = man/pmprof-collector.8
 man_sources = man/pmprof-once.1.in man/pmprof-diff.1.in man/pmprof-report.1.in \
-	man/pmprof-heap.1.in man/pmprof-daemon.8.in man/targets.inc man/shared.inc man/sources.inc
+	man/pmprof-heap.1.in man/pmprof-daemon.8.in man/targets.inc man/core.inc man/shared.inc man/sources.inc
 CLEANFILES += $(man_MANS)
 
 $(man_MANS): $(man_sources)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e '/" TARGETS$$/r $(srcdir)/man/targets.inc' \
+		-e '/" CORE$$/r $(srcdir)/man/core.inc' \
 		-e '/" SOURCES$$/r $(srcdir)/man/sources.inc' \
 		-e '/" SHARED$$/r $(srcdir)/man/shared.inc' $(srcdir)/$@.in >$@
 

@@ -10,7 +10,8 @@
 #define AT(field) offsetof(PmHeapSettings, field)
 #define TEXT_OR_JSON (PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON))
 #define COMMON_OPTIONS "pid name container output format debug-dir"
-#define CENSUS_OPTIONS "max-pause"
+#define CORE_OPTIONS "core root executable"
+#define CENSUS_OPTIONS CORE_OPTIONS " max-pause"
 
 typedef struct {
     const char *name;
@@ -53,6 +54,7 @@ static const PmCommand command = {
              "\n"
              "Shows what holds a process's memory, who allocated it, and what leaks.",
     .groups = (const PmOptionGroup[]){{"Target:", pm_scope_options, AT(scope)},
+                                      {NULL, pm_core_options, AT(core)},
                                       {NULL, call_options, 0},
                                       {"Result:", pm_output_options, AT(output)},
                                       {NULL, census_options, 0},
@@ -61,6 +63,8 @@ static const PmCommand command = {
 
 PmSubject *pm_heap_open_subject(const PmHeapSettings *settings, GError **error)
 {
+    if (settings->core.path)
+        return pm_subject_open_core(&settings->sampler, &settings->core, error);
     if (pm_scope_is_everything(&settings->scope)) {
         pm_fail(error, PM_ERROR_USAGE,
                 "say which process: --pid PID, --name NAME or --container ID-OR-NAME");
@@ -108,6 +112,7 @@ static gboolean run(const PmCommandLine *line, PmHeapSettings *settings, GError 
 {
     const Verb *verb = find_verb(line->arguments[0], error);
     return verb && check_usage(line, verb, error) && pm_command_line_apply(line, settings, error) &&
+           pm_core_options_check(&settings->core, &settings->scope, error) &&
            (verb->formats == 0 || pm_output_prepare(&settings->output, verb->formats, error)) &&
            verb->run(settings, error);
 }
@@ -123,6 +128,7 @@ int main(int argc, char **argv)
     gboolean done = run(&line, &settings, &error);
     pm_sampler_settings_deinit(&settings.sampler);
     pm_scope_deinit(&settings.scope);
+    pm_core_source_deinit(&settings.core);
     g_free(settings.output.path);
     return done ? settings.exit_status : pm_exit_status_of(error);
 }

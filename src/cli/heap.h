@@ -8,6 +8,7 @@
 typedef struct {
     PmSamplerSettings sampler;
     PmScope scope;
+    PmCoreSource core;
     PmOutput output; /* prepared for one of the verb's formats */
     guint top;
     char **arguments; /* those after the verb; it ends with NULL */

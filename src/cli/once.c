@@ -46,10 +46,12 @@ static const PmCommand command = {
              "  pmprof-once --pid 4242                  # stacks, heap figures, the pause\n"
              "  pmprof-once --pid 4242 --experiment A   # also stored\n"
              "  pmprof-once --name mysqld --duration 30 -o flame.svg\n"
+             "  pmprof-once --core core.4242            # the stacks in a core file\n"
              "  pmprof-once -- ./solver < in > out      # writes flamegraph.svg\n\n"
              "Takes every thread's stack from a live process, once or as a recording.\n"
              "Formats: text, json, folded, svg, html, pprof, speedscope, pt-pmp.",
     .groups = (const PmOptionGroup[]){{"Targets:", pm_scope_options, AT(scope)},
+                                      {NULL, pm_core_options, AT(core)},
                                       {"Recording:", recording_options, 0},
                                       {"Result:", pm_output_options, AT(output)},
                                       {NULL, result_options, 0},
@@ -59,15 +61,41 @@ static const PmCommand command = {
     .takes_command = TRUE,
 };
 
-static gboolean check_targets(const PmOnceSettings *settings, GError **error)
+static gboolean check_core_usage(const PmCommandLine *line, const PmOnceSettings *settings,
+                                 GError **error)
 {
+    static const char *const live_only[] = {
+        "duration",   "rate",           "max-overhead",    "db",
+        "experiment", "experiment-env", "experiment-file", "experiment-var",
+        "kernel",     "max-pause",      "gdb-from"};
+    for (gsize i = 0; i < G_N_ELEMENTS(live_only); i++)
+        if (pm_command_line_has(line, live_only[i]))
+            return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core",
+                           live_only[i]);
+    if (settings->command)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "give --core or a command, not both; name the program with --executable");
+    if (settings->sampler.engine == PM_ENGINE_ATTACH)
+        return pm_fail(error, PM_ERROR_USAGE, "--engine attach needs a live process, not --core");
+    return settings->type == PM_TYPE_WALL ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "a core does not tell which threads were running, so its --type is wall");
+}
+
+static gboolean check_targets(const PmCommandLine *line, const PmOnceSettings *settings,
+                              GError **error)
+{
+    if (!pm_core_options_check(&settings->core, &settings->scope, error))
+        return FALSE;
+    if (settings->core.path)
+        return check_core_usage(line, settings, error);
     gboolean has_target = !pm_scope_is_everything(&settings->scope);
     if (has_target && settings->command)
         return pm_fail(error, PM_ERROR_USAGE, "give a running target or a command, not both");
     return has_target || settings->command ||
            pm_fail(error, PM_ERROR_USAGE,
-                   "say what to capture: --pid PID, --name NAME, --container ID-OR-NAME, or "
-                   "-- COMMAND");
+                   "say what to capture: --pid PID, --name NAME, --container ID-OR-NAME, "
+                   "--core FILE, or -- COMMAND");
 }
 
 static gboolean prepare_output(PmOnceSettings *settings, GError **error)
@@ -88,11 +116,13 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
                             pm_command_line_has(line, "rate");
     settings->type = is_recording ? PM_TYPE_CPU : PM_TYPE_WALL;
     PmSamplerSettings *sampler = &settings->sampler;
-    if (!pm_command_line_apply(line, settings, error) || !check_targets(settings, error) ||
+    if (!pm_command_line_apply(line, settings, error) || !check_targets(line, settings, error) ||
         !prepare_output(settings, error) ||
         !pm_sampler_settings_settle_engine(sampler, is_recording ? PM_ENGINE_NATIVE : PM_ENGINE_GDB,
                                            error))
         return FALSE;
+    if (settings->core.path)
+        return pm_once_read_core(settings, error);
     g_autoptr(PmStore) store = NULL;
     if (settings->db || sampler->experiments || sampler->experiment_envs ||
         sampler->experiment_files || sampler->experiment_vars) {
@@ -121,6 +151,7 @@ int main(int argc, char **argv)
     }
     pm_sampler_settings_deinit(&settings.sampler);
     pm_scope_deinit(&settings.scope);
+    pm_core_source_deinit(&settings.core);
     g_free(settings.output.path);
     g_free(settings.db);
     return status;

@@ -1,8 +1,9 @@
-/* pmprof-once: its settings, and its two ways of working. */
+/* pmprof-once: its settings, and its ways of working. */
 #pragma once
 
 #include "cli/output.h"
 #include "container/scope.h"
+#include "corefile/corefile.h"
 #include "profile/profile.h"
 #include "sampler/settings.h"
 #include "store/store.h"
@@ -10,6 +11,7 @@
 typedef struct {
     PmSamplerSettings sampler;
     PmScope scope;
+    PmCoreSource core;
     PmOutput output;
     PmType type;
     PmGrouping grouping;
@@ -24,6 +26,7 @@ typedef struct {
 gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *exit_status,
                          GError **error);
 gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_status, GError **error);
+gboolean pm_once_read_core(const PmOnceSettings *settings, GError **error);
 
 /* For the formats that need no captures. `program` names the first process. */
 void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile,

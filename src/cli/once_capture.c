@@ -1,4 +1,4 @@
-/* pmprof-once without --duration: one capture of each target. */
+/* pmprof-once without --duration: one capture of each target, or of a core file. */
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/once.h"
@@ -7,6 +7,7 @@
 #include "codec/capture_json.h"
 #include "render/capture_text.h"
 #include "render/profile_text.h"
+#include "sampler/core_capture.h"
 #include "sampler/sampler.h"
 #include "store/write.h"
 
@@ -66,6 +67,19 @@ gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *ex
     g_autoptr(GError) problem = NULL;
     if (store && !pm_store_add(store, captures, NULL, &problem))
         *exit_status = pm_exit_status_of(problem);
+    g_autoptr(GString) out = g_string_new(NULL);
+    write_result(out, settings, captures, pool);
+    return pm_output_write(&settings->output, out, error);
+}
+
+gboolean pm_once_read_core(const PmOnceSettings *settings, GError **error)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    PmCapture *capture = pm_core_capture(&settings->sampler, &settings->core, pool, error);
+    if (!capture)
+        return FALSE;
+    g_autoptr(GPtrArray) captures = pm_capture_list_create();
+    g_ptr_array_add(captures, capture);
     g_autoptr(GString) out = g_string_new(NULL);
     write_result(out, settings, captures, pool);
     return pm_output_write(&settings->output, out, error);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/values.h"
 #include "container/scope.h"
+#include "corefile/corefile.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "sampler/settings.h"
@@ -65,6 +66,24 @@ const PmOption pm_scope_options[] = {
      "The processes of this container, in which a PID is then its own; may be repeated"},
     {0},
 };
+
+const PmOption pm_core_options[] = {
+    {"core", "FILE", pm_parse_text, offsetof(PmCoreSource, path),
+     "Read this core file, and no live process"},
+    {"root", "DIR", pm_parse_text, offsetof(PmCoreSource, root),
+     "With --core, the process's files are under this directory (default /)"},
+    {"executable", "FILE", pm_parse_text, offsetof(PmCoreSource, executable),
+     "With --core, the program is this file"},
+    {0},
+};
+
+gboolean pm_core_options_check(const PmCoreSource *source, const PmScope *scope, GError **error)
+{
+    if (source->path && !pm_scope_is_everything(scope))
+        return pm_fail(error, PM_ERROR_USAGE, "give a running target or --core, not both");
+    return source->path || (!source->root && !source->executable) ||
+           pm_fail(error, PM_ERROR_USAGE, "--root and --executable apply only with --core");
+}
 
 #define AT(field) offsetof(PmSamplerSettings, field)
 

@@ -30,10 +30,29 @@ static json_t *sample_to_json(const PmSample *sample, GHashTable *encoded)
             json_array_append_new(frames, frame_to_json(sample->stack->frames[i]));
         g_hash_table_insert(encoded, (void *)sample->stack, frames);
     }
-    return json_pack("{si ss ss so sb sO}", "tid", sample->tid, "name", sample->name, "state",
+    return json_pack("{si ss? ss? so sb sO}", "tid", sample->tid, "name", sample->name, "state",
                      pm_state_name(sample->state), "experiments",
                      pm_experiments_to_json(sample->experiments), "complete",
                      sample->stack->complete, "frames", frames);
+}
+
+static json_t *signal_to_json(const PmSignal *signal)
+{
+    g_autofree char *name = pm_signal_name(signal->number);
+    g_autofree char *address =
+        signal->has_address ? g_strdup_printf("0x%lx", signal->address) : NULL;
+    return json_pack("{si ss si ss?}", "number", signal->number, "name", name, "tid", signal->tid,
+                     "address", address);
+}
+
+static void amend_for_core(json_t *encoded, const PmCapture *capture)
+{
+    json_object_set_new(encoded, "pause_us", json_null());
+    if (capture->time_us == PM_UNKNOWN)
+        json_object_set_new(encoded, "time_us", json_null());
+    json_object_set_new(encoded, "signal",
+                        capture->signal.number != 0 ? signal_to_json(&capture->signal)
+                                                    : json_null());
 }
 
 json_t *pm_capture_to_json(const PmCapture *capture, PmType type)
@@ -50,12 +69,16 @@ json_t *pm_capture_to_json(const PmCapture *capture, PmType type)
             left_out += sample->count;
     }
     json_t *period = capture->period > 0 ? json_integer(pm_microseconds(capture->period)) : NULL;
-    return json_pack("{si ss sO sI ss sI so? so ss sI so}", "pid", capture->origin->pid, "program",
-                     capture->origin->program, "labels", capture->origin->labels, "time_us",
-                     (json_int_t)capture->time_us, "engine", capture->engine, "pause_us",
-                     (json_int_t)pm_microseconds(capture->pause), "period_us", period, "heap",
-                     pm_heap_to_json(&capture->heap), "type", pm_type_name(type), "left_out",
-                     left_out, "threads", threads);
+    json_t *result =
+        json_pack("{si ss sO sI ss sI so? so ss sI so}", "pid", capture->origin->pid, "program",
+                  capture->origin->program, "labels", capture->origin->labels, "time_us",
+                  (json_int_t)capture->time_us, "engine", capture->engine, "pause_us",
+                  (json_int_t)pm_microseconds(capture->pause), "period_us", period, "heap",
+                  pm_heap_to_json(&capture->heap), "type", pm_type_name(type), "left_out", left_out,
+                  "threads", threads);
+    if (capture->pause == PM_UNKNOWN)
+        amend_for_core(result, capture);
+    return result;
 }
 
 json_t *pm_captures_to_json(const GPtrArray *captures, PmType type)

@@ -33,8 +33,12 @@ static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
     return pm_pool_frame(pool, &frame);
 }
 
-static gboolean parse_state(const char *name, PmState *state, GError **error)
+static gboolean parse_state(const json_t *encoded, PmState *state, GError **error)
 {
+    *state = PM_STATE_UNKNOWN;
+    if (json_is_null(encoded))
+        return TRUE;
+    const char *name = json_is_string(encoded) ? json_string_value(encoded) : "";
     for (*state = 0; *state < PM_STATE_COUNT; (*state)++)
         if (g_str_equal(name, pm_state_name(*state)))
             return TRUE;
@@ -44,12 +48,12 @@ static gboolean parse_state(const char *name, PmState *state, GError **error)
 static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, GError **error)
 {
     PmSample sample = {.count = 1};
-    const char *name, *state;
+    const char *name = json_string_value(json_object_get(encoded, "name"));
     int complete;
-    json_t *experiments, *list = pm_json_array_member(encoded, "frames", error);
+    json_t *state, *experiments, *list = pm_json_array_member(encoded, "frames", error);
     if (!list ||
-        !pm_json_unpack(encoded, "thread", error, "{ss ss so sb}", "name", &name, "state", &state,
-                        "experiments", &experiments, "complete", &complete) ||
+        !pm_json_unpack(encoded, "thread", error, "{so so sb}", "state", &state, "experiments",
+                        &experiments, "complete", &complete) ||
         !parse_state(state, &sample.state, error))
         return FALSE;
     g_autofree char *set = pm_experiments_from_json(experiments, error);
@@ -62,7 +66,7 @@ static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, G
             return FALSE;
         g_ptr_array_add(frames, (void *)frame);
     }
-    sample.name = pm_pool_text(pool, name);
+    sample.name = name ? pm_pool_text(pool, name) : NULL;
     sample.experiments = pm_pool_text(pool, set);
     sample.stack = pm_pool_stack(pool, frames, complete && frames->len > 0);
     g_array_append_val(capture->samples, sample);
@@ -101,11 +105,11 @@ static void read_figures(const json_t *encoded, PmCapture *capture)
 static gboolean read_capture(Reader *reader, json_t *encoded, GError **error)
 {
     const char *engine, *type = "wall";
-    json_int_t time_us = 0, left_out = 0;
+    json_int_t time_us = json_integer_value(json_object_get(encoded, "time_us")), left_out = 0;
     json_t *threads = pm_json_array_member(encoded, "threads", error);
     g_autoptr(PmOrigin) origin = threads ? read_origin(encoded, error) : NULL;
-    if (!origin || !pm_json_unpack(encoded, "capture", error, "{ss s?I s?s s?I}", "engine", &engine,
-                                   "time_us", &time_us, "type", &type, "left_out", &left_out))
+    if (!origin || !pm_json_unpack(encoded, "capture", error, "{ss s?s s?I}", "engine", &engine,
+                                   "type", &type, "left_out", &left_out))
         return FALSE;
     if (!pm_time_range_holds(&reader->query->range, time_us))
         return TRUE;

@@ -25,6 +25,8 @@ static gsize read_memory(const PmMemory *memory, guint64 address, void *buffer, 
 
 int pm_process_open_file(const PmProcess *process, const char *name, int flags)
 {
+    if (process->remains)
+        return process->remains->open_proc(process->remains, name);
     char path[64];
     g_snprintf(path, sizeof path, "%d/%s", process->reader, name);
     return openat(process->task_dir, path, flags | O_CLOEXEC);
@@ -144,6 +146,19 @@ PmProcess *pm_process_open(int pid, GError **error)
     return g_steal_pointer(&process);
 }
 
+static gsize read_remains(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+{
+    const PmMemory *kept = ((const PmProcess *)memory)->remains->memory;
+    return kept->read(kept, address, buffer, size);
+}
+
+PmProcess *pm_process_from_remains(const PmRemains *remains)
+{
+    PmProcess *process = g_new(PmProcess, 1);
+    *process = (PmProcess){.memory = {read_remains}, .remains = remains, .dir = -1, .task_dir = -1};
+    return process;
+}
+
 void pm_process_close(PmProcess *process)
 {
     pm_close(&process->dir);
@@ -166,7 +181,7 @@ static gboolean has_birthmark(const PmProcess *process)
 gboolean pm_process_check(PmProcess *process, GError **error)
 {
     PmStat reader;
-    if (has_birthmark(process))
+    if (process->remains || has_birthmark(process))
         return TRUE;
     if (!choose_reader(process, &reader))
         return pm_fail(error, PM_ERROR_GONE, "process %d has exited", process->pid);
@@ -186,7 +201,8 @@ char *pm_process_getenv(const PmProcess *process, const char *name, gboolean *ov
 {
     g_autoptr(GString) block = pm_process_read_file(process, "environ");
     gsize length = strlen(name);
-    *overwritten = FALSE;
+    /* A core has the environment only in its memory. */
+    *overwritten = process->remains != NULL;
     for (gsize at = 0; block && at < block->len; at += strlen(block->str + at) + 1) {
         const char *entry = block->str + at;
         if (strncmp(entry, name, length) == 0 && entry[length] == '=') {

@@ -1,13 +1,28 @@
-/* A live process, for as long as it runs one program. */
+/* A live process, for as long as it runs one program; or what a core file keeps of one. */
 #pragma once
 
+#include "proc/maps.h"
 #include "proc/memory.h"
 #include "proc/stat.h"
 
 #include <sys/types.h>
 
+typedef struct PmRemains PmRemains;
+
+/* Stands in for /proc. The functions return a descriptor for reading, or -1. */
+struct PmRemains {
+    const PmMemory *memory;
+    int (*open_proc)(const PmRemains *remains, const char *name);
+    int (*open_path)(const PmRemains *remains, const char *path);
+    /* Only a file that is known to be the mapped one. */
+    int (*open_mapped)(const PmRemains *remains, const PmMapping *mapping);
+    int (*open_perf_map)(const PmRemains *remains);
+};
+
 typedef struct {
     PmMemory memory;
+    /* NULL for a live process. Otherwise `pid` is only a name, and may be another's by now. */
+    const PmRemains *remains;
     int pid;
     uid_t uid;
     gid_t gid;
@@ -25,6 +40,9 @@ typedef struct {
 
 /* A refusal names its cause and the fix. A thread's ID stands for its process. */
 PmProcess *pm_process_open(int pid, GError **error);
+
+/* The caller fills in what it knows. `remains` must outlive the result. */
+PmProcess *pm_process_from_remains(const PmRemains *remains);
 
 void pm_process_close(PmProcess *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcess, pm_process_close)

@@ -77,9 +77,16 @@ GString *pm_root_read(const PmProcess *process, const char *path, gsize limit)
     return NULL;
 }
 
+int pm_root_open_in(int root, const char *path)
+{
+    pm_autofd int handle = resolve(root, path);
+    return pm_reopen_regular(handle);
+}
+
 int pm_root_open(const PmProcess *process, const char *path)
 {
+    if (process->remains)
+        return process->remains->open_path(process->remains, path);
     pm_autofd int root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);
-    pm_autofd int handle = root < 0 ? -1 : resolve(root, path);
-    return pm_reopen_regular(handle);
+    return root < 0 ? -1 : pm_root_open_in(root, path);
 }

@@ -9,6 +9,9 @@
  */
 int pm_root_open(const PmProcess *process, const char *path);
 
+/* Likewise, with the directory `root` as the root. */
+int pm_root_open_in(int root, const char *path);
+
 /*
  * Reads a file whose text will be stored. It must be one that the process's user can read, or a
  * link could make pmprof give away another's secret. NULL sets errno.

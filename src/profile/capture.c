@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 #include <math.h>
 
 const char *pm_state_name(PmState state)
 {
     static const char *const names[PM_STATE_COUNT] = {"running", "sleeping", "blocked", "stopped"};
-    return names[state];
+    return state < PM_STATE_COUNT ? names[state] : NULL;
 }
 
 const char *pm_heap_figure_name(PmHeapFigure figure)
@@ -17,6 +19,12 @@ const char *pm_heap_figure_name(PmHeapFigure figure)
         "system_bytes", "mmapped_bytes",   "in_use_bytes", "free_bytes",
     };
     return names[figure];
+}
+
+char *pm_signal_name(int number)
+{
+    const char *name = sigabbrev_np(number);
+    return name ? g_strconcat("SIG", name, NULL) : g_strdup_printf("signal %d", number);
 }
 
 PmOrigin *pm_origin_create(PmId id, int pid, const char *program, json_t *labels)

@@ -11,14 +11,16 @@ typedef enum {
     PM_STATE_BLOCKED,  /* in a wait that no signal can end, mostly for a disk */
     PM_STATE_STOPPED,  /* by job control or a debugger */
     PM_STATE_COUNT,
+    PM_STATE_UNKNOWN = PM_STATE_COUNT, /* in a core file, whose capture is never stored */
 } PmState;
 
+/* NULL for PM_STATE_UNKNOWN. */
 const char *pm_state_name(PmState state);
 
 /* `count` threads that look alike. The text and the stack belong to a pool. */
 typedef struct {
-    int tid; /* 0 once threads have been merged */
-    const char *name;
+    int tid;          /* 0 once threads have been merged */
+    const char *name; /* NULL if a core file does not tell it */
     PmState state;
     const char *experiments; /* a set: see experiments.h */
     const PmStack *stack;
@@ -75,12 +77,23 @@ PmOrigin *pm_origin_create(PmId id, int pid, const char *program, json_t *labels
 void pm_origin_unref(PmOrigin *origin);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmOrigin, pm_origin_unref)
 
+/* The signal that a core file was written for. */
+typedef struct {
+    int number; /* 0 if there was none */
+    int tid;
+    gboolean has_address;
+    guint64 address; /* of the fault */
+} PmSignal;
+
+char *pm_signal_name(int number);
+
 /* The origin and the time identify a capture everywhere. */
 typedef struct {
     PmOrigin *origin;
-    gint64 time_us;
+    gint64 time_us; /* of a core file, it may be PM_UNKNOWN */
     const char *engine;
-    gint64 pause;  /* the longest that any thread was stopped */
+    gint64 pause; /* the longest that any thread was stopped; PM_UNKNOWN for a core file */
+    PmSignal signal;
     gint64 period; /* the mean gap between captures when this one was due; 0 for a lone one */
     double weight; /* how many processes this one stands for, when targets were drawn by lot */
     PmHeap heap;

@@ -124,7 +124,8 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
             profile->left_out += sample->count;
             continue;
         }
-        PmEntry addition = {sample->stack, grouping == PM_GROUP_THREAD ? sample->name : process,
+        const char *thread = sample->name ? sample->name : pm_pool_text(pool, "[unknown]");
+        PmEntry addition = {sample->stack, grouping == PM_GROUP_THREAD ? thread : process,
                             sample->count, sample->count * seconds};
         const PmEntry *entry = pm_profile_add(profile, &addition);
         samples += sample->count;

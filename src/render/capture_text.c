@@ -54,7 +54,7 @@ static GPtrArray *group_by_stack(const PmCapture *capture, PmType type)
 
 static void write_states(GString *out, const GPtrArray *group)
 {
-    guint counts[PM_STATE_COUNT] = {0};
+    guint counts[PM_STATE_UNKNOWN + 1] = {0};
     for (guint i = 0; i < group->len; i++)
         counts[member(group, i)->state]++;
     for (int state = 0; state < PM_STATE_COUNT; state++) {
@@ -88,8 +88,9 @@ static void write_heading(GString *out, const GPtrArray *group, gboolean with_ex
         write_experiments(out, member(group, 0)->experiments);
     for (guint i = 0; i < MIN(group->len, MAX_NAMED_THREADS); i++) {
         g_string_append(out, i == 0 ? ": " : ", ");
-        pm_text_append_inert(out, member(group, i)->name);
-        g_string_append_printf(out, " (%d)", member(group, i)->tid);
+        const PmSample *sample = member(group, i);
+        pm_text_append_inert(out, sample->name ? sample->name : "");
+        g_string_append_printf(out, sample->name ? " (%d)" : "%d", sample->tid);
     }
     if (group->len > MAX_NAMED_THREADS)
         g_string_append_printf(out, " and %u more", group->len - MAX_NAMED_THREADS);
@@ -128,10 +129,12 @@ static PmQuantity figure_text(const PmHeap *heap, PmHeapFigure figure)
 
 static void write_heap(GString *out, const PmHeap *heap)
 {
-    g_string_append_printf(out, "\nMemory: %s resident (RSS), %s anonymous, %s in swap\n",
-                           figure_text(heap, PM_HEAP_RSS).text,
-                           figure_text(heap, PM_HEAP_ANONYMOUS).text,
-                           figure_text(heap, PM_HEAP_SWAP).text);
+    g_string_append_c(out, '\n');
+    if (heap->figure[PM_HEAP_RSS] >= 0)
+        g_string_append_printf(out, "Memory: %s resident (RSS), %s anonymous, %s in swap\n",
+                               figure_text(heap, PM_HEAP_RSS).text,
+                               figure_text(heap, PM_HEAP_ANONYMOUS).text,
+                               figure_text(heap, PM_HEAP_SWAP).text);
     gint64 arenas = heap->figure[PM_HEAP_ARENAS];
     if (arenas >= 0)
         g_string_append_printf(
@@ -142,6 +145,33 @@ static void write_heap(GString *out, const PmHeap *heap)
             pm_plural(arenas), figure_text(heap, PM_HEAP_MMAPPED).text);
     else if (heap->allocator)
         g_string_append_printf(out, "Heap:   %s, whose totals were not read\n", heap->allocator);
+}
+
+static void write_signal(GString *out, const PmSignal *signal)
+{
+    g_autofree char *name = pm_signal_name(signal->number);
+    g_string_append_printf(out, "Signal: %s in thread %d", name, signal->tid);
+    if (signal->has_address)
+        g_string_append_printf(out, ", at address 0x%lx", signal->address);
+    g_string_append_c(out, '\n');
+}
+
+/* The thread that got the signal gets a group of its own, ahead of the others. */
+static void single_out(GPtrArray *groups, int tid)
+{
+    for (guint i = 0; i < groups->len; i++) {
+        GPtrArray *group = groups->pdata[i];
+        for (guint j = 0; j < group->len; j++) {
+            if (member(group, j)->tid != tid)
+                continue;
+            GPtrArray *alone = g_ptr_array_new();
+            g_ptr_array_add(alone, g_ptr_array_remove_index(group, j));
+            if (group->len == 0)
+                g_ptr_array_remove_index(groups, i);
+            g_ptr_array_insert(groups, 0, alone);
+            return;
+        }
+    }
 }
 
 void pm_capture_write_text(GString *out, const PmCapture *capture, PmType type)
@@ -156,13 +186,20 @@ void pm_capture_write_text(GString *out, const PmCapture *capture, PmType type)
     g_string_append(out, type == PM_TYPE_CPU ? "; only running ones are shown\n" : "\n");
 
     g_autoptr(GPtrArray) groups = group_by_stack(capture, type);
+    if (capture->signal.number != 0) {
+        write_signal(out, &capture->signal);
+        single_out(groups, capture->signal.tid);
+    }
     for (guint i = 0; i < groups->len; i++) {
         write_heading(out, groups->pdata[i], is_mixed);
         write_stack(out, member(groups->pdata[i], 0)->stack);
     }
     write_heap(out, &capture->heap);
-    g_string_append_printf(out, "Pause:  %s (engine %s)\n",
-                           capture->pause > 0 ? pm_duration_text(capture->pause).text
-                                              : "none, no thread was stopped",
-                           capture->engine);
+    if (capture->pause == PM_UNKNOWN)
+        g_string_append_printf(out, "Source: a core file (engine %s)\n", capture->engine);
+    else
+        g_string_append_printf(out, "Pause:  %s (engine %s)\n",
+                               capture->pause > 0 ? pm_duration_text(capture->pause).text
+                                                  : "none, no thread was stopped",
+                               capture->engine);
 }

@@ -1,6 +1,7 @@
 #include "sampler/engines.h"
 
 #include "base/log.h"
+#include "capture/copier.h"
 #include "gdb/attach.h"
 #include "gdb/offline.h"
 #include "unwind/adopt.h"
@@ -11,6 +12,29 @@ static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk
 {
     thread->stack = pm_frames_name(input->space, input->pool, thread->kernel_stack, walk->sites,
                                    walk->complete);
+}
+
+/* A stack that overflowed has its pointer in the guard below it, which a core may not have. */
+static void copy_from_core(PmSpace *space, PmThread *thread)
+{
+    PmCopier copier = {pm_space_process(space), pm_space_maps(space), thread};
+    guint64 sp = thread->registers.value[pm_arch.sp];
+    const PmMapping *stack = pm_maps_at_or_after(copier.maps, sp);
+    if (stack && !stack->writable)
+        stack = pm_maps_at_or_after(copier.maps, stack->end);
+    pm_copier_stage(&copier, stack ? MAX(sp, stack->start) : sp, 0);
+    pm_copier_commit(&copier);
+}
+
+static gboolean retake(const PmEngineInput *input, PmThread *thread, guint64 address)
+{
+    const PmMaps *maps = pm_space_maps(input->space);
+    if (input->snapshot)
+        return pm_snapshot_retake(input->snapshot, maps, thread, address);
+    if (!pm_copier_extend(maps, thread, address))
+        return FALSE;
+    copy_from_core(input->space, thread);
+    return TRUE;
 }
 
 static void unwind_natively(const PmEngineInput *input, PmThread *thread, gboolean *has_new_maps,
@@ -24,15 +48,15 @@ static void unwind_natively(const PmEngineInput *input, PmThread *thread, gboole
             pm_space_refresh(input->space, NULL);
             pm_walk_stack(input->space, &thread->stack_memory, &thread->registers, walk);
         }
-        if (walk->missed == 0 || retakes == MAX_RETAKES ||
-            !pm_snapshot_retake(input->snapshot, pm_space_maps(input->space), thread, walk->missed))
+        if (walk->missed == 0 || retakes == MAX_RETAKES || !retake(input, thread, walk->missed))
             break;
     }
     set_stack(input, thread, walk);
 }
 
 /* GDB's stack replaces the native one where GDB reached the root by unwind tables alone. */
-static gboolean adopt_from_gdb(const PmEngineInput *input, PmGdbBatch *batch)
+static gboolean adopt_from_gdb(const PmEngineInput *input, const GPtrArray *threads,
+                               PmGdbBatch *batch)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GHashTable) frames = pm_gdb_batch_run(batch, &error);
@@ -40,7 +64,6 @@ static gboolean adopt_from_gdb(const PmEngineInput *input, PmGdbBatch *batch)
         pm_log_once("%s; the native engine finished the capture", error->message);
         return FALSE;
     }
-    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
     g_auto(PmWalk) walk = {0};
     for (guint i = 0; i < threads->len; i++) {
         PmThread *thread = threads->pdata[i];
@@ -54,14 +77,12 @@ static gboolean adopt_from_gdb(const PmEngineInput *input, PmGdbBatch *batch)
     return TRUE;
 }
 
-static gboolean run_on_snapshot(const PmEngineInput *input, PmCapture *capture, GError **error)
+static gboolean unwind_copies(const PmEngineInput *input, const GPtrArray *threads,
+                              PmCapture *capture, GError **error)
 {
-    if (!pm_snapshot_take(input->snapshot, pm_space_maps(input->space), error))
-        return FALSE;
     g_autoptr(PmGdbBatch) batch = input->settings->engine == PM_ENGINE_GDB
                                       ? pm_gdb_batch_create(&input->settings->gdb, input->space)
                                       : NULL;
-    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
     g_auto(PmWalk) walk = {0};
     gboolean has_new_maps = FALSE;
     for (guint i = 0; i < threads->len; i++) {
@@ -76,10 +97,24 @@ static gboolean run_on_snapshot(const PmEngineInput *input, PmCapture *capture, 
     }
     if (!pm_space_confirm(input->space, error))
         return FALSE;
-    capture->engine = batch && adopt_from_gdb(input, batch) ? "gdb" : "native";
+    capture->engine = batch && adopt_from_gdb(input, threads, batch) ? "gdb" : "native";
     for (guint i = 0; i < threads->len; i++)
         pm_thread_drop_copy(threads->pdata[i]);
     return TRUE;
+}
+
+static gboolean run_on_snapshot(const PmEngineInput *input, PmCapture *capture, GError **error)
+{
+    return pm_snapshot_take(input->snapshot, pm_space_maps(input->space), error) &&
+           unwind_copies(input, pm_snapshot_threads(input->snapshot), capture, error);
+}
+
+gboolean pm_engine_run_on_core(const PmEngineInput *input, const GPtrArray *threads,
+                               PmCapture *capture, GError **error)
+{
+    for (guint i = 0; i < threads->len; i++)
+        copy_from_core(input->space, threads->pdata[i]);
+    return unwind_copies(input, threads, capture, error);
 }
 
 static void read_tags(void *data)

@@ -8,8 +8,12 @@ typedef struct {
     const PmSamplerSettings *settings;
     PmPool *pool;
     PmSpace *space;
-    PmSnapshot *snapshot;
+    PmSnapshot *snapshot; /* NULL for a core file */
 } PmEngineInput;
 
 /* Gives each of the snapshot's threads its stack, and sets the capture's engine and pause. */
 gboolean pm_engine_run(const PmEngineInput *input, PmCapture *capture, GError **error);
+
+/* Likewise for threads (PmThread) whose registers are set, and whose memory does not change. */
+gboolean pm_engine_run_on_core(const PmEngineInput *input, const GPtrArray *threads,
+                               PmCapture *capture, GError **error);

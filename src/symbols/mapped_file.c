@@ -72,8 +72,14 @@ static int open_by_path(const PmProcess *process, const PmMapping *mapping)
     return mapping->deleted ? -1 : pm_root_open(process, mapping->path);
 }
 
-PmElfFile *pm_mapped_file_open(const PmProcess *process, const PmMaps *maps,
-                               const PmMapping *mapping, guint64 *bias)
+static PmElfFile *open_remembered(const PmProcess *process, const PmMapping *mapping, guint64 *bias)
+{
+    g_autoptr(PmElfFile) file =
+        pm_elf_file_open(process->remains->open_mapped(process->remains, mapping));
+    return file && find_bias(file, mapping, bias) ? g_steal_pointer(&file) : NULL;
+}
+
+static PmElfFile *open_live(const PmProcess *process, const PmMapping *mapping, guint64 *bias)
 {
     static int (*const routes[])(const PmProcess *, const PmMapping *) = {
         open_executable, open_through_map_files, open_by_path};
@@ -82,8 +88,24 @@ PmElfFile *pm_mapped_file_open(const PmProcess *process, const PmMaps *maps,
         if (file && find_bias(file, mapping, bias) && matches_memory(process, file, *bias))
             return g_steal_pointer(&file);
     }
-    if (mapping->inode == 0 && !g_str_equal(mapping->path, "[vdso]"))
-        return NULL;
+    return NULL;
+}
+
+/* A core mostly leaves code out, and may keep just the first page of it. */
+static gboolean is_code_in_memory(const PmProcess *process, const PmMapping *mapping)
+{
+    guint8 last;
+    return !process->remains ||
+           pm_memory_read(&process->memory, mapping->end - 1, &last, sizeof last);
+}
+
+PmElfFile *pm_mapped_file_open(const PmProcess *process, const PmMaps *maps,
+                               const PmMapping *mapping, guint64 *bias)
+{
+    PmElfFile *file = (process->remains ? open_remembered : open_live)(process, mapping, bias);
+    if (file || (mapping->inode == 0 && !g_str_equal(mapping->path, "[vdso]")) ||
+        !is_code_in_memory(process, mapping))
+        return file;
     g_autoptr(PmElfFile) image = pm_elf_file_open(pm_image_assemble(process, maps, mapping));
     return image && find_bias(image, mapping, bias) ? g_steal_pointer(&image) : NULL;
 }

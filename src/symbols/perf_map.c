@@ -94,8 +94,10 @@ static void consume(PmPerfMap *map, int fd)
     read_tail(fd, map->consumed, map->tail);
 }
 
-gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process)
+int pm_perf_map_open(PmPerfMap *map, const PmProcess *process)
 {
+    if (process->remains)
+        return process->remains->open_perf_map(process->remains);
     if (map->inner_pid == 0)
         map->inner_pid = pm_inner_id(process->pid);
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->inner_pid);
@@ -104,11 +106,19 @@ gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process)
     /* Anyone can write to /tmp, and an earlier process may have had this PID. */
     if (fd < 0 || fstat(fd, &file) != 0 || (file.st_uid != process->uid && file.st_uid != 0) ||
         file.st_mtime < pm_process_start_seconds(process) - 1)
+        return -1;
+    return g_steal_fd(&fd);
+}
+
+gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process)
+{
+    pm_autofd int fd = pm_perf_map_open(map, process);
+    if (fd < 0)
         return FALSE;
-    if (file.st_size <= MAX_FILE)
+    if (lseek(fd, 0, SEEK_END) <= MAX_FILE)
         consume(map, fd);
     else
-        pm_log_once("%s of process %d is past the limit of 512 MiB", path, process->pid);
+        pm_log_once("the perf map of process %d is past the limit of 512 MiB", process->pid);
     return TRUE;
 }
 

@@ -9,6 +9,9 @@ typedef struct PmPerfMap PmPerfMap;
 PmPerfMap *pm_perf_map_create(void);
 void pm_perf_map_destroy(PmPerfMap *map);
 
+/* Opens the process's file, if it has one that can be trusted; else -1. */
+int pm_perf_map_open(PmPerfMap *map, const PmProcess *process);
+
 /* Reads what the process has written since the last call. FALSE if it has no map. */
 gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process);
 

@@ -203,9 +203,12 @@ static const char *perf_map_advice(PmSpace *space)
 
 gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position)
 {
-    /* The binaries of a process that has gone cannot be opened, and look like generated code. */
+    /* The binaries of a process that has gone may be out of reach, and look like generated code. */
+    const PmMapping *mapping = pm_maps_find(space->maps, address);
+    gboolean may_be_binary = space->is_in_doubt || (space->process->remains && mapping &&
+                                                    mapping->inode != 0 && !mapping->deleted);
     if (!space->has_read_perf_map && !pm_perf_map_update(space->perf_map, space->process) &&
-        !space->is_in_doubt)
+        !may_be_binary)
         pm_log_once("process %d runs generated code, and has no perf map to name it: %s",
                     space->process->pid, perf_map_advice(space));
     space->has_read_perf_map = TRUE;

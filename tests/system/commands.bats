@@ -56,7 +56,7 @@ END
 }
 
 @test "a folder of src includes only from the rows above its own" {
-    rows=(base "profile proc" "capture symbols container codec diff" "gdb unwind heap store render"
+    rows=(base "profile proc" "capture symbols container codec diff" "corefile gdb unwind heap store render"
         "sampler upload" "daemon collector" cli)
     allowed="scripts share"
     for row in "${rows[@]}"; do

@@ -1,0 +1,59 @@
+#include "corefile/annex.h"
+
+#include "base/file.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define MARK "pmprof-annex-v1"
+
+enum { MAX_INDEX = 16 << 20 };
+
+typedef struct {
+    guint64 index_size;
+    char mark[sizeof MARK];
+} Footer;
+
+char *pm_annex_mapped_name(const PmMapping *mapping)
+{
+    return g_strdup_printf("mapped-%lu-%lu", mapping->device, mapping->inode);
+}
+
+json_t *pm_annex_read(const PmCoreSegments *core)
+{
+    Footer footer;
+    gsize end = core->size - sizeof footer;
+    memcpy(&footer, core->bytes + end, sizeof footer);
+    if (memcmp(footer.mark, MARK, sizeof MARK) != 0 || footer.index_size > MIN(end, MAX_INDEX))
+        return NULL;
+    return pm_json_parse((const char *)core->bytes + end - footer.index_size, footer.index_size,
+                         NULL);
+}
+
+const guint8 *pm_annex_part(const PmCoreSegments *core, const json_t *index, const char *name,
+                            gsize *size)
+{
+    const json_t *part = json_object_get(json_object_get(index, "parts"), name);
+    gsize offset = (gsize)json_integer_value(json_array_get(part, 0));
+    *size = (gsize)json_integer_value(json_array_get(part, 1));
+    return part && offset <= core->size && *size <= core->size - offset ? core->bytes + offset
+                                                                        : NULL;
+}
+
+gboolean pm_annex_add(int fd, json_t *index, const char *name, const void *bytes, gsize size)
+{
+    if (!json_object_get(index, "parts"))
+        json_object_set_new(index, "parts", json_object());
+    json_int_t offset = lseek(fd, 0, SEEK_END);
+    json_object_set_new(json_object_get(index, "parts"), name,
+                        json_pack("[II]", offset, (json_int_t)size));
+    return offset >= 0 && pm_write_all(fd, bytes, size);
+}
+
+gboolean pm_annex_finish(int fd, const json_t *index)
+{
+    g_autoptr(GString) text = pm_json_compact(index);
+    Footer footer = {text->len, MARK};
+    return lseek(fd, 0, SEEK_END) >= 0 && pm_write_all(fd, text->str, text->len) &&
+           pm_write_all(fd, &footer, sizeof footer);
+}

@@ -1,0 +1,29 @@
+/*
+ * What `pmprof-heap core` puts after GDB's core, where other tools do not look: the binaries, and
+ * what /proc knew. The parts are followed by their index in JSON, its size in 8 bytes, and a mark.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "corefile/segments.h"
+#include "proc/maps.h"
+
+/* Parts are named by a path in the process's root, by pm_annex_mapped_name, or by these. */
+#define PM_ANNEX_MAPS "maps"
+#define PM_ANNEX_STATUS "status"
+#define PM_ANNEX_PERF_MAP "perf-map"
+
+char *pm_annex_mapped_name(const PmMapping *mapping);
+
+/* The index, which is an object with the writer's facts too; NULL if the core has no annex. */
+json_t *pm_annex_read(const PmCoreSegments *core);
+
+/* A part's bytes, or NULL. `index` may be NULL. */
+const guint8 *pm_annex_part(const PmCoreSegments *core, const json_t *index, const char *name,
+                            gsize *size);
+
+/* Appends a part to the file and enters it in `index`, an object. FALSE sets errno. */
+gboolean pm_annex_add(int fd, json_t *index, const char *name, const void *bytes, gsize size);
+
+/* Ends the file with the index. FALSE sets errno. */
+gboolean pm_annex_finish(int fd, const json_t *index);

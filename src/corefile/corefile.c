@@ -1,0 +1,234 @@
+#include "corefile/corefile.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "corefile/annex.h"
+#include "corefile/files.h"
+#include "corefile/mappings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { PAGE = 4096 };
+
+struct PmCoreFile {
+    PmRemains remains;
+    PmCoreSegments *segments;
+    PmCoreNotes notes;
+    json_t *annex;
+    GString *maps_text;
+    PmCoreFiles files;
+    PmReplica *replica;
+    PmProcess *process;
+};
+
+void pm_core_source_deinit(PmCoreSource *source)
+{
+    g_free(source->path);
+    g_free(source->root);
+    g_free(source->executable);
+}
+
+static int open_proc(const PmRemains *remains, const char *name)
+{
+    const PmCoreFile *core = (const PmCoreFile *)remains;
+    if (!g_str_equal(name, PM_ANNEX_MAPS))
+        return pm_core_files_open_part(&core->files, name);
+    int fd = pm_memory_file(core->maps_text->str, core->maps_text->len, NULL);
+    if (fd >= 0)
+        lseek(fd, 0, SEEK_SET);
+    return fd;
+}
+
+static int open_path(const PmRemains *remains, const char *path)
+{
+    return pm_core_files_open_path(&((const PmCoreFile *)remains)->files, path);
+}
+
+static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
+{
+    return pm_core_files_open_mapped(&((const PmCoreFile *)remains)->files, mapping);
+}
+
+static int open_perf_map(const PmRemains *remains)
+{
+    const PmCoreFile *core = (const PmCoreFile *)remains;
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", core->process->pid);
+    return core->annex ? pm_core_files_open_part(&core->files, PM_ANNEX_PERF_MAP)
+                       : pm_core_files_open_unchanged(&core->files, path);
+}
+
+/* Whole pages, since GDB does not align segments with the file's blocks. */
+static void mark_used(GArray *used, PmRange area, guint64 from, guint64 to)
+{
+    guint64 size = area.end - area.start;
+    PmRange range = {area.start + from / PAGE * PAGE,
+                     area.start + MIN((to + PAGE - 1) / PAGE * PAGE, size)};
+    PmRange *last = used->len > 0 ? &g_array_index(used, PmRange, used->len - 1) : NULL;
+    if (last && last->start >= area.start && last->end >= range.start)
+        last->end = range.end;
+    else
+        g_array_append_val(used, range);
+}
+
+/* `*data` is the run of data in the file that was found last. */
+static void skip_holes(const PmCoreFile *core, const Elf64_Phdr *load, PmRange area, PmRange *data)
+{
+    int fd = core->segments->fd;
+    guint64 end = load->p_offset + load->p_filesz;
+    for (guint64 at = load->p_offset; at < end; at = data->end) {
+        if (at < data->start || at >= data->end) {
+            off_t start = lseek(fd, (off_t)at, SEEK_DATA);
+            if (start < 0 && errno == ENXIO)
+                return;
+            off_t hole = start < 0 ? -1 : lseek(fd, start, SEEK_HOLE);
+            *data = hole > start ? (PmRange){(guint64)start, (guint64)hole} : (PmRange){at, end};
+        }
+        if (data->start >= end)
+            return;
+        mark_used(core->replica->used, area, MAX(at, data->start) - load->p_offset,
+                  MIN(data->end, end) - load->p_offset);
+    }
+}
+
+static void add_areas(const PmCoreFile *core)
+{
+    PmRange data = {0};
+    for (guint i = 0; i < core->segments->loads->len; i++) {
+        const Elf64_Phdr *load = &g_array_index(core->segments->loads, Elf64_Phdr, i);
+        if (load->p_filesz == 0)
+            continue;
+        PmArea area = {{load->p_vaddr, load->p_vaddr + load->p_filesz},
+                       (guint8 *)core->segments->bytes + load->p_offset};
+        g_array_append_val(core->replica->areas, area);
+        skip_holes(core, load, area.range, &data);
+    }
+}
+
+static void add_maps(PmCoreFile *core)
+{
+    gsize size;
+    const guint8 *saved = pm_annex_part(core->segments, core->annex, PM_ANNEX_MAPS, &size);
+    core->maps_text = saved ? g_string_new_len((const char *)saved, (gssize)size)
+                            : pm_core_mappings_text(core->segments, &core->notes, core->replica);
+    core->replica->maps = pm_maps_parse(core->maps_text->str);
+    if (!saved && core->notes.files->len == 0)
+        pm_log("the core does not list its mapped files, so it gives no names. The kernel leaves "
+               "out a list that is longer than kernel.core_file_note_size_limit.");
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    return PM_COMPARE(((const PmReplicaThread *)a)->tid, ((const PmReplicaThread *)b)->tid);
+}
+
+/* A plain core has only the name of the first thread. */
+static void name_threads(const PmCoreFile *core)
+{
+    GArray *threads = core->replica->threads;
+    g_array_sort(threads, compare_threads);
+    for (guint i = 0; i < threads->len; i++) {
+        PmReplicaThread *thread = &g_array_index(threads, PmReplicaThread, i);
+        g_autofree char *tid = g_strdup_printf("%d", thread->tid);
+        const char *name =
+            json_string_value(json_object_get(json_object_get(core->annex, "threads"), tid));
+        if (name || thread->tid == core->notes.pid)
+            g_strlcpy(thread->name, name ? name : core->notes.name, sizeof thread->name);
+    }
+}
+
+static void add_process(PmCoreFile *core)
+{
+    const PmCoreNotes *notes = &core->notes;
+    const PmMapping *program = pm_maps_find(core->replica->maps, notes->entry_point);
+    core->remains =
+        (PmRemains){&core->replica->memory, open_proc, open_path, open_mapped, open_perf_map};
+    PmProcess *process = core->process = pm_process_from_remains(&core->remains);
+    /* GDB gives the ID of the thread that it attached to, if the first one had exited. */
+    json_int_t pid = json_integer_value(json_object_get(core->annex, "pid"));
+    process->pid = pid > 0 && pid <= G_MAXINT ? (int)pid : notes->pid;
+    process->uid = notes->uid;
+    process->gid = notes->gid;
+    process->program = g_strdup(program && *program->path ? program->path : notes->name);
+    process->entry_point = notes->entry_point;
+    process->stat.stack_start = notes->in_stack;
+    process->stat.threads = (int)core->replica->threads->len;
+    g_strlcpy(process->stat.name, notes->name, sizeof process->stat.name);
+}
+
+static gboolean open_inputs(PmCoreFile *core, const PmCoreSource *source, GError **error)
+{
+    const char *root = source->root ? source->root : "/";
+    if ((core->files.root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return pm_fail_errno(error, "cannot use %s as the root", root);
+    if (source->executable && access(source->executable, R_OK) != 0)
+        return pm_fail_errno(error, "cannot read %s", source->executable);
+    int fd = open(source->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return pm_fail_errno(error, "cannot read %s", source->path);
+    if (!(core->segments = pm_core_segments_open(fd, source->path, error)))
+        return FALSE;
+    if (pm_core_notes_read(core->segments, &core->notes, core->replica->threads, error))
+        return TRUE;
+    g_prefix_error(error, "cannot read the core %s: ", source->path);
+    return FALSE;
+}
+
+PmCoreFile *pm_core_file_open(const PmCoreSource *source, GError **error)
+{
+    g_autoptr(PmCoreFile) core = g_new0(PmCoreFile, 1);
+    core->replica = pm_replica_create(&core->files.memory);
+    if (!open_inputs(core, source, error))
+        return NULL;
+    core->annex = pm_annex_read(core->segments);
+    add_areas(core);
+    add_maps(core);
+    name_threads(core);
+    core->files = (PmCoreFiles){.core = core->segments,
+                                .annex = core->annex,
+                                .replica = core->replica,
+                                .root = core->files.root,
+                                .root_name = source->root,
+                                .executable = source->executable,
+                                .entry_point = core->notes.entry_point};
+    pm_core_files_init(&core->files);
+    add_process(core);
+    return g_steal_pointer(&core);
+}
+
+void pm_core_file_close(PmCoreFile *core)
+{
+    g_clear_pointer(&core->process, pm_process_close);
+    pm_core_files_deinit(&core->files);
+    pm_close(&core->files.root);
+    pm_replica_destroy(core->replica);
+    g_autoptr(GString) maps_text = core->maps_text;
+    json_decref(core->annex);
+    pm_core_notes_deinit(&core->notes);
+    g_clear_pointer(&core->segments, pm_core_segments_close);
+    g_free(core);
+}
+
+PmProcess *pm_core_file_process(PmCoreFile *core)
+{
+    return core->process;
+}
+
+PmReplica *pm_core_file_replica(PmCoreFile *core)
+{
+    return core->replica;
+}
+
+PmSignal pm_core_file_signal(const PmCoreFile *core)
+{
+    return core->notes.signal;
+}
+
+gint64 pm_core_file_time_us(const PmCoreFile *core)
+{
+    json_int_t time_us = json_integer_value(json_object_get(core->annex, "time_us"));
+    return time_us > 0 ? time_us : PM_UNKNOWN;
+}

@@ -1,0 +1,30 @@
+/* A core file, from the kernel or from GDB, in the shape of a process and a replica of it. */
+#pragma once
+
+#include "capture/replica.h"
+#include "proc/process.h"
+#include "profile/capture.h"
+
+typedef struct {
+    char *path;
+    char *root;       /* where the process's files are; NULL for / */
+    char *executable; /* stands in for the program; may be NULL */
+} PmCoreSource;
+
+void pm_core_source_deinit(PmCoreSource *source);
+
+typedef struct PmCoreFile PmCoreFile;
+
+/* The source must outlive the result. */
+PmCoreFile *pm_core_file_open(const PmCoreSource *source, GError **error);
+void pm_core_file_close(PmCoreFile *core);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmCoreFile, pm_core_file_close)
+
+/* These belong to the core. Threads are in the order of their IDs; an unknown name is empty. */
+PmProcess *pm_core_file_process(PmCoreFile *core);
+PmReplica *pm_core_file_replica(PmCoreFile *core);
+
+PmSignal pm_core_file_signal(const PmCoreFile *core);
+
+/* When it was taken, or PM_UNKNOWN. */
+gint64 pm_core_file_time_us(const PmCoreFile *core);

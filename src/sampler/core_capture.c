@@ -1,0 +1,71 @@
+#include "sampler/core_capture.h"
+
+#include "profile/labels.h"
+#include "sampler/engines.h"
+#include "sampler/heap_figures.h"
+#include "sampler/tags.h"
+
+/* The host that reads a core need not be the one that wrote it, so there is no label for that. */
+static PmOrigin *create_origin(const PmSamplerSettings *settings, const PmProcess *process)
+{
+    g_autofree char *service = g_path_get_basename(process->program);
+    g_autofree char *pid = g_strdup_printf("%d", process->pid);
+    g_autoptr(json_t) labels = json_object();
+    pm_labels_set(labels, "service", service);
+    pm_labels_set(labels, "pid", pid);
+    json_object_update(labels, settings->labels);
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_number(fields, process->pid);
+    pm_id_add_text(fields, process->program);
+    return pm_origin_create(pm_id_finish(fields), process->pid, process->program, labels);
+}
+
+static GPtrArray *list_threads(const PmReplica *replica)
+{
+    GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)pm_thread_destroy);
+    for (guint i = 0; i < replica->threads->len; i++) {
+        const PmReplicaThread *kept = &g_array_index(replica->threads, PmReplicaThread, i);
+        PmThread *thread = pm_thread_create(kept->tid);
+        thread->registers = kept->registers;
+        g_strlcpy(thread->name, kept->name, sizeof thread->name);
+        g_ptr_array_add(threads, thread);
+    }
+    return threads;
+}
+
+static void add_samples(const PmEngineInput *input, const GPtrArray *threads, PmCapture *capture)
+{
+    g_autofree char *experiments = pm_tags_fixed_experiments(input->settings, input->space);
+    for (guint i = 0; i < threads->len; i++) {
+        const PmThread *thread = threads->pdata[i];
+        PmSample sample = {
+            .tid = thread->tid,
+            .name = *thread->name ? pm_pool_text(input->pool, thread->name) : NULL,
+            .state = PM_STATE_UNKNOWN,
+            .experiments = pm_pool_text(input->pool, experiments),
+            .stack = thread->stack,
+            .count = 1,
+        };
+        g_array_append_val(capture->samples, sample);
+    }
+}
+
+PmCapture *pm_core_capture(const PmSamplerSettings *settings, const PmCoreSource *source,
+                           PmPool *pool, GError **error)
+{
+    g_autoptr(PmSubject) subject = pm_subject_open_core(settings, source, error);
+    if (!subject)
+        return NULL;
+    PmEngineInput input = {settings, pool, subject->space, NULL};
+    g_autoptr(PmOrigin) origin = create_origin(settings, subject->process);
+    g_autoptr(PmCapture) capture = pm_capture_create(origin);
+    g_autoptr(GPtrArray) threads = list_threads(subject->core);
+    if (!pm_engine_run_on_core(&input, threads, capture, error))
+        return NULL;
+    add_samples(&input, threads, capture);
+    pm_heap_figures_read(settings, subject->space, &capture->heap);
+    capture->time_us = pm_core_file_time_us(subject->core_file);
+    capture->signal = pm_core_file_signal(subject->core_file);
+    capture->pause = PM_UNKNOWN;
+    return g_steal_pointer(&capture);
+}
