@@ -35,6 +35,7 @@ libpmprof_a_SOURCES = \
 	src/profile/stack.c src/profile/stack.h \
 	src/profile/tree.c src/profile/tree.h \
 	src/proc/family.c src/proc/family.h \
+	src/proc/headroom.c src/proc/headroom.h \
 	src/proc/kernel_stack.c src/proc/kernel_stack.h \
 	src/proc/maps.c src/proc/maps.h \
 	src/proc/memory.h \
@@ -49,8 +50,11 @@ libpmprof_a_SOURCES = \
 	src/capture/call.c src/capture/call.h \
 	src/capture/copier.c src/capture/copier.h \
 	src/capture/descriptor.c src/capture/descriptor.h \
+	src/capture/freeze.c src/capture/freeze.h \
+	src/capture/mirror.c src/capture/mirror.h \
 	src/capture/pass.c src/capture/pass.h \
 	src/capture/replica.c src/capture/replica.h \
+	src/capture/replicate.c src/capture/replicate.h \
 	src/capture/scheduling.c src/capture/scheduling.h \
 	src/capture/snapshot.c src/capture/snapshot.h \
 	src/capture/stop.c src/capture/stop.h \
@@ -59,6 +63,7 @@ libpmprof_a_SOURCES = \
 	src/capture/tls.c src/capture/tls.h \
 	src/capture/tracer.c src/capture/tracer.h \
 	src/symbols/binary.c src/symbols/binary.h \
+	src/symbols/data_names.c src/symbols/data_names.h \
 	src/symbols/debug_files.c src/symbols/debug_files.h \
 	src/symbols/debuginfod.c src/symbols/debuginfod.h \
 	src/symbols/elf_file.c src/symbols/elf_file.h \
@@ -122,9 +127,18 @@ libpmprof_a_SOURCES = \
 	src/unwind/shape.c src/unwind/shape.h \
 	src/unwind/walk.c src/unwind/walk.h \
 	src/heap/allocator.c src/heap/allocator.h \
+	src/heap/block_types.c src/heap/block_types.h \
 	src/heap/glibc.c src/heap/glibc.h \
+	src/heap/glibc_blocks.c src/heap/glibc_blocks.h \
+	src/heap/glibc_caches.c src/heap/glibc_caches.h \
 	src/heap/glibc_layout.c src/heap/glibc_layout.h \
+	src/heap/graph.c src/heap/graph.h \
+	src/heap/inspect.c src/heap/inspect.h \
 	src/heap/jemalloc.h \
+	src/heap/object_text.c src/heap/object_text.h \
+	src/heap/reach.c src/heap/reach.h \
+	src/heap/roots.c src/heap/roots.h \
+	src/heap/tally.c src/heap/tally.h \
 	src/store/db.c src/store/db.h \
 	src/store/loader.c src/store/loader.h \
 	src/store/migrate.c src/store/migrate.h \
@@ -134,6 +148,7 @@ libpmprof_a_SOURCES = \
 	src/store/store.c src/store/store.h \
 	src/store/write.c src/store/write.h \
 	src/render/capture_text.c src/render/capture_text.h \
+	src/render/census_text.c src/render/census_text.h \
 	src/render/chart.c src/render/chart.h \
 	src/render/diff_json.c src/render/diff_json.h \
 	src/render/diff_report.c src/render/diff_report.h \
@@ -146,11 +161,13 @@ libpmprof_a_SOURCES = \
 	src/render/verdict.c src/render/verdict.h \
 	src/render/web_assets.c src/render/web_assets.h \
 	src/sampler/caller.h \
+	src/sampler/census.c src/sampler/census.h \
 	src/sampler/core_capture.c src/sampler/core_capture.h \
 	src/sampler/engines.c src/sampler/engines.h \
 	src/sampler/environment.c src/sampler/environment.h \
 	src/sampler/heap_figures.c src/sampler/heap_figures.h \
 	src/sampler/recording.c src/sampler/recording.h \
+	src/sampler/root_names.c src/sampler/root_names.h \
 	src/sampler/roster.c src/sampler/roster.h \
 	src/sampler/sampler.c src/sampler/sampler.h \
 	src/sampler/schedule.c src/sampler/schedule.h \
@@ -178,6 +195,56 @@ libpmprof_a_SOURCES = \
 	src/collector/server.c src/collector/server.h \
 	src/cli/config.c src/cli/config.h \
 	src/cli/heap.h \
+	src/cli/heap_census.c \
+	src/cli/options.c src/cli/options.h \
+	src/cli/output.c src/cli/output.h \
+	src/cli/profile_output.c src/cli/profile_output.h \
+	src/cli/sampling_options.c src/cli/sampling_options.h \
+	src/cli/sources.c src/cli/sources.h \
+	src/cli/targets.c src/cli/targets.h \
+	src/cli/values.c src/cli/values.h \
+	src/corefile/annex.c src/corefile/annex.h \
+	src/corefile/corefile.c src/corefile/corefile.h \
+	src/corefile/files.c src/corefile/files.h \
+	src/corefile/header_page.c src/corefile/header_page.h \
+	src/corefile/mappings.c src/corefile/mappings.h \
+	src/corefile/notes.c src/corefile/notes.h \
+	src/corefile/segments.c src/corefile/segments.h
+	src/sampler/core_capture.c src/sampler/core_capture.h \
+	src/sampler/census.c src/sampler/census.h \
+	src/sampler/engines.c src/sampler/engines.h \
+	src/sampler/environment.c src/sampler/environment.h \
+	src/sampler/heap_figures.c src/sampler/heap_figures.h \
+	src/sampler/recording.c src/sampler/recording.h \
+	src/sampler/root_names.c src/sampler/root_names.h \
+	src/sampler/roster.c src/sampler/roster.h \
+	src/sampler/sampler.c src/sampler/sampler.h \
+	src/sampler/schedule.c src/sampler/schedule.h \
+	src/sampler/settings.c src/sampler/settings.h \
+	src/sampler/sites.c src/sampler/sites.h \
+	src/sampler/subject.c src/sampler/subject.h \
+	src/sampler/tag_finder.c src/sampler/tag_finder.h \
+	src/sampler/tag_mark.c src/sampler/tag_mark.h \
+	src/sampler/tags.c src/sampler/tags.h \
+	src/sampler/totals.c src/sampler/totals.h \
+	src/sampler/variable_option.c src/sampler/variable_option.h \
+	src/upload/client.c src/upload/client.h \
+	src/upload/drain.c src/upload/drain.h \
+	src/upload/reader.c src/upload/reader.h \
+	src/daemon/daemon.c src/daemon/daemon.h \
+	src/daemon/job.c src/daemon/job.h \
+	src/daemon/lanes.c src/daemon/lanes.h \
+	src/daemon/pins.c src/daemon/pins.h \
+	src/daemon/sampling.c src/daemon/sampling.h \
+	src/daemon/settings.c src/daemon/settings.h \
+	src/daemon/shipping.c src/daemon/shipping.h \
+	src/daemon/wake.c src/daemon/wake.h \
+	src/collector/api.c src/collector/api.h \
+	src/collector/listen.c src/collector/listen.h \
+	src/collector/server.c src/collector/server.h \
+	src/cli/config.c src/cli/config.h \
+	src/cli/heap.h \
+	src/cli/heap_census.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/output.c src/cli/output.h \
 	src/cli/profile_output.c src/cli/profile_output.h \
@@ -338,6 +405,9 @@ test_support = \
 	tests/targets/aarch64/locate.c \
 	tests/targets/aarch64/record.c \
 	tests/targets/aarch64/replay.c \
+	tests/targets/census/churn.c \
+	tests/targets/census/leaks.c \
+	tests/targets/census/objects.cc \
 	tests/targets/chaos.c \
 	tests/targets/deny.c \
 	tests/targets/filter.h \

@@ -40,8 +40,7 @@ static void confine(void *data)
     lower_limit(RLIMIT_DATA, spec->memory_limit);
     /* The child holds a target's stacks, which must not reach a disk. */
     lower_limit(RLIMIT_CORE, 0);
-    pm_autofd int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    pm_write_all(score, "1000", 4);
+    pm_volunteer_for_oom();
     if (spec->prepare && !spec->prepare(spec->prepare_data)) {
         static const char context[] = "cannot enter its sandbox: ";
         const char *reason = strerrordesc_np(errno);
@@ -114,4 +113,10 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
     pm_close(&pipes[0].fd);
     pm_close(&pipes[1].fd);
     return TRUE;
+}
+
+void pm_volunteer_for_oom(void)
+{
+    pm_autofd int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    pm_write_all(score, "1000", 4);
 }

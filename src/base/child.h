@@ -36,3 +36,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChildResult, pm_child_result_deinit)
  * killed at the end. It dies with the caller, and is the first choice of the OOM killer.
  */
 gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **error);
+
+/* Makes the calling process the first choice of the OOM killer. It makes system calls only. */
+void pm_volunteer_for_oom(void);

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     guint16 elf_machine;
     int register_count;
+    const char *register_names[PM_MAX_REGISTERS];
     gsize kernel_register_bytes;
     int sp, fp;
     int link; /* holds the return address after a call; -1 where a call pushes it */

@@ -8,6 +8,9 @@ enum { FP = 29, LR = 30, SP = 31, PC = 32, KERNEL_WORDS = 34, INSTRUCTION = 4 };
 const PmArch pm_arch = {
     .elf_machine = EM_AARCH64,
     .register_count = SP + 1,
+    .register_names = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
+                       "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
+                       "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp"},
     .kernel_register_bytes = KERNEL_WORDS * sizeof(guint64),
     .sp = SP,
     .fp = FP,

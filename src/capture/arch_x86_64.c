@@ -10,6 +10,8 @@ enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, 
 const PmArch pm_arch = {
     .elf_machine = EM_X86_64,
     .register_count = GENERAL + 1, /* the return address has a column of its own */
+    .register_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
+                       "r11", "r12", "r13", "r14", "r15"},
     .kernel_register_bytes = sizeof(struct user_regs_struct),
     .sp = RSP,
     .fp = RBP,

@@ -52,3 +52,11 @@ const guint8 *pm_replica_next_used(const PmReplica *replica, PmRange *range, PmR
     range->start = part->end;
     return pm_replica_at(replica, part->start, part->end - part->start);
 }
+
+gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping)
+{
+    const PmMapping *next = pm_maps_find(maps, mapping->end);
+    gboolean is_relro = !mapping->executable && mapping->inode != 0 && next && next->writable &&
+                        next->inode == mapping->inode;
+    return mapping->readable && !mapping->shared && (mapping->writable || is_relro);
+}

@@ -56,3 +56,7 @@ static inline guint64 pm_word_at(const guint8 *bytes)
     memcpy(&word, bytes, sizeof word);
     return word;
 }
+
+/* Whether the program can have stored pointers there: it is writable, or was until it was loaded.
+ */
+gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping);

@@ -231,3 +231,10 @@ gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir)
         pm_register_set(&thread->registers, pm_arch.syscall_arguments[i], field[i + 1]);
     return TRUE;
 }
+
+gboolean pm_thread_has_seccomp(const PmThread *thread, int task_dir)
+{
+    pm_autofd int fd = open_file(thread, task_dir, "status");
+    g_autoptr(GString) status = fd < 0 ? NULL : pm_read_all(fd, G_MAXINT);
+    return status && pm_status_number(status->str, "Seccomp") > 0;
+}

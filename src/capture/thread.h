@@ -72,3 +72,5 @@ double pm_thread_cpu_share(PmThread *thread, const PmStat *stat);
  * Failure sets errno, to EAGAIN if it is running after all.
  */
 gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir);
+
+gboolean pm_thread_has_seccomp(const PmThread *thread, int task_dir);

@@ -11,7 +11,7 @@
 #define TEXT_OR_JSON (PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON))
 #define COMMON_OPTIONS "pid name container output format debug-dir"
 #define CORE_OPTIONS "core root executable"
-#define CENSUS_OPTIONS CORE_OPTIONS " max-pause"
+#define CENSUS_OPTIONS CORE_OPTIONS " top max-pause"
 
 typedef struct {
     const char *name;
@@ -23,7 +23,11 @@ typedef struct {
 } Verb;
 
 static const Verb verbs[] = {
-    /* VERBS */
+    {"types", pm_heap_types, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
+    {"list", pm_heap_list, "type", TEXT_OR_JSON, CENSUS_OPTIONS},
+    {"show", pm_heap_show, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
+    {"why", pm_heap_why, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
+    {"leaks", pm_heap_leaks, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
     {0},
 };
 

@@ -27,7 +27,10 @@ void pm_changes_judge(PmChange *changes, guint count)
     guint tested = 0;
     for (PmChange *change = changes; change < changes + count; change++) {
         double t = fabs(pm_change_delta(change)) / change->error;
-        tested += change->is_tested;
+        /* A function that calls nothing has one test, not two. */
+        tested += change->is_tested && !(change->is_nested && change + 1 < changes + count &&
+                                         change->value[PM_SIDE_A] == change[1].value[PM_SIDE_A] &&
+                                         change->value[PM_SIDE_B] == change[1].value[PM_SIDE_B]);
         change->significant = FALSE;
         if (change->is_tested && t > hopeless)
             g_array_append_val(candidates,

@@ -11,7 +11,7 @@ typedef struct {
     double error, freedom; /* of B less A: its standard error, NaN if unknown, and the t's */
     gboolean is_tested;
     gboolean significant;
-    gboolean is_nested; /* it may only repeat another change, as a caller's total does */
+    gboolean is_nested; /* a total, whose self comes next; it may only repeat a callee's change */
 } PmChange;
 
 static inline double pm_change_delta(const PmChange *change)

@@ -13,7 +13,7 @@ struct PmBinary {
     Dwarf_CFI *eh_frame;
     PmSource *source;
     PmGoTable *go;
-    GArray *symbols, *extents;
+    GArray *symbols, *extents, *variables[2];
     GHashTable *unwind_cache;
 };
 
@@ -72,6 +72,8 @@ void pm_binary_unref(PmBinary *binary)
     g_hash_table_unref(binary->unwind_cache);
     g_clear_pointer(&binary->symbols, g_array_unref);
     g_clear_pointer(&binary->extents, g_array_unref);
+    for (gsize i = 0; i < G_N_ELEMENTS(binary->variables); i++)
+        g_clear_pointer(&binary->variables[i], g_array_unref);
     g_clear_pointer(&binary->source, pm_source_close);
     dwarf_cfi_end(binary->eh_frame);
     g_free(binary->go);
@@ -147,7 +149,7 @@ static const PmSymbol *find_symbol(PmBinary *binary, guint64 address)
 {
     if (!binary->symbols) {
         PmElfFile *files[] = {binary->file, binary->debug};
-        binary->symbols = pm_symtab_build(files, G_N_ELEMENTS(files));
+        binary->symbols = pm_symtab_build(files, G_N_ELEMENTS(files), STT_FUNC);
     }
     const PmSymbol *symbol = pm_ranges_before(binary->symbols, address);
     if (!symbol || address < symbol->range.end)
@@ -208,4 +210,13 @@ GArray *pm_binary_describe(PmBinary *binary, guint64 address)
         all[i].function = g_strdup(name);
     }
     return positions;
+}
+
+const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local)
+{
+    PmElfFile *files[] = {binary->file, binary->debug};
+    if (!binary->variables[thread_local])
+        binary->variables[thread_local] =
+            pm_symtab_build(files, G_N_ELEMENTS(files), thread_local ? STT_TLS : STT_OBJECT);
+    return binary->variables[thread_local];
 }

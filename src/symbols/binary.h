@@ -38,5 +38,8 @@ guint64 pm_binary_function_start(PmBinary *binary, guint64 address);
 /* As pm_source_lookup, but never empty. The symbol table has the last word on the function. */
 GArray *pm_binary_describe(PmBinary *binary, guint64 address);
 
+/* A sorted table of PmSymbol. A thread-local's place is its offset in the binary's block. */
+const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local);
+
 /* A table by address, for what the unwinder works out. It frees its values with g_free. */
 GHashTable *pm_binary_unwind_cache(const PmBinary *binary);

@@ -26,14 +26,21 @@ void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data)
     }
 }
 
-static gboolean collect_function(const char *name, const GElf_Sym *symbol, void *table)
+typedef struct {
+    GArray *table;
+    int type;
+} Collection;
+
+static gboolean collect(const char *name, const GElf_Sym *symbol, void *data)
 {
+    const Collection *collection = data;
     int type = GELF_ST_TYPE(symbol->st_info);
     gboolean is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
     /* Assembly often leaves a function without a type. */
-    if (type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && !is_local)) {
+    gboolean is_function = type == STT_GNU_IFUNC || (type == STT_NOTYPE && !is_local);
+    if ((is_function ? STT_FUNC : type) == collection->type) {
         PmSymbol entry = {{symbol->st_value, symbol->st_value + symbol->st_size}, name, is_local};
-        g_array_append_val((GArray *)table, entry);
+        g_array_append_val(collection->table, entry);
     }
     return TRUE;
 }
@@ -50,12 +57,12 @@ static void merge_alias(PmSymbol *kept, const PmSymbol *alias)
     kept->range.end = end;
 }
 
-GArray *pm_symtab_build(PmElfFile *const *files, gsize count)
+GArray *pm_symtab_build(PmElfFile *const *files, gsize count, int type)
 {
     GArray *table = g_array_new(FALSE, FALSE, sizeof(PmSymbol));
     for (gsize i = 0; i < count; i++)
         if (files[i])
-            pm_symtab_visit(files[i], collect_function, table);
+            pm_symtab_visit(files[i], collect, &(Collection){table, type});
     pm_ranges_sort(table);
 
     PmSymbol *symbols = (PmSymbol *)table->data;

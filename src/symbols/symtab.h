@@ -1,4 +1,4 @@
-/* The function symbols of a binary, by address. */
+/* The symbols of a binary, by address. */
 #pragma once
 
 #include "base/ranges.h"
@@ -14,8 +14,11 @@ typedef struct {
 typedef gboolean (*PmSymbolVisitor)(const char *name, const GElf_Sym *symbol, void *data);
 void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data);
 
-/* A sorted table of PmSymbol, one for each address. A file may be NULL; the names are theirs. */
-GArray *pm_symtab_build(PmElfFile *const *files, gsize count);
+/*
+ * A sorted table of the PmSymbol of a type such as STT_FUNC, one for each address. A file may be
+ * NULL; the names are theirs.
+ */
+GArray *pm_symtab_build(PmElfFile *const *files, gsize count, int type);
 
 /* Finds a defined symbol by its raw name. */
 gboolean pm_symtab_lookup(const PmElfFile *file, const char *name, GElf_Sym *symbol);

@@ -1,0 +1,25 @@
+/*
+ * Holds every thread of a process still at once. No signal is sent, so the kernel lets them all go
+ * if pmprof dies.
+ */
+#pragma once
+
+#include "capture/replica.h"
+#include "proc/process.h"
+
+typedef struct {
+    PmProcess *process;
+    gint64 limit; /* of the pause */
+    /* A thread for which this holds is let run on for a moment, a number of times. */
+    gboolean (*is_ill_timed)(const PmRegisters *registers, const void *data);
+    const void *timing_data;
+    /* Runs while all are still, and must return by the deadline. */
+    gboolean (*work)(gint64 deadline, void *data, GError **error);
+    void *work_data;
+} PmFreezeRequest;
+
+/*
+ * Fills `threads` with PmReplicaThread. `*pause` is set even on failure. PM_ERROR_UNAVAILABLE means
+ * that another try may succeed.
+ */
+gboolean pm_freeze(const PmFreezeRequest *request, GArray *threads, gint64 *pause, GError **error);

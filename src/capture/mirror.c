@@ -1,0 +1,249 @@
+/*
+ * Each mapping has a sparse twin here. Pages that the process never touched are not read, since
+ * that would make the kernel build page tables for them.
+ */
+#include "capture/mirror.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/progress.h"
+#include "base/units.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Bits of /proc/PID/pagemap. */
+#define PAGE_PRESENT (G_GUINT64_CONSTANT(1) << 63)
+#define PAGE_SWAPPED (G_GUINT64_CONSTANT(1) << 62)
+#define PAGE_OF_FILE (G_GUINT64_CONSTANT(1) << 61)
+#define PAGE_EXCLUSIVE (G_GUINT64_CONSTANT(1) << 56)
+
+enum {
+    PAGES_AT_ONCE = 4096,
+    PIECE = 1 << 20,
+    SMALL_FILE = 16 << 20, /* a binary's data is copied whole, touched or not */
+};
+
+typedef struct {
+    PmRange range;
+    gboolean is_exclusive; /* not shared with a fork */
+} Run;
+
+struct PmMirror {
+    const PmProcess *process;
+    PmReplica *replica;
+    int pagemap, memory;
+    guint64 page, bytes;
+    GArray *runs;
+};
+
+static void area_unmap(void *data)
+{
+    const PmArea *area = data;
+    if (area->bytes)
+        munmap(area->bytes, area->range.end - area->range.start);
+}
+
+PmMirror *pm_mirror_open(const PmProcess *process, PmReplica *replica, GError **error)
+{
+    g_autoptr(PmMirror) mirror = g_new(PmMirror, 1);
+    *mirror = (PmMirror){process,
+                         replica,
+                         pm_process_open_file(process, "pagemap", O_RDONLY),
+                         pm_process_open_file(process, "mem", O_RDONLY),
+                         (guint64)sysconf(_SC_PAGESIZE),
+                         .runs = g_array_new(FALSE, FALSE, sizeof(Run))};
+    if (mirror->pagemap >= 0 && mirror->memory >= 0)
+        return g_steal_pointer(&mirror);
+    pm_fail_errno(error, "cannot open the memory of process %d in /proc", process->pid);
+    return NULL;
+}
+
+void pm_mirror_close(PmMirror *mirror)
+{
+    pm_close(&mirror->pagemap);
+    pm_close(&mirror->memory);
+    g_array_unref(mirror->runs);
+    g_free(mirror);
+}
+
+static gboolean check_time(gint64 deadline, GError **error)
+{
+    return pm_now() < deadline ||
+           pm_fail(error, PM_ERROR_LIMIT,
+                   "the copy was slower than estimated, and was given up at --max-pause; the "
+                   "process runs on.\nFix: raise --max-pause.");
+}
+
+static void add_run(PmMirror *mirror, const PmMapping *mapping, Run run)
+{
+    GArray *runs = mirror->runs;
+    Run *last = runs->len > 0 ? &g_array_index(runs, Run, runs->len - 1) : NULL;
+    mirror->bytes += run.range.end - run.range.start;
+    if (last && last->range.end == run.range.start && run.range.start != mapping->start &&
+        last->is_exclusive == run.is_exclusive)
+        last->range.end = run.range.end;
+    else
+        g_array_append_val(runs, run);
+}
+
+static gboolean survey_mapping(PmMirror *mirror, const PmMapping *mapping, gint64 deadline,
+                               GError **error)
+{
+    if (mapping->inode != 0 && mapping->end - mapping->start <= SMALL_FILE) {
+        add_run(mirror, mapping, (Run){{mapping->start, mapping->end}, FALSE});
+        return TRUE;
+    }
+    guint64 entries[PAGES_AT_ONCE], page = mirror->page;
+    for (guint64 at = mapping->start; at < mapping->end;) {
+        gssize got = pread(mirror->pagemap, entries,
+                           MIN(PAGES_AT_ONCE, (mapping->end - at) / page) * sizeof *entries,
+                           (off_t)(at / page * sizeof *entries));
+        if (got <= 0)
+            return pm_fail(error, PM_ERROR_GONE, "process %d has exited", mirror->process->pid);
+        for (gsize i = 0; i < (gsize)got / sizeof *entries; i++, at += page)
+            if (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) && !(entries[i] & PAGE_OF_FILE))
+                add_run(mirror, mapping, (Run){{at, at + page}, !!(entries[i] & PAGE_EXCLUSIVE)});
+        if (!check_time(deadline, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean pm_mirror_survey(PmMirror *mirror, gint64 deadline, GError **error)
+{
+    g_autoptr(GString) text = pm_process_read_file(mirror->process, "maps");
+    if (!text || text->len == 0)
+        return pm_fail(error, PM_ERROR_GONE, "process %d has exited", mirror->process->pid);
+    g_clear_pointer(&mirror->replica->maps, pm_maps_destroy);
+    const PmMaps *maps = mirror->replica->maps = pm_maps_parse(text->str);
+    g_array_set_size(mirror->runs, 0);
+    mirror->bytes = 0;
+    for (guint i = 0; i < maps->mappings->len; i++) {
+        const PmMapping *mapping = &g_array_index(maps->mappings, PmMapping, i);
+        if (pm_mapping_is_data(maps, mapping) && !survey_mapping(mirror, mapping, deadline, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+guint64 pm_mirror_bytes(const PmMirror *mirror)
+{
+    return mirror->bytes;
+}
+
+/*
+ * process_vm_readv is the faster, but it pins pages, and pinning one that is shared with a fork
+ * gives the process a copy of its own. Returns how far it got, past a page that cannot be read.
+ */
+static guint64 read_piece(const PmMirror *mirror, const Run *run, guint64 at, guint8 *to)
+{
+    const PmMemory *memory = &mirror->process->memory;
+    gsize size = MIN(PIECE, run->range.end - at);
+    gssize got = run->is_exclusive ? (gssize)memory->read(memory, at, to, size)
+                                   : pread(mirror->memory, to, size, (off_t)at);
+    return got > 0 ? (guint64)got : mirror->page;
+}
+
+gint64 pm_mirror_guess_time(PmMirror *mirror)
+{
+    enum { SAMPLES = 16 };
+    g_autofree guint8 *scratch = memset(g_malloc(PIECE), 1, PIECE);
+    double best = 0;
+    guint64 passed = 0, next = 0;
+    for (guint i = 0; i < mirror->runs->len; i++) {
+        const Run *run = &g_array_index(mirror->runs, Run, i);
+        guint64 size = run->range.end - run->range.start;
+        for (; next < passed + size; next += MAX(mirror->bytes / SAMPLES, mirror->page)) {
+            gint64 start = pm_now();
+            guint64 got = read_piece(mirror, run, run->range.start + next - passed, scratch);
+            best = MAX(best, (double)got / (double)MAX(pm_now() - start, 1));
+        }
+        passed += size;
+    }
+    return best > 0 ? (gint64)((double)mirror->bytes / best) : 0;
+}
+
+/* The pages of earlier twins move over, so that they are not faulted in again during a stop. */
+static guint8 *make_twin(GArray *earlier, PmRange range, gboolean is_dense)
+{
+    PmArea *old = (PmArea *)pm_ranges_at_or_after(earlier, range.start);
+    if (old && old->range.start == range.start && old->range.end == range.end)
+        return g_steal_pointer(&old->bytes);
+    guint8 *bytes = mmap(NULL, range.end - range.start, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED)
+        return NULL;
+    madvise(bytes, range.end - range.start, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    for (; old && old < (PmArea *)earlier->data + earlier->len && old->range.start < range.end;
+         old++) {
+        guint64 start = MAX(old->range.start, range.start), end = MIN(old->range.end, range.end);
+        /* What is left of the old one must stay mapped, or its address could be given out again. */
+        mremap(old->bytes + (start - old->range.start), end - start, end - start,
+               MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, bytes + (start - range.start));
+    }
+    return bytes;
+}
+
+static gboolean lay_out(PmMirror *mirror, GError **error)
+{
+    PmReplica *replica = mirror->replica;
+    g_autoptr(GArray) earlier = replica->areas;
+    replica->areas = g_array_new(FALSE, FALSE, sizeof(PmArea));
+    g_array_set_clear_func(replica->areas, area_unmap);
+    g_array_set_size(replica->used, 0);
+    for (guint i = 0; i < mirror->runs->len;) {
+        const Run *runs = (const Run *)mirror->runs->data;
+        const PmMapping *mapping = pm_maps_find(replica->maps, runs[i].range.start);
+        guint64 used = 0;
+        for (; i < mirror->runs->len && runs[i].range.start < mapping->end; i++) {
+            used += runs[i].range.end - runs[i].range.start;
+            g_array_append_val(replica->used, runs[i].range);
+        }
+        PmRange range = {mapping->start, mapping->end};
+        PmArea area = {range,
+                       make_twin(earlier, range, used > (range.end - range.start) / 16 * 15)};
+        if (!area.bytes)
+            return pm_fail_errno(error, "cannot reserve %s for the copy",
+                                 pm_size_text(range.end - range.start).text);
+        g_array_append_val(replica->areas, area);
+    }
+    return TRUE;
+}
+
+gboolean pm_mirror_copy(PmMirror *mirror, const char *step, gint64 deadline, GError **error)
+{
+    if (!lay_out(mirror, error))
+        return FALSE;
+    guint64 done = 0;
+    for (guint i = 0; i < mirror->runs->len; i++) {
+        const Run *run = &g_array_index(mirror->runs, Run, i);
+        guint64 size = run->range.end - run->range.start;
+        guint8 *twin = (guint8 *)pm_replica_at(mirror->replica, run->range.start, size);
+        for (guint64 at = 0; at < size;) {
+            at += read_piece(mirror, run, run->range.start + at, twin + at);
+            if (step)
+                pm_progress_step(step, done + at, mirror->bytes);
+            if (!check_time(deadline, error))
+                return FALSE;
+        }
+        done += size;
+    }
+    return TRUE;
+}
+
+void pm_mirror_tidy(const PmMirror *mirror)
+{
+    const PmReplica *replica = mirror->replica;
+    for (guint i = 0; i < replica->areas->len; i++) {
+        const PmArea *area = &g_array_index(replica->areas, PmArea, i);
+        PmRange rest = area->range, used;
+        for (guint64 gap = rest.start; gap < rest.end; gap = used.end) {
+            if (!pm_replica_next_used(replica, &rest, &used))
+                used = (PmRange){rest.end, rest.end};
+            madvise(area->bytes + (gap - area->range.start), used.start - gap, MADV_DONTNEED);
+        }
+    }
+}

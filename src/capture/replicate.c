@@ -1,0 +1,86 @@
+#include "capture/replicate.h"
+
+#include "base/child.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "capture/mirror.h"
+#include "proc/headroom.h"
+
+#define TIME_PER_THREAD (60 * PM_MICROSECOND)
+#define RETRY_GAP (20 * PM_MILLISECOND)
+enum { TRIES = 5 };
+
+static gboolean check_estimate(const PmReplicateRequest *request, const PmMirror *mirror,
+                               gint64 copy_time, GError **error)
+{
+    gint64 estimate = copy_time + copy_time / 4 + request->process->stat.threads * TIME_PER_THREAD;
+    return estimate <= request->max_pause ||
+           pm_fail(error, PM_ERROR_LIMIT,
+                   "copying its %s would stop process %d for an estimated %s, which is more than "
+                   "--max-pause %s. It was not stopped.\nFix: raise --max-pause.",
+                   pm_size_text(pm_mirror_bytes(mirror)).text, request->process->pid,
+                   pm_duration_text(estimate).text, pm_duration_text(request->max_pause).text);
+}
+
+static gboolean check_memory(const PmProcess *process, const PmMirror *mirror, GError **error)
+{
+    /* The smallest blocks take 32 bytes, and their analysis up to 24 more. */
+    guint64 needed = pm_mirror_bytes(mirror) + pm_mirror_bytes(mirror) / 4 * 3;
+    guint64 available = pm_headroom_bytes();
+    return needed <= available ||
+           pm_fail(error, PM_ERROR_LIMIT,
+                   "the census of process %d can need %s of memory, and only %s is free here.\n"
+                   "Fix: run pmprof outside the container, or write a core file with "
+                   "'pmprof-heap core' and give that as --core.",
+                   process->pid, pm_size_text(needed).text, pm_size_text(available).text);
+}
+
+static gboolean copy_now(gint64 deadline, void *mirror, GError **error)
+{
+    return pm_mirror_survey(mirror, deadline, error) &&
+           pm_mirror_copy(mirror, NULL, deadline, error);
+}
+
+/* While the process runs, one copy takes the page faults, and a second one gives the time. */
+static gboolean rehearse(const PmReplicateRequest *request, PmMirror *mirror, GError **error)
+{
+    gint64 start = pm_now();
+    if (!pm_mirror_survey(mirror, PM_NEVER, error))
+        return FALSE;
+    gint64 survey_time = pm_now() - start;
+    if (!check_estimate(request, mirror, survey_time + pm_mirror_guess_time(mirror), error) ||
+        !check_memory(request->process, mirror, error) ||
+        !pm_mirror_copy(mirror, "Preparing the copy", PM_NEVER, error))
+        return FALSE;
+    start = pm_now();
+    return pm_mirror_copy(mirror, "Timing the copy", PM_NEVER, error) &&
+           check_estimate(request, mirror, survey_time + pm_now() - start, error);
+}
+
+PmReplica *pm_replicate(const PmReplicateRequest *request, GError **error)
+{
+    pm_volunteer_for_oom();
+    g_autoptr(PmReplica) replica = pm_replica_create(&request->process->memory);
+    g_autoptr(PmMirror) mirror = pm_mirror_open(request->process, replica, error);
+    if (!mirror || !rehearse(request, mirror, error))
+        return NULL;
+    PmFreezeRequest freeze = {request->process,     request->max_pause, request->is_ill_timed,
+                              request->timing_data, copy_now,           mirror};
+    for (int tries = 1;; tries++, pm_sleep(RETRY_GAP)) {
+        g_autoptr(GError) problem = NULL;
+        gint64 pause;
+        gboolean is_copied = pm_freeze(&freeze, replica->threads, &pause, &problem);
+        replica->pause = MAX(replica->pause, pause);
+        if (is_copied)
+            pm_mirror_tidy(mirror);
+        if (is_copied && request->check(replica, request->check_data, &problem))
+            return g_steal_pointer(&replica);
+        if (!pm_error_is(problem, PM_ERROR_UNAVAILABLE) || tries == TRIES) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return NULL;
+        }
+        pm_log("%s; stopping the process again", problem->message);
+    }
+}

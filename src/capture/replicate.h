@@ -1,0 +1,20 @@
+/* Makes a replica of a live process: stop, copy, resume. */
+#pragma once
+
+#include "capture/freeze.h"
+
+typedef struct {
+    PmProcess *process;
+    gint64 max_pause;
+    gboolean (*is_ill_timed)(const PmRegisters *registers, const void *data);
+    const void *timing_data;
+    /* Runs after the pause. If it fails with PM_ERROR_UNAVAILABLE, the copy is taken again. */
+    gboolean (*check)(const PmReplica *replica, void *data, GError **error);
+    void *check_data;
+} PmReplicateRequest;
+
+/*
+ * Refuses, before any stop, if the estimated pause is too long or memory is too short. The
+ * replica's pause is the longest of the tries.
+ */
+PmReplica *pm_replicate(const PmReplicateRequest *request, GError **error);

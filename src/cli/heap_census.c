@@ -1,0 +1,148 @@
+/* The verbs of pmprof-heap that ask the object graph. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/progress.h"
+#include "cli/heap.h"
+#include "heap/block_types.h"
+#include "heap/inspect.h"
+#include "heap/tally.h"
+#include "render/census_text.h"
+#include "sampler/census.h"
+
+typedef struct {
+    PmSubject *subject;
+    PmGraph *graph;
+} Census;
+
+static void census_deinit(Census *census)
+{
+    g_clear_pointer(&census->graph, pm_graph_destroy);
+    g_clear_pointer(&census->subject, pm_subject_close);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_deinit)
+
+static gboolean take(const PmHeapSettings *settings, Census *census, GError **error)
+{
+    return (census->subject = pm_heap_open_subject(settings, error)) &&
+           (census->graph =
+                pm_census_take(census->subject, settings->sampler.gdb.pause_limit, error));
+}
+
+/* Takes `answer`. */
+static json_t *document_of(const Census *census, json_t *answer)
+{
+    pm_progress_clear();
+    g_autofree char *program = g_utf8_make_valid(census->subject->process->program, -1);
+    json_t *document = json_pack(
+        "{si si ss so?}", "version", 1, "pid", census->subject->process->pid, "program", program,
+        "pause_us",
+        census->subject->core ? NULL : json_integer(pm_microseconds(census->graph->pause)));
+    json_object_update_new(document, answer);
+    return document;
+}
+
+static gboolean report(const PmHeapSettings *settings, const Census *census, json_t *answer,
+                       PmCensusWriter write_text, GError **error)
+{
+    g_autoptr(json_t) document = document_of(census, answer);
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (settings->output.format == PM_FORMAT_JSON)
+        pm_json_append_pretty(out, document);
+    else
+        write_text(out, document, settings->top);
+    return pm_output_write(&settings->output, out, error);
+}
+
+gboolean pm_heap_types(PmHeapSettings *settings, GError **error)
+{
+    g_auto(Census) census = {0};
+    return take(settings, &census, error) &&
+           report(settings, &census, pm_tally_types(census.graph), pm_census_write_types, error);
+}
+
+gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error)
+{
+    g_auto(Census) census = {0};
+    return take(settings, &census, error) &&
+           report(settings, &census, pm_tally_leaks(census.graph), pm_census_write_leaks, error);
+}
+
+/* There can be millions, so the document is never whole in memory. */
+static gboolean stream_objects(const PmOutput *output, const Census *census, json_t *answer,
+                               const GArray *objects, GError **error)
+{
+    enum { PIECE = 1 << 16 };
+    g_autoptr(json_t) document = document_of(census, answer);
+    g_autoptr(GString) out = g_string_new(NULL);
+    pm_json_append_line(out, document);
+    g_string_append(g_string_truncate(out, out->len - 1), ", \"objects\": [");
+    pm_autofd int fd = pm_output_open(output, error);
+    for (guint i = 0; fd >= 0 && i < objects->len; i++) {
+        g_autoptr(json_t) object =
+            pm_inspect_object(census->graph, g_array_index(objects, guint, i));
+        pm_json_append_line(g_string_append(out, i > 0 ? ",\n" : "\n"), object);
+        if (out->len < PIECE)
+            continue;
+        if (!pm_output_append(output, fd, out, error))
+            return FALSE;
+        g_string_truncate(out, 0);
+    }
+    return fd >= 0 && pm_output_append(output, fd, g_string_append(out, "\n]}\n"), error) &&
+           pm_output_close(output, &fd, error);
+}
+
+gboolean pm_heap_list(PmHeapSettings *settings, GError **error)
+{
+    g_auto(Census) census = {0};
+    if (!take(settings, &census, error))
+        return FALSE;
+    const PmGraph *graph = census.graph;
+    g_autofree char *type = pm_block_type_for(graph, settings->arguments[0]);
+    g_autoptr(GArray) objects = pm_tally_instances(graph, type, error);
+    if (!objects)
+        return FALSE;
+    const guint *numbers = (const guint *)objects->data;
+    json_int_t bytes = 0;
+    for (guint i = 0; i < objects->len; i++)
+        bytes += pm_graph_object(graph, numbers[i])->size;
+    json_t *answer = json_pack("{ss sI sI}", "type", pm_graph_type_of(graph, numbers[0]), "count",
+                               (json_int_t)objects->len, "bytes", bytes);
+    if (settings->output.format == PM_FORMAT_JSON)
+        return stream_objects(&settings->output, &census, answer, objects, error);
+    json_t *first = json_array();
+    for (guint i = 0; i < MIN(objects->len, settings->top); i++)
+        json_array_append_new(first, pm_inspect_object(graph, numbers[i]));
+    json_object_set_new(answer, "objects", first);
+    return report(settings, &census, answer, pm_census_write_list, error);
+}
+
+static gboolean inspect(const PmHeapSettings *settings, json_t *(*ask)(const PmGraph *, guint),
+                        PmCensusWriter write_text, GError **error)
+{
+    const char *text = settings->arguments[0];
+    guint64 address;
+    if (!g_ascii_string_to_unsigned(text + (g_ascii_strncasecmp(text, "0x", 2) == 0 ? 2 : 0), 16, 0,
+                                    G_MAXUINT64, &address, NULL))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "'%s' is not a hexadecimal address; 'list TYPE' gives some", text);
+    g_auto(Census) census = {0};
+    if (!take(settings, &census, error))
+        return FALSE;
+    guint object = pm_graph_find(census.graph, address);
+    if (object == PM_NO_OBJECT)
+        return pm_fail(error, PM_ERROR_NOT_FOUND,
+                       "no block in use holds 0x%lx: it has been freed, or is not from malloc",
+                       address);
+    return report(settings, &census, ask(census.graph, object), write_text, error);
+}
+
+gboolean pm_heap_show(PmHeapSettings *settings, GError **error)
+{
+    return inspect(settings, pm_inspect_show, pm_census_write_show, error);
+}
+
+gboolean pm_heap_why(PmHeapSettings *settings, GError **error)
+{
+    return inspect(settings, pm_inspect_why, pm_census_write_why, error);
+}

@@ -1,0 +1,26 @@
+/* Lists the blocks that a program has from glibc's malloc and has not freed. */
+#pragma once
+
+#include "capture/replica.h"
+#include "heap/glibc_layout.h"
+#include "heap/graph.h"
+
+typedef struct {
+    const PmReplica *replica;
+    PmGlibcLayout layout;
+    guint64 mmap_total; /* its address */
+    PmGraph *graph;     /* gets the objects, indexed and with no types */
+    GArray *owned;      /* gets a PmRange for all that is malloc's own memory, in no order */
+    GArray *arenas;     /* gets their addresses (guint64) */
+} PmGlibcWalk;
+
+/* A heap that is in the middle of a change, or damaged, fails with PM_ERROR_UNAVAILABLE. */
+gboolean pm_glibc_list_blocks(const PmGlibcWalk *walk, GError **error);
+
+/* Arenas but the first are in heaps of this size and alignment. */
+#define PM_GLIBC_HEAP_BYTES (G_GUINT64_CONSTANT(64) << 20)
+
+static inline guint pm_glibc_arena_bytes(const PmGlibcLayout *layout)
+{
+    return layout->system_bytes + 2 * sizeof(guint64);
+}

@@ -1,0 +1,144 @@
+/*
+ * A thread's cache is itself a block: counts, then the heads of lists, one for each size. It is
+ * known by its size and by those lists, so no thread-local has to be found.
+ */
+#include "heap/glibc_caches.h"
+
+#include "base/error.h"
+
+enum { WORD = 8, HEADER = PM_GLIBC_CHUNK_HEADER, SMALLEST = 24, STEP = 16, SMALL_BINS = 64 };
+enum { FREED = 1 }; /* as a type */
+
+typedef struct {
+    guint64 first;
+    guint64 into; /* what leads from a link to its block */
+    guint64 size; /* of each block; 0 for any */
+    guint most;
+} List;
+
+static guint64 word_at(const PmGlibcWalk *walk, guint64 address)
+{
+    const guint8 *bytes = pm_replica_at(walk->replica, address, WORD);
+    return bytes ? pm_word_at(bytes) : 0;
+}
+
+/* From 2.32 on, links are XORed with their own address, shifted. */
+static gboolean follow(const PmGlibcWalk *walk, const List *list, gboolean is_masked, GArray *found)
+{
+    enum { MASK_SHIFT = 12 };
+    guint before = found->len;
+    for (guint64 link = list->first; link != 0;) {
+        guint64 address = link + list->into;
+        guint number = pm_graph_find(walk->graph, address);
+        const PmObject *object =
+            number != PM_NO_OBJECT ? pm_graph_object(walk->graph, number) : NULL;
+        if (!object || object->address != address || (list->size && object->size != list->size) ||
+            found->len - before == list->most) {
+            g_array_set_size(found, before);
+            return FALSE;
+        }
+        g_array_append_val(found, number);
+        link = word_at(walk, address) ^ (is_masked ? address >> MASK_SHIFT : 0);
+    }
+    return TRUE;
+}
+
+static gboolean add_list(const PmGlibcWalk *walk, const List *list, GArray *found)
+{
+    return follow(walk, list, TRUE, found) || follow(walk, list, FALSE, found);
+}
+
+typedef struct {
+    guint block_size, bins, count_bytes;
+    gboolean counts_room; /* the counts say how many more would fit */
+} Shape;
+
+static const Shape shapes[] = {
+    {584, 64, 1},       /* 2.26 */
+    {648, 64, 2},       /* 2.30 */
+    {760, 76, 2, TRUE}, /* 2.42 */
+};
+
+/* Where counts prove nothing, the second word does: it is the same key in every cached block. */
+static gboolean share_key(const PmGlibcWalk *walk, const GArray *found, guint first)
+{
+    guint64 key = 0;
+    for (guint i = first; i < found->len; i++) {
+        guint64 own = word_at(
+            walk, pm_graph_object(walk->graph, g_array_index(found, guint, i))->address + WORD);
+        if (own == 0 || (i > first && own != key))
+            return FALSE;
+        key = own;
+    }
+    return TRUE;
+}
+
+static gboolean add_thread_cache(const PmGlibcWalk *walk, const Shape *shape, guint64 address,
+                                 GArray *found)
+{
+    const guint8 *counts = pm_replica_at(walk->replica, address, shape->block_size);
+    guint first = found->len, mismatches = 0;
+    for (guint bin = 0; counts && bin < shape->bins; bin++) {
+        guint16 count = 0;
+        memcpy(&count, counts + bin * shape->count_bytes, shape->count_bytes);
+        guint before = found->len;
+        List list = {pm_word_at(counts + shape->bins * shape->count_bytes + bin * WORD), 0,
+                     bin < SMALL_BINS ? SMALLEST + bin * STEP : 0,
+                     shape->counts_room ? G_MAXUINT16 : count + 1U};
+        if (!add_list(walk, &list, found))
+            return FALSE;
+        mismatches += (guint)abs((int)(found->len - before) - count);
+    }
+    /* Its thread may have been stopped between a list and its count. */
+    return shape->counts_room ? share_key(walk, found, first)
+                              : mismatches <= 1 && mismatches < found->len - first;
+}
+
+static void add_thread_caches(const PmGlibcWalk *walk, GArray *found)
+{
+    for (guint i = 0; i < walk->graph->objects->len; i++) {
+        const PmObject *object = pm_graph_object(walk->graph, i);
+        for (const Shape *shape = shapes; shape < shapes + G_N_ELEMENTS(shapes); shape++) {
+            guint before = found->len;
+            /* malloc hands out a little more rather than leave a scrap. */
+            if ((object->size == shape->block_size || object->size == shape->block_size + STEP) &&
+                !add_thread_cache(walk, shape, object->address, found))
+                g_array_set_size(found, before);
+        }
+    }
+}
+
+static gboolean add_fastbins(const PmGlibcWalk *walk, GArray *found, GError **error)
+{
+    for (guint i = 0; walk->layout.fastbins != 0 && i < walk->arenas->len; i++) {
+        guint64 heads = g_array_index(walk->arenas, guint64, i) + walk->layout.fastbins;
+        for (guint bin = 0; bin < PM_GLIBC_FASTBINS; bin++) {
+            List list = {word_at(walk, heads + bin * WORD), HEADER, SMALLEST + bin * STEP,
+                         walk->graph->objects->len};
+            if (!add_list(walk, &list, found))
+                return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                               "the list of freed blocks from 0x%lx is damaged",
+                               list.first + HEADER);
+        }
+    }
+    return TRUE;
+}
+
+gboolean pm_glibc_drop_cached(const PmGlibcWalk *walk, GError **error)
+{
+    PmGraph *graph = walk->graph;
+    pm_graph_index(graph);
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(guint));
+    if (!add_fastbins(walk, found, error))
+        return FALSE;
+    add_thread_caches(walk, found);
+    for (guint i = 0; i < found->len; i++)
+        pm_graph_object(graph, g_array_index(found, guint, i))->type = FREED;
+    guint kept = 0;
+    for (guint i = 0; i < graph->objects->len; i++)
+        if (pm_graph_object(graph, i)->type != FREED)
+            *pm_graph_object(graph, kept++) = *pm_graph_object(graph, i);
+    g_array_set_size(graph->objects, kept);
+    pm_graph_index(graph);
+    return TRUE;
+}

@@ -1,0 +1,77 @@
+/* A heap as objects, the references between them, and roots. Each kind of heap supplies those. */
+#pragma once
+
+#include "base/ranges.h"
+#include "proc/memory.h"
+
+enum { PM_MAX_OBJECTS = 1 << 30, PM_MAX_TYPES = 1 << 20 };
+#define PM_NO_OBJECT G_MAXUINT
+
+typedef struct {
+    guint64 address;
+    guint64 size : 43;
+    guint64 type : 21;
+} PmObject;
+
+/* In the order in which they make a good answer. */
+typedef enum {
+    PM_ROOT_GLOBAL,
+    PM_ROOT_THREAD_LOCAL,
+    PM_ROOT_STACK,
+    PM_ROOT_REGISTER,
+    PM_ROOT_OTHER, /* memory that the program manages itself */
+} PmRootKind;
+
+typedef struct {
+    PmRootKind kind;
+    int tid;      /* 0 if it is no thread's */
+    guint64 slot; /* its address, or a register's number */
+} PmRoot;
+
+/* `offset` is where in its own object the reference is. */
+typedef void (*PmReferenceVisitor)(guint target, guint64 offset, void *data);
+typedef void (*PmRootVisitor)(guint target, const PmRoot *root, void *data);
+
+typedef struct PmGraph PmGraph;
+
+typedef struct {
+    void (*references)(const PmGraph *graph, guint object, PmReferenceVisitor visit, void *data);
+    void (*roots)(const PmGraph *graph, PmRootVisitor visit, void *data);
+    /* Says what the root is, for people. It may correct the kind. */
+    char *(*name_root)(const PmGraph *graph, PmRoot *root);
+    /* Frees what the heap's own structure adds to the graph at its start. */
+    void (*deinit)(PmGraph *graph);
+} PmGraphSource;
+
+struct PmGraph {
+    const PmGraphSource *source;
+    const PmMemory *memory;
+    gint64 pause;     /* for which the process was stopped; 0 for a core file */
+    GArray *objects;  /* PmObject, by address */
+    GPtrArray *types; /* their names */
+    GHashTable *type_numbers;
+    GArray *spans, *buckets; /* the index */
+};
+
+void pm_graph_init(PmGraph *graph, const PmGraphSource *source);
+void pm_graph_destroy(PmGraph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmGraph, pm_graph_destroy)
+
+/* The number of a type, which is added if it is new. Past the limit, all share one. */
+guint pm_graph_type(PmGraph *graph, const char *name);
+
+/* Must follow any change to the objects' addresses or sizes. */
+void pm_graph_index(PmGraph *graph);
+
+/* The object that holds `address`, or PM_NO_OBJECT. */
+guint pm_graph_find(const PmGraph *graph, guint64 address);
+
+static inline PmObject *pm_graph_object(const PmGraph *graph, guint object)
+{
+    return &g_array_index(graph->objects, PmObject, object);
+}
+
+static inline const char *pm_graph_type_of(const PmGraph *graph, guint object)
+{
+    return graph->types->pdata[pm_graph_object(graph, object)->type];
+}

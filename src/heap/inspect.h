@@ -1,0 +1,17 @@
+/* What there is to say about one object. docs/formats.md describes the JSON. */
+#pragma once
+
+#include "base/json.h"
+#include "heap/graph.h"
+
+/* The most references, in each direction, that are listed. */
+enum { PM_MAX_LISTED_REFERENCES = 1000 };
+
+/* Its address, type and size, and the first of its text. */
+json_t *pm_inspect_object(const PmGraph *graph, guint object);
+
+/* That, with all its text, and the references from and to it. */
+json_t *pm_inspect_show(const PmGraph *graph, guint object);
+
+/* That, with the shortest path from a root. */
+json_t *pm_inspect_why(const PmGraph *graph, guint object);

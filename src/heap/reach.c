@@ -1,0 +1,142 @@
+#include "heap/reach.h"
+
+#include "base/progress.h"
+
+enum { PROGRESS_MASK = 0xffff };
+
+static void show_progress(const PmGraph *graph, guint done)
+{
+    if ((done & PROGRESS_MASK) == 0)
+        pm_progress_step("Following references", done, graph->objects->len);
+}
+
+typedef struct {
+    const PmGraph *graph;
+    guint8 *reach;
+    guint *pending;
+    guint pending_count, done;
+    PmReach mark;
+    guint leader; /* the lost object whose references are being followed */
+} Marker;
+
+static void mark(guint target, guint64 offset G_GNUC_UNUSED, void *data)
+{
+    Marker *marker = data;
+    if (marker->reach[target] != PM_LOST || target == marker->leader)
+        return;
+    marker->reach[target] = marker->mark;
+    /* An earlier leader's references have been followed already. */
+    if (marker->mark == PM_REACHED || target > marker->leader)
+        marker->pending[marker->pending_count++] = target;
+}
+
+static void mark_root(guint target, const PmRoot *root G_GNUC_UNUSED, void *data)
+{
+    mark(target, 0, data);
+}
+
+static void drain(Marker *marker)
+{
+    const PmGraph *graph = marker->graph;
+    while (marker->pending_count > 0) {
+        graph->source->references(graph, marker->pending[--marker->pending_count], mark, marker);
+        show_progress(graph, ++marker->done);
+    }
+}
+
+guint8 *pm_reach_judge(const PmGraph *graph)
+{
+    guint count = graph->objects->len;
+    g_autofree guint *pending = g_new(guint, count + 1);
+    Marker marker = {graph, g_malloc0(count + 1), pending, .mark = PM_REACHED,
+                     .leader = PM_NO_OBJECT};
+    graph->source->roots(graph, mark_root, &marker);
+    drain(&marker);
+    marker.mark = PM_LOST_INDIRECTLY;
+    for (marker.leader = 0; marker.leader < count; marker.leader++) {
+        if (marker.reach[marker.leader] == PM_LOST) {
+            pending[marker.pending_count++] = marker.leader;
+            drain(&marker);
+        }
+    }
+    return marker.reach;
+}
+
+/* A parent is one more than an object's number, or this bit and a root's; 0 until it is found. */
+#define FROM_ROOT (1U << 31)
+
+struct PmPaths {
+    guint *parents;
+    GArray *roots;
+};
+
+typedef struct {
+    PmPaths *paths;
+    guint *queue;
+    guint head, tail;
+    gboolean takes_other;
+} Search;
+
+static void take_root(guint target, const PmRoot *root, void *data)
+{
+    Search *search = data;
+    GArray *roots = search->paths->roots;
+    guint *parent = &search->paths->parents[target];
+    if ((root->kind == PM_ROOT_OTHER) != search->takes_other)
+        return;
+    if (*parent == 0) {
+        *parent = FROM_ROOT | roots->len;
+        g_array_append_val(roots, *root);
+        search->queue[search->tail++] = target;
+    } else if (*parent & FROM_ROOT) {
+        PmRoot *known = &g_array_index(roots, PmRoot, *parent & ~FROM_ROOT);
+        *known = root->kind < known->kind ? *root : *known;
+    }
+}
+
+static void take_reference(guint target, guint64 offset G_GNUC_UNUSED, void *data)
+{
+    Search *search = data;
+    if (search->paths->parents[target] == 0) {
+        search->paths->parents[target] = search->queue[search->head] + 1;
+        search->queue[search->tail++] = target;
+    }
+}
+
+PmPaths *pm_paths_find(const PmGraph *graph)
+{
+    PmPaths *paths = g_new(PmPaths, 1);
+    *paths = (PmPaths){g_new0(guint, graph->objects->len + 1),
+                       g_array_new(FALSE, FALSE, sizeof(PmRoot))};
+    g_autofree guint *queue = g_new(guint, graph->objects->len + 1);
+    Search search = {paths, queue};
+    for (int round = 0; round < 2; round++, search.takes_other = TRUE) {
+        graph->source->roots(graph, take_root, &search);
+        for (; search.head < search.tail; search.head++) {
+            graph->source->references(graph, queue[search.head], take_reference, &search);
+            show_progress(graph, search.head);
+        }
+    }
+    return paths;
+}
+
+void pm_paths_destroy(PmPaths *paths)
+{
+    g_free(paths->parents);
+    g_array_unref(paths->roots);
+    g_free(paths);
+}
+
+GArray *pm_paths_to(const PmPaths *paths, guint object, PmRoot *root)
+{
+    if (paths->parents[object] == 0)
+        return NULL;
+    guint length = 1, at = object;
+    for (; !(paths->parents[at] & FROM_ROOT); at = paths->parents[at] - 1)
+        length++;
+    *root = g_array_index(paths->roots, PmRoot, paths->parents[at] & ~FROM_ROOT);
+    GArray *path = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(guint)), length);
+    for (at = object; length > 0; at = paths->parents[at] - 1)
+        g_array_index(path, guint, --length) = at;
+    return path;
+}

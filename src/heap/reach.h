@@ -1,0 +1,23 @@
+/* What the roots of a graph reach, and how. */
+#pragma once
+
+#include "heap/graph.h"
+
+typedef enum {
+    PM_LOST,            /* nothing points to it, but for a cycle that it stands for */
+    PM_LOST_INDIRECTLY, /* only lost objects do */
+    PM_REACHED,
+} PmReach;
+
+/* A PmReach for each object, a byte each. */
+guint8 *pm_reach_judge(const PmGraph *graph);
+
+/* The shortest path to each object. One from PM_ROOT_OTHER counts only if there is no other. */
+typedef struct PmPaths PmPaths;
+
+PmPaths *pm_paths_find(const PmGraph *graph);
+void pm_paths_destroy(PmPaths *paths);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPaths, pm_paths_destroy)
+
+/* The objects (guint) from the one that `*root` holds to `object`; NULL if it is unreachable. */
+GArray *pm_paths_to(const PmPaths *paths, guint object, PmRoot *root);

@@ -1,0 +1,166 @@
+#include "heap/roots.h"
+
+enum { WORD = 8, PAGE = 4096, DESCRIPTOR_ALIGNMENT = 64, LEAST_STACK = 16384 };
+
+typedef struct {
+    PmRange range;
+    int tid;
+    PmRootKind kind;
+} ThreadPart;
+
+typedef struct {
+    const PmGraph *graph;
+    const PmReplica *replica;
+    GArray *skipped; /* PmRange; they may overlap */
+    GArray *parts;   /* ThreadPart */
+    const PmMapping *mapping;
+    guint64 start; /* of the range that is being scanned */
+    PmRootVisitor visit;
+    void *data;
+} Scan;
+
+void pm_roots_scan(const PmGraph *graph, const PmReplica *replica, PmRange range,
+                   PmReferenceVisitor visit, void *data)
+{
+    guint64 start = range.start;
+    PmRange part;
+    for (const guint8 *bytes; (bytes = pm_replica_next_used(replica, &range, &part));) {
+        for (guint64 at = -part.start % WORD; part.start + at + WORD <= part.end; at += WORD) {
+            guint64 word = pm_word_at(bytes + at);
+            guint target = word >= PAGE ? pm_graph_find(graph, word) : PM_NO_OBJECT;
+            if (target != PM_NO_OBJECT)
+                visit(target, part.start + at - start, data);
+        }
+    }
+}
+
+/* glibc's descriptor of a thread is at the top of its stack, and has the stack's start and size. */
+static gboolean find_stack(const PmReplica *replica, guint64 descriptor, PmRange *stack)
+{
+    guint64 first = descriptor - (pm_arch.tls.gap != 0 ? PAGE : 0);
+    for (guint64 at = first; at < first + PAGE; at += WORD) {
+        const guint8 *pair = pm_replica_at(replica, at, 2 * WORD);
+        *stack = pair ? (PmRange){pm_word_at(pair), pm_word_at(pair) + pm_word_at(pair + WORD)}
+                      : (PmRange){0};
+        if (stack->start != 0 && stack->start + LEAST_STACK <= stack->end && stack->start < first &&
+            stack->end > at && stack->end - first < 4 * PAGE)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A function that makes a system call keeps nothing in the red zone, and old frames lie there. */
+static guint64 live_from(const PmReplicaThread *thread)
+{
+    return thread->registers.value[pm_arch.sp] - (thread->in_syscall ? 0 : pm_arch.red_zone);
+}
+
+static void add_thread(Scan *scan, const PmReplicaThread *thread, guint64 main_stack)
+{
+    guint64 sp = thread->registers.value[pm_arch.sp], pointer = thread->thread_pointer;
+    const PmMapping *mapping = pm_maps_find(scan->replica->maps, sp);
+    if (!mapping)
+        return;
+    PmRange stack = {mapping->start, mapping->end};
+    gboolean is_main = stack.start <= main_stack && main_stack < stack.end;
+    if (!is_main && !(pointer != 0 && find_stack(scan->replica, pointer, &stack) &&
+                      stack.start <= sp && sp < stack.end)) {
+        /* A fiber's or a signal handler's, whose bounds are not known. */
+        stack = (PmRange){live_from(thread), MIN(mapping->end, sp + LEAST_STACK)};
+    }
+    g_array_append_val(scan->skipped, ((PmRange){stack.start, live_from(thread)}));
+    g_array_append_val(scan->parts,
+                       ((ThreadPart){{live_from(thread), stack.end}, thread->tid, PM_ROOT_STACK}));
+    if (is_main && pointer != 0)
+        g_array_append_val(
+            scan->parts,
+            ((ThreadPart){{pointer - PAGE, pointer + PAGE}, thread->tid, PM_ROOT_THREAD_LOCAL}));
+}
+
+/*
+ * glibc keeps the stacks of threads that have ended, with their old frames. On x86-64 a descriptor
+ * points to itself twice, and the kernel clears the ID in it when its thread ends.
+ */
+static void skip_dead_stacks(Scan *scan, PmRange range)
+{
+    PmRange part, stack;
+    for (const guint8 *bytes; (bytes = pm_replica_next_used(scan->replica, &range, &part));) {
+        for (guint64 at = part.start + -part.start % DESCRIPTOR_ALIGNMENT;
+             at + 3 * WORD <= part.end; at += DESCRIPTOR_ALIGNMENT) {
+            const guint8 *words = bytes + (at - part.start), *id;
+            if (pm_word_at(words) == at && pm_word_at(words + 2 * WORD) == at &&
+                (id = pm_replica_at(scan->replica, at + pm_arch.tls.id_at[PM_LIBC_GLIBC], WORD)) &&
+                (gint32)pm_word_at(id) <= 0 && find_stack(scan->replica, at, &stack))
+                g_array_append_val(scan->skipped, ((PmRange){stack.start, at}));
+        }
+    }
+}
+
+static void visit_word(guint target, guint64 offset, void *data)
+{
+    const Scan *scan = data;
+    PmRoot root = {PM_ROOT_OTHER, 0, scan->start + offset};
+    const ThreadPart *part = pm_ranges_find(scan->parts, root.slot);
+    const PmMapping *before = pm_maps_find(scan->replica->maps, scan->mapping->start - 1);
+    if (part)
+        root = (PmRoot){part->kind, part->tid, root.slot};
+    else if (scan->mapping->inode != 0 || (before && before->inode != 0 && before->writable))
+        root.kind = PM_ROOT_GLOBAL;
+    scan->visit(target, &root, scan->data);
+}
+
+static void scan_range(Scan *scan, PmRange range)
+{
+    scan->start = range.start;
+    pm_roots_scan(scan->graph, scan->replica, range, visit_word, scan);
+}
+
+/* Ranges that `act` skips meanwhile count from the next call on. */
+static void for_each_range(Scan *scan, void (*act)(Scan *scan, PmRange range))
+{
+    const PmMaps *maps = scan->replica->maps;
+    pm_ranges_sort(scan->skipped);
+    guint next = 0, count = scan->skipped->len;
+    guint64 at = 0;
+    for (guint i = 0; i < maps->mappings->len; i++) {
+        scan->mapping = &g_array_index(maps->mappings, PmMapping, i);
+        at = MAX(at, scan->mapping->start);
+        while (at < scan->mapping->end && pm_mapping_is_data(maps, scan->mapping)) {
+            PmRange skip = next < count ? g_array_index(scan->skipped, PmRange, next)
+                                        : (PmRange){G_MAXUINT64, G_MAXUINT64};
+            guint64 end = MIN(skip.start, scan->mapping->end);
+            if (at < end)
+                act(scan, (PmRange){at, end});
+            next += skip.start <= end;
+            at = MAX(at, skip.start <= end ? MAX(skip.start, skip.end) : end);
+        }
+    }
+}
+
+/* Vector registers are numbered after the others. No call keeps them. */
+static void visit_registers(const Scan *scan, const PmReplicaThread *thread)
+{
+    for (guint i = 0; i < PM_MAX_REGISTERS + (thread->in_syscall ? 0 : PM_VECTOR_WORDS); i++) {
+        guint64 word = i >= PM_MAX_REGISTERS ? thread->vectors[i - PM_MAX_REGISTERS]
+                       : pm_register_known(&thread->registers, i) ? thread->registers.value[i]
+                                                                  : 0;
+        guint target = pm_graph_find(scan->graph, word);
+        if (target != PM_NO_OBJECT)
+            scan->visit(target, &(PmRoot){PM_ROOT_REGISTER, thread->tid, i}, scan->data);
+    }
+}
+
+void pm_roots_visit(const PmGraph *graph, const PmReplica *replica, const GArray *owned,
+                    guint64 main_stack, PmRootVisitor visit, void *data)
+{
+    g_autoptr(GArray) skipped = g_array_copy((GArray *)owned);
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(ThreadPart));
+    Scan scan = {graph, replica, skipped, parts, .visit = visit, .data = data};
+    for (guint i = 0; i < replica->threads->len; i++)
+        add_thread(&scan, &g_array_index(replica->threads, PmReplicaThread, i), main_stack);
+    pm_ranges_sort(parts);
+    for_each_range(&scan, skip_dead_stacks);
+    for_each_range(&scan, scan_range);
+    for (guint i = 0; i < replica->threads->len; i++)
+        visit_registers(&scan, &g_array_index(replica->threads, PmReplicaThread, i));
+}

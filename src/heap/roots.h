@@ -1,0 +1,16 @@
+/*
+ * Where a program without a garbage collector can keep pointers: all its data but malloc's own and
+ * the dead parts of stacks. Any aligned word that points into a block counts.
+ */
+#pragma once
+
+#include "capture/replica.h"
+#include "heap/graph.h"
+
+/* Visits the references in a range of the replica, with their offsets in it. */
+void pm_roots_scan(const PmGraph *graph, const PmReplica *replica, PmRange range,
+                   PmReferenceVisitor visit, void *data);
+
+/* `owned` holds PmRange. `main_stack` is any address in the first thread's stack. */
+void pm_roots_visit(const PmGraph *graph, const PmReplica *replica, const GArray *owned,
+                    guint64 main_stack, PmRootVisitor visit, void *data);

@@ -1,0 +1,132 @@
+#include "heap/tally.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "heap/inspect.h"
+#include "heap/reach.h"
+
+#include <string.h>
+
+enum { EXAMPLES = 3 };
+
+typedef struct {
+    const char *name;
+    json_int_t count, bytes;
+    json_int_t direct_count, direct_bytes;
+    guint examples[EXAMPLES];
+} Row;
+
+static int compare_rows(const void *left, const void *right)
+{
+    const Row *a = left, *b = right;
+    return a->bytes != b->bytes ? PM_COMPARE(b->bytes, a->bytes) : g_strcmp0(a->name, b->name);
+}
+
+static void add_to(Row *row, guint object, json_int_t size, gboolean is_direct)
+{
+    /* One that is lost directly makes the better example. */
+    json_int_t place = is_direct ? row->direct_count : row->count;
+    if (place < EXAMPLES)
+        row->examples[place] = object;
+    row->count++;
+    row->bytes += size;
+    row->direct_count += is_direct;
+    row->direct_bytes += is_direct ? size : 0;
+}
+
+static json_t *row_to_json(const PmGraph *graph, const Row *row, gboolean is_leak)
+{
+    json_t *result =
+        json_pack("{ss* sI sI}", "name", row->name, "count", row->count, "bytes", row->bytes);
+    if (!is_leak)
+        return result;
+    json_object_set_new(result, "direct_count", json_integer(row->direct_count));
+    json_object_set_new(result, "direct_bytes", json_integer(row->direct_bytes));
+    json_t *examples = json_array();
+    for (int i = 0; i < MIN(row->direct_count > 0 ? row->direct_count : row->count, EXAMPLES); i++)
+        json_array_append_new(examples, pm_inspect_object(graph, row->examples[i]));
+    if (row->name)
+        json_object_set(result, "examples", examples);
+    json_decref(examples);
+    return result;
+}
+
+/* With `reach`, only what is lost counts. */
+static json_t *tally(const PmGraph *graph, const guint8 *reach, const char *key)
+{
+    g_autofree Row *rows = g_new0(Row, graph->types->len + 1);
+    Row all = {0};
+    for (guint i = 0; i < graph->objects->len; i++) {
+        const PmObject *object = pm_graph_object(graph, i);
+        if (reach && reach[i] == PM_REACHED)
+            continue;
+        add_to(&rows[object->type], i, object->size, reach && reach[i] == PM_LOST);
+        add_to(&all, i, object->size, reach && reach[i] == PM_LOST);
+    }
+    for (guint type = 0; type < graph->types->len; type++)
+        rows[type].name = graph->types->pdata[type];
+    qsort(rows, graph->types->len, sizeof *rows, compare_rows);
+    json_t *list = json_array(), *result = row_to_json(graph, &all, reach != NULL);
+    for (const Row *row = rows; row->count > 0; row++)
+        json_array_append_new(list, row_to_json(graph, row, reach != NULL));
+    json_object_set_new(result, key, list);
+    return result;
+}
+
+json_t *pm_tally_types(const PmGraph *graph)
+{
+    return tally(graph, NULL, "types");
+}
+
+json_t *pm_tally_leaks(const PmGraph *graph)
+{
+    g_autofree guint8 *reach = pm_reach_judge(graph);
+    return tally(graph, reach, "leaks");
+}
+
+static gboolean find_type(const PmGraph *graph, const char *name, guint *type, GError **error)
+{
+    enum { MOST_LISTED = 20 };
+    void *number;
+    if (g_hash_table_lookup_extended(graph->type_numbers, name, NULL, &number)) {
+        *type = GPOINTER_TO_UINT(number);
+        return TRUE;
+    }
+    g_autofree char *part = g_ascii_strdown(name, -1);
+    g_autoptr(GString) list = g_string_new(NULL);
+    guint count = 0;
+    for (guint i = 0; i < graph->types->len; i++) {
+        g_autofree char *candidate = g_ascii_strdown(graph->types->pdata[i], -1);
+        if (!strstr(candidate, part))
+            continue;
+        *type = i;
+        if (g_str_equal(candidate, part))
+            return TRUE;
+        if (count++ < MOST_LISTED)
+            g_string_append_printf(list, "\n  %s", (const char *)graph->types->pdata[i]);
+    }
+    if (count == 0)
+        return pm_fail(error, PM_ERROR_NOT_FOUND,
+                       "nothing has the type '%s'; 'pmprof-heap types' lists them", name);
+    return count == 1 ||
+           pm_fail(error, PM_ERROR_FAILED, "%u types match '%s':%s", count, name, list->str);
+}
+
+static int compare_sizes(const void *a, const void *b, void *graph)
+{
+    return PM_COMPARE((guint64)pm_graph_object(graph, *(const guint *)b)->size,
+                      (guint64)pm_graph_object(graph, *(const guint *)a)->size);
+}
+
+GArray *pm_tally_instances(const PmGraph *graph, const char *name, GError **error)
+{
+    guint type = 0;
+    if (!find_type(graph, name, &type, error))
+        return NULL;
+    GArray *objects = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < graph->objects->len; i++)
+        if (pm_graph_object(graph, i)->type == type)
+            g_array_append_val(objects, i);
+    g_array_sort_with_data(objects, compare_sizes, (void *)graph);
+    return objects;
+}

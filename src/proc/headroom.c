@@ -1,0 +1,62 @@
+#include "proc/headroom.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+enum { FILE_LIMIT = 1 << 20 };
+
+typedef struct {
+    const char *controller; /* as /proc/self/cgroup names it, with its colons */
+    const char *mount, *limit, *usage, *reclaimable;
+} Hierarchy;
+
+static const Hierarchy hierarchies[] = {
+    {"::", "/sys/fs/cgroup", "memory.max", "memory.current", "\ninactive_file "},
+    {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
+     "\ntotal_inactive_file "},
+};
+
+/* The number that follows `key` in a file. */
+static guint64 read_number(const char *directory, const char *name, const char *key,
+                           guint64 otherwise)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    g_autoptr(GString) text = pm_read_file_at(AT_FDCWD, path, FILE_LIMIT);
+    const char *at = text ? strstr(text->str, key) : NULL;
+    char *end = NULL;
+    guint64 number = at ? g_ascii_strtoull(at + strlen(key), &end, 10) : 0;
+    return at && end > at + strlen(key) ? number : otherwise;
+}
+
+/* A container may see its own cgroup at the top of the mount, whatever the path says. */
+static guint64 room_in(const Hierarchy *hierarchy, char *path)
+{
+    guint64 least = G_MAXUINT64;
+    for (char *slash = path + strlen(path); slash; slash = strrchr(path, '/')) {
+        *slash = '\0';
+        g_autofree char *directory = g_strconcat(hierarchy->mount, path, NULL);
+        guint64 limit = read_number(directory, hierarchy->limit, "", G_MAXUINT64);
+        guint64 usage = read_number(directory, hierarchy->usage, "", 0);
+        usage -= MIN(usage, read_number(directory, "memory.stat", hierarchy->reclaimable, 0));
+        least = MIN(least, limit - MIN(limit, usage));
+    }
+    return least;
+}
+
+guint64 pm_headroom_bytes(void)
+{
+    guint64 least = read_number("/proc", "meminfo", "MemAvailable:", G_MAXUINT64 >> 10) << 10;
+    g_autoptr(GString) groups = pm_read_file_at(AT_FDCWD, "/proc/self/cgroup", FILE_LIMIT);
+    for (char *cursor = groups ? groups->str : "", *line; (line = pm_text_next_line(&cursor));) {
+        for (gsize i = 0; i < G_N_ELEMENTS(hierarchies); i++) {
+            char *found = strstr(line, hierarchies[i].controller);
+            guint64 room =
+                found ? room_in(&hierarchies[i], found + strlen(hierarchies[i].controller)) : least;
+            least = MIN(least, room);
+        }
+    }
+    return least;
+}

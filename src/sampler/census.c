@@ -1,0 +1,127 @@
+#include "sampler/census.h"
+
+#include "base/error.h"
+#include "capture/replicate.h"
+#include "heap/allocator.h"
+#include "heap/block_types.h"
+#include "heap/glibc_blocks.h"
+#include "heap/roots.h"
+#include "sampler/root_names.h"
+#include "symbols/symtab.h"
+
+typedef struct {
+    PmGraph graph;
+    PmSubject *subject;
+    PmReplica *copy; /* NULL for a core file */
+    PmGlibcWalk walk;
+    PmRange malloc_code;
+    PmPool *pool;
+} Census;
+
+static void visit_references(const PmGraph *graph, guint number, PmReferenceVisitor visit,
+                             void *data)
+{
+    const PmObject *object = pm_graph_object(graph, number);
+    pm_roots_scan(graph, ((const Census *)graph)->walk.replica,
+                  (PmRange){object->address, object->address + object->size}, visit, data);
+}
+
+static void visit_roots(const PmGraph *graph, PmRootVisitor visit, void *data)
+{
+    const Census *census = (const Census *)graph;
+    pm_roots_visit(graph, census->walk.replica, census->walk.owned,
+                   census->subject->process->birthmark_address, visit, data);
+}
+
+static char *name_root(const PmGraph *graph, PmRoot *root)
+{
+    const Census *census = (const Census *)graph;
+    return pm_root_name(census->subject->space, census->pool, census->walk.replica, root);
+}
+
+static void deinit(PmGraph *graph)
+{
+    Census *census = (Census *)graph;
+    g_clear_pointer(&census->copy, pm_replica_destroy);
+    g_array_unref(census->walk.owned);
+    g_array_unref(census->walk.arenas);
+    pm_pool_destroy(census->pool);
+}
+
+/* malloc's inner functions have no symbols, but lie around it. */
+static PmRange find_malloc_code(const PmModule *libc)
+{
+    enum { BEFORE = 20 << 10, AFTER = 8 << 10 };
+    GElf_Sym symbol;
+    if (!pm_symtab_lookup(pm_binary_file(libc->binary), "malloc", &symbol))
+        return (PmRange){0};
+    return (PmRange){libc->bias + symbol.st_value - BEFORE, libc->bias + symbol.st_value + AFTER};
+}
+
+/* A thread that has an arena in a register that calls preserve is at work on it. */
+static gboolean is_in_malloc(const PmRegisters *registers, const void *data)
+{
+    const Census *census = data;
+    guint64 size = pm_glibc_arena_bytes(&census->walk.layout);
+    for (int i = 0; i < PM_MAX_REGISTERS; i++) {
+        guint64 value = registers->value[i], in_heap = value % PM_GLIBC_HEAP_BYTES, arena = 0;
+        if (!(pm_arch.callee_saved >> i & 1))
+            continue;
+        if (value - census->walk.layout.main_arena < size ||
+            (in_heap < size &&
+             pm_memory_read(&census->subject->process->memory, value - in_heap, &arena,
+                            sizeof arena) &&
+             arena == value))
+            return TRUE;
+    }
+    return registers->pc >= census->malloc_code.start && registers->pc < census->malloc_code.end;
+}
+
+static gboolean list_blocks(const PmReplica *replica, void *data, GError **error)
+{
+    Census *census = data;
+    census->walk.replica = replica;
+    census->graph.memory = &replica->memory;
+    census->graph.pause = replica->pause;
+    return pm_glibc_list_blocks(&census->walk, error);
+}
+
+static gboolean find_malloc(Census *census, GError **error)
+{
+    const PmProcess *process = census->subject->process;
+    const PmModule *libc = NULL;
+    const char *allocator = pm_heap_detect_allocator(census->subject->space, &libc);
+    if (g_strcmp0(allocator, "glibc") != 0)
+        return pm_fail(error, PM_ERROR_FAILED,
+                       "the census needs glibc's malloc, and process %d uses %s.\n"
+                       "Fix: see 'pmprof-heap stats' and 'pmprof-heap profile'.",
+                       process->pid, allocator ? allocator : "another allocator");
+    census->walk.mmap_total = pm_glibc_find_mmap_total(libc);
+    census->malloc_code = find_malloc_code(libc);
+    return pm_glibc_find_layout(&process->memory, libc, &census->walk.layout) ||
+           pm_fail(error, PM_ERROR_FAILED,
+                   "process %d has never called malloc, or its glibc has a layout that pmprof "
+                   "does not know",
+                   process->pid);
+}
+
+PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, GError **error)
+{
+    static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit};
+    Census *census = g_new0(Census, 1);
+    pm_graph_init(&census->graph, &source);
+    g_autoptr(PmGraph) graph = &census->graph;
+    census->subject = subject;
+    census->pool = pm_pool_create();
+    census->walk = (PmGlibcWalk){.graph = graph,
+                                 .owned = g_array_new(FALSE, FALSE, sizeof(PmRange)),
+                                 .arenas = g_array_new(FALSE, FALSE, sizeof(guint64))};
+    PmReplicateRequest request = {subject->process, max_pause,   is_in_malloc,
+                                  census,           list_blocks, census};
+    if (!find_malloc(census, error) ||
+        !(subject->core ? list_blocks(subject->core, census, error)
+                        : (census->copy = pm_replicate(&request, error)) != NULL))
+        return NULL;
+    pm_block_types_assign(graph, census->walk.replica, subject->space);
+    return g_steal_pointer(&graph);
+}
