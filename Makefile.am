@@ -11,6 +11,7 @@ libpmprof_a_SOURCES = \
 	src/base/child.c src/base/child.h \
 	src/base/clock.c src/base/clock.h \
 	src/base/command.c src/base/command.h \
+	src/base/draft.c src/base/draft.h \
 	src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h \
 	src/base/gzip.c src/base/gzip.h \
@@ -118,6 +119,8 @@ libpmprof_a_SOURCES = \
 	src/gdb/arenas.c src/gdb/arenas.h \
 	src/gdb/attach.c src/gdb/attach.h \
 	src/gdb/core.c src/gdb/core.h \
+	src/gdb/dump.c src/gdb/dump.h \
+	src/gdb/guard.c src/gdb/guard.h \
 	src/gdb/offline.c src/gdb/offline.h \
 	src/gdb/session.c src/gdb/session.h \
 	src/unwind/adopt.c src/unwind/adopt.h \
@@ -163,6 +166,7 @@ libpmprof_a_SOURCES = \
 	src/sampler/caller.h \
 	src/sampler/census.c src/sampler/census.h \
 	src/sampler/core_capture.c src/sampler/core_capture.h \
+	src/sampler/core_writer.c src/sampler/core_writer.h \
 	src/sampler/engines.c src/sampler/engines.h \
 	src/sampler/environment.c src/sampler/environment.h \
 	src/sampler/heap_figures.c src/sampler/heap_figures.h \
@@ -256,6 +260,7 @@ libpmprof_a_SOURCES = \
 	src/corefile/corefile.c src/corefile/corefile.h \
 	src/corefile/files.c src/corefile/files.h \
 	src/corefile/header_page.c src/corefile/header_page.h \
+	src/corefile/luggage.c src/corefile/luggage.h \
 	src/corefile/mappings.c src/corefile/mappings.h \
 	src/corefile/notes.c src/corefile/notes.h \
 	src/corefile/segments.c src/corefile/segments.h
@@ -279,7 +284,7 @@ pmprof_diff_SOURCES = src/cli/diff.c
 pmprof_diff_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 pmprof_report_SOURCES = src/cli/report.c
 pmprof_report_LDADD = $(pmprof_diff_LDADD)
-pmprof_heap_SOURCES = src/cli/heap.c
+pmprof_heap_SOURCES = src/cli/heap.c src/cli/heap_core.c
 pmprof_heap_LDADD = $(pmprof_once_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
 pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(common_libs)
@@ -409,6 +414,7 @@ test_support = \
 	tests/targets/census/leaks.c \
 	tests/targets/census/objects.cc \
 	tests/targets/chaos.c \
+	tests/targets/crash.c \
 	tests/targets/deny.c \
 	tests/targets/filter.h \
 	tests/targets/frames.c \

@@ -1,5 +1,6 @@
 #include "cli/heap.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cli/sampling_options.h"
 #include "cli/targets.h"
@@ -20,6 +21,7 @@ typedef struct {
     guint formats;       /* 0 if it makes its own use of --output */
     const char *options; /* their names, beyond the common ones */
     gboolean takes_command;
+    gint64 pause_limit; /* its default; 0 for the usual one */
 } Verb;
 
 static const Verb verbs[] = {
@@ -28,12 +30,15 @@ static const Verb verbs[] = {
     {"show", pm_heap_show, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
     {"why", pm_heap_why, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
     {"leaks", pm_heap_leaks, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
+    {"core", pm_heap_core, NULL, 0, "max-pause gdb", FALSE, 30 * PM_SECOND},
     {0},
 };
 
 static const PmOption census_options[] = {
     {"max-pause", "DURATION", pm_parse_duration, AT(sampler.gdb.pause_limit),
-     "Refuse if the process would be stopped for longer (default 2s)"},
+     "Refuse if the process would be stopped for longer (default 2s; for core, 30s)"},
+    {"gdb", "PATH", pm_parse_text, AT(sampler.gdb.program),
+     "The GDB that writes a core (default gdb)"},
     {"top", "N", pm_parse_count, AT(top), "Show this many rows in text (default 40)"},
     {"debug-dir", "DIR", pm_parse_texts, AT(sampler.debug_dirs),
      "Look for separate debug files here too; may be repeated"},
@@ -55,6 +60,7 @@ static const PmCommand command = {
              "  pmprof-heap show 0x55d0c0 --pid 4242  # a block's text and references\n"
              "  pmprof-heap why 0x55d0c0 --pid 4242   # what keeps it alive\n"
              "  pmprof-heap leaks --pid 4242          # blocks that nothing points to\n"
+             "  pmprof-heap core --pid 4242 -o core   # a core file, for --core\n"
              "\n"
              "Shows what holds a process's memory, who allocated it, and what leaks.",
     .groups = (const PmOptionGroup[]){{"Target:", pm_scope_options, AT(scope)},
@@ -115,6 +121,8 @@ static gboolean check_usage(const PmCommandLine *line, const Verb *verb, GError 
 static gboolean run(const PmCommandLine *line, PmHeapSettings *settings, GError **error)
 {
     const Verb *verb = find_verb(line->arguments[0], error);
+    if (verb && verb->pause_limit != 0)
+        settings->sampler.gdb.pause_limit = verb->pause_limit;
     return verb && check_usage(line, verb, error) && pm_command_line_apply(line, settings, error) &&
            pm_core_options_check(&settings->core, &settings->scope, error) &&
            (verb->formats == 0 || pm_output_prepare(&settings->output, verb->formats, error)) &&

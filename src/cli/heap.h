@@ -23,3 +23,4 @@ gboolean pm_heap_list(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_show(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_why(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error);
+gboolean pm_heap_core(PmHeapSettings *settings, GError **error);

@@ -1,0 +1,108 @@
+#include "corefile/luggage.h"
+
+#include "base/file.h"
+#include "corefile/annex.h"
+#include "proc/root.h"
+#include "symbols/perf_map.h"
+
+#include <string.h>
+
+enum { MAX_PERF_MAP = 512 << 20, ASSEMBLY_HEADER = 512 };
+
+GHashTable *pm_luggage_create(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+}
+
+/* `content` may be NULL. */
+static void add(GHashTable *luggage, const char *name, GBytes *content)
+{
+    if (content)
+        g_hash_table_replace(luggage, g_strdup(name), content);
+}
+
+static GBytes *map_file(int fd)
+{
+    g_autoptr(GMappedFile) file = fd < 0 ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+static void add_binary(GHashTable *luggage, const char *name, const PmBinary *binary)
+{
+    const PmElfFile *file = pm_binary_file(binary), *debug = pm_binary_debug_file(binary);
+    add(luggage, name, map_file(file->fd));
+    if (!debug || !debug->build_id)
+        return;
+    g_autofree char *path = g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug",
+                                            debug->build_id, debug->build_id + 2);
+    add(luggage, path, map_file(debug->fd));
+}
+
+/* The names of managed types are in these files. The header has a stamp of the build. */
+static GBytes *map_assembly(const PmProcess *process, const PmMapping *mapping)
+{
+    char header[ASSEMBLY_HEADER];
+    if (mapping->offset != 0 || !g_str_has_suffix(mapping->path, ".dll") ||
+        !pm_memory_read(&process->memory, mapping->start, header, sizeof header))
+        return NULL;
+    pm_autofd int fd = pm_root_open(process, mapping->path);
+    g_autoptr(GBytes) content = map_file(fd);
+    gboolean is_same = content && g_bytes_get_size(content) >= sizeof header &&
+                       memcmp(g_bytes_get_data(content, NULL), header, sizeof header) == 0;
+    return is_same ? g_steal_pointer(&content) : NULL;
+}
+
+void pm_luggage_add_binaries(GHashTable *luggage, PmSpace *space)
+{
+    const GArray *mappings = pm_space_maps(space)->mappings;
+    for (guint i = 0; i < mappings->len; i++) {
+        const PmMapping *mapping = &g_array_index(mappings, PmMapping, i);
+        g_autofree char *name = pm_annex_mapped_name(mapping);
+        if (mapping->inode == 0 || g_hash_table_contains(luggage, name))
+            continue;
+        const PmModule *module = pm_space_module(space, mapping->start);
+        if (module && module->binary)
+            add_binary(luggage, name, module->binary);
+        else
+            add(luggage, name, map_assembly(pm_space_process(space), mapping));
+    }
+}
+
+static void add_text(GHashTable *luggage, const char *name, GString *text)
+{
+    add(luggage, name, text ? g_string_free_to_bytes(text) : NULL);
+}
+
+void pm_luggage_add_perf_map(GHashTable *luggage, const PmProcess *process)
+{
+    PmPerfMap *map = pm_perf_map_create();
+    pm_autofd int fd = pm_perf_map_open(map, process);
+    pm_perf_map_destroy(map);
+    add_text(luggage, PM_ANNEX_PERF_MAP, fd < 0 ? NULL : pm_read_all(fd, MAX_PERF_MAP));
+}
+
+void pm_luggage_add_proc_file(GHashTable *luggage, const PmProcess *process, const char *name)
+{
+    add_text(luggage, name, pm_process_read_file(process, name));
+}
+
+guint64 pm_luggage_size(GHashTable *luggage)
+{
+    guint64 size = 0;
+    GHashTableIter parts;
+    g_hash_table_iter_init(&parts, luggage);
+    for (void *content; g_hash_table_iter_next(&parts, NULL, &content);)
+        size += g_bytes_get_size(content);
+    return size;
+}
+
+gboolean pm_luggage_write(GHashTable *luggage, json_t *facts, int fd)
+{
+    GHashTableIter parts;
+    g_hash_table_iter_init(&parts, luggage);
+    for (void *name, *content; g_hash_table_iter_next(&parts, &name, &content);)
+        if (!pm_annex_add(fd, facts, name, g_bytes_get_data(content, NULL),
+                          g_bytes_get_size(content)))
+            return FALSE;
+    return pm_annex_finish(fd, facts);
+}
