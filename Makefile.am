@@ -211,6 +211,7 @@ libpmprof_a_SOURCES = \
 	src/corefile/corefile.c src/corefile/corefile.h \
 	src/corefile/files.c src/corefile/files.h \
 	src/corefile/header_page.c src/corefile/header_page.h \
+	src/corefile/luggage.c src/corefile/luggage.h \
 	src/corefile/mappings.c src/corefile/mappings.h \
 	src/corefile/notes.c src/corefile/notes.h \
 	src/corefile/segments.c src/corefile/segments.h
@@ -339,6 +340,7 @@ dist_doc_DATA = \
 	README.md \
 	docs/architecture.md \
 	docs/binaries.md \
+	docs/census.md \
 	docs/containers.md \
 	docs/diff.md \
 	docs/experiments.md \
@@ -375,6 +377,7 @@ system_tests = \
 	tests/system/aarch64.bats \
 	tests/system/attaching.bats \
 	tests/system/binaries.bats \
+	tests/system/census.bats \
 	tests/system/commands.bats \
 	tests/system/containers.bats \
 	tests/system/daemon.bats \
@@ -393,6 +396,7 @@ system_tests = \
 	tests/system/tags.bats
 test_support = \
 	tests/bench/capture.sh \
+	tests/bench/census.sh \
 	tests/bench/diff.sh \
 	tests/bench/import.sh \
 	tests/bench/measure.sh \
@@ -413,6 +417,7 @@ test_support = \
 	tests/targets/census/churn.c \
 	tests/targets/census/leaks.c \
 	tests/targets/census/objects.cc \
+	tests/targets/census/wide.c \
 	tests/targets/chaos.c \
 	tests/targets/crash.c \
 	tests/targets/deny.c \

@@ -42,8 +42,9 @@ static gboolean find_stack(const PmReplica *replica, guint64 descriptor, PmRange
         const guint8 *pair = pm_replica_at(replica, at, 2 * WORD);
         *stack = pair ? (PmRange){pm_word_at(pair), pm_word_at(pair) + pm_word_at(pair + WORD)}
                       : (PmRange){0};
-        if (stack->start != 0 && stack->start + LEAST_STACK <= stack->end && stack->start < first &&
-            stack->end > at && stack->end - first < 4 * PAGE)
+        guint64 size = stack->end - stack->start;
+        if (size >= LEAST_STACK && size <= G_MAXUINT32 && stack->start < first && stack->end > at &&
+            stack->end - first < 4 * PAGE)
             return TRUE;
     }
     return FALSE;

@@ -50,7 +50,7 @@ static OWN_FRAME Node *chain(int length, const char *text)
 static OWN_FRAME void lose(void)
 {
     for (int i = 0; i < 10; i++)
-        sink = memcpy(block(200), "lost \033[31m", 10);
+        sink = memcpy(block(200), "lost block\033[31m", 15);
     sink = chain(5, "lost node");
     void **one = block(312), **other = block(312);
     *one = other;
