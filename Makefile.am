@@ -26,6 +26,7 @@ libpmprof_a_SOURCES = \
 	src/profile/capture.c src/profile/capture.h \
 	src/profile/experiments.c src/profile/experiments.h \
 	src/profile/functions.c src/profile/functions.h \
+	src/profile/history.c src/profile/history.h \
 	src/profile/id.c src/profile/id.h \
 	src/profile/labels.c src/profile/labels.h \
 	src/profile/names.c src/profile/names.h \
@@ -96,6 +97,7 @@ libpmprof_a_SOURCES = \
 	src/codec/folded_read.c \
 	src/codec/foreign.c src/codec/foreign.h \
 	src/codec/gdb_output.c src/codec/gdb_output.h \
+	src/codec/history_json.c src/codec/history_json.h \
 	src/codec/import.c src/codec/import.h \
 	src/codec/pprof.h \
 	src/codec/pprof_read.c \
@@ -116,6 +118,7 @@ libpmprof_a_SOURCES = \
 	src/diff/scatter.c src/diff/scatter.h \
 	src/diff/stable.c src/diff/stable.h \
 	src/diff/student.c src/diff/student.h \
+	src/diff/wobble.c src/diff/wobble.h \
 	src/gdb/arenas.c src/gdb/arenas.h \
 	src/gdb/attach.c src/gdb/attach.h \
 	src/gdb/core.c src/gdb/core.h \
@@ -155,6 +158,7 @@ libpmprof_a_SOURCES = \
 	src/render/chart.c src/render/chart.h \
 	src/render/diff_json.c src/render/diff_json.h \
 	src/render/diff_report.c src/render/diff_report.h \
+	src/render/history_report.c src/render/history_report.h \
 	src/render/page.c src/render/page.h \
 	src/render/picture.c src/render/picture.h \
 	src/render/picture_data.c src/render/picture_data.h \
@@ -361,6 +365,8 @@ tests_unit_units_SOURCES = \
 	tests/unit/codec.c \
 	tests/unit/container.c \
 	tests/unit/diff.c \
+	tests/unit/growth.c \
+	tests/unit/heap_diff.c \
 	tests/unit/import.c \
 	tests/unit/main.c \
 	tests/unit/proc.c \
@@ -387,6 +393,7 @@ system_tests = \
 	tests/system/gdb.bats \
 	tests/system/harm.bats \
 	tests/system/host.bats \
+	tests/system/memory.bats \
 	tests/system/once.bats \
 	tests/system/pictures.bats \
 	tests/system/recording.bats \
@@ -439,10 +446,13 @@ test_support = \
 	tests/targets/tags/variables.c \
 	tests/targets/target.h \
 	tests/targets/threads.c \
+	tests/targets/trend.c \
 	tests/targets/waits.c \
 	tests/web/browser.js \
 	tests/web/diff.js \
+	tests/web/heap.js \
 	tests/web/launch.js \
+	tests/web/memory.js \
 	tests/web/profile.js \
 	tests/web/recorded.js
 

@@ -26,8 +26,9 @@ instead.
 Without either option,
 .Ev PMPROF_SERVER
 comes before the store.
-.It Fl -type Cm cpu | wall
-Keep running threads, which is the default, or all.
+.It Fl -type Cm cpu | wall | heap
+Keep running threads, which is the default; all threads; or live bytes by allocation stack, as the
+mean over each process's heap dumps, summed over processes.
 .It Fl -since Ar time
 Only captures from this time on: ISO 8601, which is local time unless it names a zone, or an age
 such as 2h.

@@ -76,6 +76,21 @@ CREATE TABLE samples (
     PRIMARY KEY (capture, stack, state, thread_name, experiment_set)
 ) WITHOUT ROWID;
 
+-- A capture may have a heap dump, with or without samples of threads.
+CREATE TABLE dumps (
+    capture        INTEGER PRIMARY KEY REFERENCES captures,
+    experiment_set INTEGER NOT NULL REFERENCES experiment_sets,
+    sample_bytes   INTEGER NOT NULL -- the mean gap between sampled bytes
+);
+
+CREATE TABLE allocations (
+    capture INTEGER NOT NULL REFERENCES dumps,
+    stack   INTEGER NOT NULL REFERENCES stacks,
+    objects INTEGER NOT NULL,
+    bytes   INTEGER NOT NULL,
+    PRIMARY KEY (capture, stack)
+) WITHOUT ROWID;
+
 -- Captures up to `sent` are acknowledged. Those after it, up to `sealed`, are the open batch.
 CREATE TABLE uploads (
     destination TEXT PRIMARY KEY,
@@ -101,7 +116,27 @@ SELECT c.id AS capture,
        h.mmapped_bytes, h.in_use_bytes, h.free_bytes
 FROM captures c
 JOIN processes p ON p.id = c.process
-LEFT JOIN heaps h ON h.capture = c.id;
+LEFT JOIN heaps h ON h.capture = c.id
+WHERE c.id NOT IN (SELECT capture FROM dumps) OR EXISTS (SELECT 1 FROM samples WHERE capture = c.id);
+
+CREATE VIEW v_dumps AS
+SELECT c.id AS dump,
+       strftime('%Y-%m-%dT%H:%M:%fZ', c.time_us / 1e6, 'unixepoch') AS time,
+       c.time_us,
+       json_extract(p.labels, '$.host') AS host,
+       json_extract(p.labels, '$.container') AS container,
+       json_extract(p.labels, '$.service') AS service,
+       p.pid, p.program, p.labels, e.experiments, d.sample_bytes
+FROM dumps d
+JOIN captures c ON c.id = d.capture
+JOIN processes p ON p.id = c.process
+JOIN experiment_sets e ON e.id = d.experiment_set;
+
+CREATE VIEW v_allocations AS
+SELECT a.capture AS dump, a.stack, k.complete, f.function AS leaf, a.objects, a.bytes
+FROM allocations a
+JOIN stacks k ON k.id = a.stack
+LEFT JOIN frames f ON f.id = json_extract(k.frames, '$[0]');
 
 CREATE VIEW v_samples AS
 SELECT s.capture,
@@ -129,10 +164,15 @@ SELECT member.value AS experiment,
        sum(used.samples) AS samples,
        count(DISTINCT json_extract(p.labels, '$.host')) AS hosts,
        min(used.first_us) AS first_us,
-       max(used.last_us) AS last_us
-FROM (SELECT s.experiment_set, c.process, sum(s.count) AS samples,
+       max(used.last_us) AS last_us,
+       sum(used.dumps) AS dumps
+FROM (SELECT s.experiment_set, c.process, sum(s.count) AS samples, 0 AS dumps,
              min(c.time_us) AS first_us, max(c.time_us) AS last_us
       FROM samples s JOIN captures c ON c.id = s.capture
+      GROUP BY 1, 2
+      UNION ALL
+      SELECT d.experiment_set, c.process, 0, count(*), min(c.time_us), max(c.time_us)
+      FROM dumps d JOIN captures c ON c.id = d.capture
       GROUP BY 1, 2) used
 JOIN processes p ON p.id = used.process
 JOIN experiment_sets e ON e.id = used.experiment_set, json_each(e.experiments) member

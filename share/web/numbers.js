@@ -14,13 +14,13 @@ function decimalText(value) {
 
 /** @param {number} bytes */
 function sizeText(bytes) {
-    const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+    const power = Math.min(Math.floor(Math.log2(Math.max(bytes + 0.01, 1)) / 10), 4);
     const unit = ['B', 'KiB', 'MiB', 'GiB', 'TiB'][power];
     return `${(bytes / 1024 ** power).toFixed(power > 0 ? 1 : 0)} ${unit}`;
 }
 
 /** @typedef {{value(n: number): string, step(n: number): string, steps: string}} Unit */
-/** @type {Record<PictureData['unit'] | 'bytes', Unit>} */
+/** @type {Record<PictureData['unit'], Unit>} */
 const UNITS = {
     share: {
         value: (share) => `${decimalText(100 * share)}%`,

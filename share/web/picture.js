@@ -9,7 +9,7 @@ class Picture {
     /** @param {PictureData} data */
     constructor(data) {
         this.data = data;
-        this.stacks = unpackStacks(data.stacks);
+        this.stacks = unpackStacks(data.stacks, data.objects);
         this.palette = makePalette();
         const tooltip = makeTooltip(data);
         /** @type {Scene} */

@@ -2,8 +2,8 @@
 /* exported unpackStacks, literalPattern, matchNames, matchedValues */
 'use strict';
 
-/** @param {PictureData['stacks']} data @returns {Stacks} */
-function unpackStacks({ packed, frames: frameCount, samples, values }) {
+/** @param {PictureData['stacks']} data @param {number[]} objects @returns {Stacks} */
+function unpackStacks({ packed, frames: frameCount, samples, values }, objects = []) {
     const bytes = atob(packed);
     let at = 0;
     function next() {
@@ -30,7 +30,7 @@ function unpackStacks({ packed, frames: frameCount, samples, values }) {
         }
         start[stack] = previous;
     }
-    return { count, frames, start, length, side, grouped, samples, values };
+    return { count, frames, start, length, side, grouped, samples, values, objects };
 }
 
 /** @param {string} text */

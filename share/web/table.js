@@ -38,7 +38,7 @@ function figureColumns(data, title, part) {
 /** @param {PictureData} data @param {Change | [number]} figure */
 function figureCells(data, figure) {
     if (figure.length !== 1) return changeCells(UNITS[data.unit], figure);
-    const cell = make('td', { class: 'pm-share' }, UNITS.share.value(figure[0]));
+    const cell = make('td', { class: 'pm-share' }, UNITS[data.unit].value(figure[0] * (data.bytes ?? 1)));
     cell.style.setProperty('--share', `${100 * figure[0]}%`);
     return [cell];
 }

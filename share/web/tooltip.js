@@ -9,17 +9,25 @@ function nameOf(data, node) {
     return node.name < 0 ? 'all' : data.names[node.name];
 }
 
+/** What a side's value rests on. @param {PathNode} node @param {number} side @param {boolean} isHeap */
+function countOf(node, side, isHeap) {
+    if (!isHeap) return ` · ${countText(node.samples[side], 'sample')}`;
+    const objects = Math.round(node.objects[side]);
+    return objects > 0 ? ` · ${countText(objects, 'object')}` : '';
+}
+
 /** @param {PictureData} data @param {Tree} tree @param {PathNode} node */
 function figuresOf(data, tree, node) {
     const unit = UNITS[data.unit];
     const suffix = data.unit === 'threads' ? ' threads' : '';
     const amount = (/** @type {number} */ side) =>
-        `${unit.value(node.values[side])}${suffix} · ${countText(node.samples[side], 'sample')}`;
+        `${unit.value(node.values[side])}${suffix}${countOf(node, side, !!data.objects)}`;
     if (!data.diff) {
         const { parent } = node;
         const rows = [['Total', amount(0)]];
+        if (data.bytes) rows.push(['Of all', UNITS.share.value(node.weight / data.bytes)]);
         if (parent && parent.name >= 0)
-            rows.push(['Of parent', unit.value(node.weight / parent.weight)]);
+            rows.push(['Of parent', UNITS.share.value(node.weight / parent.weight)]);
         return rows;
     }
     const change = changeOf(node);
@@ -27,7 +35,7 @@ function figuresOf(data, tree, node) {
     return [
         ['A', amount(0)],
         ['B', amount(1)],
-        ['Change', `${changeText(unit, change)} ${unit.steps}`],
+        ['Change', `${changeText(unit, change)} ${unit.steps}`.trim()],
         ['95% interval', intervalText(unit, change)],
         ['Result', outcomeText(change, tree.untested) + only, changeClass(change)],
     ].filter(([, text]) => text);

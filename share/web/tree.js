@@ -10,14 +10,16 @@
  */
 function makeNode(stacks, parent, name, members) {
     const samples = [0, 0];
+    const objects = [0, 0];
     const values = [0, 0];
     for (const stack of members) {
         samples[stacks.side[stack]] += stacks.samples[stack];
+        objects[stacks.side[stack]] += stacks.objects[stack] ?? 0;
         values[stacks.side[stack]] += stacks.values[stack];
     }
     const depth = parent ? parent.depth + 1 : 0;
     const weight = values[0] + values[1];
-    return { name, depth, parent, members, samples, values, weight, test: null, children: null };
+    return { name, depth, parent, members, samples, values, objects, weight, test: null, children: null };
 }
 
 /**

@@ -4,7 +4,11 @@ interface PictureData {
     kind: string;
     inverted: boolean;
     /** Of all values: a share is a fraction of 1. */
-    unit: 'share' | 'threads';
+    unit: 'share' | 'threads' | 'bytes';
+    /** All the live bytes of a heap profile, of which `functions` has shares. */
+    bytes?: number;
+    /** Of heaps: each stack's live objects, shown in place of its samples; 0 if not known. */
+    objects?: number[];
     /** What each side rests on, in words. A profile has one side, and a diff two. */
     sides: string[];
     /** Everything else refers to a name by its place here. */
@@ -55,6 +59,7 @@ interface Stacks {
     grouped: Uint8Array;
     samples: number[];
     values: number[];
+    objects: number[];
 }
 
 interface PathNode {
@@ -66,6 +71,7 @@ interface PathNode {
     members: number[];
     samples: number[];
     values: number[];
+    objects: number[];
     /** Both sides' values together, which is what a width shows. */
     weight: number;
     test: Test | null;

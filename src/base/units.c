@@ -93,6 +93,11 @@ PmQuantity pm_size_text(guint64 bytes)
     return format_scaled((double)bytes, units);
 }
 
+PmQuantity pm_bytes_text(double bytes)
+{
+    return pm_size_text((guint64)fmin(round(fabs(bytes)), 0x1p63));
+}
+
 /* GLib wants the seconds, which people leave off, as they do the whole time of day. */
 static GDateTime *parse_date(const char *text)
 {

@@ -13,8 +13,8 @@ enum { EXIT_THRESHOLD = 3 };
 
 typedef struct {
     PmSources sources;
-    PmNormalization normalization;
-    double fail_above; /* a fraction; NaN if it was not given */
+    PmNormalization normalization; /* PM_NORMALIZE_COUNT if it was not given */
+    double fail_above;             /* a fraction; NaN if it was not given */
     guint top;
     gboolean inverted;
     PmOutput output;
@@ -40,9 +40,10 @@ static gboolean parse_threshold(const char *text, void *field, GError **error)
 static const PmOption options[] = {
     {"normalize", "HOW", parse_normalization, AT(normalization),
      "share: of each side's time (the default). stable: scaled by the code that did not change. "
-     "capture: threads in a capture"},
+     "capture: threads in a capture, or bytes in a process (the default for heaps)"},
     {"fail-above", "PERCENT", parse_threshold, AT(fail_above),
-     "Exit 3 if a function grew significantly, by more than this percentage of all the time"},
+     "Exit 3 if a function grew significantly, by more than this percentage of all the time or "
+     "bytes"},
     {"top", "N", pm_parse_count, AT(top), "Show this many functions in text (default 20)"},
     {"inverted", NULL, pm_parse_switch, AT(inverted), "Draw from the leaves to their callers"},
     {0},
@@ -56,6 +57,7 @@ static const PmCommand command = {
              "  pmprof-diff A B --server http://127.0.0.1:4680 -o diff.html\n"
              "  pmprof-diff experiment=B,host=web1 experiment=B,host=web3 --type wall\n"
              "  pmprof-diff since=2h,until=1h since=1h\n"
+             "  pmprof-diff A B --type heap\n"
              "  pmprof-diff old.json new.json --normalize stable --fail-above 2\n\n"
              "Says what B cost next to A, and in which functions. Each is an experiment ID,\n"
              "a selector or a file. Formats: text, json, svg, html.",
@@ -103,8 +105,9 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
         const PmFunctionChange *function = diff->functions->pdata[i];
         double growth = pm_change_delta(&function->total) / all;
         if (function->total.significant && growth > threshold) {
-            pm_log("%s grew by %.3g%% of the time, which is more than --fail-above %g",
-                   function->name, 100 * growth, 100 * threshold);
+            pm_log("%s grew by %.3g%% of the %s, which is more than --fail-above %g",
+                   function->name, 100 * growth, pm_diff_is_heap(diff) ? "live bytes" : "time",
+                   100 * threshold);
             return TRUE;
         }
     }
@@ -116,8 +119,12 @@ static gboolean compare(Settings *settings, char **names, int *status, GError **
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) a = pm_sources_load(&settings->sources, names[0], pool, error);
     g_autoptr(PmProfile) b = a ? pm_sources_load(&settings->sources, names[1], pool, error) : NULL;
+    if (!b)
+        return FALSE;
     g_auto(PmDiff) diff = {{names[0], names[1]}, {a, b}, settings->normalization};
-    if (!b || !pm_diff_compute(&diff, error))
+    if (diff.normalization == PM_NORMALIZE_COUNT)
+        diff.normalization = pm_diff_is_heap(&diff) ? PM_NORMALIZE_CAPTURE : PM_NORMALIZE_SHARE;
+    if (!pm_diff_compute(&diff, error))
         return FALSE;
     for (guint i = 0; i < diff.warnings->len; i++)
         pm_log("warning: %s", (char *)diff.warnings->pdata[i]);
@@ -147,8 +154,10 @@ int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {
-        .sources.query = {PM_TYPE_CPU, .with_spread = TRUE}, .fail_above = NAN, .top = 20};
+    Settings settings = {.sources.query = {PM_TYPE_CPU, .with_spread = TRUE},
+                         .normalization = PM_NORMALIZE_COUNT,
+                         .fail_above = NAN,
+                         .top = 20};
     g_autoptr(GError) error = NULL;
     int status = 0;
     if (!run(&line, &settings, &status, &error))

@@ -98,6 +98,13 @@ static gboolean check_targets(const PmCommandLine *line, const PmOnceSettings *s
                    "--core FILE, or -- COMMAND");
 }
 
+static gboolean check_type(PmType type, GError **error)
+{
+    return type != PM_TYPE_HEAP ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "pmprof-once captures threads; pmprof-heap profile takes live bytes by stack");
+}
+
 static gboolean prepare_output(PmOnceSettings *settings, GError **error)
 {
     /* Standard output belongs to the command. */
@@ -117,7 +124,7 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
     settings->type = is_recording ? PM_TYPE_CPU : PM_TYPE_WALL;
     PmSamplerSettings *sampler = &settings->sampler;
     if (!pm_command_line_apply(line, settings, error) || !check_targets(line, settings, error) ||
-        !prepare_output(settings, error) ||
+        !check_type(settings->type, error) || !prepare_output(settings, error) ||
         !pm_sampler_settings_settle_engine(sampler, is_recording ? PM_ENGINE_NATIVE : PM_ENGINE_GDB,
                                            error))
         return FALSE;

@@ -3,12 +3,14 @@
 #include "cli/sources.h"
 #include "cli/values.h"
 #include "codec/answers.h"
+#include "codec/history_json.h"
 #include "profile/functions.h"
+#include "render/history_report.h"
 #include "render/profile_text.h"
 
 typedef struct {
     PmSources sources;
-    gboolean list, tree, inverted;
+    gboolean list, heap, tree, inverted;
     char *focus;
     guint top;
     PmOutput output;
@@ -19,7 +21,10 @@ typedef struct {
 static const PmOption options[] = {
     {"list", NULL, pm_parse_switch, AT(list),
      "List the experiments, with samples, hosts and time span"},
-    {"top", "N", pm_parse_count, AT(top), "Show this many functions in text (default 40)"},
+    {"heap", NULL, pm_parse_switch, AT(heap),
+     "Show each process's memory over time, and flag steady growth"},
+    {"top", "N", pm_parse_count, AT(top),
+     "Show this many functions in text (default 40), or processes with --heap (default 20)"},
     {"tree", NULL, pm_parse_switch, AT(tree), "Show the call tree in text"},
     {"focus", "FUNCTION", pm_parse_text, AT(focus),
      "Keep only this function and what it calls; a part of its name will do"},
@@ -37,6 +42,8 @@ static const PmCommand command = {
              "  pmprof-report A                         # top functions\n"
              "  pmprof-report A --tree --focus parse --since 2h\n"
              "  pmprof-report experiment=B,host=web3 -o report.html\n"
+             "  pmprof-report --heap --since 7d         # memory over time\n"
+             "  pmprof-report A --type heap -o heap.svg # who allocated it\n"
              "  pmprof-report stacks.txt --format folded\n\n"
              "Shows an experiment, a selector, or all that is stored; or a file of folded\n"
              "stacks, pprof, pmprof's JSON, or backtraces from gdb, pstack or eu-stack.\n"
@@ -76,8 +83,9 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
     if (focus) {
         double all = profile->seconds;
         pm_profile_focus(profile, focus, pool);
-        g_string_append_printf(title, ", within %s (%.1f%% of the time)", focus,
-                               100 * profile->seconds / all);
+        g_string_append_printf(title, ", within %s (%.1f%% of the %s)", focus,
+                               100 * profile->seconds / all,
+                               profile->type == PM_TYPE_HEAP ? "live bytes" : "time");
     }
     gboolean is_text = settings->output.format == PM_FORMAT_TEXT;
     if (is_text && focus)
@@ -91,11 +99,51 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
     return TRUE;
 }
 
+static gboolean write_history(GString *out, Settings *settings, const char *source, PmPool *pool,
+                              GError **error)
+{
+    g_autoptr(PmHistory) history =
+        pm_sources_history(&settings->sources, source, settings->top, pool, error);
+    if (!history)
+        return FALSE;
+    if (settings->output.format == PM_FORMAT_JSON) {
+        g_autoptr(json_t) document = pm_history_encode(history);
+        pm_json_append_line(out, document);
+        g_string_append_c(out, '\n');
+    } else if (settings->output.format == PM_FORMAT_HTML) {
+        g_autofree char *title =
+            g_strconcat("Memory over time", source ? ": " : NULL, source, NULL);
+        pm_history_write_html(out, history, title);
+    } else {
+        pm_history_write_text(out, history);
+    }
+    return TRUE;
+}
+
+static gboolean settle_heap(const PmCommandLine *line, Settings *settings, GError **error)
+{
+    static const char *const others[] = {"list", "type", "tree", "focus", "inverted", "group-by"};
+    for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
+        if (pm_command_line_has(line, others[i]))
+            return pm_fail(error, PM_ERROR_USAGE,
+                           "--heap shows memory over time, and takes no --%s.\n"
+                           "For live bytes by allocation stack, give --type heap instead.",
+                           others[i]);
+    if (!pm_command_line_has(line, "top"))
+        settings->top = PM_USUAL_PROCESSES;
+    return settings->top <= PM_MAX_PROCESSES ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "--heap shows at most %d processes; a selector narrows them down",
+                   PM_MAX_PROCESSES);
+}
+
 static guint formats_for(const Settings *settings)
 {
     guint text = PM_FORMAT_BIT(PM_FORMAT_TEXT);
     if (settings->list)
         return text | PM_FORMAT_BIT(PM_FORMAT_JSON);
+    if (settings->heap)
+        return text | PM_FORMAT_BIT(PM_FORMAT_JSON) | PM_FORMAT_BIT(PM_FORMAT_HTML);
     if (settings->inverted)
         return text | PM_FORMAT_BIT(PM_FORMAT_FOLDED) | PM_FORMAT_BIT(PM_FORMAT_SVG) |
                PM_FORMAT_BIT(PM_FORMAT_HTML);
@@ -104,7 +152,8 @@ static guint formats_for(const Settings *settings)
 
 static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)
 {
-    if (!pm_command_line_apply(line, settings, error))
+    if (!pm_command_line_apply(line, settings, error) ||
+        (settings->heap && !settle_heap(line, settings, error)))
         return FALSE;
     if (line->argument_count > (settings->list ? 0 : 1))
         return pm_fail(error, PM_ERROR_USAGE,
@@ -116,8 +165,9 @@ static gboolean run(const PmCommandLine *line, Settings *settings, GError **erro
         return FALSE;
     /* Saved JSON then serves pmprof-diff as well as the store does. */
     settings->sources.query.with_spread = settings->output.format == PM_FORMAT_JSON;
-    return (settings->list ? write_list(out, settings, pool, error)
-                           : write_profile(out, settings, line->arguments[0], pool, error)) &&
+    return (settings->list   ? write_list(out, settings, pool, error)
+            : settings->heap ? write_history(out, settings, line->arguments[0], pool, error)
+                             : write_profile(out, settings, line->arguments[0], pool, error)) &&
            pm_output_write(&settings->output, out, error);
 }
 

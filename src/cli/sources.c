@@ -20,7 +20,7 @@ const PmOption pm_source_options[] = {
     {"server", "URL", pm_parse_text, AT(server),
      "Ask this pmprof-collector instead (default $PMPROF_SERVER)"},
     {"type", "TYPE", pm_parse_type, AT(query.type),
-     "cpu: running threads (the default). wall: all"},
+     "cpu: running threads (the default). wall: all. heap: live bytes by allocation stack"},
     {"since", "TIME", pm_parse_time, AT(query.range.since_us),
      "Only captures from this time on: ISO 8601, or an age such as 2h"},
     {"until", "TIME", pm_parse_time, AT(query.range.until_us), "Only captures before this time"},
@@ -86,20 +86,48 @@ static PmProfile *load_stored(PmSources *sources, const char *source, PmPool *po
     return NULL;
 }
 
-PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
+static gboolean check_query(const PmQuery *query, GError **error)
 {
-    const PmTimeRange *range = &sources->query.range;
-    if (range->until_us != 0 && range->until_us <= range->since_us) {
-        pm_fail(error, PM_ERROR_USAGE, "--since must be earlier than --until");
+    if (query->range.until_us != 0 && query->range.until_us <= query->range.since_us)
+        return pm_fail(error, PM_ERROR_USAGE, "--since must be earlier than --until");
+    return query->type != PM_TYPE_HEAP || query->grouping != PM_GROUP_THREAD ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "a heap has no threads, so --group-by takes only process");
+}
+
+PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top, PmPool *pool,
+                              GError **error)
+{
+    if (is_file(source)) {
+        pm_fail(error, PM_ERROR_USAGE,
+                "--heap reads a store or a collector, and %s is a file.\n"
+                "Fix: give a store with --db, or an experiment as experiment=ID.",
+                source);
         return NULL;
     }
+    PmReader *reader =
+        check_query(&sources->query, error) ? pm_sources_reader(sources, error) : NULL;
+    return reader ? pm_reader_history(reader, source, &sources->query.range, top, pool, error)
+                  : NULL;
+}
+
+PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
+{
+    if (!check_query(&sources->query, error))
+        return NULL;
     g_autoptr(PmProfile) profile = is_file(source) ? load_file(source, &sources->query, pool, error)
                                                    : load_stored(sources, source, pool, error);
     if (!profile || profile->samples > 0)
         return g_steal_pointer(&profile);
-    pm_fail(error, PM_ERROR_NOT_FOUND,
-            "no thread was running in the %ld samples of '%s'.\n"
-            "Fix: take more samples, or give --type wall to count waiting threads too.",
-            profile->left_out, source ? source : "all");
+    if (profile->type == PM_TYPE_HEAP)
+        pm_fail(error, PM_ERROR_NOT_FOUND,
+                "no sampled allocation was live in the %ld dump%s of '%s'.\n"
+                "Fix: sample more finely, with --sample-bytes or jemalloc's lg_prof_sample.",
+                profile->captures, pm_plural((guint64)profile->captures), source ? source : "all");
+    else
+        pm_fail(error, PM_ERROR_NOT_FOUND,
+                "no thread was running in the %ld samples of '%s'.\n"
+                "Fix: take more samples, or give --type wall to count waiting threads too.",
+                profile->left_out, source ? source : "all");
     return NULL;
 }

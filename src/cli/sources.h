@@ -21,3 +21,7 @@ PmReader *pm_sources_reader(PmSources *sources, GError **error);
  * The profile has samples.
  */
 PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error);
+
+/* Memory over time, from such a source that is no file. It has a track. */
+PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top, PmPool *pool,
+                              GError **error);

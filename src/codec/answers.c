@@ -5,7 +5,22 @@
 #include "codec/stack_table.h"
 #include "profile/functions.h"
 
+#include <math.h>
+
 #define MAX_SAMPLES (G_GINT64_CONSTANT(1) << 60)
+
+/* Apart from the entries, so that those have one shape in every type of profile. */
+static json_t *encode_heap(const PmProfile *profile)
+{
+    json_t *objects = json_array();
+    for (guint i = 0; i < profile->entries->len; i++)
+        json_array_append_new(objects,
+                              json_real(((const PmEntry *)profile->entries->pdata[i])->objects));
+    return json_pack("{sf sf so? so}", "live_bytes", profile->seconds, "live_objects",
+                     profile->objects, "sample_bytes",
+                     profile->sample_bytes > 0 ? json_integer(profile->sample_bytes) : NULL,
+                     "objects", objects);
+}
 
 json_t *pm_profile_encode(const PmProfile *profile)
 {
@@ -22,16 +37,18 @@ json_t *pm_profile_encode(const PmProfile *profile)
                               json_pack("[IIfs*]", pm_stack_writer_add(stacks, entry->stack),
                                         (json_int_t)entry->samples, entry->seconds, entry->group));
     }
+    if (profile->type == PM_TYPE_HEAP)
+        json_object_update_new(document, encode_heap(profile));
     if (profile->spread)
         json_object_set_new(document, "spread", pm_spread_encode(profile->spread));
     return document;
 }
 
-static gboolean decode_entry(json_t *encoded, const GPtrArray *stacks, PmProfile *profile,
-                             PmPool *pool, GError **error)
+static gboolean decode_entry(json_t *encoded, double objects, const GPtrArray *stacks,
+                             PmProfile *profile, PmPool *pool, GError **error)
 {
     json_int_t index, samples;
-    PmEntry entry = {0};
+    PmEntry entry = {.objects = CLAMP(objects, 0, MAX_SAMPLES)};
     if (!pm_json_unpack(encoded, "entry", error, "[IIF]", &index, &samples, &entry.seconds) ||
         !(entry.stack = pm_stack_table_at(stacks, index, error)))
         return FALSE;
@@ -64,8 +81,11 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
     profile->left_out = left_out;
     profile->first_us = first_us;
     profile->last_us = last_us;
+    profile->sample_bytes = MAX(json_integer_value(json_object_get(document, "sample_bytes")), 0);
+    const json_t *objects = json_object_get(document, "objects");
     for (size_t i = 0; i < json_array_size(entries); i++)
-        if (!decode_entry(json_array_get(entries, i), stacks, profile, pool, error))
+        if (!decode_entry(json_array_get(entries, i), json_number_value(json_array_get(objects, i)),
+                          stacks, profile, pool, error))
             return NULL;
     if (spread && !(profile->spread = pm_spread_decode(spread, profile->entries->len, pool, error)))
         return NULL;
@@ -78,8 +98,13 @@ json_t *pm_functions_encode(const PmProfile *profile)
     g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
     for (guint i = 0; i < functions->len; i++) {
         const PmFunctionShare *function = functions->pdata[i];
-        json_array_append_new(list, json_pack("{ss sf sf}", "name", function->name, "total",
-                                              function->total, "self", function->self));
+        json_t *row = json_pack("{ss sf sf}", "name", function->name, "total", function->total,
+                                "self", function->self);
+        if (profile->type == PM_TYPE_HEAP)
+            json_object_update_new(
+                row, json_pack("{sf sf}", "total_bytes", round(function->total * profile->seconds),
+                               "self_bytes", round(function->self * profile->seconds)));
+        json_array_append_new(list, row);
     }
     return list;
 }
@@ -89,11 +114,11 @@ json_t *pm_summaries_encode(const GArray *summaries)
     json_t *list = json_array();
     for (guint i = 0; i < summaries->len; i++) {
         const PmExperimentSummary *summary = &g_array_index(summaries, PmExperimentSummary, i);
-        json_array_append_new(list, json_pack("{ss sI sI sI sI}", "id", summary->id, "samples",
-                                              (json_int_t)summary->samples, "hosts",
-                                              (json_int_t)summary->hosts, "first_us",
-                                              (json_int_t)summary->first_us, "last_us",
-                                              (json_int_t)summary->last_us));
+        json_array_append_new(
+            list, json_pack("{ss sI sI sI sI sI}", "id", summary->id, "samples",
+                            (json_int_t)summary->samples, "hosts", (json_int_t)summary->hosts,
+                            "first_us", (json_int_t)summary->first_us, "last_us",
+                            (json_int_t)summary->last_us, "dumps", (json_int_t)summary->dumps));
     }
     return json_pack("{si so}", "version", 1, "experiments", list);
 }
@@ -108,12 +133,12 @@ GArray *pm_summaries_decode(json_t *document, PmPool *pool, GError **error)
     g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(PmExperimentSummary));
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *id;
-        json_int_t samples, hosts, first, last;
-        if (!pm_json_unpack(json_array_get(list, i), "experiment", error, "{ss sI sI sI sI}", "id",
-                            &id, "samples", &samples, "hosts", &hosts, "first_us", &first,
-                            "last_us", &last))
+        json_int_t samples, hosts, first, last, dumps;
+        if (!pm_json_unpack(json_array_get(list, i), "experiment", error, "{ss sI sI sI sI sI}",
+                            "id", &id, "samples", &samples, "hosts", &hosts, "first_us", &first,
+                            "last_us", &last, "dumps", &dumps))
             return NULL;
-        PmExperimentSummary summary = {pm_pool_text(pool, id), samples, hosts, first, last};
+        PmExperimentSummary summary = {pm_pool_text(pool, id), samples, hosts, first, last, dumps};
         g_array_append_val(summaries, summary);
     }
     return g_steal_pointer(&summaries);

@@ -23,6 +23,19 @@ PmId pm_batch_id(const GPtrArray *captures)
     return pm_id_finish(fields);
 }
 
+static json_t *encode_dump(const PmDump *dump, PmStackWriter *stacks)
+{
+    json_t *allocations = json_array();
+    for (guint i = 0; i < dump->allocations->len; i++) {
+        const PmAllocation *live = &g_array_index(dump->allocations, PmAllocation, i);
+        json_array_append_new(allocations,
+                              json_pack("[III]", pm_stack_writer_add(stacks, live->stack),
+                                        (json_int_t)live->objects, (json_int_t)live->bytes));
+    }
+    return json_pack("{so sI so}", "experiments", pm_experiments_to_json(dump->experiments),
+                     "sample_bytes", (json_int_t)dump->sample_bytes, "allocations", allocations);
+}
+
 static json_t *encode_capture(const PmCapture *capture, PmStackWriter *stacks)
 {
     json_t *samples = json_array();
@@ -33,10 +46,12 @@ static json_t *encode_capture(const PmCapture *capture, PmStackWriter *stacks)
             json_pack("[Iisoi]", pm_stack_writer_add(stacks, sample->stack), sample->state,
                       sample->name, pm_experiments_to_json(sample->experiments), sample->count));
     }
-    return json_pack("{sI ss sI sI sf so so}", "time_us", (json_int_t)capture->time_us, "engine",
-                     capture->engine, "pause_us", (json_int_t)pm_microseconds(capture->pause),
-                     "period_us", (json_int_t)pm_microseconds(capture->period), "weight",
-                     capture->weight, "heap", pm_heap_to_json(&capture->heap), "samples", samples);
+    return json_pack("{sI ss sI sI sf so so so*}", "time_us", (json_int_t)capture->time_us,
+                     "engine", capture->engine, "pause_us",
+                     (json_int_t)pm_microseconds(capture->pause), "period_us",
+                     (json_int_t)pm_microseconds(capture->period), "weight", capture->weight,
+                     "heap", pm_heap_to_json(&capture->heap), "samples", samples, "dump",
+                     capture->dump ? encode_dump(capture->dump, stacks) : NULL);
 }
 
 /* Returns the array that takes the process's captures. */
@@ -120,6 +135,40 @@ static gboolean decode_heap(const Decoder *decoder, json_t *encoded, PmHeap *hea
     return TRUE;
 }
 
+static gboolean decode_allocation(const Decoder *decoder, json_t *encoded, PmDump *dump,
+                                  GError **error)
+{
+    json_int_t index, objects, bytes;
+    if (!pm_json_unpack(encoded, "allocation", error, "[III]", &index, &objects, &bytes) ||
+        !check_range("an allocation's objects", objects, 1, PM_MAX_LIVE, error) ||
+        !check_range("an allocation's bytes", bytes, 1, PM_MAX_LIVE, error))
+        return FALSE;
+    const PmStack *stack = pm_stack_table_at(decoder->stacks, index, error);
+    if (stack)
+        pm_dump_add(dump, stack, (double)objects, (double)bytes);
+    return stack != NULL;
+}
+
+static gboolean decode_dump(const Decoder *decoder, json_t *encoded, PmCapture *capture,
+                            GError **error)
+{
+    json_int_t sample_bytes;
+    json_t *ids, *allocations = pm_json_array_member(encoded, "allocations", error);
+    if (!allocations ||
+        !pm_json_unpack(encoded, "dump", error, "{so sI}", "experiments", &ids, "sample_bytes",
+                        &sample_bytes) ||
+        !check_range("sample_bytes", sample_bytes, 1, PM_MAX_LIVE, error))
+        return FALSE;
+    g_autofree char *experiments = pm_experiments_from_json(ids, error);
+    if (!experiments)
+        return FALSE;
+    pm_capture_add_dump(capture, pm_pool_text(decoder->pool, experiments), sample_bytes);
+    for (size_t i = 0; i < json_array_size(allocations); i++)
+        if (!decode_allocation(decoder, json_array_get(allocations, i), capture->dump, error))
+            return FALSE;
+    return TRUE;
+}
+
 static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin *origin,
                                GError **error)
 {
@@ -145,7 +194,9 @@ static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin
     for (size_t i = 0; i < json_array_size(samples); i++)
         if (!decode_sample(decoder, json_array_get(samples, i), capture, error))
             return FALSE;
-    return decode_heap(decoder, heap, &capture->heap, error);
+    json_t *dump = json_object_get(encoded, "dump");
+    return (!dump || decode_dump(decoder, dump, capture, error)) &&
+           decode_heap(decoder, heap, &capture->heap, error);
 }
 
 static gboolean decode_process(const Decoder *decoder, json_t *encoded, GError **error)

@@ -50,7 +50,7 @@ void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted)
             all[i + 1].seconds += all[i].seconds;
             continue;
         }
-        double count = all[i].seconds / profile->seconds * (double)profile->samples;
+        double count = pm_profile_count_of(profile, all[i].seconds);
         g_string_append_printf(out, "%s %.0f\n", text, fmax(count, 1));
     }
 }

@@ -67,7 +67,8 @@ static gboolean read_stack(Reader *reader, char *line, char *count, GError **err
                count);
     reader->two_counts += is_count(last_word(g_strchomp(line)));
     read_frames(reader, line);
-    return samples == 0 || pm_foreign_add(reader->profile, reader->frames, samples, (double)samples,
+    return samples == 0 || pm_foreign_add(reader->profile, reader->frames,
+                                          (PmEntry){.samples = samples, .seconds = (double)samples},
                                           reader->pool, error);
 }
 

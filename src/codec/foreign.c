@@ -12,8 +12,8 @@ char *pm_foreign_name(const char *name)
 {
     if (!*name)
         return g_strdup(PM_UNKNOWN_FUNCTION);
-    gboolean is_symbol = *name != '@' &&
-                         !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")];
+    gboolean is_symbol =
+        *name != '@' && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")];
     return is_symbol ? pm_name_normalize(name) : g_strdup(name);
 }
 
@@ -106,15 +106,15 @@ const PmFrame *pm_foreign_frame(PmPool *pool, PmFrame frame)
     return pm_pool_frame(pool, &frame);
 }
 
-gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, gint64 samples, double seconds,
-                        PmPool *pool, GError **error)
+gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
+                        GError **error)
 {
-    if (samples > MAX_SAMPLES - profile->samples)
+    if (amounts.samples > MAX_SAMPLES - profile->samples)
         return pm_fail(error, PM_ERROR_LIMIT, "the counts add up to more than the limit of 2^53");
     const PmFrame *root = frames->len > 0 ? frames->pdata[frames->len - 1] : NULL;
     gboolean is_marked = root && g_str_equal(root->function, PM_INCOMPLETE);
     g_ptr_array_set_size(frames, (int)frames->len - is_marked);
-    const PmStack *stack = pm_pool_stack(pool, frames, root && !is_marked);
-    pm_profile_add(profile, &(PmEntry){stack, NULL, samples, seconds});
+    amounts.stack = pm_pool_stack(pool, frames, root && !is_marked);
+    pm_profile_add(profile, &amounts);
     return TRUE;
 }

@@ -14,7 +14,9 @@ char *pm_foreign_signature(const char *signature);
 /* As pm_pool_frame, and knows a kernel frame by its name. */
 const PmFrame *pm_foreign_frame(PmPool *pool, PmFrame frame);
 
-/* `frames` is leaf first, and may end in PM_INCOMPLETE; it is changed. Fails on too many samples.
+/*
+ * Adds `amounts` with the stack of `frames`, which is leaf first, may end in PM_INCOMPLETE, and is
+ * changed. Fails on too many samples.
  */
-gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, gint64 samples, double seconds,
-                        PmPool *pool, GError **error);
+gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
+                        GError **error);

@@ -33,8 +33,12 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
     if (is_json(text))
         return pm_saved_json_read(text, query, pool, is_as_asked, error);
     pm_text_plain_spaces(text);
-    if (!pm_dump_is_in(text))
-        return pm_folded_read(text, pool, error);
+    if (!pm_dump_is_in(text)) {
+        PmProfile *profile = pm_folded_read(text, pool, error);
+        if (profile && query->type == PM_TYPE_HEAP)
+            profile->type = PM_TYPE_HEAP;
+        return profile;
+    }
     *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
     return pm_dump_read(text, query, pool);
 }
@@ -56,6 +60,13 @@ static gboolean check_totals(const PmProfile *profile, const PmQuery *query, GEr
 
 static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GError **error)
 {
+    if (query->type == PM_TYPE_HEAP && profile->type != PM_TYPE_HEAP)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "it holds threads, so it cannot show --type heap.\n"
+                       "Fix: leave that out, or make the file with pmprof-heap profile.");
+    if (query->type == PM_TYPE_WALL && profile->type == PM_TYPE_HEAP)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "it is a heap profile, so it cannot show --type wall");
     if (query->type == PM_TYPE_WALL && profile->type == PM_TYPE_CPU)
         return pm_fail(error, PM_ERROR_USAGE,
                        "it holds only running threads, so it cannot show --type wall.\n"

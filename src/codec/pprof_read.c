@@ -153,7 +153,7 @@ static gboolean choose_columns(Reader *reader, Columns *columns, GError **error)
         const char *unit = string_at(reader, message->columns[i]->unit);
         if (g_str_equal(unit, "bytes"))
             return pm_fail(error, PM_ERROR_INVALID,
-                           "it is a profile of memory (%s), and only profiles of time can be read",
+                           "it has %s, and of memory only inuse_space can be read",
                            string_at(reader, message->columns[i]->type));
         if (columns->count < 0 && g_str_equal(unit, "count"))
             columns->count = i;
@@ -220,12 +220,53 @@ static gboolean read_samples(Reader *reader, const Columns *columns, PmProfile *
         gint64 count = columns->count >= 0 ? values[columns->count]
                                            : llround(fmin(weight / columns->period, 9e18));
         read_frames(reader, message->samples[i], frames);
-        if (!pm_foreign_add(profile, frames, MAX(count, 1), weight * scale, reader->pool, error))
+        if (!pm_foreign_add(profile, frames,
+                            (PmEntry){.samples = MAX(count, 1), .seconds = weight * scale},
+                            reader->pool, error))
             return FALSE;
     }
-    return !reader->is_broken ||
-           pm_fail(error, PM_ERROR_INVALID,
-                   "the pprof profile refers to a string, function or location that it lacks");
+    return TRUE;
+}
+
+/* -1 if there is none. */
+static int column_named(Reader *reader, const char *type)
+{
+    for (int i = 0; i < (int)reader->message->n_columns; i++)
+        if (g_str_equal(string_at(reader, reader->message->columns[i]->type), type))
+            return i;
+    return -1;
+}
+
+static PmProfile *read_heap(Reader *reader, int bytes, GError **error)
+{
+    const Pprof__Profile *message = reader->message;
+    int objects = column_named(reader, "inuse_objects");
+    g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_HEAP);
+    profile->sample_bytes = CLAMP(message->period, 0, PM_MAX_LIVE);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (size_t i = 0; i < message->n_samples; i++) {
+        const gint64 *values = message->samples[i]->values;
+        PmEntry amounts = {.samples = 1,
+                           .seconds = (double)values[bytes],
+                           .objects = objects >= 0 ? (double)values[objects] : 0};
+        read_frames(reader, message->samples[i], frames);
+        if (values[bytes] > 0 && !pm_foreign_add(profile, frames, amounts, reader->pool, error))
+            return NULL;
+    }
+    return g_steal_pointer(&profile);
+}
+
+static PmProfile *read_time(Reader *reader, GError **error)
+{
+    const Pprof__Profile *message = reader->message;
+    Columns columns;
+    if (!choose_columns(reader, &columns, error))
+        return NULL;
+    PmType type = type_of(reader, message->columns[columns.weight]);
+    g_autoptr(PmProfile) profile = pm_profile_create(
+        type != PM_TYPE_UNSTATED ? type : type_of(reader, message->period_column));
+    profile->is_timed = columns.seconds > 0;
+    return read_samples(reader, &columns, profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 
 PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error)
@@ -238,16 +279,21 @@ PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error)
     }
     g_auto(Reader) reader;
     reader_init(&reader, message, pool);
-    Columns columns;
-    if (!choose_columns(&reader, &columns, error) || !check_values(message, error))
+    if (!check_values(message, error))
         return NULL;
-    PmType type = type_of(&reader, message->columns[columns.weight]);
-    g_autoptr(PmProfile) profile = pm_profile_create(
-        type != PM_TYPE_UNSTATED ? type : type_of(&reader, message->period_column));
-    profile->is_timed = columns.seconds > 0;
+    int bytes = column_named(&reader, "inuse_space");
+    g_autoptr(PmProfile) profile =
+        bytes >= 0 ? read_heap(&reader, bytes, error) : read_time(&reader, error);
+    if (!profile)
+        return NULL;
+    if (reader.is_broken) {
+        pm_fail(error, PM_ERROR_INVALID,
+                "the pprof profile refers to a string, function or location that it lacks");
+        return NULL;
+    }
     if (message->time_ns > 0) {
         profile->first_us = message->time_ns / PM_MICROSECOND;
         profile->last_us = profile->first_us + MAX(message->duration_ns, 0) / PM_MICROSECOND;
     }
-    return read_samples(&reader, &columns, profile, error) ? g_steal_pointer(&profile) : NULL;
+    return g_steal_pointer(&profile);
 }

@@ -238,19 +238,36 @@ static gint64 nanoseconds(gint64 microseconds)
     return CLAMP(microseconds, 0, G_MAXINT64 / PM_MICROSECOND) * PM_MICROSECOND;
 }
 
-static void describe(Writer *writer, const PmProfile *profile, Pprof__Profile *message)
+/* As in Go's heap profiles. */
+static void add_heap_columns(Writer *writer, const PmProfile *profile, Pprof__Profile *message)
+{
+    message->period_column = add_column(writer, "space", "bytes");
+    message->period = profile->sample_bytes;
+    message->columns[message->n_columns++] = add_column(writer, "inuse_objects", "count");
+    message->columns[message->n_columns++] = add_column(writer, "inuse_space", "bytes");
+}
+
+static void add_time_columns(Writer *writer, const PmProfile *profile, Pprof__Profile *message)
 {
     const char *type = profile->type == PM_TYPE_UNSTATED ? "time" : pm_type_name(profile->type);
     message->period_column = add_column(writer, type, profile->is_timed ? "nanoseconds" : "count");
     message->period = profile->is_timed && profile->samples > 0
                           ? whole(profile->seconds * PM_SECOND / (double)profile->samples)
                           : 1;
-    message->columns = own(writer, g_new(Pprof__Column *, 2));
     message->columns[message->n_columns++] = add_column(writer, "samples", "count");
     if (profile->is_timed)
         message->columns[message->n_columns++] = message->period_column;
     else if (has_weights(profile))
         message->columns[message->n_columns++] = add_column(writer, "weight", "count");
+}
+
+static void describe(Writer *writer, const PmProfile *profile, Pprof__Profile *message)
+{
+    message->columns = own(writer, g_new(Pprof__Column *, 2));
+    if (profile->type == PM_TYPE_HEAP)
+        add_heap_columns(writer, profile, message);
+    else
+        add_time_columns(writer, profile, message);
     message->time_ns = nanoseconds(profile->first_us);
     message->duration_ns = MAX(nanoseconds(profile->last_us) - message->time_ns, 0);
     gint64 comment = add_string(writer, own(writer, pm_profile_describe(profile)));
@@ -265,10 +282,12 @@ void pm_pprof_write(GString *out, const PmProfile *profile)
     Pprof__Profile message = PPROF__PROFILE__INIT;
     describe(&writer, profile, &message);
     add_mapping(&writer, main_module(profile));
-    double scale = profile->is_timed ? (double)PM_SECOND : WEIGHT_SCALE;
+    gboolean is_heap = profile->type == PM_TYPE_HEAP;
+    double scale = is_heap ? 1 : profile->is_timed ? (double)PM_SECOND : WEIGHT_SCALE;
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        add_sample(&writer, entry, (gint64[]){entry->samples, whole(entry->seconds * scale)},
+        gint64 count = is_heap ? whole(entry->objects) : entry->samples;
+        add_sample(&writer, entry, (gint64[]){count, whole(entry->seconds * scale)},
                    (guint)message.n_columns);
     }
     message.n_samples = writer.samples->len;

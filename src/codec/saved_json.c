@@ -207,6 +207,8 @@ PmProfile *pm_saved_json_read(const char *text, const PmQuery *query, PmPool *po
                               gboolean *is_as_asked, GError **error)
 {
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
+    if (profile->type == PM_TYPE_HEAP)
+        profile->type = PM_TYPE_WALL; /* a list of captures has only threads */
     Reader reader = {text, text, text + strlen(text), query, pool, profile};
     g_autoptr(json_t) document = read_document(&reader, error);
     if (!document)

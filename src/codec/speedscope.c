@@ -28,7 +28,7 @@ void pm_speedscope_write(GString *out, const PmProfile *profile, const char *tit
     double total = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        double scale = profile->is_timed ? 1 : (double)profile->samples / profile->seconds;
+        double scale = profile->is_timed ? 1 : pm_profile_count_of(profile, 1);
         pm_entry_path(entry, FALSE, names);
         json_array_append_new(paths, encode_path(names, indexes, frames));
         json_array_append_new(weights, json_real(entry->seconds * scale));
@@ -36,11 +36,14 @@ void pm_speedscope_write(GString *out, const PmProfile *profile, const char *tit
     }
     g_autofree char *name = g_utf8_make_valid(title, -1), *basis = pm_profile_describe(profile);
     g_autofree char *heading = g_strdup_printf("%s: %s", name, basis);
-    g_autoptr(json_t) document = json_pack(
-        "{ss ss ss s{so} s[{ss ss ss si sf so so}]}", "$schema", SCHEMA, "exporter",
-        "pmprof@" PACKAGE_VERSION, "name", name, "shared", "frames", frames, "profiles", "type",
-        "sampled", "name", heading, "unit", profile->is_timed ? "seconds" : "none", "startValue", 0,
-        "endValue", total, "samples", paths, "weights", weights);
+    const char *unit = profile->is_timed               ? "seconds"
+                       : profile->type == PM_TYPE_HEAP ? "bytes"
+                                                       : "none";
+    g_autoptr(json_t) document =
+        json_pack("{ss ss ss s{so} s[{ss ss ss si sf so so}]}", "$schema", SCHEMA, "exporter",
+                  "pmprof@" PACKAGE_VERSION, "name", name, "shared", "frames", frames, "profiles",
+                  "type", "sampled", "name", heading, "unit", unit, "startValue", 0, "endValue",
+                  total, "samples", paths, "weights", weights);
     pm_json_append_line(out, document);
     g_string_append_c(out, '\n');
 }

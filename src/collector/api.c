@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "codec/answers.h"
 #include "codec/batch.h"
+#include "codec/history_json.h"
 #include "store/query.h"
 #include "store/write.h"
 
@@ -67,6 +68,23 @@ static json_t *get_profile(PmApi *api, const PmRequest *request, GError **error)
     return profile ? pm_profile_encode(profile) : NULL;
 }
 
+static json_t *get_memory(PmApi *api, const PmRequest *request, GError **error)
+{
+    const char *top_text = g_hash_table_lookup(request->arguments, "top");
+    guint64 top = PM_USUAL_PROCESSES;
+    if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, PM_MAX_PROCESSES, &top, NULL)) {
+        pm_fail(error, PM_ERROR_USAGE, "top must be from 1 to %d", PM_MAX_PROCESSES);
+        return NULL;
+    }
+    g_autoptr(PmSelector) selector =
+        pm_selector_parse(g_hash_table_lookup(request->arguments, "select"), error);
+    g_autoptr(PmStore) store = selector ? pm_store_open(api->db, PM_STORE_READ, error) : NULL;
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmHistory) history =
+        store ? pm_store_history(store, selector, (guint)top, pool, error) : NULL;
+    return history ? pm_history_encode(history) : NULL;
+}
+
 static json_t *get_experiments(PmApi *api, const PmRequest *request, GError **error)
 {
     const char *since = g_hash_table_lookup(request->arguments, "since");
@@ -86,6 +104,7 @@ const PmRoute *pm_api_route(const char *path)
     static const PmRoute routes[] = {
         {"POST", "/v1/batches", post_batch},
         {"GET", "/v1/profile", get_profile},
+        {"GET", "/v1/memory", get_memory},
         {"GET", "/v1/experiments", get_experiments},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(routes); i++)

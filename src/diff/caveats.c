@@ -1,6 +1,7 @@
 #include "diff/caveats.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #include <math.h>
 #include <string.h>
@@ -34,7 +35,7 @@ static void check_overlap(PmDiff *diff)
     if (overlap)
         SAY(diff->warnings,
             "The sides overlap: some samples are in both, which hides differences.");
-    else if (diff->share_processes && diff->normalization == PM_NORMALIZE_CAPTURE)
+    else if (diff->share_processes && pm_diff_values(diff) == PM_VALUES_THREADS)
         SAY(diff->warnings, "The sides share processes, and each counts only the captures that "
                             "hold one of its threads. --normalize stable suits that better.");
 }
@@ -128,12 +129,40 @@ static void note_units(PmDiff *diff)
             "very large changes: add %s, not samples.",
             level->units[A], level->units[B], units, units);
     else
-        SAY(diff->notes, "Errors come from the scatter between %u and %u %s, and their captures.",
-            level->units[A], level->units[B], units);
+        SAY(diff->notes, "Errors come from the scatter between %u and %u %s, and %s.",
+            level->units[A], level->units[B], units,
+            pm_diff_is_heap(diff) ? "from the sampling of allocations" : "their captures");
+}
+
+static void note_dumps(PmDiff *diff)
+{
+    const PmProfile *a = diff->profile[A], *b = diff->profile[B];
+    if (!a->spread || !b->spread)
+        SAY(diff->notes, "A file with only totals is taken as one dump of one process.");
+    if (a->sample_bytes == 0 || b->sample_bytes == 0)
+        SAY(diff->notes,
+            "A file that does not say how it was sampled is taken to have a sample every %s.",
+            pm_size_text(PM_USUAL_SAMPLE_BYTES).text);
+    if (main_level(diff->design))
+        note_units(diff);
+    else if (MIN(a->captures, b->captures) < PM_DUMP_SLOTS)
+        SAY(diff->notes,
+            "Errors come mostly from the sampling of allocations. With fewer than %d dumps on a "
+            "side, memory that comes and goes can pass for a change. Take more dumps.",
+            PM_DUMP_SLOTS);
+    else
+        SAY(diff->notes,
+            "Errors come from the sampling of allocations, and from how live bytes come and go. "
+            "With one process of a service on a side, they cannot show whether another run or host "
+            "would agree.");
 }
 
 void pm_caveats_note(PmDiff *diff)
 {
+    if (pm_diff_is_heap(diff)) {
+        note_dumps(diff);
+        return;
+    }
     const PmProfile *a = diff->profile[A], *b = diff->profile[B];
     if (!a->spread || !b->spread)
         SAY(diff->notes, "A file with only counts is taken as independent samples. If its counts "

@@ -25,6 +25,48 @@ static double stable_seconds(const PmProfile *profile, const guint8 *is_stable)
     return seconds;
 }
 
+/* Those of one service and host may be forks, which inherit the same sampled allocations. */
+static double processes_per_family(const PmSpread *spread)
+{
+    g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GList) runs = spread ? g_hash_table_get_values(spread->runs) : NULL;
+    double squares = 0, count = 0;
+    for (const GList *at = runs; at; at = at->next, count++) {
+        const PmRun *run = at->data;
+        void *family = GSIZE_TO_POINTER((gsize)run->host * 31 + (gsize)run->service);
+        guint size = GPOINTER_TO_UINT(g_hash_table_lookup(sizes, family));
+        g_hash_table_insert(sizes, family, GUINT_TO_POINTER(size + 1));
+        squares += 2.0 * size + 1;
+    }
+    return count > 0 ? squares / count : 1;
+}
+
+/*
+ * With a sample every R bytes, an estimate of B bytes has a variance of at most R times B. More
+ * dumps do not lower that, since an allocation that lives on is in all of them or in none.
+ */
+static void weigh_heap_samples(PmDesign *design, int side)
+{
+    /* Even where every allocation is seen, a few small objects are no finding. */
+    const double finest = 1024;
+    const PmProfile *profile = design->profile[side];
+    design->sample[side] = profile->sample_bytes > 0 ? fmax((double)profile->sample_bytes, finest)
+                                                     : PM_USUAL_SAMPLE_BYTES;
+    design->draw[side] = design->capture[side] =
+        design->sample[side] * processes_per_family(profile->spread) / profile->seconds;
+}
+
+static void weigh_thread_samples(PmDesign *design, int side)
+{
+    const PmProfile *profile = design->profile[side];
+    const PmSpread *spread = profile->spread;
+    double all = profile->seconds * profile->seconds;
+    design->draw[side] = spread ? spread->sample_squares / all : 1 / (double)profile->samples;
+    design->capture[side] = spread ? spread->capture_squares / all : design->draw[side];
+    if (profile->captures < PM_FEW_CAPTURES)
+        design->draw[side] = design->capture[side];
+}
+
 static void add_side(PmDesign *design, int side, GArray *parts)
 {
     const PmProfile *profile = design->profile[side];
@@ -40,18 +82,16 @@ static void add_side(PmDesign *design, int side, GArray *parts)
             g_array_append_val(parts, part);
         }
     }
-    design->base[side] = design->normalization == PM_NORMALIZE_CAPTURE ? clustered
+    design->base[side] = design->normalization == PM_NORMALIZE_CAPTURE ? (spread ? clustered : 1)
                          : design->is_stable[side]
                              ? stable_seconds(profile, design->is_stable[side])
                              : profile->seconds;
     for (guint i = first; i < parts->len; i++)
         g_array_index(parts, PmPart, i).base /= design->base[side];
-
-    double all = profile->seconds * profile->seconds;
-    design->draw[side] = spread ? spread->sample_squares / all : 1 / (double)profile->samples;
-    design->capture[side] = spread ? spread->capture_squares / all : design->draw[side];
-    if (profile->captures < PM_FEW_CAPTURES)
-        design->draw[side] = design->capture[side];
+    if (profile->type == PM_TYPE_HEAP)
+        weigh_heap_samples(design, side);
+    else
+        weigh_thread_samples(design, side);
 }
 
 static int compare_keys(const void *a, const void *b)

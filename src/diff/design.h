@@ -6,12 +6,15 @@
 typedef enum {
     PM_NORMALIZE_SHARE,   /* values are fractions of each side's time */
     PM_NORMALIZE_STABLE,  /* fractions of A's time, with B scaled by the code that did not change */
-    PM_NORMALIZE_CAPTURE, /* threads in a capture, on average */
+    PM_NORMALIZE_CAPTURE, /* threads in a capture, or live bytes in a process, on average */
     PM_NORMALIZE_COUNT,
 } PmNormalization;
 
 /* With fewer captures, their scatter says little, and each counts as a single draw. */
 enum { PM_FEW_CAPTURES = 8 };
+
+/* What jemalloc and Go do unless told otherwise, and so what a file that does not say is given. */
+enum { PM_USUAL_SAMPLE_BYTES = 512 << 10 };
 
 typedef struct {
     int side;
@@ -43,9 +46,15 @@ typedef struct {
     double unit;                 /* turns that ratio into a value */
     double draw[PM_SIDES];       /* one over the number of independent samples, at best */
     double capture[PM_SIDES];    /* one over the number of captures */
+    double sample[PM_SIDES];     /* the bytes that one of a heap's samples stands for, at most */
     PmLevel captures;
     GArray *levels; /* PmLevel: those above captures that have enough units, by service */
 } PmDesign;
+
+static inline gboolean pm_design_is_heap(const PmDesign *design)
+{
+    return design->profile[PM_SIDE_A]->type == PM_TYPE_HEAP;
+}
 
 /* Takes the arrays in `is_stable`, which may be NULL. */
 PmDesign *pm_design_create(const PmProfile *const profile[PM_SIDES], PmNormalization normalization,

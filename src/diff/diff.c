@@ -8,11 +8,12 @@
 #include "diff/stable.h"
 
 const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share", "stable", "capture"};
+const char *const pm_values_names[] = {"share", "threads", "bytes"};
 
 static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, GError **error)
 {
     for (int side = 0; diff->normalization == PM_NORMALIZE_CAPTURE && side < PM_SIDES; side++) {
-        if (!diff->profile[side]->spread) {
+        if (!diff->profile[side]->spread && !pm_diff_is_heap(diff)) {
             pm_fail(error, PM_ERROR_INVALID,
                     "%s has only counts, and no captures to divide by.\n"
                     "Fix: give --normalize share or stable.",
@@ -35,6 +36,11 @@ static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, G
 
 gboolean pm_diff_compute(PmDiff *diff, GError **error)
 {
+    if (pm_diff_is_heap(diff) != (diff->profile[PM_SIDE_B]->type == PM_TYPE_HEAP))
+        return pm_fail(error, PM_ERROR_INVALID,
+                       "only %s is a heap profile, and bytes cannot be compared with time.\n"
+                       "Fix: give --type heap, if the other has live bytes too.",
+                       diff->source[pm_diff_is_heap(diff) ? PM_SIDE_A : PM_SIDE_B]);
     g_auto(PmFeatures) features = {0};
     g_autoptr(GPtrArray) names = pm_features_of_functions(diff->profile, &features);
     if (!(diff->design = choose_design(diff, &features, error)))
@@ -69,7 +75,9 @@ void pm_diff_deinit(PmDiff *diff)
 GHashTable *pm_diff_paths(const PmDiff *diff, const PmTree *tree)
 {
     g_auto(PmFeatures) features = {0};
-    g_autoptr(GPtrArray) nodes = pm_features_of_paths(tree, PM_LEAST_TESTED, &features);
+    /* One line of a dump can stand for any number of samples. */
+    gint64 least = pm_diff_is_heap(diff) ? 1 : PM_LEAST_TESTED;
+    g_autoptr(GPtrArray) nodes = pm_features_of_paths(tree, least, &features);
     g_autofree PmChange *changes = pm_estimate(diff->design, &features);
     GHashTable *by_node = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < nodes->len; i++)

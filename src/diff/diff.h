@@ -37,6 +37,23 @@ typedef struct {
     PmDesign *design;
 } PmDiff;
 
+static inline gboolean pm_diff_is_heap(const PmDiff *diff)
+{
+    return diff->profile[PM_SIDE_A]->type == PM_TYPE_HEAP;
+}
+
+/* What a diff's values are. */
+typedef enum { PM_VALUES_SHARES, PM_VALUES_THREADS, PM_VALUES_BYTES } PmValues;
+
+extern const char *const pm_values_names[];
+
+static inline PmValues pm_diff_values(const PmDiff *diff)
+{
+    if (diff->normalization != PM_NORMALIZE_CAPTURE)
+        return PM_VALUES_SHARES;
+    return pm_diff_is_heap(diff) ? PM_VALUES_BYTES : PM_VALUES_THREADS;
+}
+
 gboolean pm_diff_compute(PmDiff *diff, GError **error);
 void pm_diff_deinit(PmDiff *diff);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmDiff, pm_diff_deinit)

@@ -7,6 +7,7 @@
 
 #include "diff/scatter.h"
 #include "diff/student.h"
+#include "diff/wobble.h"
 
 #include <math.h>
 
@@ -30,11 +31,13 @@ static void add_up(const PmDesign *design, const PmFeatures *features, int side,
     for (guint i = 0; i < entries->len; i++) {
         const PmEntry *entry = entries->pdata[i];
         double ratio = entry->seconds / design->base[side];
+        double samples = pm_design_is_heap(design) ? entry->seconds / design->sample[side]
+                                                   : (double)entry->samples;
         gboolean is_stable = !design->is_stable[side] || design->is_stable[side][i];
         for (const guint *end, *at = pm_features_of(features, side, i, &end); at < end; at++) {
             tallies[*at].ratio[side] += ratio;
             tallies[*at].stable_ratio[side] += is_stable ? ratio : 0;
-            tallies[*at].samples += (double)entry->samples;
+            tallies[*at].samples += samples;
         }
     }
 }
@@ -42,8 +45,9 @@ static void add_up(const PmDesign *design, const PmFeatures *features, int side,
 static double sample_variance(const PmDesign *design, int side, double ratio, double stable_ratio)
 {
     double all = design->profile[side]->seconds / design->base[side];
+    /* A process has so many threads to share out, but not so many bytes. */
     double each = design->normalization == PM_NORMALIZE_CAPTURE
-                      ? ratio * (all - ratio)
+                      ? ratio * (pm_design_is_heap(design) ? all : all - ratio)
                       : all * ratio * (1 - 2 * stable_ratio + ratio);
     return design->draw[side] * fmax(each, 0);
 }
@@ -62,7 +66,9 @@ static void vary_within(const PmDesign *design, const PmScatter *scatter, Tally 
     for (int side = 0; side < PM_SIDES; side++) {
         double independent =
             sample_variance(design, side, tally->ratio[side], tally->stable_ratio[side]);
-        tally->side[side] = design->profile[side]->spread ? scatter->variance[side] : independent;
+        tally->side[side] = design->profile[side]->spread && !pm_design_is_heap(design)
+                                ? scatter->variance[side]
+                                : independent;
         own += independent;
         pooled += sample_variance(design, side, ratio, stable_ratio);
         seen += tally->side[side] / pow(design->draw[side], 2);
@@ -77,6 +83,27 @@ static void vary_within(const PmDesign *design, const PmScatter *scatter, Tally 
     tally->within = fmax(fmax(own, pooled), tally->unpaired - 2 * scatter->covariance) + luck;
     tally->freedom =
         design->captures.freedom >= PM_FEW_CAPTURES ? design->captures.freedom : INFINITY;
+}
+
+static void vary_captures(const PmDesign *design, PmScatterer *scatterer, Tally *tallies)
+{
+    g_autoptr(GArray) captures = pm_scatterer_measure(scatterer, &design->captures);
+    for (guint i = 0; i < captures->len; i++) {
+        const PmScatter *scatter = &g_array_index(captures, PmScatter, i);
+        vary_within(design, scatter, &tallies[scatter->feature]);
+    }
+}
+
+static void vary_dumps(const PmDesign *design, const PmFeatures *features, Tally *tallies)
+{
+    const double as_good_as_known = 1000;
+    g_autofree PmWobble *wobbles = pm_wobbles_measure(design, features);
+    for (guint i = 0; i < features->count; i++) {
+        tallies[i].within += wobbles[i].variance;
+        tallies[i].unpaired += wobbles[i].variance;
+        double freedom = pow(tallies[i].within, 2) / wobbles[i].uncertainty;
+        tallies[i].freedom = freedom < as_good_as_known ? freedom : INFINITY;
+    }
 }
 
 /* The part of a feature's variance between captures that falls to one service. */
@@ -180,11 +207,10 @@ PmChange *pm_estimate(PmDesign *design, const PmFeatures *features)
         vary_within(design, &(PmScatter){0}, &tallies[i]);
 
     g_autoptr(PmScatterer) scatterer = pm_scatterer_create(design, features);
-    g_autoptr(GArray) captures = pm_scatterer_measure(scatterer, &design->captures);
-    for (guint i = 0; i < captures->len; i++) {
-        const PmScatter *scatter = &g_array_index(captures, PmScatter, i);
-        vary_within(design, scatter, &tallies[scatter->feature]);
-    }
+    if (pm_design_is_heap(design))
+        vary_dumps(design, features, tallies);
+    else
+        vary_captures(design, scatterer, tallies);
     for (guint i = 0; i < design->levels->len; i++) {
         PmLevel *level = &g_array_index(design->levels, PmLevel, i);
         g_autoptr(GArray) scatters = pm_scatterer_measure(scatterer, level);

@@ -21,6 +21,15 @@ const char *pm_heap_figure_name(PmHeapFigure figure)
     return names[figure];
 }
 
+const char *pm_heap_figure_title(PmHeapFigure figure)
+{
+    static const char *const titles[PM_HEAP_FIGURE_COUNT] = {
+        "resident",          "anonymous",   "swapped out", "arenas", "heap from the system",
+        "heap mapped apart", "heap in use", "heap free",
+    };
+    return titles[figure];
+}
+
 char *pm_signal_name(int number)
 {
     const char *name = sigabbrev_np(number);

@@ -49,6 +49,9 @@ typedef struct {
 /* The figure's key in JSON. */
 const char *pm_heap_figure_name(PmHeapFigure figure);
 
+/* What people call the figure. */
+const char *pm_heap_figure_title(PmHeapFigure figure);
+
 /* What one stack has allocated and not yet freed. The stack belongs to a pool. */
 typedef struct {
     const PmStack *stack;
@@ -87,7 +90,7 @@ typedef struct {
 
 char *pm_signal_name(int number);
 
-/* The origin and the time identify a capture everywhere. */
+/* The origin and the time identify a capture everywhere, so a lone dump needs its own time. */
 typedef struct {
     PmOrigin *origin;
     gint64 time_us; /* of a core file, it may be PM_UNKNOWN */

@@ -203,10 +203,16 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     }
 }
 
+double pm_profile_count_of(const PmProfile *profile, double seconds)
+{
+    return profile->type == PM_TYPE_HEAP ? seconds
+                                         : seconds / profile->seconds * (double)profile->samples;
+}
+
 static char *describe_heap(const PmProfile *profile)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s live", pm_size_text((guint64)llround(profile->seconds)).text);
+    g_string_printf(text, "%s live", pm_bytes_text(profile->seconds).text);
     if (profile->objects >= 0.5)
         g_string_append_printf(text, " in %.0f object%s", round(profile->objects),
                                pm_plural((guint64)llround(profile->objects)));
@@ -224,8 +230,7 @@ static char *describe_heap(const PmProfile *profile)
         cut += entry->stack->complete ? 0 : entry->seconds;
     }
     if (cut > 0)
-        g_string_append_printf(text, "; %s on incomplete stacks",
-                               pm_size_text((guint64)llround(cut)).text);
+        g_string_append_printf(text, "; %s on incomplete stacks", pm_bytes_text(cut).text);
     return g_string_free(text, FALSE);
 }
 

@@ -91,6 +91,9 @@ void pm_profile_add_dumps(PmProfile *profile, const GPtrArray *captures, PmGroup
 /* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
 
+/* What formats with only a whole count give for that many seconds: samples, or a heap's bytes. */
+double pm_profile_count_of(const PmProfile *profile, double seconds);
+
 /* Says how many samples and captures the profile rests on, and what it leaves out. */
 char *pm_profile_describe(const PmProfile *profile);
 
@@ -107,4 +110,5 @@ typedef struct {
     gint64 hosts;
     gint64 first_us;
     gint64 last_us;
+    gint64 dumps;
 } PmExperimentSummary;

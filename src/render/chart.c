@@ -40,18 +40,13 @@ PmSeries *pm_chart_add(PmChart *chart, const char *name, GArray *points)
     return series;
 }
 
-static PmQuantity size_text(double bytes)
-{
-    return pm_size_text((guint64)fmin(fmax(round(bytes), 0), 0x1p63));
-}
-
 void pm_series_note_growth(PmSeries *series, const PmGrowth *growth)
 {
     if (!growth->is_steady)
         return;
     g_free(series->remark);
     series->remark =
-        g_strdup_printf("grows steadily, %s an hour", size_text(growth->per_hour).text);
+        g_strdup_printf("grows steadily, %s an hour", pm_bytes_text(growth->per_hour).text);
     series->is_flagged = TRUE;
 }
 
@@ -130,8 +125,8 @@ void pm_chart_write_text(GString *out, const PmChart *chart)
             continue;
         g_string_append(out, "  ");
         pm_sparkline_append(out, series->points, first_us, last_us, SPARKLINE_WIDTH);
-        g_string_append_printf(out, " %10s to %10s  ", size_text(first_of(series)->value).text,
-                               size_text(last_of(series)->value).text);
+        g_string_append_printf(out, " %10s to %10s  ", pm_bytes_text(first_of(series)->value).text,
+                               pm_bytes_text(last_of(series)->value).text);
         pm_text_append_inert(out, series->name);
         write_line(out, ": ", series->remark);
     }

@@ -54,9 +54,10 @@ json_t *pm_diff_to_json(const PmDiff *diff)
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         json_object_set_new(heap, pm_heap_figure_name(i), pm_change_to_json(&diff->heap[i]));
     g_autofree char *verdict = pm_diff_verdict(diff);
-    return json_pack("{si ss? ss ss so so so so so so so}", "version", 1, "type",
+    return json_pack("{si ss? ss ss ss so so so so so so so}", "version", 1, "type",
                      pm_type_name(diff->profile[PM_SIDE_A]->type), "normalize",
-                     pm_normalization_names[diff->normalization], "verdict", verdict, "detectable",
+                     pm_normalization_names[diff->normalization], "unit",
+                     pm_values_names[pm_diff_values(diff)], "verdict", verdict, "detectable",
                      number(diff->detectable), "warnings", texts_to_json(diff->warnings), "notes",
                      texts_to_json(diff->notes), "a", side_to_json(diff, PM_SIDE_A), "b",
                      side_to_json(diff, PM_SIDE_B), "heap", heap, "functions", functions);

@@ -13,8 +13,22 @@ static void write_side(GString *out, const PmDiff *diff, int side)
     g_string_append_printf(out, "%c = %s: %s\n", "AB"[side], source, basis);
 }
 
+static void write_bytes(GString *out, const PmChange *change, gboolean has_margin)
+{
+    g_string_append_printf(out, "%10s %10s %11s %10s %c ",
+                           pm_bytes_text(change->value[PM_SIDE_A]).text,
+                           pm_bytes_text(change->value[PM_SIDE_B]).text,
+                           pm_bytes_change_text(pm_change_delta(change), "+").text,
+                           has_margin ? pm_bytes_text(pm_change_margin(change)).text : "?",
+                           change->significant ? '*' : ' ');
+}
+
 static void write_change(GString *out, const PmDiff *diff, const PmChange *change)
 {
+    if (pm_diff_values(diff) == PM_VALUES_BYTES) {
+        write_bytes(out, change, TRUE);
+        return;
+    }
     gboolean is_share = diff->normalization != PM_NORMALIZE_CAPTURE;
     const double fine = 0.01;
     int decimals = (is_share ? 1 : 2) + (diff->detectable < fine);
@@ -30,8 +44,12 @@ static void write_change(GString *out, const PmDiff *diff, const PmChange *chang
 
 static void write_functions(GString *out, const PmDiff *diff, guint top)
 {
-    g_string_append_printf(out, "\n%7s %7s %7s %6s   %7s %7s %7s %6s   %s\n", "total A", "total B",
-                           "change", "+/-", "self A", "self B", "change", "+/-", "function");
+    g_string_append_printf(out,
+                           pm_diff_values(diff) == PM_VALUES_BYTES
+                               ? "\n%10s %10s %11s %10s   %10s %10s %11s %10s   %s\n"
+                               : "\n%7s %7s %7s %6s   %7s %7s %7s %6s   %s\n",
+                           "total A", "total B", "change", "+/-", "self A", "self B", "change",
+                           "+/-", "function");
     for (guint i = 0; i < MIN(diff->functions->len, top); i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         write_change(out, diff, &function->total);
@@ -43,34 +61,20 @@ static void write_functions(GString *out, const PmDiff *diff, guint top)
         g_string_append_printf(out, "and %u more (--top)\n", diff->functions->len - top);
 }
 
-static PmQuantity size_text(double bytes)
-{
-    return pm_size_text((guint64)fmin(fabs(bytes), (double)G_MAXINT64));
-}
-
 static void write_heap(GString *out, const PmDiff *diff)
 {
-    static const char *const titles[PM_HEAP_FIGURE_COUNT] = {[PM_HEAP_RSS] = "resident",
-                                                             [PM_HEAP_ANONYMOUS] = "anonymous",
-                                                             [PM_HEAP_SYSTEM] =
-                                                                 "heap from the system",
-                                                             [PM_HEAP_IN_USE] = "heap in use"};
     gboolean has_heading = FALSE;
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT && !diff->share_processes; i++) {
         const PmChange *change = &diff->heap[i];
         double delta = pm_change_delta(change);
-        if (!titles[i] || isnan(delta))
+        if (!pm_diff_shows_figure(i) || isnan(delta))
             continue;
         if (!has_heading)
             g_string_append_printf(out, "\n%10s %10s %11s %10s   %s\n", "A", "B", "change", "+/-",
                                    "memory of a process");
         has_heading = TRUE;
-        g_autofree char *step = g_strconcat(delta < 0 ? "-" : "+", size_text(delta).text, NULL);
-        g_string_append_printf(out, "%10s %10s %11s %10s %c %s\n",
-                               size_text(change->value[PM_SIDE_A]).text,
-                               size_text(change->value[PM_SIDE_B]).text, step,
-                               change->is_tested ? size_text(pm_change_margin(change)).text : "?",
-                               change->significant ? '*' : ' ', titles[i]);
+        write_bytes(out, change, change->is_tested);
+        g_string_append_printf(out, "%s\n", pm_heap_figure_title(i));
     }
 }
 

@@ -13,7 +13,10 @@ const char *pm_picture_kind(const PmPicture *picture)
                                         [PM_TYPE_CPU] = "CPU flame graph",
                                         [PM_TYPE_HEAP] = "Heap flame graph",
                                         [PM_TYPE_UNSTATED] = "Flame graph"};
-    return picture->profile ? kinds[picture->profile->type] : "Differential flame graph";
+    if (picture->profile)
+        return kinds[picture->profile->type];
+    return pm_diff_is_heap(picture->diff) ? "Differential heap flame graph"
+                                          : "Differential flame graph";
 }
 
 const PmProfile *pm_picture_side(const PmPicture *picture, int side)
@@ -27,12 +30,16 @@ double pm_picture_scale(const PmPicture *picture, int side)
 {
     if (picture->diff)
         return picture->diff->scale[side];
+    if (pm_picture_values(picture) == PM_VALUES_BYTES)
+        return 1;
     return picture->profile->seconds > 0 ? 1 / picture->profile->seconds : 0;
 }
 
-gboolean pm_picture_counts_threads(const PmPicture *picture)
+PmValues pm_picture_values(const PmPicture *picture)
 {
-    return picture->diff && picture->diff->normalization == PM_NORMALIZE_CAPTURE;
+    if (picture->diff)
+        return pm_diff_values(picture->diff);
+    return picture->profile->type == PM_TYPE_HEAP ? PM_VALUES_BYTES : PM_VALUES_SHARES;
 }
 
 static json_t *inert(const char *text)
@@ -58,17 +65,11 @@ static json_t *change_to_json(const PmChange *change)
 
 static json_t *heap_to_json(const PmDiff *diff)
 {
-    static const char *const titles[PM_HEAP_FIGURE_COUNT] = {
-        [PM_HEAP_RSS] = "resident",
-        [PM_HEAP_ANONYMOUS] = "anonymous",
-        [PM_HEAP_SYSTEM] = "heap from the system",
-        [PM_HEAP_IN_USE] = "heap in use",
-    };
     json_t *rows = json_array();
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT && !diff->share_processes; i++)
-        if (titles[i] && !isnan(pm_change_delta(&diff->heap[i])))
-            json_array_append_new(rows,
-                                  json_pack("[so]", titles[i], change_to_json(&diff->heap[i])));
+        if (pm_diff_shows_figure(i) && !isnan(pm_change_delta(&diff->heap[i])))
+            json_array_append_new(
+                rows, json_pack("[so]", pm_heap_figure_title(i), change_to_json(&diff->heap[i])));
     return rows;
 }
 
@@ -133,11 +134,13 @@ json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
     }
     json_t *data = json_pack("{so ss sb ss so so}", "title", inert(picture->title), "kind",
                              pm_picture_kind(picture), "inverted", picture->inverted, "unit",
-                             pm_picture_counts_threads(picture) ? "threads" : "share", "sides",
-                             sides, "names", names.texts);
+                             pm_values_names[pm_picture_values(picture)], "sides", sides, "names",
+                             names.texts);
     pm_picture_pack_stacks(picture, &names, data);
     if (picture->diff)
         json_object_set_new(data, "diff", comparison_to_json(picture->diff, &names));
+    else if (picture->profile->type == PM_TYPE_HEAP)
+        json_object_set_new(data, "bytes", json_real(picture->profile->seconds));
     if (with_functions)
         json_object_set_new(data, "functions",
                             picture->diff ? function_changes(picture->diff, &names)

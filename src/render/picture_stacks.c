@@ -102,6 +102,19 @@ static json_t *pack(const PmPicture *picture, const GArray *stacks, const guint 
                      "values", values);
 }
 
+/* On the scale of the bytes beside them, so a diff's are those of one process. */
+static json_t *list_objects(const PmPicture *picture, const GArray *stacks)
+{
+    json_t *objects = json_array();
+    for (guint i = 0; i < stacks->len; i++) {
+        const Stack *stack = &g_array_index(stacks, Stack, i);
+        gint64 processes = picture->diff ? picture->diff->profile[stack->side]->processes : 1;
+        json_array_append_new(objects,
+                              json_real(stack->entry->objects / (double)MAX(processes, 1)));
+    }
+    return objects;
+}
+
 static json_t *test_paths(const PmDiff *diff, const GArray *stacks, gboolean inverted)
 {
     g_autoptr(PmTree) tree =
@@ -130,6 +143,8 @@ void pm_picture_pack_stacks(const PmPicture *picture, PmNameTable *names, json_t
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint));
     g_autoptr(GArray) stacks = list_stacks(picture, names, frames);
     json_object_set_new(data, "stacks", pack(picture, stacks, (const guint *)frames->data));
+    if (pm_picture_side(picture, PM_SIDE_A)->type == PM_TYPE_HEAP)
+        json_object_set_new(data, "objects", list_objects(picture, stacks));
     if (picture->diff)
         json_object_set_new(data, "paths",
                             json_pack("{so so}", "plain", test_paths(picture->diff, stacks, FALSE),

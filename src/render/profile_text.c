@@ -14,22 +14,37 @@ void pm_profile_write_title(GString *out, const char *title)
     g_string_append_c(out, '\n');
 }
 
-static void write_heading(GString *out, const PmProfile *profile, const char *columns)
+static void write_heading(GString *out, const PmProfile *profile, const char *first,
+                          const char *second, const char *last)
 {
     g_autofree char *basis = pm_profile_describe(profile);
     g_string_append_printf(out, "%s\n", basis);
-    if (profile->samples > 0)
-        g_string_append_printf(out, "\n%s\n", columns);
+    if (profile->samples == 0)
+        return;
+    int width = profile->type == PM_TYPE_HEAP ? 18 : 7;
+    g_string_append_printf(out, "\n%*s ", width, first);
+    if (second)
+        g_string_append_printf(out, "%*s ", width, second);
+    g_string_append_printf(out, " %s\n", last);
+}
+
+/* A heap's share comes with its bytes. */
+static void write_share(GString *out, const PmProfile *profile, double share)
+{
+    if (profile->type == PM_TYPE_HEAP)
+        g_string_append_printf(out, "%10s ", pm_bytes_text(share * profile->seconds).text);
+    g_string_append_printf(out, "%6.1f%% ", 100 * share);
 }
 
 void pm_profile_write_text(GString *out, const PmProfile *profile, guint top)
 {
-    write_heading(out, profile, "   self   total  function");
+    write_heading(out, profile, "self", "total", "function");
     g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
     for (guint i = 0; i < MIN(functions->len, top); i++) {
         const PmFunctionShare *function = functions->pdata[i];
-        g_string_append_printf(out, "%6.1f%% %6.1f%%  ", 100 * function->self,
-                               100 * function->total);
+        write_share(out, profile, function->self);
+        write_share(out, profile, function->total);
+        g_string_append_c(out, ' ');
         pm_profile_write_title(out, function->name);
     }
     if (functions->len > top)
@@ -62,8 +77,10 @@ static double push_children(GPtrArray *pending, const PmNode *node, double least
 
 void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inverted)
 {
-    write_heading(out, profile,
-                  inverted ? "  share  function, then its callers" : "  total    self  function");
+    if (inverted)
+        write_heading(out, profile, "share", NULL, "function, then its callers");
+    else
+        write_heading(out, profile, "total", "self", "function");
     g_autoptr(PmTree) tree = pm_tree_build(profile, NULL, inverted);
     g_autoptr(GPtrArray) pending = g_ptr_array_sized_new(1);
     double least = LEAST_BRANCH * profile->seconds;
@@ -73,9 +90,9 @@ void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inve
         const PmNode *node = g_ptr_array_steal_index(pending, pending->len - 1);
         double total = node->seconds[PM_SIDE_A];
         double self = total - push_children(pending, node, least, &hidden);
-        g_string_append_printf(out, "%6.1f%% ", 100 * total / profile->seconds);
+        write_share(out, profile, total / profile->seconds);
         if (!inverted)
-            g_string_append_printf(out, "%6.1f%% ", 100 * MAX(self, 0) / profile->seconds);
+            write_share(out, profile, MAX(self, 0) / profile->seconds);
         g_string_append_printf(out, "%*s", (int)MIN(node->depth, MAX_INDENT), "");
         if (node->depth > MAX_INDENT)
             g_string_append_printf(out, "(%u) ", node->depth);
@@ -88,14 +105,21 @@ void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inve
 
 void pm_summaries_write_text(GString *out, const GArray *summaries)
 {
+    gboolean has_dumps = FALSE;
+    for (guint i = 0; i < summaries->len; i++)
+        has_dumps |= g_array_index(summaries, PmExperimentSummary, i).dumps > 0;
     if (summaries->len == 0)
         g_string_append(out, "There are no experiments. Tag samples with --experiment ID.\n");
     else
-        g_string_append_printf(out, "%10s %6s  %-20s  %-20s  %s\n", "samples", "hosts", "first",
-                               "last", "experiment");
+        g_string_append_printf(out, "%10s %s%6s  %-20s  %-20s  %s\n", "samples",
+                               has_dumps ? "heap dumps " : "", "hosts", "first", "last",
+                               "experiment");
     for (guint i = 0; i < summaries->len; i++) {
         const PmExperimentSummary *summary = &g_array_index(summaries, PmExperimentSummary, i);
-        g_string_append_printf(out, "%10ld %6ld  %s  %s  ", summary->samples, summary->hosts,
+        g_string_append_printf(out, "%10ld ", summary->samples);
+        if (has_dumps)
+            g_string_append_printf(out, "%10ld ", summary->dumps);
+        g_string_append_printf(out, "%6ld  %s  %s  ", summary->hosts,
                                pm_time_text(summary->first_us, FALSE).text,
                                pm_time_text(summary->last_us, FALSE).text);
         pm_profile_write_title(out, summary->id);

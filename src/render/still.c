@@ -172,9 +172,34 @@ static void append_class(const Canvas *canvas, const PmNode *node, const PmChang
     }
 }
 
+static void append_bytes(const Canvas *canvas, const PmNode *node, const PmChange *change)
+{
+    double a = value_of(canvas->picture, node, PM_SIDE_A);
+    double b = value_of(canvas->picture, node, PM_SIDE_B);
+    if (!canvas->changes) {
+        g_string_append_printf(canvas->out, " (%s, %.2f%%)", pm_bytes_text(a).text,
+                               100 * a / canvas->picture->profile->seconds);
+        return;
+    }
+    g_string_append_printf(canvas->out, " (A %s, B %s, %s", pm_bytes_text(a).text,
+                           pm_bytes_text(b).text, pm_bytes_change_text(b - a, "+").text);
+    double margin = change && change->is_tested ? pm_change_margin(change) : NAN;
+    if (isfinite(margin))
+        g_string_append_printf(canvas->out, ", 95%% interval %s to %s, %s)",
+                               pm_bytes_change_text(b - a - margin, "+").text,
+                               pm_bytes_change_text(b - a + margin, "+").text,
+                               change->significant ? "significant" : "noise");
+    else
+        g_string_append(canvas->out, ", not tested)");
+}
+
 static void append_figures(const Canvas *canvas, const PmNode *node, const PmChange *change)
 {
-    gboolean is_threads = pm_picture_counts_threads(canvas->picture);
+    if (pm_picture_values(canvas->picture) == PM_VALUES_BYTES) {
+        append_bytes(canvas, node, change);
+        return;
+    }
+    gboolean is_threads = pm_picture_values(canvas->picture) == PM_VALUES_THREADS;
     double factor = is_threads ? 1 : 100;
     double a = factor * value_of(canvas->picture, node, PM_SIDE_A);
     double b = factor * value_of(canvas->picture, node, PM_SIDE_B);

@@ -5,16 +5,25 @@
 
 #include <math.h>
 
-static gboolean counts_threads(const PmDiff *diff)
+/* What follows a change, and what follows a value. A number of bytes brings its own unit. */
+static const char *const step_units[] = {" points", " threads", ""};
+static const char *const value_units[] = {"%", "", ""};
+
+PmQuantity pm_bytes_change_text(double bytes, const char *plus)
 {
-    return diff->normalization == PM_NORMALIZE_CAPTURE;
+    PmQuantity result;
+    g_snprintf(result.text, sizeof result.text, "%s%s", bytes <= -0.5 ? "-" : plus,
+               pm_bytes_text(bytes).text);
+    return result;
 }
 
 /* With a decimal and two digits at least, so that a small change is not shown as none. */
 static PmQuantity number(const PmDiff *diff, double value)
 {
+    if (pm_diff_values(diff) == PM_VALUES_BYTES)
+        return pm_bytes_change_text(value, "");
     PmQuantity result;
-    value *= counts_threads(diff) ? 1 : 100;
+    value *= pm_diff_values(diff) == PM_VALUES_SHARES ? 100 : 1;
     int decimals = value == 0 ? 0 : (int)CLAMP(1 - floor(log10(fabs(value))), 1, 6);
     g_snprintf(result.text, sizeof result.text, "%.*f", decimals, value);
     return result;
@@ -25,11 +34,11 @@ static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionCha
     const PmChange *change = pm_function_change(function);
     double delta = pm_change_delta(change), margin = pm_change_margin(change);
     pm_text_append_inert(out, function->name);
-    const char *sign = counts_threads(diff) ? "" : "%";
+    const char *sign = value_units[pm_diff_values(diff)];
     g_string_append_printf(
-        out, "%s %s by %s %s, from %s%s to %s%s (95%% interval %s to %s).",
+        out, "%s %s by %s%s, from %s%s to %s%s (95%% interval %s to %s).",
         change == &function->self ? " itself" : "", delta > 0 ? "grew" : "shrank",
-        number(diff, fabs(delta)).text, counts_threads(diff) ? "threads" : "points",
+        number(diff, fabs(delta)).text, step_units[pm_diff_values(diff)],
         number(diff, change->value[PM_SIDE_A]).text, sign,
         number(diff, change->value[PM_SIDE_B]).text, sign, number(diff, fabs(delta) - margin).text,
         number(diff, fabs(delta) + margin).text);
@@ -38,12 +47,13 @@ static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionCha
 static void describe_silence(GString *out, const PmDiff *diff)
 {
     g_string_append(out, "No function's change is distinguishable from noise. ");
-    if (isnan(diff->detectable) || (!counts_threads(diff) && diff->detectable >= 1))
+    if (isnan(diff->detectable) ||
+        (pm_diff_values(diff) == PM_VALUES_SHARES && diff->detectable >= 1))
         g_string_append(out, "This little data could not have shown a change of any size.");
     else
         g_string_append_printf(
-            out, "This much data would most likely have shown a change of %s %s or more.",
-            number(diff, diff->detectable).text, counts_threads(diff) ? "threads" : "points");
+            out, "This much data would most likely have shown a change of %s%s or more.",
+            number(diff, diff->detectable).text, step_units[pm_diff_values(diff)]);
 }
 
 char *pm_diff_verdict(const PmDiff *diff)
@@ -68,5 +78,18 @@ const char *pm_diff_legend(const PmDiff *diff)
         "equal.",
         "Values are threads in a capture, on average.",
     };
-    return legends[diff->normalization];
+    static const char *const heap_legends[PM_NORMALIZE_COUNT] = {
+        "Values are shares of each side's live bytes, so when one function grows, the others "
+        "shrink.",
+        "Values are shares of A's live bytes, with B scaled so that the code that did not change "
+        "is equal.",
+        "Values are live bytes in a process, on average over its dumps and then over processes.",
+    };
+    return (pm_diff_is_heap(diff) ? heap_legends : legends)[diff->normalization];
+}
+
+gboolean pm_diff_shows_figure(PmHeapFigure figure)
+{
+    return figure == PM_HEAP_RSS || figure == PM_HEAP_ANONYMOUS || figure == PM_HEAP_SYSTEM ||
+           figure == PM_HEAP_IN_USE;
 }

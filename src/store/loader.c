@@ -8,6 +8,9 @@
 
 typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
 
+/* PM_CAPTURE_COLUMNS */
+enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, ALLOCATOR, FIGURES };
+
 struct PmLoader {
     PmStore *store;
     PmPool *pool;
@@ -128,7 +131,6 @@ static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
 
 PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
 {
-    enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, ALLOCATOR, FIGURES };
     PmCapture *capture =
         pm_capture_create((PmOrigin *)load(loader, ORIGINS, sqlite3_column_int64(query, PROCESS)));
     capture->time_us = sqlite3_column_int64(query, TIME);
@@ -140,6 +142,25 @@ PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         if (sqlite3_column_type(query, FIGURES + i) != SQLITE_NULL)
             capture->heap.figure[i] = sqlite3_column_int64(query, FIGURES + i);
-    load_samples(loader, sqlite3_column_int64(query, ROW), capture->samples);
+    if (loader->type != PM_TYPE_HEAP)
+        load_samples(loader, sqlite3_column_int64(query, ROW), capture->samples);
     return capture;
+}
+
+void pm_loader_add_dump(PmLoader *loader, sqlite3_stmt *query, PmCapture *capture)
+{
+    gint64 row = sqlite3_column_int64(query, ROW);
+    sqlite3_stmt *dump =
+        pm_db_query(loader->store,
+                    "SELECT experiment_set, sample_bytes FROM dumps WHERE capture = ?", "i", row);
+    const char *set =
+        pm_db_next(loader->store, dump) ? load(loader, SETS, sqlite3_column_int64(dump, 0)) : NULL;
+    if (!set)
+        return;
+    pm_capture_add_dump(capture, set, sqlite3_column_int64(dump, 1));
+    sqlite3_stmt *live = pm_db_query(
+        loader->store, "SELECT stack, objects, bytes FROM allocations WHERE capture = ?", "i", row);
+    while (pm_db_next(loader->store, live))
+        pm_dump_add(capture->dump, load(loader, STACKS, sqlite3_column_int64(live, 0)),
+                    sqlite3_column_double(live, 1), sqlite3_column_double(live, 2));
 }

@@ -19,5 +19,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
     " h.rss_bytes, h.anonymous_bytes, h.swap_bytes, h.arenas, h.system_bytes, h.mmapped_bytes,"    \
     " h.in_use_bytes, h.free_bytes"
 
-/* The capture of the query's present row. Never NULL: a missing row fails the transaction. */
+/*
+ * The capture of the query's present row, with its threads unless the type is PM_TYPE_HEAP. Never
+ * NULL: a missing row fails the transaction.
+ */
 PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query);
+
+/* Gives that capture its dump, if it has one. */
+void pm_loader_add_dump(PmLoader *loader, sqlite3_stmt *query, PmCapture *capture);

@@ -8,13 +8,17 @@ enum { RETENTION_SLACK = 16, SIZE_STEP = 8 };
 
 static const char drop_doomed[] =
     "DELETE FROM samples WHERE capture IN doomed;"
+    "DELETE FROM allocations WHERE capture IN doomed;"
+    "DELETE FROM dumps WHERE capture IN doomed;"
     "DELETE FROM heaps WHERE capture IN doomed;"
     "DELETE FROM captures WHERE id IN doomed;"
     "DELETE FROM doomed;"
     "DELETE FROM processes WHERE id NOT IN (SELECT process FROM captures);"
     "DELETE FROM thread_names WHERE id NOT IN (SELECT thread_name FROM samples);"
-    "DELETE FROM experiment_sets WHERE id NOT IN (SELECT experiment_set FROM samples);"
-    "DELETE FROM stacks WHERE id NOT IN (SELECT stack FROM samples);"
+    "DELETE FROM experiment_sets WHERE id NOT IN (SELECT experiment_set FROM samples)"
+    " AND id NOT IN (SELECT experiment_set FROM dumps);"
+    "DELETE FROM stacks WHERE id NOT IN (SELECT stack FROM samples)"
+    " AND id NOT IN (SELECT stack FROM allocations);"
     "DELETE FROM frames WHERE id NOT IN (SELECT value FROM stacks, json_each(stacks.frames));"
     "PRAGMA incremental_vacuum";
 

@@ -1,43 +1,99 @@
 #include "store/query.h"
 
+#include "profile/experiments.h"
 #include "store/db.h"
 #include "store/loader.h"
 
-static const char select_captures[] =
-    "SELECT " PM_CAPTURE_COLUMNS " FROM processes p CROSS JOIN captures c ON c.process = p.id"
-    " LEFT JOIN heaps h ON h.capture = c.id"
-    " WHERE NOT EXISTS (SELECT key, value FROM json_each(?)"
-    "                   EXCEPT SELECT key, value FROM json_each(p.labels))"
-    " AND c.time_us >= ? AND c.time_us < ? ORDER BY p.id, c.time_us";
+/* The parameters are a selector's labels, its two times, and its experiments. */
+#define FROM_CAPTURES " FROM processes p CROSS JOIN captures c ON c.process = p.id"
+#define WHERE_SELECTED                                                                             \
+    " WHERE NOT EXISTS (SELECT key, value FROM json_each(?1)"                                      \
+    "                   EXCEPT SELECT key, value FROM json_each(p.labels))"                        \
+    " AND c.time_us >= ?2 AND c.time_us < ?3"
+#define SELECTED_SETS                                                                              \
+    "(SELECT id FROM experiment_sets e WHERE NOT EXISTS"                                           \
+    " (SELECT value FROM json_each(?4) EXCEPT SELECT value FROM json_each(e.experiments)))"
+
+/* The loader chooses among a capture's samples. */
+static const char select_captures[] = "SELECT " PM_CAPTURE_COLUMNS FROM_CAPTURES
+                                      " LEFT JOIN heaps h ON h.capture = c.id" WHERE_SELECTED
+                                      " AND ?4 NOTNULL ORDER BY p.id, c.time_us";
+
+static const char select_dumps[] =
+    "SELECT " PM_CAPTURE_COLUMNS ", row_number() OVER (PARTITION BY p.id ORDER BY c.time_us) - 1,"
+    " count(*) OVER (PARTITION BY p.id)" FROM_CAPTURES " CROSS JOIN dumps d ON d.capture = c.id"
+    " LEFT JOIN heaps h ON h.capture = c.id" WHERE_SELECTED
+    " AND d.experiment_set IN " SELECTED_SETS " ORDER BY p.id, c.time_us";
+
+static const char select_figures[] =
+    "SELECT " PM_CAPTURE_COLUMNS FROM_CAPTURES
+    " CROSS JOIN heaps h ON h.capture = c.id" WHERE_SELECTED " AND (?4 = '[]'"
+    " OR EXISTS (SELECT 1 FROM samples WHERE capture = c.id AND experiment_set IN " SELECTED_SETS
+    ")"
+    " OR EXISTS (SELECT 1 FROM dumps WHERE capture = c.id AND experiment_set IN " SELECTED_SETS "))"
+    " ORDER BY p.id, c.time_us";
+
+static sqlite3_stmt *select_rows(PmStore *store, const char *sql, const PmSelector *selector,
+                                 const PmTimeRange *within)
+{
+    g_autoptr(json_t) ids = pm_experiments_to_json(selector->experiments);
+    g_autoptr(GString) labels = pm_json_compact(selector->labels), set = pm_json_compact(ids);
+    PmTimeRange range = {0, G_MAXINT64};
+    pm_time_range_narrow(&range, &selector->range);
+    pm_time_range_narrow(&range, within);
+    return pm_db_query(store, sql, "tiit", labels->str, range.since_us, range.until_us, set->str);
+}
 
 PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const PmQuery *query,
                             PmPool *pool, GError **error)
 {
-    g_autoptr(GString) labels = pm_json_compact(selector->labels);
-    PmTimeRange range = {0, G_MAXINT64};
-    pm_time_range_narrow(&range, &selector->range);
-    pm_time_range_narrow(&range, &query->range);
+    gboolean is_heap = query->type == PM_TYPE_HEAP;
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
     g_autoptr(PmLoader) loader = pm_loader_create(store, pool, selector->experiments, query->type);
     pm_db_begin(store, FALSE);
     sqlite3_stmt *rows =
-        pm_db_query(store, select_captures, "tii", labels->str, range.since_us, range.until_us);
+        select_rows(store, is_heap ? select_dumps : select_captures, selector, &query->range);
     while (pm_db_next(store, rows)) {
         g_autoptr(PmCapture) capture = pm_loader_capture(loader, rows);
-        if (capture->samples->len > 0)
+        int last = sqlite3_column_count(rows) - 1;
+        if (is_heap)
+            pm_loader_add_dump(loader, rows, capture);
+        if (capture->dump)
+            pm_profile_add_dump(profile, capture, (guint)sqlite3_column_int(rows, last - 1),
+                                (guint)sqlite3_column_int(rows, last), query->grouping, pool);
+        else if (capture->samples->len > 0)
             pm_profile_add_capture(profile, capture, query->grouping, pool);
     }
     return pm_db_end(store, error) ? g_steal_pointer(&profile) : NULL;
 }
 
+PmHistory *pm_store_history(PmStore *store, const PmSelector *selector, guint top, PmPool *pool,
+                            GError **error)
+{
+    g_autoptr(PmHistory) history = pm_history_create(top);
+    g_autoptr(PmLoader) loader = pm_loader_create(store, pool, "", PM_TYPE_HEAP);
+    pm_db_begin(store, FALSE);
+    sqlite3_stmt *rows = select_rows(store, select_figures, selector, &selector->range);
+    while (pm_db_next(store, rows)) {
+        g_autoptr(PmCapture) capture = pm_loader_capture(loader, rows);
+        pm_history_add(history, capture);
+    }
+    pm_history_finish(history);
+    return pm_db_end(store, error) ? g_steal_pointer(&history) : NULL;
+}
+
 /* As the view v_experiments, within a time. */
 static const char select_experiments[] =
     "SELECT member.value, sum(used.samples), count(DISTINCT json_extract(p.labels, '$.host')),"
-    " min(used.first_us), max(used.last_us)"
-    " FROM (SELECT s.experiment_set, c.process, sum(s.count) AS samples,"
+    " min(used.first_us), max(used.last_us), sum(used.dumps)"
+    " FROM (SELECT s.experiment_set, c.process, sum(s.count) AS samples, 0 AS dumps,"
     "              min(c.time_us) AS first_us, max(c.time_us) AS last_us"
     "       FROM captures c CROSS JOIN samples s ON s.capture = c.id"
-    "       WHERE c.time_us >= ? AND c.time_us < ? GROUP BY 1, 2) used"
+    "       WHERE c.time_us >= ?1 AND c.time_us < ?2 GROUP BY 1, 2"
+    "       UNION ALL"
+    "       SELECT d.experiment_set, c.process, 0, count(*), min(c.time_us), max(c.time_us)"
+    "       FROM dumps d CROSS JOIN captures c ON c.id = d.capture"
+    "       WHERE c.time_us >= ?1 AND c.time_us < ?2 GROUP BY 1, 2) used"
     " JOIN processes p ON p.id = used.process"
     " JOIN experiment_sets e ON e.id = used.experiment_set, json_each(e.experiments) member"
     " GROUP BY 1 ORDER BY 1";
@@ -50,8 +106,8 @@ GArray *pm_store_experiments(PmStore *store, const PmTimeRange *range, PmPool *p
     while (pm_db_next(store, query)) {
         PmExperimentSummary summary = {
             pm_pool_text(pool, pm_db_text(query, 0)), sqlite3_column_int64(query, 1),
-            sqlite3_column_int64(query, 2), sqlite3_column_int64(query, 3),
-            sqlite3_column_int64(query, 4)};
+            sqlite3_column_int64(query, 2),           sqlite3_column_int64(query, 3),
+            sqlite3_column_int64(query, 4),           sqlite3_column_int64(query, 5)};
         g_array_append_val(summaries, summary);
     }
     return pm_db_end(store, error) ? g_steal_pointer(&summaries) : NULL;

@@ -1,6 +1,7 @@
 /* What readers ask of a store. */
 #pragma once
 
+#include "profile/history.h"
 #include "profile/profile.h"
 #include "profile/selector.h"
 #include "store/store.h"
@@ -8,6 +9,10 @@
 /* If nothing matches, the profile is empty. */
 PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const PmQuery *query,
                             PmPool *pool, GError **error);
+
+/* The heap figures of the captures that have a sample or a dump in the selector's experiments. */
+PmHistory *pm_store_history(PmStore *store, const PmSelector *selector, guint top, PmPool *pool,
+                            GError **error);
 
 /* PmExperimentSummary, by ID. */
 GArray *pm_store_experiments(PmStore *store, const PmTimeRange *range, PmPool *pool,

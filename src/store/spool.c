@@ -8,16 +8,22 @@ enum { BATCH_ROWS = 4000, BATCH_FRAME_BYTES = 2 << 20 };
 
 static gint64 choose_end(PmStore *store, gint64 after)
 {
-    sqlite3_stmt *query = pm_db_query(store,
-                                      "SELECT s.capture, count(*), sum(length(k.frames))"
-                                      " FROM samples s CROSS JOIN stacks k ON k.id = s.stack"
-                                      " WHERE s.capture > ? GROUP BY s.capture ORDER BY s.capture",
-                                      "i", after);
+    sqlite3_stmt *query =
+        pm_db_query(store, "SELECT id FROM captures WHERE id > ? ORDER BY id", "i", after);
     gint64 rows = 0, bytes = 0, end = after;
     while (rows < BATCH_ROWS && bytes < BATCH_FRAME_BYTES && pm_db_next(store, query)) {
         end = sqlite3_column_int64(query, 0);
-        rows += sqlite3_column_int64(query, 1);
-        bytes += sqlite3_column_int64(query, 2);
+        sqlite3_stmt *sizes =
+            pm_db_query(store,
+                        "SELECT count(*), sum(length(k.frames))"
+                        " FROM (SELECT stack FROM samples WHERE capture = ?1 UNION ALL"
+                        "       SELECT stack FROM allocations WHERE capture = ?1) used"
+                        " CROSS JOIN stacks k ON k.id = used.stack",
+                        "i", end);
+        while (pm_db_next(store, sizes)) {
+            rows += MAX(sqlite3_column_int64(sizes, 0), 1);
+            bytes += sqlite3_column_int64(sizes, 1);
+        }
     }
     return end;
 }
@@ -52,8 +58,11 @@ GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, 
                                       " FROM captures c LEFT JOIN heaps h ON h.capture = c.id"
                                       " WHERE c.id > ? AND c.id <= ? ORDER BY c.id",
                                       "ii", sent, *mark);
-    while (pm_db_next(store, query))
-        g_ptr_array_add(captures, pm_loader_capture(loader, query));
+    while (pm_db_next(store, query)) {
+        PmCapture *capture = pm_loader_capture(loader, query);
+        pm_loader_add_dump(loader, query, capture);
+        g_ptr_array_add(captures, capture);
+    }
     return pm_db_end(store, error) ? g_steal_pointer(&captures) : NULL;
 }
 

@@ -105,6 +105,21 @@ static void add_sample(Writer *writer, gint64 capture, const PmSample *sample)
               "iiiiii", capture, stack, (gint64)sample->state, name, set, (gint64)sample->count);
 }
 
+static void add_dump(Writer *writer, gint64 capture, const PmDump *dump)
+{
+    gint64 set = remember(writer, writer->set_rows, dump->experiments, intern_set);
+    pm_db_run(writer->store, "INSERT INTO dumps VALUES (?, ?, ?)", "iii", capture, set,
+              dump->sample_bytes);
+    for (guint i = 0; i < dump->allocations->len; i++) {
+        const PmAllocation *live = &g_array_index(dump->allocations, PmAllocation, i);
+        gint64 stack = remember(writer, writer->rows, live->stack, intern_stack);
+        pm_db_run(writer->store,
+                  "INSERT INTO allocations VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
+                  " SET objects = min(objects + ?3, ?5), bytes = min(bytes + ?4, ?5)",
+                  "iiiii", capture, stack, live->objects, live->bytes, PM_MAX_LIVE);
+    }
+}
+
 static gboolean add_capture(Writer *writer, const PmCapture *capture)
 {
     gint64 process = remember(writer, writer->rows, capture->origin, intern_origin);
@@ -120,6 +135,8 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
     add_heap(writer->store, row, &capture->heap);
     for (guint i = 0; i < capture->samples->len; i++)
         add_sample(writer, row, &g_array_index(capture->samples, PmSample, i));
+    if (capture->dump)
+        add_dump(writer, row, capture->dump);
     return TRUE;
 }
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "codec/answers.h"
+#include "codec/history_json.h"
 #include "store/query.h"
 #include "upload/client.h"
 
@@ -58,6 +59,13 @@ GArray *pm_reader_experiments(PmReader *reader, const PmTimeRange *range, PmPool
     return answer ? pm_summaries_decode(answer, pool, error) : NULL;
 }
 
+static void append_selector(GString *path, const PmSelector *selector)
+{
+    g_autofree char *terms = pm_selector_format(selector);
+    if (terms)
+        g_string_append_uri_escaped(g_string_append(path, "&select="), terms, NULL, FALSE);
+}
+
 static PmProfile *fetch_profile(PmReader *reader, const PmSelector *selector, const PmQuery *query,
                                 PmPool *pool, GError **error)
 {
@@ -65,9 +73,7 @@ static PmProfile *fetch_profile(PmReader *reader, const PmSelector *selector, co
         return pm_store_profile(reader->store, selector, query, pool, error);
     g_autoptr(GString) path = g_string_new("/v1/profile?type=");
     g_string_append(path, pm_type_name(query->type));
-    g_autofree char *terms = pm_selector_format(selector);
-    if (terms)
-        g_string_append_uri_escaped(g_string_append(path, "&select="), terms, NULL, FALSE);
+    append_selector(path, selector);
     if (query->grouping != PM_GROUP_NONE)
         g_string_append_printf(path, "&group_by=%s", pm_grouping_name(query->grouping));
     if (query->with_spread)
@@ -76,9 +82,10 @@ static PmProfile *fetch_profile(PmReader *reader, const PmSelector *selector, co
     return answer ? pm_profile_decode(answer, pool, error) : NULL;
 }
 
-static void explain_no_match(PmReader *reader, const char *source, gboolean has_range, PmPool *pool,
-                             GError **error)
+static void explain_no_match(PmReader *reader, const char *what, const char *source,
+                             const PmTimeRange *range, PmPool *pool, GError **error)
 {
+    gboolean has_range = range->since_us != 0 || range->until_us != 0;
     g_autoptr(GArray) known = pm_reader_experiments(reader, &(PmTimeRange){0}, pool, error);
     if (!known)
         return;
@@ -87,16 +94,20 @@ static void explain_no_match(PmReader *reader, const char *source, gboolean has_
                        : "It has no experiments yet: tag samples with --experiment ID.");
     for (guint i = 0; i < MIN(known->len, MAX_LISTED); i++) {
         const PmExperimentSummary *summary = &g_array_index(known, PmExperimentSummary, i);
-        g_string_append_printf(list, "\n  %s (%" G_GINT64_FORMAT " sample%s)", summary->id,
+        g_string_append_printf(list, "\n  %s (%" G_GINT64_FORMAT " sample%s", summary->id,
                                summary->samples, pm_plural((guint64)summary->samples));
+        if (summary->dumps > 0)
+            g_string_append_printf(list, ", %ld heap dump%s", summary->dumps,
+                                   pm_plural((guint64)summary->dumps));
+        g_string_append_c(list, ')');
         if (has_range)
             g_string_append_printf(list, ", %s to %s", pm_time_text(summary->first_us, FALSE).text,
                                    pm_time_text(summary->last_us, FALSE).text);
     }
     if (known->len > MAX_LISTED)
         g_string_append_printf(list, "\n  and %u more", known->len - MAX_LISTED);
-    pm_fail(error, PM_ERROR_NOT_FOUND, "no samples in %s match '%s'%s.\n%s", reader->place, source,
-            has_range ? " in that time" : "", list->str);
+    pm_fail(error, PM_ERROR_NOT_FOUND, "no %s in %s match '%s'%s.\n%s", what, reader->place,
+            source ? source : "all", has_range ? " in that time" : "", list->str);
 }
 
 PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
@@ -106,13 +117,38 @@ PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery
     if (!selector)
         return NULL;
     pm_time_range_narrow(&selector->range, &query->range);
-    source = source ? source : "all";
     g_autoptr(PmProfile) profile = fetch_profile(reader, selector, query, pool, error);
     if (!profile)
         return NULL;
-    if (profile->samples > 0 || profile->left_out > 0)
+    if (profile->captures > 0)
         return g_steal_pointer(&profile);
-    explain_no_match(reader, source, selector->range.since_us || selector->range.until_us, pool,
-                     error);
+    explain_no_match(reader, query->type == PM_TYPE_HEAP ? "heap dumps" : "samples", source,
+                     &selector->range, pool, error);
+    return NULL;
+}
+
+static PmHistory *fetch_history(PmReader *reader, const PmSelector *selector, guint top,
+                                PmPool *pool, GError **error)
+{
+    if (reader->store)
+        return pm_store_history(reader->store, selector, top, pool, error);
+    g_autoptr(GString) path = g_string_new(NULL);
+    g_string_printf(path, "/v1/memory?top=%u", top);
+    append_selector(path, selector);
+    g_autoptr(json_t) answer = pm_client_get(reader->client, path->str, error);
+    return answer ? pm_history_decode(answer, pool, error) : NULL;
+}
+
+PmHistory *pm_reader_history(PmReader *reader, const char *source, const PmTimeRange *range,
+                             guint top, PmPool *pool, GError **error)
+{
+    g_autoptr(PmSelector) selector = pm_selector_parse(source, error);
+    if (!selector)
+        return NULL;
+    pm_time_range_narrow(&selector->range, range);
+    g_autoptr(PmHistory) history = fetch_history(reader, selector, top, pool, error);
+    if (!history || history->tracks->len > 0)
+        return g_steal_pointer(&history);
+    explain_no_match(reader, "heap figures", source, &selector->range, pool, error);
     return NULL;
 }

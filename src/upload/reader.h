@@ -1,6 +1,7 @@
 /* Where a reading command gets its data: a local store or a collector, with the same answers. */
 #pragma once
 
+#include "profile/history.h"
 #include "profile/selector.h"
 
 typedef struct PmReader PmReader;
@@ -16,6 +17,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReader, pm_reader_close)
  */
 PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
                              PmPool *pool, GError **error);
+
+/* Memory over time, of at most `top` processes and at least one. */
+PmHistory *pm_reader_history(PmReader *reader, const char *source, const PmTimeRange *range,
+                             guint top, PmPool *pool, GError **error);
 
 /* PmExperimentSummary, by ID. */
 GArray *pm_reader_experiments(PmReader *reader, const PmTimeRange *range, PmPool *pool,

@@ -150,8 +150,9 @@ awkward_file() {
     holds "(.functions[] | select(.name == \"main.clone\").total * $total | round) == $own" cpu.json
     run -0 folded goroutine.prof
     [[ $output == *"main.main;"* ]]
-    run -1 pmprof-report heap.prof
-    [[ $output == *"profile of memory"* ]]
+    pmprof-report heap.prof -o heap.json
+    total=$(go_pprof -top -unit=B -sample_index=inuse_space heap.prof | sed -n 's/.* of \([0-9]*\)B total/\1/p')
+    holds ".type == \"heap\" and .sample_bytes == 1 and .live_bytes == $total" heap.json
 }
 
 @test "speedscope's schema accepts the file" {

@@ -189,3 +189,10 @@ make_public() {
     chmod 777 "$public"
     cp "$@" "$public"
 }
+
+# in_browser NAME: runs tests/web/NAME.js.
+in_browser() {
+    need_commands chromium node
+    [[ -d $top/node_modules/playwright-core ]] || skip "needs node_modules, which scripts/check --all installs"
+    node "$top/tests/web/$1.js" 3>&-
+}

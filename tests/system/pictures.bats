@@ -2,13 +2,6 @@
 # shellcheck disable=SC2154 # helpers.bash sets $top and $pid
 load helpers
 
-# in_browser NAME: runs tests/web/NAME.js.
-in_browser() {
-    need_commands chromium node
-    [[ -d $top/node_modules/playwright-core ]] || skip "needs node_modules, which scripts/check --all installs"
-    node "$top/tests/web/$1.js" 3>&-
-}
-
 # frame FILE NAME XPATH: something of a frame in the still picture.
 frame() {
     xmllint --xpath "string(//*[*[local-name() = 'title'][starts-with(., '$2 (')]]/$3)" "$1"

@@ -100,6 +100,44 @@ FIXTURE_TEST(only_unsent_captures_count_as_lost, set_up, tear_down)
     assert_int_equal(pm_db_run(fixture->store, "SELECT count(*) FROM frames", ""), 0);
 }
 
+static PmCapture *lone_dump(Fixture *fixture, gint64 time_us)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_ptr_array_add(frames, (void *)pm_pool_frame(fixture->pool, &(PmFrame){"only_allocates"}));
+    const PmStack *stack = pm_pool_stack(fixture->pool, frames, TRUE);
+    PmCapture *capture = pm_capture_create(((PmCapture *)fixture->captures->pdata[0])->origin);
+    capture->time_us = time_us;
+    capture->engine = "jemalloc";
+    PmDump *dump = pm_capture_add_dump(capture, "H", 4096);
+    pm_dump_add(dump, stack, 0.3, 99.6);
+    pm_dump_add(dump, stack, 2, 200);
+    return capture;
+}
+
+FIXTURE_TEST(a_dump_outlasts_pruning_and_is_sent, set_up, tear_down)
+{
+    Fixture *fixture = *state;
+    g_autoptr(GPtrArray) dumps = pm_capture_list_create();
+    g_ptr_array_add(dumps, lone_dump(fixture, 9000));
+    assert_true(pm_store_add(fixture->store, dumps, NULL, NULL));
+    PmStoreBounds bounds = {1000, G_MAXINT};
+    assert_true(pm_store_prune(fixture->store, &bounds, 9000, &(PmLosses){0}, NULL));
+
+    gint64 mark;
+    g_autoptr(GPtrArray) batch = pm_spool_next(fixture->store, "c", fixture->pool, &mark, NULL);
+    g_autoptr(json_t) document = pm_batch_encode(batch);
+    g_autoptr(GPtrArray) received = pm_batch_decode(document, fixture->pool, &(PmId){0}, NULL);
+    assert_int_equal(received->len, 1);
+    const PmDump *dump = ((PmCapture *)received->pdata[0])->dump;
+    const PmAllocation *live = &g_array_index(dump->allocations, PmAllocation, 0);
+    assert_string_equal(dump->experiments, "H");
+    assert_string_equal(live->stack->frames[0]->function, "only_allocates");
+    assert_true(dump->sample_bytes == 4096 && live->objects == 3 && live->bytes == 300);
+
+    assert_true(pm_store_prune(fixture->store, &bounds, 99000, &(PmLosses){0}, NULL));
+    assert_int_equal(pm_db_run(fixture->store, "SELECT count(*) FROM stacks", ""), 0);
+}
+
 FIXTURE_TEST(a_migration_happens_whole_or_not_at_all, set_up, tear_down)
 {
     Fixture *fixture = *state;

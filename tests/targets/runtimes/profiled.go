@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"syscall"
 	"time"
@@ -30,8 +31,10 @@ func clone() {
 }
 
 func main() {
+	runtime.MemProfileRate = 1
 	must(pprof.StartCPUProfile(create("cpu")))
 	clone()
+	runtime.GC() // a heap profile is as of the last collection
 	pprof.StopCPUProfile()
 	for _, name := range []string{"goroutine", "heap"} {
 		must(pprof.Lookup(name).WriteTo(create(name), 0))

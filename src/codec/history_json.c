@@ -1,0 +1,119 @@
+#include "codec/history_json.h"
+
+#include "base/error.h"
+#include "codec/stack_table.h"
+#include "profile/labels.h"
+
+#include <math.h>
+
+static json_t *encode_readings(const GArray *readings)
+{
+    const PmReading *all = (const PmReading *)readings->data;
+    json_t *times = json_array(), *columns = json_pack("{so}", "time_us", times);
+    for (guint i = 0; i < readings->len; i++)
+        json_array_append_new(times, json_integer(all[i].time_us));
+    for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
+        json_t *values = json_array();
+        for (guint i = 0; i < readings->len; i++)
+            json_array_append_new(values, all[i].figure[figure] == PM_UNKNOWN
+                                              ? json_null()
+                                              : json_integer(all[i].figure[figure]));
+        json_object_set_new(columns, pm_heap_figure_name(figure), values);
+    }
+    return columns;
+}
+
+static json_t *encode_track(const PmTrack *track)
+{
+    json_t *rates = json_object();
+    for (int i = 0; i < PM_WATCHED_FIGURES; i++) {
+        const PmGrowth *growth = &track->growth[pm_watched_figures[i]];
+        json_object_set_new(rates, pm_heap_figure_name(pm_watched_figures[i]),
+                            isnan(growth->per_hour)
+                                ? json_null()
+                                : json_pack("{sb sf}", "steady", growth->is_steady,
+                                            "bytes_per_hour", round(growth->per_hour) + 0.0));
+    }
+    g_autofree char *id = pm_id_format(track->origin->id);
+    return json_pack("{ss si ss sO ss? sI sb so so}", "id", id, "pid", track->origin->pid,
+                     "program", track->origin->program, "labels", track->origin->labels,
+                     "allocator", track->allocator, "captures", (json_int_t)track->captures,
+                     "growing", pm_track_growing_figure(track) < PM_HEAP_FIGURE_COUNT, "growth",
+                     rates, "readings", encode_readings(track->readings));
+}
+
+json_t *pm_history_encode(const PmHistory *history)
+{
+    json_t *tracks = json_array();
+    for (guint i = 0; i < history->tracks->len; i++)
+        json_array_append_new(tracks, encode_track(history->tracks->pdata[i]));
+    return json_pack("{si sI sI so}", "version", 1, "matched", (json_int_t)history->processes,
+                     "growing", (json_int_t)history->growing, "processes", tracks);
+}
+
+static gboolean decode_readings(const json_t *columns, GArray *readings, GError **error)
+{
+    const json_t *times = json_object_get(columns, "time_us");
+    gint64 before = 0, latest = G_GINT64_CONSTANT(1) << 53;
+    for (size_t i = 0; i < json_array_size(times); i++) {
+        PmReading reading = {json_integer_value(json_array_get(times, i))};
+        if (reading.time_us < before || reading.time_us > latest)
+            return pm_fail(error, PM_ERROR_INVALID, "a reading's time is out of order or range");
+        for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
+            const json_t *value =
+                json_array_get(json_object_get(columns, pm_heap_figure_name(figure)), i);
+            reading.figure[figure] =
+                json_is_integer(value) ? MAX(json_integer_value(value), PM_UNKNOWN) : PM_UNKNOWN;
+        }
+        g_array_append_val(readings, reading);
+        before = reading.time_us;
+    }
+    return readings->len > 0 || pm_fail(error, PM_ERROR_INVALID, "a process has no readings");
+}
+
+static gboolean decode_track(json_t *encoded, PmHistory *history, PmPool *pool, GError **error)
+{
+    const char *id_text, *program;
+    int pid;
+    json_int_t captures;
+    json_t *labels, *rates, *columns;
+    PmId id;
+    if (!pm_json_unpack(encoded, "process", error, "{ss si ss so sI so so}", "id", &id_text, "pid",
+                        &pid, "program", &program, "labels", &labels, "captures", &captures,
+                        "growth", &rates, "readings", &columns) ||
+        !pm_id_parse(id_text, &id, error) || !pm_labels_check(labels, error))
+        return FALSE;
+    g_autoptr(PmOrigin) origin = pm_origin_create(id, pid, program, labels);
+    PmTrack *track = pm_track_create(origin);
+    g_ptr_array_add(history->tracks, track);
+    track->captures = captures;
+    track->allocator = pm_pool_text(pool, json_string_value(json_object_get(encoded, "allocator")));
+    for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
+        json_t *rate = json_object_get(rates, pm_heap_figure_name(figure));
+        PmGrowth *growth = &track->growth[figure];
+        if (json_is_object(rate) &&
+            !pm_json_unpack(rate, "growth", error, "{sb sF}", "steady", &growth->is_steady,
+                            "bytes_per_hour", &growth->per_hour))
+            return FALSE;
+    }
+    return decode_readings(columns, track->readings, error);
+}
+
+PmHistory *pm_history_decode(json_t *document, PmPool *pool, GError **error)
+{
+    json_int_t matched, growing;
+    if (!pm_document_check_version(document, "history of memory", error) ||
+        !pm_json_unpack(document, "history of memory", error, "{sI sI}", "matched", &matched,
+                        "growing", &growing))
+        return NULL;
+    json_t *tracks = pm_json_array_member(document, "processes", error);
+    if (!tracks)
+        return NULL;
+    g_autoptr(PmHistory) history = pm_history_create((guint)json_array_size(tracks));
+    history->processes = matched;
+    history->growing = growing;
+    for (size_t i = 0; i < json_array_size(tracks); i++)
+        if (!decode_track(json_array_get(tracks, i), history, pool, error))
+            return NULL;
+    return g_steal_pointer(&history);
+}

@@ -1,0 +1,143 @@
+#include "render/history_report.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "render/chart.h"
+
+#include <math.h>
+
+static const PmReading *reading_of(const PmTrack *track, guint index)
+{
+    return &g_array_index(track->readings, PmReading, index);
+}
+
+static PmQuantity span_of(const PmTrack *track)
+{
+    gint64 span_us =
+        reading_of(track, track->readings->len - 1)->time_us - reading_of(track, 0)->time_us;
+    return pm_duration_text(span_us * PM_MICROSECOND);
+}
+
+static char *name_of(const PmTrack *track)
+{
+    g_autofree char *program = g_path_get_basename(track->origin->program);
+    const char *host = json_string_value(json_object_get(track->origin->labels, "host"));
+    return g_strdup_printf("%s (%d)%s%s", program, track->origin->pid, host ? " on " : "",
+                           host ? host : "");
+}
+
+static char *describe(const PmTrack *track)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%ld capture%s", track->captures, pm_plural((guint64)track->captures));
+    if (track->captures > 1)
+        g_string_append_printf(text, " in %s", span_of(track).text);
+    g_string_append_printf(text, " from %s",
+                           pm_time_text(reading_of(track, 0)->time_us, FALSE).text);
+    if (track->captures < PM_LEAST_GROWTH_POINTS)
+        g_string_append(text, ", too few to judge");
+    if (track->allocator)
+        g_string_append_printf(text, "; %s", track->allocator);
+    const char *key, *separator = "; ";
+    json_t *value;
+    json_object_foreach (track->origin->labels, key, value) {
+        if (g_str_equal(key, "host") || g_str_equal(key, "pid"))
+            continue;
+        g_string_append_printf(text, "%s%s=%s", separator, key, json_string_value(value));
+        separator = ",";
+    }
+    return g_string_free(text, FALSE);
+}
+
+static gboolean has_bytes(const GArray *points)
+{
+    for (guint i = 0; i < points->len; i++)
+        if (g_array_index(points, PmPoint, i).value > 0)
+            return TRUE;
+    return FALSE;
+}
+
+static PmChart *chart_of(const PmTrack *track)
+{
+    g_autofree char *title = name_of(track), *subtitle = describe(track);
+    PmChart *chart = pm_chart_create(title, subtitle, FALSE);
+    for (int i = 0; i < PM_WATCHED_FIGURES; i++) {
+        PmHeapFigure figure = pm_watched_figures[i];
+        g_autoptr(GArray) points = pm_track_points(track, figure);
+        if (has_bytes(points))
+            pm_series_note_growth(pm_chart_add(chart, pm_heap_figure_title(figure), points),
+                                  &track->growth[figure]);
+    }
+    return chart;
+}
+
+static void append_finding(GString *text, const PmTrack *track, PmHeapFigure figure)
+{
+    g_autofree char *name = name_of(track);
+    pm_text_append_inert(text, name);
+    g_string_append_printf(text, " grows steadily, by %s an hour (%s, over %s).\n",
+                           pm_bytes_text(track->growth[figure].per_hour).text,
+                           pm_heap_figure_title(figure), span_of(track).text);
+}
+
+static char *verdict_of(const PmHistory *history)
+{
+    enum { MOST_NAMED = 5 };
+    GString *text = g_string_new(NULL);
+    gint64 named = 0;
+    gboolean is_any_judged = history->processes > history->tracks->len;
+    for (guint i = 0; i < history->tracks->len; i++) {
+        const PmTrack *track = history->tracks->pdata[i];
+        PmHeapFigure figure = pm_track_growing_figure(track);
+        is_any_judged |= track->captures >= PM_LEAST_GROWTH_POINTS;
+        if (figure < PM_HEAP_FIGURE_COUNT && named < MOST_NAMED) {
+            append_finding(text, track, figure);
+            named++;
+        }
+    }
+    if (history->growing > named)
+        g_string_append_printf(text, "In all, %ld of %ld processes do.\n", history->growing,
+                               history->processes);
+    else if (!is_any_judged)
+        g_string_append_printf(text, "It takes %d captures of a process to judge its growth.\n",
+                               PM_LEAST_GROWTH_POINTS);
+    else if (named == 0)
+        g_string_append(text, "No process shows steady growth.\n");
+    return g_string_free(text, FALSE);
+}
+
+static char *notes_of(const PmHistory *history)
+{
+    GString *text = g_string_new(NULL);
+    if (history->processes > history->tracks->len)
+        g_string_append_printf(
+            text, "%u of %ld processes are shown (--top): those that grow, then the largest.\n",
+            history->tracks->len, history->processes);
+    if (history->growing > 0)
+        g_string_append(text, "A cache that is still filling grows too. pmprof-heap types, leaks "
+                              "and profile say what it is.\n");
+    return g_string_free(text, FALSE);
+}
+
+void pm_history_write_text(GString *out, const PmHistory *history)
+{
+    g_autofree char *verdict = verdict_of(history), *notes = notes_of(history);
+    g_string_append(out, verdict);
+    for (guint i = 0; i < history->tracks->len; i++) {
+        g_autoptr(PmChart) chart = chart_of(history->tracks->pdata[i]);
+        pm_chart_write_text(g_string_append_c(out, '\n'), chart);
+    }
+    if (*notes)
+        g_string_append_printf(out, "\n%s", notes);
+}
+
+void pm_history_write_html(GString *out, const PmHistory *history, const char *title)
+{
+    g_autofree char *verdict = verdict_of(history), *notes = notes_of(history);
+    g_autoptr(GPtrArray) charts = g_ptr_array_new_with_free_func((GDestroyNotify)pm_chart_destroy);
+    for (guint i = 0; i < history->tracks->len; i++)
+        g_ptr_array_add(charts, chart_of(history->tracks->pdata[i]));
+    pm_charts_write_html(
+        out, &(PmChartPage){title, verdict, notes, (PmChart *const *)charts->pdata, charts->len});
+}
