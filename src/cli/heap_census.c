@@ -105,7 +105,7 @@ gboolean pm_heap_list(PmHeapSettings *settings, GError **error)
     const guint *numbers = (const guint *)objects->data;
     json_int_t bytes = 0;
     for (guint i = 0; i < objects->len; i++)
-        bytes += pm_graph_object(graph, numbers[i])->size;
+        bytes += (json_int_t)pm_graph_object(graph, numbers[i])->size;
     json_t *answer = json_pack("{ss sI sI}", "type", pm_graph_type_of(graph, numbers[0]), "count",
                                (json_int_t)objects->len, "bytes", bytes);
     if (settings->output.format == PM_FORMAT_JSON)

@@ -38,7 +38,7 @@ static char *mangled_name(const Typer *typer, guint64 type_info)
 {
     const PmMemory *memory = &typer->replica->memory;
     guint64 address = pointer_at(typer, type_info + WORD);
-    char name[MAX_MANGLED];
+    char name[MAX_MANGLED] = "";
     gsize size = is_in_file(typer, address) ? memory->read(memory, address, name, sizeof name) : 0;
     /* GCC marks the name of a type that is local to its file. */
     return memchr(name, '\0', size) ? g_strdup(name + (*name == '*')) : NULL;

@@ -105,7 +105,24 @@ static gboolean read_mmapped(const PmGlibcWalk *walk, const guint8 *page, guint6
         }
     }
     const PmMapping *last = pm_maps_find(walk->replica->maps, segment->range.end - 1);
-    return segment->range.end > segment->first && last && last->inode == 0;
+    return segment->range.end > segment->first && last && last->inode == 0 &&
+           segment->range.end - start <= word_at(walk, walk->mmap_total);
+}
+
+/* Other data can look like a header. malloc's own total exposes one such. */
+static guint64 drop_impostor(GArray *found, guint64 total, guint64 expected)
+{
+    guint matches = 0, match = 0;
+    for (guint i = 0; i < found->len; i++) {
+        const PmRange *range = &g_array_index(found, Segment, i).range;
+        if (range->end - range->start == total - expected) {
+            matches++;
+            match = i;
+        }
+    }
+    if (matches == 1)
+        g_array_remove_index(found, match);
+    return matches == 1 ? expected : total;
 }
 
 static guint64 add_mmapped(const PmGlibcWalk *walk, GArray *segments)
@@ -128,6 +145,7 @@ static guint64 add_mmapped(const PmGlibcWalk *walk, GArray *segments)
             rest.start = MAX(rest.start, at);
         }
     }
+    total = drop_impostor(found, total, word_at(walk, walk->mmap_total));
     pm_ranges_sort(g_array_append_vals(segments, found->data, found->len));
     return total;
 }

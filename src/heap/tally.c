@@ -60,8 +60,8 @@ static json_t *tally(const PmGraph *graph, const guint8 *reach, const char *key)
         const PmObject *object = pm_graph_object(graph, i);
         if (reach && reach[i] == PM_REACHED)
             continue;
-        add_to(&rows[object->type], i, object->size, reach && reach[i] == PM_LOST);
-        add_to(&all, i, object->size, reach && reach[i] == PM_LOST);
+        add_to(&rows[object->type], i, (json_int_t)object->size, reach && reach[i] == PM_LOST);
+        add_to(&all, i, (json_int_t)object->size, reach && reach[i] == PM_LOST);
     }
     for (guint type = 0; type < graph->types->len; type++)
         rows[type].name = graph->types->pdata[type];

@@ -95,8 +95,10 @@ static OWN_FRAME void keep(void)
 {
     first_node = chain(3, "kept node");
     interior = (char *)block(1240) + 600;
+    /* It begins as a block with a mapping of its own would. */
     void **own = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    *own = block(1256);
+    own[1] = (void *)(4096 | 2);
+    own[2] = block(1256);
     large[0] = malloc(64 << 20); /* never touched */
     large[1] = memalign(4096, 2 << 20);
     large[2] = memalign(64, 3 << 20);
