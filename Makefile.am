@@ -346,6 +346,7 @@ dist_doc_DATA = \
 	docs/binaries.md \
 	docs/census.md \
 	docs/containers.md \
+	docs/cores.md \
 	docs/diff.md \
 	docs/experiments.md \
 	docs/files.md \
@@ -386,6 +387,7 @@ system_tests = \
 	tests/system/census.bats \
 	tests/system/commands.bats \
 	tests/system/containers.bats \
+	tests/system/cores.bats \
 	tests/system/daemon.bats \
 	tests/system/diff.bats \
 	tests/system/files.bats \

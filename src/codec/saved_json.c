@@ -122,6 +122,9 @@ static gboolean read_capture(Reader *reader, json_t *encoded, GError **error)
             return FALSE;
     if (g_str_equal(type, pm_type_name(PM_TYPE_CPU)))
         reader->profile->type = PM_TYPE_CPU;
+    /* A core file does not tell which threads were running. */
+    if (json_is_null(json_object_get(encoded, "pause_us")) && reader->profile->type == PM_TYPE_CPU)
+        reader->profile->type = PM_TYPE_WALL;
     reader->profile->left_out += CLAMP(left_out, 0, G_MAXINT);
     pm_profile_add_capture(reader->profile, capture, reader->query->grouping, reader->pool);
     return TRUE;

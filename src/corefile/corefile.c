@@ -154,7 +154,7 @@ static void add_process(PmCoreFile *core)
     process->gid = notes->gid;
     process->program = g_strdup(program && *program->path ? program->path : notes->name);
     process->entry_point = notes->entry_point;
-    process->stat.stack_start = notes->in_stack;
+    process->birthmark_address = process->stat.stack_start = notes->in_stack;
     process->stat.threads = (int)core->replica->threads->len;
     g_strlcpy(process->stat.name, notes->name, sizeof process->stat.name);
 }

@@ -18,7 +18,7 @@ typedef struct {
     gid_t gid;
     char name[sizeof((PmStat){0}.name)];
     guint64 entry_point, vdso, page_size;
-    guint64 in_stack; /* an address near the top of the first thread's stack */
+    guint64 in_stack; /* AT_RANDOM, which is near the top of the first thread's stack */
     PmSignal signal;
     GArray *files; /* PmFileNote, sorted */
 } PmCoreNotes;

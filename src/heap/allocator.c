@@ -50,6 +50,9 @@ const char *pm_heap_detect_allocator(PmSpace *space, const PmModule **libc)
         if (pm_space_library(space, replacements[i].library))
             return replacements[i].name;
     const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
+    /* A program that a core lacks may have had a malloc of its own. */
+    if (pm_space_process(space)->remains && !(program && program->binary))
+        return NULL;
     Evidence evidence = {0};
     if (program && program->binary)
         pm_symtab_visit(pm_binary_file(program->binary), weigh_symbol, &evidence);

@@ -91,6 +91,10 @@ static gboolean find_malloc(Census *census, GError **error)
     const PmProcess *process = census->subject->process;
     const PmModule *libc = NULL;
     const char *allocator = pm_heap_detect_allocator(census->subject->space, &libc);
+    if (!allocator && process->remains && !(libc && libc->binary))
+        return pm_fail(error, PM_ERROR_FAILED,
+                       "the census needs glibc's malloc, and the core's program and C library to "
+                       "tell that it was in use");
     if (g_strcmp0(allocator, "glibc") != 0)
         return pm_fail(error, PM_ERROR_FAILED,
                        "the census needs glibc's malloc, and process %d uses %s.\n"

@@ -88,7 +88,11 @@ mostly_whole() {
     dotnet=$("$sources/dotnet-build" "$tool" "$PWD")
     DOTNET_PerfMapEnabled=1 start_with_own_tmp "$dotnet" out/work.dll
     mostly_whole '^Work::Main$' '^Work::Fibonacci$'
+    pmprof-heap core --pid "$pid" -o own.core
     kill "$pid"
+    rm own-tmp/perf-*.map
+    run -0 --separate-stderr pmprof-once --core own.core --format folded
+    [[ $output == *";main;"*";Work::Main"* ]]
     DOTNET_EnableDiagnostics=0 start "$dotnet" out/work.dll
     record 0.5 2>advice
     grep -q DOTNET_PerfMapEnabled advice
