@@ -92,7 +92,7 @@ mostly_whole() {
     kill "$pid"
     rm own-tmp/perf-*.map
     run -0 --separate-stderr pmprof-once --core own.core --format folded
-    [[ $output == *";main;"*";Work::Main"* ]]
+    [[ $output == *";coreclr_execute_assembly;"*";Work::Main"* ]]
     DOTNET_EnableDiagnostics=0 start "$dotnet" out/work.dll
     record 0.5 2>advice
     grep -q DOTNET_PerfMapEnabled advice
