@@ -351,6 +351,7 @@ dist_doc_DATA = \
 	docs/experiments.md \
 	docs/files.md \
 	docs/formats.md \
+	docs/memory-over-time.md \
 	docs/performance.md \
 	docs/pictures.md \
 	docs/profiling.md \

@@ -118,7 +118,7 @@ class Chart {
         const y = (/** @type {number} */ value) =>
             CHART.top + ((high - value) / (high - low)) * (CHART.height - CHART.top - CHART.bottom);
         this.drawAxes(sizes, y);
-        for (const { index, style, upper, lower } of edges) {
+        for (const { index, style, upper, lower } of edges.reverse()) {
             const places = [...upper, ...lower].map(([time, value]) => `${this.x(time).toFixed(1)} ${y(value).toFixed(1)}`);
             const look = this.series[lit]?.shown && lit !== index ? `${style} pm-dim` : style;
             const kind = this.data.stacked ? 'pm-area' : 'pm-curve';
@@ -178,7 +178,7 @@ class Chart {
 function renderCharts(element, data) {
     const tooltip = make('div', { class: 'pm-card pm-tooltip pm-reading', role: 'status', hidden: '' });
     const charts = data.charts.map((chart) => new Chart(chart, tooltip));
-    const paragraphs = (/** @type {string[]} */ texts) => texts.map((text) => make('p', { class: 'pm-quiet' }, text));
+    const paragraphs = (/** @type {string[]} */ texts) => texts.map((text) => make('p', {}, text));
     const help = 'Times are UTC. Point at a chart, or use ← and →, for its figures. Choose a name to hide it.';
     const root = make(
         'div',

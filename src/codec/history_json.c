@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#define LATEST_US (G_GINT64_CONSTANT(1) << 53)
+
 static json_t *encode_readings(const GArray *readings)
 {
     const PmReading *all = (const PmReading *)readings->data;
@@ -31,8 +33,9 @@ static json_t *encode_track(const PmTrack *track)
         json_object_set_new(rates, pm_heap_figure_name(pm_watched_figures[i]),
                             isnan(growth->per_hour)
                                 ? json_null()
-                                : json_pack("{sb sf}", "steady", growth->is_steady,
-                                            "bytes_per_hour", round(growth->per_hour) + 0.0));
+                                : json_pack("{sb sf sI}", "steady", growth->is_steady,
+                                            "bytes_per_hour", round(growth->per_hour) + 0.0,
+                                            "since_us", (json_int_t)growth->since_us));
     }
     g_autofree char *id = pm_id_format(track->origin->id);
     return json_pack("{ss si ss sO ss? sI sb so so}", "id", id, "pid", track->origin->pid,
@@ -47,17 +50,18 @@ json_t *pm_history_encode(const PmHistory *history)
     json_t *tracks = json_array();
     for (guint i = 0; i < history->tracks->len; i++)
         json_array_append_new(tracks, encode_track(history->tracks->pdata[i]));
-    return json_pack("{si sI sI so}", "version", 1, "matched", (json_int_t)history->processes,
-                     "growing", (json_int_t)history->growing, "processes", tracks);
+    return json_pack("{si sI sI sI so}", "version", 1, "matched", (json_int_t)history->processes,
+                     "growing", (json_int_t)history->growing, "unjudged",
+                     (json_int_t)history->unjudged, "processes", tracks);
 }
 
 static gboolean decode_readings(const json_t *columns, GArray *readings, GError **error)
 {
     const json_t *times = json_object_get(columns, "time_us");
-    gint64 before = 0, latest = G_GINT64_CONSTANT(1) << 53;
+    gint64 before = 0;
     for (size_t i = 0; i < json_array_size(times); i++) {
         PmReading reading = {json_integer_value(json_array_get(times, i))};
-        if (reading.time_us < before || reading.time_us > latest)
+        if (reading.time_us < before || reading.time_us > LATEST_US)
             return pm_fail(error, PM_ERROR_INVALID, "a reading's time is out of order or range");
         for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
             const json_t *value =
@@ -91,20 +95,22 @@ static gboolean decode_track(json_t *encoded, PmHistory *history, PmPool *pool, 
     for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
         json_t *rate = json_object_get(rates, pm_heap_figure_name(figure));
         PmGrowth *growth = &track->growth[figure];
+        json_int_t since_us = 0;
         if (json_is_object(rate) &&
-            !pm_json_unpack(rate, "growth", error, "{sb sF}", "steady", &growth->is_steady,
-                            "bytes_per_hour", &growth->per_hour))
+            !pm_json_unpack(rate, "growth", error, "{sb sF sI}", "steady", &growth->is_steady,
+                            "bytes_per_hour", &growth->per_hour, "since_us", &since_us))
             return FALSE;
+        growth->since_us = CLAMP(since_us, 0, LATEST_US);
     }
     return decode_readings(columns, track->readings, error);
 }
 
 PmHistory *pm_history_decode(json_t *document, PmPool *pool, GError **error)
 {
-    json_int_t matched, growing;
+    json_int_t matched, growing, unjudged;
     if (!pm_document_check_version(document, "history of memory", error) ||
-        !pm_json_unpack(document, "history of memory", error, "{sI sI}", "matched", &matched,
-                        "growing", &growing))
+        !pm_json_unpack(document, "history of memory", error, "{sI sI sI}", "matched", &matched,
+                        "growing", &growing, "unjudged", &unjudged))
         return NULL;
     json_t *tracks = pm_json_array_member(document, "processes", error);
     if (!tracks)
@@ -112,6 +118,7 @@ PmHistory *pm_history_decode(json_t *document, PmPool *pool, GError **error)
     g_autoptr(PmHistory) history = pm_history_create((guint)json_array_size(tracks));
     history->processes = matched;
     history->growing = growing;
+    history->unjudged = unjudged;
     for (size_t i = 0; i < json_array_size(tracks); i++)
         if (!decode_track(json_array_get(tracks, i), history, pool, error))
             return NULL;

@@ -26,7 +26,7 @@ static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, G
     g_autoptr(PmDesign) plain = pm_design_create(diff->profile, PM_NORMALIZE_SHARE, NULL);
     g_autofree PmChange *shares = pm_estimate(plain, features);
     guint8 *is_stable[PM_SIDES];
-    if (pm_stable_find(diff->profile, features, shares, is_stable))
+    if (pm_stable_find(plain, features, shares, is_stable))
         return pm_design_create(diff->profile, PM_NORMALIZE_STABLE, is_stable);
     pm_fail(error, PM_ERROR_INVALID,
             "the sides have no call path in common, so nothing is stable.\n"

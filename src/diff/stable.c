@@ -33,27 +33,40 @@ static double quantile(GArray *votes, double fraction)
     return sorted[at].value;
 }
 
-/* A path too thin to have a ratio of its own goes with its caller. NaN if none is on both sides. */
-static double median_ratio(const PmProfile *const profile[PM_SIDES])
+static double samples_in(const PmDesign *design, const PmNode *node, int side)
 {
+    return pm_design_is_heap(design) ? round(node->seconds[side] / design->sample[side])
+                                     : (double)node->samples[side];
+}
+
+static gboolean has_a_vote(const PmDesign *design, const PmNode *node)
+{
+    return samples_in(design, node, A) + samples_in(design, node, B) >= LEAST_PATH_SAMPLES;
+}
+
+/* A path too thin to have a ratio of its own goes with its caller. NaN if none is on both sides. */
+static double median_ratio(const PmDesign *design)
+{
+    const PmProfile *const *profile = design->profile;
     /* Past this precision, paths have an equal say, so that one heavy path cannot outvote all. */
     const double good_enough = 0.1;
     g_autoptr(PmTree) tree = pm_tree_build(profile[A], profile[B], FALSE);
     g_autoptr(GArray) votes = g_array_new(FALSE, FALSE, sizeof(Vote));
     for (guint i = 0; i < tree->nodes->len; i++) {
         PmNode own = *(const PmNode *)tree->nodes->pdata[i];
-        if (i > 0 && own.samples[A] + own.samples[B] < LEAST_PATH_SAMPLES)
+        if (i > 0 && !has_a_vote(design, &own))
             continue;
         for (const PmNode *child = own.first_child; child; child = child->next_sibling) {
-            gboolean votes_itself = child->samples[A] + child->samples[B] >= LEAST_PATH_SAMPLES;
+            gboolean votes_itself = has_a_vote(design, child);
             for (int side = 0; votes_itself && side < PM_SIDES; side++) {
                 own.samples[side] -= child->samples[side];
                 own.seconds[side] -= child->seconds[side];
             }
         }
-        if (own.samples[A] == 0 || own.samples[B] == 0)
+        double a = samples_in(design, &own, A), b = samples_in(design, &own, B);
+        if (a == 0 || b == 0)
             continue;
-        double variance = 1 / (double)own.samples[A] + 1 / (double)own.samples[B];
+        double variance = 1 / a + 1 / b;
         Vote vote = {own.seconds[B] / profile[B]->seconds / (own.seconds[A] / profile[A]->seconds),
                      1 / hypot(sqrt(variance), good_enough)};
         g_array_append_val(votes, vote);
@@ -82,13 +95,14 @@ static double worst_straying(const PmFeatures *functions, const double *strays, 
     return worst;
 }
 
-gboolean pm_stable_find(const PmProfile *const profile[PM_SIDES], const PmFeatures *functions,
-                        const PmChange *shares, guint8 *is_stable[PM_SIDES])
+gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, const PmChange *shares,
+                        guint8 *is_stable[PM_SIDES])
 {
+    const PmProfile *const *profile = design->profile;
     gboolean any_changed = FALSE;
     for (guint i = 0; i < functions->count; i++)
         any_changed |= shares[i].significant;
-    double ratio = any_changed ? median_ratio(profile) : 1;
+    double ratio = any_changed ? median_ratio(design) : 1;
     if (isnan(ratio))
         return FALSE;
     g_autofree double *strays = g_new0(double, functions->count);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "diff/change.h"
+#include "diff/design.h"
 #include "diff/features.h"
 
 /*
  * `shares` are the changes of the `functions`' shares. Sets `is_stable` to a flag for each entry
  * of each side. FALSE means that the sides have nothing in common.
  */
-gboolean pm_stable_find(const PmProfile *const profile[PM_SIDES], const PmFeatures *functions,
-                        const PmChange *shares, guint8 *is_stable[PM_SIDES]);
+gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, const PmChange *shares,
+                        guint8 *is_stable[PM_SIDES]);

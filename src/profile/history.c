@@ -133,6 +133,7 @@ static void close_track(PmHistory *history)
         track->readings = thinned(all);
     }
     history->processes++;
+    history->unjudged += track->captures < PM_LEAST_GROWTH_POINTS;
     history->growing += pm_track_growing_figure(track) < PM_HEAP_FIGURE_COUNT;
     g_ptr_array_add(history->tracks, track);
     if (history->tracks->len > 2 * history->top)

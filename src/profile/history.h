@@ -36,8 +36,9 @@ extern const PmHeapFigure pm_watched_figures[PM_WATCHED_FIGURES];
 PmHeapFigure pm_track_growing_figure(const PmTrack *track);
 
 typedef struct {
-    GPtrArray *tracks;         /* PmTrack: those that grow, the fastest first; then the largest */
-    gint64 processes, growing; /* with those that did not make the top */
+    GPtrArray *tracks; /* PmTrack: those that grow, the fastest first; then the largest */
+    /* These count those that did not make the top too. The unjudged have too few captures. */
+    gint64 processes, growing, unjudged;
     guint top;
     PmTrack *open; /* the one that is being added to */
 } PmHistory;

@@ -13,13 +13,12 @@ typedef struct {
 } Floor;
 
 /* A leak raises the floor, whatever comes and goes above it: keep the lowest of each stretch. */
-static Floor floor_of(const GArray *points)
+static Floor floor_of(const PmPoint *all, guint count)
 {
-    const PmPoint *all = (const PmPoint *)points->data;
-    Floor low = {.count = MIN(points->len, MOST_POINTS)};
+    Floor low = {.count = MIN(count, MOST_POINTS)};
     for (guint64 i = 0; i < low.count; i++) {
-        const PmPoint *lowest = all + i * points->len / low.count;
-        for (const PmPoint *at = lowest; at < all + (i + 1) * points->len / low.count; at++)
+        const PmPoint *lowest = all + i * count / low.count;
+        for (const PmPoint *at = lowest; at < all + (i + 1) * count / low.count; at++)
             lowest = at->value < lowest->value ? at : lowest;
         low.hours[i] = (double)(lowest->time_us - all->time_us) / G_TIME_SPAN_HOUR;
         low.value[i] = lowest->value;
@@ -85,15 +84,37 @@ static gboolean ends_high(const Floor *low)
     return low->value[low->count - 1] > median(low->value, low->count);
 }
 
-PmGrowth pm_growth_measure(const GArray *points, double least_rise)
+static PmGrowth judge(const Floor *low, gint64 since_us, double least_rise)
 {
     const double one_in_2000 = 3.3, one_in_40 = 2;
+    double slope = robust_slope(low), rise = slope * (low->hours[low->count - 1] - low->hours[0]);
+    return (PmGrowth){rise > 0 && rise >= least_rise && trend_score(low, 0) > one_in_2000 &&
+                          trend_score(low, low->count / 2) > one_in_40 &&
+                          keeps_rising(low, slope) && ends_high(low),
+                      slope, since_us};
+}
+
+/* A tooth of a saw rises too, but only to where it has been before. */
+static gboolean breaks_new_ground(const Floor *before, const Floor *after)
+{
+    double level = median(after->value, after->count);
+    for (guint i = 0; i < before->count; i++)
+        if (before->value[i] >= level)
+            return FALSE;
+    return TRUE;
+}
+
+PmGrowth pm_growth_measure(const GArray *points, double least_rise)
+{
+    const PmPoint *all = (const PmPoint *)points->data;
     if (points->len < PM_LEAST_GROWTH_POINTS)
         return (PmGrowth){FALSE, NAN};
-    Floor low = floor_of(points);
-    double slope = robust_slope(&low), rise = slope * (low.hours[low.count - 1] - low.hours[0]);
-    return (PmGrowth){rise > 0 && rise >= least_rise && trend_score(&low, 0) > one_in_2000 &&
-                          trend_score(&low, low.count / 2) > one_in_40 &&
-                          keeps_rising(&low, slope) && ends_high(&low),
-                      slope};
+    Floor low = floor_of(all, points->len);
+    PmGrowth whole = judge(&low, all->time_us, least_rise);
+    guint half = points->len / 2;
+    if (whole.is_steady || half < PM_LEAST_GROWTH_POINTS)
+        return whole;
+    Floor before = floor_of(all, half), after = floor_of(all + half, points->len - half);
+    PmGrowth late = judge(&after, all[half].time_us, least_rise);
+    return late.is_steady && breaks_new_ground(&before, &after) ? late : whole;
 }

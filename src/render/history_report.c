@@ -12,11 +12,10 @@ static const PmReading *reading_of(const PmTrack *track, guint index)
     return &g_array_index(track->readings, PmReading, index);
 }
 
-static PmQuantity span_of(const PmTrack *track)
+static PmQuantity span_since(const PmTrack *track, gint64 since_us)
 {
-    gint64 span_us =
-        reading_of(track, track->readings->len - 1)->time_us - reading_of(track, 0)->time_us;
-    return pm_duration_text(span_us * PM_MICROSECOND);
+    gint64 last_us = reading_of(track, track->readings->len - 1)->time_us;
+    return pm_duration_text((last_us - since_us) * PM_MICROSECOND);
 }
 
 static char *name_of(const PmTrack *track)
@@ -32,7 +31,8 @@ static char *describe(const PmTrack *track)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%ld capture%s", track->captures, pm_plural((guint64)track->captures));
     if (track->captures > 1)
-        g_string_append_printf(text, " in %s", span_of(track).text);
+        g_string_append_printf(text, " in %s",
+                               span_since(track, reading_of(track, 0)->time_us).text);
     g_string_append_printf(text, " from %s",
                            pm_time_text(reading_of(track, 0)->time_us, FALSE).text);
     if (track->captures < PM_LEAST_GROWTH_POINTS)
@@ -78,7 +78,8 @@ static void append_finding(GString *text, const PmTrack *track, PmHeapFigure fig
     pm_text_append_inert(text, name);
     g_string_append_printf(text, " grows steadily, by %s an hour (%s, over %s).\n",
                            pm_bytes_text(track->growth[figure].per_hour).text,
-                           pm_heap_figure_title(figure), span_of(track).text);
+                           pm_heap_figure_title(figure),
+                           span_since(track, track->growth[figure].since_us).text);
 }
 
 static char *verdict_of(const PmHistory *history)
@@ -86,11 +87,9 @@ static char *verdict_of(const PmHistory *history)
     enum { MOST_NAMED = 5 };
     GString *text = g_string_new(NULL);
     gint64 named = 0;
-    gboolean is_any_judged = history->processes > history->tracks->len;
     for (guint i = 0; i < history->tracks->len; i++) {
         const PmTrack *track = history->tracks->pdata[i];
         PmHeapFigure figure = pm_track_growing_figure(track);
-        is_any_judged |= track->captures >= PM_LEAST_GROWTH_POINTS;
         if (figure < PM_HEAP_FIGURE_COUNT && named < MOST_NAMED) {
             append_finding(text, track, figure);
             named++;
@@ -99,11 +98,14 @@ static char *verdict_of(const PmHistory *history)
     if (history->growing > named)
         g_string_append_printf(text, "In all, %ld of %ld processes do.\n", history->growing,
                                history->processes);
-    else if (!is_any_judged)
-        g_string_append_printf(text, "It takes %d captures of a process to judge its growth.\n",
-                               PM_LEAST_GROWTH_POINTS);
-    else if (named == 0)
+    else if (named == 0 && history->unjudged < history->processes)
         g_string_append(text, "No process shows steady growth.\n");
+    if (history->unjudged > 0)
+        g_string_append_printf(
+            text,
+            "It takes %d captures of a process to judge its growth, and %ld of %ld %s fewer.\n",
+            PM_LEAST_GROWTH_POINTS, history->unjudged, history->processes,
+            history->unjudged == 1 ? "has" : "have");
     return g_string_free(text, FALSE);
 }
 
@@ -114,6 +116,9 @@ static char *notes_of(const PmHistory *history)
         g_string_append_printf(
             text, "%u of %ld processes are shown (--top): those that grow, then the largest.\n",
             history->tracks->len, history->processes);
+    if (history->unjudged == history->processes)
+        g_string_append(text, "For captures in quick succession, give the daemon --engine native "
+                              "and a higher --max-overhead.\n");
     if (history->growing > 0)
         g_string_append(text, "A cache that is still filling grows too. pmprof-heap types, leaks "
                               "and profile say what it is.\n");

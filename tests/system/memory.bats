@@ -59,7 +59,7 @@ post_dumps() {
                in_use_bytes: (1e8 + . * 1000 + . % 37 * 1e5), rss_bytes: (if . == 777 then 9e8 else 2e8 end)}})]),
            (range(2; 300) as $n | process($n; [capture(0; {heap: {rss_bytes: ($n * 1e7)}})]))'
     pmprof-report --heap --server "$url" -o memory.json
-    holds '[.matched, .growing, (.processes | length, .[0].pid, .[1].pid)] == [299, 1, 20, 1, 299]' memory.json
+    holds '[.matched, .growing, .unjudged, (.processes | length, .[0].pid, .[1].pid)] == [299, 1, 298, 20, 1, 299]' memory.json
     holds '.processes[0] | .captures == 6000 and (.readings.time_us | length) <= 402 and
         (.readings.rss_bytes | max) == 9e8 and .growth.in_use_bytes.bytes_per_hour == 12000' memory.json
     run -0 pmprof-report --heap host=web1 --server "$url" --since 2026-01-02T00:00Z --until 2026-01-02T00:30Z

@@ -49,6 +49,11 @@ static double leak_after_warm_up(double time, double chance)
     return time + 5 * fmin(time / (0.01 + 0.1 * chance), 1);
 }
 
+static double late_leak(double time, double chance)
+{
+    return fmax(time - 0.2 - 0.2 * chance, 0);
+}
+
 static double leak_under_sawtooth(double time, double chance)
 {
     return time + fmod(time * (100 + 50 * chance), 1);
@@ -88,7 +93,10 @@ TEST(growth_is_seen_with_its_rate)
 {
     assert_int_equal(flagged(line, PM_LEAST_GROWTH_POINTS - 1, 0, 0), 0);
     assert_int_equal(flagged(line, PM_LEAST_GROWTH_POINTS, 0, 1), TRIALS);
-    int flags[] = {flagged(line, 40, 0.1, 1), flagged(line, 1000, 1, 1), flagged(stairs, 100, 0, 1),
+    int flags[] = {flagged(line, 40, 0.1, 1),
+                   flagged(line, 1000, 1, 1),
+                   flagged(late_leak, 1000, 0.02, 0),
+                   flagged(stairs, 100, 0, 1),
                    flagged(leak_after_warm_up, 100, 0.02, 1),
                    flagged(leak_under_sawtooth, 1000, 0, 1)};
     for (gsize i = 0; i < G_N_ELEMENTS(flags); i++)

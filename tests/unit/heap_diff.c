@@ -168,6 +168,10 @@ TEST(heap_diff_finds_a_leak)
     Rates lone = simulate("a leak", (Fleet){{1, 1}, 16, .churn = 0.5, .leak = 96 << 20, BYTES});
     Rates many = simulate("a leak on ten hosts",
                           (Fleet){{10, 10}, 3, .variety = 0.1, .leak = 64 << 20, BYTES});
+    Rates scaled =
+        simulate("a leak, scaled by what is stable",
+                 (Fleet){{1, 1}, 2, .leak = 192 << 20, .normalization = PM_NORMALIZE_STABLE});
+    assert_in_range(scaled.found, TRIALS * 90 / 100, TRIALS);
     assert_in_range(MIN(lone.found, many.found), TRIALS * 90 / 100, TRIALS);
     assert_in_range(MIN(lone.covered, many.covered), TRIALS * 90 / 100, TRIALS);
 }
