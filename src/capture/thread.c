@@ -224,6 +224,7 @@ gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir)
         errno = EAGAIN;
         return FALSE;
     }
+    thread->resting_syscall = (long)field[0];
     thread->rested_in_transfer = count == G_N_ELEMENTS(field) && is_transfer(field[0], field + 1);
     thread->registers = (PmRegisters){.pc = field[count - 1]};
     pm_register_set(&thread->registers, pm_arch.sp, field[count - 2]);

@@ -38,6 +38,7 @@ typedef struct {
     gsize reach;           /* how much to copy of a stack whose top is not known */
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
     gboolean exists, wants_kernel;
+    long resting_syscall;        /* when last seen at rest; -1 for none */
     gboolean rested_in_transfer; /* when last seen at rest, a stop would have cut its call short */
     gint64 cpu_time;             /* as of the last pm_thread_run_count */
     gint64 marked_cpu_time, marked_at; /* when cpu_share was worked out */

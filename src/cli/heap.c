@@ -25,6 +25,7 @@ typedef struct {
 } Verb;
 
 static const Verb verbs[] = {
+    {"stats", pm_heap_stats, NULL, TEXT_OR_JSON, CORE_OPTIONS " allow-calls"},
     {"types", pm_heap_types, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
     {"list", pm_heap_list, "type", TEXT_OR_JSON, CENSUS_OPTIONS},
     {"show", pm_heap_show, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
@@ -55,6 +56,7 @@ static const PmCommand command = {
     .name = "pmprof-heap",
     .usage = "VERB [TYPE | ADDRESS | -- COMMAND...]",
     .intro = "Examples:\n"
+             "  pmprof-heap stats --pid 4242          # totals, and fragmentation\n"
              "  pmprof-heap types --pid 4242          # count and bytes by type\n"
              "  pmprof-heap list Session --pid 4242   # the blocks of a type\n"
              "  pmprof-heap show 0x55d0c0 --pid 4242  # a block's text and references\n"

@@ -18,6 +18,7 @@ typedef struct {
 /* Opens the one target that the options name. */
 PmSubject *pm_heap_open_subject(const PmHeapSettings *settings, GError **error);
 
+gboolean pm_heap_stats(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_types(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_list(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_show(PmHeapSettings *settings, GError **error);

@@ -1,5 +1,6 @@
 #include "heap/allocator.h"
 
+#include "base/error.h"
 #include "heap/glibc_layout.h"
 #include "symbols/symtab.h"
 
@@ -70,4 +71,39 @@ const char *pm_heap_detect_allocator(PmSpace *space, const PmModule **libc)
     }
     *libc = program;
     return program && program->binary && pm_glibc_find_mmap_total(program) != 0 ? "glibc" : NULL;
+}
+
+static gboolean find_in_file(const PmElfFile *file, const char *name, GElf_Sym *symbol)
+{
+    return file && pm_symtab_lookup(file, name, symbol) &&
+           GELF_ST_TYPE(symbol->st_info) == STT_FUNC;
+}
+
+guint64 pm_heap_find_function(const PmModule *module, const char *name)
+{
+    GElf_Sym symbol;
+    gboolean found = module && module->binary &&
+                     (find_in_file(pm_binary_file(module->binary), name, &symbol) ||
+                      find_in_file(pm_binary_debug_file(module->binary), name, &symbol));
+    return found ? module->bias + symbol.st_value : 0;
+}
+
+guint64 pm_heap_find_entry(PmSpace *space, const char *library, const char *const *names)
+{
+    const PmModule *module = pm_space_library(space, library)
+                                 ?: pm_space_module(space, pm_space_process(space)->entry_point);
+    guint64 address = 0;
+    for (; *names && address == 0; names++)
+        address = pm_heap_find_function(module, *names);
+    return address;
+}
+
+gboolean pm_heap_set_totals(PmHeap *heap, guint64 in_use, guint64 held, GError **error)
+{
+    if (in_use > held || held > G_MAXINT64)
+        return pm_fail(error, PM_ERROR_UNAVAILABLE, "the totals changed while they were read");
+    heap->figure[PM_HEAP_IN_USE] = (gint64)in_use;
+    heap->figure[PM_HEAP_FREE] = (gint64)(held - in_use);
+    heap->figure[PM_HEAP_SYSTEM] = (gint64)held;
+    return TRUE;
 }

@@ -5,16 +5,22 @@
  */
 #include "heap/glibc.h"
 
+#include "base/error.h"
 #include "heap/glibc_layout.h"
 
 #include <string.h>
 
-enum { WORD = 8, ARENA_WORDS = 280, TRIES = 3, SIZE_FLAGS = 7, MIN_CHUNK = 32, ALIGNMENT = 16 };
+enum { WORD = 8, ARENA_WORDS = 280, SIZE_FLAGS = 7, MIN_CHUNK = 32, ALIGNMENT = 16 };
+enum { TRIES = 3, PATIENT_TRIES = 20 };
+
+/* More than an address space holds, and little enough for all arenas to add up. */
+#define MAX_BYTES (G_GUINT64_CONSTANT(1) << 50)
 
 typedef struct {
     const PmMemory *memory;
     PmGlibcLayout layout;
     guint budget;
+    int tries;
 } Reader;
 
 typedef struct {
@@ -28,7 +34,8 @@ typedef struct {
 static gboolean read_arena(const Reader *reader, guint64 address, Arena *arena)
 {
     *arena = (Arena){0};
-    return pm_memory_read(reader->memory, address, arena, reader->layout.system_bytes + WORD);
+    return pm_memory_read(reader->memory, address, arena, reader->layout.system_bytes + WORD) &&
+           arena->word[reader->layout.system_bytes / WORD] <= MAX_BYTES;
 }
 
 static gboolean read_chunk(Reader *reader, guint64 address, Chunk *chunk)
@@ -42,47 +49,63 @@ static gboolean read_chunk(Reader *reader, guint64 address, Chunk *chunk)
     return TRUE;
 }
 
-/* From 2.32 on, a fastbin's links are XORed with their own address, shifted. */
-static gboolean sum_fastbin(Reader *reader, guint64 at, guint64 size, gboolean masked, guint64 *sum)
+/* Fails once the holes exceed the arena, as they do if a list runs in a circle. */
+static gboolean add_hole(PmArenaStats *sum, guint64 size)
 {
-    enum { MASK_SHIFT = 12 };
-    guint64 total = 0;
-    for (Chunk chunk; at != 0; total += size) {
-        if (!read_chunk(reader, at, &chunk) || chunk.size != size)
-            return FALSE;
-        at = chunk.forward ^ (masked ? (at + PM_GLIBC_CHUNK_HEADER) >> MASK_SHIFT : 0);
-    }
-    *sum += total;
+    if (size > (guint64)(sum->system_bytes - sum->free_bytes))
+        return FALSE;
+    sum->free_bytes += (gint64)size;
+    sum->holes++;
+    sum->largest_hole_bytes = MAX(sum->largest_hole_bytes, (gint64)size);
     return TRUE;
 }
 
-static gboolean sum_bin(Reader *reader, guint64 head, const guint64 ends[2], guint64 *sum)
+/* From 2.32 on, a fastbin's links are XORed with their own address, shifted. */
+static gboolean sum_fastbin(Reader *reader, guint64 at, guint64 size, gboolean masked,
+                            PmArenaStats *sum)
+{
+    enum { MASK_SHIFT = 12 };
+    PmArenaStats total = *sum;
+    for (Chunk chunk; at != 0;) {
+        if (!read_chunk(reader, at, &chunk) || chunk.size != size || !add_hole(&total, size))
+            return FALSE;
+        at = chunk.forward ^ (masked ? (at + PM_GLIBC_CHUNK_HEADER) >> MASK_SHIFT : 0);
+    }
+    *sum = total;
+    return TRUE;
+}
+
+static gboolean sum_bin(Reader *reader, guint64 head, const guint64 ends[2], PmArenaStats *sum)
 {
     guint64 previous = head;
     Chunk chunk;
     for (guint64 at = ends[0]; at != head; previous = at, at = chunk.forward) {
-        if (!read_chunk(reader, at, &chunk) || chunk.back != previous || chunk.size < MIN_CHUNK)
+        if (!read_chunk(reader, at, &chunk) || chunk.back != previous || chunk.size < MIN_CHUNK ||
+            !add_hole(sum, chunk.size))
             return FALSE;
-        *sum += chunk.size;
     }
     return previous == ends[1];
 }
 
-static gboolean sum_top(const Reader *reader, const Arena *arena, guint64 *sum)
+static gboolean sum_top(const Reader *reader, const Arena *arena, PmArenaStats *sum)
 {
     guint64 size = 0;
     /* Until an arena has memory, its top is a stand-in. */
-    if (arena->word[reader->layout.system_bytes / WORD] != 0 &&
+    if (sum->system_bytes != 0 &&
         !pm_memory_read(reader->memory, arena->word[reader->layout.top / WORD] + WORD, &size, WORD))
         return FALSE;
-    *sum += size & ~(guint64)SIZE_FLAGS;
+    size &= ~(guint64)SIZE_FLAGS;
+    if (size > (guint64)(sum->system_bytes - sum->free_bytes))
+        return FALSE;
+    sum->top_bytes = (gint64)size;
+    sum->free_bytes += sum->top_bytes;
     return TRUE;
 }
 
-static gboolean sum_free(Reader *reader, guint64 address, const Arena *arena, guint64 *sum)
+static gboolean sum_free(Reader *reader, guint64 address, const Arena *arena, PmArenaStats *sum)
 {
     const PmGlibcLayout *layout = &reader->layout;
-    *sum = 0;
+    *sum = (PmArenaStats){address, (gint64)arena->word[layout->system_bytes / WORD]};
     for (guint i = 0; layout->fastbins != 0 && i < PM_GLIBC_FASTBINS; i++) {
         guint64 first = arena->word[layout->fastbins / WORD + i], size = MIN_CHUNK + i * ALIGNMENT;
         if (!sum_fastbin(reader, first, size, TRUE, sum) &&
@@ -99,61 +122,78 @@ static gboolean sum_free(Reader *reader, guint64 address, const Arena *arena, gu
 }
 
 /* Leaves the arena as last read in `*arena`. */
-static gboolean read_free_bytes(Reader *reader, guint64 address, Arena *arena, guint64 *bytes)
+static gboolean read_free_bytes(Reader *reader, guint64 address, Arena *arena, PmArenaStats *sum)
 {
-    for (int i = 0; i < TRIES && reader->budget > 0; i++) {
+    for (int i = 0; i < reader->tries && reader->budget > 0; i++) {
         Arena before = *arena;
         gboolean is_locked = (guint32)before.word[0] != 0;
-        gboolean summed = !is_locked && sum_free(reader, address, &before, bytes);
+        gboolean summed = !is_locked && sum_free(reader, address, &before, sum);
         if (!read_arena(reader, address, arena)) {
             *arena = before;
             return FALSE;
         }
-        if (summed && memcmp(arena, &before, sizeof before) == 0 &&
-            *bytes <= before.word[reader->layout.system_bytes / WORD])
+        if (summed && memcmp(arena, &before, sizeof before) == 0)
             return TRUE;
     }
     return FALSE;
 }
 
 typedef struct {
-    guint64 arenas, held, free;
-    gboolean free_is_known;
+    gint64 arenas, unread, held, free;
 } Totals;
 
-static gboolean sum_arenas(Reader *reader, Totals *totals)
+/* Without a list to fill, one arena that cannot be read makes the others' free bytes useless. */
+static gboolean sum_arenas(Reader *reader, GArray *list, Totals *totals)
 {
-    *totals = (Totals){.free_is_known = TRUE};
+    *totals = (Totals){0};
     guint64 address = reader->layout.main_arena;
     do {
         Arena arena;
-        guint64 free_bytes = 0;
+        PmArenaStats sum;
         if (++totals->arenas > PM_GLIBC_MAX_ARENAS || !read_arena(reader, address, &arena))
             return FALSE;
-        totals->free_is_known =
-            totals->free_is_known && read_free_bytes(reader, address, &arena, &free_bytes);
-        totals->free += free_bytes;
-        totals->held += arena.word[reader->layout.system_bytes / WORD];
+        if ((totals->unread > 0 && !list) || !read_free_bytes(reader, address, &arena, &sum)) {
+            sum = (PmArenaStats){address,    (gint64)arena.word[reader->layout.system_bytes / WORD],
+                                 PM_UNKNOWN, PM_UNKNOWN,
+                                 PM_UNKNOWN, PM_UNKNOWN};
+            totals->unread++;
+        }
+        totals->free += sum.free_bytes;
+        totals->held += sum.system_bytes;
+        if (list)
+            g_array_append_val(list, sum);
         address = arena.word[reader->layout.next / WORD];
     } while (address != reader->layout.main_arena);
     return TRUE;
 }
 
-gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, PmHeap *heap)
+gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, guint budget,
+                       PmHeapStats *stats, GError **error)
 {
-    Reader reader = {.memory = memory, .budget = PM_GLIBC_CHUNK_BUDGET};
+    Reader reader = {memory, .budget = budget, .tries = stats->arenas ? PATIENT_TRIES : TRIES};
     Totals totals;
     guint64 mmapped, mmap_total = pm_glibc_find_mmap_total(libc);
     if (mmap_total == 0 || !pm_glibc_find_layout(memory, libc, &reader.layout) ||
-        !sum_arenas(&reader, &totals) || !pm_memory_read(memory, mmap_total, &mmapped, WORD) ||
-        (totals.held | mmapped) > G_MAXINT64 / 2)
-        return FALSE;
-    heap->figure[PM_HEAP_ARENAS] = (gint64)totals.arenas;
-    heap->figure[PM_HEAP_SYSTEM] = (gint64)(totals.held + mmapped);
-    heap->figure[PM_HEAP_MMAPPED] = (gint64)mmapped;
-    if (totals.free_is_known) {
-        heap->figure[PM_HEAP_IN_USE] = (gint64)(totals.held + mmapped - totals.free);
-        heap->figure[PM_HEAP_FREE] = (gint64)totals.free;
+        !sum_arenas(&reader, stats->arenas, &totals) ||
+        !pm_memory_read(memory, mmap_total, &mmapped, WORD) || mmapped > MAX_BYTES) {
+        if (stats->arenas)
+            g_array_set_size(stats->arenas, 0);
+        return pm_fail(error, PM_ERROR_NOT_FOUND,
+                       "glibc's totals: malloc has never been called, or its layout is unknown");
     }
+    gint64 *figure = stats->heap.figure;
+    figure[PM_HEAP_ARENAS] = totals.arenas;
+    figure[PM_HEAP_SYSTEM] = totals.held + (gint64)mmapped;
+    figure[PM_HEAP_MMAPPED] = (gint64)mmapped;
+    if (totals.unread > 0 && reader.budget == 0)
+        return pm_fail(error, PM_ERROR_LIMIT,
+                       "the bytes in use and free: pmprof gave up after %u free chunks", budget);
+    if (totals.unread > 0)
+        return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                       "the bytes in use and free: %ld of the arenas kept changing, or were locked "
+                       "or corrupt; 'pmprof-heap types' counts a busy heap in one short pause",
+                       totals.unread);
+    figure[PM_HEAP_IN_USE] = figure[PM_HEAP_SYSTEM] - totals.free;
+    figure[PM_HEAP_FREE] = totals.free;
     return TRUE;
 }

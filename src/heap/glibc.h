@@ -1,14 +1,12 @@
 /* glibc malloc's totals, by memory reads alone, while the process runs. */
 #pragma once
 
-#include "profile/capture.h"
+#include "profile/heap_stats.h"
 #include "symbols/space.h"
 
-/* The most free chunks that one reading follows. */
-enum { PM_GLIBC_CHUNK_BUDGET = 200000 };
-
 /*
- * Sets the figures that could be read consistently, as mallinfo2 would give them. Returns FALSE
- * if malloc's structures were not found.
+ * Sets the figures that could be read consistently, as mallinfo2 would give them, and the arenas
+ * if they are wanted. It follows at most `budget` free chunks. The error says what is missing.
  */
-gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, PmHeap *heap);
+gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, guint budget,
+                       PmHeapStats *stats, GError **error);

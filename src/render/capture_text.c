@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "render/heap_stats.h"
 
 #include <string.h>
 
@@ -121,32 +122,6 @@ static void write_stack(GString *out, const PmStack *stack)
                                               : "  (incomplete: the stack could not be read)\n");
 }
 
-static PmQuantity figure_text(const PmHeap *heap, PmHeapFigure figure)
-{
-    return heap->figure[figure] < 0 ? (PmQuantity){"unknown"}
-                                    : pm_size_text((guint64)heap->figure[figure]);
-}
-
-static void write_heap(GString *out, const PmHeap *heap)
-{
-    g_string_append_c(out, '\n');
-    if (heap->figure[PM_HEAP_RSS] >= 0)
-        g_string_append_printf(out, "Memory: %s resident (RSS), %s anonymous, %s in swap\n",
-                               figure_text(heap, PM_HEAP_RSS).text,
-                               figure_text(heap, PM_HEAP_ANONYMOUS).text,
-                               figure_text(heap, PM_HEAP_SWAP).text);
-    gint64 arenas = heap->figure[PM_HEAP_ARENAS];
-    if (arenas >= 0)
-        g_string_append_printf(
-            out,
-            "Heap:   %s: %s in use, %s free, of %s from the system (%ld arena%s, %s mmapped)\n",
-            heap->allocator, figure_text(heap, PM_HEAP_IN_USE).text,
-            figure_text(heap, PM_HEAP_FREE).text, figure_text(heap, PM_HEAP_SYSTEM).text, arenas,
-            pm_plural(arenas), figure_text(heap, PM_HEAP_MMAPPED).text);
-    else if (heap->allocator)
-        g_string_append_printf(out, "Heap:   %s, whose totals were not read\n", heap->allocator);
-}
-
 static void write_signal(GString *out, const PmSignal *signal)
 {
     g_autofree char *name = pm_signal_name(signal->number);
@@ -194,7 +169,8 @@ void pm_capture_write_text(GString *out, const PmCapture *capture, PmType type)
         write_heading(out, groups->pdata[i], is_mixed);
         write_stack(out, member(groups->pdata[i], 0)->stack);
     }
-    write_heap(out, &capture->heap);
+    g_string_append_c(out, '\n');
+    pm_heap_write_text(out, &capture->heap);
     if (capture->pause == PM_UNKNOWN)
         g_string_append_printf(out, "Source: a core file (engine %s)\n", capture->engine);
     else

@@ -1,8 +1,11 @@
-/* The heap figures that go with a capture. */
+/* The heap figures that go with a capture, and the fuller ones of `pmprof-heap stats`. */
 #pragma once
 
-#include "profile/capture.h"
+#include "profile/heap_stats.h"
 #include "sampler/settings.h"
 
 /* A figure that cannot be had is left as it is. */
 void pm_heap_figures_read(const PmSamplerSettings *settings, PmSpace *space, PmHeap *heap);
+
+/* Adds the arenas and what is missing, and follows far longer free lists. */
+void pm_heap_stats_read(const PmSamplerSettings *settings, PmSpace *space, PmHeapStats *stats);

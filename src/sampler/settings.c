@@ -10,6 +10,7 @@ void pm_sampler_settings_init(PmSamplerSettings *settings)
                 .time_limit = 20 * PM_SECOND,
                 .memory_limit = G_GUINT64_CONSTANT(2) << 30,
                 .pause_limit = 2 * PM_SECOND},
+        .call_patience = 1200 * PM_MILLISECOND, /* many loops wake once a second */
         .labels = json_object(),
     };
 }

@@ -18,6 +18,7 @@ typedef struct {
     PmGdbSettings gdb;
     gboolean kernel;
     gboolean allow_calls;
+    gint64 call_patience; /* how long to wait for a thread that can make a call */
     char **debug_dirs;
     char *experiments;       /* a set; NULL if none was given */
     char **experiment_envs;  /* NULL for the default variable */

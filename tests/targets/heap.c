@@ -1,7 +1,11 @@
-/* Builds a glibc heap, prints its own mallinfo2 as JSON, and waits. */
+/* Builds a glibc heap, prints its own mallinfo as JSON and its malloc_stats, and waits. */
 #include "target.h"
 
 #include <malloc.h>
+
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
 
 static void *volatile kept;
 
@@ -28,7 +32,10 @@ static void report_and_wait(void)
     announce("heap"); /* stdio allocates its buffer */
     struct mallinfo2 info = mallinfo2();
     printf("{\"system\": %zu, \"mmapped\": %zu, \"in_use\": %zu, \"free\": %zu}\n",
-           info.arena + info.hblkhd, info.hblkhd, info.uordblks + info.hblkhd, info.fordblks);
+           (size_t)info.arena + info.hblkhd, (size_t)info.hblkhd,
+           (size_t)info.uordblks + info.hblkhd, (size_t)info.fordblks);
+    printf("[%zu, %zu]\n", (size_t)info.keepcost, (size_t)info.ordblks + info.smblks);
+    malloc_stats();
     announce("ready");
     for (;;)
         pause();

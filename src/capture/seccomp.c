@@ -1,0 +1,113 @@
+/*
+ * The filter is run once for each system call's number, with the arguments unknown. Where a jump
+ * depends on something unknown, both ways are taken. Jumps only go forward, so one pass will do.
+ */
+#include "capture/seccomp.h"
+
+#include "capture/arch.h"
+
+#include <errno.h>
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+enum { SYSCALL_NUMBERS = 512 };
+
+/* The accumulator on arrival at an instruction. */
+typedef struct {
+    enum { UNREACHED, KNOWN, UNKNOWN } state;
+    guint32 value;
+} Value;
+
+static void arrive(Value *at, Value value)
+{
+    if (at->state == UNREACHED)
+        *at = value;
+    else if (value.state != KNOWN || value.value != at->value)
+        at->state = UNKNOWN;
+}
+
+static gboolean action_is_harmless(const struct sock_filter *step, guint32 number)
+{
+    guint32 action = step->k & SECCOMP_RET_ACTION_FULL;
+    return BPF_RVAL(step->code) == BPF_K &&
+           (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG ||
+            (action == SECCOMP_RET_ERRNO && number != SYS_rt_sigreturn));
+}
+
+static Value value_after(const struct sock_filter *step, Value before, guint32 number)
+{
+    gboolean loads = step->code == (BPF_LD | BPF_W | BPF_ABS);
+    if (loads && step->k == offsetof(struct seccomp_data, nr))
+        return (Value){KNOWN, number};
+    if (loads && step->k == offsetof(struct seccomp_data, arch))
+        return (Value){KNOWN, pm_arch.elf_machine | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE};
+    if (step->code == (BPF_ALU | BPF_AND | BPF_K))
+        return (Value){before.state, before.value & step->k};
+    return (Value){UNKNOWN};
+}
+
+static gboolean may_go(const struct sock_filter *step, Value value, gboolean way)
+{
+    if (value.state != KNOWN || BPF_SRC(step->code) != BPF_K)
+        return TRUE;
+    switch (BPF_OP(step->code)) {
+    case BPF_JEQ:
+        return (value.value == step->k) == way;
+    case BPF_JGT:
+        return (value.value > step->k) == way;
+    case BPF_JGE:
+        return (value.value >= step->k) == way;
+    default:
+        return ((value.value & step->k) != 0) == way;
+    }
+}
+
+static gboolean is_harmless_for(const struct sock_filter *filter, gsize length, guint32 number)
+{
+    Value at[BPF_MAXINSNS + 1]; /* the last stands for anywhere past the end */
+    memset(at, 0, (length + 1) * sizeof *at);
+    at[0].state = UNKNOWN;
+    for (gsize i = 0; i < length; i++) {
+        const struct sock_filter *step = &filter[i];
+        if (at[i].state == UNREACHED)
+            continue;
+        if (BPF_CLASS(step->code) == BPF_RET) {
+            if (!action_is_harmless(step, number))
+                return FALSE;
+        } else if (BPF_CLASS(step->code) != BPF_JMP) {
+            arrive(&at[i + 1], value_after(step, at[i], number));
+        } else if (BPF_OP(step->code) == BPF_JA) {
+            arrive(&at[MIN(i + 1 + step->k, length)], at[i]);
+        } else {
+            if (may_go(step, at[i], TRUE))
+                arrive(&at[MIN(i + 1 + step->jt, length)], at[i]);
+            if (may_go(step, at[i], FALSE))
+                arrive(&at[MIN(i + 1 + step->jf, length)], at[i]);
+        }
+    }
+    return at[length].state == UNREACHED;
+}
+
+gboolean pm_seccomp_is_harmless(const struct sock_filter *filter, gsize length)
+{
+    for (guint32 number = 0; number < SYSCALL_NUMBERS; number++)
+        if (length > BPF_MAXINSNS || !is_harmless_for(filter, length, number))
+            return FALSE;
+    return TRUE;
+}
+
+PmFilters pm_seccomp_judge(int tid)
+{
+    struct sock_filter filter[BPF_MAXINSNS];
+    for (long index = 0;; index++) {
+        long length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, index, filter);
+        if (length < 0)
+            return errno == ENOENT && index > 0 ? PM_FILTERS_HARMLESS : PM_FILTERS_UNREADABLE;
+        if (!pm_seccomp_is_harmless(filter, (gsize)length))
+            return PM_FILTERS_HARMFUL;
+    }
+}

@@ -1,0 +1,24 @@
+#include "render/heap_stats.h"
+
+#include "base/clock.h"
+#include "cli/heap.h"
+#include "sampler/heap_figures.h"
+
+gboolean pm_heap_stats(PmHeapSettings *settings, GError **error)
+{
+    settings->sampler.call_patience = 3 * PM_SECOND;
+    g_autoptr(PmSubject) subject = pm_heap_open_subject(settings, error);
+    if (!subject)
+        return FALSE;
+    g_auto(PmHeapStats) stats = {0};
+    pm_heap_stats_read(&settings->sampler, subject->space, &stats);
+    PmProcess *process = subject->process;
+    if (!subject->core && !pm_process_check(process, error))
+        return FALSE;
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (settings->output.format == PM_FORMAT_JSON)
+        pm_heap_stats_write_json(out, process->pid, process->program, &stats);
+    else
+        pm_heap_stats_write_text(out, process->pid, process->program, &stats);
+    return pm_output_write(&settings->output, out, error);
+}
