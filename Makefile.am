@@ -30,6 +30,7 @@ libpmprof_a_SOURCES = \
 	src/profile/history.c src/profile/history.h \
 	src/profile/id.c src/profile/id.h \
 	src/profile/labels.c src/profile/labels.h \
+	src/profile/ledger.c src/profile/ledger.h \
 	src/profile/names.c src/profile/names.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/selector.c src/profile/selector.h \
@@ -102,8 +103,11 @@ libpmprof_a_SOURCES = \
 	src/codec/folded_read.c \
 	src/codec/foreign.c src/codec/foreign.h \
 	src/codec/gdb_output.c src/codec/gdb_output.h \
+	src/codec/heaptrack.c src/codec/heaptrack.h \
 	src/codec/history_json.c src/codec/history_json.h \
 	src/codec/import.c src/codec/import.h \
+	src/codec/jemalloc_dump.c src/codec/jemalloc_dump.h \
+	src/codec/ledger_json.c src/codec/ledger_json.h \
 	src/codec/pprof.h \
 	src/codec/pprof_read.c \
 	src/codec/pprof_write.c \
@@ -139,6 +143,9 @@ libpmprof_a_SOURCES = \
 	src/unwind/walk.c src/unwind/walk.h \
 	src/heap/allocator.c src/heap/allocator.h \
 	src/heap/block_types.c src/heap/block_types.h \
+	src/heap/dump_call.c src/heap/dump_call.h \
+	src/heap/dump_files.c src/heap/dump_files.h \
+	src/heap/dump_stacks.c src/heap/dump_stacks.h \
 	src/heap/glibc.c src/heap/glibc.h \
 	src/heap/glibc_blocks.c src/heap/glibc_blocks.h \
 	src/heap/glibc_caches.c src/heap/glibc_caches.h \
@@ -166,11 +173,13 @@ libpmprof_a_SOURCES = \
 	src/render/diff_report.c src/render/diff_report.h \
 	src/render/heap_stats.c src/render/heap_stats.h \
 	src/render/history_report.c src/render/history_report.h \
+	src/render/ledger_report.c src/render/ledger_report.h \
 	src/render/page.c src/render/page.h \
 	src/render/picture.c src/render/picture.h \
 	src/render/picture_data.c src/render/picture_data.h \
 	src/render/picture_stacks.c src/render/picture_stacks.h \
 	src/render/profile_text.c src/render/profile_text.h \
+	src/render/stack_text.c src/render/stack_text.h \
 	src/render/still.c src/render/still.h \
 	src/render/verdict.c src/render/verdict.h \
 	src/render/web_assets.c src/render/web_assets.h \
@@ -180,7 +189,11 @@ libpmprof_a_SOURCES = \
 	src/sampler/core_writer.c src/sampler/core_writer.h \
 	src/sampler/engines.c src/sampler/engines.h \
 	src/sampler/environment.c src/sampler/environment.h \
+	src/sampler/heap_command.c src/sampler/heap_command.h \
 	src/sampler/heap_figures.c src/sampler/heap_figures.h \
+	src/sampler/heap_saved.c src/sampler/heap_saved.h \
+	src/sampler/heap_source.c src/sampler/heap_source.h \
+	src/sampler/malloc_conf.c src/sampler/malloc_conf.h \
 	src/sampler/recording.c src/sampler/recording.h \
 	src/sampler/root_names.c src/sampler/root_names.h \
 	src/sampler/roster.c src/sampler/roster.h \
@@ -211,6 +224,7 @@ libpmprof_a_SOURCES = \
 	src/cli/config.c src/cli/config.h \
 	src/cli/heap.h \
 	src/cli/heap_census.c \
+	src/cli/heap_profile.c src/cli/heap_profile.h \
 	src/cli/heap_stats.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/output.c src/cli/output.h \
@@ -251,6 +265,14 @@ pmprof_heap_SOURCES = src/cli/heap.c src/cli/heap_core.c
 pmprof_heap_LDADD = $(pmprof_once_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
 pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(common_libs)
+
+# pmprof-heap preloads this into a user's program, so it is built without the sanitizers.
+pacerdir = $(pkglibdir)
+pacer_PROGRAMS = pmprof-pacer.so
+pmprof_pacer_so_SOURCES = src/heap/pacer.c src/heap/pacer.h
+pmprof_pacer_so_CFLAGS = -std=gnu11 -pthread -fPIC -Wall -Wextra $(WERROR)
+pmprof_pacer_so_LDFLAGS = -shared
+AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"'
 
 # The schema and GDB's command files are compiled in, so a program runs from wherever it is put.
 # They are installed too, to be read and used by hand.
@@ -309,6 +331,7 @@ dist_doc_DATA = \
 	docs/experiments.md \
 	docs/files.md \
 	docs/formats.md \
+	docs/heap-profiles.md \
 	docs/memory-over-time.md \
 	docs/performance.md \
 	docs/pictures.md \
@@ -354,6 +377,7 @@ system_tests = \
 	tests/system/fleet.bats \
 	tests/system/gdb.bats \
 	tests/system/harm.bats \
+	tests/system/heap-profile.bats \
 	tests/system/heap-stats.bats \
 	tests/system/host.bats \
 	tests/system/memory.bats \
@@ -385,6 +409,7 @@ test_support = \
 	tests/targets/aarch64/locate.c \
 	tests/targets/aarch64/record.c \
 	tests/targets/aarch64/replay.c \
+	tests/targets/allocations.c \
 	tests/targets/allocators.c \
 	tests/targets/borrowed.c \
 	tests/targets/census/churn.c \
@@ -403,6 +428,7 @@ test_support = \
 	tests/targets/plugin.c \
 	tests/targets/relay.c \
 	tests/targets/runtimes/Work.cs tests/targets/runtimes/Work.java \
+	tests/targets/runtimes/cache.rs \
 	tests/targets/runtimes/dotnet-build \
 	tests/targets/runtimes/profiled.go \
 	tests/targets/runtimes/work.go tests/targets/runtimes/work.js tests/targets/runtimes/work.py tests/targets/runtimes/work.rs \

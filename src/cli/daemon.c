@@ -53,6 +53,14 @@ static const PmOption timing_options[] = {
     {0},
 };
 
+static const PmOption heap_options[] = {
+    {"heap-profile", NULL, pm_parse_switch, AT(heap_profile),
+     "Also keep jemalloc's heap profile: by a call with --allow-calls, else its latest file"},
+    {"dumps", "PREFIX", pm_parse_text, AT(sampler.dump_prefix),
+     "The prof_prefix of those files, if the target's MALLOC_CONF does not show it"},
+    {0},
+};
+
 static const PmOption keeping_options[] = {
     {"db", "FILE", pm_parse_text, AT(db),
      "The store (default $PMPROF_DB, or the user's usual one)"},
@@ -83,6 +91,7 @@ static const PmCommand command = {
                                       {"Experiments and labels:", pm_tagging_options, AT(sampler)},
                                       {"Store and upload:", keeping_options, 0},
                                       {"Capture:", pm_engine_options, AT(sampler)},
+                                      {NULL, heap_options, 0},
                                       {0}},
     .takes_command = TRUE,
 };
@@ -98,6 +107,8 @@ static PmDaemonSettings *load(void *line, GError **error)
     const PmScope *scope = &settings->scope;
     if ((scope->include || scope->exclude) && !pm_scope_has_containers(scope))
         pm_fail(error, PM_ERROR_USAGE, "--include and --exclude choose containers, so give --host");
+    else if (settings->sampler.dump_prefix && !settings->heap_profile)
+        pm_fail(error, PM_ERROR_USAGE, "--dumps finds heap profiles, so give --heap-profile");
     else
         return g_steal_pointer(&settings);
     return NULL;

@@ -32,6 +32,9 @@ static const Verb verbs[] = {
     {"why", pm_heap_why, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
     {"leaks", pm_heap_leaks, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
     {"core", pm_heap_core, NULL, 0, "max-pause gdb", FALSE, 30 * PM_SECOND},
+    {"profile", pm_heap_profile,
+     .options = "top allow-calls sample-bytes dumps duration interval min-age peak",
+     .takes_command = TRUE},
     {0},
 };
 
@@ -63,6 +66,7 @@ static const PmCommand command = {
              "  pmprof-heap why 0x55d0c0 --pid 4242   # what keeps it alive\n"
              "  pmprof-heap leaks --pid 4242          # blocks that nothing points to\n"
              "  pmprof-heap core --pid 4242 -o core   # a core file, for --core\n"
+             "  pmprof-heap profile -- ./server       # live bytes by allocation stack\n"
              "\n"
              "Shows what holds a process's memory, who allocated it, and what leaks.",
     .groups = (const PmOptionGroup[]){{"Target:", pm_scope_options, AT(scope)},
@@ -70,6 +74,7 @@ static const PmCommand command = {
                                       {NULL, call_options, 0},
                                       {"Result:", pm_output_options, AT(output)},
                                       {NULL, census_options, 0},
+                                      {"For profile:", pm_heap_profile_options, 0},
                                       {0}},
 };
 
@@ -144,5 +149,6 @@ int main(int argc, char **argv)
     pm_scope_deinit(&settings.scope);
     pm_core_source_deinit(&settings.core);
     g_free(settings.output.path);
-    return done ? settings.exit_status : pm_exit_status_of(error);
+    int failure = done ? 0 : pm_exit_status_of(error);
+    return settings.exit_status != 0 ? settings.exit_status : failure;
 }

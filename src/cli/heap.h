@@ -1,6 +1,7 @@
 /* pmprof-heap: its settings, and its verbs. */
 #pragma once
 
+#include "cli/heap_profile.h"
 #include "cli/output.h"
 #include "container/scope.h"
 #include "sampler/subject.h"
@@ -10,9 +11,10 @@ typedef struct {
     PmScope scope;
     PmCoreSource core;
     PmOutput output; /* prepared for one of the verb's formats */
+    PmHeapProfileSettings profile;
     guint top;
     char **arguments; /* those after the verb; it ends with NULL */
-    int exit_status;  /* a verb that succeeds may set it */
+    int exit_status;  /* a verb may set it; if it is not 0, it stands even after a failure */
 } PmHeapSettings;
 
 /* Opens the one target that the options name. */
@@ -25,3 +27,4 @@ gboolean pm_heap_show(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_why(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_core(PmHeapSettings *settings, GError **error);
+gboolean pm_heap_profile(PmHeapSettings *settings, GError **error);

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const names[PM_FORMAT_COUNT] = {NULL,   "text",  "json",       "folded", "svg",
-                                                   "html", "pprof", "speedscope", "pt-pmp"};
+static const char *const names[PM_FORMAT_COUNT] = {
+    NULL, "text", "json", "folded", "svg", "html", "pprof", "speedscope", "pt-pmp", "heaptrack"};
 
 /* The first that matches counts, and a format's first is its usual one. */
 static const struct {
@@ -34,6 +34,7 @@ static const struct {
     {".pb", PM_FORMAT_PPROF},
     {".pt-pmp", PM_FORMAT_PT_PMP},
     {".pmp", PM_FORMAT_PT_PMP},
+    {".heaptrack", PM_FORMAT_HEAPTRACK},
 };
 
 const char *pm_format_ending(PmFormat format)

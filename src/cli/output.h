@@ -13,6 +13,7 @@ typedef enum {
     PM_FORMAT_PPROF,
     PM_FORMAT_SPEEDSCOPE,
     PM_FORMAT_PT_PMP,
+    PM_FORMAT_HEAPTRACK,
     PM_FORMAT_COUNT,
 } PmFormat;
 

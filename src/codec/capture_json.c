@@ -12,7 +12,7 @@ json_t *pm_heap_to_json(const PmHeap *heap)
     return object;
 }
 
-static json_t *frame_to_json(const PmFrame *frame)
+json_t *pm_frame_to_json(const PmFrame *frame)
 {
     return json_pack("{ss ss? so ss? sb sb sb}", "function", frame->function, "file", frame->file,
                      "line", frame->line > 0 ? json_integer(frame->line) : json_null(), "module",
@@ -27,7 +27,7 @@ static json_t *sample_to_json(const PmSample *sample, GHashTable *encoded)
     if (!frames) {
         frames = json_array();
         for (guint i = 0; i < sample->stack->depth; i++)
-            json_array_append_new(frames, frame_to_json(sample->stack->frames[i]));
+            json_array_append_new(frames, pm_frame_to_json(sample->stack->frames[i]));
         g_hash_table_insert(encoded, (void *)sample->stack, frames);
     }
     return json_pack("{si ss? ss? so sb sO}", "tid", sample->tid, "name", sample->name, "state",

@@ -4,6 +4,7 @@
 #include "profile/profile.h"
 
 json_t *pm_heap_to_json(const PmHeap *heap);
+json_t *pm_frame_to_json(const PmFrame *frame);
 
 /* With the threads that belong to `type`. */
 json_t *pm_capture_to_json(const PmCapture *capture, PmType type);

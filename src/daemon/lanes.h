@@ -15,6 +15,7 @@ typedef struct {
     char *container; /* NULL outside host mode */
     PmLaneState state;
     PmSchedule schedule; /* zeroed until a wake is drawn */
+    gint64 woke_us;      /* when its last wake began */
     PmJob job;
 } PmLane;
 

@@ -119,10 +119,12 @@ static void start_job(PmSampling *sampling, PmLane *lane)
         g_hash_table_remove_all(sampling->shunned);
     PmWake wake = {
         sampling->settings,           lane->container, sampling->shunned, lane->schedule.period,
-        g_rand_int(sampling->random), sampling->pins};
+        g_rand_int(sampling->random), sampling->pins,  lane->woke_us};
     gboolean is_wake = lane->state == PM_LANE_ACTIVE;
-    if (is_wake)
+    if (is_wake) {
         sampling->rounds += 1.0 / pm_lanes_count_active(sampling->lanes);
+        lane->woke_us = g_get_real_time();
+    }
     if (!pm_job_start(&lane->job, is_wake ? pm_wake_run : pm_wake_vet, &wake))
         schedule_next(sampling, lane);
 }

@@ -11,6 +11,7 @@ typedef struct {
     guint count; /* 0 for no end */
     guint max_targets;
     double max_overhead;
+    gboolean heap_profile;
     char *db;
     PmStoreBounds bounds;
     char *upload; /* a collector's URL, or NULL */

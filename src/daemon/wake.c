@@ -9,6 +9,9 @@
 
 #define WATCHDOG_MARGIN (60 * PM_SECOND)
 
+/* A dump that the last wake found unfinished may be this much older. The store drops repeats. */
+#define DUMP_MARGIN (2 * G_TIME_SPAN_SECOND)
+
 double pm_wake_draw_lots(GArray *pids, guint most, GRand *random)
 {
     guint total = pids->len, kept = MIN(total, most);
@@ -22,7 +25,8 @@ double pm_wake_draw_lots(GArray *pids, guint most, GRand *random)
     return kept > 0 ? (double)total / kept : 1;
 }
 
-static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid, PmReport *report)
+static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid,
+                                 PmDumpRequest *dump, PmReport *report)
 {
     pm_job_set_watchdog(2 * wake->settings->sampler.gdb.time_limit + WATCHDOG_MARGIN);
     /* The PID can be reused after the daemon has looked, and even during the capture. */
@@ -30,10 +34,11 @@ static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid
         return NULL;
     g_autoptr(GError) error = NULL;
     report->target = pid;
-    PmCapture *capture = pm_sampler_capture(sampler, pid, &error);
+    PmCapture *capture =
+        pm_sampler_capture(sampler, pid, wake->settings->heap_profile ? dump : NULL, &error);
     report->target = 0;
     if (capture) {
-        report->pause = MAX(report->pause, capture->pause);
+        report->pause = MAX(report->pause, capture->pause + dump->pause);
         if (pm_pins_is_stale(wake->pins, pid))
             g_clear_pointer(&capture, pm_capture_destroy);
     } else if (!pm_error_is(error, PM_ERROR_GONE)) {
@@ -61,10 +66,8 @@ static gboolean prune(PmStore *store, const PmStoreBounds *bounds, GError **erro
 }
 
 /* Each capture is stored as soon as it is taken, so a later crash or SIGTERM cannot lose it. */
-static void keep(const PmDaemonSettings *settings, PmCapture *capture, PmReport *report)
+static void keep(const PmDaemonSettings *settings, const GPtrArray *captures, PmReport *report)
 {
-    g_autoptr(GPtrArray) captures = pm_capture_list_create();
-    g_ptr_array_add(captures, capture);
     g_autoptr(GError) error = NULL;
     g_autoptr(PmStore) store = pm_store_open(settings->db, PM_STORE_WRITE, &error);
     if (store && pm_store_add(store, captures, NULL, &error)) {
@@ -75,6 +78,26 @@ static void keep(const PmDaemonSettings *settings, PmCapture *capture, PmReport 
     }
     if (error)
         pm_log_once("%s", error->message);
+}
+
+static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight, PmReport *report)
+{
+    gint64 expired_us = g_get_real_time() - pm_microseconds(wake->settings->bounds.retention);
+    PmDumpRequest request = {MAX(wake->previous_us - DUMP_MARGIN, expired_us)};
+    PmCapture *capture = capture_target(wake, sampler, pid, &request, report);
+    g_autoptr(PmCapture) dump = request.capture;
+    if (!capture)
+        return;
+    g_autoptr(GPtrArray) captures = pm_capture_list_create();
+    g_ptr_array_add(captures, capture);
+    if (dump)
+        g_ptr_array_add(captures, g_steal_pointer(&dump));
+    for (guint i = 0; i < captures->len; i++) {
+        capture = captures->pdata[i];
+        capture->period = wake->period;
+        capture->weight = weight;
+    }
+    keep(wake->settings, captures, report);
 }
 
 void pm_wake_run(void *data, PmReport *report)
@@ -91,14 +114,8 @@ void pm_wake_run(void *data, PmReport *report)
     g_autoptr(PmSampler) sampler = pm_sampler_create(&wake->settings->sampler, pool);
     for (guint i = 0; i < pids->len; i++) {
         int pid = g_array_index(pids, int, i);
-        PmCapture *capture = g_hash_table_contains(wake->shunned, GINT_TO_POINTER(pid))
-                                 ? NULL
-                                 : capture_target(wake, sampler, pid, report);
-        if (!capture)
-            continue;
-        capture->period = wake->period;
-        capture->weight = weight;
-        keep(wake->settings, capture, report);
+        if (!g_hash_table_contains(wake->shunned, GINT_TO_POINTER(pid)))
+            visit(wake, sampler, pid, weight, report);
     }
     report->succeeded = TRUE;
 }

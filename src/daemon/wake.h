@@ -12,6 +12,7 @@ typedef struct {
     gint64 period;
     guint32 seed;
     PmPins *pins;
+    gint64 previous_us; /* when the wake before it began; 0 for the first */
 } PmWake;
 
 void pm_wake_run(void *wake, PmReport *report);

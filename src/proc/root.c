@@ -90,3 +90,10 @@ int pm_root_open(const PmProcess *process, const char *path)
     pm_autofd int root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);
     return root < 0 ? -1 : pm_root_open_in(root, path);
 }
+
+int pm_root_open_directory(const PmProcess *process, const char *path)
+{
+    pm_autofd int root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);
+    pm_autofd int handle = root < 0 ? -1 : resolve(root, path);
+    return handle < 0 ? -1 : openat(handle, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+}

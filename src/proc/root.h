@@ -20,3 +20,6 @@ GString *pm_root_read(const PmProcess *process, const char *path, gsize limit);
 
 /* Opens for reading what the O_PATH descriptor `handle` names, if it is a regular file. */
 int pm_reopen_regular(int handle);
+
+/* An O_PATH descriptor of a directory, found as pm_root_open finds a file. -1 sets errno. */
+int pm_root_open_directory(const PmProcess *process, const char *path);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "render/heap_stats.h"
+#include "render/stack_text.h"
 
 #include <string.h>
 
@@ -98,30 +99,6 @@ static void write_heading(GString *out, const GPtrArray *group, gboolean with_ex
     g_string_append_c(out, '\n');
 }
 
-static void write_frame(GString *out, guint depth, const PmFrame *frame)
-{
-    g_string_append_printf(out, "  #%-3u ", depth);
-    pm_text_append_inert(out, frame->function);
-    if (frame->file || frame->module) {
-        g_string_append(out, frame->file ? " at " : " in ");
-        pm_text_append_inert(out, frame->file ? frame->file : frame->module);
-    }
-    if (frame->file && frame->line > 0)
-        g_string_append_printf(out, ":%d", frame->line);
-    g_string_append_printf(out, "%s%s%s\n", frame->flags & PM_FRAME_INLINED ? " (inlined)" : "",
-                           frame->flags & PM_FRAME_INFERRED ? " (inferred)" : "",
-                           frame->flags & PM_FRAME_KERNEL ? " (kernel)" : "");
-}
-
-static void write_stack(GString *out, const PmStack *stack)
-{
-    for (guint depth = 0; depth < stack->depth; depth++)
-        write_frame(out, depth, stack->frames[depth]);
-    if (!stack->complete)
-        g_string_append(out, stack->depth > 0 ? "  (incomplete: the rest could not be unwound)\n"
-                                              : "  (incomplete: the stack could not be read)\n");
-}
-
 static void write_signal(GString *out, const PmSignal *signal)
 {
     g_autofree char *name = pm_signal_name(signal->number);
@@ -167,7 +144,7 @@ void pm_capture_write_text(GString *out, const PmCapture *capture, PmType type)
     }
     for (guint i = 0; i < groups->len; i++) {
         write_heading(out, groups->pdata[i], is_mixed);
-        write_stack(out, member(groups->pdata[i], 0)->stack);
+        pm_stack_write_text(out, member(groups->pdata[i], 0)->stack);
     }
     g_string_append_c(out, '\n');
     pm_heap_write_text(out, &capture->heap);

@@ -8,6 +8,7 @@
 #include "profile/experiments.h"
 #include "sampler/engines.h"
 #include "sampler/heap_figures.h"
+#include "sampler/heap_source.h"
 #include "sampler/tag_finder.h"
 #include "sampler/tags.h"
 
@@ -172,12 +173,54 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
     return g_steal_pointer(&capture);
 }
 
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, GError **error)
+/* Those of the process as a whole. Its global variables were read with the threads. */
+static const char *process_experiments(const PmTarget *target)
+{
+    const PmEngineInput *input = &target->input;
+    g_autofree char *set = g_strdup(target->fixed_experiments);
+    pm_tags_add_from_files(input->settings, target->process, &set);
+    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
+    const char *global = NULL;
+    for (guint i = 0; !global && i < threads->len; i++)
+        global = ((const PmThread *)threads->pdata[i])->global_experiments;
+    if (global)
+        pm_experiments_add(&set, global, NULL);
+    return pm_pool_text(input->pool, set);
+}
+
+static void take_dump(const PmTarget *target, PmDumpRequest *request)
+{
+    const PmEngineInput *input = &target->input;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(PmLedger) ledger = pm_ledger_create();
+    g_autoptr(PmHeapSource) source =
+        pm_heap_source_open(input->settings, input->space, input->pool, &error);
+    if (source) {
+        pm_heap_source_skip(source, request->since_us);
+        if (pm_heap_source_collect(source, 1, ledger, &error) &&
+            pm_space_confirm(input->space, &error) && ledger->dumps > 0)
+            request->capture =
+                pm_ledger_capture(ledger, 0, target->origin, process_experiments(target));
+        request->pause = pm_heap_source_pause(source);
+    }
+    if (request->capture) {
+        request->capture->engine = "jemalloc";
+        request->capture->pause = request->pause;
+    } else if (!source && pm_error_is(error, PM_ERROR_NOT_FOUND)) {
+        pm_log_once("there is no heap profile of the processes that do not run on jemalloc");
+    } else if (error && !pm_error_is(error, PM_ERROR_GONE)) {
+        pm_log_once("no heap profile of process %d: %s", target->process->pid, error->message);
+    }
+}
+
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmDumpRequest *dump, GError **error)
 {
     for (int tries = 1;; tries++, pm_sleep(PM_MILLISECOND)) {
         g_autoptr(GError) problem = NULL;
         g_autoptr(PmTarget) target = pm_target_open(sampler, pid, &problem);
         PmCapture *capture = target ? pm_target_capture(target, TRUE, &problem) : NULL;
+        if (capture && dump)
+            take_dump(target, dump);
         if (capture)
             return capture;
         if (!pm_error_is(problem, PM_ERROR_GONE) || tries == EXEC_TRIES) {

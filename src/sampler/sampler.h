@@ -25,8 +25,18 @@ gboolean pm_target_is_current(PmTarget *target);
 /* After PM_ERROR_GONE the target is of no more use, though its PID may have a new program. */
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);
 
-/* Opens a process, captures it with its heap figures, and closes it. An exec is ridden out. */
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, GError **error);
+/* A heap dump to go with a capture. Why there is none is logged. */
+typedef struct {
+    gint64 since_us;    /* a file that jemalloc wrote before then is of no interest */
+    PmCapture *capture; /* the result, with the dump's own time and no threads; or NULL */
+    gint64 pause;       /* at most this long was a thread busy with the call */
+} PmDumpRequest;
+
+/*
+ * Opens a process, captures it with its heap figures, and closes it. An exec is ridden out.
+ * `dump` may be NULL.
+ */
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmDumpRequest *dump, GError **error);
 
 /* Fails, with the cause and its fix, if none of the PIDs (int) can be captured. */
 gboolean pm_sampler_check_any(const GArray *pids, GError **error);

@@ -18,6 +18,7 @@ void pm_sampler_settings_init(PmSamplerSettings *settings)
 void pm_sampler_settings_deinit(PmSamplerSettings *settings)
 {
     g_free(settings->gdb.program);
+    g_free(settings->dump_prefix);
     g_strfreev(settings->debug_dirs);
     g_free(settings->experiments);
     g_strfreev(settings->experiment_envs);

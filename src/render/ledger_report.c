@@ -1,0 +1,218 @@
+#include "render/ledger_report.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "render/stack_text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CHARTED_STACKS = 6, NAMED_FRAMES = 3 };
+
+static PmQuantity size_text(double bytes)
+{
+    return pm_size_text((guint64)fmin(round(bytes), 0x1p63));
+}
+
+static const char *fate_title(const PmLedger *ledger, PmFate fate)
+{
+    const char *held = ledger->has_exit    ? "Still held at exit"
+                       : ledger->dumps > 1 ? "Still held at the last dump"
+                                           : "Held";
+    return (const char *[]){"Steadily growing", held, "Temporary"}[fate];
+}
+
+static char *describe(const PmLedger *ledger)
+{
+    const PmPoint *moments = (const PmPoint *)ledger->moments->data;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s live%s", size_text(moments[ledger->moments->len - 1].value).text,
+                    ledger->has_exit ? " at exit" : "");
+    if (ledger->min_age > 0)
+        g_string_append_printf(text, " and at least %s old",
+                               pm_duration_text(ledger->min_age).text);
+    if (ledger->dumps > 1)
+        g_string_append_printf(text, ", %s at the peak, from %u dumps over %s",
+                               size_text(moments[pm_ledger_peak(ledger)].value).text, ledger->dumps,
+                               pm_duration_text(pm_ledger_span(ledger)).text);
+    if (ledger->sample_bytes == 1)
+        g_string_append(text, "\nEvery allocation was seen");
+    else
+        g_string_append_printf(text, "\nEstimated from one sample in %s allocated",
+                               size_text((double)ledger->sample_bytes).text);
+    if (ledger->dumps > 1 && ledger->dumps <= PM_LEAST_GROWTH_POINTS)
+        g_string_append(text, "; too few dumps to tell growth");
+    return g_string_free(text, FALSE);
+}
+
+/* The standard libraries' containers and wrappers say how it was allocated, and not what for. */
+static gboolean is_plumbing(const PmFrame *frame)
+{
+    static const char *const prefixes[] = {
+        "std::", "__gnu_cxx::", "alloc::", "core::", "hashbrown::"};
+    const char *name = frame->function + (*frame->function == '<');
+    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return TRUE;
+    return strstr(name, " as alloc::") || strstr(name, " as core::alloc::");
+}
+
+static char *name_of(const PmStack *stack)
+{
+    guint first = 0;
+    while (first + 1 < stack->depth && is_plumbing(stack->frames[first]))
+        first++;
+    GString *name = g_string_new(stack->depth > 0 ? NULL : PM_INCOMPLETE);
+    for (guint i = first; i < MIN(stack->depth, first + NAMED_FRAMES); i++) {
+        const PmFrame *frame = stack->frames[i];
+        g_string_append_printf(name, "%s%s", i > first ? " < " : "", frame->function);
+        if (i == first && frame->line > 0)
+            g_string_append_printf(name, ":%d", frame->line);
+        if (g_str_equal(frame->function, "main"))
+            break;
+    }
+    return g_string_free(name, FALSE);
+}
+
+/* Takes the track's bytes off `rest`, unless that is NULL. */
+static void chart_track(PmChart *chart, const PmLedger *ledger, const PmTrack *track, GArray *rest)
+{
+    PmHolding levels[PM_MAX_MOMENTS];
+    pm_track_levels(track, levels);
+    g_autoptr(GArray) points = g_array_copy(ledger->moments);
+    for (guint i = 0; i < points->len; i++) {
+        g_array_index(points, PmPoint, i).value = levels[i].bytes;
+        if (rest)
+            g_array_index(rest, PmPoint, i).value =
+                fmax(g_array_index(rest, PmPoint, i).value - levels[i].bytes, 0);
+    }
+    g_autofree char *name = name_of(track->stack);
+    pm_series_note_growth(pm_chart_add(chart, name, points),
+                          &(PmGrowth){track->fate == PM_FATE_GROWING, track->per_hour});
+}
+
+static int compare_peaks(const void *left, const void *right)
+{
+    const PmTrack *a = *(PmTrack *const *)left, *b = *(PmTrack *const *)right;
+    return PM_COMPARE(b->peak, a->peak);
+}
+
+PmChart *pm_ledger_chart(const PmLedger *ledger)
+{
+    PmChart *chart = pm_chart_create("Live bytes by allocation stack", NULL, TRUE);
+    g_autoptr(GPtrArray) tracks = g_ptr_array_new();
+    for (guint i = 0; i < ledger->tracks->len; i++)
+        if (((const PmTrack *)ledger->tracks->pdata[i])->peak > 0)
+            g_ptr_array_add(tracks, ledger->tracks->pdata[i]);
+    g_ptr_array_sort(tracks, compare_peaks);
+    g_autoptr(GArray) rest = g_array_copy(ledger->moments);
+    for (guint i = 0; i < MIN(tracks->len, CHARTED_STACKS); i++)
+        chart_track(chart, ledger, tracks->pdata[i], rest);
+    if (tracks->len > CHARTED_STACKS) {
+        guint others = tracks->len - CHARTED_STACKS;
+        g_autofree char *name = g_strdup_printf("%u other stack%s", others, pm_plural(others));
+        pm_chart_add(chart, name, rest);
+    }
+    return chart;
+}
+
+static void write_track(GString *out, const PmLedger *ledger, const PmTrack *track)
+{
+    guint64 objects = (guint64)fmax(round(track->last.objects), 1);
+    g_string_append_c(out, '\n');
+    if (track->last.bytes > 0)
+        g_string_append_printf(out, "%s in %lu object%s", size_text(track->last.bytes).text,
+                               objects, pm_plural(objects));
+    else
+        g_string_append(out, "All freed");
+    if (track->peak > track->last.bytes)
+        g_string_append_printf(out, ", %s at its peak", size_text(track->peak).text);
+    if (track->allocated > track->peak && ledger->min_age == 0)
+        g_string_append_printf(out, ", %s allocated in all", size_text(track->allocated).text);
+    if (track->fate == PM_FATE_GROWING)
+        g_string_append_printf(out, "; %s more an hour", size_text(track->per_hour).text);
+    g_string_append_c(out, '\n');
+    pm_stack_write_text(out, track->stack);
+}
+
+/* The tracks of one fate are next to each other. */
+typedef struct {
+    const PmTrack *const *tracks;
+    guint count;
+} Group;
+
+static Group group_of(const PmLedger *ledger, PmFate fate)
+{
+    Group group = {0};
+    for (guint i = 0; i < ledger->tracks->len; i++)
+        if (((const PmTrack *)ledger->tracks->pdata[i])->fate == fate && group.count++ == 0)
+            group.tracks = (const PmTrack *const *)ledger->tracks->pdata + i;
+    return group;
+}
+
+static char *title_of(const PmLedger *ledger)
+{
+    return ledger->pid > 0 ? g_strdup_printf("%s (%d)", ledger->program, ledger->pid)
+                           : g_strdup(ledger->program);
+}
+
+/* Each fate gets its share of `top`, and what the ones before it have left. */
+static void write_groups(GString *out, const PmLedger *ledger, guint top)
+{
+    Group groups[PM_FATE_COUNT];
+    guint to_come = 0;
+    for (PmFate fate = 0; fate < PM_FATE_COUNT; fate++) {
+        groups[fate] = group_of(ledger, fate);
+        to_come += groups[fate].count > 0;
+    }
+    for (PmFate fate = 0; fate < PM_FATE_COUNT; fate++) {
+        Group group = groups[fate];
+        if (group.count == 0)
+            continue;
+        guint shown = MIN(group.count, top / to_come + (top % to_come != 0));
+        top -= shown;
+        to_come--;
+        g_string_append_printf(out, "\n== %s: %u stack%s ==\n", fate_title(ledger, fate),
+                               group.count, pm_plural(group.count));
+        for (guint i = 0; i < shown; i++)
+            write_track(out, ledger, group.tracks[i]);
+        if (shown < group.count)
+            g_string_append_printf(out, "\nand %u more, which --top shows\n", group.count - shown);
+    }
+}
+
+void pm_ledger_write_text(GString *out, const PmLedger *ledger, guint top)
+{
+    g_autofree char *title = title_of(ledger);
+    g_autofree char *summary = describe(ledger);
+    pm_text_append_inert(out, title);
+    g_string_append_printf(out, "\n%s\n", summary);
+    g_autoptr(PmChart) chart = pm_ledger_chart(ledger);
+    if (ledger->dumps > 1 && chart->series->len > 0)
+        pm_chart_write_text(g_string_append_c(out, '\n'), chart);
+    write_groups(out, ledger, top);
+}
+
+void pm_ledger_write_html(GString *out, const PmLedger *ledger)
+{
+    g_autoptr(GPtrArray) charts = g_ptr_array_new_with_free_func((GDestroyNotify)pm_chart_destroy);
+    g_ptr_array_add(charts, pm_ledger_chart(ledger));
+    for (PmFate fate = 0; fate < PM_FATE_COUNT; fate++) {
+        Group group = group_of(ledger, fate);
+        guint shown = MIN(group.count, CHARTED_STACKS);
+        if (shown == 0)
+            continue;
+        g_autofree char *subtitle =
+            g_strdup_printf("%u of %u stack%s", shown, group.count, pm_plural(group.count));
+        PmChart *chart = pm_chart_create(fate_title(ledger, fate), subtitle, FALSE);
+        g_ptr_array_add(charts, chart);
+        for (guint i = 0; i < shown; i++)
+            chart_track(chart, ledger, group.tracks[i], NULL);
+    }
+    g_autofree char *title = title_of(ledger);
+    g_autofree char *summary = describe(ledger);
+    pm_charts_write_html(
+        out, &(PmChartPage){title, summary,
+                            "Text and JSON have the whole stacks, and SVG a flame graph.",
+                            (PmChart *const *)charts->pdata, charts->len});
+}

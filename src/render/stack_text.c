@@ -1,0 +1,27 @@
+#include "render/stack_text.h"
+
+#include "base/text.h"
+
+static void write_frame(GString *out, guint depth, const PmFrame *frame)
+{
+    g_string_append_printf(out, "  #%-3u ", depth);
+    pm_text_append_inert(out, frame->function);
+    if (frame->file || frame->module) {
+        g_string_append(out, frame->file ? " at " : " in ");
+        pm_text_append_inert(out, frame->file ? frame->file : frame->module);
+    }
+    if (frame->file && frame->line > 0)
+        g_string_append_printf(out, ":%d", frame->line);
+    g_string_append_printf(out, "%s%s%s\n", frame->flags & PM_FRAME_INLINED ? " (inlined)" : "",
+                           frame->flags & PM_FRAME_INFERRED ? " (inferred)" : "",
+                           frame->flags & PM_FRAME_KERNEL ? " (kernel)" : "");
+}
+
+void pm_stack_write_text(GString *out, const PmStack *stack)
+{
+    for (guint depth = 0; depth < stack->depth; depth++)
+        write_frame(out, depth, stack->frames[depth]);
+    if (!stack->complete)
+        g_string_append(out, stack->depth > 0 ? "  (incomplete: the rest could not be unwound)\n"
+                                              : "  (incomplete: the stack could not be read)\n");
+}

@@ -1,0 +1,185 @@
+#include "sampler/heap_saved.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/progress.h"
+#include "heap/dump_stacks.h"
+#include "proc/root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct PmRecaller {
+    PmRemains remains;
+    PmProcess *process;
+    PmSpace *space;
+    PmPool *pool;
+    const char *maps; /* of the dump in hand */
+    gint64 time_us;
+};
+
+static gsize read_nothing(const PmMemory *memory G_GNUC_UNUSED, guint64 address G_GNUC_UNUSED,
+                          void *buffer G_GNUC_UNUSED, gsize size G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+static int open_proc(const PmRemains *remains, const char *name)
+{
+    const char *maps = ((const PmRecaller *)remains)->maps;
+    errno = ENOENT;
+    int fd = maps && g_str_equal(name, "maps") ? pm_memory_file(maps, strlen(maps), NULL) : -1;
+    if (fd >= 0)
+        lseek(fd, 0, SEEK_SET);
+    return fd;
+}
+
+static int open_path(const PmRemains *remains G_GNUC_UNUSED, const char *path)
+{
+    pm_autofd int handle = open(path, O_PATH | O_CLOEXEC);
+    return pm_reopen_regular(handle);
+}
+
+/*
+ * A dump has no build IDs. Device numbers and an inode number's upper half disagree on overlayfs,
+ * and a file that is built anew often gets the number of the old one.
+ */
+static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
+{
+    if (mapping->inode == 0)
+        return -1;
+    pm_autofd int fd = mapping->deleted ? -1 : open_path(remains, mapping->path);
+    struct stat file;
+    if (fd >= 0 && fstat(fd, &file) == 0 && (guint32)file.st_ino == (guint32)mapping->inode &&
+        file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000 <=
+            ((const PmRecaller *)remains)->time_us)
+        return g_steal_fd(&fd);
+    pm_log_once(
+        "%s is missing, or is not the file that the process ran; its functions stay unnamed",
+        mapping->path);
+    return -1;
+}
+
+static int open_perf_map(const PmRemains *remains)
+{
+    const PmProcess *process = ((const PmRecaller *)remains)->process;
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", process->pid);
+    return open_path(remains, path);
+}
+
+PmRecaller *pm_recaller_create(PmBinaries *binaries, PmPool *pool)
+{
+    static const PmMemory no_memory = {read_nothing};
+    PmRecaller *recaller = g_new(PmRecaller, 1);
+    *recaller =
+        (PmRecaller){{&no_memory, open_proc, open_path, open_mapped, open_perf_map}, .pool = pool};
+    recaller->process = pm_process_from_remains(&recaller->remains);
+    recaller->space = pm_space_create(recaller->process, binaries);
+    return recaller;
+}
+
+void pm_recaller_destroy(PmRecaller *recaller)
+{
+    pm_space_destroy(recaller->space);
+    pm_process_close(recaller->process);
+    g_free(recaller);
+}
+
+gboolean pm_recaller_add(PmRecaller *recaller, const PmJemallocDump *dump, const PmDumpFile *file,
+                         PmLedger *ledger, GError **error)
+{
+    recaller->maps = dump->maps;
+    recaller->time_us = file->time_us;
+    gboolean has_map = dump->maps && pm_space_refresh(recaller->space, NULL);
+    recaller->maps = NULL;
+    if (!has_map && ledger->dumps == 0)
+        return pm_fail(error, PM_ERROR_INVALID,
+                       "%s has no MAPPED_LIBRARIES to name its addresses by: it is cut short, or "
+                       "the process had no /proc",
+                       file->name);
+    if (ledger->dumps == 0) {
+        ledger->pid = recaller->process->pid = file->pid;
+        ledger->program = g_strdup(pm_dump_stacks_program(pm_space_maps(recaller->space)));
+        g_free(recaller->process->program);
+        recaller->process->program = g_strdup(ledger->program);
+    }
+    pm_ledger_begin(ledger, file->time_us, dump->sample_bytes, file->is_at_exit);
+    pm_dump_stacks_add(dump, recaller->space, recaller->pool, ledger);
+    return TRUE;
+}
+
+static gboolean read_one(PmRecaller *recaller, const char *path, PmLedger *ledger, GError **error)
+{
+    PmDumpFile file = {.name = (char *)path};
+    pm_dump_file_parse_name(path, NULL, &file);
+    pm_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(PmJemallocDump) dump = pm_dump_file_read_fd(fd, path, &file.time_us, error);
+    return dump && pm_recaller_add(recaller, dump, &file, ledger, error);
+}
+
+static GArray *list_by_prefix(int directory, const char *prefix)
+{
+    const char *slash = strrchr(prefix, '/');
+    g_autofree char *stem = g_strdup(slash ? slash + 1 : prefix);
+    GArray *files = pm_dump_files_list(directory, stem, 0);
+    char *dot = strrchr(stem, '.');
+    guint64 pid;
+    if (files->len > 0 || !dot || !g_ascii_string_to_unsigned(dot + 1, 10, 1, G_MAXINT, &pid, NULL))
+        return files;
+    g_array_unref(files);
+    *dot = '\0';
+    return pm_dump_files_list(directory, stem, (int)pid);
+}
+
+static gboolean check_one_process(const GArray *files, const char *prefix, GError **error)
+{
+    if (files->len == 0)
+        return pm_fail(error, PM_ERROR_NOT_FOUND,
+                       "%s is not a file, and no dump is named %s.PID.*.heap", prefix, prefix);
+    int newest = g_array_index(files, PmDumpFile, files->len - 1).pid;
+    for (guint i = 0; i < files->len; i++)
+        if (g_array_index(files, PmDumpFile, i).pid != newest)
+            return pm_fail(error, PM_ERROR_USAGE,
+                           "the dumps are of several processes; for the latest, give --dumps %s.%d",
+                           prefix, newest);
+    return TRUE;
+}
+
+static gboolean read_many(PmRecaller *recaller, const char *prefix, PmLedger *ledger,
+                          GError **error)
+{
+    g_autofree char *path = g_path_get_dirname(prefix);
+    pm_autofd int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return pm_fail_errno(error, "cannot read %s", path);
+    g_autoptr(GArray) files = list_by_prefix(directory, prefix);
+    if (!check_one_process(files, prefix, error))
+        return FALSE;
+    pm_dump_files_thin(files, PM_MAX_MOMENTS);
+    for (guint i = 0; i < files->len; i++) {
+        pm_progress_step("Reading dumps", i, files->len);
+        const PmDumpFile *file = &g_array_index(files, PmDumpFile, i);
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(PmJemallocDump) dump = pm_dump_file_read(directory, file->name, NULL, &problem);
+        if (!dump || !pm_recaller_add(recaller, dump, file, ledger, &problem))
+            pm_log("passing over %s", problem->message);
+    }
+    pm_progress_clear();
+    return ledger->dumps > 0 || pm_fail(error, PM_ERROR_FAILED, "no dump could be read");
+}
+
+PmLedger *pm_heap_saved_read(const char *path, PmBinaries *binaries, PmPool *pool, GError **error)
+{
+    g_autoptr(PmLedger) ledger = pm_ledger_create();
+    g_autoptr(PmRecaller) recaller = pm_recaller_create(binaries, pool);
+    /* A program's own path makes a natural prefix. */
+    gboolean is_one =
+        g_file_test(path, G_FILE_TEST_EXISTS) &&
+        (g_str_has_suffix(path, ".heap") || !g_file_test(path, G_FILE_TEST_IS_EXECUTABLE));
+    gboolean done = (is_one ? read_one : read_many)(recaller, path, ledger, error);
+    return done ? g_steal_pointer(&ledger) : NULL;
+}

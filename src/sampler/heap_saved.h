@@ -1,0 +1,21 @@
+/* Dumps whose process may have gone. Their binaries are found by the map that each dump ends in. */
+#pragma once
+
+#include "heap/dump_files.h"
+#include "profile/ledger.h"
+#include "symbols/binary.h"
+
+/* Names the dumps of one process from the files that pmprof itself sees at their paths. */
+typedef struct PmRecaller PmRecaller;
+
+/* Both arguments must outlive it. */
+PmRecaller *pm_recaller_create(PmBinaries *binaries, PmPool *pool);
+void pm_recaller_destroy(PmRecaller *recaller);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmRecaller, pm_recaller_destroy)
+
+/* Adds the dump to the ledger. The first must have a map. */
+gboolean pm_recaller_add(PmRecaller *recaller, const PmJemallocDump *dump, const PmDumpFile *file,
+                         PmLedger *ledger, GError **error);
+
+/* Reads one dump, or all those of a prof_prefix, which may end in ".PID" to choose a process. */
+PmLedger *pm_heap_saved_read(const char *path, PmBinaries *binaries, PmPool *pool, GError **error);
