@@ -67,7 +67,7 @@ static gboolean check_core_usage(const PmCommandLine *line, const PmOnceSettings
     static const char *const live_only[] = {
         "duration",   "rate",           "max-overhead",    "db",
         "experiment", "experiment-env", "experiment-file", "experiment-var",
-        "kernel",     "max-pause",      "gdb-from"};
+        "kernel",     "allow-calls",    "max-pause",       "gdb-from"};
     for (gsize i = 0; i < G_N_ELEMENTS(live_only); i++)
         if (pm_command_line_has(line, live_only[i]))
             return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core",

@@ -16,6 +16,7 @@
 #define BYTES_A_SECOND 500e6
 #define ATTACH_TIME (50 * PM_MILLISECOND)
 #define THREAD_TIME PM_MILLISECOND
+#define MAPPING_TIME (120 * PM_MICROSECOND)
 
 enum { KIB = 1024, NOTE_BYTES_A_THREAD = 16 * KIB };
 
@@ -103,6 +104,7 @@ gboolean pm_gdb_dump_estimate(const PmGdbSettings *settings, const PmProcess *pr
         estimate->reserved = 0;
     }
     estimate->pause = ATTACH_TIME + process->stat.threads * THREAD_TIME +
+                      maps->mappings->len * MAPPING_TIME +
                       (gint64)((double)estimate->bytes / BYTES_A_SECOND * PM_SECOND);
     return TRUE;
 }

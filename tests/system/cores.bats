@@ -69,6 +69,8 @@ stacks_and_heap='.captures[0] | {pid, program, stacks: [.threads[] | {tid, exper
     holds ".captures[0] | .signal == {number: 6, name: \"SIGABRT\", tid: $pid, address: null} and
         .time_us == null and .heap.rss_bytes == null and [.threads[].name] == [\"heap\", null, null, null]"
     echo "$output" >saved.json
+    run -0 pmprof-heap stats --core by-kernel --format json
+    [[ $output == *"\"in_use_bytes\": $(jq .heap.in_use_bytes <<<"$expected"),"* ]]
     for format in text folded svg html pprof speedscope pt-pmp; do
         pmprof-once --core by-kernel --engine native --group-by thread --format "$format" | gzip -cdf |
             grep -aq fragment_own_arena
@@ -183,7 +185,7 @@ scrambled|notes are damaged
 gdb.log|not a core file
 $(target heap.c -static)|a program or library
 END
-    for options in "--pid 1" "--duration 1" "--type cpu" "--engine attach" "--db x.db" "-- true"; do
+    for options in "--pid 1" "--duration 1" "--type cpu" "--engine attach" "--db x.db" --allow-calls "-- true"; do
         # shellcheck disable=SC2086 # they are words
         run -2 pmprof-once --core good $options
     done
