@@ -53,7 +53,7 @@ void pm_series_note_growth(PmSeries *series, const PmGrowth *growth)
 /* The mean of each stretch; NaN before the first point and after the last. */
 static double *stretch_means(const GArray *points, gint64 first_us, gint64 last_us, guint width)
 {
-    double *means = g_new(double, width), step = (double)(last_us - first_us) / width;
+    double *means = g_new0(double, width), step = (double)(last_us - first_us) / width;
     for (guint column = 0, next = 0; column < width; column++) {
         double sum = 0, count = 0, end = column + 1 < width ? step * (column + 1) : INFINITY;
         for (; next < points->len; next++, count++) {
@@ -62,7 +62,7 @@ static double *stretch_means(const GArray *points, gint64 first_us, gint64 last_
                 break;
             sum += point->value;
         }
-        gboolean is_between = next > 0 && next < points->len;
+        gboolean is_between = column > 0 && next > 0 && next < points->len;
         means[column] = count > 0 ? sum / count : is_between ? means[column - 1] : NAN;
     }
     return means;

@@ -37,11 +37,11 @@ post_dumps() {
     start "$(target trend.c)" level
     level=$pid
     start "$(target trend.c)" leak
-    pmprof-daemon "${brisk[@]}" --name trend --count 60 --experiment A --label zone=x --upload "$url"
+    pmprof-daemon "${brisk[@]}" --name trend --count 40 --experiment A --label zone=x --upload "$url"
     pmprof-report --heap A -o memory.json
     holds "[.matched, .growing, (.processes[] | .pid, .growing, .labels.zone)] ==
         [2, 1, $pid, true, \"x\", $level, false, \"x\"]" memory.json
-    holds '.processes[0].growth.in_use_bytes.bytes_per_hour / (20480 * 3600e3) | . > 0.9 and . < 1.1' memory.json
+    holds '.processes[0].growth.in_use_bytes.bytes_per_hour / (2048 * 3600e3) | . > 0.9 and . < 1.1' memory.json
     run -0 pmprof-report --heap
     [[ ${lines[0]} == "trend ($pid) on "*" grows steadily, by "*" GiB an hour (heap in use, "* ]]
     [[ ${lines[3]} == "  ▁"*"█ "*"heap in use: grows steadily"* ]]

@@ -1,7 +1,7 @@
-/* trend leak|level: takes 20 KiB for each millisecond of its life, or only for the first 50. */
+/* trend leak|level: takes 2 KiB for each millisecond of its life, or only for the first 50. */
 #include "target.h"
 
-enum { BLOCK = 20 << 10, WARM_UP = 50, MOST = 20000 };
+enum { BLOCK = 2 << 10, WARM_UP = 50, MOST = 200000 };
 
 static void *volatile newest;
 
