@@ -351,6 +351,7 @@ tests_unit_units_SOURCES = \
 	tests/unit/growth.c \
 	tests/unit/heap_diff.c \
 	tests/unit/import.c \
+	tests/unit/ledger.c \
 	tests/unit/main.c \
 	tests/unit/proc.c \
 	tests/unit/samples.c tests/unit/samples.h \

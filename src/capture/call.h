@@ -37,4 +37,5 @@ typedef struct PmCaller PmCaller;
 struct PmCaller {
     /* PM_ERROR_UNAVAILABLE: no thread was safe, or the deadline passed. The error says why. */
     gboolean (*run)(PmCaller *caller, PmCalls *calls, GError **error);
+    gint64 borrowed; /* for how long it has kept threads from their own work, in all */
 };

@@ -76,7 +76,7 @@ static void follow(PmHeapSource *source, const PmHeapProfileSettings *settings, 
     gint64 gap = settings->interval != 0 ? settings->interval
                                          : MIN(settings->duration / USUAL_DUMPS, 10 * PM_SECOND);
     for (gboolean is_last = FALSE;;) {
-        gint64 began = pm_now();
+        gint64 began = pm_now(), paused = pm_heap_source_pause(source);
         g_clear_error(last_problem);
         if ((!pm_heap_source_collect(source, PM_MAX_MOMENTS, ledger, last_problem) &&
              !pm_error_is(*last_problem, PM_ERROR_UNAVAILABLE)) ||
@@ -84,7 +84,7 @@ static void follow(PmHeapSource *source, const PmHeapProfileSettings *settings, 
             break;
         pm_progress_show("Following: %u dump%s. Ctrl-C ends it.", ledger->dumps,
                          pm_plural(ledger->dumps));
-        gint64 cost = pm_heap_source_pause(source);
+        gint64 cost = pm_heap_source_pause(source) - paused;
         struct timespec wait = pm_time_left(MIN(began + MAX(gap, GAP_PER_COST * cost), end));
         is_last = sigtimedwait(&blocked, NULL, &wait) > 0 || pm_now() >= end;
     }

@@ -136,7 +136,7 @@ __attribute__((constructor)) static void begin(void)
                 pthread_setspecific(key, &stop) == 0 && start_thread(&pacer, pace);
 }
 
-/* It never returns: if it were the last thread to, libc would run exit() a second time. */
+/* It never returns: if it were the last thread to, libc would exit a second time. */
 static void *dump_last(void *unused __attribute__((unused)))
 {
     stand_apart();

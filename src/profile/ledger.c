@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { LEAST_SAMPLES = 4 }; /* less than this many is noise */
+
 /* Most stacks have nothing live in most dumps, so a track lists only the others. */
 typedef struct {
     guint moment;
@@ -185,15 +187,19 @@ static guint count_working_moments(const PmLedger *ledger)
 static double rate_of_leaps(const PmLedger *ledger, const PmHolding *levels, guint count)
 {
     enum { LEAST_LEAPS = 3 };
-    const double least_leap = 1.25, last_leap_after = 0.45;
+    /* A dump can catch the old array beside the new one, which is a third too much. */
+    const double least_leap = 1.25, most_fall = 0.6, last_leap_after = 0.45;
     const PmPoint *moments = moments_of(ledger);
     guint leaps = 0, last = 0;
-    for (guint i = 1; i < count; i++) {
-        const PmHolding *before = &levels[i - 1], *now = &levels[i];
-        if (now->bytes < before->bytes)
+    /* Smaller arrays are seen or missed by chance. */
+    while (last < count && levels[last].bytes < LEAST_SAMPLES * (double)ledger->sample_bytes)
+        last++;
+    for (guint i = last + 1; i < count; i++) {
+        const PmHolding *before = &levels[last], *now = &levels[i];
+        if (now->bytes < most_fall * before->bytes)
             return NAN;
-        if (before->bytes > 0 && now->bytes >= least_leap * before->bytes &&
-            now->objects <= before->objects) {
+        if (now->bytes >= least_leap * before->bytes &&
+            now->bytes / now->objects >= least_leap * before->bytes / before->objects) {
             leaps++;
             last = i;
         }
@@ -209,7 +215,6 @@ static double rate_of_leaps(const PmLedger *ledger, const PmHolding *levels, gui
 /* NaN unless it grows steadily. */
 static double growth_rate(const PmLedger *ledger, const PmHolding *levels, guint count)
 {
-    enum { LEAST_SAMPLES = 4 };
     g_autoptr(GArray) points = g_array_sized_new(FALSE, FALSE, sizeof(PmPoint), count);
     for (guint i = 0; i < count; i++)
         g_array_append_val(points, ((PmPoint){moments_of(ledger)[i].time_us, levels[i].bytes}));

@@ -124,7 +124,7 @@ static void write_track(GString *out, const PmLedger *ledger, const PmTrack *tra
         g_string_append_printf(out, "%s in %lu object%s", size_text(track->last.bytes).text,
                                objects, pm_plural(objects));
     else
-        g_string_append(out, "All freed");
+        g_string_append(out, track->fate == PM_FATE_GROWING ? "Freed in the end" : "All freed");
     if (track->peak > track->last.bytes)
         g_string_append_printf(out, ", %s at its peak", size_text(track->peak).text);
     if (track->allocated > track->peak && ledger->min_age == 0)

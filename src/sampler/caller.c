@@ -105,7 +105,9 @@ static gboolean borrow_any(Caller *caller, PmCalls *calls, GError **error)
         const char *objection = find_objection(caller->space, loan, calls);
         if (!objection && !loan->parked.is_ready)
             continue;
+        gint64 began = pm_now();
         PmBorrowResult result = objection ? PM_BORROW_MISSED : pm_borrow(loan, calls, error);
+        caller->base.borrowed += pm_now() - began;
         if (result != PM_BORROW_MISSED)
             return result == PM_BORROW_DONE;
         g_free(last);

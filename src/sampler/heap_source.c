@@ -1,6 +1,5 @@
 #include "sampler/heap_source.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -23,7 +22,6 @@ struct PmHeapSource {
     PmSpace *space;
     PmPool *pool;
     PmCaller *caller; /* NULL if it reads files */
-    gint64 pause;
     char *prefix;
     int directory;
     int inner_pid;
@@ -140,7 +138,7 @@ const char *pm_heap_source_prefix(const PmHeapSource *source)
 
 gint64 pm_heap_source_pause(const PmHeapSource *source)
 {
-    return source->pause;
+    return source->caller ? source->caller->borrowed : 0;
 }
 
 void pm_heap_source_skip(PmHeapSource *source, gint64 time_us)
@@ -231,9 +229,8 @@ gboolean pm_heap_source_collect(PmHeapSource *source, guint most, PmLedger *ledg
         take_files(source, most, ledger);
     if (!source->caller || !is_alive)
         return is_alive;
-    gint64 time_us = g_get_real_time(), began = pm_now();
+    gint64 time_us = g_get_real_time();
     g_autoptr(PmJemallocDump) dump = pm_dump_call(source->caller, source->space, error);
-    source->pause = pm_now() - began;
     if (dump)
         add(source, dump, time_us, FALSE, ledger);
     return dump != NULL;

@@ -19,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmHeapSource, pm_heap_source_close)
 /* The prefix of the files, in the target's root; NULL if it makes calls. */
 const char *pm_heap_source_prefix(const PmHeapSource *source);
 
-/* An upper bound on how long the last call kept a thread from its own work. */
+/* For how long its calls have kept threads from their own work, in all. */
 gint64 pm_heap_source_pause(const PmHeapSource *source);
 
 /* Passes over the files that were written up to that time. */

@@ -29,7 +29,7 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
 typedef struct {
     gint64 since_us;    /* a file that jemalloc wrote before then is of no interest */
     PmCapture *capture; /* the result, with the dump's own time and no threads; or NULL */
-    gint64 pause;       /* at most this long was a thread busy with the call */
+    gint64 pause;       /* for how long a thread was busy with calls */
 } PmDumpRequest;
 
 /*

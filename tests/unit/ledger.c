@@ -1,0 +1,92 @@
+#include "units.h"
+
+#include "codec/jemalloc_dump.h"
+#include "profile/ledger.h"
+
+#include <math.h>
+
+enum { DUMPS = 2000, SAMPLE_BYTES = 1024, SPIKE_AT = 777 };
+
+static PmHolding leak(guint at)
+{
+    return (PmHolding){at + 1, 4096.0 * (at + 1)};
+}
+
+static PmHolding doubling(guint at)
+{
+    return (PmHolding){1, exp2(ceil(log2(4096.0 * (at + 1))))};
+}
+
+static PmHolding warm_up(guint at)
+{
+    return leak(MIN(at, DUMPS * 6 / 10));
+}
+
+static PmHolding sawtooth(guint at)
+{
+    return leak(at % 300);
+}
+
+static PmHolding regrown(guint at)
+{
+    return doubling(at % 1100);
+}
+
+static PmHolding spike(guint at)
+{
+    return at == SPIKE_AT ? (PmHolding){1, 1e9} : (PmHolding){0};
+}
+
+TEST(a_long_run_keeps_its_fates_and_its_peak_in_bounded_memory)
+{
+    static const struct {
+        const char *name;
+        PmHolding (*holding)(guint at);
+        PmFate fate;
+    } cases[] = {{"leak", leak, PM_FATE_GROWING},    {"doubling", doubling, PM_FATE_GROWING},
+                 {"warm_up", warm_up, PM_FATE_HELD}, {"sawtooth", sawtooth, PM_FATE_HELD},
+                 {"regrown", regrown, PM_FATE_HELD}, {"spike", spike, PM_FATE_TEMPORARY}};
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmLedger) ledger = pm_ledger_create();
+    const PmStack *stacks[G_N_ELEMENTS(cases)];
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GPtrArray) frames = g_ptr_array_new();
+        g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &(PmFrame){cases[i].name}));
+        stacks[i] = pm_pool_stack(pool, frames, TRUE);
+    }
+    for (guint at = 0; at < DUMPS; at++) {
+        pm_ledger_begin(ledger, at * G_TIME_SPAN_SECOND, SAMPLE_BYTES, FALSE);
+        for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
+            pm_ledger_add(ledger, stacks[i], cases[i].holding(at), 0);
+    }
+    pm_ledger_finish(ledger, 0);
+    assert_in_range(ledger->moments->len, PM_MAX_MOMENTS / 4, PM_MAX_MOMENTS);
+    assert_int_equal(g_array_index(ledger->moments, PmPoint, pm_ledger_peak(ledger)).time_us,
+                     SPIKE_AT * G_TIME_SPAN_SECOND);
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const PmTrack *track = g_hash_table_lookup(ledger->by_stack, stacks[i]);
+        assert_string_equal(pm_fate_name(track->fate), pm_fate_name(cases[i].fate));
+        assert_true(track->last.bytes == cases[i].holding(DUMPS - 1).bytes);
+    }
+}
+
+TEST(a_jemalloc_dump_that_is_cut_anywhere_has_all_its_stacks_or_no_map)
+{
+    static const char whole[] = "heap_v2/1024\n  t*: 3: 1048608 [0: 0]\n"
+                                "@ 0x10 0x20\n  t*: 2: 32 [0: 0]\n  t0: 2: 32 [0: 0]\n"
+                                "@ 0x30\n  t*: 1: 1048576 [0: 0]\n\nMAPPED_LIBRARIES:\n"
+                                "1000-2000 rw-p 00000000 00:00 0 [stack]\n";
+    guint accepted = 0;
+    for (gssize size = 0; size < (gssize)sizeof whole; size++) {
+        g_autoptr(GString) content = g_string_new_len(whole, size);
+        g_autoptr(PmJemallocDump) dump = pm_jemalloc_dump_parse(content, NULL);
+        if (!dump || !dump->maps)
+            continue;
+        accepted++;
+        assert_int_equal(dump->stacks->len, 2);
+        const PmJemallocStack *stacks = (const PmJemallocStack *)dump->stacks->data;
+        assert_int_equal(lround(stacks[0].bytes), 2064);
+        assert_int_equal(lround(stacks[1].bytes), 1048576);
+    }
+    assert_true(accepted > 0);
+}
