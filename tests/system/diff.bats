@@ -107,7 +107,7 @@ siblings() {
     for side in A:2 B:5; do
         for _ in 1 2 3; do
             start "$(target service.c)" $((10 * ${side#*:}))
-            pmprof-daemon --pid "$pid" --experiment "${side%:*}" "${brisk[@]}" --count 4 --upload "$url"
+            pmprof-daemon --pid "$pid" --experiment "${side%:*}" "${brisk[@]}" --count 16 --upload "$url"
             kill "$pid"
         done
     done
