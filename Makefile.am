@@ -332,6 +332,7 @@ dist_doc_DATA = \
 	docs/files.md \
 	docs/formats.md \
 	docs/heap-profiles.md \
+	docs/heap-statistics.md \
 	docs/memory-over-time.md \
 	docs/performance.md \
 	docs/pictures.md \
@@ -368,6 +369,7 @@ system_tests = \
 	tests/system/aarch64.bats \
 	tests/system/attaching.bats \
 	tests/system/binaries.bats \
+	tests/system/calls.bats \
 	tests/system/census.bats \
 	tests/system/commands.bats \
 	tests/system/containers.bats \

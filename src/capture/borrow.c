@@ -24,7 +24,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PARKING_TIME (2 * PM_MILLISECOND)
+#define FOLLOWING_TIME (20 * PM_MILLISECOND)
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80, INTERRUPT_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8 };
 
@@ -47,6 +47,7 @@ typedef struct {
     gint64 deadline;
     Outcome outcome;
     siginfo_t event;
+    gboolean is_at_entry; /* the thread was caught entering its wait, and not in it */
     PmCalls calls;
     PmDetour detour;
 } Errand;
@@ -81,14 +82,49 @@ static gboolean write_image(const Errand *errand, guint64 end)
                              0) == (ssize_t)size;
 }
 
-/* A busy event loop may have left its wait since it was seen, but is soon back. */
-static gboolean await_parking(const PmLoan *loan)
+static gboolean is_entering(int tid, long number, guint64 *sp)
 {
-    for (gint64 until = pm_now() + PARKING_TIME; pm_now() < until; pm_sleep(PM_MICROSECOND)) {
-        PmParked now;
-        if (pm_parked_read(loan->process, loan->parked.tid, &now) &&
-            pm_parked_is_same(&now, &loan->parked))
+    struct __ptrace_syscall_info info;
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) < 0)
+        return FALSE;
+    *sp = info.stack_pointer;
+    return info.op == PTRACE_SYSCALL_INFO_ENTRY && (long)info.entry.nr == number;
+}
+
+/* Takes the stopped thread's registers, and tells whether it is at the wait that was studied. */
+static gboolean is_in_place(Errand *errand)
+{
+    const PmLoan *loan = errand->loan;
+    PmKernelRegisters *kernel = &errand->detour.registers;
+    PmParked found = {errand->tid};
+    long result;
+    if (!move_registers(PTRACE_GETREGSET, errand->tid, kernel))
+        return FALSE;
+    pm_arch_from_kernel(kernel, &found.registers);
+    pm_arch_syscall(kernel, &found.syscall, &result);
+    guint64 sp = found.registers.value[pm_arch.sp];
+    return pm_parked_is_same(&found, &loan->parked) &&
+           (loan->stack_end == 0 || pm_arch_thread_pointer(kernel) - sp < loan->stack_end - sp);
+}
+
+/* A busy event loop has left its wait since it was seen there, but will soon enter it again. */
+static gboolean follow_to_wait(Errand *errand)
+{
+    gint64 deadline = errand->deadline;
+    errand->deadline = pm_now() + FOLLOWING_TIME;
+    guint64 sp;
+    while (pm_now() < errand->deadline && ptrace(PTRACE_SYSCALL, errand->tid, NULL, NULL) == 0) {
+        if (await_stop(errand) != SYSCALL_STOP) {
+            /* A signal that the program ignores interrupts a wait only because of the tracer. */
+            pm_stop_inspect(&errand->event, FALSE, &(PmStopState){0});
+            return FALSE;
+        }
+        if (is_entering(errand->tid, errand->loan->parked.syscall, &sp) && is_in_place(errand)) {
+            pm_arch_set_syscall_result(&errand->detour.registers, -ERESTARTNOHAND);
+            errand->is_at_entry = TRUE;
+            errand->deadline = deadline;
             return TRUE;
+        }
     }
     return FALSE;
 }
@@ -96,22 +132,19 @@ static gboolean await_parking(const PmLoan *loan)
 static gboolean stop_in_place(Errand *errand)
 {
     const PmLoan *loan = errand->loan;
+    PmParked now;
+    pm_parked_read(loan->process, errand->tid, &now);
+    if (now.syscall >= 0 && !pm_parked_is_same(&now, &loan->parked))
+        return FALSE;
     /* Without that option, a tracer that dies at a system call's stop leaves a SIGTRAP behind. */
-    if (!await_parking(loan) || ptrace(PTRACE_SEIZE, errand->tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
+    if (ptrace(PTRACE_SEIZE, errand->tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
         return FALSE;
     ptrace(PTRACE_INTERRUPT, errand->tid, NULL, NULL);
     int stop = await_stop(errand);
     PmStopState state;
-    if (!pm_stop_inspect(&errand->event, FALSE, &state) || stop != INTERRUPT_STOP ||
-        !state.was_waiting ||
-        !move_registers(PTRACE_GETREGSET, errand->tid, &errand->detour.registers))
+    if (!pm_stop_inspect(&errand->event, FALSE, &state) || stop != INTERRUPT_STOP)
         return FALSE;
-    PmParked found = {errand->tid, .registers = state.registers};
-    long result;
-    pm_arch_syscall(&errand->detour.registers, &found.syscall, &result);
-    guint64 sp = state.registers.value[pm_arch.sp];
-    return pm_parked_is_same(&found, &loan->parked) &&
-           (loan->stack_end == 0 || state.thread_pointer - sp < loan->stack_end - sp);
+    return state.was_waiting ? is_in_place(errand) : follow_to_wait(errand);
 }
 
 static gboolean check_protections(Errand *errand)
@@ -143,10 +176,10 @@ static gboolean save_state(Errand *errand)
     return TRUE;
 }
 
-static gboolean enter(Errand *errand, guint64 frame)
+static gboolean enter(Errand *errand, guint64 frame, gboolean is_at_entry)
 {
     PmKernelRegisters kernel;
-    pm_detour_enter(&errand->detour, frame, &kernel);
+    pm_detour_enter(&errand->detour, frame, is_at_entry, &kernel);
     return move_registers(PTRACE_SETREGSET, errand->tid, &kernel);
 }
 
@@ -155,15 +188,6 @@ static gboolean is_fault(int tid, int stop)
     siginfo_t signal;
     return (stop == SIGSEGV || stop == SIGBUS || stop == SIGILL || stop == SIGFPE) &&
            ptrace(PTRACE_GETSIGINFO, tid, NULL, &signal) == 0 && signal.si_code > 0;
-}
-
-static gboolean is_entering_sigreturn(int tid, guint64 *frame)
-{
-    struct __ptrace_syscall_info info;
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) < 0)
-        return FALSE;
-    *frame = info.stack_pointer;
-    return info.op == PTRACE_SYSCALL_INFO_ENTRY && info.entry.nr == SYS_rt_sigreturn;
 }
 
 /* Lets the thread run until it is about to return through a frame from `lowest` up. */
@@ -175,12 +199,12 @@ static gboolean run_to_frame(Errand *errand, guint64 lowest)
         int stop = await_stop(errand);
         guint64 frame;
         if (stop == SYSCALL_STOP) {
-            if (is_entering_sigreturn(errand->tid, &frame) && frame >= lowest)
+            if (is_entering(errand->tid, SYS_rt_sigreturn, &frame) && frame >= lowest)
                 return TRUE;
         } else if (errand->outcome != FAULTED && is_fault(errand->tid, stop)) {
             /* The function is abandoned, and the signal dropped. */
             errand->outcome = FAULTED;
-            enter(errand, errand->detour.mending);
+            enter(errand, errand->detour.mending, FALSE);
         } else if (stop != INTERRUPT_STOP) {
             return FALSE;
         }
@@ -208,7 +232,7 @@ static gboolean set_out(Errand *errand)
         return end_with(errand, MISSED);
     /* The first frame sets this mask too, but a handler could run before that. */
     guint64 mask = PM_DETOUR_MASK;
-    if (!enter(errand, detour->base) ||
+    if (!enter(errand, detour->base, errand->is_at_entry) ||
         ptrace(PTRACE_SETSIGMASK, errand->tid, sizeof mask, &mask) != 0 ||
         !finish_call(errand, &call))
         return FALSE;
@@ -224,13 +248,9 @@ static gboolean set_out(Errand *errand)
 static gboolean make_call(Errand *errand, PmCall *call)
 {
     PmDetour *detour = &errand->detour;
-    PmKernelRegisters kernel;
     pm_detour_plan(detour, call);
-    if (!write_image(errand, detour->data) ||
-        !move_registers(PTRACE_GETREGSET, errand->tid, &kernel))
-        return FALSE;
-    pm_detour_redirect(detour->base, &kernel);
-    return move_registers(PTRACE_SETREGSET, errand->tid, &kernel) && finish_call(errand, call);
+    return write_image(errand, detour->data) && enter(errand, detour->base, TRUE) &&
+           finish_call(errand, call);
 }
 
 /*

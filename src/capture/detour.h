@@ -61,11 +61,12 @@ gboolean pm_detour_prepare(PmDetour *detour, int tid, gsize data_size);
 /* Writes the frames for a call into the image. They end before `data`. */
 void pm_detour_plan(PmDetour *detour, const PmCall *call);
 
-/* Registers with which the thread starts at the frame at `base`, or at `mending`. */
-void pm_detour_enter(const PmDetour *detour, guint64 frame, PmKernelRegisters *registers);
-
-/* Makes a thread that is entering rt_sigreturn take another frame. */
-void pm_detour_redirect(guint64 frame, PmKernelRegisters *registers);
+/*
+ * Registers with which the thread starts at the frame at `base`, or at `mending`. `is_at_entry`
+ * tells the stop at the entry to a system call, which is then not made, from a signal's.
+ */
+void pm_detour_enter(const PmDetour *detour, guint64 frame, gboolean is_at_entry,
+                     PmKernelRegisters *registers);
 
 /* The function's result, while the thread enters rt_sigreturn with the frame at `mending`. */
 int pm_detour_result(const PmDetour *detour, const PmKernelRegisters *registers);

@@ -29,12 +29,8 @@ void pm_detour_plan(PmDetour *detour, const PmCall *call)
     g_assert_not_reached();
 }
 
-void pm_detour_enter(const PmDetour *detour, guint64 frame, PmKernelRegisters *registers)
-{
-    g_assert_not_reached();
-}
-
-void pm_detour_redirect(guint64 frame, PmKernelRegisters *registers)
+void pm_detour_enter(const PmDetour *detour, guint64 frame, gboolean is_at_entry,
+                     PmKernelRegisters *registers)
 {
     g_assert_not_reached();
 }

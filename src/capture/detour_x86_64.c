@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/ucontext.h>
 #include <sys/uio.h>
 #include <sys/user.h>
@@ -207,17 +208,14 @@ void pm_detour_plan(PmDetour *detour, const PmCall *call)
     memcpy(detour->image, &frames, sizeof frames);
 }
 
-void pm_detour_enter(const PmDetour *detour, guint64 frame, PmKernelRegisters *registers)
+void pm_detour_enter(const PmDetour *detour, guint64 frame, gboolean is_at_entry,
+                     PmKernelRegisters *registers)
 {
     *registers = detour->registers;
     registers->word[AT(rip)] = detour->code.sigreturn;
     registers->word[AT(rsp)] = frame;
-    registers->word[AT(orig_rax)] = G_MAXUINT64; /* so that the kernel restarts nothing */
-}
-
-void pm_detour_redirect(guint64 frame, PmKernelRegisters *registers)
-{
-    registers->word[AT(rsp)] = frame;
+    /* A seccomp filter would see -1 at an entry. Elsewhere it keeps the kernel from a restart. */
+    registers->word[AT(orig_rax)] = is_at_entry ? SYS_rt_sigreturn : G_MAXUINT64;
 }
 
 int pm_detour_result(const PmDetour *detour, const PmKernelRegisters *registers)

@@ -12,9 +12,6 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-/* Results that the kernel turns into a restart or into EINTR before a program sees them. */
-enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
-
 /* A thread on another CPU stops within microseconds; waking from a wait would take longer. */
 #define SPIN_TIME (100 * PM_MICROSECOND)
 

@@ -6,6 +6,9 @@
 
 #include <signal.h>
 
+/* Results that the kernel turns into a restart or into EINTR before a program sees them. */
+enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+
 typedef struct {
     int tid;
     int task_dir;          /* /proc/PID/task */

@@ -86,6 +86,7 @@ static void check_waits(long timeout)
         must(result == 0 || result == -EINTR, "a spoilt result");
         needless += result == -EINTR && handled == handled_before && !is_ending;
         timeouts += result == 0;
+        burn(timeout == 1 ? 1000000 : 0);
         stack_t stack;
         sigaltstack(NULL, &stack);
         sigprocmask(SIG_BLOCK, NULL, &now);
@@ -103,7 +104,13 @@ static void endless(void)
 
 static void ticking(void)
 {
-    check_waits(20);
+    check_waits(60);
+}
+
+/* It sleeps so briefly that it is mostly caught on its way into the wait. */
+static void hurried(void)
+{
+    check_waits(1);
 }
 
 static void rest(void)
@@ -153,12 +160,14 @@ static void handler(void)
 
 static void fiber(void)
 {
+#ifdef __GLIBC__
     char stack[1 << 14];
     ucontext_t context;
     getcontext(&context);
     context.uc_stack = (stack_t){stack, 0, sizeof stack};
     makecontext(&context, rest, 0);
     setcontext(&context);
+#endif
 }
 
 static void *rest_as_thread(void *unused)
@@ -190,7 +199,7 @@ static void roomy(void)
 /* The filter that kills is not the newest. */
 static void deadly(void)
 {
-    filter_syscall(SYS_access, SECCOMP_RET_KILL_PROCESS);
+    filter_syscall(SYS_access, SECCOMP_RET_KILL);
     filter_syscall(SYS_reboot, SECCOMP_RET_ERRNO | EPERM);
     rest();
 }
@@ -203,9 +212,18 @@ static void filtered(void)
 
 int main(int argc, char **argv)
 {
-    static const Mode modes[] = {{"endless", endless}, {"ticking", ticking},   {"masked", masked},
-                                 {"patient", patient}, {"locked", locked},     {"handler", handler},
-                                 {"fiber", fiber},     {"cramped", cramped},   {"roomy", roomy},
-                                 {"deadly", deadly},   {"filtered", filtered}, {0}};
+    static const Mode modes[] = {{"endless", endless},
+                                 {"ticking", ticking},
+                                 {"hurried", hurried},
+                                 {"masked", masked},
+                                 {"patient", patient},
+                                 {"locked", locked},
+                                 {"handler", handler},
+                                 {"fiber", fiber},
+                                 {"cramped", cramped},
+                                 {"roomy", roomy},
+                                 {"deadly", deadly},
+                                 {"filtered", filtered},
+                                 {0}};
     return run_mode(modes, argc, argv);
 }
