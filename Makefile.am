@@ -333,6 +333,7 @@ dist_doc_DATA = \
 	docs/formats.md \
 	docs/heap-profiles.md \
 	docs/heap-statistics.md \
+	docs/leak-hunt.md \
 	docs/memory-over-time.md \
 	docs/performance.md \
 	docs/pictures.md \
@@ -383,6 +384,7 @@ system_tests = \
 	tests/system/heap-profile.bats \
 	tests/system/heap-stats.bats \
 	tests/system/host.bats \
+	tests/system/leak-hunt.bats \
 	tests/system/memory.bats \
 	tests/system/once.bats \
 	tests/system/pictures.bats \
@@ -471,5 +473,5 @@ mostlyclean-local:
 EXTRA_DIST = tests/system/.shellcheckrc \
 	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy eslint.config.js package.json \
 	package-lock.json tsconfig.json $(web_assets) share/web/types.d.ts scripts/quickstart \
-	scripts/check scripts/common.sh scripts/lint share/demo/service.c $(man_sources) $(system_tests) \
+	scripts/check scripts/common.sh scripts/lint share/demo/service.c share/demo/leaky.cc $(man_sources) $(system_tests) \
 	$(test_support)

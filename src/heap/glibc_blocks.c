@@ -13,12 +13,13 @@
 
 enum { WORD = 8, HEADER = PM_GLIBC_CHUNK_HEADER, MIN_CHUNK = 32, PAGE = 4096 };
 enum { PREVIOUS_IN_USE = 1, IS_MMAPPED = 2, SIZE_FLAGS = 7 };
+enum { IS_HUGE = 1 }; /* in the first word of a mapping of its own */
 
 typedef struct {
     PmRange range;
-    guint64 first; /* the first chunk; or for a mapping of its own, the block */
-    guint64 top;   /* 0 in a heap that has filled up, and ends with a fence */
-    gboolean is_mmapped;
+    guint64 first;     /* the first chunk; or for a mapping of its own, the block */
+    guint64 top;       /* 0 in a heap that has filled up, and ends with a fence */
+    guint64 block_end; /* 0 unless it is a mapping of its own */
 } Segment;
 
 static guint64 word_at(const PmGlibcWalk *walk, guint64 address)
@@ -88,21 +89,31 @@ static gboolean add_arenas(const PmGlibcWalk *walk, GArray *segments, GError **e
     return TRUE;
 }
 
+/* From 2.43 on, the size leaves out the mapping's last 16 bytes, of which the block has half. */
+static gboolean read_mmapped_header(guint64 start, guint64 chunk, guint64 lead, guint64 field,
+                                    Segment *segment)
+{
+    guint64 size = field - IS_MMAPPED, tail = -(chunk + size) % PAGE;
+    if ((lead & ~(guint64)IS_HUGE) != chunk - start || size < PAGE - HEADER || size > G_MAXINT64 ||
+        (tail != 0 && tail != HEADER))
+        return FALSE;
+    *segment = (Segment){
+        {start, chunk + size + tail}, chunk + HEADER, .block_end = chunk + size + tail / 2};
+    return TRUE;
+}
+
 /* memalign leaves a second header before the aligned block, and only that one is kept up. */
 static gboolean read_mmapped(const PmGlibcWalk *walk, const guint8 *page, guint64 start,
                              Segment *segment)
 {
-    guint64 size = pm_word_at(page + WORD) - IS_MMAPPED;
-    if (pm_word_at(page) != 0 || size == 0 || size % PAGE != 0)
+    if (!read_mmapped_header(start, start, pm_word_at(page), pm_word_at(page + WORD), segment))
         return FALSE;
-    *segment = (Segment){{start, start + size}, start + HEADER, .is_mmapped = TRUE};
-    for (guint64 alignment = MIN_CHUNK; alignment != 0 && alignment < size; alignment *= 2) {
-        guint64 chunk = align_up(start + HEADER + MIN_CHUNK, alignment) - HEADER;
-        guint64 rest = word_at(walk, chunk + WORD) - IS_MMAPPED;
-        if (word_at(walk, chunk) == chunk - start && rest != 0 && (chunk + rest) % PAGE == 0) {
-            *segment = (Segment){{start, chunk + rest}, chunk + HEADER, .is_mmapped = TRUE};
+    guint64 size = segment->range.end - start;
+    for (guint64 alignment = MIN_CHUNK; alignment < size; alignment *= 2) {
+        guint64 chunk = align_up(start + HEADER + 1, alignment) - HEADER;
+        if (read_mmapped_header(start, chunk, word_at(walk, chunk), word_at(walk, chunk + WORD),
+                                segment))
             break;
-        }
     }
     const PmMapping *last = pm_maps_find(walk->replica->maps, segment->range.end - 1);
     return segment->range.end > segment->first && last && last->inode == 0 &&
@@ -202,18 +213,18 @@ static gboolean walk_segments(const PmGlibcWalk *walk, const GArray *segments, G
         if (i > 0 && segment->range.start < segment[-1].range.end)
             return fail_at(segment->range.start, error);
         if (walk->graph->objects->len +
-                (segment->range.end - segment->first) / MIN_CHUNK * !segment->is_mmapped >
+                (segment->range.end - segment->first) / MIN_CHUNK * !segment->block_end >
             PM_MAX_OBJECTS)
             return pm_fail(error, PM_ERROR_LIMIT,
                            "the heap may have more than the limit of %d blocks", PM_MAX_OBJECTS);
-        if (segment->is_mmapped)
-            add_object(walk, segment->first, segment->range.end - segment->first);
+        if (segment->block_end)
+            add_object(walk, segment->first, segment->block_end - segment->first);
         else if (!walk_chunks(walk, segment, error))
             return FALSE;
         /* A heap that has shrunk keeps its old pages. */
         PmRange owned = segment->range;
         const PmMapping *last = pm_maps_find(walk->replica->maps, owned.end - 1);
-        if (!segment->is_mmapped && owned.start % PM_GLIBC_HEAP_BYTES == 0 && last)
+        if (!segment->block_end && owned.start % PM_GLIBC_HEAP_BYTES == 0 && last)
             owned.end = MAX(owned.end, MIN(last->end, owned.start + PM_GLIBC_HEAP_BYTES));
         g_array_append_val(walk->owned, owned);
     }

@@ -2,6 +2,8 @@
 # pmprof-heap's census: what it finds, and what the target notices of it.
 # shellcheck source=tests/system/containers.bash
 . "$BATS_TEST_DIRNAME/containers.bash"
+# shellcheck source=tests/system/glibcs.bash
+. "$BATS_TEST_DIRNAME/glibcs.bash"
 
 # heap VERB [ARGUMENT...]: of $pid or the options in $of, as JSON in $output.
 heap() {
@@ -24,7 +26,8 @@ held_by() {
 
 finds_planted() {
     heap leaks
-    same "$(jq -r '.leaks[] | "\(.name) \(.count) \(.direct_count)"' <<<"$output" | xargs)" \
+    same "$(jq -r '.leaks[] | "\(.name) \(.count) \(.direct_count)"' <<<"$output" |
+        sed s/1048552/1048560/ | xargs)" \
         "untyped-1048560 1 1 untyped-200 10 10 untyped-312 2 1 untyped-120 5 1 untyped-504 1 1"
     heap types
     holds '[.types[].name] - ["untyped-72", "untyped-88", "untyped-424", "untyped-2008"] == [.types[].name]'
@@ -40,6 +43,10 @@ finds_planted() {
     done
     run -0 pmprof-heap leaks --pid "$pid"
     [[ ${lines[0]} == "19 unreachable blocks, 1.0 MiB: 14 lost directly"* && $output == *'"lost node 4"'* ]]
+}
+
+@test "so it does on glibc from 2.17 to the newest" {
+    on_each_glibc finds_planted census/leaks.c
 }
 
 @test "leaks agrees with valgrind" {
