@@ -158,12 +158,14 @@ libpmprof_a_SOURCES = \
 	src/heap/roots.c src/heap/roots.h \
 	src/heap/tally.c src/heap/tally.h \
 	src/heap/tcmalloc.c src/heap/tcmalloc.h \
+	src/store/backend.h \
 	src/store/db.c src/store/db.h \
 	src/store/loader.c src/store/loader.h \
 	src/store/migrate.c src/store/migrate.h \
 	src/store/prune.c src/store/prune.h \
 	src/store/query.c src/store/query.h \
 	src/store/spool.c src/store/spool.h \
+	src/store/sqlite_backend.c \
 	src/store/store.c src/store/store.h \
 	src/store/write.c src/store/write.h \
 	src/render/capture_text.c src/render/capture_text.h \

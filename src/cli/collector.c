@@ -42,11 +42,12 @@ static gboolean serve(const Settings *settings, GError **error)
         return FALSE;
     g_autofree char *url = listener.url;
     g_autofree char *db = pm_store_path(settings->db);
-    g_autoptr(PmApi) api = pm_api_open(db, error);
+    g_autoptr(PmBackend) backend = pm_backend_open_sqlite(db, error);
+    g_autoptr(PmApi) api = backend ? pm_api_open(backend) : NULL;
     PmServer *server = api ? pm_server_start(listener.fd, api, error) : NULL;
     if (!server)
         return FALSE;
-    pm_log("listening on %s with the store %s", url, db);
+    pm_log("listening on %s with the store %s", url, backend->place);
     if (!listener.is_loopback)
         pm_log("anyone who can reach that address can read and add profiles");
     while (sigwaitinfo(&enders, NULL) < 0)

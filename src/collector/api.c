@@ -5,32 +5,22 @@
 #include "codec/answers.h"
 #include "codec/batch.h"
 #include "codec/history_json.h"
-#include "store/query.h"
-#include "store/write.h"
-
-/* Queries open the store for themselves, so that they never hold up an upload. */
 struct PmApi {
-    char *db;
+    PmBackend *backend;
     GMutex lock;
-    PmStore *writer;
 };
 
-PmApi *pm_api_open(const char *db, GError **error)
+PmApi *pm_api_open(PmBackend *backend)
 {
-    PmStore *writer = pm_store_open(db, PM_STORE_WRITE, error);
-    if (!writer)
-        return NULL;
-    PmApi *api = g_new(PmApi, 1);
-    *api = (PmApi){.db = g_strdup(db), .writer = writer};
+    PmApi *api = g_new0(PmApi, 1);
+    api->backend = backend;
     g_mutex_init(&api->lock);
     return api;
 }
 
 void pm_api_close(PmApi *api)
 {
-    pm_store_close(api->writer);
     g_mutex_clear(&api->lock);
-    g_free(api->db);
     g_free(api);
 }
 
@@ -42,12 +32,14 @@ static json_t *post_batch(PmApi *api, const PmRequest *request, GError **error)
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(json_t) document = pm_json_parse(request->body->str, request->body->len, error);
     g_autoptr(GPtrArray) captures = document ? pm_batch_decode(document, pool, &id, error) : NULL;
-    guint added;
-    if (!captures || !pm_store_add(api->writer, captures, &added, error))
+    PmIntake intake = {captures};
+    g_autoptr(GPtrArray) intakes = g_ptr_array_new();
+    g_ptr_array_add(intakes, &intake);
+    if (!captures || !api->backend->add(api->backend, intakes, error))
         return NULL;
     g_autofree char *id_text = pm_id_format(id);
-    return json_pack("{si ss si si}", "version", 1, "id", id_text, "added", added, "repeated",
-                     captures->len - added);
+    return json_pack("{si ss si si}", "version", 1, "id", id_text, "added", intake.added,
+                     "repeated", captures->len - intake.added);
 }
 
 static json_t *get_profile(PmApi *api, const PmRequest *request, GError **error)
@@ -61,10 +53,9 @@ static json_t *get_profile(PmApi *api, const PmRequest *request, GError **error)
         return NULL;
     g_autoptr(PmSelector) selector =
         pm_selector_parse(g_hash_table_lookup(request->arguments, "select"), error);
-    g_autoptr(PmStore) store = selector ? pm_store_open(api->db, PM_STORE_READ, error) : NULL;
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile =
-        store ? pm_store_profile(store, selector, &query, pool, error) : NULL;
+        selector ? api->backend->profile(api->backend, selector, &query, pool, error) : NULL;
     return profile ? pm_profile_encode(profile) : NULL;
 }
 
@@ -78,34 +69,46 @@ static json_t *get_memory(PmApi *api, const PmRequest *request, GError **error)
     }
     g_autoptr(PmSelector) selector =
         pm_selector_parse(g_hash_table_lookup(request->arguments, "select"), error);
-    g_autoptr(PmStore) store = selector ? pm_store_open(api->db, PM_STORE_READ, error) : NULL;
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmHistory) history =
-        store ? pm_store_history(store, selector, (guint)top, pool, error) : NULL;
+        selector ? api->backend->history(api->backend, selector, (guint)top, pool, error) : NULL;
     return history ? pm_history_encode(history) : NULL;
+}
+
+static gboolean parse_range(const PmRequest *request, PmTimeRange *range, GError **error)
+{
+    const char *since = g_hash_table_lookup(request->arguments, "since");
+    const char *until = g_hash_table_lookup(request->arguments, "until");
+    *range = (PmTimeRange){0};
+    return (!since || pm_time_parse(since, &range->since_us, error)) &&
+           (!until || pm_time_parse(until, &range->until_us, error));
 }
 
 static json_t *get_experiments(PmApi *api, const PmRequest *request, GError **error)
 {
-    const char *since = g_hash_table_lookup(request->arguments, "since");
-    const char *until = g_hash_table_lookup(request->arguments, "until");
-    PmTimeRange range = {0};
-    if ((since && !pm_time_parse(since, &range.since_us, error)) ||
-        (until && !pm_time_parse(until, &range.until_us, error)))
-        return NULL;
-    g_autoptr(PmStore) store = pm_store_open(api->db, PM_STORE_READ, error);
+    PmTimeRange range;
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(GArray) summaries = store ? pm_store_experiments(store, &range, pool, error) : NULL;
+    g_autoptr(GArray) summaries = parse_range(request, &range, error)
+                                      ? api->backend->experiments(api->backend, &range, pool, error)
+                                      : NULL;
     return summaries ? pm_summaries_encode(summaries) : NULL;
+}
+
+static json_t *get_labels(PmApi *api, const PmRequest *request, GError **error)
+{
+    PmTimeRange range;
+    json_t *labels = parse_range(request, &range, error)
+                         ? api->backend->labels(api->backend, &range, error)
+                         : NULL;
+    return labels ? json_pack("{si so}", "version", 1, "labels", labels) : NULL;
 }
 
 const PmRoute *pm_api_route(const char *path)
 {
     static const PmRoute routes[] = {
-        {"POST", "/v1/batches", post_batch},
-        {"GET", "/v1/profile", get_profile},
-        {"GET", "/v1/memory", get_memory},
-        {"GET", "/v1/experiments", get_experiments},
+        {"POST", "/v1/batches", post_batch}, {"GET", "/v1/profile", get_profile},
+        {"GET", "/v1/memory", get_memory},   {"GET", "/v1/experiments", get_experiments},
+        {"GET", "/v1/labels", get_labels},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(routes); i++)
         if (g_str_equal(path, routes[i].path))

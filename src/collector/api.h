@@ -3,9 +3,12 @@
 
 #include "base/json.h"
 
+#include "store/backend.h"
+
 typedef struct PmApi PmApi;
 
-PmApi *pm_api_open(const char *db, GError **error);
+/* The backend must outlive it. */
+PmApi *pm_api_open(PmBackend *backend);
 void pm_api_close(PmApi *api);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmApi, pm_api_close)
 

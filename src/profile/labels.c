@@ -55,3 +55,11 @@ gboolean pm_labels_check(json_t *labels, GError **error)
             return FALSE;
     return TRUE;
 }
+
+void pm_labels_list(json_t *lists, const char *key, const char *value, guint most)
+{
+    if (!json_object_get(lists, key))
+        json_object_set_new(lists, key, json_array());
+    if (json_array_size(json_object_get(lists, key)) < most)
+        json_array_append_new(json_object_get(lists, key), json_string(value));
+}

@@ -15,3 +15,6 @@ void pm_labels_set(json_t *labels, const char *key, const char *value);
 gboolean pm_labels_assign(json_t *labels, const char *assignment, GError **error);
 
 gboolean pm_labels_check(json_t *labels, GError **error);
+
+/* Adds a value to the key's array in `lists`, unless that has `most` already. */
+void pm_labels_list(json_t *lists, const char *key, const char *value, guint most);

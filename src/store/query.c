@@ -1,6 +1,7 @@
 #include "store/query.h"
 
 #include "profile/experiments.h"
+#include "profile/labels.h"
 #include "store/db.h"
 #include "store/loader.h"
 
@@ -111,4 +112,18 @@ GArray *pm_store_experiments(PmStore *store, const PmTimeRange *range, PmPool *p
         g_array_append_val(summaries, summary);
     }
     return pm_db_end(store, error) ? g_steal_pointer(&summaries) : NULL;
+}
+
+json_t *pm_store_labels(PmStore *store, const PmTimeRange *range, guint most, GError **error)
+{
+    g_autoptr(json_t) labels = json_object();
+    sqlite3_stmt *query = pm_db_query(
+        store,
+        "SELECT DISTINCT label.key, label.value FROM processes p, json_each(p.labels) label"
+        " WHERE label.key <> 'pid' AND EXISTS (SELECT 1 FROM captures WHERE process = p.id"
+        " AND time_us >= ? AND time_us < ?) ORDER BY 1, 2",
+        "ii", range->since_us, range->until_us != 0 ? range->until_us : G_MAXINT64);
+    while (pm_db_next(store, query))
+        pm_labels_list(labels, pm_db_text(query, 0), pm_db_text(query, 1), most);
+    return pm_db_end(store, error) ? g_steal_pointer(&labels) : NULL;
 }

@@ -17,3 +17,6 @@ PmHistory *pm_store_history(PmStore *store, const PmSelector *selector, guint to
 /* PmExperimentSummary, by ID. */
 GArray *pm_store_experiments(PmStore *store, const PmTimeRange *range, PmPool *pool,
                              GError **error);
+
+/* As PmBackend's `labels`, with `most` values for a key. */
+json_t *pm_store_labels(PmStore *store, const PmTimeRange *range, guint most, GError **error);

@@ -1,0 +1,47 @@
+/* Where a collector keeps its data: SQLite or ClickHouse. Both give the same answers. */
+#pragma once
+
+#include "profile/history.h"
+#include "profile/selector.h"
+
+/* One upload. */
+typedef struct {
+    const GPtrArray *captures; /* PmCapture, from one pool, which other uploads need not share */
+    guint added;               /* set to how many of them were new */
+} PmIntake;
+
+/* The most values of one label that are listed. */
+enum { PM_MAX_LISTED_VALUES = 200 };
+
+/* `add` and `prune` are for one thread at a time. Any thread may call the others meanwhile. */
+typedef struct PmBackend PmBackend;
+struct PmBackend {
+    char *place; /* for messages */
+    /* Takes a list of PmIntake. After a failure, some may be stored, and all can be given again. */
+    gboolean (*add)(PmBackend *backend, const GPtrArray *intakes, GError **error);
+    /* Drops captures older than `retention`. It may let them stay a little longer. */
+    gboolean (*prune)(PmBackend *backend, gint64 retention, gint64 now_us, GError **error);
+    /* Whether it can be reached now. It is quick. */
+    gboolean (*check)(PmBackend *backend, GError **error);
+    /* As in query.h. */
+    PmProfile *(*profile)(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
+                          PmPool *pool, GError **error);
+    PmHistory *(*history)(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
+                          GError **error);
+    GArray *(*experiments)(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
+                           GError **error);
+    /*
+     * The labels, but for `pid`, of the processes that have a capture in the range: an object that
+     * has for each key its first values in the order of their bytes.
+     */
+    json_t *(*labels)(PmBackend *backend, const PmTimeRange *range, GError **error);
+    void (*close)(PmBackend *backend);
+};
+
+static inline void pm_backend_close(PmBackend *backend)
+{
+    backend->close(backend);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmBackend, pm_backend_close)
+
+PmBackend *pm_backend_open_sqlite(const char *path, GError **error);

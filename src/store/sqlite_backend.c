@@ -1,0 +1,79 @@
+/* Queries open the store for themselves, so that they never hold up an upload. */
+#include "store/backend.h"
+#include "store/prune.h"
+#include "store/query.h"
+#include "store/write.h"
+
+typedef struct {
+    PmBackend backend;
+    PmStore *writer;
+} Sqlite;
+
+static gboolean add(PmBackend *backend, const GPtrArray *intakes, GError **error)
+{
+    for (guint i = 0; i < intakes->len; i++) {
+        PmIntake *intake = intakes->pdata[i];
+        if (!pm_store_add(((Sqlite *)backend)->writer, intake->captures, &intake->added, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean prune(PmBackend *backend, gint64 retention, gint64 now_us, GError **error)
+{
+    PmLosses losses;
+    return pm_store_prune(((Sqlite *)backend)->writer, &(PmStoreBounds){retention, G_MAXINT64},
+                          now_us, &losses, error);
+}
+
+static gboolean check(PmBackend *backend, GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(backend->place, PM_STORE_READ, error);
+    return store != NULL;
+}
+
+static PmProfile *profile(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
+                          PmPool *pool, GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(backend->place, PM_STORE_READ, error);
+    return store ? pm_store_profile(store, selector, query, pool, error) : NULL;
+}
+
+static PmHistory *history(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
+                          GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(backend->place, PM_STORE_READ, error);
+    return store ? pm_store_history(store, selector, top, pool, error) : NULL;
+}
+
+static GArray *experiments(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
+                           GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(backend->place, PM_STORE_READ, error);
+    return store ? pm_store_experiments(store, range, pool, error) : NULL;
+}
+
+static json_t *labels(PmBackend *backend, const PmTimeRange *range, GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(backend->place, PM_STORE_READ, error);
+    return store ? pm_store_labels(store, range, PM_MAX_LISTED_VALUES, error) : NULL;
+}
+
+static void close_backend(PmBackend *backend)
+{
+    pm_store_close(((Sqlite *)backend)->writer);
+    g_free(backend->place);
+    g_free(backend);
+}
+
+PmBackend *pm_backend_open_sqlite(const char *path, GError **error)
+{
+    PmStore *writer = pm_store_open(path, PM_STORE_WRITE, error);
+    if (!writer)
+        return NULL;
+    Sqlite *sqlite = g_new(Sqlite, 1);
+    *sqlite = (Sqlite){
+        {g_strdup(path), add, prune, check, profile, history, experiments, labels, close_backend},
+        writer};
+    return &sqlite->backend;
+}
