@@ -314,8 +314,8 @@ static void explain(const Errand *errand, GError **error)
     static const char *const reasons[] = {
         [LOST] = "the call was cut short, as by a signal that stops the process",
         [FILTERED] = "its seccomp filter might kill it for a call",
-        [FILTER_UNREADABLE] = "it has a seccomp filter that pmprof cannot read; that takes "
-                              "CAP_SYS_ADMIN, and no filter on pmprof itself",
+        [FILTER_UNREADABLE] =
+            "pmprof cannot read its seccomp filter without CAP_SYS_ADMIN, or under one of its own",
         [SHADOW_STACK] = "it has a shadow stack, which forbids a call from outside",
         [UNSUPPORTED] = "calls need Linux 5.3 or later, and a processor with XSAVE",
         [FAULTED] = "the function crashed, and the thread was put back; its heap may be corrupt",

@@ -6,36 +6,38 @@
 #include "base/error.h"
 #include "capture/detour.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
-gboolean pm_detour_find_code(const PmMemory *code, guint64 start, guint64 end, PmDetourCode *found,
+gboolean pm_detour_find_code(const PmMemory *code G_GNUC_UNUSED, guint64 start G_GNUC_UNUSED,
+                             guint64 end G_GNUC_UNUSED, PmDetourCode *found G_GNUC_UNUSED,
                              GError **error)
 {
     return pm_fail(error, PM_ERROR_UNAVAILABLE, "pmprof makes calls on x86-64 only");
 }
 
-gboolean pm_detour_check_code(const PmMemory *memory, const PmDetourCode *code)
+gboolean pm_detour_check_code(const PmMemory *memory G_GNUC_UNUSED,
+                              const PmDetourCode *code G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }
 
-gboolean pm_detour_prepare(PmDetour *detour, int tid, gsize data_size)
+gboolean pm_detour_prepare(PmDetour *detour G_GNUC_UNUSED, int tid G_GNUC_UNUSED,
+                           gsize data_size G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }
 
-void pm_detour_plan(PmDetour *detour, const PmCall *call)
+void pm_detour_plan(PmDetour *detour G_GNUC_UNUSED, const PmCall *call G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }
 
-void pm_detour_enter(const PmDetour *detour, guint64 frame, gboolean is_at_entry,
-                     PmKernelRegisters *registers)
+void pm_detour_enter(const PmDetour *detour G_GNUC_UNUSED, guint64 frame G_GNUC_UNUSED,
+                     gboolean is_at_entry G_GNUC_UNUSED, PmKernelRegisters *registers G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }
 
-int pm_detour_result(const PmDetour *detour, const PmKernelRegisters *registers)
+int pm_detour_result(const PmDetour *detour G_GNUC_UNUSED,
+                     const PmKernelRegisters *registers G_GNUC_UNUSED)
 {
     g_assert_not_reached();
 }

@@ -183,7 +183,7 @@ static Context context_at(const PmDetour *detour, guint64 pc, gsize stack_offset
     Context context = final_context(detour);
     context.mask = PM_DETOUR_MASK;
     context.gregs[REG_RIP] = (greg_t)pc;
-    context.gregs[REG_RSP] = (greg_t)(detour->base + stack_offset);
+    context.gregs[REG_RSP] = (greg_t)detour->base + (greg_t)stack_offset;
     context.gregs[REG_EFL] &= ~DIRECTION_FLAG;
     return context;
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "capture/borrow.h"
 #include "capture/stop.h"
+#include "capture/thread.h"
 #include "heap/allocator.h"
 #include "proc/refusal.h"
 #include "unwind/walk.h"
@@ -77,6 +78,10 @@ static const char *find_objection(PmSpace *space, PmLoan *loan, const PmCalls *c
     const PmParked *parked = &loan->parked;
     const PmModule *library = pm_space_module(space, calls->call[0].function);
     gboolean is_library = library != pm_space_module(space, process->entry_point);
+    PmThread thread = {.tid = parked->tid};
+    if (pm_thread_read_stat(&thread, process->task_dir, &(PmStat){0}) &&
+        (thread.state == PM_STATE_STOPPED || thread.state == PM_STATE_BLOCKED))
+        return "is stopped or blocked";
     g_auto(PmWalk) walk = {0};
     pm_walk_stack(space, &process->memory, &parked->registers, &walk);
     const PmSite *sites = (const PmSite *)walk.sites->data;

@@ -162,11 +162,13 @@ hold_a_call() {
 
 @test "an unsafe thread is not touched, and the reason is given" {
     local -A reasons=([locked]='none waits in epoll_wait' [patient]='put off the timeout'
-        [handler]='signal handler' [fiber]="fiber's stack" [cramped]='too little stack') targets
+        [handler]='signal handler' [fiber]="fiber's stack" [cramped]='too little stack'
+        [endless]='is stopped') targets
     askers=()
     switches() { grep -h ctxt_switches "/proc/$1"/task/*/status; }
     for mode in "${!reasons[@]}"; do
         start_borrowed "$mode"
+        [[ $mode != endless ]] || { eventually is_in_epoll_wait && kill -STOP "$pid" && eventually has_state "$pid" T; }
         is_asleep() { ! grep -q running "/proc/$pid"/task/*/syscall; }
         eventually is_asleep
         targets[$mode]=$pid

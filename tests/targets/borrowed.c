@@ -18,6 +18,7 @@ static volatile sig_atomic_t handled, is_ending;
 
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
 {
+    must(name && !old == !old_size && !new == !new_size, "mallctl's arguments");
     must(((uintptr_t)__builtin_frame_address(0) & 15) == 0, "a misaligned stack");
     if (access("hold", F_OK) == 0)
         must(write(1, "holding\n", 8) > 0, "write");
@@ -63,7 +64,7 @@ OWN_FRAME static long wait_with_canaries(int epoll, long timeout)
 
 static void on_signal(int number)
 {
-    handled += number == SIGRTMIN;
+    handled += number != SIGTERM;
     is_ending |= number == SIGTERM;
 }
 
@@ -149,11 +150,15 @@ static void locked(void)
 
 static void rest_in_handler(int number)
 {
-    rest();
+    if (write(STDOUT_FILENO, "ready\n", 6) < 0)
+        _exit(number);
+    for (;;)
+        pause();
 }
 
 static void handler(void)
 {
+    announce("raising");
     signal(SIGUSR1, rest_in_handler);
     raise(SIGUSR1);
 }

@@ -43,8 +43,9 @@ static int read_until_killed(GRand *random, int kills_both, int *signals)
 {
     int goal = *readings + g_rand_int_range(random, 0, 8), status, found = 0;
     pid_t reader = fork();
-    while (reader == 0)
-        read_totals();
+    if (reader == 0)
+        for (;;)
+            read_totals();
     while (*readings < goal || (found = tracer()) == 0) {
         must(waitpid(reader, &status, WNOHANG) == 0, "a reading");
         if (g_rand_int_range(random, 0, 16) == 0)
