@@ -5,6 +5,7 @@
 #include "codec/answers.h"
 #include "codec/batch.h"
 #include "codec/history_json.h"
+
 struct PmApi {
     PmBackend *backend;
     GMutex lock;

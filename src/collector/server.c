@@ -90,8 +90,7 @@ static enum MHD_Result begin(Connection *connection, const PmRoute *route, const
                              void **state)
 {
     if (!route)
-        return refuse(connection, MHD_HTTP_NOT_FOUND,
-                      "no such path; try /v1/experiments, /v1/profile, /v1/memory or /v1/batches");
+        return refuse(connection, MHD_HTTP_NOT_FOUND, "no such path; try /v1/experiments");
     if (!g_str_equal(method, route->method)) {
         g_autofree char *reason = g_strdup_printf("%s takes %s", route->path, route->method);
         return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, reason);

@@ -76,6 +76,15 @@ two_variants() {
     same "$(sql collector.db 'SELECT experiment, samples FROM v_experiments' | xargs)" "A|7 B|4"
 }
 
+@test "the labels of a time range are listed" {
+    start_collector
+    post "$top/tests/system/batch-v1.json"
+    run -0 curl -fs "$url/v1/labels"
+    holds '.labels == {host: ["web1"], service: ["app"]}'
+    run -0 curl -fs "$url/v1/labels?until=2001-01-01"
+    holds '.labels == {}'
+}
+
 @test "the diff weighs samples, and counts recursion once" {
     start_collector
     post "$top/tests/system/batch-v1.json"
