@@ -128,7 +128,7 @@ json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     PmNameTable names = {numbers, json_array()};
     json_t *sides = json_array();
-    for (int side = 0; side < PM_SIDES && pm_picture_side(picture, side); side++) {
+    for (int side = 0; side < (picture->diff ? PM_SIDES : 1); side++) {
         g_autofree char *basis = pm_profile_describe(pm_picture_side(picture, side));
         json_array_append_new(sides, json_string(basis));
     }

@@ -19,7 +19,7 @@ typedef struct {
     gboolean kernel;
     gboolean allow_calls;
     gint64 call_patience; /* how long to wait for a thread that can make a call */
-    char *dump_prefix; /* where the target's jemalloc writes dumps; NULL to find out */
+    char *dump_prefix;    /* where the target's jemalloc writes dumps; NULL to find out */
     char **debug_dirs;
     char *experiments;       /* a set; NULL if none was given */
     char **experiment_envs;  /* NULL for the default variable */

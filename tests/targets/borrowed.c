@@ -25,7 +25,7 @@ int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new
     while (access("hold", F_OK) == 0)
         usleep(1000);
     if (access("crash", F_OK) == 0)
-        *(volatile int *)(uintptr_t)new_size = 0;
+        *(volatile int *)(uintptr_t)new_size = 0; /* NOLINT: the fault is the point */
     if (old)
         *(size_t *)old = MARK;
     fesetround(FE_TOWARDZERO);
