@@ -13,7 +13,7 @@ const char *pm_picture_kind(const PmPicture *picture)
                                         [PM_TYPE_CPU] = "CPU flame graph",
                                         [PM_TYPE_HEAP] = "Heap flame graph",
                                         [PM_TYPE_UNSTATED] = "Flame graph"};
-    if (picture->profile)
+    if (!picture->diff)
         return kinds[picture->profile->type];
     return pm_diff_is_heap(picture->diff) ? "Differential heap flame graph"
                                           : "Differential flame graph";
