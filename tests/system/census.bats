@@ -54,7 +54,9 @@ finds_planted() {
     start "$(target census/leaks.c -g)"
     heap leaks
     found=$(jq -r '"\(.direct_count) \(.count - .direct_count)"' <<<"$output")
-    valgrind --leak-check=full --run-libc-freeres=no "$(target census/leaks.c -g)" 1 >/dev/null 2>valgrind.log
+    # At valgrind's usual low addresses, the loader's counts of cycles can pass for pointers.
+    valgrind --aspace-minaddr=0x200000000 --leak-check=full --run-libc-freeres=no \
+        "$(target census/leaks.c -g)" 1 >/dev/null 2>valgrind.log
     same "$found" "$(sed -n 's/.*\(definitely\|indirectly\) lost: .* in \([0-9]*\) blocks/\2/p' valgrind.log | xargs)"
 }
 
