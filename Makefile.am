@@ -15,11 +15,13 @@ libpmprof_a_SOURCES = \
 	src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h \
 	src/base/gzip.c src/base/gzip.h \
+	src/base/http.c src/base/http.h \
 	src/base/json.c src/base/json.h \
 	src/base/log.c src/base/log.h \
 	src/base/privilege.c src/base/privilege.h \
 	src/base/progress.c src/base/progress.h \
 	src/base/ranges.c src/base/ranges.h \
+	src/base/secret.c src/base/secret.h \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h \
 	src/base/worker.c src/base/worker.h \
@@ -221,8 +223,12 @@ libpmprof_a_SOURCES = \
 	src/daemon/shipping.c src/daemon/shipping.h \
 	src/daemon/wake.c src/daemon/wake.h \
 	src/collector/api.c src/collector/api.h \
+	src/collector/intake.c src/collector/intake.h \
 	src/collector/listen.c src/collector/listen.h \
+	src/collector/route.c src/collector/route.h \
 	src/collector/server.c src/collector/server.h \
+	src/collector/web.c src/collector/web.h \
+	src/cli/access_options.c src/cli/access_options.h \
 	src/cli/config.c src/cli/config.h \
 	src/cli/heap.h \
 	src/cli/heap_census.c \
@@ -258,7 +264,7 @@ bin_PROGRAMS = pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-heap p
 pmprof_once_SOURCES = src/cli/once.c src/cli/once.h src/cli/once_capture.c src/cli/once_record.c
 pmprof_once_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(sampling_libs) $(common_libs)
 pmprof_daemon_SOURCES = src/cli/daemon.c
-pmprof_daemon_LDADD = libpmprof.a $(sampling_libs) $(CURL_LIBS) $(common_libs)
+pmprof_daemon_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(sampling_libs) $(CURL_LIBS) $(common_libs)
 pmprof_diff_SOURCES = src/cli/diff.c
 pmprof_diff_LDADD = libpmprof.a $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 pmprof_report_SOURCES = src/cli/report.c
@@ -266,7 +272,7 @@ pmprof_report_LDADD = $(pmprof_diff_LDADD)
 pmprof_heap_SOURCES = src/cli/heap.c src/cli/heap_core.c
 pmprof_heap_LDADD = $(pmprof_once_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
-pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(common_libs)
+pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 
 # pmprof-heap preloads this into a user's program, so it is built without the sanitizers.
 pacerdir = $(pkglibdir)
@@ -456,6 +462,11 @@ test_support = \
 	tests/web/memory.js \
 	tests/web/profile.js \
 	tests/web/recorded.js
+
+include $(srcdir)/net.am
+include $(srcdir)/spool.am
+include $(srcdir)/pyroscope.am
+include $(srcdir)/web.am
 
 TESTS = tests/unit/units $(system_tests)
 TEST_EXTENSIONS = .bats

@@ -43,8 +43,9 @@ static gboolean serve(const Settings *settings, GError **error)
     g_autofree char *url = listener.url;
     g_autofree char *db = pm_store_path(settings->db);
     g_autoptr(PmBackend) backend = pm_backend_open_sqlite(db, error);
-    g_autoptr(PmApi) api = backend ? pm_api_open(backend) : NULL;
-    PmServer *server = api ? pm_server_start(listener.fd, api, error) : NULL;
+    g_autoptr(PmIntakeQueue) intake = backend ? pm_intake_start(backend, 0) : NULL;
+    PmApi api = {backend, intake};
+    PmServer *server = intake ? pm_server_start(listener.fd, &api, error) : NULL;
     if (!server)
         return FALSE;
     pm_log("listening on %s with the store %s", url, backend->place);

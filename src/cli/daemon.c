@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "cli/access_options.h"
 #include "cli/config.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
@@ -90,6 +91,7 @@ static const PmCommand command = {
                                       {"Running:", timing_options, 0},
                                       {"Experiments and labels:", pm_tagging_options, AT(sampler)},
                                       {"Store and upload:", keeping_options, 0},
+                                      {NULL, pm_access_options, AT(access)},
                                       {"Capture:", pm_engine_options, AT(sampler)},
                                       {NULL, heap_options, 0},
                                       {0}},

@@ -31,13 +31,14 @@ void pm_sources_deinit(PmSources *sources)
 {
     g_free(sources->db);
     g_free(sources->server);
+    pm_access_deinit(&sources->access);
     g_clear_pointer(&sources->reader, pm_reader_close);
 }
 
 PmReader *pm_sources_reader(PmSources *sources, GError **error)
 {
     if (!sources->reader)
-        sources->reader = pm_reader_open(sources->db, sources->server, error);
+        sources->reader = pm_reader_open(sources->db, sources->server, &sources->access, error);
     return sources->reader;
 }
 

@@ -6,6 +6,7 @@
 
 typedef struct {
     char *db, *server;
+    PmAccess access;
     PmQuery query;
     PmReader *reader; /* opened when it is first needed */
 } PmSources;

@@ -24,16 +24,24 @@ static const char *header(Connection *connection, const char *name)
     return value ? value : "";
 }
 
-static enum MHD_Result respond(Connection *connection, guint status, const json_t *document)
+static enum MHD_Result respond(Connection *connection, guint status, PmAnswer *answer)
 {
-    g_autoptr(GString) text = pm_json_compact(document);
+    g_autoptr(GString) text = answer->body;
+    g_autofree char *disposition =
+        answer->file_name ? g_strdup_printf("attachment; filename=\"%s\"", answer->file_name)
+                          : NULL;
+    g_free(answer->file_name);
     g_autoptr(GString) packed = strstr(header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING), "gzip")
                                     ? pm_gzip(text->str, text->len)
                                     : NULL;
     const GString *body = packed ? packed : text;
     struct MHD_Response *response =
         MHD_create_response_from_buffer(body->len, body->str, MHD_RESPMEM_MUST_COPY);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, answer->content_type);
+    MHD_add_response_header(response, "Content-Security-Policy",
+                            answer->policy ? answer->policy : "default-src 'none'");
+    if (disposition)
+        MHD_add_response_header(response, "Content-Disposition", disposition);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (packed)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
@@ -45,8 +53,9 @@ static enum MHD_Result respond(Connection *connection, guint status, const json_
 static enum MHD_Result refuse(Connection *connection, guint status, const char *reason)
 {
     g_autofree char *valid = g_utf8_make_valid(reason, -1);
-    g_autoptr(json_t) document = json_pack("{si ss}", "version", 1, "error", valid);
-    return respond(connection, status, document);
+    PmAnswer answer;
+    pm_answer_json(&answer, json_pack("{si ss}", "version", 1, "error", valid));
+    return respond(connection, status, &answer);
 }
 
 static enum MHD_Result refuse_size(Connection *connection)
@@ -73,16 +82,16 @@ static enum MHD_Result collect_argument(void *arguments, enum MHD_ValueKind kind
     return MHD_YES;
 }
 
-static json_t *dispatch(PmApi *api, Connection *connection, const PmRoute *route,
-                        const GString *body, GError **error)
+static gboolean dispatch(PmApi *api, Connection *connection, const PmRoute *route,
+                         const GString *body, PmAnswer *answer, GError **error)
 {
     g_autoptr(GString) unpacked = NULL;
     if (g_ascii_strcasecmp(header(connection, MHD_HTTP_HEADER_CONTENT_ENCODING), "gzip") == 0 &&
         !(body = unpacked = pm_gunzip(body->str, body->len, MAX_UNPACKED, error)))
-        return NULL;
+        return FALSE;
     g_autoptr(GHashTable) arguments = g_hash_table_new(g_str_hash, g_str_equal);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, collect_argument, arguments);
-    return route->answer(api, &(PmRequest){body, arguments}, error);
+    return route->answer(api, &(PmRequest){route->path, body, arguments}, answer, error);
 }
 
 /* Refuses what the headers show to be wrong, before the body is read. */
@@ -106,7 +115,7 @@ static enum MHD_Result handle(void *api, Connection *connection, const char *pat
                               const char *method, const char *version G_GNUC_UNUSED,
                               const char *data, size_t *size, void **state)
 {
-    const PmRoute *route = pm_api_route(path);
+    const PmRoute *route = pm_route_find(path);
     Upload *upload = *state;
     if (!upload)
         return begin(connection, route, method, state);
@@ -120,9 +129,10 @@ static enum MHD_Result handle(void *api, Connection *connection, const char *pat
     if (upload->too_large)
         return refuse_size(connection);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) answer = dispatch(api, connection, route, upload->body, &error);
-    return answer ? respond(connection, MHD_HTTP_OK, answer)
-                  : refuse(connection, status_of(error), error->message);
+    PmAnswer answer;
+    return dispatch(api, connection, route, upload->body, &answer, &error)
+               ? respond(connection, MHD_HTTP_OK, &answer)
+               : refuse(connection, status_of(error), error->message);
 }
 
 static void finish(void *data G_GNUC_UNUSED, Connection *connection G_GNUC_UNUSED, void **state,

@@ -1,7 +1,7 @@
 /* Carries the collector's API over HTTP. */
 #pragma once
 
-#include "collector/api.h"
+#include "collector/route.h"
 
 typedef struct MHD_Daemon PmServer;
 

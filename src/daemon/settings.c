@@ -22,6 +22,7 @@ void pm_daemon_settings_destroy(PmDaemonSettings *settings)
     pm_scope_deinit(&settings->scope);
     g_free(settings->db);
     g_free(settings->upload);
+    pm_access_deinit(&settings->access);
     g_free(settings->config);
     g_free(settings);
 }

@@ -3,6 +3,7 @@
 #include "container/scope.h"
 #include "sampler/settings.h"
 #include "store/prune.h"
+#include "upload/client.h"
 
 typedef struct {
     PmSamplerSettings sampler;
@@ -15,6 +16,7 @@ typedef struct {
     char *db;
     PmStoreBounds bounds;
     char *upload; /* a collector's URL, or NULL */
+    PmAccess access;
     gint64 upload_interval;
     char *config;
 } PmDaemonSettings;

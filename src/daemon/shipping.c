@@ -41,7 +41,8 @@ static void upload(void *data, PmReport *report)
     g_autoptr(GError) error = NULL;
     g_autoptr(PmStore) store = pm_store_open(shipping->settings->db, PM_STORE_WRITE, &error);
     report->succeeded =
-        store && pm_upload_drain(store, shipping->settings->upload, shipping->patience, &error);
+        store && pm_upload_drain(store, shipping->settings->upload, &shipping->settings->access,
+                                 shipping->patience, &error);
     /* An outage is logged less and less often: at the first, second, fourth failure and so on. */
     if (error && (shipping->is_last || (shipping->failures & (shipping->failures + 1)) == 0))
         pm_log("upload failed, and will be tried again%s: %s",

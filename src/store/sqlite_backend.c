@@ -1,4 +1,5 @@
 /* Queries open the store for themselves, so that they never hold up an upload. */
+#include "base/error.h"
 #include "store/backend.h"
 #include "store/prune.h"
 #include "store/query.h"
@@ -11,12 +12,10 @@ typedef struct {
 
 static gboolean add(PmBackend *backend, const GPtrArray *intakes, GError **error)
 {
-    for (guint i = 0; i < intakes->len; i++) {
-        PmIntake *intake = intakes->pdata[i];
-        if (!pm_store_add(((Sqlite *)backend)->writer, intake->captures, &intake->added, error))
-            return FALSE;
-    }
-    return TRUE;
+    g_autoptr(GError) cause = NULL;
+    /* Whatever is wrong with the store, the batches are not to blame. */
+    return pm_store_add_all(((Sqlite *)backend)->writer, intakes, &cause) ||
+           pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", cause->message);
 }
 
 static gboolean prune(PmBackend *backend, gint64 retention, gint64 now_us, GError **error)
@@ -72,8 +71,8 @@ PmBackend *pm_backend_open_sqlite(const char *path, GError **error)
     if (!writer)
         return NULL;
     Sqlite *sqlite = g_new(Sqlite, 1);
-    *sqlite = (Sqlite){
-        {g_strdup(path), add, prune, check, profile, history, experiments, labels, close_backend},
-        writer};
+    *sqlite = (Sqlite){{g_strdup(path), add, prune, check, profile, history, experiments, labels,
+                        close_backend, .least_gap = 0},
+                       writer};
     return &sqlite->backend;
 }

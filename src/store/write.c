@@ -140,16 +140,28 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
     return TRUE;
 }
 
-gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, GError **error)
+gboolean pm_store_add_all(PmStore *store, const GPtrArray *intakes, GError **error)
 {
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) set_rows = g_hash_table_new(NULL, NULL);
     Writer writer = {store, rows, set_rows};
-    guint count = 0;
     pm_db_begin(store, TRUE);
-    for (guint i = 0; i < captures->len; i++)
-        count += add_capture(&writer, captures->pdata[i]) ? 1 : 0;
-    if (added)
-        *added = count;
+    for (guint i = 0; i < intakes->len; i++) {
+        PmIntake *intake = intakes->pdata[i];
+        intake->added = 0;
+        for (guint k = 0; k < intake->captures->len; k++)
+            intake->added += add_capture(&writer, intake->captures->pdata[k]) ? 1 : 0;
+    }
     return pm_db_end(store, error);
+}
+
+gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, GError **error)
+{
+    PmIntake intake = {captures};
+    g_autoptr(GPtrArray) intakes = g_ptr_array_new();
+    g_ptr_array_add(intakes, &intake);
+    gboolean stored = pm_store_add_all(store, intakes, error);
+    if (added)
+        *added = intake.added;
+    return stored;
 }

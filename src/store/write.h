@@ -1,6 +1,7 @@
 #pragma once
 
 #include "profile/capture.h"
+#include "store/backend.h"
 #include "store/store.h"
 
 /*
@@ -8,3 +9,6 @@
  * One that the store has already is passed over. `*added`, if not NULL, counts the others.
  */
 gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, GError **error);
+
+/* The same for a list of PmIntake, in one transaction. */
+gboolean pm_store_add_all(PmStore *store, const GPtrArray *intakes, GError **error);

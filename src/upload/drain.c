@@ -19,9 +19,12 @@ static gboolean send_batch(PmClient *client, const GPtrArray *captures, GError *
                     "the server did not acknowledge the batch; is it a pmprof-collector?"));
 }
 
-gboolean pm_upload_drain(PmStore *store, const char *url, gint64 request_limit, GError **error)
+gboolean pm_upload_drain(PmStore *store, const char *url, const PmAccess *access,
+                         gint64 request_limit, GError **error)
 {
-    g_autoptr(PmClient) client = pm_client_create(url, request_limit);
+    g_autoptr(PmClient) client = pm_client_open(url, access, request_limit, error);
+    if (!client)
+        return FALSE;
     for (;;) {
         gint64 mark;
         g_autoptr(PmPool) pool = pm_pool_create();

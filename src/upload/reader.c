@@ -6,7 +6,6 @@
 #include "codec/answers.h"
 #include "codec/history_json.h"
 #include "store/query.h"
-#include "upload/client.h"
 
 #define QUERY_LIMIT (300 * PM_SECOND)
 enum { MAX_LISTED = 50 };
@@ -17,7 +16,7 @@ struct PmReader {
     PmClient *client;
 };
 
-PmReader *pm_reader_open(const char *db, const char *server, GError **error)
+PmReader *pm_reader_open(const char *db, const char *server, const PmAccess *access, GError **error)
 {
     if (db && server) {
         pm_fail(error, PM_ERROR_USAGE, "give --db or --server, not both");
@@ -28,8 +27,7 @@ PmReader *pm_reader_open(const char *db, const char *server, GError **error)
     g_autoptr(PmReader) reader = g_new0(PmReader, 1);
     if (server && *server) {
         reader->place = g_strdup(server);
-        if (pm_client_check_url(server, error))
-            reader->client = pm_client_create(server, QUERY_LIMIT);
+        reader->client = pm_client_open(server, access, QUERY_LIMIT, error);
     } else {
         reader->place = pm_store_path(db);
         reader->store = pm_store_open(reader->place, PM_STORE_READ, error);
@@ -40,7 +38,7 @@ PmReader *pm_reader_open(const char *db, const char *server, GError **error)
 void pm_reader_close(PmReader *reader)
 {
     g_clear_pointer(&reader->store, pm_store_close);
-    g_clear_pointer(&reader->client, pm_client_destroy);
+    g_clear_pointer(&reader->client, pm_client_close);
     g_free(reader->place);
     g_free(reader);
 }

@@ -3,11 +3,13 @@
 
 #include "profile/history.h"
 #include "profile/selector.h"
+#include "upload/client.h"
 
 typedef struct PmReader PmReader;
 
 /* Either may be NULL. With neither, $PMPROF_SERVER is used if it is set, else the usual store. */
-PmReader *pm_reader_open(const char *db, const char *server, GError **error);
+PmReader *pm_reader_open(const char *db, const char *server, const PmAccess *access,
+                         GError **error);
 void pm_reader_close(PmReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReader, pm_reader_close)
 

@@ -66,7 +66,8 @@ static void run_trial(const World *world, guint32 seed, const char *place, PmNor
     gboolean is_url = g_str_has_prefix(place, "http://"), in_memory = g_str_equal(place, "memory");
     PmQuery query = {PM_TYPE_CPU, .with_spread = TRUE};
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmClient) client = is_url ? pm_client_create(place, 600 * PM_SECOND) : NULL;
+    g_autoptr(PmClient) client =
+        is_url ? pm_client_open(place, &(PmAccess){0}, 600 * PM_SECOND, NULL) : NULL;
     g_autoptr(PmStore) store =
         is_url || in_memory ? NULL : pm_store_open(place, PM_STORE_WRITE, &error);
     must(!error);
@@ -77,7 +78,7 @@ static void run_trial(const World *world, guint32 seed, const char *place, PmNor
     for (int side = 0; !in_memory && side < PM_SIDES; side++) {
         g_autofree char *source = g_strdup_printf("%c,trial=%u", 'A' + side, seed);
         g_autoptr(PmReader) reader =
-            pm_reader_open(is_url ? NULL : place, is_url ? place : NULL, &error);
+            pm_reader_open(is_url ? NULL : place, is_url ? place : NULL, &(PmAccess){0}, &error);
         must(reader &&
              (trial.profile[side] = pm_reader_profile(reader, source, &query, pool, &error)));
     }

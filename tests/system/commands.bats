@@ -83,5 +83,5 @@ END
     [[ $(needs pmprof-daemon) != *microhttpd* ]]
     [[ $(needs pmprof-diff) != *@(libdw|libelf|microhttpd)* ]]
     [[ $(needs pmprof-report) != *@(libdw|libelf|microhttpd)* ]]
-    [[ $(needs pmprof-collector) != *@(libdw|libelf|curl)* ]]
+    [[ $(needs pmprof-collector) != *@(libdw|libelf)* ]]
 }

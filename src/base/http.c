@@ -1,0 +1,117 @@
+#include "base/http.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+enum { CONNECT_LIMIT_MS = 10000, MAX_ANSWER = 1 << 30, MAX_RETRY_SECONDS = 86400 };
+
+struct PmHttp {
+    CURL *curl;
+    char *url;
+    char reason[CURL_ERROR_SIZE];
+};
+
+gboolean pm_http_check_url(const char *url, const char *example, GError **error)
+{
+    g_autoptr(GUri) parsed = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
+    /* The text is not repeated: it may hold a password. */
+    if (strchr(url, '@'))
+        return pm_fail(error, PM_ERROR_USAGE, "a URL must not hold a user or a password");
+    if (!parsed || !g_uri_get_host(parsed) || !*g_uri_get_host(parsed) || g_uri_get_query(parsed) ||
+        g_uri_get_fragment(parsed) ||
+        !g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(parsed)))
+        return pm_fail(error, PM_ERROR_USAGE, "'%.*s' is not a URL such as %s",
+                       (int)strcspn(url, "?"), url, example);
+    return TRUE;
+}
+
+static size_t receive(char *data, size_t size, size_t count, void *answer)
+{
+    if (((GString *)answer)->len + size * count > MAX_ANSWER)
+        return 0;
+    g_string_append_len(answer, data, (gssize)(size * count));
+    return size * count;
+}
+
+static void set_access(CURL *curl, const PmHttpSettings *settings)
+{
+    if (settings->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, settings->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    if (settings->token) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, settings->token);
+    } else if (settings->user) {
+        curl_easy_setopt(curl, CURLOPT_USERNAME, settings->user);
+        curl_easy_setopt(curl, CURLOPT_PASSWORD, settings->password);
+    }
+}
+
+PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings)
+{
+    PmHttp *http = g_new(PmHttp, 1);
+    *http = (PmHttp){curl_easy_init(), g_strdup(url)};
+    while (g_str_has_suffix(http->url, "/"))
+        http->url[strlen(http->url) - 1] = '\0';
+    CURL *curl = http->curl;
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "pmprof/" PACKAGE_VERSION);
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_LIMIT_MS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(settings->time_limit / PM_MILLISECOND));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->reason);
+    set_access(curl, settings);
+    return http;
+}
+
+void pm_http_destroy(PmHttp *http)
+{
+    curl_easy_cleanup(http->curl);
+    g_free(http->url);
+    g_free(http);
+}
+
+const char *pm_http_url(const PmHttp *http)
+{
+    return http->url;
+}
+
+void pm_http_answer_deinit(PmHttpAnswer *answer)
+{
+    if (answer->body)
+        g_string_free(g_steal_pointer(&answer->body), TRUE);
+}
+
+gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *answer,
+                      GError **error)
+{
+    CURL *curl = http->curl;
+    g_autofree char *url = g_strconcat(http->url, request->path, NULL);
+    struct curl_slist *headers = NULL;
+    for (const char *const *line = request->headers; line && *line; line++)
+        headers = curl_slist_append(headers, *line);
+    *answer = (PmHttpAnswer){.body = g_string_new(NULL)};
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer->body);
+    curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    if (request->body) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body->str);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)request->body->len);
+    }
+    CURLcode status = curl_easy_perform(curl);
+    curl_slist_free_all(headers);
+    if (status != CURLE_OK)
+        return pm_fail(error, PM_ERROR_UNAVAILABLE, "%s",
+                       *http->reason ? http->reason : curl_easy_strerror(status));
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    answer->retry_after = CLAMP(seconds, 0, MAX_RETRY_SECONDS) * PM_SECOND;
+    return TRUE;
+}

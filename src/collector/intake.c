@@ -1,0 +1,219 @@
+#include "collector/intake.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "codec/batch.h"
+
+#include <malloc.h>
+
+/* A document takes many times its size in memory, so a larger one is decoded alone. */
+enum { MAX_DECODING_BYTES = 1 << 20 };
+
+/* The longest search for the batch that made its group fail. */
+#define SEARCH_TIME (5 * PM_SECOND)
+
+/* Pruning runs this many times within the retention, as far as the two gaps allow. */
+enum { PRUNES_IN_RETENTION = 16 };
+#define LEAST_PRUNE_GAP (100 * PM_MILLISECOND)
+#define MOST_PRUNE_GAP (60 * PM_SECOND)
+
+struct PmIntakeQueue {
+    PmBackend *backend;
+    gint64 retention;
+    GThread *writer;
+    GMutex lock; /* for the rest */
+    GCond has_work, has_room, has_stored;
+    GPtrArray *waiting; /* Upload */
+    gsize queued_bytes, decoding_bytes;
+    guint next_ticket, turn; /* decoding starts in order, or a large batch might wait for ever */
+    gboolean is_stopping;
+};
+
+typedef struct {
+    PmIntake intake; /* first, since the backend takes lists of these */
+    GError *failure;
+    gboolean is_done;
+} Upload;
+
+static void fail_all(Upload **uploads, guint count, const GError *cause)
+{
+    /* Only a batch that failed alone can be told that trying again will not help. */
+    for (guint i = 0; i < count; i++)
+        pm_fail(&uploads[i]->failure, count == 1 ? (PmErrorCode)cause->code : PM_ERROR_UNAVAILABLE,
+                "%s", cause->message);
+}
+
+/* If the backend is up and yet refuses the group, one batch may be to blame: halving finds it. */
+static void store(PmBackend *backend, Upload **uploads, guint count, gint64 deadline)
+{
+    g_autoptr(GPtrArray) intakes = g_ptr_array_sized_new(count);
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(intakes, &uploads[i]->intake);
+    g_autoptr(GError) error = NULL;
+    if (backend->add(backend, intakes, &error))
+        return;
+    if (count == 1 || pm_now() > deadline || !backend->check(backend, NULL)) {
+        fail_all(uploads, count, error);
+        return;
+    }
+    store(backend, uploads, count / 2, deadline);
+    store(backend, uploads + count / 2, count - count / 2, deadline);
+}
+
+/* Like the next function, it is called with the lock, and lets go of it while it works. */
+static void store_waiting(PmIntakeQueue *queue)
+{
+    g_autoptr(GPtrArray) group = queue->waiting;
+    queue->waiting = g_ptr_array_new();
+    g_mutex_unlock(&queue->lock);
+    store(queue->backend, (Upload **)group->pdata, group->len, pm_now() + SEARCH_TIME);
+    g_mutex_lock(&queue->lock);
+    for (guint i = 0; i < group->len; i++)
+        ((Upload *)group->pdata[i])->is_done = TRUE;
+    g_cond_broadcast(&queue->has_stored);
+}
+
+/* Returns when to prune next. */
+static gint64 prune(PmIntakeQueue *queue)
+{
+    PmBackend *backend = queue->backend;
+    g_autoptr(GError) error = NULL;
+    g_mutex_unlock(&queue->lock);
+    if (!backend->prune(backend, queue->retention, g_get_real_time(), &error))
+        pm_log_once("cannot drop old captures: %s", error->message);
+    g_mutex_lock(&queue->lock);
+    if (!error && backend->has_more_to_prune)
+        return pm_now();
+    return pm_now() +
+           CLAMP(queue->retention / PRUNES_IN_RETENTION, LEAST_PRUNE_GAP, MOST_PRUNE_GAP);
+}
+
+static void *run_writer(void *data)
+{
+    PmIntakeQueue *queue = data;
+    gint64 next_add = 0, next_prune = queue->retention > 0 ? 0 : PM_NEVER;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+    while (!queue->is_stopping) {
+        if (queue->waiting->len > 0 && pm_now() >= next_add) {
+            next_add = pm_now() + queue->backend->least_gap;
+            store_waiting(queue);
+        }
+        if (pm_now() >= next_prune)
+            next_prune = prune(queue);
+        gint64 due = MIN(queue->waiting->len > 0 ? next_add : PM_NEVER, next_prune);
+        gint64 left = MIN(due - pm_now(), MOST_PRUNE_GAP);
+        if (left > 0 && !queue->is_stopping)
+            g_cond_wait_until(&queue->has_work, &queue->lock,
+                              g_get_monotonic_time() + pm_microseconds(left));
+    }
+    return NULL;
+}
+
+PmIntakeQueue *pm_intake_start(PmBackend *backend, gint64 retention)
+{
+    PmIntakeQueue *queue = g_new(PmIntakeQueue, 1);
+    *queue = (PmIntakeQueue){backend, retention, .waiting = g_ptr_array_new()};
+    g_mutex_init(&queue->lock);
+    g_cond_init(&queue->has_work);
+    g_cond_init(&queue->has_room);
+    g_cond_init(&queue->has_stored);
+    queue->writer = g_thread_new("writer", run_writer, queue);
+    return queue;
+}
+
+void pm_intake_stop(PmIntakeQueue *queue)
+{
+    g_mutex_lock(&queue->lock);
+    queue->is_stopping = TRUE;
+    g_cond_signal(&queue->has_work);
+    g_mutex_unlock(&queue->lock);
+    g_thread_join(queue->writer);
+    g_cond_clear(&queue->has_stored);
+    g_cond_clear(&queue->has_room);
+    g_cond_clear(&queue->has_work);
+    g_mutex_clear(&queue->lock);
+    g_ptr_array_unref(queue->waiting);
+    g_free(queue);
+}
+
+static gboolean fits(gsize size, gsize used, gsize limit)
+{
+    return used == 0 || used + size <= limit;
+}
+
+/* Takes room in the queue, and waits for room to decode. */
+static gboolean admit(PmIntakeQueue *queue, gsize size, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+    if (!fits(size, queue->queued_bytes, PM_MAX_QUEUED_BYTES))
+        return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                       "the batches that wait to be stored have reached the limit of %s; "
+                       "try again later",
+                       pm_size_text(PM_MAX_QUEUED_BYTES).text);
+    queue->queued_bytes += size;
+    guint ticket = queue->next_ticket++;
+    while (queue->turn != ticket || !fits(size, queue->decoding_bytes, MAX_DECODING_BYTES))
+        g_cond_wait(&queue->has_room, &queue->lock);
+    queue->turn++;
+    queue->decoding_bytes += size;
+    g_cond_broadcast(&queue->has_room);
+    return TRUE;
+}
+
+static GPtrArray *decode(const GString *body, PmPool *pool, PmId *id, GError **error)
+{
+    g_autoptr(json_t) document = pm_json_parse(body->str, body->len, error);
+    return document ? pm_batch_decode(document, pool, id, error) : NULL;
+}
+
+/* A pool remembers them. Request threads can do this side by side, which the writer cannot. */
+static void compute_ids(const GPtrArray *captures)
+{
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        for (guint k = 0; k < capture->samples->len; k++)
+            pm_stack_id(g_array_index(capture->samples, PmSample, k).stack);
+        for (guint k = 0; capture->dump && k < capture->dump->allocations->len; k++)
+            pm_stack_id(g_array_index(capture->dump->allocations, PmAllocation, k).stack);
+    }
+}
+
+gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmReceipt *receipt,
+                          GError **error)
+{
+    if (!admit(queue, body->len, error))
+        return FALSE;
+    g_autoptr(PmPool) pool = pm_pool_create();
+    Upload upload = {0};
+    g_autoptr(GPtrArray) captures = decode(body, pool, &receipt->id, &upload.failure);
+    /* Or each of malloc's arenas would keep the memory of the largest document that it has seen. */
+    if (body->len > MAX_DECODING_BYTES)
+        malloc_trim(0);
+    if (captures)
+        compute_ids(captures);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+    queue->decoding_bytes -= body->len;
+    g_cond_broadcast(&queue->has_room);
+    if (captures) {
+        upload.intake.captures = captures;
+        g_ptr_array_add(queue->waiting, &upload);
+        g_cond_signal(&queue->has_work);
+        while (!upload.is_done)
+            g_cond_wait(&queue->has_stored, &queue->lock);
+        receipt->added = upload.intake.added;
+        receipt->repeated = captures->len - upload.intake.added;
+    }
+    queue->queued_bytes -= body->len;
+    if (upload.failure)
+        g_propagate_error(error, upload.failure);
+    return !upload.failure;
+}
+
+gsize pm_intake_queued_bytes(PmIntakeQueue *queue)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
+    return queue->queued_bytes;
+}

@@ -1,0 +1,41 @@
+/* What the server and the answers to its requests know of each other. */
+#pragma once
+
+#include "collector/intake.h"
+
+/* Both outlive the server. */
+typedef struct {
+    PmBackend *backend;
+    PmIntakeQueue *intake;
+} PmApi;
+
+typedef struct {
+    const char *path;
+    const GString *body;   /* unpacked */
+    GHashTable *arguments; /* of the query, by name */
+} PmRequest;
+
+/* The server frees the body and the file's name. */
+typedef struct {
+    const char *content_type;
+    GString *body;
+    char *file_name;    /* if it is a download; safe in a header */
+    const char *policy; /* its Content-Security-Policy; with NULL, it may load and run nothing */
+} PmAnswer;
+
+typedef enum { PM_RIGHT_NONE, PM_RIGHT_READ, PM_RIGHT_UPLOAD } PmRight;
+
+/* A table of them ends with an empty row. */
+typedef struct {
+    const char *method, *path;
+    PmRight right;
+    /* Any thread may call it. The error's code decides the HTTP status. */
+    gboolean (*answer)(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+                       GError **error);
+} PmRoute;
+
+/* Takes the document. Returns FALSE if it is NULL. */
+gboolean pm_answer_json(PmAnswer *answer, json_t *document);
+
+/* NULL if there is no such path. */
+const PmRoute *pm_route_find(const char *path);

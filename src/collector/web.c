@@ -1,0 +1,3 @@
+#include "collector/web.h"
+
+const PmRoute pm_web_routes[] = {{0}};
