@@ -17,6 +17,7 @@ libpmprof_a_SOURCES = \
 	src/base/gzip.c src/base/gzip.h \
 	src/base/http.c src/base/http.h \
 	src/base/json.c src/base/json.h \
+	src/base/listen.c src/base/listen.h \
 	src/base/log.c src/base/log.h \
 	src/base/privilege.c src/base/privilege.h \
 	src/base/progress.c src/base/progress.h \
@@ -224,11 +225,11 @@ libpmprof_a_SOURCES = \
 	src/daemon/wake.c src/daemon/wake.h \
 	src/collector/api.c src/collector/api.h \
 	src/collector/intake.c src/collector/intake.h \
-	src/collector/listen.c src/collector/listen.h \
 	src/collector/route.c src/collector/route.h \
 	src/collector/server.c src/collector/server.h \
 	src/collector/web.c src/collector/web.h \
 	src/cli/access_options.c src/cli/access_options.h \
+	src/cli/backend_options.c src/cli/backend_options.h \
 	src/cli/config.c src/cli/config.h \
 	src/cli/heap.h \
 	src/cli/heap_census.c \
@@ -316,14 +317,16 @@ share/pprof.pb-c.c: share/pprof.proto
 
 # Pages share the text of common options.
 man_MANS = man/pmprof-once.1 man/pmprof-diff.1 man/pmprof-report.1 man/pmprof-heap.1 \
-	man/pmprof-daemon.8
-dist_man_MANS = man/pmprof-collector.8
+	man/pmprof-daemon.8 man/pmprof-collector.8
 man_sources = man/pmprof-once.1.in man/pmprof-diff.1.in man/pmprof-report.1.in \
-	man/pmprof-heap.1.in man/pmprof-daemon.8.in man/targets.inc man/core.inc man/shared.inc man/sources.inc
+	man/pmprof-heap.1.in man/pmprof-daemon.8.in man/pmprof-collector.8.in \
+	man/stores.inc man/pyroscope.inc man/targets.inc man/core.inc man/shared.inc man/sources.inc
 CLEANFILES += $(man_MANS)
 
 $(man_MANS): $(man_sources)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e '/" TARGETS$$/r $(srcdir)/man/targets.inc' \
+		-e '/" STORES$$/r $(srcdir)/man/stores.inc' \
+		-e '/" PYROSCOPE$$/r $(srcdir)/man/pyroscope.inc' \
 		-e '/" CORE$$/r $(srcdir)/man/core.inc' \
 		-e '/" SOURCES$$/r $(srcdir)/man/sources.inc' \
 		-e '/" SHARED$$/r $(srcdir)/man/shared.inc' $(srcdir)/$@.in >$@

@@ -1,21 +1,20 @@
+#include "base/listen.h"
 #include "base/log.h"
+#include "cli/backend_options.h"
 #include "cli/options.h"
 #include "cli/values.h"
-#include "collector/listen.h"
 #include "collector/server.h"
-#include "store/store.h"
 
 #include <signal.h>
 
 typedef struct {
-    char *listen, *db;
+    char *listen;
+    PmBackendChoice store;
 } Settings;
 
 static const PmOption options[] = {
     {"listen", "ADDRESS", pm_parse_text, offsetof(Settings, listen),
      "HOST:PORT; port 0 takes a free one (default 127.0.0.1:4680)"},
-    {"db", "FILE", pm_parse_text, offsetof(Settings, db),
-     "The store (default $PMPROF_DB, or the user's usual one)"},
     {0},
 };
 
@@ -25,7 +24,9 @@ static const PmCommand command = {
              "  pmprof-collector --db fleet.db\n"
              "  pmprof-collector --listen 127.0.0.1:4680 --db fleet.db\n\n"
              "Receives the uploads of pmprof-daemon, and answers pmprof-diff --server.",
-    .groups = (const PmOptionGroup[]){{NULL, options, 0}, {0}},
+    .groups = (const PmOptionGroup[]){{NULL, options, 0},
+                                      {"Store:", pm_backend_options, offsetof(Settings, store)},
+                                      {0}},
 };
 
 static gboolean serve(const Settings *settings, GError **error)
@@ -41,8 +42,7 @@ static gboolean serve(const Settings *settings, GError **error)
     if (!pm_listen(settings->listen ? settings->listen : "127.0.0.1:4680", &listener, error))
         return FALSE;
     g_autofree char *url = listener.url;
-    g_autofree char *db = pm_store_path(settings->db);
-    g_autoptr(PmBackend) backend = pm_backend_open_sqlite(db, error);
+    g_autoptr(PmBackend) backend = pm_backend_choice_open(&settings->store, error);
     g_autoptr(PmIntakeQueue) intake = backend ? pm_intake_start(backend, 0) : NULL;
     PmApi api = {backend, intake};
     PmServer *server = intake ? pm_server_start(listener.fd, &api, error) : NULL;
@@ -65,6 +65,6 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     gboolean served = pm_command_line_apply(&line, &settings, &error) && serve(&settings, &error);
     g_free(settings.listen);
-    g_free(settings.db);
+    pm_backend_choice_deinit(&settings.store);
     return served ? 0 : pm_exit_status_of(error);
 }

@@ -18,7 +18,7 @@ commands=(pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-heap pmprof
     for command in "${commands[@]}"; do
         from_help=$("$command" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--[a-z-]+' |
             grep -vE 'help|usage|version' | sort -u)
-        from_man=$(grep -sh '^\.It Fl' {"$top","$PMPROF_BUILD"}/man/"$command".[18] | grep -oE 'Fl -[a-z-]+' |
+        from_man=$(grep -sh '^\.It Fl' "$PMPROF_BUILD"/man/"$command".[18] | grep -oE 'Fl -[a-z-]+' |
             sed 's/Fl /-/' | sort -u)
         same "$from_man" "$from_help"
     done

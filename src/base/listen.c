@@ -1,4 +1,4 @@
-#include "collector/listen.h"
+#include "base/listen.h"
 
 #include "base/error.h"
 #include "base/file.h"
