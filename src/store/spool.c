@@ -1,3 +1,7 @@
+/*
+ * A destination's queue is the captures after its `sent`, less those set aside. Those that are to
+ * be tried again lie behind `sent`, and go first, in batches of their own whose marks are negative.
+ */
 #include "store/spool.h"
 
 #include "store/db.h"
@@ -6,13 +10,38 @@
 /* A batch ends with the capture that takes it past either. */
 enum { BATCH_ROWS = 4000, BATCH_FRAME_BYTES = 2 << 20 };
 
-static gint64 choose_end(PmStore *store, gint64 after)
+/* Conditions on `captures c`, with the destination as ?1. */
+#define IS_QUEUED "NOT EXISTS (SELECT 1 FROM set_aside WHERE destination = ?1 AND capture = c.id)"
+#define IS_IN_STATE(state)                                                                         \
+    "c.id IN (SELECT capture FROM set_aside WHERE destination = ?1 AND state " state ")"
+
+void pm_spool_prepare(PmStore *store)
 {
-    sqlite3_stmt *query =
-        pm_db_query(store, "SELECT id FROM captures WHERE id > ? ORDER BY id", "i", after);
-    gint64 rows = 0, bytes = 0, end = after;
-    while (rows < BATCH_ROWS && bytes < BATCH_FRAME_BYTES && pm_db_next(store, query)) {
-        end = sqlite3_column_int64(query, 0);
+    static const char script[] = {
+#include "share/schema/aside.sql.inc"
+    };
+    pm_db_script(store, script);
+}
+
+void pm_spool_count(PmStore *store, const char *name, gint64 amount)
+{
+    pm_db_run(store,
+              "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",
+              "ti", name, amount);
+}
+
+static void begin_writing(PmStore *store)
+{
+    pm_db_begin(store, TRUE);
+    pm_spool_prepare(store);
+}
+
+/* Returns the last of the IDs from `candidates` that belongs in a batch, or 0 if there is none. */
+static gint64 choose_end(PmStore *store, sqlite3_stmt *candidates)
+{
+    gint64 rows = 0, bytes = 0, end = 0;
+    while (rows < BATCH_ROWS && bytes < BATCH_FRAME_BYTES && pm_db_next(store, candidates)) {
+        end = sqlite3_column_int64(candidates, 0);
         sqlite3_stmt *sizes =
             pm_db_query(store,
                         "SELECT count(*), sum(length(k.frames))"
@@ -25,39 +54,84 @@ static gint64 choose_end(PmStore *store, gint64 after)
             bytes += sqlite3_column_int64(sizes, 1);
         }
     }
+    sqlite3_reset(candidates);
     return end;
 }
 
-static gboolean seal(PmStore *store, const char *destination, gint64 *sent, gint64 *sealed,
-                     GError **error)
+static gint64 read_sent(PmStore *store, const char *destination)
 {
-    pm_db_begin(store, TRUE);
-    *sent = pm_db_run(store, "SELECT sent FROM uploads WHERE destination = ?", "t", destination);
-    /* Pruning may have emptied the open batch. */
-    *sealed = pm_db_run(store,
-                        "SELECT sealed FROM uploads WHERE destination = ? AND EXISTS"
-                        " (SELECT 1 FROM captures WHERE id > sent AND id <= sealed)",
-                        "t", destination);
-    if (*sealed == 0 && (*sealed = choose_end(store, *sent)) > *sent)
-        pm_db_run(store, "REPLACE INTO uploads VALUES (?, ?, ?)", "tii", destination, *sent,
-                  *sealed);
+    return pm_db_run(store, "SELECT sent FROM uploads WHERE destination = ?", "t", destination);
+}
+
+/* Both return the end of the open batch of their kind, or 0. */
+static gint64 seal_retries(PmStore *store, const char *destination)
+{
+    gint64 end = pm_db_run(store, "SELECT max(id) FROM captures c WHERE " IS_IN_STATE("= 2"), "t",
+                           destination);
+    if (end != 0)
+        return end;
+    end = choose_end(store, pm_db_query(store,
+                                        "SELECT id FROM captures c WHERE " IS_IN_STATE(
+                                            "= 1") " AND id <= ?2 ORDER BY id",
+                                        "ti", destination, read_sent(store, destination)));
+    pm_db_run(store,
+              "UPDATE set_aside SET state = 2 WHERE destination = ? AND state = 1 AND capture <= ?",
+              "ti", destination, end);
+    return end;
+}
+
+static gint64 seal_queued(PmStore *store, const char *destination)
+{
+    gint64 end =
+        pm_db_run(store, "SELECT sealed FROM uploads WHERE destination = ? AND sealed > sent", "t",
+                  destination);
+    if (end != 0)
+        return end;
+    gint64 sent = read_sent(store, destination);
+    end = choose_end(
+        store, pm_db_query(store, "SELECT id FROM captures WHERE id > ? ORDER BY id", "i", sent));
+    if (end != 0)
+        pm_db_run(store, "REPLACE INTO uploads VALUES (?, ?, ?)", "tii", destination, sent, end);
+    return end;
+}
+
+static gboolean seal(PmStore *store, const char *destination, gint64 *mark, GError **error)
+{
+    begin_writing(store);
+    /* Pruning, or setting aside, may have emptied the open batch. */
+    pm_db_run(store,
+              "UPDATE uploads SET sent = sealed WHERE destination = ?1 AND sealed > sent AND NOT"
+              " EXISTS (SELECT 1 FROM captures c WHERE id > sent AND id <= sealed AND " IS_QUEUED
+              ")",
+              "t", destination);
+    *mark = -seal_retries(store, destination);
+    if (*mark == 0)
+        *mark = seal_queued(store, destination);
     return pm_db_end(store, error);
+}
+
+#define SELECT_CAPTURES                                                                            \
+    "SELECT " PM_CAPTURE_COLUMNS " FROM captures c LEFT JOIN heaps h ON h.capture = c.id WHERE "
+
+static sqlite3_stmt *query_batch(PmStore *store, const char *destination, gint64 mark)
+{
+    if (mark < 0)
+        return pm_db_query(store, SELECT_CAPTURES IS_IN_STATE("= 2") " ORDER BY c.id", "t",
+                           destination);
+    return pm_db_query(store,
+                       SELECT_CAPTURES "c.id > ?2 AND c.id <= ?3 AND " IS_QUEUED " ORDER BY c.id",
+                       "tii", destination, read_sent(store, destination), mark);
 }
 
 GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, gint64 *mark,
                          GError **error)
 {
-    gint64 sent;
-    if (!seal(store, destination, &sent, mark, error))
+    if (!seal(store, destination, mark, error))
         return NULL;
     g_autoptr(GPtrArray) captures = pm_capture_list_create();
     g_autoptr(PmLoader) loader = pm_loader_create(store, pool, "", PM_TYPE_WALL);
     pm_db_begin(store, FALSE);
-    sqlite3_stmt *query = pm_db_query(store,
-                                      "SELECT " PM_CAPTURE_COLUMNS
-                                      " FROM captures c LEFT JOIN heaps h ON h.capture = c.id"
-                                      " WHERE c.id > ? AND c.id <= ? ORDER BY c.id",
-                                      "ii", sent, *mark);
+    sqlite3_stmt *query = query_batch(store, destination, *mark);
     while (pm_db_next(store, query)) {
         PmCapture *capture = pm_loader_capture(loader, query);
         pm_loader_add_dump(loader, query, capture);
@@ -66,9 +140,75 @@ GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, 
     return pm_db_end(store, error) ? g_steal_pointer(&captures) : NULL;
 }
 
+gboolean pm_spool_acknowledge_counting(PmStore *store, const char *destination, gint64 mark,
+                                       const PmCount *counts, GError **error)
+{
+    begin_writing(store);
+    if (mark < 0)
+        pm_db_run(store,
+                  "DELETE FROM set_aside WHERE destination = ? AND state = 2 AND capture <= ?",
+                  "ti", destination, -mark);
+    else
+        pm_db_run(store, "UPDATE uploads SET sent = max(sent, ?) WHERE destination = ?", "it", mark,
+                  destination);
+    for (const PmCount *count = counts; count->name; count++)
+        pm_spool_count(store, count->name, count->amount);
+    return pm_db_end(store, error);
+}
+
 gboolean pm_spool_acknowledge(PmStore *store, const char *destination, gint64 mark, GError **error)
 {
-    pm_db_run(store, "UPDATE uploads SET sent = max(sent, ?) WHERE destination = ?", "it", mark,
+    return pm_spool_acknowledge_counting(store, destination, mark, &(PmCount){0}, error);
+}
+
+gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrArray *captures,
+                            const char *reason, GError **error)
+{
+    begin_writing(store);
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        pm_db_run(store,
+                  "REPLACE INTO set_aside SELECT ?, c.id, ?, 0 FROM captures c"
+                  " JOIN processes p ON p.id = c.process WHERE p.hash = ? AND c.time_us = ?",
+                  "ttii", destination, reason, capture->origin->id, capture->time_us);
+    }
+    return pm_db_end(store, error);
+}
+
+gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error)
+{
+    begin_writing(store);
+    pm_db_run(store, "UPDATE set_aside SET state = 1 WHERE destination = ? AND state = 0", "t",
               destination);
     return pm_db_end(store, error);
+}
+
+gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *backlog,
+                          GError **error)
+{
+    *backlog = (PmBacklog){0};
+    pm_spool_prepare(store);
+    pm_db_begin(store, FALSE);
+    sqlite3_stmt *query =
+        pm_db_query(store,
+                    "SELECT count(*), min(time_us) FROM"
+                    " (SELECT time_us FROM captures c WHERE id > ?2 AND " IS_QUEUED " UNION ALL"
+                    "  SELECT time_us FROM captures c WHERE " IS_IN_STATE("> 0") ")",
+                    "ti", destination, read_sent(store, destination));
+    while (pm_db_next(store, query))
+        *backlog = (PmBacklog){.waiting = sqlite3_column_int64(query, 0),
+                               .oldest_us = sqlite3_column_int64(query, 1)};
+    backlog->set_aside = pm_db_run(
+        store, "SELECT count(*) FROM captures c WHERE " IS_IN_STATE("= 0"), "t", destination);
+    return pm_db_end(store, error);
+}
+
+json_t *pm_spool_counters(PmStore *store, GError **error)
+{
+    g_autoptr(json_t) counters = json_object();
+    sqlite3_stmt *query = pm_db_query(store, "SELECT name, value FROM counters", "");
+    while (pm_db_next(store, query))
+        json_object_set_new(counters, pm_db_text(query, 0),
+                            json_integer(sqlite3_column_int64(query, 1)));
+    return pm_db_end(store, error) ? g_steal_pointer(&counters) : NULL;
 }

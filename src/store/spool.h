@@ -6,9 +6,50 @@
 
 /*
  * Returns the captures of the open batch, sealing a new one if there is none. It stays the same
- * until it is acknowledged. An empty list means that all is sent. `*mark` identifies the batch.
+ * until it is acknowledged, but for captures that are pruned or set aside. An empty list means that
+ * all is sent. `*mark` identifies the batch.
  */
 GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, gint64 *mark,
                          GError **error);
 
 gboolean pm_spool_acknowledge(PmStore *store, const char *destination, gint64 mark, GError **error);
+
+typedef struct {
+    const char *name;
+    gint64 amount;
+} PmCount;
+
+/*
+ * Acknowledges, and in the same transaction adds to the counters of v_counters, which need not
+ * exist yet. `counts` ends with a NULL name.
+ */
+gboolean pm_spool_acknowledge_counting(PmStore *store, const char *destination, gint64 mark,
+                                       const PmCount *counts, GError **error);
+
+/*
+ * Takes `captures`, a list of PmCapture of the open batch, out of that batch for good. They stay in
+ * the store with the reason. The batch must still be acknowledged, with the same mark.
+ */
+gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrArray *captures,
+                            const char *reason, GError **error);
+
+/* Puts all that is set aside for the destination back in its queue. */
+gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error);
+
+/* In captures. */
+typedef struct {
+    gint64 waiting, set_aside;
+    gint64 oldest_us; /* the time of the first that waits, or 0 */
+} PmBacklog;
+
+gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *backlog,
+                          GError **error);
+
+/* Returns an object that has each counter's value by its name. */
+json_t *pm_spool_counters(PmStore *store, GError **error);
+
+/* For this folder: within a transaction, makes sure that the store has the table `set_aside`. */
+void pm_spool_prepare(PmStore *store);
+
+/* For this folder: adds to a counter, within a transaction. */
+void pm_spool_count(PmStore *store, const char *name, gint64 amount);
