@@ -275,7 +275,7 @@ static void describe(Writer *writer, const PmProfile *profile, Pprof__Profile *m
     message->comments = COPY(writer, comment);
 }
 
-void pm_pprof_write(GString *out, const PmProfile *profile)
+GString *pm_pprof_encode(const PmProfile *profile)
 {
     g_auto(Writer) writer;
     writer_init(&writer);
@@ -301,7 +301,13 @@ void pm_pprof_write(GString *out, const PmProfile *profile)
     message.n_strings = writer.strings->len;
     message.strings = (ProtobufCBinaryData *)writer.strings->data;
 
-    g_autofree guint8 *packed = g_malloc(pprof__profile__get_packed_size(&message));
-    g_autoptr(GString) zipped = pm_gzip((char *)packed, pprof__profile__pack(&message, packed));
+    GString *packed = g_string_sized_new(pprof__profile__get_packed_size(&message));
+    return g_string_set_size(packed, pprof__profile__pack(&message, (guint8 *)packed->str));
+}
+
+void pm_pprof_write(GString *out, const PmProfile *profile)
+{
+    g_autoptr(GString) packed = pm_pprof_encode(profile);
+    g_autoptr(GString) zipped = pm_gzip(packed->str, packed->len);
     g_string_append_len(out, zipped->str, (gssize)zipped->len);
 }

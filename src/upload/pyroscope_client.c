@@ -1,0 +1,217 @@
+/*
+ * A request holds one profile. The Push API takes several, but then stores some and refuses others
+ * under one status, and nobody can tell which to send again.
+ */
+#include "upload/pyroscope_client.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/gzip.h"
+#include "base/secret.h"
+#include "upload/pyroscope_labels.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    HTTP_OK = 200,
+    BAD_REQUEST = 400,
+    UNAUTHORIZED = 401,
+    FORBIDDEN = 403,
+    METHOD_NOT_ALLOWED = 405,
+    TOO_LARGE = 413,
+    UNPROCESSABLE = 422,
+    TOO_MANY_REQUESTS = 429,
+};
+
+#define FIRST_WAIT (100 * PM_MILLISECOND)
+#define MOST_WAITING (4 * PM_SECOND)
+
+static gboolean check_tenant(const char *tenant, GError **error)
+{
+    return !tenant ||
+           g_regex_match_simple("^(?!\\.\\.?\\z)[-A-Za-z0-9!_.*'()]{1,150}\\z", tenant, G_REGEX_RAW,
+                                0) ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "--pyroscope-tenant must be 1 to 150 letters, digits or any of !-_.*'()");
+}
+
+static gboolean load_password(const PmPyroscopeSettings *settings, char **password, GError **error)
+{
+    if (!settings->user)
+        return !settings->password_file ||
+               pm_fail(error, PM_ERROR_USAGE, "--pyroscope-password-file needs --pyroscope-user");
+    if (strchr(settings->user, ':'))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--pyroscope-user must not hold a colon: the password goes in "
+                       "--pyroscope-password-file");
+    return pm_secret_load(settings->password_file, "PMPROF_PYROSCOPE_PASSWORD", password, error) &&
+           (*password || pm_fail(error, PM_ERROR_USAGE,
+                                 "--pyroscope-user needs --pyroscope-password-file or "
+                                 "$PMPROF_PYROSCOPE_PASSWORD"));
+}
+
+gboolean pm_pyroscope_client_init(PmPyroscopeClient *client, const PmPyroscopeSettings *settings,
+                                  gint64 time_limit, GError **error)
+{
+    g_autofree char *password = NULL;
+    if (!pm_http_check_url(settings->url, "http://127.0.0.1:4040", error) ||
+        !check_tenant(settings->tenant, error) || !load_password(settings, &password, error))
+        return FALSE;
+    if (settings->ca_file && access(settings->ca_file, R_OK) != 0)
+        return pm_fail_errno(error, "cannot read %s", settings->ca_file);
+    PmHttpSettings http = {time_limit, settings->ca_file, .user = settings->user,
+                           .password = password};
+    *client = (PmPyroscopeClient){pm_http_create(settings->url, &http), settings->api,
+                                  .time_limit = time_limit};
+    if (settings->tenant)
+        client->tenant_header = g_strconcat("X-Scope-OrgID: ", settings->tenant, NULL);
+    return TRUE;
+}
+
+void pm_pyroscope_client_deinit(PmPyroscopeClient *client)
+{
+    g_clear_pointer(&client->http, pm_http_destroy);
+    g_free(client->tenant_header);
+}
+
+/* A UUID of version 8, made from the content. */
+static char *id_of(const PmParcel *parcel)
+{
+    g_autoptr(GString) content = pm_json_compact(parcel->labels);
+    g_string_append_len(content, parcel->pprof->str, (gssize)parcel->pprof->len);
+    g_autofree char *hash =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, content->str, (gssize)content->len);
+    return g_strdup_printf("%.8s-%.4s-8%.3s-8%.3s-%.12s", hash, hash + 8, hash + 12, hash + 15,
+                           hash + 18);
+}
+
+static GString *push_body(const PmParcel *parcel, const GString *zipped)
+{
+    static const char *const names[] = {
+        [PM_TYPE_WALL] = "wall", [PM_TYPE_CPU] = "process_cpu", [PM_TYPE_HEAP] = "memory"};
+    /* Without __delta__, the server would subtract one memory profile from the next. */
+    g_autoptr(json_t) labels =
+        json_pack("{ss ss}", "__name__", names[parcel->type], "__delta__", "false");
+    json_object_update(labels, parcel->labels);
+    json_t *pairs = json_array();
+    g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(labels);
+    for (guint i = 0; i < keys->len; i++)
+        json_array_append_new(pairs, json_pack("{ss sO}", "name", keys->pdata[i], "value",
+                                               json_object_get(labels, keys->pdata[i])));
+    g_autofree char *id = id_of(parcel);
+    g_autofree char *raw = g_base64_encode((const guchar *)zipped->str, zipped->len);
+    g_autoptr(json_t) request = json_pack("{s[{so s[{ss ss}]}]}", "series", "labels", pairs,
+                                          "samples", "ID", id, "rawProfile", raw);
+    return pm_json_compact(request);
+}
+
+/* The server takes the type and the exact time from the profile. */
+static char *ingest_path(const PmParcel *parcel)
+{
+    g_autoptr(GString) name =
+        g_string_new(json_string_value(json_object_get(parcel->labels, "service_name")));
+    g_string_append_c(name, '{');
+    const char *separator = "";
+    g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(parcel->labels);
+    for (guint i = 0; i < keys->len; i++) {
+        const char *key = keys->pdata[i];
+        if (g_str_equal(key, "service_name"))
+            continue;
+        g_string_append_printf(name, "%s%s=%s", separator, key,
+                               json_string_value(json_object_get(parcel->labels, key)));
+        separator = ",";
+    }
+    g_autofree char *escaped = g_uri_escape_string(g_string_append_c(name, '}')->str, NULL, FALSE);
+    gint64 second = parcel->time_us / G_TIME_SPAN_SECOND;
+    return g_strdup_printf("/ingest?name=%s&from=%ld&until=%ld&format=pprof&spyName=pmprof",
+                           escaped, second, second + 1);
+}
+
+/* Any web server can say 200. Pyroscope adds nothing, or an empty object. */
+static gboolean is_acknowledgement(const PmHttpAnswer *answer, const json_t *document)
+{
+    return answer->status == HTTP_OK &&
+           (answer->body->len == 0 || (json_is_object(document) && !json_object_size(document)));
+}
+
+/* A message starts with the labels, which can hold any text, so only its end is believed. */
+static PmDelivery judge_refusal(const char *message, gint64 time_us, const char **advice)
+{
+    if (g_regex_match_simple("\\(max_profile_(size_bytes?|stacktrace_samples), [^']*$|"
+                             "decompressed size exceeds maximum[^']*$",
+                             message, 0, 0))
+        return PM_DELIVERY_TOO_LARGE;
+    g_autoptr(GRegex) window = g_regex_new(
+        "\\(profile timestamp: ([^,']+), the ingestion window (?:starts at (.{19}))?[^']*$", 0, 0,
+        NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(window, message, 0, &match))
+        return PM_DELIVERY_REFUSED;
+    g_autofree char *stamp = g_match_info_fetch(match, 1), *start = g_match_info_fetch(match, 2);
+    if (start && *start && strncmp(stamp, start, strlen(start)) <= 0)
+        return PM_DELIVERY_TOO_OLD;
+    /* It is too new. If this host thinks so too, its clock was set back, maybe by years. */
+    *advice = "; check the clocks of this host and the server";
+    return time_us > g_get_real_time() ? PM_DELIVERY_REFUSED : PM_DELIVERY_FAILED;
+}
+
+PmDelivery pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error)
+{
+    g_autoptr(json_t) document = pm_json_parse(answer->body->str, answer->body->len, NULL);
+    if (is_acknowledgement(answer, document))
+        return PM_DELIVERY_ACCEPTED;
+    const char *message = json_string_value(json_object_get(document, "message"));
+    const char *code = json_string_value(json_object_get(document, "code")), *advice = "";
+    long status = answer->status;
+    PmDelivery delivery = status == TOO_LARGE ? PM_DELIVERY_TOO_LARGE : PM_DELIVERY_FAILED;
+    /* /ingest answers 422 for an outage too. Only the message tells a bad profile from that. */
+    if (message && ((status == BAD_REQUEST && g_strcmp0(code, "invalid_argument") == 0) ||
+                    (status == UNPROCESSABLE && strstr(message, "invalid_argument: "))))
+        delivery = judge_refusal(message, time_us, &advice);
+    else if (status == UNAUTHORIZED || status == FORBIDDEN)
+        advice = "; check --pyroscope-user, the password and --pyroscope-tenant";
+    else if (!message && status <= METHOD_NOT_ALLOWED)
+        advice = "; is --pyroscope the server's address, without the path of an API?";
+    g_autofree char *brief = message ? g_utf8_make_valid(message, (gssize)strnlen(message, 2000))
+                                     : g_strdup("no reason given");
+    pm_fail(error, delivery == PM_DELIVERY_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID,
+            "Pyroscope answered %ld: %s%s", status, brief, advice);
+    return delivery;
+}
+
+/* A backlog outruns the server's rate limit, which a short wait restores. */
+static gboolean send_patiently(PmPyroscopeClient *client, const PmHttpRequest *request,
+                               PmHttpAnswer *answer, GError **error)
+{
+    gint64 left = MIN(client->time_limit, MOST_WAITING);
+    for (gint64 wait = FIRST_WAIT;; wait *= 2) {
+        if (!pm_http_send(client->http, request, answer, error))
+            return FALSE;
+        wait = MAX(wait, answer->retry_after);
+        if (answer->status != TOO_MANY_REQUESTS || wait > left)
+            return TRUE;
+        pm_http_answer_deinit(answer);
+        pm_sleep(wait);
+        left -= wait;
+    }
+}
+
+PmDelivery pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error)
+{
+    gboolean is_push = client->api == PM_PYROSCOPE_PUSH;
+    const char *headers[] = {is_push ? "Content-Type: application/json"
+                                     : "Content-Type: application/octet-stream",
+                             client->tenant_header, NULL};
+    g_autoptr(GString) zipped = pm_gzip(parcel->pprof->str, parcel->pprof->len);
+    g_autoptr(GString) json = is_push ? push_body(parcel, zipped) : NULL;
+    g_autofree char *path = is_push ? g_strdup("/push.v1.PusherService/Push") : ingest_path(parcel);
+    g_auto(PmHttpAnswer) answer = {0};
+    gboolean is_answered =
+        send_patiently(client, &(PmHttpRequest){path, headers, json ?: zipped}, &answer, error);
+    client->retry_after = answer.retry_after;
+    if (is_answered)
+        return pm_pyroscope_judge(&answer, parcel->time_us, error);
+    g_prefix_error(error, "cannot reach Pyroscope at %s: ", pm_http_url(client->http));
+    return PM_DELIVERY_FAILED;
+}

@@ -1,0 +1,41 @@
+/* Hands one profile to Pyroscope, and makes sense of the answer. */
+#pragma once
+
+#include "base/http.h"
+#include "profile/profile.h"
+#include "upload/pyroscope.h"
+
+typedef enum {
+    PM_DELIVERY_ACCEPTED,
+    PM_DELIVERY_TOO_LARGE, /* a smaller one may pass */
+    PM_DELIVERY_TOO_OLD,
+    PM_DELIVERY_REFUSED, /* trying again cannot help */
+    PM_DELIVERY_FAILED,  /* it may help; and the server may have the profile even so */
+} PmDelivery;
+
+typedef struct {
+    PmType type;
+    json_t *labels; /* see pyroscope_labels.h */
+    gint64 time_us;
+    const GString *pprof; /* not gzipped */
+} PmParcel;
+
+typedef struct {
+    PmHttp *http;
+    PmPyroscopeApi api;
+    char *tenant_header;
+    gint64 time_limit;
+    gint64 retry_after; /* what the last answer asked for, or 0 */
+} PmPyroscopeClient;
+
+/* It checks the settings that it uses, and reads the password. `client` starts as all zero. */
+gboolean pm_pyroscope_client_init(PmPyroscopeClient *client, const PmPyroscopeSettings *settings,
+                                  gint64 time_limit, GError **error);
+void pm_pyroscope_client_deinit(PmPyroscopeClient *client);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmPyroscopeClient, pm_pyroscope_client_deinit)
+
+/* Equal parcels make equal requests. Sets `error` unless it is accepted. */
+PmDelivery pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error);
+
+/* What an answer means for a profile of that time. Sets `error` unless it is accepted. */
+PmDelivery pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error);
