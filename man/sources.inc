@@ -26,6 +26,12 @@ instead.
 Without either option,
 .Ev PMPROF_SERVER
 comes before the store.
+.It Fl -token-file Ar file
+Holds the collector's token for reading.
+The default is the value of
+.Ev PMPROF_TOKEN .
+.It Fl -ca-file Ar file
+For https, trust the certificate authorities in this PEM file, and not the system's.
 .It Fl -type Cm cpu | wall | heap
 Keep running threads, which is the default; all threads; or live bytes by allocation stack, as the
 mean over each process's heap dumps, summed over processes.

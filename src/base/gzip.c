@@ -23,25 +23,52 @@ GString *pm_gzip(const char *data, gsize size)
     return out;
 }
 
-GString *pm_gunzip(const char *data, gsize size, gsize limit, GError **error)
+static void start_inflating(z_stream *stream, const char *data, gsize size)
 {
-    z_stream stream = {.next_in = (const Bytef *)data, .avail_in = (uInt)size};
-    g_autoptr(GString) out = g_string_new(NULL);
-    int status = inflateInit2(&stream, GZIP_WINDOW);
-    while (status == Z_OK && out->len <= limit) {
-        char block[32768];
-        stream.next_out = (Bytef *)block;
+    *stream = (z_stream){.next_in = (const Bytef *)data, .avail_in = (uInt)size};
+    if (inflateInit2(stream, GZIP_WINDOW) != Z_OK)
+        g_error("out of memory");
+}
+
+gboolean pm_gunzip_measure(const char *data, gsize size, gsize limit, gsize *unpacked_size,
+                           GError **error)
+{
+    z_stream stream;
+    start_inflating(&stream, data, size);
+    Bytef block[16384];
+    int status = Z_OK;
+    while (status == Z_OK && stream.total_out <= limit) {
+        stream.next_out = block;
         stream.avail_out = sizeof block;
         status = inflate(&stream, Z_NO_FLUSH);
-        g_string_append_len(out, block, (gssize)(sizeof block - stream.avail_out));
     }
+    *unpacked_size = stream.total_out;
     inflateEnd(&stream);
-    if (out->len > limit)
-        pm_fail(error, PM_ERROR_LIMIT, "the data unpacks to more than the limit of %s",
-                pm_size_text(limit).text);
-    else if (status != Z_STREAM_END || stream.avail_in > 0)
-        pm_fail(error, PM_ERROR_INVALID, "the data is not one whole gzip stream");
-    else
-        return g_steal_pointer(&out);
-    return NULL;
+    if (*unpacked_size > limit)
+        return pm_fail(error, PM_ERROR_LIMIT, "the data unpacks to more than the limit of %s",
+                       pm_size_text(limit).text);
+    return (status == Z_STREAM_END && stream.avail_in == 0) ||
+           pm_fail(error, PM_ERROR_INVALID, "the data is not one whole gzip stream");
+}
+
+GString *pm_gunzip_measured(const char *data, gsize size, gsize unpacked_size)
+{
+    GString *out = g_string_set_size(g_string_new(NULL), unpacked_size);
+    z_stream stream;
+    start_inflating(&stream, data, size);
+    stream.next_out = (Bytef *)out->str;
+    stream.avail_out = (uInt)unpacked_size;
+    /* The data has been checked, so only memory can be lacking. */
+    if (inflate(&stream, Z_FINISH) != Z_STREAM_END)
+        g_error("out of memory");
+    inflateEnd(&stream);
+    return out;
+}
+
+GString *pm_gunzip(const char *data, gsize size, gsize limit, GError **error)
+{
+    gsize unpacked_size;
+    return pm_gunzip_measure(data, size, limit, &unpacked_size, error)
+               ? pm_gunzip_measured(data, size, unpacked_size)
+               : NULL;
 }

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 
 #include <curl/curl.h>
+#include <fcntl.h>
 #include <string.h>
 
 enum { CONNECT_LIMIT_MS = 10000, MAX_ANSWER = 1 << 30, MAX_RETRY_SECONDS = 86400 };
@@ -11,6 +13,7 @@ enum { CONNECT_LIMIT_MS = 10000, MAX_ANSWER = 1 << 30, MAX_RETRY_SECONDS = 86400
 struct PmHttp {
     CURL *curl;
     char *url;
+    const char *ca_option;
     char reason[CURL_ERROR_SIZE];
 };
 
@@ -26,6 +29,18 @@ gboolean pm_http_check_url(const char *url, const char *example, GError **error)
         return pm_fail(error, PM_ERROR_USAGE, "'%.*s' is not a URL such as %s",
                        (int)strcspn(url, "?"), url, example);
     return TRUE;
+}
+
+gboolean pm_http_check_ca_file(const char *path, GError **error)
+{
+    enum { MAX_CA_FILE = 16 << 20 };
+    if (!path)
+        return TRUE;
+    g_autoptr(GString) text = pm_read_file_at(AT_FDCWD, path, MAX_CA_FILE);
+    if (!text)
+        return pm_fail_errno(error, "cannot read the CA file %s", path);
+    return strstr(text->str, "CERTIFICATE-----") ||
+           pm_fail(error, PM_ERROR_USAGE, "the CA file %s holds no certificate in PEM", path);
 }
 
 static size_t receive(char *data, size_t size, size_t count, void *answer)
@@ -54,7 +69,8 @@ static void set_access(CURL *curl, const PmHttpSettings *settings)
 PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings)
 {
     PmHttp *http = g_new(PmHttp, 1);
-    *http = (PmHttp){curl_easy_init(), g_strdup(url)};
+    *http = (PmHttp){curl_easy_init(), g_strdup(url),
+                     settings->ca_option ? settings->ca_option : "a CA file"};
     while (g_str_has_suffix(http->url, "/"))
         http->url[strlen(http->url) - 1] = '\0';
     CURL *curl = http->curl;
@@ -87,6 +103,45 @@ void pm_http_answer_deinit(PmHttpAnswer *answer)
         g_string_free(g_steal_pointer(&answer->body), TRUE);
 }
 
+/* libcurl has one code for all that can be wrong with a certificate. Only its words differ. */
+static char *certificate_fix(const PmHttp *http)
+{
+    if (strstr(http->reason, "subject name"))
+        return g_strdup("use a name that is in the server's certificate, or add this one to it");
+    if (strstr(http->reason, "expired") || strstr(http->reason, "not yet valid"))
+        return g_strdup("renew the server's certificate, or set this machine's clock");
+    return g_strdup_printf("give the authority that signed the server's certificate with %s",
+                           http->ca_option);
+}
+
+static char *fix_for(const PmHttp *http, CURLcode status)
+{
+    switch (status) {
+    case CURLE_PEER_FAILED_VERIFICATION:
+        return certificate_fix(http);
+    case CURLE_SSL_CACERT_BADFILE:
+        return g_strdup_printf("give a readable file of PEM certificates with %s", http->ca_option);
+    case CURLE_SSL_CONNECT_ERROR:
+        return g_strdup("if the server does not use TLS, start the URL with http://");
+    case CURLE_GOT_NOTHING:
+    case CURLE_RECV_ERROR:
+    case CURLE_UNSUPPORTED_PROTOCOL:
+        return g_str_has_prefix(http->url, "http:")
+                   ? g_strdup("if the server uses TLS, start the URL with https://")
+                   : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static gboolean explain(const PmHttp *http, CURLcode status, GError **error)
+{
+    const char *cause = *http->reason ? http->reason : curl_easy_strerror(status);
+    g_autofree char *fix = fix_for(http, status);
+    return fix ? pm_fail(error, PM_ERROR_UNAVAILABLE, "%s\nFix: %s.", cause, fix)
+               : pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", cause);
+}
+
 gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *answer,
                       GError **error)
 {
@@ -107,8 +162,7 @@ gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *
     CURLcode status = curl_easy_perform(curl);
     curl_slist_free_all(headers);
     if (status != CURLE_OK)
-        return pm_fail(error, PM_ERROR_UNAVAILABLE, "%s",
-                       *http->reason ? http->reason : curl_easy_strerror(status));
+        return explain(http, status, error);
     curl_off_t seconds = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer->status);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);

@@ -12,10 +12,14 @@ typedef struct {
     const char *ca_file; /* trusted instead of the system's authorities */
     const char *token;   /* for Bearer authentication; or else, for Basic: */
     const char *user, *password;
+    const char *ca_option; /* the option that gives `ca_file`, for messages; it is not copied */
 } PmHttpSettings;
 
 /* Fails with PM_ERROR_USAGE unless `url` can be a server's address, as `example` is. */
 gboolean pm_http_check_url(const char *url, const char *example, GError **error);
+
+/* Fails unless `path` is NULL, or a file that can be read and has a certificate. */
+gboolean pm_http_check_ca_file(const char *path, GError **error);
 
 PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings);
 void pm_http_destroy(PmHttp *http);

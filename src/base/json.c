@@ -12,6 +12,28 @@ json_t *pm_json_parse(const char *text, gsize size, GError **error)
     return value;
 }
 
+guint64 pm_json_parsed_size(const char *text, gsize size)
+{
+    /* What jansson asks of malloc, with malloc's overhead. A value includes its array's slot. */
+    enum { VALUE = 44, ARRAY = 96, OBJECT = 192, MEMBER = 32, STRING = 48 };
+    static const guint8 costs[256] = {
+        [','] = VALUE, ['['] = ARRAY + VALUE, ['{'] = OBJECT + VALUE, [':'] = MEMBER};
+    guint64 total = VALUE;
+    gsize longest = 0;
+    for (gsize i = 0; i < size; i++) {
+        total += costs[(guchar)text[i]];
+        if (text[i] != '"')
+            continue;
+        gsize start = i++;
+        while (i < size && text[i] != '"')
+            i += text[i] == '\\' ? 2 : 1;
+        total += STRING + (i - start);
+        longest = MAX(longest, i - start);
+    }
+    /* The lexer keeps a copy of its token, in a buffer that doubles. */
+    return total + 2 * longest;
+}
+
 gboolean pm_json_unpack(json_t *value, const char *what, GError **error, const char *format, ...)
 {
     json_error_t problem;

@@ -8,6 +8,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 json_t *pm_json_parse(const char *text, gsize size, GError **error);
 
+/* About how much memory parsing would take. It takes none itself, and any text will do. */
+guint64 pm_json_parsed_size(const char *text, gsize size);
+
 /* json_unpack, failing with a message that says `what` was being read. */
 gboolean pm_json_unpack(json_t *value, const char *what, GError **error, const char *format, ...);
 

@@ -37,7 +37,9 @@ static void describe(PmListener *listener)
                 NI_NUMERICHOST | NI_NUMERICSERV);
     listener->url =
         g_strdup_printf(strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s", host, port);
-    listener->is_loopback = g_str_has_prefix(host, "127.") || g_str_equal(host, "::1");
+    listener->is_loopback = g_str_has_prefix(host, "127.") || g_str_equal(host, "::1") ||
+                            g_str_has_prefix(host, "::ffff:127.");
+    listener->port = (guint)g_ascii_strtoull(port, NULL, 10);
 }
 
 gboolean pm_listen(const char *address, PmListener *listener, GError **error)

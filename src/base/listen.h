@@ -6,6 +6,7 @@ typedef struct {
     int fd;
     char *url; /* with the port that was really bound */
     gboolean is_loopback;
+    guint port;
 } PmListener;
 
 /* `address` is HOST:PORT, [IPV6]:PORT, or a port alone for 127.0.0.1. Port 0 takes a free one. */

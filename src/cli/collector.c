@@ -1,3 +1,5 @@
+#include "base/clock.h"
+#include "base/error.h"
 #include "base/listen.h"
 #include "base/log.h"
 #include "cli/backend_options.h"
@@ -6,15 +8,52 @@
 #include "collector/server.h"
 
 #include <signal.h>
+#include <string.h>
+
+enum { MOST_CONNECTIONS = 100000, MOST_IDLE_SECONDS = 3600 };
 
 typedef struct {
     char *listen;
+    PmCredentialFiles files;
+    gboolean allow_anonymous;
+    char **host_names;
+    PmLimits limits;
     PmBackendChoice store;
+    gint64 retention; /* 0 keeps everything */
 } Settings;
 
+#define AT(field) offsetof(Settings, field)
+
 static const PmOption options[] = {
-    {"listen", "ADDRESS", pm_parse_text, offsetof(Settings, listen),
+    {"listen", "ADDRESS", pm_parse_text, AT(listen),
      "HOST:PORT; port 0 takes a free one (default 127.0.0.1:4680)"},
+    {"retention", "DURATION", pm_parse_duration, AT(retention),
+     "Drop captures older than this, such as 30d (default: keep all)"},
+    {0},
+};
+
+static const PmOption access_options[] = {
+    {"upload-token-file", "FILE", pm_parse_text, AT(files.upload_tokens),
+     "The tokens that may upload, one on each line"},
+    {"read-token-file", "FILE", pm_parse_text, AT(files.read_tokens),
+     "The tokens that may read, one on each line"},
+    {"allow-anonymous", NULL, pm_parse_switch, AT(allow_anonymous),
+     "On any address, let anyone do what has no token file"},
+    {"allow-host", "NAME", pm_parse_texts, AT(host_names),
+     "On loopback without tokens, answer to this host name too"},
+    {"tls-cert", "FILE", pm_parse_text, AT(files.certificate),
+     "Serve https with this PEM certificate and its chain"},
+    {"tls-key", "FILE", pm_parse_text, AT(files.key), "The certificate's PEM key"},
+    {0},
+};
+
+static const PmOption limit_options[] = {
+    {"max-connections", "N", pm_parse_count, AT(limits.connections),
+     "Refuse connections beyond this many (default 1000)"},
+    {"max-queries", "N", pm_parse_count, AT(limits.queries),
+     "Run this many queries at once (default 4)"},
+    {"idle-timeout", "DURATION", pm_parse_duration, AT(limits.idle_time),
+     "End a connection that is silent for this long (default 30s)"},
     {0},
 };
 
@@ -22,49 +61,130 @@ static const PmCommand command = {
     .name = "pmprof-collector",
     .intro = "Examples:\n"
              "  pmprof-collector --db fleet.db\n"
-             "  pmprof-collector --listen 127.0.0.1:4680 --db fleet.db\n\n"
-             "Receives the uploads of pmprof-daemon, and answers pmprof-diff --server.",
+             "  pmprof-collector --listen 0.0.0.0:4680 --db fleet.db --retention 30d \\\n"
+             "      --upload-token-file upload.token --read-token-file read.token \\\n"
+             "      --tls-cert cert.pem --tls-key key.pem\n\n"
+             "Receives the uploads of pmprof-daemon, answers pmprof-diff --server, and serves\n"
+             "the web page. SIGHUP rereads the tokens and the certificate.",
     .groups = (const PmOptionGroup[]){{NULL, options, 0},
-                                      {"Store:", pm_backend_options, offsetof(Settings, store)},
+                                      {"Store:", pm_backend_options, AT(store)},
+                                      {"Access:", access_options, 0},
+                                      {"Limits:", limit_options, 0},
                                       {0}},
 };
 
+static gboolean check_settings(const Settings *settings, GError **error)
+{
+    gint64 idle_time = settings->limits.idle_time;
+    if (!settings->files.certificate != !settings->files.key)
+        return pm_fail(error, PM_ERROR_USAGE, "give both --tls-cert and --tls-key");
+    if (settings->limits.connections > MOST_CONNECTIONS)
+        return pm_fail(error, PM_ERROR_USAGE, "--max-connections takes at most %d",
+                       MOST_CONNECTIONS);
+    return (idle_time % PM_SECOND == 0 && idle_time <= MOST_IDLE_SECONDS * PM_SECOND) ||
+           pm_fail(error, PM_ERROR_USAGE, "--idle-timeout takes whole seconds, from 1 to %d",
+                   MOST_IDLE_SECONDS);
+}
+
+static gboolean set_up_gate(const Settings *settings, const PmListener *listener, PmGate *gate,
+                            GError **error)
+{
+    gboolean has_tokens = settings->files.upload_tokens || settings->files.read_tokens;
+    *gate = (PmGate){settings->allow_anonymous || !has_tokens, listener->is_loopback,
+                     listener->port, settings->host_names};
+    return has_tokens || listener->is_loopback || settings->allow_anonymous ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "%s is not a loopback address, so anyone who can reach it could read and add "
+                   "profiles.\nFix: give --upload-token-file and --read-token-file, or else "
+                   "--allow-anonymous.",
+                   settings->listen);
+}
+
+static void announce(const Settings *settings, const PmListener *listener, const PmService *service)
+{
+    const PmCredentialFiles *files = &settings->files;
+    gboolean is_open = service->gate.is_open;
+    if (!files->upload_tokens && !files->read_tokens) {
+        if (!listener->is_loopback)
+            pm_log("anyone who can reach the address can read and add profiles");
+    } else {
+        if (!files->upload_tokens || !files->read_tokens)
+            pm_log("with no --%s-token-file, %s can %s profiles",
+                   files->read_tokens ? "upload" : "read", is_open ? "anyone" : "nobody",
+                   files->read_tokens ? "add" : "read");
+        if (!listener->is_loopback && !files->certificate)
+            pm_log("warning: without --tls-cert, tokens cross the network in the clear");
+    }
+    pm_log("listening on %s%s with the store %s", files->certificate ? "https" : "http",
+           strchr(listener->url, ':'), service->api.backend->place);
+}
+
+static void reload(PmServer *server, const PmCredentialFiles *files)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(PmCredentials) credentials = pm_credentials_load(files, &error);
+    if (!credentials) {
+        pm_log("keeping the old tokens and certificate: %s", error->message);
+        return;
+    }
+    pm_server_set_credentials(server, credentials);
+    pm_log("reread the tokens and the certificate");
+}
+
 static gboolean serve(const Settings *settings, GError **error)
 {
-    sigset_t enders;
-    sigemptyset(&enders);
-    sigaddset(&enders, SIGINT);
-    sigaddset(&enders, SIGTERM);
-    sigprocmask(SIG_BLOCK, &enders, NULL);
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGINT);
+    sigaddset(&awaited, SIGTERM);
+    sigaddset(&awaited, SIGHUP);
+    sigprocmask(SIG_BLOCK, &awaited, NULL);
     signal(SIGPIPE, SIG_IGN);
 
     PmListener listener;
-    if (!pm_listen(settings->listen ? settings->listen : "127.0.0.1:4680", &listener, error))
+    g_autoptr(PmCredentials) credentials = pm_credentials_load(&settings->files, error);
+    if (!credentials ||
+        !pm_listen(settings->listen ? settings->listen : "127.0.0.1:4680", &listener, error))
         return FALSE;
-    g_autofree char *url = listener.url;
+    g_autofree char *url G_GNUC_UNUSED = listener.url;
+    PmService service = {.limits = settings->limits};
+    if (!set_up_gate(settings, &listener, &service.gate, error))
+        return FALSE;
     g_autoptr(PmBackend) backend = pm_backend_choice_open(&settings->store, error);
-    g_autoptr(PmIntakeQueue) intake = backend ? pm_intake_start(backend, 0) : NULL;
-    PmApi api = {backend, intake};
-    PmServer *server = intake ? pm_server_start(listener.fd, &api, error) : NULL;
+    g_autoptr(PmIntakeQueue) intake =
+        backend ? pm_intake_start(backend, settings->retention) : NULL;
+    service.api = (PmApi){backend, intake};
+    PmServer *server = intake ? pm_server_start(listener.fd, &service, credentials, error) : NULL;
     if (!server)
         return FALSE;
-    pm_log("listening on %s with the store %s", url, backend->place);
-    if (!listener.is_loopback)
-        pm_log("anyone who can reach that address can read and add profiles");
-    while (sigwaitinfo(&enders, NULL) < 0)
-        continue;
+    announce(settings, &listener, &service);
+    for (int number = 0; number != SIGINT && number != SIGTERM;)
+        if ((number = sigwaitinfo(&awaited, NULL)) == SIGHUP)
+            reload(server, &settings->files);
     pm_server_stop(server);
     return TRUE;
+}
+
+static void settings_deinit(Settings *settings)
+{
+    g_free(settings->listen);
+    g_free(settings->files.upload_tokens);
+    g_free(settings->files.read_tokens);
+    g_free(settings->files.certificate);
+    g_free(settings->files.key);
+    g_strfreev(settings->host_names);
+    pm_backend_choice_deinit(&settings->store);
 }
 
 int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {0};
+    Settings settings = {
+        .limits = {.connections = 1000, .queries = 4, .idle_time = 30 * PM_SECOND}};
     g_autoptr(GError) error = NULL;
-    gboolean served = pm_command_line_apply(&line, &settings, &error) && serve(&settings, &error);
-    g_free(settings.listen);
-    pm_backend_choice_deinit(&settings.store);
+    gboolean served = pm_command_line_apply(&line, &settings, &error) &&
+                      check_settings(&settings, &error) && serve(&settings, &error);
+    settings_deinit(&settings);
     return served ? 0 : pm_exit_status_of(error);
 }

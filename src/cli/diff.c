@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/access_options.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
@@ -61,10 +62,12 @@ static const PmCommand command = {
              "  pmprof-diff old.json new.json --normalize stable --fail-above 2\n\n"
              "Says what B cost next to A, and in which functions. Each is an experiment ID,\n"
              "a selector or a file. Formats: text, json, svg, html.",
-    .groups = (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
-                                      {"Result:", pm_output_options, AT(output)},
-                                      {NULL, options, 0},
-                                      {0}},
+    .groups =
+        (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
+                                {"Access to a collector:", pm_access_options, AT(sources.access)},
+                                {"Result:", pm_output_options, AT(output)},
+                                {NULL, options, 0},
+                                {0}},
 };
 
 static void write_result(GString *out, const Settings *settings, const PmDiff *diff)

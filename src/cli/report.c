@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "cli/access_options.h"
 #include "cli/profile_output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
@@ -48,10 +49,12 @@ static const PmCommand command = {
              "Shows an experiment, a selector, or all that is stored; or a file of folded\n"
              "stacks, pprof, pmprof's JSON, or backtraces from gdb, pstack or eu-stack.\n"
              "Formats: text, json, folded, svg, html, pprof, speedscope, pt-pmp.",
-    .groups = (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
-                                      {"Result:", pm_output_options, AT(output)},
-                                      {NULL, options, 0},
-                                      {0}},
+    .groups =
+        (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
+                                {"Access to a collector:", pm_access_options, AT(sources.access)},
+                                {"Result:", pm_output_options, AT(output)},
+                                {NULL, options, 0},
+                                {0}},
 };
 
 static gboolean write_list(GString *out, Settings *settings, PmPool *pool, GError **error)

@@ -4,13 +4,27 @@
 #include "base/units.h"
 #include "codec/answers.h"
 #include "codec/history_json.h"
+#include "collector/monitor.h"
+
+enum { MAX_PARSED = 128 << 20 };
+
+static gboolean check_parsed_size(const GString *body, GError **error)
+{
+    return pm_json_parsed_size(body->str, body->len) <= MAX_PARSED ||
+           pm_fail(error, PM_ERROR_LIMIT,
+                   "the batch has so many values that it would pass the limit of %s once parsed; "
+                   "send smaller batches",
+                   pm_size_text(MAX_PARSED).text);
+}
 
 static gboolean post_batch(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                            GError **error)
 {
     PmReceipt receipt;
-    if (!pm_intake_submit(api->intake, request->body, &receipt, error))
+    if (!check_parsed_size(request->body, error) ||
+        !pm_intake_submit(api->intake, request->body, &receipt, error))
         return FALSE;
+    pm_monitor_count_batch(api->monitor, &receipt);
     g_autofree char *id = pm_id_format(receipt.id);
     return pm_answer_json(answer, json_pack("{si ss si si}", "version", 1, "id", id, "added",
                                             receipt.added, "repeated", receipt.repeated));

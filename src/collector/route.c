@@ -1,6 +1,7 @@
 #include "collector/route.h"
 
 #include "collector/api.h"
+#include "collector/monitor.h"
 #include "collector/web.h"
 
 gboolean pm_answer_json(PmAnswer *answer, json_t *document)
@@ -13,7 +14,7 @@ gboolean pm_answer_json(PmAnswer *answer, json_t *document)
 
 const PmRoute *pm_route_find(const char *path)
 {
-    const PmRoute *const tables[] = {pm_api_routes, pm_web_routes};
+    const PmRoute *const tables[] = {pm_api_routes, pm_monitor_routes, pm_web_routes};
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const PmRoute *route = tables[i]; route->path; route++)
             if (g_str_equal(path, route->path))

@@ -3,10 +3,13 @@
 
 #include "collector/intake.h"
 
-/* Both outlive the server. */
+typedef struct PmMonitor PmMonitor;
+
+/* They outlive every request. */
 typedef struct {
     PmBackend *backend;
     PmIntakeQueue *intake;
+    PmMonitor *monitor;
 } PmApi;
 
 typedef struct {
@@ -23,7 +26,7 @@ typedef struct {
     const char *policy; /* its Content-Security-Policy; with NULL, it may load and run nothing */
 } PmAnswer;
 
-typedef enum { PM_RIGHT_NONE, PM_RIGHT_READ, PM_RIGHT_UPLOAD } PmRight;
+typedef enum { PM_RIGHT_NONE, PM_RIGHT_READ, PM_RIGHT_UPLOAD, PM_RIGHT_COUNT } PmRight;
 
 /* A table of them ends with an empty row. */
 typedef struct {
@@ -32,6 +35,7 @@ typedef struct {
     /* Any thread may call it. The error's code decides the HTTP status. */
     gboolean (*answer)(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                        GError **error);
+    gboolean is_vital; /* it is cheap, and is answered under overload too */
 } PmRoute;
 
 /* Takes the document. Returns FALSE if it is NULL. */

@@ -1,161 +1,188 @@
 #include "collector/server.h"
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "base/gzip.h"
+#include "base/exposition.h"
 #include "base/log.h"
-#include "base/units.h"
+#include "collector/monitor.h"
 
-#include <microhttpd.h>
-#include <string.h>
+#include <gnutls/abstract.h>
+#include <malloc.h>
 
-enum { MAX_BODY = 8 << 20, MAX_UNPACKED = 32 << 20, MAX_CONNECTIONS = 256, IDLE_SECONDS = 30 };
+/* Past the limit, so many connections are taken only to be told of it. More are closed at once. */
+enum { MAX_SURPLUS = 200 };
+enum { OTHER_DESCRIPTORS = 100 };
+#define TLS_VERSIONS "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 typedef struct MHD_Connection Connection;
 
-/* What has arrived of one request. */
+struct PmServer {
+    PmService service;
+    struct MHD_Daemon *daemon;
+    PmPeers *peers;
+    GMutex lock; /* for: */
+    PmCredentials *credentials;
+};
+
+/* What a connection holds. */
 typedef struct {
-    GString *body;
-    gboolean too_large;
-} Upload;
+    PmPeer *peer;
+    PmCredentials *credentials; /* for its TLS session */
+} Link;
 
-static const char *header(Connection *connection, const char *name)
+static PmCredentials *current_credentials(PmServer *server)
 {
-    const char *value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
-    return value ? value : "";
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    return pm_credentials_ref(server->credentials);
 }
 
-static enum MHD_Result respond(Connection *connection, guint status, PmAnswer *answer)
+void pm_server_set_credentials(PmServer *server, PmCredentials *credentials)
 {
-    g_autoptr(GString) text = answer->body;
-    g_autofree char *disposition =
-        answer->file_name ? g_strdup_printf("attachment; filename=\"%s\"", answer->file_name)
-                          : NULL;
-    g_free(answer->file_name);
-    g_autoptr(GString) packed = strstr(header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING), "gzip")
-                                    ? pm_gzip(text->str, text->len)
-                                    : NULL;
-    const GString *body = packed ? packed : text;
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(body->len, body->str, MHD_RESPMEM_MUST_COPY);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, answer->content_type);
-    MHD_add_response_header(response, "Content-Security-Policy",
-                            answer->policy ? answer->policy : "default-src 'none'");
-    if (disposition)
-        MHD_add_response_header(response, "Content-Disposition", disposition);
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    if (packed)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
-    return result;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    pm_credentials_unref(server->credentials);
+    server->credentials = pm_credentials_ref(credentials);
 }
 
-static enum MHD_Result refuse(Connection *connection, guint status, const char *reason)
+static void on_connection(void *data, Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode event)
 {
-    g_autofree char *valid = g_utf8_make_valid(reason, -1);
-    PmAnswer answer;
-    pm_answer_json(&answer, json_pack("{si ss}", "version", 1, "error", valid));
-    return respond(connection, status, &answer);
-}
-
-static enum MHD_Result refuse_size(Connection *connection)
-{
-    g_autofree char *reason =
-        g_strdup_printf("the body is larger than the limit of %s", pm_size_text(MAX_BODY).text);
-    return refuse(connection, MHD_HTTP_CONTENT_TOO_LARGE, reason);
-}
-
-static guint status_of(const GError *error)
-{
-    if (pm_error_is(error, PM_ERROR_LIMIT))
-        return MHD_HTTP_CONTENT_TOO_LARGE;
-    if (pm_error_is(error, PM_ERROR_INVALID) || pm_error_is(error, PM_ERROR_USAGE))
-        return MHD_HTTP_BAD_REQUEST;
-    pm_log_once("%s", error->message);
-    return MHD_HTTP_SERVICE_UNAVAILABLE;
-}
-
-static enum MHD_Result collect_argument(void *arguments, enum MHD_ValueKind kind G_GNUC_UNUSED,
-                                        const char *name, const char *value)
-{
-    g_hash_table_insert(arguments, (void *)name, (void *)value);
-    return MHD_YES;
-}
-
-static gboolean dispatch(PmApi *api, Connection *connection, const PmRoute *route,
-                         const GString *body, PmAnswer *answer, GError **error)
-{
-    g_autoptr(GString) unpacked = NULL;
-    if (g_ascii_strcasecmp(header(connection, MHD_HTTP_HEADER_CONTENT_ENCODING), "gzip") == 0 &&
-        !(body = unpacked = pm_gunzip(body->str, body->len, MAX_UNPACKED, error)))
-        return FALSE;
-    g_autoptr(GHashTable) arguments = g_hash_table_new(g_str_hash, g_str_equal);
-    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, collect_argument, arguments);
-    return route->answer(api, &(PmRequest){route->path, body, arguments}, answer, error);
-}
-
-/* Refuses what the headers show to be wrong, before the body is read. */
-static enum MHD_Result begin(Connection *connection, const PmRoute *route, const char *method,
-                             void **state)
-{
-    if (!route)
-        return refuse(connection, MHD_HTTP_NOT_FOUND, "no such path; try /v1/experiments");
-    if (!g_str_equal(method, route->method)) {
-        g_autofree char *reason = g_strdup_printf("%s takes %s", route->path, route->method);
-        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, reason);
+    PmServer *server = data;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        g_autofree Link *link = g_steal_pointer(state);
+        pm_peer_remove(link->peer);
+        pm_credentials_unref(link->credentials);
+        return;
     }
-    if (g_ascii_strtoull(header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10) > MAX_BODY)
-        return refuse_size(connection);
-    Upload *upload = *state = g_new0(Upload, 1);
-    upload->body = g_string_new(NULL);
-    return MHD_YES;
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    Link *link = *state = g_new(Link, 1);
+    *link = (Link){pm_peer_add(server->peers, fd), current_credentials(server)};
+    if (link->credentials->tls)
+        gnutls_credentials_set(
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
+            GNUTLS_CRD_CERTIFICATE, link->credentials->tls);
 }
 
-static enum MHD_Result handle(void *api, Connection *connection, const char *path,
-                              const char *method, const char *version G_GNUC_UNUSED,
-                              const char *data, size_t *size, void **state)
+static void *on_first_line(void *data, const char *target G_GNUC_UNUSED, Connection *connection)
 {
-    const PmRoute *route = pm_route_find(path);
-    Upload *upload = *state;
-    if (!upload)
-        return begin(connection, route, method, state);
-    if (*size > 0) {
-        upload->too_large |= upload->body->len + *size > MAX_BODY;
-        if (!upload->too_large)
-            g_string_append_len(upload->body, data, (gssize)*size);
-        *size = 0;
-        return MHD_YES;
-    }
-    if (upload->too_large)
-        return refuse_size(connection);
-    g_autoptr(GError) error = NULL;
-    PmAnswer answer;
-    return dispatch(api, connection, route, upload->body, &answer, &error)
-               ? respond(connection, MHD_HTTP_OK, &answer)
-               : refuse(connection, status_of(error), error->message);
+    PmServer *server = data;
+    const Link *link =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    return pm_exchange_create(&server->service, connection, link->peer,
+                              current_credentials(server));
 }
 
-static void finish(void *data G_GNUC_UNUSED, Connection *connection G_GNUC_UNUSED, void **state,
-                   enum MHD_RequestTerminationCode reason G_GNUC_UNUSED)
+static enum MHD_Result on_progress(void *server G_GNUC_UNUSED, Connection *connection G_GNUC_UNUSED,
+                                   const char *path, const char *method,
+                                   const char *version G_GNUC_UNUSED, const char *data,
+                                   size_t *size, void **state)
 {
-    g_autofree Upload *upload = g_steal_pointer(state);
-    if (upload)
-        g_string_free(upload->body, TRUE);
+    gsize taken = *size;
+    *size = 0;
+    return pm_exchange_advance(*state, method, path, data, taken);
 }
 
-PmServer *pm_server_start(int listener, PmApi *api, GError **error)
+static void on_end(void *server G_GNUC_UNUSED, Connection *connection G_GNUC_UNUSED, void **state,
+                   enum MHD_RequestTerminationCode reason)
 {
-    PmServer *server = MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
-        handle, api, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED, finish, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, (guint)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-        (guint)IDLE_SECONDS, MHD_OPTION_END);
-    if (!server)
-        pm_fail_errno(error, "cannot start the HTTP server");
-    return server;
+    if (*state)
+        pm_exchange_finish(g_steal_pointer(state),
+                           reason == MHD_REQUEST_TERMINATED_TIMEOUT_REACHED);
+}
+
+static void expose(void *data, GString *out)
+{
+    PmServer *server = data;
+    pm_expose_single(out, "pmprof_collector_connections", PM_METRIC_GAUGE, "Open connections.",
+                     pm_peers_count(server->peers));
+    pm_expose_single(out, "pmprof_collector_queries", PM_METRIC_GAUGE,
+                     "Queries that wait, run, or send their answer.",
+                     (double)pm_quota_used(&server->service.queries));
+    pm_expose_single(out, "pmprof_collector_body_bytes", PM_METRIC_GAUGE, "Request bodies in hand.",
+                     (double)pm_quota_used(&server->service.body_bytes));
+    g_autoptr(PmCredentials) credentials = current_credentials(server);
+    if (credentials->tls)
+        pm_expose_single(out, "pmprof_collector_certificate_expiry_timestamp_seconds",
+                         PM_METRIC_GAUGE, "When the TLS certificate expires.",
+                         (double)credentials->expiry_us / G_USEC_PER_SEC);
+}
+
+static void prepare_process(guint connections)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    if (files.rlim_max < (rlim_t)connections + MAX_SURPLUS + OTHER_DESCRIPTORS)
+        pm_log("warning: %lu open files are too few for %u connections; raise ulimit -Hn, or "
+               "lower --max-connections",
+               files.rlim_max, connections);
+    /* Each arena keeps the most that it ever held, and a freed body should go back at once. */
+    enum { ARENAS = 4, LEAST_MAPPED = 256 << 10 };
+    mallopt(M_ARENA_MAX, ARENAS);
+    mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED);
+}
+
+/* libmicrohttpd wants a source of certificates, but on_connection gives each session its own. */
+static int no_certificate(gnutls_session_t session G_GNUC_UNUSED,
+                          const gnutls_datum_t *authorities G_GNUC_UNUSED,
+                          int authority_count G_GNUC_UNUSED,
+                          const gnutls_pk_algorithm_t *algorithms G_GNUC_UNUSED,
+                          int algorithm_count G_GNUC_UNUSED, gnutls_pcert_st **chain G_GNUC_UNUSED,
+                          guint *length G_GNUC_UNUSED, gnutls_privkey_t *key G_GNUC_UNUSED)
+{
+    return -1;
+}
+
+static struct MHD_Daemon *start_daemon(PmServer *server, int listener)
+{
+    const PmLimits *limits = &server->service.limits;
+    const struct MHD_OptionItem none[] = {{MHD_OPTION_END}};
+    const struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_CERT_CALLBACK, 0, no_certificate},
+                                         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_VERSIONS},
+                                         {MHD_OPTION_END}};
+    gboolean has_tls = server->credentials->tls != NULL;
+    guint flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
+                  (has_tls ? MHD_USE_TLS : 0);
+    // clang-format off
+    return MHD_start_daemon(flags, 0, NULL, NULL, on_progress, server,
+        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+        MHD_OPTION_URI_LOG_CALLBACK, on_first_line, server,
+        MHD_OPTION_NOTIFY_COMPLETED, on_end, server,
+        MHD_OPTION_CONNECTION_LIMIT, limits->connections + MAX_SURPLUS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (guint)(limits->idle_time / PM_SECOND),
+        MHD_OPTION_ARRAY, has_tls ? tls : none,
+        MHD_OPTION_END);
+    // clang-format on
+}
+
+PmServer *pm_server_start(int listener, const PmService *service, PmCredentials *credentials,
+                          GError **error)
+{
+    const PmLimits *limits = &service->limits;
+    prepare_process(limits->connections);
+    PmServer *server = g_new(PmServer, 1);
+    *server = (PmServer){*service, .credentials = pm_credentials_ref(credentials)};
+    g_mutex_init(&server->lock);
+    pm_service_init_quotas(&server->service);
+    server->service.api.monitor = pm_monitor_create(expose, server);
+    server->peers =
+        pm_peers_create(limits->connections, limits->idle_time * PM_IDLE_TIMES_IN_REQUEST);
+    server->daemon = start_daemon(server, listener);
+    if (server->daemon)
+        return server;
+    pm_fail_errno(error, "cannot start the HTTP server");
+    pm_server_stop(server);
+    return NULL;
 }
 
 void pm_server_stop(PmServer *server)
 {
-    MHD_stop_daemon(server);
+    g_clear_pointer(&server->daemon, MHD_stop_daemon);
+    pm_peers_destroy(server->peers);
+    pm_monitor_destroy(server->service.api.monitor);
+    pm_service_deinit_quotas(&server->service);
+    pm_credentials_unref(server->credentials);
+    g_mutex_clear(&server->lock);
+    g_free(server);
 }

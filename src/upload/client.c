@@ -24,11 +24,12 @@ gboolean pm_client_check_url(const char *url, GError **error)
 PmClient *pm_client_open(const char *url, const PmAccess *access, gint64 time_limit, GError **error)
 {
     g_autofree char *token = NULL;
-    if (!pm_client_check_url(url, error) ||
+    if (!pm_client_check_url(url, error) || !pm_http_check_ca_file(access->ca_file, error) ||
         !pm_secret_load(access->token_file, "PMPROF_TOKEN", &token, error))
         return NULL;
     PmClient *client = g_new0(PmClient, 1);
-    client->http = pm_http_create(url, &(PmHttpSettings){time_limit, access->ca_file, token});
+    client->http = pm_http_create(
+        url, &(PmHttpSettings){time_limit, access->ca_file, token, .ca_option = "--ca-file"});
     return client;
 }
 
@@ -63,8 +64,12 @@ static json_t *perform(PmClient *client, const PmHttpRequest *request, GError **
     const char *reason = json_string_value(json_object_get(document, "error"));
     if (answer.status == HTTP_OK && document)
         return g_steal_pointer(&document);
-    pm_fail(error, code_of(answer.status, reason != NULL), "%s answered %ld: %.500s", url,
-            answer.status, reason ? reason : "that is not a pmprof-collector's answer");
+    PmErrorCode code = code_of(answer.status, reason != NULL);
+    gboolean is_about_token = code == PM_ERROR_DENIED && (!reason || strstr(reason, " token"));
+    pm_fail(error, code, "%s answered %ld: %.500s%s", url, answer.status,
+            reason ? reason : "that is not a pmprof-collector's answer",
+            is_about_token ? "\nFix: give the right token with --token-file or $PMPROF_TOKEN."
+                           : "");
     return NULL;
 }
 

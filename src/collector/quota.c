@@ -1,0 +1,40 @@
+#include "collector/quota.h"
+
+#include "base/clock.h"
+
+void pm_quota_init(PmQuota *quota, gsize limit)
+{
+    *quota = (PmQuota){limit};
+    g_mutex_init(&quota->lock);
+    g_cond_init(&quota->has_room);
+}
+
+void pm_quota_deinit(PmQuota *quota)
+{
+    g_cond_clear(&quota->has_room);
+    g_mutex_clear(&quota->lock);
+}
+
+gboolean pm_quota_take(PmQuota *quota, gsize amount, gint64 patience)
+{
+    gint64 deadline_us = g_get_monotonic_time() + pm_microseconds(patience);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&quota->lock);
+    while (quota->used + amount > quota->limit)
+        if (patience == 0 || !g_cond_wait_until(&quota->has_room, &quota->lock, deadline_us))
+            return FALSE;
+    quota->used += amount;
+    return TRUE;
+}
+
+void pm_quota_give_back(PmQuota *quota, gsize amount)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&quota->lock);
+    quota->used -= amount;
+    g_cond_broadcast(&quota->has_room);
+}
+
+gsize pm_quota_used(PmQuota *quota)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&quota->lock);
+    return quota->used;
+}

@@ -1,0 +1,19 @@
+/* Something scarce that threads share. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    gsize limit, used;
+    GMutex lock;
+    GCond has_room;
+} PmQuota;
+
+void pm_quota_init(PmQuota *quota, gsize limit);
+void pm_quota_deinit(PmQuota *quota);
+
+/* Waits for room for at most `patience`, which may be 0. */
+gboolean pm_quota_take(PmQuota *quota, gsize amount, gint64 patience);
+void pm_quota_give_back(PmQuota *quota, gsize amount);
+
+gsize pm_quota_used(PmQuota *quota);
