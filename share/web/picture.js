@@ -41,7 +41,13 @@ class Picture {
         );
         this.functionButton.hidden = !this.table;
         this.legend.hidden = !data.diff;
-        this.flame.onZoom = () => this.updateButtons();
+        /** The function whose callers and callees are shown, or ''. */
+        this.chosen = '';
+        this.onChange = () => {};
+        this.flame.onZoom = () => {
+            this.updateButtons();
+            this.onChange();
+        };
         this.updateButtons();
         const buttons = [this.functionButton, this.resetButton, this.invertButton];
         const bar = make('div', { class: 'pm-bar' }, this.query, this.matched, ...buttons);
@@ -60,6 +66,34 @@ class Picture {
     updateButtons() {
         this.resetButton.disabled = this.functionButton.disabled = !this.flame.zoomed.parent;
         this.invertButton.setAttribute('aria-pressed', String(this.inverted));
+    }
+
+    /** @returns {PictureView} */
+    view() {
+        const zoom = [];
+        for (let node = this.flame.zoomed; node.parent; node = node.parent) zoom.push(this.data.names[node.name]);
+        return { search: this.query.value, inverted: this.inverted, zoom: zoom.reverse(), chosen: this.chosen };
+    }
+
+    /** A zoom goes as far along its path as this picture has it. @param {PictureView} view */
+    restore({ search, inverted, zoom, chosen }) {
+        const { onChange, flame, data } = this;
+        this.onChange = () => {};
+        if (inverted !== this.inverted) this.invert();
+        let node = flame.tree.root;
+        for (const name of zoom) {
+            const child = flame.tree.childrenOf(node).find((other) => data.names[other.name] === name);
+            if (!child) break;
+            node = child;
+        }
+        flame.zoom(node);
+        this.query.value = search;
+        this.search();
+        if (chosen !== this.chosen) {
+            this.hideFunction();
+            this.showFunction(data.names.indexOf(chosen));
+        }
+        this.onChange = onChange;
     }
 
     recolour() {
@@ -93,6 +127,7 @@ class Picture {
             matched.value = `Matched ${this.amountText(matchedValues(this.stacks, scene.matches))}`;
         for (const flame of [this.flame, ...this.halves]) flame.paint();
         this.table?.update();
+        this.onChange();
     }
 
     /** Searches for that function alone. @param {number} name */
@@ -114,8 +149,7 @@ class Picture {
             new Flame(this.scene, 'Callees', callees, false),
         ];
         const close = makeButton('Close', () => {
-            this.sandwich.hidden = true;
-            this.halves = [];
+            this.hideFunction();
             this.flame.element.focus();
         });
         const total = `All calls: ${this.amountText(callers.root.values)}.`;
@@ -131,6 +165,15 @@ class Picture {
         for (const flame of this.halves) flame.update();
         this.halves[1].element.focus({ preventScroll: true });
         this.sandwich.scrollIntoView({ block: 'nearest' });
+        this.chosen = this.data.names[name];
+        this.onChange();
+    }
+
+    hideFunction() {
+        this.sandwich.hidden = true;
+        this.halves = [];
+        this.chosen = '';
+        this.onChange();
     }
 
     /** @param {KeyboardEvent} event */
@@ -154,15 +197,16 @@ class Picture {
 /**
  * Replaces what `element` holds, which must be in the document, with a picture of `data`.
  * @param {Element} element @param {PictureData} data
- * @returns {{focus(): void, destroy(): void}} destroy removes the picture and its listeners
+ * @param {(view: PictureView) => void} onChange called when the reader zooms, searches and so on
+ * @returns {ShownPicture}
  */
-function renderPicture(element, data) {
+function renderPicture(element, data, onChange = () => {}) {
     const root = make('div', { class: 'pm-picture', tabindex: '-1' });
     element.replaceChildren(root);
     if (!data.stacks.values.some((value) => value > 0)) {
         const message = 'There are no samples, so there is nothing to draw.';
         root.append(...makeSummary(data, () => {}), make('p', { class: 'pm-card' }, message));
-        return { focus() {}, destroy: () => root.remove() };
+        return { focus() {}, restore() {}, press() {}, destroy: () => root.remove() };
     }
     const picture = new Picture(data);
     root.append(...picture.parts);
@@ -172,8 +216,11 @@ function renderPicture(element, data) {
     theme.addEventListener('change', recolour);
     recolour();
     picture.flame.update();
+    picture.onChange = () => onChange(picture.view());
     return {
         focus: () => picture.flame.element.focus({ preventScroll: true }),
+        restore: (view) => picture.restore(view),
+        press: (event) => picture.press(event),
         destroy() {
             theme.removeEventListener('change', recolour);
             root.remove();

@@ -106,6 +106,25 @@ interface Scene {
     };
 }
 
+/** How the reader has arranged a picture. */
+interface PictureView {
+    search: string;
+    inverted: boolean;
+    /** The names on the way to the frame that is zoomed to. */
+    zoom: string[];
+    /** The function whose callers and callees are shown, or ''. */
+    chosen: string;
+}
+
+interface ShownPicture {
+    focus(): void;
+    restore(view: PictureView): void;
+    /** Acts on a key that was pressed outside the picture. */
+    press(event: KeyboardEvent): void;
+    /** Removes the picture and its listeners. */
+    destroy(): void;
+}
+
 /** What pm_charts_to_json makes, and renderCharts draws. */
 interface ChartsData {
     title: string;

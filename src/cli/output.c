@@ -6,48 +6,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
-
-static const char *const names[PM_FORMAT_COUNT] = {
-    NULL, "text", "json", "folded", "svg", "html", "pprof", "speedscope", "pt-pmp", "heaptrack"};
-
-/* The first that matches counts, and a format's first is its usual one. */
-static const struct {
-    const char *text;
-    PmFormat format;
-} endings[] = {
-    {".speedscope.json", PM_FORMAT_SPEEDSCOPE},
-    {".speedscope", PM_FORMAT_SPEEDSCOPE},
-    {".txt", PM_FORMAT_TEXT},
-    {".text", PM_FORMAT_TEXT},
-    {".json", PM_FORMAT_JSON},
-    {".folded", PM_FORMAT_FOLDED},
-    {".collapsed", PM_FORMAT_FOLDED},
-    {".svg", PM_FORMAT_SVG},
-    {".html", PM_FORMAT_HTML},
-    {".htm", PM_FORMAT_HTML},
-    {".pb.gz", PM_FORMAT_PPROF},
-    {".pprof", PM_FORMAT_PPROF},
-    {".pprof.gz", PM_FORMAT_PPROF},
-    {".prof", PM_FORMAT_PPROF},
-    {".pb", PM_FORMAT_PPROF},
-    {".pt-pmp", PM_FORMAT_PT_PMP},
-    {".pmp", PM_FORMAT_PT_PMP},
-    {".heaptrack", PM_FORMAT_HEAPTRACK},
-};
-
-const char *pm_format_ending(PmFormat format)
-{
-    gsize i = 0;
-    while (endings[i].format != format)
-        i++;
-    return endings[i].text;
-}
 
 static gboolean parse_format(const char *text, void *field, GError **error)
 {
-    return pm_parse_choice(text, names, PM_FORMAT_COUNT, field, error);
+    return pm_parse_choice(text, pm_format_names, PM_FORMAT_COUNT, field, error);
 }
 
 const PmOption pm_output_options[] = {
@@ -60,16 +23,6 @@ const PmOption pm_output_options[] = {
 gboolean pm_output_is_stdout(const PmOutput *output)
 {
     return !output->path || g_str_equal(output->path, "-");
-}
-
-static PmFormat format_of_name(const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *lower = g_ascii_strdown(name, -1);
-    for (gsize i = 0; i < G_N_ELEMENTS(endings); i++)
-        if (g_str_has_suffix(lower, endings[i].text))
-            return endings[i].format;
-    return strchr(name, '.') ? PM_FORMAT_UNSET : PM_FORMAT_TEXT;
 }
 
 static gboolean check_writable(const char *path, GError **error)
@@ -86,7 +39,7 @@ gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
 {
     if (output->format == PM_FORMAT_UNSET)
         output->format =
-            pm_output_is_stdout(output) ? PM_FORMAT_TEXT : format_of_name(output->path);
+            pm_output_is_stdout(output) ? PM_FORMAT_TEXT : pm_format_of_name(output->path);
     if (output->format == PM_FORMAT_PPROF && pm_output_is_stdout(output) && isatty(STDOUT_FILENO))
         return pm_fail(error, PM_ERROR_USAGE, "pprof is binary, so give a file with -o");
     if (supported & PM_FORMAT_BIT(output->format))
@@ -94,13 +47,14 @@ gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
     g_autoptr(GString) choices = g_string_new(NULL);
     for (int format = 0; format < PM_FORMAT_COUNT; format++)
         if (supported & PM_FORMAT_BIT(format))
-            g_string_append_printf(choices, "%s%s", choices->len > 0 ? ", " : "", names[format]);
+            g_string_append_printf(choices, "%s%s", choices->len > 0 ? ", " : "",
+                                   pm_format_names[format]);
     if (output->format == PM_FORMAT_UNSET)
         return pm_fail(error, PM_ERROR_USAGE,
                        "the ending of %s names no format; give --format with one of %s",
                        output->path, choices->str);
     return pm_fail(error, PM_ERROR_USAGE, "this cannot be written as %s; choose one of %s",
-                   names[output->format], choices->str);
+                   pm_format_names[output->format], choices->str);
 }
 
 static gboolean fail_to_write(const PmOutput *output, GError **error)

@@ -2,26 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-
-typedef enum {
-    PM_FORMAT_UNSET,
-    PM_FORMAT_TEXT,
-    PM_FORMAT_JSON,
-    PM_FORMAT_FOLDED,
-    PM_FORMAT_SVG,
-    PM_FORMAT_HTML,
-    PM_FORMAT_PPROF,
-    PM_FORMAT_SPEEDSCOPE,
-    PM_FORMAT_PT_PMP,
-    PM_FORMAT_HEAPTRACK,
-    PM_FORMAT_COUNT,
-} PmFormat;
-
-#define PM_FORMAT_BIT(format) (1U << (format))
-#define PM_PROFILE_FORMATS (PM_FORMAT_BIT(PM_FORMAT_PT_PMP + 1) - PM_FORMAT_BIT(PM_FORMAT_TEXT))
-
-/* The ending of a file's name that implies the format, with its dot. */
-const char *pm_format_ending(PmFormat format);
+#include "render/format.h"
 
 typedef struct {
     char *path; /* NULL or "-" for stdout */

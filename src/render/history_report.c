@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "codec/history_json.h"
 #include "render/chart.h"
+#include "render/page.h"
 
 #include <math.h>
 
@@ -137,12 +139,38 @@ void pm_history_write_text(GString *out, const PmHistory *history)
         g_string_append_printf(out, "\n%s", notes);
 }
 
-void pm_history_write_html(GString *out, const PmHistory *history, const char *title)
+json_t *pm_history_to_charts(const PmHistory *history, const char *title)
 {
     g_autofree char *verdict = verdict_of(history), *notes = notes_of(history);
     g_autoptr(GPtrArray) charts = g_ptr_array_new_with_free_func((GDestroyNotify)pm_chart_destroy);
     for (guint i = 0; i < history->tracks->len; i++)
         g_ptr_array_add(charts, chart_of(history->tracks->pdata[i]));
-    pm_charts_write_html(
-        out, &(PmChartPage){title, verdict, notes, (PmChart *const *)charts->pdata, charts->len});
+    return pm_charts_to_json(
+        &(PmChartPage){title, verdict, notes, (PmChart *const *)charts->pdata, charts->len});
+}
+
+void pm_history_write_html(GString *out, const PmHistory *history, const char *title)
+{
+    g_autoptr(json_t) data = pm_history_to_charts(history, title);
+    pm_page_write_html(out, PM_WEB_CHARTS, title, data);
+}
+
+char *pm_history_title(const char *source)
+{
+    return g_strconcat("Memory over time", source ? ": " : NULL, source, NULL);
+}
+
+void pm_output_append_history(GString *out, PmFormat format, const PmHistory *history,
+                              const char *source)
+{
+    if (format == PM_FORMAT_JSON) {
+        g_autoptr(json_t) document = pm_history_encode(history);
+        pm_json_append_line(out, document);
+        g_string_append_c(out, '\n');
+    } else if (format == PM_FORMAT_HTML) {
+        g_autofree char *title = pm_history_title(source);
+        pm_history_write_html(out, history, title);
+    } else {
+        pm_history_write_text(out, history);
+    }
 }

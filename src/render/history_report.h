@@ -1,8 +1,20 @@
 /* Memory over time for people: a verdict, then a chart for each process. */
 #pragma once
 
+#include "base/json.h"
 #include "profile/history.h"
+#include "render/format.h"
 
 /* The history must have a track. */
 void pm_history_write_text(GString *out, const PmHistory *history);
 void pm_history_write_html(GString *out, const PmHistory *history, const char *title);
+
+/* What that page draws: ChartsData in share/web/types.d.ts. */
+json_t *pm_history_to_charts(const PmHistory *history, const char *title);
+
+/* `source` is NULL for all that is stored. */
+char *pm_history_title(const char *source);
+
+/* In one of PM_HISTORY_FORMATS. `source` is NULL for all that is stored. */
+void pm_output_append_history(GString *out, PmFormat format, const PmHistory *history,
+                              const char *source);

@@ -1,0 +1,51 @@
+/** What the collector's page is asked to show. An empty text leaves the choice to the default. */
+interface Question {
+    view: string;
+    /** Selectors: of a profile or of memory, and of a diff's sides. */
+    source: string;
+    a: string;
+    b: string;
+    /** KEY=VALUE terms, joined by commas, that narrow each of those. */
+    labels: string;
+    type: string;
+    normalize: string;
+    group: string;
+    top: string;
+    /** ISO 8601 or an age; `since` may also be 'all'. */
+    since: string;
+    until: string;
+}
+
+/** What /v1/experiments and /v1/labels say of a time range. */
+interface Catalog {
+    experiments: Experiment[];
+    labels: Map<string, string[]>;
+}
+
+interface Experiment {
+    id: string;
+    samples: number;
+    dumps: number;
+    hosts: number;
+    first_us: number;
+    last_us: number;
+}
+
+/** What a route under /v1/view answers: one of these. */
+interface ViewAnswer {
+    picture?: PictureData;
+    charts?: ChartsData;
+    empty?: Emptiness;
+}
+
+/** The side that has no samples, and how many captures it has all the same. */
+interface Emptiness {
+    side: number;
+    captures: number;
+}
+
+/** Asks the question that is shown again, with some of it changed. */
+type Ask = (change: Partial<Question>) => void;
+
+/** One line of a menu. */
+type Choice = [value: string, text: string, group?: string];

@@ -1,0 +1,46 @@
+// Requests to the collector. Paths are relative, so that a proxy can put the page under a prefix.
+/* global rangeOf */
+/* exported Refusal, readToken, callCollector, fetchCatalog */
+'use strict';
+
+/** A request that failed. Its status is 0 if no whole answer came. */
+class Refusal extends Error {
+    /** @param {number} status @param {string} message */
+    constructor(status, message) {
+        super(message);
+        this.status = status;
+        this.wantsToken = status === 401 || status === 403;
+    }
+}
+
+/** It lasts as long as the tab. One proxy may serve several collectors, each with its own. */
+const readToken = {
+    key: `pmprof token ${location.pathname}`,
+    get: () => sessionStorage.getItem(readToken.key) ?? '',
+    set: (/** @type {string} */ token) => sessionStorage.setItem(readToken.key, token),
+};
+
+/**
+ * @param {string} path @param {Record<string, string>} terms the empty ones are left out
+ * @param {AbortSignal} [signal]
+ * @throws {Refusal}
+ */
+async function callCollector(path, terms, signal) {
+    const query = new URLSearchParams(Object.entries(terms).filter(([, value]) => value));
+    const headers = new Headers(readToken.get() ? { Authorization: `Bearer ${readToken.get()}` } : {});
+    const broken = () => Promise.reject(new Refusal(0, 'the collector did not answer'));
+    const response = await fetch(`${path}?${query}`, { headers, signal, cache: 'no-store' }).catch(broken);
+    if (!response.ok) {
+        const reason = await response.json().then((body) => body?.error, () => ''); // a proxy's is not JSON
+        throw new Refusal(response.status, reason || `the answer was HTTP status ${response.status}`);
+    }
+    const blob = await response.blob().catch(broken);
+    return { blob, headers: response.headers, json: async () => JSON.parse(await blob.text()) };
+}
+
+/** @param {Question} question @param {AbortSignal} signal @returns {Promise<Catalog>} */
+async function fetchCatalog(question, signal) {
+    const get = async (/** @type {string} */ path) => (await callCollector(path, rangeOf(question), signal)).json();
+    const [{ experiments }, { labels }] = await Promise.all([get('v1/experiments'), get('v1/labels')]);
+    return { experiments, labels: new Map(Object.entries(labels)) };
+}

@@ -1,0 +1,74 @@
+#include "collector/web_page.h"
+
+#include "render/web_assets.h"
+
+static const char page[] = {
+#include "share/web/app.html.inc"
+};
+static const char icon[] = {
+#include "share/web/icon.svg.inc"
+};
+static const char style[] = {
+#include "share/web/app.css.inc"
+};
+static const char state_script[] = {
+#include "share/web/app_state.js.inc"
+};
+static const char client_script[] = {
+#include "share/web/app_client.js.inc"
+};
+static const char controls_script[] = {
+#include "share/web/app_controls.js.inc"
+};
+static const char notices_script[] = {
+#include "share/web/app_notices.js.inc"
+};
+static const char overview_script[] = {
+#include "share/web/app_overview.js.inc"
+};
+static const char export_script[] = {
+#include "share/web/app_export.js.inc"
+};
+static const char app_script[] = {
+#include "share/web/app.js.inc"
+};
+
+static const char policy[] =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+gboolean pm_web_get_page(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+                         PmAnswer *answer, GError **error G_GNUC_UNUSED)
+{
+    *answer = (PmAnswer){"text/html; charset=utf-8", g_string_new(page), .policy = policy};
+    return TRUE;
+}
+
+gboolean pm_web_get_script(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+                           PmAnswer *answer, GError **error G_GNUC_UNUSED)
+{
+    static const char *const scripts[] = {state_script,   client_script,   controls_script,
+                                          notices_script, overview_script, export_script,
+                                          app_script};
+    *answer = (PmAnswer){"text/javascript; charset=utf-8", g_string_new(NULL)};
+    pm_web_append_script(answer->body, PM_WEB_PICTURE | PM_WEB_CHARTS);
+    for (gsize i = 0; i < G_N_ELEMENTS(scripts); i++)
+        g_string_append(answer->body, scripts[i]);
+    return TRUE;
+}
+
+gboolean pm_web_get_style(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+                          PmAnswer *answer, GError **error G_GNUC_UNUSED)
+{
+    *answer = (PmAnswer){"text/css; charset=utf-8", g_string_new(NULL)};
+    pm_web_append_style(answer->body, PM_WEB_PICTURE | PM_WEB_CHARTS);
+    g_string_append(answer->body, style);
+    return TRUE;
+}
+
+gboolean pm_web_get_icon(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+                         PmAnswer *answer, GError **error G_GNUC_UNUSED)
+{
+    *answer = (PmAnswer){"image/svg+xml", g_string_new(icon)};
+    return TRUE;
+}

@@ -1,0 +1,179 @@
+#include "collector/web_views.h"
+
+#include "base/error.h"
+#include "codec/answers.h"
+#include "collector/web_question.h"
+#include "render/history_report.h"
+#include "render/picture_data.h"
+#include "render/profile_text.h"
+
+#include <stdlib.h>
+
+/* One profile's way out of the backend. */
+typedef struct {
+    PmBackend *backend;
+    const PmQuestion *question;
+    const char *source;
+    json_t *document; /* or else: */
+    GError *error;
+} Fetch;
+
+/*
+ * A pool is for one thread, so the profile leaves as the document that /v1/profile would send.
+ * Sums are then made in the same order as in a command with --server, and agree to the last digit.
+ */
+static void *fetch(void *data)
+{
+    Fetch *job = data;
+    g_autoptr(PmSelector) selector = pm_question_selector(job->question, job->source, &job->error);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) profile =
+        selector ? job->backend->profile(job->backend, selector, &job->question->query, pool,
+                                         &job->error)
+                 : NULL;
+    job->document = profile ? pm_profile_encode(profile) : NULL;
+    return NULL;
+}
+
+static void deinit_fetch(Fetch *job)
+{
+    json_decref(job->document);
+    g_clear_error(&job->error);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fetch, deinit_fetch)
+
+static PmProfile *take_profile(Fetch *job, PmPool *pool, GError **error)
+{
+    g_autoptr(json_t) document = g_steal_pointer(&job->document);
+    if (document)
+        return pm_profile_decode(document, pool, error);
+    g_propagate_error(error, g_steal_pointer(&job->error));
+    return NULL;
+}
+
+/* Takes `data`. Its numbers keep nine digits, as they do in a saved page. */
+static gboolean answer_drawing(PmAnswer *answer, const char *key, json_t *data)
+{
+    g_autoptr(json_t) document = json_pack("{si so}", "version", 1, key, data);
+    char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(9));
+    *answer = (PmAnswer){"application/json", g_string_new(text)};
+    free(text);
+    return TRUE;
+}
+
+/* That a side has no samples is an answer for the page to explain, but it makes no file. */
+static gboolean answer_empty(PmAnswer *answer, const PmQuestion *question, const char *source,
+                             int side, gint64 captures, GError **error)
+{
+    if (question->format != PM_FORMAT_UNSET)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "'%.200s' has nothing of that type in that time; see /v1/experiments",
+                       source ? source : "all");
+    return answer_drawing(answer, "empty",
+                          json_pack("{si sI}", "side", side, "captures", (json_int_t)captures));
+}
+
+/* Returns the body, for the caller to fill. */
+static GString *begin_download(PmAnswer *answer, const char *stem, PmFormat format)
+{
+    *answer = (PmAnswer){"application/octet-stream", g_string_new(NULL),
+                         g_strconcat(stem, pm_format_ending(format), NULL)};
+    return answer->body;
+}
+
+gboolean pm_web_get_profile(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+                            GError **error)
+{
+    PmQuestion question;
+    gboolean inverted = g_hash_table_contains(request->arguments, "inverted");
+    if (!pm_question_parse(request, inverted ? PM_INVERTED_FORMATS : PM_PROFILE_FORMATS, &question,
+                           error))
+        return FALSE;
+    question.query.with_spread = question.format == PM_FORMAT_JSON;
+    g_auto(Fetch) job = {api->backend, &question, pm_web_argument(request, "select")};
+    fetch(&job);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) profile = take_profile(&job, pool, error);
+    if (!profile)
+        return FALSE;
+    if (profile->samples == 0)
+        return answer_empty(answer, &question, job.source, PM_SIDE_A, profile->captures, error);
+    PmPicture picture = {job.source ? job.source : "all", profile, .inverted = inverted};
+    if (question.format == PM_FORMAT_UNSET)
+        return answer_drawing(answer, "picture", pm_picture_to_json(&picture, TRUE));
+    GString *out = begin_download(answer, pm_type_name(question.query.type), question.format);
+    if (question.format == PM_FORMAT_TEXT && (inverted || question.query.grouping))
+        pm_profile_write_tree(out, profile, inverted);
+    else
+        pm_output_append_profile(out, question.format, &picture,
+                                 question.top ? question.top : PM_USUAL_TOP);
+    return TRUE;
+}
+
+static gboolean answer_diff(PmAnswer *answer, const PmQuestion *question, PmDiff *diff,
+                            GError **error)
+{
+    for (int side = 0; side < PM_SIDES; side++)
+        if (diff->profile[side]->samples == 0)
+            return answer_empty(answer, question, diff->source[side], side,
+                                diff->profile[side]->captures, error);
+    if (!pm_diff_compute(diff, error))
+        return FALSE;
+    g_autofree char *title =
+        g_strdup_printf("%s against %s", diff->source[PM_SIDE_B], diff->source[PM_SIDE_A]);
+    PmPicture picture = {title, .diff = diff, .inverted = question->inverted};
+    if (question->format == PM_FORMAT_UNSET)
+        return answer_drawing(answer, "picture", pm_picture_to_json(&picture, TRUE));
+    pm_output_append_diff(begin_download(answer, "diff", question->format), question->format,
+                          &picture, question->top ? question->top : PM_USUAL_DIFF_TOP);
+    return TRUE;
+}
+
+gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+                         GError **error)
+{
+    PmQuestion question;
+    if (!pm_question_parse(request, PM_DIFF_FORMATS, &question, error))
+        return FALSE;
+    question.query.with_spread = TRUE;
+    g_auto(Fetch) job_a = {api->backend, &question, pm_web_argument(request, "a")};
+    g_auto(Fetch) job_b = {api->backend, &question, pm_web_argument(request, "b")};
+    if (!job_a.source || !job_b.source)
+        return pm_fail(error, PM_ERROR_USAGE, "give two experiments to compare, as in a=A&b=B");
+    GThread *thread = g_thread_try_new("diff", fetch, &job_b, error);
+    if (!thread)
+        return FALSE;
+    fetch(&job_a);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) a = take_profile(&job_a, pool, error);
+    g_thread_join(thread);
+    g_autoptr(PmProfile) b = a ? take_profile(&job_b, pool, error) : NULL;
+    g_auto(PmDiff) diff = {{job_a.source, job_b.source}, {a, b}, question.normalization};
+    return b && answer_diff(answer, &question, &diff, error);
+}
+
+gboolean pm_web_get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+                           GError **error)
+{
+    PmQuestion question;
+    if (!pm_question_parse(request, PM_HISTORY_FORMATS, &question, error))
+        return FALSE;
+    if (question.top > PM_MAX_PROCESSES)
+        return pm_fail(error, PM_ERROR_USAGE, "top must be from 1 to %d", PM_MAX_PROCESSES);
+    const char *source = pm_web_argument(request, "select");
+    guint top = question.top ? question.top : PM_USUAL_PROCESSES;
+    g_autoptr(PmSelector) selector = pm_question_selector(&question, source, error);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmHistory) history =
+        selector ? api->backend->history(api->backend, selector, top, pool, error) : NULL;
+    if (!history)
+        return FALSE;
+    if (history->tracks->len == 0)
+        return answer_empty(answer, &question, source, PM_SIDE_A, 0, error);
+    g_autofree char *title = pm_history_title(source);
+    if (question.format == PM_FORMAT_UNSET)
+        return answer_drawing(answer, "charts", pm_history_to_charts(history, title));
+    pm_output_append_history(begin_download(answer, "memory", question.format), question.format,
+                             history, source);
+    return TRUE;
+}

@@ -1,0 +1,104 @@
+#include "render/format.h"
+
+#include "codec/answers.h"
+#include "codec/folded.h"
+#include "codec/pprof.h"
+#include "codec/pt_pmp.h"
+#include "codec/speedscope.h"
+#include "render/diff_json.h"
+#include "render/diff_report.h"
+#include "render/profile_text.h"
+
+#include <string.h>
+
+const char *const pm_format_names[PM_FORMAT_COUNT] = {
+    NULL, "text", "json", "folded", "svg", "html", "pprof", "speedscope", "pt-pmp", "heaptrack"};
+
+/* The first that matches counts, and a format's first is its usual one. */
+static const struct {
+    const char *text;
+    PmFormat format;
+} endings[] = {
+    {".speedscope.json", PM_FORMAT_SPEEDSCOPE},
+    {".speedscope", PM_FORMAT_SPEEDSCOPE},
+    {".txt", PM_FORMAT_TEXT},
+    {".text", PM_FORMAT_TEXT},
+    {".json", PM_FORMAT_JSON},
+    {".folded", PM_FORMAT_FOLDED},
+    {".collapsed", PM_FORMAT_FOLDED},
+    {".svg", PM_FORMAT_SVG},
+    {".html", PM_FORMAT_HTML},
+    {".htm", PM_FORMAT_HTML},
+    {".pb.gz", PM_FORMAT_PPROF},
+    {".pprof", PM_FORMAT_PPROF},
+    {".pprof.gz", PM_FORMAT_PPROF},
+    {".prof", PM_FORMAT_PPROF},
+    {".pb", PM_FORMAT_PPROF},
+    {".pt-pmp", PM_FORMAT_PT_PMP},
+    {".pmp", PM_FORMAT_PT_PMP},
+    {".heaptrack", PM_FORMAT_HEAPTRACK},
+};
+
+const char *pm_format_ending(PmFormat format)
+{
+    gsize i = 0;
+    while (endings[i].format != format)
+        i++;
+    return endings[i].text;
+}
+
+PmFormat pm_format_of_name(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    for (gsize i = 0; i < G_N_ELEMENTS(endings); i++)
+        if (g_str_has_suffix(lower, endings[i].text))
+            return endings[i].format;
+    return strchr(name, '.') ? PM_FORMAT_UNSET : PM_FORMAT_TEXT;
+}
+
+void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *picture, guint top)
+{
+    const PmProfile *profile = picture->profile;
+    switch (format) {
+    case PM_FORMAT_JSON: {
+        g_autoptr(json_t) document = pm_profile_encode(profile);
+        json_object_set_new(document, "functions", pm_functions_encode(profile));
+        pm_json_append_line(out, document);
+        g_string_append_c(out, '\n');
+        break;
+    }
+    case PM_FORMAT_FOLDED:
+        pm_folded_write(out, profile, picture->inverted);
+        break;
+    case PM_FORMAT_SVG:
+        pm_picture_write_svg(out, picture);
+        break;
+    case PM_FORMAT_HTML:
+        pm_picture_write_html(out, picture);
+        break;
+    case PM_FORMAT_PPROF:
+        pm_pprof_write(out, profile);
+        break;
+    case PM_FORMAT_SPEEDSCOPE:
+        pm_speedscope_write(out, profile, picture->title);
+        break;
+    case PM_FORMAT_PT_PMP:
+        pm_pt_pmp_write(out, profile);
+        break;
+    default:
+        pm_profile_write_text(out, profile, top);
+    }
+}
+
+void pm_output_append_diff(GString *out, PmFormat format, const PmPicture *picture, guint top)
+{
+    if (format == PM_FORMAT_JSON) {
+        g_autoptr(json_t) document = pm_diff_to_json(picture->diff);
+        pm_json_append_pretty(out, document);
+    } else if (format == PM_FORMAT_TEXT) {
+        pm_diff_write_text(out, picture->diff, top);
+    } else {
+        pm_output_append_profile(out, format, picture, top);
+    }
+}
