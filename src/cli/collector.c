@@ -64,8 +64,8 @@ static const PmCommand command = {
              "  pmprof-collector --listen 0.0.0.0:4680 --db fleet.db --retention 30d \\\n"
              "      --upload-token-file upload.token --read-token-file read.token \\\n"
              "      --tls-cert cert.pem --tls-key key.pem\n\n"
-             "Receives the uploads of pmprof-daemon, answers pmprof-diff --server, and serves\n"
-             "the web page. SIGHUP rereads the tokens and the certificate.",
+             "Receives the uploads of pmprof-daemon, answers pmprof-diff --server, and\n"
+             "serves the web page. SIGHUP rereads the tokens and the certificate.",
     .groups = (const PmOptionGroup[]){{NULL, options, 0},
                                       {"Store:", pm_backend_options, AT(store)},
                                       {"Access:", access_options, 0},

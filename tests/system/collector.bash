@@ -56,6 +56,15 @@ connect() {
     printf '%b' "${1-}" >&"$fd"
 }
 
+# lock_store: no upload can be stored until the descriptor $lock is closed.
+lock_store() {
+    mkfifo commands
+    background lock sqlite3 -cmd '.timeout 10000' collector.db '.read commands'
+    exec {lock}>commands
+    printf 'BEGIN IMMEDIATE;\n.shell touch locked\n' >&"$lock"
+    eventually test -e locked
+}
+
 # peak_is_under MEGABYTES: the sanitizers keep freed memory, so it always holds under them.
 peak_is_under() {
     local peak

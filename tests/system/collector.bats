@@ -265,11 +265,7 @@ END
     serve
     padded 20 | gzip -1 >20.gz
     padded 30 | gzip -1 >30.gz
-    mkfifo commands
-    background lock sqlite3 -cmd '.timeout 10000' collector.db '.read commands'
-    exec {lock}>commands
-    printf 'BEGIN IMMEDIATE;\n.shell touch locked\n' >&"$lock"
-    eventually test -e locked
+    lock_store
     curl -fs -H 'Content-Encoding: gzip' --data-binary @20.gz "$url/v1/batches" >first.json 3>&- {lock}>&- &
     first=$!
     eventually has_metric queued_bytes '2[0-9]*'
@@ -282,6 +278,28 @@ END
     holds '.added == 2' first.json
     upload_gives 200 30.gz -H 'Content-Encoding: gzip'
     has_metric body_bytes 0
+}
+
+@test "five hundred uploads can wait for the store at once, in little memory" {
+    need_commands openssl
+    make_certificate own
+    export CURL_CA_BUNDLE=own-ca.pem
+    serve --tls-cert own.pem --tls-key own.key
+    jq -c '.frames = [range(400) | ["function_\(.)", "/src/service/file_\(.).c", ., "/bin/app", 0]] |
+        .stacks = [range(128) as $n | {complete: true, frames: [range(30) | ($n * 7 + . * 11) % 400]}] |
+        .processes[0].captures[0].samples = [range(128) | [., 1, "worker", ["A"], 1]]' "$batch" >wide.json
+    gzip -k wide.json
+    lock_store
+    for half in 1 2; do
+        curl -s -Z --parallel-immediate --parallel-max 250 -H 'Content-Encoding: gzip' \
+            --data-binary @wide.json.gz "$url/v1/batches?[1-250]" >"$half.json" 2>/dev/null 3>&- {lock}>&- &
+        senders+=("$!")
+    done
+    eventually has_metric queued_bytes $((500 * $(wc -c <wide.json)))
+    exec {lock}>&-
+    wait "${senders[@]}"
+    same "$(jq -sc 'map(.added), map(.repeated) | add' 1.json 2.json | xargs)" "2 998"
+    peak_is_under 200
 }
 
 @test "--retention drops old captures and keeps new ones" {
