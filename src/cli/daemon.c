@@ -5,8 +5,11 @@
 #include "base/units.h"
 #include "cli/access_options.h"
 #include "cli/config.h"
+#include "cli/output.h"
+#include "cli/pyroscope_options.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
+#include "daemon/errands.h"
 #include "upload/client.h"
 
 static gboolean parse_url(const char *text, void *field, GError **error)
@@ -51,6 +54,8 @@ static const PmOption timing_options[] = {
      "the time (default 1)"},
     {"config", "FILE", pm_parse_text, AT(config),
      "Read options from this INI file, and again on SIGHUP"},
+    {"listen", "ADDRESS", pm_parse_text, AT(listen),
+     "Serve the daemon's own metrics for Prometheus at HOST:PORT, or at a port of 127.0.0.1"},
     {0},
 };
 
@@ -75,6 +80,15 @@ static const PmOption keeping_options[] = {
     {0},
 };
 
+static const PmOption queue_options[] = {
+    {"drain", NULL, pm_parse_switch, AT(drains),
+     "Sample nothing and drop nothing: send all that the store holds, and end"},
+    {"list-set-aside", NULL, pm_parse_switch, AT(lists_set_aside),
+     "List the captures that a destination refused, with the reasons, and end"},
+    {"retry-set-aside", NULL, pm_parse_switch, AT(retries_set_aside), "Send those again"},
+    {0},
+};
+
 static const PmCommand command = {
     .name = "pmprof-daemon",
     .usage = "[-- COMMAND [ARGUMENT...]]",
@@ -83,7 +97,8 @@ static const PmCommand command = {
              "  pmprof-daemon --interval 300 --host   # on a host: every container\n"
              "  pmprof-daemon --name mysqld --experiment B --upload http://127.0.0.1:4680\n"
              "  pmprof-daemon --interval 10 --count 20 --pid 4242\n"
-             "  pmprof-daemon -- ./server --port 80   # as a container's entry point\n\n"
+             "  pmprof-daemon -- ./server --port 80   # as a container's entry point\n"
+             "  pmprof-daemon --drain --db old.db --upload http://127.0.0.1:4680\n\n"
              "Wakes at random times, takes every thread's stack and the heap figures of its\n"
              "targets, keeps them in SQLite, and uploads them.",
     .groups = (const PmOptionGroup[]){{"Targets:", pm_scope_options, AT(scope)},
@@ -92,11 +107,39 @@ static const PmCommand command = {
                                       {"Experiments and labels:", pm_tagging_options, AT(sampler)},
                                       {"Store and upload:", keeping_options, 0},
                                       {NULL, pm_access_options, AT(access)},
+                                      {"Pyroscope:", pm_pyroscope_options, AT(pyroscope)},
+                                      {"The queue of uploads:", queue_options, 0},
                                       {"Capture:", pm_engine_options, AT(sampler)},
                                       {NULL, heap_options, 0},
                                       {0}},
     .takes_command = TRUE,
 };
+
+static gboolean is_errand(const PmCommandLine *line)
+{
+    return pm_command_line_has(line, "drain") || pm_command_line_has(line, "list-set-aside");
+}
+
+/* A configuration file may have targets, so that a daemon's own can be given. */
+static gboolean check_errand(const PmCommandLine *line, const PmDaemonSettings *given,
+                             const PmDaemonSettings *settings, GError **error)
+{
+    if ((settings->drains || settings->lists_set_aside) && !is_errand(line))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "give --drain or --list-set-aside on the command line, not in %s",
+                       given->config);
+    if (is_errand(line) && (line->argument_count > 0 || !pm_scope_is_everything(&given->scope)))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--drain and --list-set-aside sample nothing, so give no target");
+    if (settings->lists_set_aside && (settings->drains || given->retries_set_aside))
+        return pm_fail(
+            error, PM_ERROR_USAGE,
+            "--list-set-aside sends nothing, so give it without --drain and --retry-set-aside");
+    if ((settings->drains || settings->retries_set_aside) && !settings->upload &&
+        !settings->pyroscope.url)
+        return pm_fail(error, PM_ERROR_USAGE, "say where to send: --upload URL or --pyroscope URL");
+    return TRUE;
+}
 
 static PmDaemonSettings *load(void *line, GError **error)
 {
@@ -106,20 +149,36 @@ static PmDaemonSettings *load(void *line, GError **error)
         (given->config && !pm_config_apply(given->config, line, settings, error)) ||
         !pm_command_line_apply(line, settings, error))
         return NULL;
+    g_autofree char *given_db = settings->db;
+    settings->db = pm_store_path(given_db);
     const PmScope *scope = &settings->scope;
     if ((scope->include || scope->exclude) && !pm_scope_has_containers(scope))
         pm_fail(error, PM_ERROR_USAGE, "--include and --exclude choose containers, so give --host");
     else if (settings->sampler.dump_prefix && !settings->heap_profile)
         pm_fail(error, PM_ERROR_USAGE, "--dumps finds heap profiles, so give --heap-profile");
-    else
+    else if (check_errand(line, given, settings, error) &&
+             pm_pyroscope_settings_check(&settings->pyroscope, error))
         return g_steal_pointer(&settings);
     return NULL;
+}
+
+static int run_errand(PmCommandLine *line)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(PmDaemonSettings) settings = load(line, &error);
+    if (settings)
+        (settings->drains ? pm_errand_drain : pm_errand_list_set_aside)(settings, out, &error);
+    pm_output_write(&(PmOutput){0}, out, error ? NULL : &error);
+    return error ? pm_exit_status_of(error) : 0;
 }
 
 int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
+    if (is_errand(&line))
+        return run_errand(&line);
     g_autoptr(GError) error = NULL;
     int status;
     return pm_daemon_run(load, &line, line.argument_count > 0 ? line.arguments : NULL, &status,

@@ -14,6 +14,9 @@ static void run(void *data)
 {
     const PmJob *job = data;
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    /* The daemon may have been killed before that. */
+    if (getppid() != job->daemon)
+        return;
     /* Other signals, such as a terminal's, are for the daemon to act on. */
     sigset_t blocked;
     sigfillset(&blocked);
@@ -29,7 +32,7 @@ static void run(void *data)
 gboolean pm_job_start(PmJob *job, void (*work)(void *data, PmReport *report), void *data)
 {
     g_autoptr(GError) error = NULL;
-    *job = (PmJob){.work = work, .data = data};
+    *job = (PmJob){.work = work, .data = data, .daemon = getpid()};
     job->report =
         mmap(NULL, sizeof(PmReport), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (job->report == MAP_FAILED)

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "daemon/tally.h"
+
 #include <sys/types.h>
 
 /* Shared with the fork, and read after it has ended. */
@@ -12,12 +13,14 @@ typedef struct {
     gboolean succeeded;
     gboolean is_admitted; /* by the filters */
     int target;           /* the process being captured, or 0 */
-    guint captures, failures;
-    gint64 pause; /* the longest */
+    PmCaptureTally tally;
+    gint64 pause;       /* the longest */
+    gint64 retry_after; /* as an upload's server asked */
 } PmReport;
 
 typedef struct {
     pid_t pid; /* 0 while none runs */
+    pid_t daemon;
     PmReport *report;
     void (*work)(void *data, PmReport *report);
     void *data;

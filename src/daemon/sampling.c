@@ -26,13 +26,15 @@ struct PmSampling {
     GHashTable *shunned;
     gint64 shunned_until;
     double rounds; /* a round is a wake for each lane */
-    guint64 captures, failures;
+    PmCaptureTally *tally;
+    PmSteadiness clock;
     gboolean stopped;
 };
 
-PmSampling *pm_sampling_create(void)
+PmSampling *pm_sampling_create(PmCaptureTally *tally)
 {
     PmSampling *sampling = g_new0(PmSampling, 1);
+    sampling->tally = tally;
     sampling->random = g_rand_new();
     sampling->lanes = pm_lanes_create();
     sampling->pins = pm_pins_create();
@@ -117,9 +119,10 @@ static void start_job(PmSampling *sampling, PmLane *lane)
 {
     if (pm_now() >= sampling->shunned_until)
         g_hash_table_remove_all(sampling->shunned);
+    pm_steadiness_check(&sampling->clock, sampling->settings->bounds.retention);
     PmWake wake = {
         sampling->settings,           lane->container, sampling->shunned, lane->schedule.period,
-        g_rand_int(sampling->random), sampling->pins,  lane->woke_us};
+        g_rand_int(sampling->random), sampling->pins,  lane->woke_us,     &sampling->clock};
     gboolean is_wake = lane->state == PM_LANE_ACTIVE;
     if (is_wake) {
         sampling->rounds += 1.0 / pm_lanes_count_active(sampling->lanes);
@@ -163,10 +166,11 @@ gint64 pm_sampling_poll(PmSampling *sampling)
 
 static void note_accident(PmSampling *sampling, int target, int wait_status)
 {
-    const char *cause = !WIFSIGNALED(wait_status)          ? "Failed"
-                        : WTERMSIG(wait_status) == SIGALRM ? "Hung"
-                                                           : g_strsignal(WTERMSIG(wait_status));
-    sampling->failures++;
+    gboolean has_hung = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGALRM;
+    const char *cause = has_hung                   ? "Hung"
+                        : WIFSIGNALED(wait_status) ? g_strsignal(WTERMSIG(wait_status))
+                                                   : "Failed";
+    sampling->tally->failures[has_hung ? PM_CAUSE_HUNG : PM_CAUSE_CRASHED]++;
     if (target == 0) {
         pm_log_once("a wake ended early (%s)", cause);
         return;
@@ -186,9 +190,10 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
     PmReport report = pm_job_finish(&lane->job);
     if (!report.succeeded && !sampling->stopped)
         note_accident(sampling, report.target, wait_status);
-    sampling->captures += report.captures;
-    sampling->failures += report.failures;
-    if (report.captures > 0 || report.failures > 0)
+    /* The wake may have stamped a capture by a clock that is set right before the next. */
+    pm_steadiness_check(&sampling->clock, sampling->settings->bounds.retention);
+    pm_capture_tally_add(sampling->tally, &report.tally);
+    if (report.tally.captures > 0 || pm_capture_tally_failures(&report.tally) > 0)
         pm_budget_charge_wake(&sampling->budget, MAX(cpu_time, report.pause), pm_now());
     else
         pm_sampling_charge(sampling, cpu_time);
@@ -196,7 +201,8 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
         lane->state = report.is_admitted ? PM_LANE_ACTIVE : PM_LANE_EXCLUDED;
     else if (lane->state == PM_LANE_ACTIVE && wants_more(sampling))
         schedule_next(sampling, lane);
-    return report.captures > 0;
+    /* One that was cut short may have stored a capture and not counted it. */
+    return report.tally.captures > 0 || !report.succeeded;
 }
 
 void pm_sampling_charge(PmSampling *sampling, gint64 cpu_time)
@@ -218,5 +224,5 @@ gboolean pm_sampling_is_over(const PmSampling *sampling)
 
 gboolean pm_sampling_was_futile(const PmSampling *sampling)
 {
-    return sampling->captures == 0 && sampling->failures > 0;
+    return sampling->tally->captures == 0 && pm_capture_tally_failures(sampling->tally) > 0;
 }

@@ -6,7 +6,8 @@
 
 typedef struct PmSampling PmSampling;
 
-PmSampling *pm_sampling_create(void);
+/* It adds to `tally`. */
+PmSampling *pm_sampling_create(PmCaptureTally *tally);
 void pm_sampling_destroy(PmSampling *sampling);
 
 /* Takes settings into use. They must live until others are given. */
@@ -15,7 +16,7 @@ void pm_sampling_configure(PmSampling *sampling, PmDaemonSettings *settings);
 /* Starts what is due, and returns when to call again. */
 gint64 pm_sampling_poll(PmSampling *sampling);
 
-/* Takes note of a child that has been reaped. Returns whether it stored a capture. */
+/* Takes note of a child that has been reaped. Returns whether it may have stored a capture. */
 gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint64 cpu_time);
 
 /* Counts other work of the daemon against the budget. */

@@ -23,6 +23,8 @@ void pm_daemon_settings_destroy(PmDaemonSettings *settings)
     g_free(settings->db);
     g_free(settings->upload);
     pm_access_deinit(&settings->access);
+    pm_pyroscope_settings_deinit(&settings->pyroscope);
+    g_free(settings->listen);
     g_free(settings->config);
     g_free(settings);
 }

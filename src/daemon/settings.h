@@ -4,6 +4,7 @@
 #include "sampler/settings.h"
 #include "store/prune.h"
 #include "upload/client.h"
+#include "upload/pyroscope.h"
 
 typedef struct {
     PmSamplerSettings sampler;
@@ -18,6 +19,10 @@ typedef struct {
     char *upload; /* a collector's URL, or NULL */
     PmAccess access;
     gint64 upload_interval;
+    PmPyroscopeSettings pyroscope;
+    gboolean retries_set_aside;
+    gboolean drains, lists_set_aside; /* instead of sampling */
+    char *listen;                     /* for metrics, or NULL */
     char *config;
 } PmDaemonSettings;
 

@@ -2,15 +2,14 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "upload/drain.h"
 
-#define USUAL_PATIENCE (60 * PM_SECOND)
 #define LAST_PATIENCE (10 * PM_SECOND)
 #define HURRIED_PATIENCE (2 * PM_SECOND)
 
-void pm_shipping_init(PmShipping *shipping)
+void pm_shipping_init(PmShipping *shipping, PmDestination destination)
 {
-    *shipping = (PmShipping){.random = g_rand_new(), .patience = USUAL_PATIENCE};
+    *shipping = (PmShipping){
+        .destination = destination, .random = g_rand_new(), .patience = PM_USUAL_PATIENCE};
 }
 
 void pm_shipping_deinit(PmShipping *shipping)
@@ -18,11 +17,16 @@ void pm_shipping_deinit(PmShipping *shipping)
     g_rand_free(shipping->random);
 }
 
-static void schedule_next(PmShipping *shipping)
+static const char *url_of(const PmShipping *shipping)
+{
+    return pm_destination_url(shipping->settings, shipping->destination);
+}
+
+static void schedule_next(PmShipping *shipping, gint64 retry_after)
 {
     shipping->due =
-        pm_now() +
-        pm_upload_delay(shipping->random, shipping->settings->upload_interval, shipping->failures);
+        pm_now() + pm_upload_delay(shipping->random, shipping->settings->upload_interval,
+                                   shipping->failures, retry_after);
 }
 
 void pm_shipping_configure(PmShipping *shipping, const PmDaemonSettings *settings)
@@ -30,7 +34,7 @@ void pm_shipping_configure(PmShipping *shipping, const PmDaemonSettings *setting
     shipping->settings = settings;
     shipping->pending = TRUE;
     shipping->failures = 0;
-    schedule_next(shipping);
+    schedule_next(shipping, 0);
 }
 
 static void upload(void *data, PmReport *report)
@@ -39,10 +43,10 @@ static void upload(void *data, PmReport *report)
     if (shipping->patience == HURRIED_PATIENCE)
         pm_job_set_watchdog(HURRIED_PATIENCE);
     g_autoptr(GError) error = NULL;
-    g_autoptr(PmStore) store = pm_store_open(shipping->settings->db, PM_STORE_WRITE, &error);
-    report->succeeded =
-        store && pm_upload_drain(store, shipping->settings->upload, &shipping->settings->access,
-                                 shipping->patience, &error);
+    PmDelivery delivery = {0};
+    report->succeeded = pm_destination_send(shipping->settings, shipping->destination,
+                                            shipping->patience, &delivery, &error);
+    report->retry_after = error ? delivery.retry_after : 0;
     /* An outage is logged less and less often: at the first, second, fourth failure and so on. */
     if (error && (shipping->is_last || (shipping->failures & (shipping->failures + 1)) == 0))
         pm_log("upload failed, and will be tried again%s: %s",
@@ -51,25 +55,27 @@ static void upload(void *data, PmReport *report)
 
 gint64 pm_shipping_poll(PmShipping *shipping)
 {
-    if (!shipping->settings->upload || !shipping->pending || shipping->job.pid != 0 ||
+    if (!url_of(shipping) || !shipping->pending || shipping->job.pid != 0 ||
         shipping->last_has_started)
         return PM_NEVER;
     if (!shipping->is_last && pm_now() < shipping->due)
         return shipping->due;
     shipping->last_has_started = shipping->is_last;
     shipping->pending = !pm_job_start(&shipping->job, upload, shipping);
-    schedule_next(shipping);
+    schedule_next(shipping, 0);
     return shipping->pending ? shipping->due : PM_NEVER;
 }
 
-void pm_shipping_reap(PmShipping *shipping)
+gboolean pm_shipping_reap(PmShipping *shipping)
 {
-    gboolean succeeded = pm_job_finish(&shipping->job).succeeded;
+    PmReport report = pm_job_finish(&shipping->job);
+    gboolean succeeded = report.succeeded;
     if (succeeded && shipping->failures > 0)
-        pm_log("uploads work again");
+        pm_log("uploads work again to %s", url_of(shipping));
     shipping->failures = succeeded ? 0 : shipping->failures + 1;
     shipping->pending |= !succeeded;
-    schedule_next(shipping);
+    schedule_next(shipping, report.retry_after);
+    return succeeded;
 }
 
 void pm_shipping_finish(PmShipping *shipping, gboolean hurry)
@@ -86,5 +92,5 @@ void pm_shipping_finish(PmShipping *shipping, gboolean hurry)
 gboolean pm_shipping_is_over(const PmShipping *shipping)
 {
     return shipping->job.pid == 0 &&
-           (!shipping->settings->upload || !shipping->pending || shipping->last_has_started);
+           (!url_of(shipping) || !shipping->pending || shipping->last_has_started);
 }

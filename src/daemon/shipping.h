@@ -1,11 +1,15 @@
-/* The daemon's uploading side. Uploads are jobs, so that a slow collector delays no capture. */
+/*
+ * The daemon's uploads to one destination. They are jobs, so that a slow server delays no capture
+ * and no other destination.
+ */
 #pragma once
 
+#include "daemon/destination.h"
 #include "daemon/job.h"
-#include "daemon/settings.h"
 
 typedef struct {
     const PmDaemonSettings *settings;
+    PmDestination destination;
     GRand *random;
     PmJob job;
     gint64 due;
@@ -16,7 +20,7 @@ typedef struct {
     gint64 patience; /* how long the last upload may wait for an answer */
 } PmShipping;
 
-void pm_shipping_init(PmShipping *shipping);
+void pm_shipping_init(PmShipping *shipping, PmDestination destination);
 void pm_shipping_deinit(PmShipping *shipping);
 
 /* Takes settings into use. They must live until others are given. */
@@ -25,8 +29,8 @@ void pm_shipping_configure(PmShipping *shipping, const PmDaemonSettings *setting
 /* Starts an upload if one is due, and returns when to call again. */
 gint64 pm_shipping_poll(PmShipping *shipping);
 
-/* For when the job's process has been reaped. */
-void pm_shipping_reap(PmShipping *shipping);
+/* For when the job's process has been reaped. Returns whether the upload succeeded. */
+gboolean pm_shipping_reap(PmShipping *shipping);
 
 /* Asks for one last upload, now. In a hurry, it is given up after a few seconds. */
 void pm_shipping_finish(PmShipping *shipping, gboolean hurry);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "daemon/destination.h"
 #include "sampler/sampler.h"
 #include "store/write.h"
 
@@ -25,6 +26,13 @@ double pm_wake_draw_lots(GArray *pids, guint most, GRand *random)
     return kept > 0 ? (double)total / kept : 1;
 }
 
+static PmFailureCause cause_of(const GError *error)
+{
+    return pm_error_is(error, PM_ERROR_DENIED)  ? PM_CAUSE_DENIED
+           : pm_error_is(error, PM_ERROR_LIMIT) ? PM_CAUSE_LIMIT
+                                                : PM_CAUSE_OTHER;
+}
+
 static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid,
                                  PmDumpRequest *dump, PmReport *report)
 {
@@ -39,10 +47,11 @@ static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid
     report->target = 0;
     if (capture) {
         report->pause = MAX(report->pause, capture->pause + dump->pause);
+        pm_histogram_add(&report->tally.pauses, (double)(capture->pause + dump->pause) / PM_SECOND);
         if (pm_pins_is_stale(wake->pins, pid))
             g_clear_pointer(&capture, pm_capture_destroy);
     } else if (!pm_error_is(error, PM_ERROR_GONE)) {
-        report->failures++;
+        report->tally.failures[cause_of(error)]++;
         /* A live attach that failed may have used up its pause. */
         if (wake->settings->sampler.engine == PM_ENGINE_ATTACH &&
             pm_error_is(error, PM_ERROR_LIMIT))
@@ -52,10 +61,18 @@ static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid
     return capture;
 }
 
-static gboolean prune(PmStore *store, const PmStoreBounds *bounds, GError **error)
+static gboolean prune(const PmWake *wake, PmStore *store, GError **error)
 {
+    const PmStoreBounds *bounds = &wake->settings->bounds;
+    g_auto(GStrv) destinations = pm_destination_names(wake->settings);
+    gint64 now_us = g_get_real_time();
+    gboolean trusts_ages = pm_steadiness_check(wake->clock, bounds->retention);
+    /* The clock may have jumped before the daemon started, so what is unsent gets its full time. */
+    PmStoreBounds in_force = {
+        trusts_ages ? bounds->retention : 0, bounds->max_bytes, (const char *const *)destinations,
+        *destinations && pm_steadiness_watched(wake->clock) < bounds->retention};
     PmLosses lost;
-    if (!pm_store_prune(store, bounds, g_get_real_time(), &lost, error))
+    if (!pm_store_prune(store, &in_force, now_us, &lost, error))
         return FALSE;
     if (lost.captures > 0)
         pm_log("dropped %ld capture%s with %ld sample%s that were never uploaded, to keep within "
@@ -65,16 +82,33 @@ static gboolean prune(PmStore *store, const PmStoreBounds *bounds, GError **erro
     return TRUE;
 }
 
+static gboolean add(PmStore *store, PmCapture *capture, guint *added, GError **error)
+{
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, capture);
+    return pm_store_add(store, alone, added, error);
+}
+
+/* A clock that was set back can repeat a time, which would make a new capture pass for an old one.
+ */
+static gboolean add_as_new(PmStore *store, PmCapture *capture, GError **error)
+{
+    for (guint added; add(store, capture, &added, error); capture->time_us++)
+        if (added > 0)
+            return TRUE;
+    return FALSE;
+}
+
 /* Each capture is stored as soon as it is taken, so a later crash or SIGTERM cannot lose it. */
-static void keep(const PmDaemonSettings *settings, const GPtrArray *captures, PmReport *report)
+static void keep(const PmWake *wake, PmCapture *capture, PmCapture *dump, PmReport *report)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(PmStore) store = pm_store_open(settings->db, PM_STORE_WRITE, &error);
-    if (store && pm_store_add(store, captures, NULL, &error)) {
-        report->captures++;
-        prune(store, &settings->bounds, &error);
+    g_autoptr(PmStore) store = pm_store_open(wake->settings->db, PM_STORE_WRITE, &error);
+    if (store && (!dump || add(store, dump, NULL, &error)) && add_as_new(store, capture, &error)) {
+        report->tally.captures++;
+        prune(wake, store, &error);
     } else {
-        report->failures++;
+        report->tally.failures[PM_CAUSE_STORE]++;
     }
     if (error)
         pm_log_once("%s", error->message);
@@ -82,22 +116,20 @@ static void keep(const PmDaemonSettings *settings, const GPtrArray *captures, Pm
 
 static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight, PmReport *report)
 {
-    gint64 expired_us = g_get_real_time() - pm_microseconds(wake->settings->bounds.retention);
-    PmDumpRequest request = {MAX(wake->previous_us - DUMP_MARGIN, expired_us)};
-    PmCapture *capture = capture_target(wake, sampler, pid, &request, report);
+    gint64 now_us = g_get_real_time();
+    gint64 expired_us = now_us - pm_microseconds(wake->settings->bounds.retention);
+    PmDumpRequest request = {MAX(MIN(wake->previous_us, now_us) - DUMP_MARGIN, expired_us)};
+    g_autoptr(PmCapture) capture = capture_target(wake, sampler, pid, &request, report);
     g_autoptr(PmCapture) dump = request.capture;
     if (!capture)
         return;
-    g_autoptr(GPtrArray) captures = pm_capture_list_create();
-    g_ptr_array_add(captures, capture);
-    if (dump)
-        g_ptr_array_add(captures, g_steal_pointer(&dump));
-    for (guint i = 0; i < captures->len; i++) {
-        capture = captures->pdata[i];
-        capture->period = wake->period;
-        capture->weight = weight;
+    capture->period = wake->period;
+    capture->weight = weight;
+    if (dump) {
+        dump->period = wake->period;
+        dump->weight = weight;
     }
-    keep(wake->settings, captures, report);
+    keep(wake, capture, dump, report);
 }
 
 void pm_wake_run(void *data, PmReport *report)

@@ -1,6 +1,7 @@
 /* One wake of the daemon: choose targets, capture them, store the result. It runs as a job. */
 #pragma once
 
+#include "base/steady.h"
 #include "daemon/job.h"
 #include "daemon/pins.h"
 #include "daemon/settings.h"
@@ -13,6 +14,7 @@ typedef struct {
     guint32 seed;
     PmPins *pins;
     gint64 previous_us; /* when the wake before it began; 0 for the first */
+    PmSteadiness *clock;
 } PmWake;
 
 void pm_wake_run(void *wake, PmReport *report);

@@ -8,6 +8,9 @@ static gboolean check(PmStore *store, int status)
         return TRUE;
     if (!store->failure && status == SQLITE_NOTADB)
         pm_fail(&store->failure, PM_ERROR_INVALID, "%s is not a pmprof store", store->path);
+    else if (!store->failure && status == SQLITE_IOERR && sqlite3_system_errno(store->db) != 0)
+        pm_fail(&store->failure, PM_ERROR_UNAVAILABLE, "store %s: %s: %s", store->path,
+                sqlite3_errmsg(store->db), g_strerror(sqlite3_system_errno(store->db)));
     else if (!store->failure)
         pm_fail(&store->failure, PM_ERROR_UNAVAILABLE, "store %s: %s", store->path,
                 sqlite3_errmsg(store->db));

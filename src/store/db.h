@@ -5,14 +5,23 @@
 #pragma once
 
 #include "store/store.h"
+#include "store/sweep.h"
 
 #include <sqlite3.h>
+
+/* Where pm_store_prune_some has got to. */
+typedef struct {
+    gboolean is_under_way;
+    gint64 horizon_us;
+    PmSweep *sweep; /* NULL while captures are being dropped */
+} PmPruning;
 
 struct PmStore {
     sqlite3 *db;
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;
+    PmPruning pruning;
 };
 
 void pm_db_begin(PmStore *store, gboolean will_write);

@@ -198,9 +198,30 @@ gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *ba
     while (pm_db_next(store, query))
         *backlog = (PmBacklog){.waiting = sqlite3_column_int64(query, 0),
                                .oldest_us = sqlite3_column_int64(query, 1)};
+    backlog->stored = pm_db_run(store, "SELECT count(*) FROM captures", "");
     backlog->set_aside = pm_db_run(
         store, "SELECT count(*) FROM captures c WHERE " IS_IN_STATE("= 0"), "t", destination);
     return pm_db_end(store, error);
+}
+
+GArray *pm_spool_list_set_aside(PmStore *store, PmPool *pool, GError **error)
+{
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(PmSetAside));
+    if (pm_db_run(store, "SELECT 1 FROM sqlite_master WHERE name = 'v_set_aside'", "")) {
+        sqlite3_stmt *query =
+            pm_db_query(store,
+                        "SELECT destination, program, reason, count(*), min(time_us), max(time_us)"
+                        " FROM v_set_aside GROUP BY 1, 2, 3 ORDER BY 1, 5",
+                        "");
+        while (pm_db_next(store, query)) {
+            PmSetAside group = {
+                pm_pool_text(pool, pm_db_text(query, 0)), pm_pool_text(pool, pm_db_text(query, 1)),
+                pm_pool_text(pool, pm_db_text(query, 2)), sqlite3_column_int64(query, 3),
+                sqlite3_column_int64(query, 4),           sqlite3_column_int64(query, 5)};
+            g_array_append_val(groups, group);
+        }
+    }
+    return pm_db_end(store, error) ? g_steal_pointer(&groups) : NULL;
 }
 
 json_t *pm_spool_counters(PmStore *store, GError **error)

@@ -38,12 +38,20 @@ gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error)
 
 /* In captures. */
 typedef struct {
-    gint64 waiting, set_aside;
-    gint64 oldest_us; /* the time of the first that waits, or 0 */
+    gint64 stored, waiting, set_aside;
+    gint64 oldest_us; /* the time of the oldest that waits, or 0 */
 } PmBacklog;
 
 gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *backlog,
                           GError **error);
+
+/* The captures of one program that a destination refused for one reason. */
+typedef struct {
+    const char *destination, *program, *reason;
+    gint64 captures, first_us, last_us;
+} PmSetAside;
+
+GArray *pm_spool_list_set_aside(PmStore *store, PmPool *pool, GError **error);
 
 /* Returns an object that has each counter's value by its name. */
 json_t *pm_spool_counters(PmStore *store, GError **error);

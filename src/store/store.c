@@ -110,6 +110,7 @@ void pm_store_close(PmStore *store)
     sqlite3_close(store->db);
     g_hash_table_unref(store->statements);
     g_clear_error(&store->failure);
+    g_clear_pointer(&store->pruning.sweep, pm_sweep_destroy);
     g_free(store->path);
     g_free(store);
 }

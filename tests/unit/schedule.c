@@ -67,9 +67,20 @@ TEST(uploads_back_off_with_jitter_up_to_a_ceiling)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(4);
     const gint64 minute = 60 * PM_SECOND;
-    assert_in_range(pm_upload_delay(random, minute, 1), PM_SECOND, 3 * PM_SECOND);
-    assert_in_range(pm_upload_delay(random, minute, 6), 32 * PM_SECOND, 96 * PM_SECOND);
-    gint64 first = pm_upload_delay(random, minute, 5000);
+    assert_in_range(pm_upload_delay(random, minute, 1, 0), PM_SECOND, 3 * PM_SECOND);
+    assert_in_range(pm_upload_delay(random, minute, 6, 0), 32 * PM_SECOND, 96 * PM_SECOND);
+    gint64 first = pm_upload_delay(random, minute, 5000, 0);
     assert_in_range(first, 4 * minute, 12 * minute);
-    assert_true(first != pm_upload_delay(random, minute, 5000));
+    assert_true(first != pm_upload_delay(random, minute, 5000, 0));
+}
+
+TEST(uploads_wait_as_long_as_the_server_asks_up_to_an_hour)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    const gint64 minute = 60 * PM_SECOND;
+    for (int i = 0; i < 100; i++) {
+        assert_in_range(pm_upload_delay(random, minute, 1, 2 * minute), 2 * minute, 3 * minute);
+        assert_in_range(pm_upload_delay(random, minute, 1, 999 * minute), 60 * minute, 90 * minute);
+        assert_in_range(pm_upload_delay(random, minute, 5000, PM_SECOND), 4 * minute, 12 * minute);
+    }
 }

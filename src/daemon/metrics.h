@@ -1,0 +1,17 @@
+/* The daemon's own metrics, as text for Prometheus. */
+#pragma once
+
+#include "daemon/destination.h"
+#include "daemon/tally.h"
+
+/* Since the daemon started. */
+typedef struct {
+    PmCaptureTally sampling;
+    guint64 upload_failures[PM_DESTINATION_COUNT];
+} PmTotals;
+
+void pm_metrics_write_totals(GString *out, const PmDaemonSettings *settings,
+                             const PmTotals *totals);
+
+/* Those that are read from the store. If it cannot be read, they are left out and one says so. */
+void pm_metrics_write_store(GString *out, const PmDaemonSettings *settings);
