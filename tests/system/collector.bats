@@ -195,6 +195,7 @@ END
     says "unpacks to more than the limit of 32 MiB"
     same "$(sql collector.db 'SELECT count(*) FROM v_captures')" 0
     has_metric body_bytes 0
+    finish "$collector"
 }
 
 @test "many bodies that are costly to unpack or parse leave it small" {
@@ -241,6 +242,7 @@ END
     [[ $(cat <&"$stalled") == "HTTP/1.1 408 "*"idle for the limit of 1"*--idle-timeout* ]]
     [[ $(cat <&"$fd") == "HTTP/1.1 408 "*"the limit of "*--idle-timeout* ]]
     has_metric body_bytes 0
+    finish "$collector"
 }
 
 @test "queries wait their turn up to a bound, and uploads go on" {
@@ -259,6 +261,7 @@ END
         [[ $line == *" 200 "* ]]
     done
     eventually has_metric queries 0
+    finish "$collector"
 }
 
 @test "while the store is busy, uploads beyond the bounds get 503, and none is lost" {
@@ -278,6 +281,7 @@ END
     holds '.added == 2' first.json
     upload_gives 200 30.gz -H 'Content-Encoding: gzip'
     has_metric body_bytes 0
+    finish "$collector"
 }
 
 @test "five hundred uploads can wait for the store at once, in little memory" {
