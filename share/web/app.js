@@ -94,9 +94,10 @@ class App {
             await this.answer(signal);
         } catch (error) {
             if (signal.aborted) return;
-            wantsToken = error instanceof Refusal && error.wantsToken;
+            const reason = error instanceof Refusal && error.wantsToken ? error.message : '';
+            wantsToken = Boolean(reason);
             const retry = () => this.refresh();
-            this.display(wantsToken ? tokenNotice(retry) : errorNotice(error, retry));
+            this.display(wantsToken ? tokenNotice(reason, retry) : errorNotice(error, retry));
             this.main.querySelector('input')?.focus();
         }
         if (signal.aborted) return;

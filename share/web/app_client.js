@@ -3,13 +3,15 @@
 /* exported Refusal, readToken, callCollector, fetchCatalog */
 'use strict';
 
+const BUSY_TRIES = 4;
+
 /** A request that failed. Its status is 0 if no whole answer came. */
 class Refusal extends Error {
     /** @param {number} status @param {string} message */
     constructor(status, message) {
         super(message);
         this.status = status;
-        this.wantsToken = status === 401 || status === 403;
+        this.wantsToken = status === 401 || (status === 403 && Boolean(readToken.get()));
     }
 }
 
@@ -29,7 +31,14 @@ async function callCollector(path, terms, signal) {
     const query = new URLSearchParams(Object.entries(terms).filter(([, value]) => value));
     const headers = new Headers(readToken.get() ? { Authorization: `Bearer ${readToken.get()}` } : {});
     const broken = () => Promise.reject(new Refusal(0, 'the collector did not answer'));
-    const response = await fetch(`${path}?${query}`, { headers, signal, cache: 'no-store' }).catch(broken);
+    const send = () => fetch(`${path}?${query}`, { headers, signal, cache: 'no-store' }).catch(broken);
+    let response = await send();
+    // The collector may still be busy with questions that this page has given up.
+    for (let tries = 1; response.status === 429 && tries < BUSY_TRIES; tries++) {
+        const seconds = Number(response.headers.get('Retry-After')) || 1;
+        await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+        response = await send();
+    }
     if (!response.ok) {
         const reason = await response.json().then((body) => body?.error, () => ''); // a proxy's is not JSON
         throw new Refusal(response.status, reason || `the answer was HTTP status ${response.status}`);

@@ -102,18 +102,20 @@ function errorNotice(error, retry) {
         const anew = [actionLink('Start over', '#')];
         return makeNotice('The collector cannot answer that', [said, 'Change the choice above.'], anew, 'alert');
     }
+    if (status === 403)
+        return makeNotice('The collector refuses this page', [said, 'Whoever runs it can change its options.'], again, 'alert');
     const advice = "Try again in a moment, or with a shorter time. If it goes on, the collector's log has the cause.";
     return makeNotice('The collector failed to answer', [said, advice], again, 'alert');
 }
 
-/** @param {() => void} retry */
-function tokenNotice(retry) {
+/** @param {string} reason @param {() => void} retry */
+function tokenNotice(reason, retry) {
     // With no name, the field is in no URL, whatever becomes of the form.
     const field = make('input', {
         type: 'password',
         'aria-label': 'Read token',
         placeholder: 'Read token',
-        autocomplete: 'current-password',
+        autocomplete: 'off',
         required: '',
         pattern: '\\s*[!-~]+\\s*',
         title: 'A token is ASCII text with no spaces',
@@ -124,7 +126,7 @@ function tokenNotice(retry) {
         readToken.set(field.value.trim());
         retry();
     });
-    const refused = make('p', { class: 'pm-up' }, 'That token was refused. An upload token does not allow reading.');
+    const refused = make('p', { class: 'pm-up' }, `Refused: ${plainText(reason)}.`);
     return makeNotice('This collector needs a token', [
         'Enter its read token, which whoever runs it can give you. It is kept until this tab is closed.',
         ...(readToken.get() ? [refused] : []),

@@ -1,4 +1,5 @@
-// Opens pictures in headless Chromium. A test fails if its page logs an error or makes a request.
+// Opens pictures in headless Chromium. A test fails if its page logs an error, or asks for anything
+// but the file, or what is under the URL, that it was opened with.
 'use strict';
 const assert = require('node:assert/strict');
 const { execFileSync } = require('node:child_process');
@@ -11,20 +12,23 @@ const ROW = 20;
 let launched;
 after(async () => (await launched)?.close());
 
-// `body` gets a page, and a function that opens a file in it.
-function pageTest(title, body, options = {}) {
+// `body` gets a page, and a function that opens a file or a URL in it.
+function pageTest(title, body, { mayBeRefused = false, ...options } = {}) {
     test(title, async () => {
         const browser = await (launched ??= launch());
         const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
         page.setDefaultTimeout(120000);
         const problems = [];
-        const opened = new Set();
+        const opened = [];
         page.on('pageerror', (error) => problems.push(error.message));
-        page.on('console', (message) => problems.push(message.text()));
-        page.on('request', (request) => opened.has(request.url()) || problems.push(request.url()));
-        await body(page, async (file) => {
-            opened.add(pathToFileURL(file).href);
-            await page.goto(pathToFileURL(file).href);
+        page.on('console', (message) => {
+            if (!(mayBeRefused && message.text().startsWith('Failed to load resource'))) problems.push(message.text());
+        });
+        page.on('request', (request) => opened.some((url) => request.url().startsWith(url)) || problems.push(request.url()));
+        await body(page, async (place) => {
+            const url = place.startsWith('http:') ? place : pathToFileURL(place).href;
+            opened.push(url.split('#')[0]);
+            await page.goto(url);
         });
         await page.close();
         assert.deepEqual(problems, []);
