@@ -93,18 +93,18 @@ static PmPieceFate send_piece(const PmPiece *piece, void *data)
     parcel.labels = labels;
     parcel.pprof = piece->pprof;
     g_autoptr(GError) error = NULL;
-    PmDelivery delivery = pm_pyroscope_deliver(sending->drain->client, &parcel, &error);
+    PmReceipt receipt = pm_pyroscope_deliver(sending->drain->client, &parcel, &error);
     /* The cpu samples are among the wall samples. */
     gint64 samples = parcel.type == PM_TYPE_WALL ? piece->samples : 0;
-    if (delivery == PM_DELIVERY_FAILED) {
+    if (receipt == PM_RECEIPT_FAILED) {
         sending->failure = g_steal_pointer(&error);
         return PM_PIECE_STOP;
     }
-    if (delivery == PM_DELIVERY_TOO_LARGE && !piece->is_smallest)
+    if (receipt == PM_RECEIPT_TOO_LARGE && !piece->is_smallest)
         return PM_PIECE_TOO_LARGE;
-    if (delivery == PM_DELIVERY_ACCEPTED) {
+    if (receipt == PM_RECEIPT_ACCEPTED) {
         sending->is_accepted = TRUE;
-    } else if (delivery == PM_DELIVERY_TOO_OLD) {
+    } else if (receipt == PM_RECEIPT_TOO_OLD) {
         sending->is_too_old = TRUE;
         sending->drain->run.too_old_samples += samples;
     } else {

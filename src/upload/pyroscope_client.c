@@ -136,48 +136,48 @@ static gboolean is_acknowledgement(const PmHttpAnswer *answer, const json_t *doc
 }
 
 /* A message starts with the labels, which can hold any text, so only its end is believed. */
-static PmDelivery judge_refusal(const char *message, gint64 time_us, const char **advice)
+static PmReceipt judge_refusal(const char *message, gint64 time_us, const char **advice)
 {
     if (g_regex_match_simple("\\(max_profile_(size_bytes?|stacktrace_samples), [^']*$|"
                              "decompressed size exceeds maximum[^']*$",
                              message, 0, 0))
-        return PM_DELIVERY_TOO_LARGE;
+        return PM_RECEIPT_TOO_LARGE;
     g_autoptr(GRegex) window = g_regex_new(
         "\\(profile timestamp: ([^,']+), the ingestion window (?:starts at (.{19}))?[^']*$", 0, 0,
         NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(window, message, 0, &match))
-        return PM_DELIVERY_REFUSED;
+        return PM_RECEIPT_REFUSED;
     g_autofree char *stamp = g_match_info_fetch(match, 1), *start = g_match_info_fetch(match, 2);
     if (start && *start && strncmp(stamp, start, strlen(start)) <= 0)
-        return PM_DELIVERY_TOO_OLD;
+        return PM_RECEIPT_TOO_OLD;
     /* It is too new. If this host thinks so too, its clock was set back, maybe by years. */
     *advice = "; check the clocks of this host and the server";
-    return time_us > g_get_real_time() ? PM_DELIVERY_REFUSED : PM_DELIVERY_FAILED;
+    return time_us > g_get_real_time() ? PM_RECEIPT_REFUSED : PM_RECEIPT_FAILED;
 }
 
-PmDelivery pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error)
+PmReceipt pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error)
 {
     g_autoptr(json_t) document = pm_json_parse(answer->body->str, answer->body->len, NULL);
     if (is_acknowledgement(answer, document))
-        return PM_DELIVERY_ACCEPTED;
+        return PM_RECEIPT_ACCEPTED;
     const char *message = json_string_value(json_object_get(document, "message"));
     const char *code = json_string_value(json_object_get(document, "code")), *advice = "";
     long status = answer->status;
-    PmDelivery delivery = status == TOO_LARGE ? PM_DELIVERY_TOO_LARGE : PM_DELIVERY_FAILED;
+    PmReceipt receipt = status == TOO_LARGE ? PM_RECEIPT_TOO_LARGE : PM_RECEIPT_FAILED;
     /* /ingest answers 422 for an outage too. Only the message tells a bad profile from that. */
     if (message && ((status == BAD_REQUEST && g_strcmp0(code, "invalid_argument") == 0) ||
                     (status == UNPROCESSABLE && strstr(message, "invalid_argument: "))))
-        delivery = judge_refusal(message, time_us, &advice);
+        receipt = judge_refusal(message, time_us, &advice);
     else if (status == UNAUTHORIZED || status == FORBIDDEN)
         advice = "; check --pyroscope-user, the password and --pyroscope-tenant";
     else if (!message && status <= METHOD_NOT_ALLOWED)
         advice = "; is --pyroscope the server's address, without the path of an API?";
     g_autofree char *brief = message ? g_utf8_make_valid(message, (gssize)strnlen(message, 2000))
                                      : g_strdup("no reason given");
-    pm_fail(error, delivery == PM_DELIVERY_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID,
+    pm_fail(error, receipt == PM_RECEIPT_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID,
             "Pyroscope answered %ld: %s%s", status, brief, advice);
-    return delivery;
+    return receipt;
 }
 
 /* A backlog outruns the server's rate limit, which a short wait restores. */
@@ -197,7 +197,7 @@ static gboolean send_patiently(PmPyroscopeClient *client, const PmHttpRequest *r
     }
 }
 
-PmDelivery pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error)
+PmReceipt pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error)
 {
     gboolean is_push = client->api == PM_PYROSCOPE_PUSH;
     const char *headers[] = {is_push ? "Content-Type: application/json"
@@ -213,5 +213,5 @@ PmDelivery pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parce
     if (is_answered)
         return pm_pyroscope_judge(&answer, parcel->time_us, error);
     g_prefix_error(error, "cannot reach Pyroscope at %s: ", pm_http_url(client->http));
-    return PM_DELIVERY_FAILED;
+    return PM_RECEIPT_FAILED;
 }

@@ -6,12 +6,12 @@
 #include "upload/pyroscope.h"
 
 typedef enum {
-    PM_DELIVERY_ACCEPTED,
-    PM_DELIVERY_TOO_LARGE, /* a smaller one may pass */
-    PM_DELIVERY_TOO_OLD,
-    PM_DELIVERY_REFUSED, /* trying again cannot help */
-    PM_DELIVERY_FAILED,  /* it may help; and the server may have the profile even so */
-} PmDelivery;
+    PM_RECEIPT_ACCEPTED,
+    PM_RECEIPT_TOO_LARGE, /* a smaller one may pass */
+    PM_RECEIPT_TOO_OLD,
+    PM_RECEIPT_REFUSED, /* trying again cannot help */
+    PM_RECEIPT_FAILED,  /* it may help; and the server may have the profile even so */
+} PmReceipt;
 
 typedef struct {
     PmType type;
@@ -35,7 +35,7 @@ void pm_pyroscope_client_deinit(PmPyroscopeClient *client);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmPyroscopeClient, pm_pyroscope_client_deinit)
 
 /* Equal parcels make equal requests. Sets `error` unless it is accepted. */
-PmDelivery pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error);
+PmReceipt pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error);
 
 /* What an answer means for a profile of that time. Sets `error` unless it is accepted. */
-PmDelivery pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error);
+PmReceipt pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error);
