@@ -164,19 +164,21 @@ PmReceipt pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError 
     const char *message = json_string_value(json_object_get(document, "message"));
     const char *code = json_string_value(json_object_get(document, "code")), *advice = "";
     long status = answer->status;
+    gboolean is_denied = status == UNAUTHORIZED || status == FORBIDDEN;
     PmReceipt receipt = status == TOO_LARGE ? PM_RECEIPT_TOO_LARGE : PM_RECEIPT_FAILED;
     /* /ingest answers 422 for an outage too. Only the message tells a bad profile from that. */
     if (message && ((status == BAD_REQUEST && g_strcmp0(code, "invalid_argument") == 0) ||
                     (status == UNPROCESSABLE && strstr(message, "invalid_argument: "))))
         receipt = judge_refusal(message, time_us, &advice);
-    else if (status == UNAUTHORIZED || status == FORBIDDEN)
+    else if (is_denied)
         advice = "; check --pyroscope-user, the password and --pyroscope-tenant";
     else if (!message && status <= METHOD_NOT_ALLOWED)
         advice = "; is --pyroscope the server's address, without the path of an API?";
     g_autofree char *brief = message ? g_utf8_make_valid(message, (gssize)strnlen(message, 2000))
                                      : g_strdup("no reason given");
-    pm_fail(error, receipt == PM_RECEIPT_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID,
-            "Pyroscope answered %ld: %s%s", status, brief, advice);
+    PmErrorCode kind = receipt == PM_RECEIPT_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID;
+    pm_fail(error, is_denied ? PM_ERROR_DENIED : kind, "Pyroscope answered %ld: %s%s", status,
+            brief, advice);
     return receipt;
 }
 

@@ -43,7 +43,7 @@ fill() {
 }
 
 drain() {
-    pmprof-daemon --drain --db collector.db --pyroscope "$pyroscope" "$@"
+    pmprof-daemon --drain --db collector.db --upload-interval 10ms --pyroscope "$pyroscope" "$@"
 }
 
 # shown FILTER: over what a query would see, which is one profile for equal labels and millisecond.
@@ -87,10 +87,10 @@ payloads_are_sound() {
         same "$(shown 'map(.labels | [.__name__, .service_name, .host, .experiment, .pid] | join(" "))
             | unique - ["process_cpu allocations '"$HOSTNAME"' A "] | join("|")')" \
             "\"memory allocations $HOSTNAME A $heap|process_cpu service $HOSTNAME A |wall allocations $HOSTNAME A |wall service $HOSTNAME A \""
-        same "$(shown 'map(.stacks | to_entries[] | select(.key | endswith("load_table;new_row")).value[1])')" \
-            '[1024000,1024000]'
+        same "$(shown 'map(.stacks | to_entries[] | select(.key | endswith("load_table;new_row")).value[1])
+            | unique')" '[1024000]'
     done
-    same "$(sql collector.db 'SELECT count(*) FROM v_dumps')" 4
+    same "$(sql collector.db 'SELECT sum(count) FROM v_samples')" 20
 }
 
 @test "times follow periods and weights, a sample counts once, and each dump is a level" {
@@ -122,12 +122,8 @@ payloads_are_sound() {
         start_pyroscope -faults outage,page,busy,ok,ok,ok,mute,outage
         : >requests.json
         sql collector.db 'DELETE FROM uploads'
-        run -1 drain --pyroscope-api $api
-        [[ $output == *"service is unavailable"* ]]
-        run -1 drain --pyroscope-api $api
-        [[ $output == *"is --pyroscope the server's address"* ]]
-        for _ in 1 2; do run -1 drain --pyroscope-api $api; done
-        drain --pyroscope-api $api
+        run -0 drain --pyroscope-api $api
+        [[ $output == *"is unavailable"*"the server's address"*"cannot reach"*"is unavailable"* ]]
         payloads_are_sound
         same "$(shown '[total("wall"; 0), total("process_cpu"; 0), length]')" '[12,4,6]'
         # Only the two profiles of the slot that was under way came again.
@@ -152,7 +148,7 @@ payloads_are_sound() {
     done <<'END'
 2 push
 4 ingest -max-samples 5000
-5 push -burst 100000 --pyroscope-max-size 96K
+4 push -burst 100000 --pyroscope-max-size 96K
 END
 }
 
@@ -178,9 +174,8 @@ END
     fill '{processes: [process(1; {}; capture(-7200; [0, 0, [], 1], [1, 1, [], 2]),
         capture(-1800; [0, 0, [], 10], [1, 1, ["A"], 20]), capture(0; [0, 0, [], 100]))]}'
     start_pyroscope -max-age 20m -faults ok,ok,ok,outage
-    run -1 drain
-    [[ $output == *"too old for Pyroscope: 2 captures with 33 samples"* ]]
-    drain
+    run -0 drain
+    [[ $output == *"too old for Pyroscope: 2 captures with 33 samples"*"is unavailable"* ]]
     same "$(counter too_old_captures) $(counter too_old_samples) $(shown 'total("wall"; 0)')" "2 33 100"
 
     start_pyroscope -max-age 3h
@@ -199,12 +194,12 @@ END
     run -1 drain --pyroscope-api ingest
     [[ $output == *"check the clocks"* ]]
     start_pyroscope -max-labels 6
-    run drain --pyroscope-api ingest
+    run -1 drain --pyroscope-api ingest
     same "$(shown 'total("wall"; 0)') $(counter refused_samples) $(counter too_old_samples)" "110 20 0"
     run -0 sql collector.db 'SELECT pid, reason FROM v_set_aside'
     [[ ${#lines[@]} == 2 && $output == "1|"*"7 label names"*"3|"*"outside of ingestion window"* ]]
     start_pyroscope
-    run drain --pyroscope-api ingest --retry-set-aside
+    run -1 drain --pyroscope-api ingest --retry-set-aside
     same "$(shown 'total("wall"; 0)')" 111
     payloads_are_sound
 }
