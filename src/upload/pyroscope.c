@@ -4,8 +4,8 @@
  *
  * A run is the captures, next to each other in a batch, that fall in one slot of the clock. It is
  * acknowledged as soon as it is sent. A bundle is a dump, or the captures of a run that have the
- * same labels. Its profiles have the time of its last capture, which no other bundle has, and which
- * stays when pruning takes the first.
+ * same labels. Its profiles have the time of its last capture, which stays when pruning takes the
+ * first. Another bundle's differs, as a daemon stores one capture before it takes the next.
  */
 #include "upload/pyroscope.h"
 
