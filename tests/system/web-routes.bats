@@ -95,3 +95,12 @@ refuses() {
     refuses 'has nothing' memory format=text
     finish "$collector"
 }
+
+@test "with a read token, the page is open and its views are not" {
+    echo reader-0123456789abcdef >read.token
+    background collector pmprof-collector --listen 127.0.0.1:0 --db own.db --read-token-file read.token
+    eventually grep -q listening collector.log
+    url=$(grep -o 'http://[0-9.:]*' collector.log)
+    for path in '' app.js app.css icon.svg; do same "$(get "$path")" 200; done
+    for view in profile diff memory; do same "$(get "v1/view/$view")" 401; done
+}

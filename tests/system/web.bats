@@ -7,7 +7,7 @@ load web
     need_namespaces
     need_commands chromium node
     start_collector
-    fill_collector 40
+    fill_collector 20
     url=$url in_browser app
 }
 

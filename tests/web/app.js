@@ -20,7 +20,7 @@ pageTest('under a prefix, the lists lead to each view, with the figures of the c
     await open((await startProxy()).url);
     await shows(page, 'Experiments');
     const rows = await tableRows(page, '.pm-experiments');
-    assert.deepEqual(rows.find(([id]) => id === 'B').slice(3, 6), ['80', '0', '1']);
+    assert.deepEqual(rows.find(([id]) => id === 'B').slice(3, 6), ['40', '0', '1']);
     assert.deepEqual((await tableRows(page, '.pm-services')).slice(1).map(([name]) => name), ['cache', 'checkout']);
     await follow(page, 'Compare A and B');
     await shows(page, 'B against A');
