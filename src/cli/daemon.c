@@ -83,6 +83,8 @@ static const PmOption keeping_options[] = {
 static const PmOption queue_options[] = {
     {"drain", NULL, pm_parse_switch, AT(drains),
      "Sample nothing and drop nothing: send all that the store holds, and end"},
+    {"resend", NULL, pm_parse_switch, AT(resends),
+     "With --drain: also send what the collector has acknowledged before"},
     {"list-set-aside", NULL, pm_parse_switch, AT(lists_set_aside),
      "List the captures that a destination refused, with the reasons, and end"},
     {"retry-set-aside", NULL, pm_parse_switch, AT(retries_set_aside), "Send those again"},
@@ -138,6 +140,10 @@ static gboolean check_errand(const PmCommandLine *line, const PmDaemonSettings *
     if ((settings->drains || settings->retries_set_aside) && !settings->upload &&
         !settings->pyroscope.url)
         return pm_fail(error, PM_ERROR_USAGE, "say where to send: --upload URL or --pyroscope URL");
+    if (settings->resends && (!settings->drains || settings->pyroscope.url))
+        return pm_fail(
+            error, PM_ERROR_USAGE,
+            "--resend needs --drain, and no --pyroscope, which could count a capture twice");
     return TRUE;
 }
 

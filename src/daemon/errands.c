@@ -23,6 +23,8 @@ static gboolean requeue(const PmDaemonSettings *settings, const char *name, GErr
     /* To open it for writing would make a store of a mistyped name. */
     g_autoptr(PmStore) existing = pm_store_open(settings->db, PM_STORE_READ, error);
     g_autoptr(PmStore) store = existing ? pm_store_open(settings->db, PM_STORE_WRITE, error) : NULL;
+    if (store && settings->resends)
+        return pm_spool_rewind(store, name, error);
     return store && (!settings->retries_set_aside || pm_spool_retry(store, name, error));
 }
 
@@ -93,7 +95,8 @@ gboolean pm_errand_drain(const PmDaemonSettings *settings, GString *out, GError 
             return FALSE;
     if (left.waiting > 0)
         return pm_fail(error, PM_ERROR_UNAVAILABLE,
-                       "not all was sent.\nFix: run this again; it goes on where it stopped.");
+                       "not all was sent.\nFix: run this again%s; it goes on where it stopped.",
+                       settings->resends ? " without --resend" : "");
     return left.set_aside == 0 ||
            pm_fail(error, PM_ERROR_FAILED,
                    "some captures are set aside.\nFix: see why with --list-set-aside, and when the "

@@ -14,8 +14,9 @@ typedef struct {
     gboolean is_admitted; /* by the filters */
     int target;           /* the process being captured, or 0 */
     PmCaptureTally tally;
-    gint64 pause;       /* the longest */
-    gint64 retry_after; /* as an upload's server asked */
+    gint64 pause;          /* the longest */
+    gboolean has_advanced; /* an upload got something through */
+    gint64 retry_after;    /* as an upload's server asked */
 } PmReport;
 
 typedef struct {

@@ -73,6 +73,7 @@ static gboolean write_counters(GString *out, PmStore *store, GError **error)
         {"dropped_unsent_samples", "Samples dropped before every destination had them."},
         {"pyroscope_too_old_captures", "Captures that became too old for Pyroscope."},
         {"pyroscope_too_old_samples", "Samples that became too old for Pyroscope."},
+        {"pyroscope_refused_samples", "Samples that Pyroscope refused."},
     };
     g_autoptr(json_t) counters = pm_spool_counters(store, error);
     for (gsize i = 0; counters && i < G_N_ELEMENTS(known); i++) {

@@ -20,7 +20,7 @@ typedef struct {
     PmAccess access;
     gint64 upload_interval;
     PmPyroscopeSettings pyroscope;
-    gboolean retries_set_aside;
+    gboolean retries_set_aside, resends;
     gboolean drains, lists_set_aside; /* instead of sampling */
     char *listen;                     /* for metrics, or NULL */
     char *config;

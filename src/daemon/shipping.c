@@ -26,14 +26,14 @@ static void schedule_next(PmShipping *shipping, gint64 retry_after)
 {
     shipping->due =
         pm_now() + pm_upload_delay(shipping->random, shipping->settings->upload_interval,
-                                   shipping->failures, retry_after);
+                                   shipping->stalls, retry_after);
 }
 
 void pm_shipping_configure(PmShipping *shipping, const PmDaemonSettings *settings)
 {
     shipping->settings = settings;
     shipping->pending = TRUE;
-    shipping->failures = 0;
+    shipping->failures = shipping->stalls = 0;
     schedule_next(shipping, 0);
 }
 
@@ -46,6 +46,7 @@ static void upload(void *data, PmReport *report)
     PmDelivery delivery = {0};
     report->succeeded = pm_destination_send(shipping->settings, shipping->destination,
                                             shipping->patience, &delivery, &error);
+    report->has_advanced = delivery.added > 0;
     report->retry_after = error ? delivery.retry_after : 0;
     /* An outage is logged less and less often: at the first, second, fourth failure and so on. */
     if (error && (shipping->is_last || (shipping->failures & (shipping->failures + 1)) == 0))
@@ -73,6 +74,7 @@ gboolean pm_shipping_reap(PmShipping *shipping)
     if (succeeded && shipping->failures > 0)
         pm_log("uploads work again to %s", url_of(shipping));
     shipping->failures = succeeded ? 0 : shipping->failures + 1;
+    shipping->stalls = succeeded ? 0 : report.has_advanced ? 1 : shipping->stalls + 1;
     shipping->pending |= !succeeded;
     schedule_next(shipping, report.retry_after);
     return succeeded;

@@ -14,6 +14,7 @@ typedef struct {
     PmJob job;
     gint64 due;
     guint failures;   /* in a row */
+    guint stalls;     /* those of them since anything got through */
     gboolean pending; /* the store may hold something unsent */
     gboolean is_last; /* the daemon is ending */
     gboolean last_has_started;

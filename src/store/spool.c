@@ -183,6 +183,14 @@ gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error)
     return pm_db_end(store, error);
 }
 
+gboolean pm_spool_rewind(PmStore *store, const char *destination, GError **error)
+{
+    begin_writing(store);
+    pm_db_run(store, "DELETE FROM set_aside WHERE destination = ?", "t", destination);
+    pm_db_run(store, "DELETE FROM uploads WHERE destination = ?", "t", destination);
+    return pm_db_end(store, error);
+}
+
 gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *backlog,
                           GError **error)
 {

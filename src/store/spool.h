@@ -36,6 +36,9 @@ gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrA
 /* Puts all that is set aside for the destination back in its queue. */
 gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error);
 
+/* Makes all that the store holds wait for the destination again. */
+gboolean pm_spool_rewind(PmStore *store, const char *destination, GError **error);
+
 /* In captures. */
 typedef struct {
     gint64 stored, waiting, set_aside;

@@ -100,6 +100,140 @@ FIXTURE_TEST(only_unsent_captures_count_as_lost, set_up, tear_down)
     assert_int_equal(pm_db_run(fixture->store, "SELECT count(*) FROM frames", ""), 0);
 }
 
+/* Acknowledges up to `most` batches, and returns how many captures they had. */
+static guint send_to(Fixture *fixture, const char *destination, guint most)
+{
+    guint sent = 0;
+    for (gint64 mark; most > 0; most--) {
+        g_autoptr(GPtrArray) batch =
+            pm_spool_next(fixture->store, destination, fixture->pool, &mark, NULL);
+        if (batch->len == 0)
+            break;
+        assert_true(pm_spool_acknowledge(fixture->store, destination, mark, NULL));
+        sent += batch->len;
+    }
+    return sent;
+}
+
+/* Sets aside up to `most` captures of the open batch, and returns how many. */
+static guint refuse(Fixture *fixture, const char *destination, guint most)
+{
+    g_autoptr(GPtrArray) batch =
+        pm_spool_next(fixture->store, destination, fixture->pool, &(gint64){0}, NULL);
+    g_ptr_array_set_size(batch, (int)MIN(batch->len, most));
+    assert_true(pm_spool_set_aside(fixture->store, destination, batch, "no", NULL));
+    return batch->len;
+}
+
+static gint64 count_captures(Fixture *fixture)
+{
+    return pm_db_run(fixture->store, "SELECT count(*) FROM captures", "");
+}
+
+FIXTURE_TEST(what_is_set_aside_blocks_nothing_and_is_sent_once_on_a_retry, set_up, tear_down)
+{
+    Fixture *fixture = *state;
+    guint refused = refuse(fixture, "c", G_MAXUINT);
+    refused += refuse(fixture, "c", 3);
+    PmBacklog backlog;
+    assert_true(pm_spool_backlog(fixture->store, "c", &backlog, NULL));
+    assert_true(backlog.set_aside == refused && backlog.waiting == 1000 - refused);
+
+    /* The last three are of a batch that is still open. */
+    assert_true(pm_spool_retry(fixture->store, "c", NULL));
+    assert_int_equal(refuse(fixture, "c", 1), 1);
+    assert_int_equal(send_to(fixture, "c", G_MAXUINT), 999);
+    assert_true(pm_spool_backlog(fixture->store, "c", &backlog, NULL));
+    assert_true(backlog.set_aside == 1 && backlog.waiting == 0);
+    assert_int_equal(send_to(fixture, "other", G_MAXUINT), 1000);
+    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 1);
+}
+
+FIXTURE_TEST(a_capture_is_lost_if_any_destination_in_use_lacks_it, set_up, tear_down)
+{
+    Fixture *fixture = *state;
+    refuse(fixture, "former", 5);
+    refuse(fixture, "fast", 2);
+    send_to(fixture, "fast", G_MAXUINT);
+    guint everywhere = send_to(fixture, "slow", 1) - 2;
+    PmLosses losses;
+
+    PmStoreBounds bounds = {1000, G_MAXINT, (const char *[]){"fast", "new", NULL}, TRUE};
+    assert_true(pm_store_prune(fixture->store, &bounds, 9000, &losses, NULL));
+    assert_int_equal(count_captures(fixture), 1000);
+    bounds.destinations = (const char *[]){"fast", "slow", NULL};
+    assert_true(pm_store_prune(fixture->store, &bounds, 9000, &losses, NULL));
+    assert_true(count_captures(fixture) == 1000 - everywhere && losses.captures == 0);
+
+    gint64 samples = pm_db_run(fixture->store, "SELECT sum(count) FROM samples", "");
+    bounds.spares_unsent = FALSE;
+    assert_true(pm_store_prune(fixture->store, &bounds, 9000, &losses, NULL));
+    assert_true(losses.captures == 1000 - everywhere && losses.samples == samples);
+}
+
+FIXTURE_TEST(size_drops_what_came_first_though_the_clock_went_back, set_up, tear_down)
+{
+    Fixture *fixture = *state;
+    pm_db_script(fixture->store, "UPDATE captures SET time_us = 1000000 - id");
+    guint64 size = (guint64)pm_db_run(
+        fixture->store, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+        "");
+    assert_true(pm_store_prune(fixture->store, &(PmStoreBounds){0, size * 9 / 10}, 0,
+                               &(PmLosses){0}, NULL));
+    assert_in_range(count_captures(fixture), 1, 999);
+    assert_int_equal(pm_db_run(fixture->store, "SELECT min(id) FROM captures", ""),
+                     1001 - count_captures(fixture));
+}
+
+/* The store holds exactly `kept`, and nothing that they do not use. */
+static void assert_holds_only(Fixture *fixture, const GPtrArray *kept)
+{
+    g_autoptr(PmSelector) selector = pm_selector_parse("host=web1", NULL);
+    g_autoptr(PmProfile) profile =
+        pm_store_profile(fixture->store, selector, &(PmQuery){PM_TYPE_CPU}, fixture->pool, NULL);
+    assert_non_null(profile);
+    g_autoptr(GString) stored = g_string_new(NULL);
+    pm_folded_write(stored, profile, FALSE);
+    g_autoptr(GString) expected = fold_captures(kept, fixture->pool);
+    assert_string_equal(stored->str, expected->str);
+    assert_int_equal(pm_db_run(fixture->store, "SELECT count(*) FROM pragma_foreign_key_check", ""),
+                     0);
+    assert_in_range(pm_db_run(fixture->store, "SELECT count(*) FROM stacks", ""), 1,
+                    pm_db_run(fixture->store, "SELECT count(*) FROM samples", ""));
+}
+
+/* Captures that use the stacks of dropped ones arrive between the steps. */
+static void prune_among_uploads(Fixture *fixture, PmStore *writer)
+{
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    guint steps = 0;
+    for (gboolean has_more = TRUE; has_more; steps++) {
+        assert_true(pm_store_prune_some(fixture->store, 1000, 9000, 0, &has_more, NULL));
+        if (steps % 2 == 0)
+            continue;
+        g_autoptr(GPtrArray) upload = g_ptr_array_new();
+        PmCapture *capture = fixture->captures->pdata[steps];
+        capture->time_us = 9000 + steps;
+        g_ptr_array_add(upload, capture);
+        g_ptr_array_add(kept, capture);
+        assert_true(pm_store_add(writer, upload, NULL, NULL));
+    }
+    assert_in_range(steps, 30, 200);
+    assert_int_equal(count_captures(fixture), kept->len);
+    assert_holds_only(fixture, kept);
+}
+
+FIXTURE_TEST(pruning_in_steps_keeps_what_arrives_meanwhile, set_up, tear_down)
+{
+    prune_among_uploads(*state, ((Fixture *)*state)->store);
+}
+
+FIXTURE_TEST(pruning_in_steps_ends_beside_another_writer, set_up, tear_down)
+{
+    g_autoptr(PmStore) other = pm_store_open(((Fixture *)*state)->path, PM_STORE_WRITE, NULL);
+    prune_among_uploads(*state, other);
+}
+
 static PmCapture *lone_dump(Fixture *fixture, gint64 time_us)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
