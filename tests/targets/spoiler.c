@@ -9,7 +9,6 @@
  *   limit=N    answers 413 to a body of more than N bytes, as a proxy does
  *   answer=N   answers with that status, in a collector's form and with Retry-After: 1
  */
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <signal.h>
 #include <stdio.h>
@@ -34,7 +33,7 @@ static int receive(int from, Message *message)
             return 0;
         message->bytes[message->size += more] = '\0';
         char *end = strstr(message->bytes, "\r\n\r\n");
-        char *length = strcasestr(message->bytes, "Content-Length:");
+        char *length = strstr(message->bytes, "Content-Length:");
         message->body = end && length ? strtoul(strchr(length, ':') + 1, NULL, 10) : 0;
         if (end && message->size >= end + 4 - message->bytes + message->body)
             return 1;
