@@ -27,6 +27,7 @@ libpmprof_a_SOURCES = \
 	src/base/units.c src/base/units.h \
 	src/base/worker.c src/base/worker.h \
 	src/profile/capture.c src/profile/capture.h \
+	src/profile/crowd.c src/profile/crowd.h \
 	src/profile/experiments.c src/profile/experiments.h \
 	src/profile/functions.c src/profile/functions.h \
 	src/profile/heap_stats.h \
@@ -34,6 +35,7 @@ libpmprof_a_SOURCES = \
 	src/profile/id.c src/profile/id.h \
 	src/profile/labels.c src/profile/labels.h \
 	src/profile/ledger.c src/profile/ledger.h \
+	src/profile/moments.h \
 	src/profile/names.c src/profile/names.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/selector.c src/profile/selector.h \
@@ -162,6 +164,20 @@ libpmprof_a_SOURCES = \
 	src/heap/tally.c src/heap/tally.h \
 	src/heap/tcmalloc.c src/heap/tcmalloc.h \
 	src/store/backend.h \
+	src/store/ch_capture.c src/store/ch_capture.h \
+	src/store/ch_history.c \
+	src/store/ch_lists.c \
+	src/store/ch_profile.c \
+	src/store/ch_profile_sql.c src/store/ch_profile_sql.h \
+	src/store/ch_read.h \
+	src/store/ch_rows.c src/store/ch_rows.h \
+	src/store/ch_schema.c src/store/ch_schema.h \
+	src/store/ch_shard.c src/store/ch_shard.h \
+	src/store/ch_sql.c src/store/ch_sql.h \
+	src/store/ch_stacks.c src/store/ch_stacks.h \
+	src/store/ch_survey.c src/store/ch_survey.h \
+	src/store/ch_write.c src/store/ch_write.h \
+	src/store/clickhouse.c src/store/clickhouse.h \
 	src/store/db.c src/store/db.h \
 	src/store/loader.c src/store/loader.h \
 	src/store/migrate.c src/store/migrate.h \
@@ -288,18 +304,31 @@ AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"'
 gdbdir = $(pkgdatadir)/gdb
 dist_gdb_DATA = scripts/gdb/setup.gdb scripts/gdb/backtrace.gdb scripts/gdb/arenas.gdb
 schemadir = $(pkgdatadir)/schema
-dist_schema_DATA = share/schema/1.sql
+dist_schema_DATA = share/schema/1.sql share/schema/clickhouse-1.sql
+clickhouse_queries = \
+	share/clickhouse/cells.sql \
+	share/clickhouse/clusters.sql \
+	share/clickhouse/dumps.sql \
+	share/clickhouse/experiments.sql \
+	share/clickhouse/labels.sql \
+	share/clickhouse/plan.sql \
+	share/clickhouse/processes.sql \
+	share/clickhouse/readings.sql \
+	share/clickhouse/services.sql \
+	share/clickhouse/threads.sql \
+	share/clickhouse/tracks.sql
 web_assets = \
 	share/web/axes.js share/web/chart.css share/web/chart.js \
 	share/web/dom.js share/web/flame.js share/web/image.svg share/web/numbers.js \
 	share/web/page.html share/web/painter.js share/web/palette.css share/web/picture.css \
 	share/web/picture.js share/web/stacks.js share/web/start.js share/web/summary.js \
 	share/web/table.js share/web/tooltip.js share/web/tree.js
-embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc) $(web_assets:=.inc)
+embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc) $(web_assets:=.inc) \
+	$(clickhouse_queries:=.inc)
 BUILT_SOURCES = $(embedded) syscalls.inc
 CLEANFILES = $(BUILT_SOURCES)
 
-$(embedded): $(dist_gdb_DATA) $(dist_schema_DATA) $(web_assets)
+$(embedded): $(dist_gdb_DATA) $(dist_schema_DATA) $(web_assets) $(clickhouse_queries)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g' && echo 0; } >$@
 
@@ -353,7 +382,10 @@ dist_doc_DATA = \
 	docs/safety.md \
 	docs/diff.png
 
-check_PROGRAMS = tests/unit/units tests/simulation/simulate
+check_PROGRAMS = tests/unit/units tests/simulation/simulate tests/simulation/load
+tests_simulation_load_SOURCES = tests/simulation/load.c tests/simulation/settings.h \
+	tests/simulation/fleet.c tests/simulation/fleet.h
+tests_simulation_load_LDADD = $(pmprof_diff_LDADD)
 tests_simulation_simulate_SOURCES = tests/simulation/simulate.c tests/simulation/world.c tests/simulation/world.h
 tests_simulation_simulate_LDADD = $(pmprof_diff_LDADD)
 tests_unit_units_SOURCES = \
@@ -415,6 +447,7 @@ test_support = \
 	tests/bench/run \
 	tests/bench/whole.sh \
 	tests/system/batch-v1.json \
+	tests/system/clickhouse.bash \
 	tests/system/containers.bash \
 	tests/system/glibcs.bash \
 	tests/system/helpers.bash \
@@ -480,7 +513,7 @@ BATS_LOG_COMPILER = $(srcdir)/tests/system/run
 AM_TESTS_ENVIRONMENT = export PMPROF_BUILD='$(abs_builddir)' PMPROF_SANITIZE='$(SANITIZE)';
 
 .PHONY: bench
-bench: $(bin_PROGRAMS) tests/simulation/simulate
+bench: $(bin_PROGRAMS) tests/simulation/simulate tests/simulation/load
 	PMPROF_BUILD='$(abs_builddir)' $(srcdir)/tests/bench/run $(BENCH)
 
 mostlyclean-local:
@@ -490,4 +523,4 @@ EXTRA_DIST = tests/system/.shellcheckrc \
 	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy eslint.config.js package.json \
 	package-lock.json tsconfig.json $(web_assets) share/web/types.d.ts scripts/quickstart \
 	scripts/check scripts/common.sh scripts/lint share/demo/service.c share/demo/leaky.cc $(man_sources) $(system_tests) \
-	$(test_support)
+	$(test_support) $(clickhouse_queries)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "cli/options.h"
-#include "store/backend.h"
+#include "store/clickhouse.h"
 
 typedef struct {
     char *db;
+    PmClickHouseSettings clickhouse;
 } PmBackendChoice;
 
 extern const PmOption pm_backend_options[]; /* for a PmBackendChoice */

@@ -1,6 +1,7 @@
 #include "codec/spread_json.h"
 
 #include "base/error.h"
+#include "profile/crowd.h"
 
 static json_t *encode_texts(GHashTable *set)
 {
@@ -24,6 +25,20 @@ static json_t *encode_cluster(PmCluster *cluster)
     return numbers;
 }
 
+static json_t *encode_crowd(const PmRun *crowd)
+{
+    json_t *heap = json_object();
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
+        const PmMoments *moments = &crowd->heap_moments[i];
+        if (moments->count > 0)
+            json_object_set_new(
+                heap, pm_heap_figure_name(i),
+                json_pack("[fff]", moments->count, moments->mean, moments->squares));
+    }
+    return json_pack("{sI sI so}", "processes", (json_int_t)crowd->processes, "hosts",
+                     (json_int_t)crowd->hosts, "heap", heap);
+}
+
 static json_t *encode_run(const PmRun *run)
 {
     json_t *clusters = json_array(), *heap = json_object();
@@ -37,10 +52,10 @@ static json_t *encode_run(const PmRun *run)
                 json_pack("[fI]", run->heap_sum[i], (json_int_t)run->heap_count[i]));
     g_autofree char *id = pm_id_format(run->id), *host = pm_id_format(run->host);
     g_autofree char *service = pm_id_format(run->service);
-    return json_pack("{ss ss ss sI sI so so so}", "id", id, "host", host, "service", service,
+    return json_pack("{ss ss ss sI sI so so so so*}", "id", id, "host", host, "service", service,
                      "first_us", (json_int_t)run->first_us, "last_us", (json_int_t)run->last_us,
                      "experiments", encode_texts(run->experiment_sets), "heap", heap, "clusters",
-                     clusters);
+                     clusters, "crowd", pm_run_is_crowd(run) ? encode_crowd(run) : NULL);
 }
 
 json_t *pm_spread_encode(PmSpread *spread)
@@ -89,6 +104,27 @@ static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run,
     return TRUE;
 }
 
+static gboolean decode_crowd(json_t *encoded, PmRun *crowd, GError **error)
+{
+    json_int_t processes, hosts;
+    json_t *heap;
+    if (!pm_json_unpack(encoded, "crowd", error, "{sI sI so}", "processes", &processes, "hosts",
+                        &hosts, "heap", &heap))
+        return FALSE;
+    if (hosts < 1 || processes < hosts || processes > G_MAXINT)
+        return pm_fail(error, PM_ERROR_INVALID, "a crowd's processes or hosts are out of range");
+    crowd->processes = processes;
+    crowd->hosts = hosts;
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
+        PmMoments *moments = &crowd->heap_moments[i];
+        json_t *three = json_object_get(heap, pm_heap_figure_name(i));
+        if (three && !pm_json_unpack(three, "crowd", error, "[FFF]", &moments->count,
+                                     &moments->mean, &moments->squares))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSpread *spread,
                            GError **error)
 {
@@ -116,7 +152,8 @@ static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSprea
     for (size_t i = 0; i < json_array_size(clusters); i++)
         if (!decode_cluster(json_array_get(clusters, i), entries, run, error))
             return FALSE;
-    return TRUE;
+    json_t *crowd = json_object_get(encoded, "crowd");
+    return !crowd || decode_crowd(crowd, run, error);
 }
 
 PmSpread *pm_spread_decode(json_t *encoded, guint entries, PmPool *pool, GError **error)

@@ -11,9 +11,6 @@
 /* A document takes many times its size in memory, so a larger one is decoded alone. */
 enum { MAX_DECODING_BYTES = 1 << 20 };
 
-/* The longest search for the batch that made its group fail. */
-#define SEARCH_TIME (5 * PM_SECOND)
-
 /* Pruning runs this many times within the retention, as far as the two gaps allow. */
 enum { PRUNES_IN_RETENTION = 16 };
 #define LEAST_PRUNE_GAP (100 * PM_MILLISECOND)
@@ -33,34 +30,8 @@ struct PmIntakeQueue {
 
 typedef struct {
     PmIntake intake; /* first, since the backend takes lists of these */
-    GError *failure;
     gboolean is_done;
 } Upload;
-
-static void fail_all(Upload **uploads, guint count, const GError *cause)
-{
-    /* Only a batch that failed alone can be told that trying again will not help. */
-    for (guint i = 0; i < count; i++)
-        pm_fail(&uploads[i]->failure, count == 1 ? (PmErrorCode)cause->code : PM_ERROR_UNAVAILABLE,
-                "%s", cause->message);
-}
-
-/* If the backend is up and yet refuses the group, one batch may be to blame: halving finds it. */
-static void store(PmBackend *backend, Upload **uploads, guint count, gint64 deadline)
-{
-    g_autoptr(GPtrArray) intakes = g_ptr_array_sized_new(count);
-    for (guint i = 0; i < count; i++)
-        g_ptr_array_add(intakes, &uploads[i]->intake);
-    g_autoptr(GError) error = NULL;
-    if (backend->add(backend, intakes, &error))
-        return;
-    if (count == 1 || pm_now() > deadline || !backend->check(backend, NULL)) {
-        fail_all(uploads, count, error);
-        return;
-    }
-    store(backend, uploads, count / 2, deadline);
-    store(backend, uploads + count / 2, count - count / 2, deadline);
-}
 
 /* Like the next function, it is called with the lock, and lets go of it while it works. */
 static void store_waiting(PmIntakeQueue *queue)
@@ -68,7 +39,7 @@ static void store_waiting(PmIntakeQueue *queue)
     g_autoptr(GPtrArray) group = queue->waiting;
     queue->waiting = g_ptr_array_new();
     g_mutex_unlock(&queue->lock);
-    store(queue->backend, (Upload **)group->pdata, group->len, pm_now() + SEARCH_TIME);
+    queue->backend->add(queue->backend, group);
     g_mutex_lock(&queue->lock);
     for (guint i = 0; i < group->len; i++)
         ((Upload *)group->pdata[i])->is_done = TRUE;
@@ -84,8 +55,6 @@ static gint64 prune(PmIntakeQueue *queue)
     if (!backend->prune(backend, queue->retention, g_get_real_time(), &error))
         pm_log_once("cannot drop old captures: %s", error->message);
     g_mutex_lock(&queue->lock);
-    if (!error && backend->has_more_to_prune)
-        return pm_now();
     return pm_now() +
            CLAMP(queue->retention / PRUNES_IN_RETENTION, LEAST_PRUNE_GAP, MOST_PRUNE_GAP);
 }
@@ -187,7 +156,7 @@ gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmReceipt *
         return FALSE;
     g_autoptr(PmPool) pool = pm_pool_create();
     Upload upload = {0};
-    g_autoptr(GPtrArray) captures = decode(body, pool, &receipt->id, &upload.failure);
+    g_autoptr(GPtrArray) captures = decode(body, pool, &receipt->id, &upload.intake.failure);
     /* Or each of malloc's arenas would keep the memory of the largest document that it has seen. */
     if (body->len > MAX_DECODING_BYTES)
         malloc_trim(0);
@@ -207,9 +176,9 @@ gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmReceipt *
         receipt->repeated = captures->len - upload.intake.added;
     }
     queue->queued_bytes -= body->len;
-    if (upload.failure)
-        g_propagate_error(error, upload.failure);
-    return !upload.failure;
+    if (upload.intake.failure)
+        g_propagate_error(error, upload.intake.failure);
+    return !upload.intake.failure;
 }
 
 gsize pm_intake_queued_bytes(PmIntakeQueue *queue)

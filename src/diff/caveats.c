@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/crowd.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,6 +29,8 @@ static void check_overlap(PmDiff *diff)
     g_autoptr(GList) runs = a && b ? g_hash_table_get_values(a->runs) : NULL;
     for (const GList *at = runs; at; at = at->next) {
         const PmRun *run = at->data, *other = g_hash_table_lookup(b->runs, &run->id);
+        if (pm_run_is_crowd(run))
+            continue;
         diff->share_processes |=
             other && run->first_us <= other->last_us && other->first_us <= run->last_us;
         overlap |= other && share_samples(run, other);

@@ -1,6 +1,7 @@
 #include "diff/design.h"
 
 #include "base/text.h"
+#include "profile/crowd.h"
 
 #include <math.h>
 
@@ -31,8 +32,15 @@ static double processes_per_family(const PmSpread *spread)
     g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
     g_autoptr(GList) runs = spread ? g_hash_table_get_values(spread->runs) : NULL;
     double squares = 0, count = 0;
-    for (const GList *at = runs; at; at = at->next, count++) {
+    for (const GList *at = runs; at; at = at->next) {
         const PmRun *run = at->data;
+        if (pm_run_is_crowd(run)) {
+            count += (double)run->processes;
+            squares += pow((double)run->processes, 2) / (double)run->hosts;
+        }
+        if (pm_run_is_crowd(run) || g_hash_table_size(run->clusters) == 0)
+            continue;
+        count++;
         void *family = GSIZE_TO_POINTER((gsize)run->host * 31 + (gsize)run->service);
         guint size = GPOINTER_TO_UINT(g_hash_table_lookup(sizes, family));
         g_hash_table_insert(sizes, family, GUINT_TO_POINTER(size + 1));
@@ -67,6 +75,13 @@ static void weigh_thread_samples(PmDesign *design, int side)
         design->draw[side] = design->capture[side];
 }
 
+/* A crowd has each sample once for each way to cut it. */
+static gboolean serves(const PmPart *part, PmUnit unit)
+{
+    static const PmCut cuts[] = {PM_CUT_SLOT, PM_CUTS, PM_CUT_PROCESS, PM_CUT_HOST};
+    return !pm_run_is_crowd(part->run) || part->cluster->slot / PM_CROWD_GROUPS == cuts[unit];
+}
+
 static void add_side(PmDesign *design, int side, GArray *parts)
 {
     const PmProfile *profile = design->profile[side];
@@ -78,7 +93,7 @@ static void add_side(PmDesign *design, int side, GArray *parts)
         g_autoptr(GList) clusters = g_hash_table_get_values(((PmRun *)run->data)->clusters);
         for (const GList *at = clusters; at; at = at->next) {
             PmPart part = {side, run->data, at->data, cluster_base(design, side, at->data)};
-            clustered += part.base;
+            clustered += serves(&part, PM_UNIT_CAPTURE) ? part.base : 0;
             g_array_append_val(parts, part);
         }
     }
@@ -128,17 +143,45 @@ static void count_freedom(PmLevel *level)
         (level->side_freedom[PM_SIDE_A] + level->side_freedom[PM_SIDE_B]) * (1 - overlap / 2);
 }
 
+static GArray *keyed_parts(PmUnit unit, const PmPart *parts, guint count)
+{
+    /* A capture that is on both sides must be in one unit, even if only one side is a crowd. */
+    guint slots = PM_SLOTS;
+    for (guint i = 0; i < count; i++)
+        slots = pm_run_is_crowd(parts[i].run) ? PM_CROWD_GROUPS : slots;
+    GArray *keyed = g_array_new(FALSE, FALSE, sizeof *parts);
+    for (guint i = 0; i < count; i++) {
+        PmPart part = parts[i];
+        guint slot = part.cluster->slot;
+        part.key = pm_run_is_crowd(part.run) ? slot
+                                             : (PmId[]){slot % slots, slot / PM_STRETCH_SLOTS,
+                                                        part.run->id, part.run->host}[unit];
+        if (serves(&part, unit))
+            g_array_append_val(keyed, part);
+    }
+    g_array_sort(keyed, compare_keys);
+    return keyed;
+}
+
+/* Members are taken to be of one size, which errs towards wider intervals. */
+static void count_members(PmLevel *level)
+{
+    for (int side = 0; side < PM_SIDES; side++)
+        level->fine_squares[side] = level->squares[side];
+    for (guint i = 0; level->unit >= PM_UNIT_PROCESS && i < level->parts->len; i++) {
+        const PmPart *part = &g_array_index(level->parts, PmPart, i);
+        gint64 members = level->unit == PM_UNIT_HOST ? part->run->hosts : part->run->processes;
+        if (pm_run_is_crowd(part->run)) {
+            level->units[part->side] = (guint)members;
+            level->fine_squares[part->side] = pow(level->base[part->side], 2) / (double)members;
+        }
+    }
+}
+
 static PmLevel level_of(PmUnit unit, const PmPart *parts, guint count)
 {
-    PmLevel level = {unit, count > 0 ? parts->run->service : 0,
-                     g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *parts), parts, count)};
-    for (guint i = 0; i < count; i++) {
-        PmPart *part = &g_array_index(level.parts, PmPart, i);
-        guint slot = part->cluster->slot;
-        part->key = (PmId[]){slot, slot / PM_STRETCH_SLOTS, part->run->id, part->run->host}[unit];
-    }
-    g_array_sort(level.parts, compare_keys);
-    for (guint first = 0; first < count;) {
+    PmLevel level = {unit, count > 0 ? parts->run->service : 0, keyed_parts(unit, parts, count)};
+    for (guint first = 0; first < level.parts->len;) {
         double base[PM_SIDES];
         first = pm_level_unit_end(&level, first, base);
         level.shared += base[PM_SIDE_A] * base[PM_SIDE_B];
@@ -150,6 +193,7 @@ static PmLevel level_of(PmUnit unit, const PmPart *parts, guint count)
         }
     }
     count_freedom(&level);
+    count_members(&level);
     return level;
 }
 

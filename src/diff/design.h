@@ -29,11 +29,12 @@ typedef enum { PM_UNIT_CAPTURE, PM_UNIT_STRETCH, PM_UNIT_PROCESS, PM_UNIT_HOST }
 /* One way to cut samples into units that are independent of each other. */
 typedef struct {
     PmUnit unit;
-    PmId service;  /* processes and hosts are compared within one service */
-    GArray *parts; /* PmPart, by key */
-    guint units[PM_SIDES];
+    PmId service;          /* processes and hosts are compared within one service */
+    GArray *parts;         /* PmPart, by key */
+    guint units[PM_SIDES]; /* a crowd counts as its members */
     double base[PM_SIDES], squares[PM_SIDES], cubes[PM_SIDES]; /* sums over the units' bases */
-    double shared;                                             /* the sum of A's base times B's */
+    double fine_squares[PM_SIDES]; /* `squares`, had a crowd's members not been grouped */
+    double shared;                 /* the sum of A's base times B's */
     double side_freedom[PM_SIDES], freedom;
     gboolean differs; /* the units differ by more than their captures explain */
 } PmLevel;

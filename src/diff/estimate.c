@@ -118,7 +118,7 @@ static double unit_excess(const PmLevel *level, const PmScatter *scatter, const 
 {
     return level->side_freedom[side] > 0
                ? (scatter->variance[side] - portion(scatter, tally) * tally->side[side]) /
-                     level->squares[side]
+                     level->fine_squares[side]
                : 0;
 }
 
@@ -134,7 +134,7 @@ static double vary_between(const PmLevel *level, const PmScatter *scatter, const
     double growth = middle > 0 ? fmax(middle / blend(scatter->ratio, weight), 1) : 1;
     double pooled =
         portion(scatter, tally) * tally->unpaired +
-        blend(excess, weight) * growth * growth * (level->squares[A] + level->squares[B]);
+        blend(excess, weight) * growth * growth * (level->fine_squares[A] + level->fine_squares[B]);
     return fmax(scatter->variance[A] + scatter->variance[B], pooled) - 2 * scatter->covariance -
            portion(scatter, tally) * tally->within;
 }

@@ -1,24 +1,15 @@
 #include "diff/heap_change.h"
 
+#include "profile/crowd.h"
+
 #include <math.h>
 
-typedef struct {
-    double count, mean, squares;
-} Moments;
-
-static Moments moments_of(const PmSpread *spread, PmHeapFigure figure)
+static PmMoments moments_of(const PmSpread *spread, PmHeapFigure figure)
 {
-    Moments moments = {0};
+    PmMoments moments = {0};
     g_autoptr(GList) runs = spread ? g_hash_table_get_values(spread->runs) : NULL;
-    for (const GList *at = runs; at; at = at->next) {
-        const PmRun *run = at->data;
-        if (run->heap_count[figure] <= 0)
-            continue;
-        double value = run->heap_sum[figure] / (double)run->heap_count[figure];
-        double step = value - moments.mean;
-        moments.mean += step / ++moments.count;
-        moments.squares += step * (value - moments.mean);
-    }
+    for (const GList *at = runs; at; at = at->next)
+        pm_moments_add(&moments, pm_run_moments(at->data, figure));
     return moments;
 }
 
@@ -26,8 +17,8 @@ void pm_heap_compare(const PmProfile *const profile[PM_SIDES], gboolean share_pr
                      PmChange changes[PM_HEAP_FIGURE_COUNT])
 {
     for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
-        Moments a = moments_of(profile[PM_SIDE_A]->spread, figure);
-        Moments b = moments_of(profile[PM_SIDE_B]->spread, figure);
+        PmMoments a = moments_of(profile[PM_SIDE_A]->spread, figure);
+        PmMoments b = moments_of(profile[PM_SIDE_B]->spread, figure);
         PmChange *change = &changes[figure];
         *change = (PmChange){{a.count > 0 ? a.mean : NAN, b.count > 0 ? b.mean : NAN},
                              NAN,

@@ -1,5 +1,7 @@
 #include "diff/wobble.h"
 
+#include "profile/crowd.h"
+
 #include <math.h>
 
 enum { LEAST_STRETCHES = 3 };
@@ -70,7 +72,7 @@ static GHashTable *parts_by_service(const PmDesign *design, int side)
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < design->captures.parts->len; i++) {
         PmPart *part = &g_array_index(design->captures.parts, PmPart, i);
-        if (part->side != side)
+        if (part->side != side || pm_run_is_crowd(part->run))
             continue;
         if (!g_hash_table_contains(services, &part->run->service))
             g_hash_table_insert(services, (void *)&part->run->service, g_ptr_array_new());

@@ -55,6 +55,13 @@ void pm_origin_unref(PmOrigin *origin)
     g_rc_box_release_full(origin, origin_deinit);
 }
 
+PmId pm_origin_label_id(const PmOrigin *origin, const char *key)
+{
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_text(fields, json_string_value(json_object_get(origin->labels, key)));
+    return pm_id_finish(fields);
+}
+
 PmCapture *pm_capture_create(PmOrigin *origin)
 {
     PmCapture *capture = g_new0(PmCapture, 1);

@@ -80,6 +80,9 @@ PmOrigin *pm_origin_create(PmId id, int pid, const char *program, json_t *labels
 void pm_origin_unref(PmOrigin *origin);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmOrigin, pm_origin_unref)
 
+/* The hash of a label's value. A missing one counts as empty. */
+PmId pm_origin_label_id(const PmOrigin *origin, const char *key);
+
 /* The signal that a core file was written for. */
 typedef struct {
     int number; /* 0 if there was none */

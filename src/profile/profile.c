@@ -89,10 +89,10 @@ const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition)
     return entry;
 }
 
-static const char *process_group(const PmOrigin *origin, PmPool *pool)
+const char *pm_process_group(const char *path, int pid, PmPool *pool)
 {
-    g_autofree char *program = g_path_get_basename(origin->program);
-    g_autofree char *name = g_strdup_printf("%s (%d)", program, origin->pid);
+    g_autofree char *program = g_path_get_basename(path);
+    g_autofree char *name = g_strdup_printf("%s (%d)", program, pid);
     return pm_pool_text(pool, name);
 }
 
@@ -114,7 +114,9 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
     count_capture(profile, capture);
     double seconds = pm_sample_seconds(capture->period, capture->weight), samples = 0;
     const char *process =
-        grouping == PM_GROUP_PROCESS ? process_group(capture->origin, pool) : NULL;
+        grouping == PM_GROUP_PROCESS
+            ? pm_process_group(capture->origin->program, capture->origin->pid, pool)
+            : NULL;
     PmCluster *cluster = profile->spread ? pm_spread_add_capture(profile->spread, capture) : NULL;
     for (guint i = 0; i < capture->samples->len; i++)
         __builtin_prefetch(g_array_index(capture->samples, PmSample, i).stack);
@@ -146,7 +148,9 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
     profile->is_timed = FALSE;
     profile->sample_bytes = MAX(profile->sample_bytes, capture->dump->sample_bytes);
     const char *process =
-        grouping == PM_GROUP_PROCESS ? process_group(capture->origin, pool) : NULL;
+        grouping == PM_GROUP_PROCESS
+            ? pm_process_group(capture->origin->program, capture->origin->pid, pool)
+            : NULL;
     PmCluster *cluster =
         profile->spread ? pm_spread_add_dump(profile->spread, capture, index, count) : NULL;
     const GArray *allocations = capture->dump->allocations;

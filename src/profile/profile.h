@@ -30,6 +30,9 @@ typedef enum { PM_GROUP_NONE, PM_GROUP_THREAD, PM_GROUP_PROCESS } PmGrouping;
 const char *pm_grouping_name(PmGrouping grouping);
 gboolean pm_grouping_parse(const char *text, PmGrouping *grouping, GError **error);
 
+/* The group of a process, under PM_GROUP_PROCESS. */
+const char *pm_process_group(const char *path, int pid, PmPool *pool);
+
 /* The two profiles of a comparison. */
 enum { PM_SIDE_A, PM_SIDE_B, PM_SIDES };
 

@@ -33,6 +33,7 @@ typedef struct {
     PmGrouping grouping;
     PmTimeRange range;
     gboolean with_spread;
+    gboolean with_crowds; /* a store may shrink the spread so: see crowd.h */
 } PmQuery;
 
 /* An empty profile of the kind that is asked for. */

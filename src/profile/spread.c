@@ -57,14 +57,7 @@ PmCluster *pm_run_cluster(PmRun *run, guint slot)
     return cluster;
 }
 
-static PmId label_id(const PmOrigin *origin, const char *key)
-{
-    GChecksum *fields = pm_id_begin();
-    pm_id_add_text(fields, json_string_value(json_object_get(origin->labels, key)));
-    return pm_id_finish(fields);
-}
-
-static guint slot_of(const PmCapture *capture)
+guint pm_capture_slot(const PmCapture *capture)
 {
     /* Evenly spaced times must not be dealt evenly, or the clusters would look too much alike. */
     guint64 time_us = (guint64)capture->time_us, bits = time_us;
@@ -82,8 +75,8 @@ static PmRun *note_process(PmSpread *spread, const PmCapture *capture)
 {
     PmRun *run = pm_spread_run(spread, capture->origin->id);
     if (g_hash_table_size(run->clusters) == 0) {
-        run->host = label_id(capture->origin, "host");
-        run->service = label_id(capture->origin, "service");
+        run->host = pm_origin_label_id(capture->origin, "host");
+        run->service = pm_origin_label_id(capture->origin, "service");
     }
     run->first_us = MIN(run->first_us, capture->time_us);
     run->last_us = MAX(run->last_us, capture->time_us);
@@ -108,7 +101,7 @@ PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
     }
     if (capture->engine)
         g_hash_table_add(spread->engines, (void *)capture->engine);
-    PmCluster *cluster = pm_run_cluster(run, slot_of(capture));
+    PmCluster *cluster = pm_run_cluster(run, pm_capture_slot(capture));
     cluster->seconds += pm_sample_seconds(capture->period, capture->weight);
     return cluster;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/capture.h"
+#include "profile/moments.h"
 
 /*
  * The captures of a process are dealt into slots by their time. That bounds the size, and a capture
@@ -28,7 +29,7 @@ typedef struct {
     guint compact_length;
 } PmCluster;
 
-/* What one process gave. */
+/* What one process gave; or a crowd, whose ID is its service's: see crowd.h. */
 typedef struct {
     PmId id;
     PmId host, service; /* hashes of those labels */
@@ -37,6 +38,9 @@ typedef struct {
     GHashTable *clusters;        /* PmCluster, by slot */
     double heap_sum[PM_HEAP_FIGURE_COUNT];
     gint64 heap_count[PM_HEAP_FIGURE_COUNT];
+    /* Only of a crowd, which has no host, sets or sums. */
+    gint64 processes, hosts;
+    PmMoments heap_moments[PM_HEAP_FIGURE_COUNT];
 } PmRun;
 
 typedef struct {
@@ -49,6 +53,9 @@ typedef struct {
 PmSpread *pm_spread_create(void);
 void pm_spread_destroy(PmSpread *spread);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSpread, pm_spread_destroy)
+
+/* ClickHouse stores keep it, so the recipe is fixed. */
+guint pm_capture_slot(const PmCapture *capture);
 
 /* Each finds what is asked for, or adds it. */
 PmRun *pm_spread_run(PmSpread *spread, PmId id);

@@ -8,6 +8,7 @@
 typedef struct {
     const GPtrArray *captures; /* PmCapture, from one pool, which other uploads need not share */
     guint added;               /* set to how many of them were new */
+    GError *failure; /* set unless all are stored. Some may be, and all can be given again */
 } PmIntake;
 
 /* The most values of one label that are listed. */
@@ -17,8 +18,8 @@ enum { PM_MAX_LISTED_VALUES = 200 };
 typedef struct PmBackend PmBackend;
 struct PmBackend {
     char *place; /* for messages */
-    /* Takes a list of PmIntake. After a failure, some may be stored, and all can be given again. */
-    gboolean (*add)(PmBackend *backend, const GPtrArray *intakes, GError **error);
+    /* Takes a list of PmIntake. */
+    void (*add)(PmBackend *backend, const GPtrArray *intakes);
     /* Drops captures older than `retention`. It may let them stay a little longer. */
     gboolean (*prune)(PmBackend *backend, gint64 retention, gint64 now_us, GError **error);
     /* Whether it can be reached now. It is quick. */
@@ -37,7 +38,6 @@ struct PmBackend {
     json_t *(*labels)(PmBackend *backend, const PmTimeRange *range, GError **error);
     void (*close)(PmBackend *backend);
     gint64 least_gap; /* from the start of one `add` to the next, so that uploads gather */
-    gboolean has_more_to_prune; /* set by a `prune` that stopped early to let uploads in */
 };
 
 static inline void pm_backend_close(PmBackend *backend)

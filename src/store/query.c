@@ -1,5 +1,6 @@
 #include "store/query.h"
 
+#include "profile/crowd.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "store/db.h"
@@ -65,6 +66,8 @@ PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const Pm
         else if (capture->samples->len > 0)
             pm_profile_add_capture(profile, capture, query->grouping, pool);
     }
+    if (profile->spread && query->with_crowds)
+        pm_spread_gather_crowds(profile->spread);
     return pm_db_end(store, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -10,12 +10,14 @@ typedef struct {
     PmStore *writer;
 } Sqlite;
 
-static gboolean add(PmBackend *backend, const GPtrArray *intakes, GError **error)
+static void add(PmBackend *backend, const GPtrArray *intakes)
 {
     g_autoptr(GError) cause = NULL;
+    pm_store_add_all(((Sqlite *)backend)->writer, intakes, &cause);
     /* Whatever is wrong with the store, the batches are not to blame. */
-    return pm_store_add_all(((Sqlite *)backend)->writer, intakes, &cause) ||
-           pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", cause->message);
+    for (guint i = 0; cause && i < intakes->len; i++)
+        pm_fail(&((PmIntake *)intakes->pdata[i])->failure, PM_ERROR_UNAVAILABLE, "%s",
+                cause->message);
 }
 
 static gboolean prune(PmBackend *backend, gint64 retention, gint64 now_us, GError **error)

@@ -3,7 +3,9 @@
  * each. PLACE is "memory", the path of a store, or the URL of a collector to upload to and ask.
  */
 #include "codec/batch.h"
+#include "profile/crowd.h"
 #include "render/diff_json.h"
+#include "settings.h"
 #include "store/write.h"
 #include "upload/client.h"
 #include "upload/reader.h"
@@ -64,7 +66,7 @@ static void report(const PmDiff *diff)
 static void run_trial(const World *world, guint32 seed, const char *place, PmNormalization how)
 {
     gboolean is_url = g_str_has_prefix(place, "http://"), in_memory = g_str_equal(place, "memory");
-    PmQuery query = {PM_TYPE_CPU, .with_spread = TRUE};
+    PmQuery query = {PM_TYPE_CPU, .with_spread = TRUE, .with_crowds = TRUE};
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmClient) client =
         is_url ? pm_client_open(place, &(PmAccess){0}, 600 * PM_SECOND, NULL) : NULL;
@@ -75,6 +77,8 @@ static void run_trial(const World *world, guint32 seed, const char *place, PmNor
     for (int side = 0; in_memory && side < PM_SIDES; side++)
         trial.profile[side] = pm_query_create_profile(&query);
     world_run(world, seed, pool, take, &trial);
+    for (int side = 0; in_memory && side < PM_SIDES; side++)
+        pm_spread_gather_crowds(trial.profile[side]->spread);
     for (int side = 0; !in_memory && side < PM_SIDES; side++) {
         g_autofree char *source = g_strdup_printf("%c,trial=%u", 'A' + side, seed);
         g_autoptr(PmReader) reader =
@@ -86,15 +90,6 @@ static void run_trial(const World *world, guint32 seed, const char *place, PmNor
     g_auto(PmDiff) diff = {{"A", "B"}, {a, b}, how};
     must(pm_diff_compute(&diff, &error));
     report(&diff);
-}
-
-static double setting(char **argv, const char *key, double usual)
-{
-    g_autofree char *prefix = g_strconcat(key, "=", NULL);
-    for (; *argv; argv++)
-        if (g_str_has_prefix(*argv, prefix))
-            usual = g_ascii_strtod(*argv + strlen(prefix), NULL);
-    return usual;
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,31 @@
+-- The wanted dumps, in the columns that a profile's queries read. Each counts for its part of its
+-- process's dumps, and so `seconds` is one over their number.
+SELECT process, host, service, time_us, pid, program, figures, gap, stack_list, amount_list,
+       object_list,
+       '' AS engine,
+       1 / dumps AS seconds,
+       toUInt64(intDiv((ordinal - 1) * least(dumps, {dump_slots}), dumps)) AS place,
+       0 AS is_timed,
+       [dump_tags] AS wanted_sets,
+       toInt64(length(stack_list)) AS samples,
+       toInt64(0) AS left_out,
+       arrayMap(stack -> 1, stack_list) AS count_list,
+       arrayMap(stack -> '', stack_list) AS thread_list,
+       arrayMap(stack -> '', stack_list) AS tag_list
+FROM (
+    SELECT process, host, service, time_us, pid, program, figures, sample_bytes AS gap,
+           dump_experiments AS dump_tags, `live.stack` AS stack_list, `live.bytes` AS amount_list,
+           `live.objects` AS object_list
+    FROM captures {final}
+    WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
+) AS contents
+ALL INNER JOIN (
+    SELECT process, time_us, ordinal, dumps
+    FROM (
+        SELECT process, arraySort(groupUniqArray(time_us)) AS times, uniqExact(time_us) AS dumps
+        FROM captures
+        WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
+        GROUP BY process
+    )
+    ARRAY JOIN times AS time_us, arrayEnumerate(times) AS ordinal
+) AS ordinals USING (process, time_us)

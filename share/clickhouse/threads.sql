@@ -1,0 +1,16 @@
+-- The captures that have a wanted sample, in the columns that a profile's queries read.
+SELECT process, host, service, time_us, pid, program, engine, figures, seconds,
+       toUInt64(slot) AS place,
+       period_us > 0 AS is_timed,
+       toInt64(0) AS gap,
+       arrayFilter(tags -> {wanted}, `sets.experiments`) AS wanted_sets,
+       arraySum(arrayFilter((n, tags) -> {wanted}, {counted}, `sets.experiments`)) AS samples,
+       arraySum(arrayFilter((n, tags) -> {wanted}, {not_counted}, `sets.experiments`)) AS left_out,
+       {stack} AS stack_list,
+       {count} AS count_list,
+       {count} AS amount_list,
+       {count} AS object_list,
+       {thread} AS thread_list,
+       {experiments} AS tag_list
+FROM captures {final}
+WHERE {selected} AND arrayExists(tags -> {wanted}, `sets.experiments`)

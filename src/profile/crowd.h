@@ -1,0 +1,32 @@
+/*
+ * A crowd is one PmRun that stands for all the processes of a large service, so that a spread does
+ * not grow with the fleet. It has all of their samples three times over, each time cut into a few
+ * groups: by slot, by process and by host. The scatter between such groups estimates the same
+ * variance as that between their members, with fewer degrees of freedom.
+ *
+ * The processes with the lowest IDs stay in the spread as witnesses, with no clusters or figures.
+ * They show whether two sides share processes.
+ */
+#pragma once
+
+#include "profile/spread.h"
+
+/* A service with more than PM_MOST_APART processes is a crowd, and keeps that many witnesses. */
+enum { PM_MOST_APART = 64, PM_CROWD_GROUPS = 32 };
+
+/* A crowd's cluster has the slot `cut * PM_CROWD_GROUPS + group`. */
+typedef enum { PM_CUT_SLOT, PM_CUT_PROCESS, PM_CUT_HOST, PM_CUTS } PmCut;
+
+static inline gboolean pm_run_is_crowd(const PmRun *run)
+{
+    return run->processes > 0;
+}
+
+/* Makes a crowd of each large service in a spread that has none yet. */
+void pm_spread_gather_crowds(PmSpread *spread);
+
+/* Of the processes of each crowd, keeps only the witnesses, and only as that. */
+void pm_spread_keep_witnesses(PmSpread *spread);
+
+/* Of one mean for each process. */
+PmMoments pm_run_moments(const PmRun *run, PmHeapFigure figure);

@@ -1,0 +1,133 @@
+/* The order and the types are those of share/schema/clickhouse-1.sql. */
+#include "store/ch_capture.h"
+
+#include "base/text.h"
+#include "profile/spread.h"
+#include "store/ch_schema.h"
+
+enum { WIDE = sizeof(gint64), NARROW = sizeof(guint32) };
+
+/* A Nested column is one array for each of its fields. */
+#define PUT_ARRAY(out, items, Type, put)                                                           \
+    do {                                                                                           \
+        pm_ch_put_length(out, (items)->len);                                                       \
+        for (guint index = 0; index < (items)->len; index++) {                                     \
+            const Type *item = &g_array_index(items, Type, index);                                 \
+            put;                                                                                   \
+        }                                                                                          \
+    } while (0)
+
+static void put_stack(GString *out, const PmStack *stack, GHashTable *stacks)
+{
+    pm_ch_put_integer(out, pm_stack_id(stack), WIDE);
+    g_hash_table_insert(stacks, GSIZE_TO_POINTER(pm_stack_id(stack)), (void *)stack);
+}
+
+static void put_origin(GString *out, const PmOrigin *origin)
+{
+    pm_ch_put_integer(out, origin->id, WIDE);
+    pm_ch_put_integer(out, pm_origin_label_id(origin, "host"), WIDE);
+    pm_ch_put_integer(out, pm_origin_label_id(origin, "service"), WIDE);
+    pm_ch_put_integer(out, origin->pid, WIDE);
+    pm_ch_put_text(out, origin->program);
+    pm_ch_put_length(out, json_object_size(origin->labels));
+    const char *key;
+    json_t *value;
+    json_object_foreach (origin->labels, key, value) {
+        g_autofree char *label = g_strconcat(key, "=", json_string_value(value), NULL);
+        pm_ch_put_text(out, label);
+    }
+}
+
+typedef struct {
+    const char *experiments;
+    gint64 running, waiting;
+} Sums;
+
+static void put_sets(GString *out, const GArray *samples)
+{
+    g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(Sums));
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < samples->len; i++) {
+        const PmSample *sample = &g_array_index(samples, PmSample, i);
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, sample->experiments));
+        if (place == 0) {
+            place = g_array_append_val(sets, (Sums){sample->experiments})->len;
+            g_hash_table_insert(places, (void *)sample->experiments, GUINT_TO_POINTER(place));
+        }
+        Sums *sums = &g_array_index(sets, Sums, place - 1);
+        *(sample->state == PM_STATE_RUNNING ? &sums->running : &sums->waiting) += sample->count;
+    }
+    PUT_ARRAY(out, sets, Sums, pm_ch_put_text(out, item->experiments));
+    PUT_ARRAY(out, sets, Sums, pm_ch_put_integer(out, item->running, WIDE));
+    PUT_ARRAY(out, sets, Sums, pm_ch_put_integer(out, item->waiting, WIDE));
+}
+
+static void put_samples(GString *out, const GArray *all, gboolean running, GHashTable *stacks)
+{
+    g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(PmSample));
+    for (guint i = 0; i < all->len; i++)
+        if ((g_array_index(all, PmSample, i).state == PM_STATE_RUNNING) == running)
+            g_array_append_val(samples, g_array_index(all, PmSample, i));
+    PUT_ARRAY(out, samples, PmSample, put_stack(out, item->stack, stacks));
+    PUT_ARRAY(out, samples, PmSample, pm_ch_put_integer(out, item->count, NARROW));
+    PUT_ARRAY(out, samples, PmSample, pm_ch_put_text(out, item->name));
+    PUT_ARRAY(out, samples, PmSample, pm_ch_put_text(out, item->experiments));
+    PUT_ARRAY(out, samples, PmSample, pm_ch_put_integer(out, item->state, 1));
+}
+
+static int compare_allocations(const void *a, const void *b)
+{
+    return PM_COMPARE(pm_stack_id(((const PmAllocation *)a)->stack),
+                      pm_stack_id(((const PmAllocation *)b)->stack));
+}
+
+/* With each stack once, as in SQLite. */
+static GArray *merged_allocations(const PmDump *dump)
+{
+    GArray *merged = g_array_new(FALSE, FALSE, sizeof(PmAllocation));
+    if (!dump)
+        return merged;
+    g_autoptr(GArray) sorted = g_array_copy(dump->allocations);
+    g_array_sort(sorted, compare_allocations);
+    for (guint i = 0; i < sorted->len; i++) {
+        const PmAllocation *live = &g_array_index(sorted, PmAllocation, i);
+        if (i == 0 || live[-1].stack != live->stack)
+            g_array_append_val(merged, (PmAllocation){live->stack});
+        PmAllocation *sum = &g_array_index(merged, PmAllocation, merged->len - 1);
+        sum->objects = MIN(sum->objects + live->objects, PM_MAX_LIVE);
+        sum->bytes = MIN(sum->bytes + live->bytes, PM_MAX_LIVE);
+    }
+    return merged;
+}
+
+static void put_dump(GString *out, const PmDump *dump, GHashTable *stacks)
+{
+    g_autoptr(GArray) live = merged_allocations(dump);
+    pm_ch_put_integer(out, dump ? dump->sample_bytes : 0, WIDE);
+    pm_ch_put_text(out, dump ? dump->experiments : NULL);
+    PUT_ARRAY(out, live, PmAllocation, put_stack(out, item->stack, stacks));
+    PUT_ARRAY(out, live, PmAllocation, pm_ch_put_integer(out, item->objects, WIDE));
+    PUT_ARRAY(out, live, PmAllocation, pm_ch_put_integer(out, item->bytes, WIDE));
+}
+
+void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stacks)
+{
+    pm_ch_put_integer(out, capture->time_us / PM_CH_DAY_US, NARROW);
+    pm_ch_put_integer(out, capture->time_us, WIDE);
+    put_origin(out, capture->origin);
+    pm_ch_put_text(out, capture->engine);
+    pm_ch_put_integer(out, pm_microseconds(capture->pause), WIDE);
+    pm_ch_put_integer(out, pm_microseconds(capture->period), WIDE);
+    pm_ch_put_real(out, capture->weight);
+    pm_ch_put_real(out, pm_sample_seconds(capture->period, capture->weight));
+    pm_ch_put_integer(out, pm_capture_slot(capture), 1);
+    pm_ch_put_text(out, capture->heap.allocator);
+    pm_ch_put_length(out, PM_HEAP_FIGURE_COUNT);
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+        pm_ch_put_integer(out, capture->heap.figure[i], WIDE);
+    put_sets(out, capture->samples);
+    put_samples(out, capture->samples, TRUE, stacks);
+    put_samples(out, capture->samples, FALSE, stacks);
+    put_dump(out, capture->dump, stacks);
+}

@@ -1,0 +1,83 @@
+#include "base/text.h"
+#include "profile/labels.h"
+#include "store/ch_read.h"
+#include "store/ch_sql.h"
+#include "store/ch_survey.h"
+
+#include <string.h>
+
+static const char experiments_sql[] = {
+#include "share/clickhouse/experiments.sql.inc"
+};
+static const char labels_sql[] = {
+#include "share/clickhouse/labels.sql.inc"
+};
+
+static gboolean ask(PmShard *shards, GString *query, const PmTimeRange *range, PmChTaker take,
+                    void *data, GError **error)
+{
+    g_auto(PmSurvey) survey;
+    pm_survey_init(&survey, shards);
+    pm_ch_fill_selection(query, pm_ch_range(range, range), NULL, NULL);
+    return pm_survey_ask(&survey, query->str, take, data, error);
+}
+
+typedef struct {
+    PmPool *pool;
+    GArray *summaries;
+    GHashTable *places; /* one more than each ID's index */
+} Experiments;
+
+static void take_experiment(const PmChRow *row, void *data)
+{
+    enum { SAMPLES, HOSTS, FIRST, LAST, DUMPS };
+    const Experiments *all = data;
+    const char *id = pm_pool_text(all->pool, pm_ch_text(row, 0));
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(all->places, id));
+    if (place == 0) {
+        PmExperimentSummary empty = {id, .first_us = G_MAXINT64};
+        place = g_array_append_val(all->summaries, empty)->len;
+        g_hash_table_insert(all->places, (void *)id, GUINT_TO_POINTER(place));
+    }
+    PmExperimentSummary *sum = &g_array_index(all->summaries, PmExperimentSummary, place - 1);
+    sum->samples += pm_ch_integer(row, SAMPLES);
+    sum->hosts += pm_ch_integer(row, HOSTS);
+    sum->first_us = MIN(sum->first_us, pm_ch_integer(row, FIRST));
+    sum->last_us = MAX(sum->last_us, pm_ch_integer(row, LAST));
+    sum->dumps += pm_ch_integer(row, DUMPS);
+}
+
+GArray *pm_ch_experiments(PmShard *shards, const PmTimeRange *range, PmPool *pool, GError **error)
+{
+    g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(PmExperimentSummary));
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) query = g_string_new(experiments_sql);
+    pm_ch_fill(query, "no_host", "toInt64(%ld)", pm_origin_label_id(&(PmOrigin){0}, "host"));
+    if (!ask(shards, query, range, take_experiment, &(Experiments){pool, summaries, places}, error))
+        return NULL;
+    G_STATIC_ASSERT(offsetof(PmExperimentSummary, id) == 0);
+    g_array_sort(summaries, pm_text_compare_indirect);
+    return g_steal_pointer(&summaries);
+}
+
+static void take_label(const PmChRow *row, void *found)
+{
+    g_ptr_array_add(found, g_strdup(pm_ch_text(row, 0)));
+}
+
+json_t *pm_ch_labels(PmShard *shards, const PmTimeRange *range, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) query = g_string_new(labels_sql);
+    pm_ch_fill(query, "most", "%d", PM_MAX_LISTED_VALUES);
+    if (!ask(shards, query, range, take_label, found, error))
+        return NULL;
+    g_ptr_array_sort(found, pm_text_compare_indirect);
+    json_t *labels = json_object();
+    for (guint i = 0; i < found->len; i++) {
+        g_auto(GStrv) parts = g_strsplit(found->pdata[i], "=", 2);
+        if (parts[0] && parts[1] && (i == 0 || !g_str_equal(found->pdata[i - 1], found->pdata[i])))
+            pm_labels_list(labels, parts[0], parts[1], PM_MAX_LISTED_VALUES);
+    }
+    return labels;
+}

@@ -1,0 +1,268 @@
+/*
+ * ClickHouse adds the samples up by stack and cluster, and this adds up the shards. It has no
+ * snapshots, so an insert can fall between two parts of a query. Their totals then disagree, and
+ * the query is put again.
+ */
+#include "base/error.h"
+#include "profile/crowd.h"
+#include "store/ch_profile_sql.h"
+#include "store/ch_read.h"
+#include "store/ch_sql.h"
+#include "store/ch_stacks.h"
+#include "store/ch_survey.h"
+
+#include <math.h>
+
+enum { ATTEMPTS = 8 };
+
+/* The integers of each kind of row, as the files of share/clickhouse give them. */
+enum { KIND, ID };
+enum { PROCESSES = 2, HOSTS, CAPTURES, FIRST, LAST, SAMPLES, LEFT_OUT, IS_TIMED, SAMPLE_BYTES };
+enum { ITS_HOST = 2, ITS_SERVICE, ITS_FIRST, ITS_LAST, ITS_CAPTURES };
+enum { SLOT = 2, CLUSTER_CAPTURES, PID = CLUSTER_CAPTURES, CELLS };
+
+/* The reals of a service. */
+enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_SECONDS, MOMENTS };
+
+typedef struct {
+    const PmQuery *query;
+    PmPool *pool;
+    GHashTable *crowds; /* the services that were planned as such */
+    GHashTable *stacks, *wanted_stacks;
+    PmProfile *profile;
+    /* What the other parts must agree with. */
+    gint64 samples, apart_captures;
+    gint64 cluster_captures, process_captures;
+    double seconds;
+} Builder;
+
+static gboolean is_crowd(const Builder *builder, PmId service)
+{
+    return g_hash_table_contains(builder->crowds, GSIZE_TO_POINTER(service));
+}
+
+static void add_texts(const PmChRow *row, PmPool *pool, GHashTable *set)
+{
+    for (guint i = 0; i < row->texts->len; i++)
+        g_hash_table_add(set, (void *)pm_pool_text(pool, pm_ch_text(row, i)));
+}
+
+static void add_to_crowd(const PmChRow *row, PmRun *crowd)
+{
+    crowd->service = crowd->id;
+    crowd->processes += pm_ch_integer(row, PROCESSES);
+    crowd->hosts += pm_ch_integer(row, HOSTS);
+    crowd->first_us = MIN(crowd->first_us, pm_ch_integer(row, FIRST));
+    crowd->last_us = MAX(crowd->last_us, pm_ch_integer(row, LAST));
+    for (gsize figure = 0, at = MOMENTS; figure < PM_HEAP_FIGURE_COUNT; figure++, at += 3)
+        pm_moments_add(&crowd->heap_moments[figure],
+                       (PmMoments){pm_ch_real(row, at), pm_ch_real(row, at + 1),
+                                   pm_ch_real(row, at) * pm_ch_real(row, at + 2)});
+}
+
+static void take_service(const PmChRow *row, Builder *builder)
+{
+    PmProfile *profile = builder->profile;
+    gboolean is_first = profile->captures == 0;
+    PmId service = pm_ch_integer(row, ID);
+    profile->is_timed = (is_first || profile->is_timed) && pm_ch_integer(row, IS_TIMED);
+    profile->first_us = MIN(is_first ? G_MAXINT64 : profile->first_us, pm_ch_integer(row, FIRST));
+    profile->last_us = MAX(profile->last_us, pm_ch_integer(row, LAST));
+    profile->captures += pm_ch_integer(row, CAPTURES);
+    profile->processes += pm_ch_integer(row, PROCESSES);
+    profile->left_out += pm_ch_integer(row, LEFT_OUT);
+    profile->sample_bytes = MAX(profile->sample_bytes, pm_ch_integer(row, SAMPLE_BYTES));
+    builder->samples += pm_ch_integer(row, SAMPLES);
+    builder->seconds += pm_ch_real(row, ALL_SECONDS);
+    if (!profile->spread)
+        return;
+    if (profile->type != PM_TYPE_HEAP) {
+        profile->spread->sample_squares += pm_ch_real(row, SAMPLE_SQUARES);
+        profile->spread->capture_squares += pm_ch_real(row, CAPTURE_SQUARES);
+        add_texts(row, builder->pool, profile->spread->engines);
+    }
+    if (is_crowd(builder, service))
+        add_to_crowd(row, pm_spread_run(profile->spread, service));
+    else
+        builder->apart_captures += pm_ch_integer(row, CAPTURES);
+}
+
+static void take_process(const PmChRow *row, Builder *builder)
+{
+    PmRun *run = pm_spread_run(builder->profile->spread, pm_ch_integer(row, ID));
+    run->host = pm_ch_integer(row, ITS_HOST);
+    run->service = pm_ch_integer(row, ITS_SERVICE);
+    run->first_us = pm_ch_integer(row, ITS_FIRST);
+    run->last_us = pm_ch_integer(row, ITS_LAST);
+    add_texts(row, builder->pool, run->experiment_sets);
+    for (gsize figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
+        run->heap_sum[figure] = pm_ch_real(row, 2 * figure);
+        run->heap_count[figure] = (gint64)pm_ch_real(row, 2 * figure + 1);
+    }
+    if (!is_crowd(builder, run->service))
+        builder->process_captures += pm_ch_integer(row, ITS_CAPTURES);
+}
+
+static PmCluster *cluster_of(const PmChRow *row, const Builder *builder)
+{
+    PmSpread *spread = builder->profile->spread;
+    return spread ? pm_run_cluster(pm_spread_run(spread, pm_ch_integer(row, ID)),
+                                   (guint)pm_ch_integer(row, SLOT))
+                  : NULL;
+}
+
+/* Whether the row repeats samples that another cut of its crowd has too. */
+static gboolean is_repeat(const PmChRow *row, const Builder *builder)
+{
+    return is_crowd(builder, pm_ch_integer(row, ID)) && pm_ch_integer(row, SLOT) >= PM_CROWD_GROUPS;
+}
+
+static void take_cells(const PmChRow *row, Builder *builder)
+{
+    PmGrouping grouping = builder->query->grouping;
+    gboolean is_heap = builder->query->type == PM_TYPE_HEAP, repeats = is_repeat(row, builder);
+    const char *group =
+        grouping == PM_GROUP_PROCESS
+            ? pm_process_group(pm_ch_text(row, 0), (int)pm_ch_integer(row, PID), builder->pool)
+        : grouping == PM_GROUP_THREAD && !is_heap ? pm_pool_text(builder->pool, pm_ch_text(row, 0))
+                                                  : NULL;
+    PmCluster *cluster = cluster_of(row, builder);
+    for (gsize i = 0, count = row->reals->len / 2; i < count; i++) {
+        void *id = GSIZE_TO_POINTER(pm_ch_integer(row, CELLS + i));
+        PmEntry addition = {g_hash_table_lookup(builder->stacks, id), group};
+        if (!repeats) {
+            addition.samples = pm_ch_integer(row, CELLS + count + i);
+            addition.seconds = pm_ch_real(row, i);
+            addition.objects = is_heap ? pm_ch_real(row, count + i) : 0;
+        }
+        const PmEntry *entry = pm_profile_add(builder->profile, &addition);
+        if (cluster)
+            pm_cluster_add(cluster, entry->index, pm_ch_real(row, i));
+    }
+}
+
+static void take_row(const PmChRow *row, void *data)
+{
+    Builder *builder = data;
+    switch ((PmRowKind)pm_ch_integer(row, KIND)) {
+    case PM_ROW_SERVICE:
+        take_service(row, builder);
+        break;
+    case PM_ROW_PROCESS:
+        take_process(row, builder);
+        break;
+    case PM_ROW_CLUSTER:
+        cluster_of(row, builder)->seconds += pm_ch_real(row, 0);
+        builder->cluster_captures +=
+            is_repeat(row, builder) ? 0 : pm_ch_integer(row, CLUSTER_CAPTURES);
+        break;
+    case PM_ROW_CELLS:
+        take_cells(row, builder);
+    }
+}
+
+static void note_stacks(const PmChRow *row, void *data)
+{
+    Builder *builder = data;
+    for (gsize i = 0; pm_ch_integer(row, KIND) == PM_ROW_CELLS && i < row->reals->len / 2; i++) {
+        void *id = GSIZE_TO_POINTER(pm_ch_integer(row, CELLS + i));
+        if (!g_hash_table_contains(builder->stacks, id))
+            g_hash_table_add(builder->wanted_stacks, id);
+    }
+}
+
+static gboolean load_stacks(const PmSurvey *survey, PmTimeRange range, Builder *builder,
+                            GError **error)
+{
+    for (guint i = 0; i < survey->count; i++) {
+        g_autoptr(GHashTable) ids = builder->wanted_stacks = g_hash_table_new(NULL, NULL);
+        if (!pm_ch_take(&survey->links[i], survey->answers[i], note_stacks, builder, error) ||
+            !pm_ch_load_stacks(&survey->links[i], ids, range, builder->pool, builder->stacks,
+                               error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void take_plan(const PmChRow *row, void *plans)
+{
+    void *service = GSIZE_TO_POINTER(pm_ch_integer(row, 0));
+    PmCrowdPlan *plan = g_hash_table_lookup(plans, service);
+    if (!plan) {
+        plan = g_memdup2(&(PmCrowdPlan){pm_ch_integer(row, 0), 0, G_MAXINT64}, sizeof *plan);
+        g_hash_table_insert(plans, service, plan);
+    }
+    plan->processes += pm_ch_integer(row, 1);
+    plan->last_witness = MIN(plan->last_witness, pm_ch_integer(row, 2));
+}
+
+static GArray *plan_crowds(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
+                           GError **error)
+{
+    g_autoptr(GHashTable) plans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GString) sql = pm_ch_plan_query(selector, query);
+    if (query->with_spread && query->with_crowds &&
+        !pm_survey_ask(survey, sql->str, take_plan, plans, error))
+        return NULL;
+    GArray *crowds = g_array_new(FALSE, FALSE, sizeof(PmCrowdPlan));
+    g_autoptr(GList) all = g_hash_table_get_values(plans);
+    for (const GList *at = all; at; at = at->next)
+        if (((const PmCrowdPlan *)at->data)->processes > PM_MOST_APART)
+            g_array_append_vals(crowds, at->data, 1);
+    return crowds;
+}
+
+static gboolean is_consistent(const Builder *builder)
+{
+    const PmProfile *profile = builder->profile;
+    /* The parts of a process's dumps come to 1. */
+    const double rounding = 1e-4;
+    return builder->samples == profile->samples &&
+           (profile->type != PM_TYPE_HEAP ||
+            fabs(builder->seconds - (double)profile->processes) < rounding) &&
+           (!profile->spread || (builder->cluster_captures == profile->captures &&
+                                 builder->process_captures == builder->apart_captures));
+}
+
+/* Gives NULL and no error if the answers disagree. */
+static PmProfile *attempt(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
+                          PmPool *pool, GError **error)
+{
+    g_autoptr(GArray) plans = plan_crowds(survey, selector, query, error);
+    if (!plans)
+        return NULL;
+    g_autoptr(GHashTable) crowds = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < plans->len; i++)
+        g_hash_table_add(crowds, GSIZE_TO_POINTER(g_array_index(plans, PmCrowdPlan, i).service));
+    g_autoptr(PmProfile) profile = pm_query_create_profile(query);
+    Builder builder = {query, pool, crowds, stacks, .profile = profile};
+    g_autoptr(GString) sql = pm_ch_profile_query(selector, query, plans);
+    if (!pm_survey_ask(survey, sql->str, NULL, NULL, error) ||
+        !load_stacks(survey, pm_ch_range(&selector->range, &query->range), &builder, error) ||
+        !pm_survey_take(survey, take_row, &builder, error) || !is_consistent(&builder))
+        return NULL;
+    if (profile->spread)
+        pm_spread_keep_witnesses(profile->spread);
+    return g_steal_pointer(&profile);
+}
+
+PmProfile *pm_ch_profile(PmShard *shards, const PmSelector *selector, const PmQuery *query,
+                         PmPool *pool, GError **error)
+{
+    g_auto(PmSurvey) survey;
+    pm_survey_init(&survey, shards);
+    g_autoptr(GError) problem = NULL;
+    for (int i = 0; i < ATTEMPTS && !problem; i++) {
+        PmProfile *profile = attempt(&survey, selector, query, pool, &problem);
+        if (profile)
+            return profile;
+    }
+    if (problem)
+        g_propagate_error(error, g_steal_pointer(&problem));
+    else
+        pm_fail(error, PM_ERROR_UNAVAILABLE,
+                "captures kept arriving while ClickHouse added them up.\n"
+                "Fix: try again, or end the range a few minutes ago, as --until 5m does.");
+    return NULL;
+}

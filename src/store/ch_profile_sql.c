@@ -1,0 +1,118 @@
+#include "store/ch_profile_sql.h"
+
+#include "profile/crowd.h"
+#include "store/ch_sql.h"
+
+static const char threads_sql[] = {
+#include "share/clickhouse/threads.sql.inc"
+};
+static const char dumps_sql[] = {
+#include "share/clickhouse/dumps.sql.inc"
+};
+static const char plan_sql[] = {
+#include "share/clickhouse/plan.sql.inc"
+};
+static const char services_sql[] = {
+#include "share/clickhouse/services.sql.inc"
+};
+static const char processes_sql[] = {
+#include "share/clickhouse/processes.sql.inc"
+};
+static const char clusters_sql[] = {
+#include "share/clickhouse/clusters.sql.inc"
+};
+static const char cells_sql[] = {
+#include "share/clickhouse/cells.sql.inc"
+};
+
+static void fill_captures(GString *sql, const PmSelector *selector, const PmQuery *query)
+{
+    gboolean is_heap = query->type == PM_TYPE_HEAP, is_wall = query->type == PM_TYPE_WALL;
+    pm_ch_fill(sql, "captures", "\n%s", is_heap ? dumps_sql : threads_sql);
+    pm_ch_fill(sql, "dump_slots", "%d", PM_DUMP_SLOTS);
+    pm_ch_fill(sql, "sample_is_wanted", "%s", is_heap ? "1" : "{wanted}");
+    pm_ch_fill(sql, "counted", "%s",
+               is_wall ? "arrayMap((a, b) -> a + b, `sets.running`, `sets.waiting`)"
+                       : "`sets.running`");
+    pm_ch_fill(sql, "not_counted", "%s",
+               is_wall ? "arrayMap(a -> a * 0, `sets.waiting`)" : "`sets.waiting`");
+    for (const char *const *field =
+             (const char *[]){"stack", "count", "thread", "experiments", NULL};
+         *field; field++) {
+        if (is_wall)
+            pm_ch_fill(sql, *field, "arrayConcat(`running.%s`, `waiting.%s`)", *field, *field);
+        else
+            pm_ch_fill(sql, *field, "`running.%s`", *field);
+    }
+    pm_ch_fill_selection(sql, pm_ch_range(&selector->range, &query->range), selector->labels,
+                         selector->experiments);
+}
+
+/* Fills in a list that has `pattern` for each heap figure, with its number from 1 as {n}. */
+static void fill_for_figures(GString *sql, const char *name, const char *pattern)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (int figure = 1; figure <= PM_HEAP_FIGURE_COUNT; figure++) {
+        g_string_append(g_string_append(list, figure > 1 ? ", " : ""), pattern);
+        pm_ch_fill(list, "n", "%d", figure);
+    }
+    pm_ch_fill(sql, name, "%s", list->str);
+}
+
+static void fill_figures(GString *sql)
+{
+    fill_for_figures(sql, "figure_sums",
+                     "sum(toFloat64(greatest(figures[{n}], 0))) AS sum_{n},"
+                     " toFloat64(countIf(figures[{n}] >= 0)) AS count_{n}");
+    fill_for_figures(sql, "figure_list", "sum_{n}, count_{n}");
+    fill_for_figures(sql, "moments",
+                     "toFloat64(countIf(count_{n} > 0)), avgIf(sum_{n} / count_{n}, count_{n} > 0),"
+                     " varPopStableIf(sum_{n} / count_{n}, count_{n} > 0)");
+}
+
+static void fill_clusters(GString *sql, const PmQuery *query, const GArray *crowds)
+{
+    g_autoptr(GString) services = g_string_new(NULL), witnesses = g_string_new(NULL);
+    for (guint i = 0; i < crowds->len; i++) {
+        const PmCrowdPlan *crowd = &g_array_index(crowds, PmCrowdPlan, i);
+        g_string_append_printf(services, "%s%ld", i > 0 ? "," : "", crowd->service);
+        g_string_append_printf(witnesses, ",%ld", crowd->last_witness);
+    }
+    if (crowds->len == 0) {
+        pm_ch_fill(sql, "run", "%s", query->with_spread ? "process" : "toInt64(0)");
+        pm_ch_fill(sql, "clusters", "[%s]", query->with_spread ? "place" : "0");
+    }
+    G_STATIC_ASSERT(PM_CUT_SLOT == 0 && PM_CUT_PROCESS == 1 && PM_CUT_HOST == 2);
+    pm_ch_fill(sql, "run", "if(has({services}, service), service, process)");
+    pm_ch_fill(sql, "clusters",
+               "if(has({services}, service), [place %% {groups}, {groups} + toUInt64(process) %%"
+               " {groups}, 2 * {groups} + toUInt64(host) %% {groups}], [toUInt16(place)])");
+    pm_ch_fill(sql, "groups", "%d", PM_CROWD_GROUPS);
+    pm_ch_fill(sql, "services", "CAST('[%s]' AS Array(Int64))", services->str);
+    pm_ch_fill(sql, "last_witnesses", "CAST('[%ld%s]' AS Array(Int64))", G_MAXINT64,
+               witnesses->str);
+}
+
+GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query)
+{
+    GString *sql = g_string_new(plan_sql);
+    pm_ch_fill(sql, "witnesses", "%d", PM_MOST_APART);
+    fill_captures(sql, selector, query);
+    pm_ch_fill(sql, "final", "%s", "");
+    return sql;
+}
+
+GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, const GArray *crowds)
+{
+    GString *sql = g_string_new(NULL);
+    g_string_printf(sql, "%sUNION ALL\n%s", cells_sql, services_sql);
+    if (query->with_spread)
+        g_string_append_printf(sql, "UNION ALL\n%sUNION ALL\n%s", processes_sql, clusters_sql);
+    pm_ch_fill(sql, "its_pid", "%s", query->grouping == PM_GROUP_PROCESS ? "pid" : "toInt64(0)");
+    pm_ch_fill(sql, "its_name", "%s", (const char *[]){"''", "thread", "program"}[query->grouping]);
+    fill_figures(sql);
+    fill_clusters(sql, query, crowds);
+    fill_captures(sql, selector, query);
+    pm_ch_fill(sql, "final", "FINAL");
+    return sql;
+}

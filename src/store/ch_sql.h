@@ -1,0 +1,27 @@
+/*
+ * Pieces of ClickHouse's SQL, as 18.16 and current versions both read it. The old one has no
+ * parameters, so text from outside goes in as hexadecimal digits.
+ */
+#pragma once
+
+#include "profile/selector.h"
+
+/* For the arrays of a row that a query does not need: see ch_rows.h. */
+#define PM_CH_NO_REALS "emptyArrayFloat64()"
+#define PM_CH_NO_TEXTS "emptyArrayString()"
+
+/* Replaces each {name} in the query. */
+void pm_ch_fill(GString *query, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The same with an array of Int64, from a set of IDs that are its pointers. */
+void pm_ch_fill_ids(GString *query, const char *name, GHashTable *ids);
+
+/* The time of both, with no bound left at 0. */
+PmTimeRange pm_ch_range(const PmTimeRange *range, const PmTimeRange *within);
+
+/*
+ * Fills {selected}, a condition on a capture's time and labels, and {wanted}, one on a set of
+ * experiments that is named `tags`. `labels` and `experiments` may be NULL.
+ */
+void pm_ch_fill_selection(GString *query, PmTimeRange range, json_t *labels,
+                          const char *experiments);
