@@ -415,6 +415,7 @@ system_tests = \
 	tests/system/binaries.bats \
 	tests/system/calls.bats \
 	tests/system/census.bats \
+	tests/system/clickhouse.bats \
 	tests/system/commands.bats \
 	tests/system/containers.bats \
 	tests/system/cores.bats \
@@ -435,6 +436,7 @@ system_tests = \
 	tests/system/report.bats \
 	tests/system/runtimes.bats \
 	tests/system/statistics.bats \
+	tests/system/stores.bats \
 	tests/system/tags.bats
 test_support = \
 	tests/bench/capture.sh \
@@ -446,13 +448,17 @@ test_support = \
 	tests/bench/pictures.sh \
 	tests/bench/run \
 	tests/bench/whole.sh \
+	tests/system/awkward.jq \
 	tests/system/batch-v1.json \
+	tests/system/canonical.jq \
+	tests/system/chdb-front.js \
 	tests/system/clickhouse.bash \
 	tests/system/containers.bash \
 	tests/system/glibcs.bash \
 	tests/system/helpers.bash \
 	tests/system/quickstart \
 	tests/system/run \
+	tests/system/stores.bash \
 	tests/system/validate.js \
 	tests/targets/aarch64/locals.c \
 	tests/targets/aarch64/locate.c \

@@ -41,6 +41,18 @@ rarely_wrong() {
     rarely_wrong "${common[@]}" hosts=5 paired=1 normalization=1
 }
 
+@test "A/A with crowds of hosts that differ: two, one and a lone canary, and the same on both sides" {
+    common=(functions=50 captures=16 threads=10 variety=0.3 hosts=100)
+    rarely_wrong "${common[@]}"
+    rarely_wrong "${common[@]}" hosts_b=1 captures_b=300
+    rarely_wrong "${common[@]}" paired=1
+}
+
+@test "a change from 2% to 3% is found between crowds" {
+    trials functions=200 hosts=200 captures=10 threads=10 share_b=0.03
+    holds 'map(select(.suspect.significant)) | length >= 85'
+}
+
 @test "among 1,000 functions, one that goes from 2% to 3% is found, and is first" {
     trials captures=2000 threads=10 share_b=0.03
     holds 'map(select(.suspect.significant and .rank == 0)) | length >= 90'

@@ -1,0 +1,115 @@
+#!/usr/bin/env bats
+# One suite for every store: SQLite, two shards of Debian's ClickHouse, and current ClickHouse.
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/stores.bash
+. "$BATS_TEST_DIRNAME/stores.bash"
+
+# start_stores [OPTION...]: sets $urls.
+start_stores() {
+    local shards=()
+    serve sqlite --db collector.db "$@"
+    urls=("$url")
+    for name in first second; do
+        start_shard "$name"
+        shards+=(--clickhouse "$shard")
+    done
+    serve sharded "${shards[@]}" "$@"
+    urls+=("$url")
+    start_current
+    serve newest --clickhouse "$shard" "$@"
+    urls+=("$url")
+}
+
+# prints_alike COMMAND...: it prints the same from every store, which is in $output.
+prints_alike() {
+    local url
+    output=$("$@" --server "${urls[0]}")
+    for url in "${urls[@]:1}"; do
+        same "$("$@" --server "$url")" "$output"
+    done
+}
+
+@test "every store gives the same answers about awkward data, which it counts once" {
+    start_stores
+    agree 'profile?spread&crowds'
+    holds '.captures == 0'
+    agree memory
+    jq -n -f "$top/tests/system/awkward.jq" >batch.json
+    jq '.processes |= .[:30] + .[:1]' batch.json >part.json
+    for url in "${urls[@]}"; do
+        same "$(upload "$url" part.json)" "260 12"
+        same "$(upload "$url" batch.json)" "380 260"
+    done
+
+    agree experiments
+    holds '[.experiments[].id] == ["A", "AB", "B", "it'\''s{wanted}"]'
+    agree 'experiments?since=2026-09-23T00:00:00Z&until=2026-09-26T00:00:00Z'
+    agree labels
+    holds '(.labels.name | length) == 200 and (.labels | has("pid") | not)'
+    agree 'labels?since=2026-09-26T00:00:00Z'
+    holds '.labels.service == ["few", "lone"]'
+    agree 'profile?type=wall&group_by=thread'
+    holds "([.entries[][1][0]] | add) == $(jq '[.processes[].captures[].samples[][4]] | add' batch.json)"
+    for type in cpu wall heap; do
+        agree "profile?type=$type&spread&crowds" A
+        holds '[.spread.processes[] | select(.crowd)] | length == 1'
+        agree "profile?type=$type&spread&group_by=process" 'B,since=2026-09-22T00:00:00Z,until=2026-09-30T00:00:00Z'
+        holds '.captures > 0'
+        prints_alike pmprof-diff A B --type "$type"
+    done
+    agree profile "A,it's{wanted},a.b=x=y,a=$(jq -r '.frames[2][0]' batch.json)"
+    holds '.captures > 0'
+    agree 'memory?top=200'
+    holds '.matched == 219 and .growing > 0'
+    agree memory 'B,service=few,since=2026-09-23T00:00:00Z'
+}
+
+@test "every store gives the same reports and diff of real daemons' uploads" {
+    start_stores
+    cc -O2 -g -pthread -o demo "$top/share/demo/service.c"
+    for variant in A B; do
+        start ./demo "$variant"
+        pmprof-once --pid "$pid" --duration 1 --rate 400 --max-overhead 100 --experiment "$variant" >/dev/null
+        kill "$pid"
+    done
+    start env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=prof:true,lg_prof_sample:0 "$(target allocations.c)" idle
+    pmprof-daemon "${brisk[@]}" --count 3 --pid "$pid" --heap-profile --allow-calls --experiment H
+    for url in "${urls[@]}"; do
+        pmprof-daemon --upload "$url" --upload-only
+    done
+    prints_alike pmprof-report --list
+    for arguments in "A --format folded" "B --type wall --format pt-pmp" "H --type heap" "H --heap" "B --inverted"; do
+        read -ra words <<<"$arguments"
+        prints_alike pmprof-report "${words[@]}"
+        same "$output" "$(pmprof-report "${words[@]}")"
+    done
+    prints_alike pmprof-diff A B
+    same "$output" "$(pmprof-diff A B)"
+}
+
+has_only_recent() {
+    [[ $(answer "$1" profile | jq .captures) == 10 ]]
+}
+
+@test "every store drops what is past the retention, and keeps the rest whole" {
+    start_stores
+    for url in "${urls[@]}"; do
+        for age in 30 0; do
+            load "$url" captures=10 captures_per_batch=10 containers=100 stacks=50 start=$((EPOCHSECONDS / 600 * 600 - age * 86400))
+        done
+        same "$(answer "$url" profile | jq .captures)" 20
+    done
+    serve sqlite --db collector.db --retention 7d
+    serve sharded --clickhouse "$(<first.url)" --clickhouse "$(<second.url)" --retention 7d
+    serve newest --clickhouse "$shard" --retention 7d
+    for url in "${urls[@]}"; do
+        eventually has_only_recent "$url"
+    done
+    one_week_of_frames() {
+        [[ $(ask_clickhouse "$shard" 'SELECT uniqExact(week) FROM pmprof.frames') == 1 ]]
+    }
+    eventually one_week_of_frames
+    run -0 ask_clickhouse "$shard" 'SHOW CREATE TABLE pmprof.captures'
+    [[ $output == *"fsync_after_insert = 1"* ]]
+}
