@@ -122,6 +122,22 @@ static double unit_excess(const PmLevel *level, const PmScatter *scatter, const 
                : 0;
 }
 
+/*
+ * Thinly sampled units hide how much they differ. That matters where the other side has too few to
+ * tell, and borrows their excess, as a canary does. It then borrows none below zero, and two
+ * standard errors more.
+ */
+static double borrowed_doubt(const PmLevel *level, const PmScatter *scatter, const Tally *tally)
+{
+    int many = level->side_freedom[A] > level->side_freedom[B] ? A : B, few = A + B - many;
+    double freedom = level->side_freedom[many];
+    if (freedom < PM_FEW_CAPTURES || level->side_freedom[few] >= PM_FEW_CAPTURES)
+        return 0;
+    double within = portion(scatter, tally) * tally->side[many];
+    double doubt = fmax(within - scatter->variance[many], 0) + 4 / sqrt(freedom) * within;
+    return doubt * level->fine_squares[few] / level->fine_squares[many];
+}
+
 static double vary_between(const PmLevel *level, const PmScatter *scatter, const Tally *tally)
 {
     double weight = level->side_freedom[A] / (level->side_freedom[A] + level->side_freedom[B]);
@@ -132,9 +148,10 @@ static double vary_between(const PmLevel *level, const PmScatter *scatter, const
     double a = scatter->ratio[A], b = scatter->ratio[B];
     double middle = a > 0 && b > 0 && fabs(b - a) > 1e-9 * a ? (b - a) / log(b / a) : 0;
     double growth = middle > 0 ? fmax(middle / blend(scatter->ratio, weight), 1) : 1;
-    double pooled =
-        portion(scatter, tally) * tally->unpaired +
-        blend(excess, weight) * growth * growth * (level->fine_squares[A] + level->fine_squares[B]);
+    double pooled = portion(scatter, tally) * tally->unpaired +
+                    blend(excess, weight) * growth * growth *
+                        (level->fine_squares[A] + level->fine_squares[B]) +
+                    borrowed_doubt(level, scatter, tally);
     return fmax(scatter->variance[A] + scatter->variance[B], pooled) - 2 * scatter->covariance -
            portion(scatter, tally) * tally->within;
 }
