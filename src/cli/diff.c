@@ -157,7 +157,7 @@ int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {.sources.query = {PM_TYPE_CPU, .with_spread = TRUE},
+    Settings settings = {.sources.query = {PM_TYPE_CPU, .with_spread = TRUE, .with_crowds = TRUE},
                          .normalization = PM_NORMALIZE_COUNT,
                          .fail_above = NAN,
                          .top = 20};

@@ -36,7 +36,8 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     const char *type = g_hash_table_lookup(request->arguments, "type");
     const char *grouping = g_hash_table_lookup(request->arguments, "group_by");
     PmQuery query = {PM_TYPE_CPU,
-                     .with_spread = g_hash_table_contains(request->arguments, "spread")};
+                     .with_spread = g_hash_table_contains(request->arguments, "spread"),
+                     .with_crowds = g_hash_table_contains(request->arguments, "crowds")};
     if ((type && !pm_type_parse(type, &query.type, error)) ||
         (grouping && !pm_grouping_parse(grouping, &query.grouping, error)))
         return FALSE;

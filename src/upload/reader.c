@@ -75,7 +75,7 @@ static PmProfile *fetch_profile(PmReader *reader, const PmSelector *selector, co
     if (query->grouping != PM_GROUP_NONE)
         g_string_append_printf(path, "&group_by=%s", pm_grouping_name(query->grouping));
     if (query->with_spread)
-        g_string_append(path, "&spread");
+        g_string_append(path, query->with_crowds ? "&spread&crowds" : "&spread");
     g_autoptr(json_t) answer = pm_client_get(reader->client, path->str, error);
     return answer ? pm_profile_decode(answer, pool, error) : NULL;
 }

@@ -123,6 +123,6 @@ refused() {
     PMPROF_CLICKHOUSE_PASSWORD='' serve after "${options[@]}"
     upload "$url" "$top/tests/system/batch-v1.json"
     run -0 pmprof-report --server "$url" --type wall --format folded
-    [[ $output == main* ]]
+    [[ $output == *"main;parse;parse 5" ]]
     finish "$pid"
 }
