@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) \
 	$(SQLITE_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(DW_CFLAGS) \
-	$(CURL_CFLAGS) $(MHD_CFLAGS) $(PROTOBUF_CFLAGS) $(CMOCKA_CFLAGS)
+	$(CURL_CFLAGS) $(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(PROTOBUF_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat-security -Wvla -Wno-missing-field-initializers -fstack-protector-strong \
 	$(WERROR) $(SANITIZE)
@@ -289,7 +289,7 @@ pmprof_report_LDADD = $(pmprof_diff_LDADD)
 pmprof_heap_SOURCES = src/cli/heap.c src/cli/heap_core.c
 pmprof_heap_LDADD = $(pmprof_once_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
-pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
+pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(GNUTLS_LIBS) $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 
 # pmprof-heap preloads this into a user's program, so it is built without the sanitizers.
 pacerdir = $(pkglibdir)
@@ -442,6 +442,7 @@ test_support = \
 	tests/bench/capture.sh \
 	tests/bench/census.sh \
 	tests/bench/diff.sh \
+	tests/bench/fleet.sh \
 	tests/bench/import.sh \
 	tests/bench/measure.sh \
 	tests/bench/page.js \

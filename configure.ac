@@ -29,6 +29,7 @@ AC_CHECK_PROGS([PROTOC], [protoc-c protoc])
 AS_IF([test -z "$PROTOC"], [AC_MSG_ERROR([protoc-c is missing (protobuf-c-compiler on Debian)])])
 PKG_CHECK_MODULES([CURL], [libcurl])
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.74])
+PKG_CHECK_MODULES([GNUTLS], [gnutls])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:],
   [AC_MSG_ERROR([libiberty is missing (libiberty-dev on Debian)])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],

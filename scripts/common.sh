@@ -2,11 +2,12 @@
 # What scripts/quickstart and scripts/check share: installing packages, and building.
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$top/build/tools
 
 # shellcheck disable=SC2034 # used by the scripts that source this
 build_packages=(gcc libc6-dev make autoconf automake pkg-config libglib2.0-dev libjansson-dev
     libsqlite3-dev zlib1g-dev libdw-dev libelf-dev libiberty-dev libcurl4-openssl-dev
-    liblzma-dev libmicrohttpd-dev libprotobuf-c-dev protobuf-c-compiler)
+    liblzma-dev libmicrohttpd-dev libgnutls28-dev libprotobuf-c-dev protobuf-c-compiler)
 
 say() {
     printf '==> %s\n' "$*" >&2
@@ -53,6 +54,21 @@ install_packages() {
     quietly as_root apt-get update || say "apt-get update failed; going on with the old lists"
     quietly as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
         apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}"
+}
+
+# unpack_package PACKAGE NAME: into build/tools/NAME, for one that would start a service or conflict.
+unpack_package() {
+    [[ -d $tools/$2 ]] && return
+    say "Fetching $1"
+    mkdir -p "$tools"
+    (cd "$tools" && { quietly apt-get download "$1" ||
+        { quietly as_root apt-get update && quietly apt-get download "$1"; }; } &&
+        dpkg -x "$1"_*.deb "$2.part" && mv "$2.part" "$2" && rm "$1"_*.deb)
+}
+
+fetch_clickhouse() {
+    install_packages clickhouse-common
+    unpack_package clickhouse-server clickhouse
 }
 
 # build NAME [CONFIGURE_OPTION...]: builds the programs in build/NAME.

@@ -8,10 +8,10 @@
 
 enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
 
-GString *pm_gzip(const char *data, gsize size)
+static GString *pack(const char *data, gsize size, int level)
 {
     z_stream stream = {.next_in = (const Bytef *)data, .avail_in = (uInt)size};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+    if (deflateInit2(&stream, level, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("out of memory");
     stream.avail_out = (uInt)deflateBound(&stream, size);
@@ -21,6 +21,16 @@ GString *pm_gzip(const char *data, gsize size)
     g_string_set_size(out, stream.total_out);
     deflateEnd(&stream);
     return out;
+}
+
+GString *pm_gzip(const char *data, gsize size)
+{
+    return pack(data, size, Z_DEFAULT_COMPRESSION);
+}
+
+GString *pm_gzip_quickly(const char *data, gsize size)
+{
+    return pack(data, size, Z_BEST_SPEED);
 }
 
 static void start_inflating(z_stream *stream, const char *data, gsize size)

@@ -85,6 +85,14 @@ PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings)
     return http;
 }
 
+PmHttp *pm_http_copy(const PmHttp *http)
+{
+    PmHttp *copy = g_new(PmHttp, 1);
+    *copy = (PmHttp){curl_easy_duphandle(http->curl), g_strdup(http->url), http->ca_option};
+    curl_easy_setopt(copy->curl, CURLOPT_ERRORBUFFER, copy->reason);
+    return copy;
+}
+
 void pm_http_destroy(PmHttp *http)
 {
     curl_easy_cleanup(http->curl);

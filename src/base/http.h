@@ -22,6 +22,7 @@ gboolean pm_http_check_url(const char *url, const char *example, GError **error)
 gboolean pm_http_check_ca_file(const char *path, GError **error);
 
 PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings);
+PmHttp *pm_http_copy(const PmHttp *http); /* with a connection of its own */
 void pm_http_destroy(PmHttp *http);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmHttp, pm_http_destroy)
 

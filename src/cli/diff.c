@@ -120,6 +120,7 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 static gboolean compare(Settings *settings, char **names, int *status, GError **error)
 {
     g_autoptr(PmPool) pool = pm_pool_create();
+    pm_sources_expect(&settings->sources, names[1]);
     g_autoptr(PmProfile) a = pm_sources_load(&settings->sources, names[0], pool, error);
     g_autoptr(PmProfile) b = a ? pm_sources_load(&settings->sources, names[1], pool, error) : NULL;
     if (!b)

@@ -112,6 +112,12 @@ PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top,
                   : NULL;
 }
 
+void pm_sources_expect(PmSources *sources, const char *source)
+{
+    if (!is_file(source) && check_query(&sources->query, NULL) && pm_sources_reader(sources, NULL))
+        pm_reader_expect(sources->reader, source, &sources->query);
+}
+
 PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
 {
     if (!check_query(&sources->query, error))

@@ -81,7 +81,7 @@ static struct MHD_Response *create_response(struct MHD_Connection *connection, G
                      strstr(pm_request_header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING), "gzip");
     if (packs) {
         g_autoptr(GString) plain = body;
-        body = pm_gzip(plain->str, plain->len);
+        body = pm_gzip_quickly(plain->str, plain->len);
     }
     gsize size = body->len;
     struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(

@@ -118,7 +118,7 @@ static gboolean check_settings(const PmClickHouseSettings *settings, GError **er
         if (g_strv_contains((const char *const *)url + 1, *url))
             return pm_fail(error, PM_ERROR_USAGE, "the shard %s is given twice", *url);
     }
-    return TRUE;
+    return pm_http_check_ca_file(settings->ca_file, error);
 }
 
 static const char *keep(ClickHouse *store, const char *text)
@@ -137,7 +137,7 @@ static ClickHouse *create(const PmClickHouseSettings *settings, const char *pass
     const char *database = keep(store, settings->database ? settings->database : "pmprof");
     PmHttpSettings access = {.ca_file = keep(store, settings->ca_file),
                              .user = keep(store, settings->user ? settings->user : "default"),
-                             .password = keep(store, password)};
+                             .password = keep(store, password), .ca_option = "--clickhouse-ca-file"};
     for (guint i = 0; i < count; i++)
         store->shards[i] =
             (PmShard){keep(store, settings->urls[i]), database, access, i + 1, count};

@@ -33,6 +33,13 @@ PmClient *pm_client_open(const char *url, const PmAccess *access, gint64 time_li
     return client;
 }
 
+PmClient *pm_client_copy(const PmClient *client)
+{
+    PmClient *copy = g_new0(PmClient, 1);
+    copy->http = pm_http_copy(client->http);
+    return copy;
+}
+
 void pm_client_close(PmClient *client)
 {
     pm_http_destroy(client->http);

@@ -19,6 +19,7 @@ gboolean pm_client_check_url(const char *url, GError **error);
 /* It reads the token now. `time_limit` holds for each request. */
 PmClient *pm_client_open(const char *url, const PmAccess *access, gint64 time_limit,
                          GError **error);
+PmClient *pm_client_copy(const PmClient *client); /* for another thread */
 void pm_client_close(PmClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmClient, pm_client_close)
 

@@ -10,10 +10,20 @@
 #define QUERY_LIMIT (300 * PM_SECOND)
 enum { MAX_LISTED = 50 };
 
+/* A profile that a thread of its own is fetching. */
+typedef struct {
+    const char *source;
+    char *path;
+    PmClient *client;
+    GThread *thread; /* it gives the answer */
+    GError *error;
+} Ahead;
+
 struct PmReader {
     char *place;
     PmStore *store; /* or else: */
     PmClient *client;
+    Ahead ahead;
 };
 
 PmReader *pm_reader_open(const char *db, const char *server, const PmAccess *access, GError **error)
@@ -35,8 +45,20 @@ PmReader *pm_reader_open(const char *db, const char *server, const PmAccess *acc
     return reader->client || reader->store ? g_steal_pointer(&reader) : NULL;
 }
 
+static json_t *finish_ahead(Ahead *ahead, GError **error)
+{
+    json_t *answer = ahead->thread ? g_thread_join(ahead->thread) : NULL;
+    if (ahead->error)
+        g_propagate_error(error, ahead->error);
+    g_clear_pointer(&ahead->client, pm_client_close);
+    g_free(ahead->path);
+    *ahead = (Ahead){0};
+    return answer;
+}
+
 void pm_reader_close(PmReader *reader)
 {
+    json_decref(finish_ahead(&reader->ahead, NULL));
     g_clear_pointer(&reader->store, pm_store_close);
     g_clear_pointer(&reader->client, pm_client_close);
     g_free(reader->place);
@@ -64,19 +86,42 @@ static void append_selector(GString *path, const PmSelector *selector)
         g_string_append_uri_escaped(g_string_append(path, "&select="), terms, NULL, FALSE);
 }
 
-static PmProfile *fetch_profile(PmReader *reader, const PmSelector *selector, const PmQuery *query,
-                                PmPool *pool, GError **error)
+static char *profile_path(const PmSelector *selector, const PmQuery *query)
 {
-    if (reader->store)
-        return pm_store_profile(reader->store, selector, query, pool, error);
-    g_autoptr(GString) path = g_string_new("/v1/profile?type=");
+    GString *path = g_string_new("/v1/profile?type=");
     g_string_append(path, pm_type_name(query->type));
     append_selector(path, selector);
     if (query->grouping != PM_GROUP_NONE)
         g_string_append_printf(path, "&group_by=%s", pm_grouping_name(query->grouping));
     if (query->with_spread)
         g_string_append(path, query->with_crowds ? "&spread&crowds" : "&spread");
-    g_autoptr(json_t) answer = pm_client_get(reader->client, path->str, error);
+    return g_string_free(path, FALSE);
+}
+
+static void *fetch_ahead(void *data)
+{
+    Ahead *ahead = data;
+    return pm_client_get(ahead->client, ahead->path, &ahead->error);
+}
+
+void pm_reader_expect(PmReader *reader, const char *source, const PmQuery *query)
+{
+    Ahead *ahead = &reader->ahead;
+    g_autoptr(PmSelector) selector = pm_selector_parse(source, NULL);
+    if (!selector || !reader->client || ahead->thread)
+        return;
+    pm_time_range_narrow(&selector->range, &query->range);
+    *ahead = (Ahead){source, profile_path(selector, query), pm_client_copy(reader->client)};
+    ahead->thread = g_thread_new("fetch", fetch_ahead, ahead);
+}
+
+static PmProfile *fetch_profile(PmReader *reader, const char *source, const PmSelector *selector, const PmQuery *query,
+                                PmPool *pool, GError **error)
+{
+    if (reader->store)
+        return pm_store_profile(reader->store, selector, query, pool, error);
+    g_autofree char *path = profile_path(selector, query);
+    g_autoptr(json_t) answer = reader->ahead.thread && reader->ahead.source == source ? finish_ahead(&reader->ahead, error) : pm_client_get(reader->client, path, error);
     return answer ? pm_profile_decode(answer, pool, error) : NULL;
 }
 
@@ -115,7 +160,7 @@ PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery
     if (!selector)
         return NULL;
     pm_time_range_narrow(&selector->range, &query->range);
-    g_autoptr(PmProfile) profile = fetch_profile(reader, selector, query, pool, error);
+    g_autoptr(PmProfile) profile = fetch_profile(reader, source, selector, query, pool, error);
     if (!profile)
         return NULL;
     if (profile->captures > 0)

@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # measure.sh sets $wall and $peak
+# One collector under a fleet's load, on each store.
+
+# shellcheck source=tests/system/clickhouse.bash
+. "$top/tests/system/clickhouse.bash"
+
+# start_collector OPTION...: sets $url and $collector.
+start_collector() {
+    : >collector.log
+    pmprof-collector --listen 127.0.0.1:0 "$@" 2>collector.log &
+    collector=$!
+    until grep -q listening collector.log; do sleep 0.05; done
+    url=$(sed -n 's/.*listening on \([^ ]*\).*/\1/p' collector.log)
+}
+
+stop_collector() {
+    kill "$collector"
+    wait "$collector"
+}
+
+load() {
+    "$PMPROF_BUILD/tests/simulation/load" "$url" "$@" >load.json
+}
+
+cpu_seconds() {
+    awk -v ticks="$(getconf CLK_TCK)" '{ print ($14 + $15) / ticks }' "/proc/$1/stat"
+}
+
+peak_megabytes() {
+    awk '/^VmHWM/ { print $2 * 1024 / 1e6 }' "/proc/$1/status"
+}
+
+# keeps_up STORE [PID]: a minute of 100,000 containers' uploads, into an empty store.
+keeps_up() {
+    local before=0
+    (($# == 1)) || before=$(cpu_seconds "$2")
+    load captures=20000 rate=333.4
+    row "$1: batches a second, of 333 offered" "$(jq '.batches / .seconds' load.json)"
+    verdict "  seconds behind at the end" "$(jq '.seconds - 60' load.json)" "< 1"
+    row "  99% are acknowledged within" "$(jq .p99_seconds load.json)" "s; $(jq .retries load.json) sent again"
+    verdict "  the collector's peak, MB" "$(peak_megabytes "$collector")" "< 200"
+    row "  the collector's cores" "$(calc "$(cpu_seconds "$collector") / 60")"
+    (($# == 1)) || row "  ClickHouse's cores" "$(calc "($(cpu_seconds "$2") - $before) / 60")"
+    row "  bytes uploaded for a batch" "$(jq '.bytes / .batches' load.json)"
+}
+
+# grows_by COMMAND...: fills the store up to 10 million samples. The command prints its bytes.
+grows_by() {
+    local before
+    load first=20000 captures=116250 captures_per_batch=50 connections=12
+    before=$("$@")
+    load first=136250 captures=20000 captures_per_batch=50 connections=12
+    verdict "  bytes for a sample, of the last 1.28 million" \
+        "$(calc "($("$@") - $before) / $(jq .samples load.json)")" "< 50"
+}
+
+sqlite_bytes() {
+    sqlite3 fleet.db 'SELECT page_count * page_size FROM pragma_page_count, pragma_page_size'
+}
+
+clickhouse_bytes() {
+    ask_clickhouse "$1" "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'pmprof'"
+}
+
+bench_fleet() {
+    local shard server sqlite_wall
+    export no_proxy=127.0.0.1
+    install_packages sqlite3 curl iproute2
+    fetch_clickhouse
+    start_collector --db fleet.db
+    keeps_up SQLite
+    grows_by sqlite_bytes
+    repeat 3 pmprof-diff A B --server "$url"
+    sqlite_wall=$wall
+    row "  a diff over 10 million samples" "$wall" s
+    stop_collector
+
+    shard=$(configure_clickhouse "$PWD/clickhouse")
+    "$tools/clickhouse/usr/sbin/clickhouse-server" "--config-file=$PWD/clickhouse/config.xml" &>clickhouse.log &
+    server=$!
+    until clickhouse_is_up "$shard"; do sleep 0.1; done
+    start_collector --clickhouse "$shard"
+    keeps_up ClickHouse "$server"
+    grows_by clickhouse_bytes "$shard"
+    stop_collector
+    start_collector --clickhouse "$shard"
+    repeat 5 pmprof-diff A B --server "$url"
+    verdict "  a diff over 10 million samples, seconds" "$wall" "< 2"
+    row "    over SQLite's time" "$(calc "$wall / $sqlite_wall")"
+    row "    the collector's peak" "$(peak_megabytes "$collector")" MB
+    repeat 3 pmprof-diff A B --server "$url" --type wall
+    row "  the same with --type wall" "$wall" s
+    stop_collector
+    kill "$server"
+    wait "$server" || true
+}
