@@ -253,7 +253,6 @@ libpmprof_a_SOURCES = \
 	src/cli/heap_stats.c \
 	src/cli/options.c src/cli/options.h \
 	src/cli/output.c src/cli/output.h \
-	src/cli/profile_output.c src/cli/profile_output.h \
 	src/cli/sampling_options.c src/cli/sampling_options.h \
 	src/cli/sources.c src/cli/sources.h \
 	src/cli/targets.c src/cli/targets.h \

@@ -4,9 +4,6 @@
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
-#include "render/diff_json.h"
-#include "render/diff_report.h"
-#include "render/picture.h"
 
 #include <math.h>
 
@@ -75,16 +72,7 @@ static void write_result(GString *out, const Settings *settings, const PmDiff *d
     g_autofree char *title =
         g_strdup_printf("%s against %s", diff->source[PM_SIDE_B], diff->source[PM_SIDE_A]);
     PmPicture picture = {title, .diff = diff, .inverted = settings->inverted};
-    if (settings->output.format == PM_FORMAT_JSON) {
-        g_autoptr(json_t) document = pm_diff_to_json(diff);
-        pm_json_append_pretty(out, document);
-    } else if (settings->output.format == PM_FORMAT_SVG) {
-        pm_picture_write_svg(out, &picture);
-    } else if (settings->output.format == PM_FORMAT_HTML) {
-        pm_picture_write_html(out, &picture);
-    } else {
-        pm_diff_write_text(out, diff, settings->top);
-    }
+    pm_output_append_diff(out, settings->output.format, &picture, settings->top);
 }
 
 /* When one function gets faster, the shares of all others grow, which is no regression. */
@@ -147,10 +135,7 @@ static gboolean run(const PmCommandLine *line, Settings *settings, int *status, 
     if (g_str_equal(line->arguments[0], "-") && g_str_equal(line->arguments[1], "-"))
         return pm_fail(error, PM_ERROR_USAGE, "only one side can come from standard input");
     return pm_command_line_apply(line, settings, error) &&
-           pm_output_prepare(&settings->output,
-                             PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON) |
-                                 PM_FORMAT_BIT(PM_FORMAT_SVG) | PM_FORMAT_BIT(PM_FORMAT_HTML),
-                             error) &&
+           pm_output_prepare(&settings->output, PM_DIFF_FORMATS, error) &&
            compare(settings, line->arguments, status, error);
 }
 
@@ -161,7 +146,7 @@ int main(int argc, char **argv)
     Settings settings = {.sources.query = {PM_TYPE_CPU, .with_spread = TRUE, .with_crowds = TRUE},
                          .normalization = PM_NORMALIZE_COUNT,
                          .fail_above = NAN,
-                         .top = 20};
+                         .top = PM_USUAL_DIFF_TOP};
     g_autoptr(GError) error = NULL;
     int status = 0;
     if (!run(&line, &settings, &status, &error))

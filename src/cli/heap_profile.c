@@ -5,7 +5,7 @@
 #include "base/progress.h"
 #include "base/units.h"
 #include "cli/heap.h"
-#include "cli/profile_output.h"
+#include "cli/output.h"
 #include "cli/values.h"
 #include "codec/heaptrack.h"
 #include "codec/ledger_json.h"
@@ -174,7 +174,7 @@ static void log_caveats(const PmHeapSettings *settings, const PmLedger *ledger)
     if (ledger->min_age > pm_ledger_span(ledger))
         pm_log("the dumps span %s, so nothing is known to be as old as --min-age",
                pm_duration_text(pm_ledger_span(ledger)).text);
-    else if (ledger->tracks->len == 0 && ledger->min_age == 0)
+    else if (ledger->accounts->len == 0 && ledger->min_age == 0)
         pm_log("no allocation was sampled; %s sees more",
                *settings->arguments ? "a lower --sample-bytes" : "a lower lg_prof_sample");
 }

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/once.h"
-#include "cli/profile_output.h"
+#include "cli/output.h"
 #include "cli/targets.h"
 #include "codec/capture_json.h"
 #include "render/capture_text.h"

@@ -1,10 +1,9 @@
 #include "base/error.h"
 #include "cli/access_options.h"
-#include "cli/profile_output.h"
+#include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
 #include "codec/answers.h"
-#include "codec/history_json.h"
 #include "profile/functions.h"
 #include "render/history_report.h"
 #include "render/profile_text.h"
@@ -107,20 +106,9 @@ static gboolean write_history(GString *out, Settings *settings, const char *sour
 {
     g_autoptr(PmHistory) history =
         pm_sources_history(&settings->sources, source, settings->top, pool, error);
-    if (!history)
-        return FALSE;
-    if (settings->output.format == PM_FORMAT_JSON) {
-        g_autoptr(json_t) document = pm_history_encode(history);
-        pm_json_append_line(out, document);
-        g_string_append_c(out, '\n');
-    } else if (settings->output.format == PM_FORMAT_HTML) {
-        g_autofree char *title =
-            g_strconcat("Memory over time", source ? ": " : NULL, source, NULL);
-        pm_history_write_html(out, history, title);
-    } else {
-        pm_history_write_text(out, history);
-    }
-    return TRUE;
+    if (history)
+        pm_output_append_history(out, settings->output.format, history, source);
+    return history != NULL;
 }
 
 static gboolean settle_heap(const PmCommandLine *line, Settings *settings, GError **error)
@@ -142,15 +130,11 @@ static gboolean settle_heap(const PmCommandLine *line, Settings *settings, GErro
 
 static guint formats_for(const Settings *settings)
 {
-    guint text = PM_FORMAT_BIT(PM_FORMAT_TEXT);
     if (settings->list)
-        return text | PM_FORMAT_BIT(PM_FORMAT_JSON);
+        return PM_PLAIN_FORMATS;
     if (settings->heap)
-        return text | PM_FORMAT_BIT(PM_FORMAT_JSON) | PM_FORMAT_BIT(PM_FORMAT_HTML);
-    if (settings->inverted)
-        return text | PM_FORMAT_BIT(PM_FORMAT_FOLDED) | PM_FORMAT_BIT(PM_FORMAT_SVG) |
-               PM_FORMAT_BIT(PM_FORMAT_HTML);
-    return PM_PROFILE_FORMATS;
+        return PM_HISTORY_FORMATS;
+    return settings->inverted ? PM_INVERTED_FORMATS : PM_PROFILE_FORMATS;
 }
 
 static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)

@@ -63,11 +63,11 @@ static guint trace_number(Writer *writer, const PmStack *stack)
     return parent;
 }
 
-static void write_track(Writer *writer, const PmTrack *track, guint moments)
+static void write_account(Writer *writer, const PmAccount *account, guint moments)
 {
     PmHolding levels[PM_MAX_MOMENTS];
-    pm_track_levels(track, levels);
-    guint trace = trace_number(writer, track->stack);
+    pm_account_levels(account, levels);
+    guint trace = trace_number(writer, account->stack);
     long before = 0;
     for (guint i = 0; i < moments; i++) {
         long bytes = lround(levels[i].bytes);
@@ -95,9 +95,9 @@ void pm_heaptrack_write(GString *out, const PmLedger *ledger)
         writer.freed[i] = g_string_new(NULL);
         writer.made[i] = g_string_new(NULL);
     }
-    for (guint i = 0; i < ledger->tracks->len; i++)
-        if (((const PmTrack *)ledger->tracks->pdata[i])->peak > 0)
-            write_track(&writer, ledger->tracks->pdata[i], ledger->moments->len);
+    for (guint i = 0; i < ledger->accounts->len; i++)
+        if (((const PmAccount *)ledger->accounts->pdata[i])->peak > 0)
+            write_account(&writer, ledger->accounts->pdata[i], ledger->moments->len);
     /* Frees come first, or the reader would see a peak that never was. */
     for (guint i = 0; i < ledger->moments->len; i++) {
         g_autoptr(GString) freed = writer.freed[i];

@@ -10,21 +10,21 @@ static json_t *whole(double value)
     return isnan(value) ? json_null() : json_integer(llround(fmin(value, 0x1p62)));
 }
 
-static json_t *track_to_json(const PmLedger *ledger, const PmTrack *track)
+static json_t *account_to_json(const PmLedger *ledger, const PmAccount *account)
 {
     PmHolding levels[PM_MAX_MOMENTS];
-    pm_track_levels(track, levels);
+    pm_account_levels(account, levels);
     json_t *series = json_array(), *frames = json_array();
     for (guint i = 0; i < ledger->moments->len; i++)
         json_array_append_new(series, whole(levels[i].bytes));
-    for (guint i = 0; i < track->stack->depth; i++)
-        json_array_append_new(frames, pm_frame_to_json(track->stack->frames[i]));
-    return json_pack("{ss so so so so so so sb so}", "fate", pm_fate_name(track->fate), "bytes",
-                     whole(track->last.bytes), "objects", whole(track->last.objects), "peak_bytes",
-                     whole(track->peak), "allocated_bytes",
-                     whole(track->allocated > 0 ? track->allocated : NAN), "growth_bytes_per_hour",
-                     whole(track->per_hour), "series", series, "complete", track->stack->complete,
-                     "frames", frames);
+    for (guint i = 0; i < account->stack->depth; i++)
+        json_array_append_new(frames, pm_frame_to_json(account->stack->frames[i]));
+    return json_pack("{ss so so so so so so sb so}", "fate", pm_fate_name(account->fate), "bytes",
+                     whole(account->last.bytes), "objects", whole(account->last.objects),
+                     "peak_bytes", whole(account->peak), "allocated_bytes",
+                     whole(account->allocated > 0 ? account->allocated : NAN),
+                     "growth_bytes_per_hour", whole(account->per_hour), "series", series,
+                     "complete", account->stack->complete, "frames", frames);
 }
 
 static json_t *heading_to_json(const PmLedger *ledger)
@@ -48,9 +48,9 @@ void pm_ledger_write_json(GString *out, const PmLedger *ledger)
     g_autoptr(json_t) heading = heading_to_json(ledger);
     pm_json_append_line(out, heading);
     g_string_append(g_string_truncate(out, out->len - 1), ", \"allocations\": [");
-    for (guint i = 0; i < ledger->tracks->len; i++) {
-        g_autoptr(json_t) track = track_to_json(ledger, ledger->tracks->pdata[i]);
-        pm_json_append_line(g_string_append(out, i > 0 ? ",\n" : "\n"), track);
+    for (guint i = 0; i < ledger->accounts->len; i++) {
+        g_autoptr(json_t) account = account_to_json(ledger, ledger->accounts->pdata[i]);
+        pm_json_append_line(g_string_append(out, i > 0 ? ",\n" : "\n"), account);
     }
     g_string_append(out, "\n]}\n");
 }

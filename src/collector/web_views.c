@@ -135,7 +135,7 @@ gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
     PmQuestion question;
     if (!pm_question_parse(request, PM_DIFF_FORMATS, &question, error))
         return FALSE;
-    question.query.with_spread = TRUE;
+    question.query.with_spread = question.query.with_crowds = TRUE;
     g_auto(Fetch) job_a = {api->backend, &question, pm_web_argument(request, "a")};
     g_auto(Fetch) job_b = {api->backend, &question, pm_web_argument(request, "b")};
     if (!job_a.source || !job_b.source)

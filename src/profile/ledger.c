@@ -8,7 +8,7 @@
 
 enum { LEAST_SAMPLES = 4 }; /* less than this many is noise */
 
-/* Most stacks have nothing live in most dumps, so a track lists only the others. */
+/* Most stacks have nothing live in most dumps, so an account lists only the others. */
 typedef struct {
     guint moment;
     PmHolding level;
@@ -19,17 +19,17 @@ static PmPoint *moments_of(const PmLedger *ledger)
     return (PmPoint *)ledger->moments->data;
 }
 
-static void track_destroy(void *track)
+static void account_destroy(void *account)
 {
-    g_array_unref(((PmTrack *)track)->sightings);
-    g_free(track);
+    g_array_unref(((PmAccount *)account)->sightings);
+    g_free(account);
 }
 
 PmLedger *pm_ledger_create(void)
 {
     PmLedger *ledger = g_new0(PmLedger, 1);
     ledger->moments = g_array_new(FALSE, FALSE, sizeof(PmPoint));
-    ledger->tracks = g_ptr_array_new_with_free_func(track_destroy);
+    ledger->accounts = g_ptr_array_new_with_free_func(account_destroy);
     ledger->by_stack = g_hash_table_new(NULL, NULL);
     return ledger;
 }
@@ -37,32 +37,32 @@ PmLedger *pm_ledger_create(void)
 void pm_ledger_destroy(PmLedger *ledger)
 {
     g_hash_table_unref(ledger->by_stack);
-    g_ptr_array_unref(ledger->tracks);
+    g_ptr_array_unref(ledger->accounts);
     g_array_unref(ledger->moments);
     g_free(ledger->program);
     g_free(ledger);
 }
 
-void pm_track_levels(const PmTrack *track, PmHolding levels[PM_MAX_MOMENTS])
+void pm_account_levels(const PmAccount *account, PmHolding levels[PM_MAX_MOMENTS])
 {
     memset(levels, 0, PM_MAX_MOMENTS * sizeof *levels);
-    for (guint i = 0; i < track->sightings->len; i++) {
-        const Sighting *sighting = &g_array_index(track->sightings, Sighting, i);
+    for (guint i = 0; i < account->sightings->len; i++) {
+        const Sighting *sighting = &g_array_index(account->sightings, Sighting, i);
         levels[sighting->moment] = sighting->level;
     }
 }
 
-static void sight(PmTrack *track, guint moment, PmHolding level)
+static void sight(PmAccount *account, guint moment, PmHolding level)
 {
     if (level.bytes <= 0)
         return;
-    GArray *all = track->sightings;
+    GArray *all = account->sightings;
     if (all->len == 0 || g_array_index(all, Sighting, all->len - 1).moment != moment)
         g_array_append_val(all, ((Sighting){moment}));
     PmHolding *sum = &g_array_index(all, Sighting, all->len - 1).level;
     sum->objects += level.objects;
     sum->bytes += level.bytes;
-    track->peak = MAX(track->peak, sum->bytes);
+    account->peak = MAX(account->peak, sum->bytes);
 }
 
 guint pm_ledger_peak(const PmLedger *ledger)
@@ -93,13 +93,13 @@ static void thin(PmLedger *ledger)
         }
     }
     g_array_set_size(ledger->moments, count);
-    for (guint i = 0; i < ledger->tracks->len; i++) {
-        PmTrack *track = ledger->tracks->pdata[i];
+    for (guint i = 0; i < ledger->accounts->len; i++) {
+        PmAccount *account = ledger->accounts->pdata[i];
         PmHolding levels[PM_MAX_MOMENTS];
-        pm_track_levels(track, levels);
-        g_array_set_size(track->sightings, 0);
+        pm_account_levels(account, levels);
+        g_array_set_size(account->sightings, 0);
         for (guint moment = 0; moment < count; moment++)
-            sight(track, moment, levels[kept[moment]]);
+            sight(account, moment, levels[kept[moment]]);
     }
 }
 
@@ -114,33 +114,33 @@ void pm_ledger_begin(PmLedger *ledger, gint64 time_us, gint64 sample_bytes, gboo
     ledger->dumps++;
     ledger->sample_bytes = MAX(ledger->sample_bytes, sample_bytes);
     ledger->has_exit = is_at_exit;
-    for (guint i = 0; i < ledger->tracks->len; i++)
-        ((PmTrack *)ledger->tracks->pdata[i])->allocated = 0;
+    for (guint i = 0; i < ledger->accounts->len; i++)
+        ((PmAccount *)ledger->accounts->pdata[i])->allocated = 0;
 }
 
 void pm_ledger_add(PmLedger *ledger, const PmStack *stack, PmHolding level, double allocated)
 {
-    PmTrack *track = g_hash_table_lookup(ledger->by_stack, stack);
-    if (!track) {
-        track = g_new(PmTrack, 1);
-        *track = (PmTrack){stack, .sightings = g_array_new(FALSE, FALSE, sizeof(Sighting))};
-        g_ptr_array_add(ledger->tracks, track);
-        g_hash_table_insert(ledger->by_stack, (void *)stack, track);
+    PmAccount *account = g_hash_table_lookup(ledger->by_stack, stack);
+    if (!account) {
+        account = g_new(PmAccount, 1);
+        *account = (PmAccount){stack, .sightings = g_array_new(FALSE, FALSE, sizeof(Sighting))};
+        g_ptr_array_add(ledger->accounts, account);
+        g_hash_table_insert(ledger->by_stack, (void *)stack, account);
     }
     guint moment = ledger->moments->len - 1;
-    sight(track, moment, level);
-    track->allocated += allocated;
+    sight(account, moment, level);
+    account->allocated += allocated;
     moments_of(ledger)[moment].value += level.bytes;
 }
 
 /* Nothing is known to be old enough until a dump lies that far back. */
-static void age_track(PmLedger *ledger, PmTrack *track)
+static void age_account(PmLedger *ledger, PmAccount *account)
 {
     PmPoint *moments = moments_of(ledger);
     PmHolding levels[PM_MAX_MOMENTS];
-    pm_track_levels(track, levels);
-    g_array_set_size(track->sightings, 0);
-    track->peak = 0;
+    pm_account_levels(account, levels);
+    g_array_set_size(account->sightings, 0);
+    account->peak = 0;
     for (guint now = 0; now < ledger->moments->len; now++) {
         gint64 born_by = moments[now].time_us - pm_microseconds(ledger->min_age);
         guint lowest = now, at = now;
@@ -149,7 +149,7 @@ static void age_track(PmLedger *ledger, PmTrack *track)
             lowest = levels[at].bytes < levels[lowest].bytes ? at : lowest;
         }
         if (moments[at].time_us <= born_by) {
-            sight(track, now, levels[lowest]);
+            sight(account, now, levels[lowest]);
             moments[now].value += levels[lowest].bytes;
         }
     }
@@ -159,12 +159,12 @@ static void drop_the_young(PmLedger *ledger)
 {
     for (guint i = 0; i < ledger->moments->len; i++)
         moments_of(ledger)[i].value = 0;
-    for (guint i = ledger->tracks->len; i-- > 0;) {
-        PmTrack *track = ledger->tracks->pdata[i];
-        age_track(ledger, track);
-        if (track->peak == 0) {
-            g_hash_table_remove(ledger->by_stack, track->stack);
-            g_ptr_array_remove_index_fast(ledger->tracks, i);
+    for (guint i = ledger->accounts->len; i-- > 0;) {
+        PmAccount *account = ledger->accounts->pdata[i];
+        age_account(ledger, account);
+        if (account->peak == 0) {
+            g_hash_table_remove(ledger->by_stack, account->stack);
+            g_ptr_array_remove_index_fast(ledger->accounts, i);
         }
     }
 }
@@ -222,28 +222,28 @@ static double growth_rate(const PmLedger *ledger, const PmHolding *levels, guint
     return growth.is_steady ? growth.per_hour : rate_of_leaps(ledger, levels, count);
 }
 
-static void judge(const PmLedger *ledger, PmTrack *track, guint working)
+static void judge(const PmLedger *ledger, PmAccount *account, guint working)
 {
     PmHolding levels[PM_MAX_MOMENTS];
-    pm_track_levels(track, levels);
-    track->last = levels[ledger->moments->len - 1];
+    pm_account_levels(account, levels);
+    account->last = levels[ledger->moments->len - 1];
     gboolean may_grow = working > 0 && levels[working - 1].bytes > levels[0].bytes;
-    track->per_hour = may_grow ? growth_rate(ledger, levels, working) : NAN;
-    track->fate = !isnan(track->per_hour) ? PM_FATE_GROWING
-                  : track->last.bytes > 0 ? PM_FATE_HELD
-                                          : PM_FATE_TEMPORARY;
+    account->per_hour = may_grow ? growth_rate(ledger, levels, working) : NAN;
+    account->fate = !isnan(account->per_hour) ? PM_FATE_GROWING
+                    : account->last.bytes > 0 ? PM_FATE_HELD
+                                              : PM_FATE_TEMPORARY;
 }
 
-static double size_of(const PmTrack *track)
+static double size_of(const PmAccount *account)
 {
-    return track->fate == PM_FATE_HELD
-               ? track->last.bytes
-               : MAX(track->peak, track->fate == PM_FATE_TEMPORARY ? track->allocated : 0);
+    return account->fate == PM_FATE_HELD
+               ? account->last.bytes
+               : MAX(account->peak, account->fate == PM_FATE_TEMPORARY ? account->allocated : 0);
 }
 
-static int compare_tracks(const void *left, const void *right)
+static int compare_accounts(const void *left, const void *right)
 {
-    const PmTrack *a = *(PmTrack *const *)left, *b = *(PmTrack *const *)right;
+    const PmAccount *a = *(PmAccount *const *)left, *b = *(PmAccount *const *)right;
     if (a->fate != b->fate)
         return PM_COMPARE(a->fate, b->fate);
     return size_of(a) != size_of(b) ? PM_COMPARE(size_of(b), size_of(a))
@@ -256,9 +256,9 @@ void pm_ledger_finish(PmLedger *ledger, gint64 min_age)
     if (min_age > 0)
         drop_the_young(ledger);
     guint working = count_working_moments(ledger);
-    for (guint i = 0; i < ledger->tracks->len; i++)
-        judge(ledger, ledger->tracks->pdata[i], working);
-    g_ptr_array_sort(ledger->tracks, compare_tracks);
+    for (guint i = 0; i < ledger->accounts->len; i++)
+        judge(ledger, ledger->accounts->pdata[i], working);
+    g_ptr_array_sort(ledger->accounts, compare_accounts);
 }
 
 PmCapture *pm_ledger_capture(const PmLedger *ledger, guint moment, PmOrigin *origin,
@@ -267,11 +267,11 @@ PmCapture *pm_ledger_capture(const PmLedger *ledger, guint moment, PmOrigin *ori
     PmCapture *capture = pm_capture_create(origin);
     capture->time_us = moments_of(ledger)[moment].time_us;
     PmDump *dump = pm_capture_add_dump(capture, experiments, ledger->sample_bytes);
-    for (guint i = 0; i < ledger->tracks->len; i++) {
-        const PmTrack *track = ledger->tracks->pdata[i];
+    for (guint i = 0; i < ledger->accounts->len; i++) {
+        const PmAccount *account = ledger->accounts->pdata[i];
         PmHolding levels[PM_MAX_MOMENTS];
-        pm_track_levels(track, levels);
-        pm_dump_add(dump, track->stack, levels[moment].objects, levels[moment].bytes);
+        pm_account_levels(account, levels);
+        pm_dump_add(dump, account->stack, levels[moment].objects, levels[moment].bytes);
     }
     return capture;
 }

@@ -22,16 +22,16 @@ typedef struct {
     const PmStack *stack;
     double allocated;  /* bytes in all, freed or not; 0 if not known */
     double peak;       /* bytes */
-    GArray *sightings; /* private: see pm_track_levels */
+    GArray *sightings; /* private: see pm_account_levels */
     /* These are set by pm_ledger_finish. */
     PmHolding last;
     PmFate fate;
     double per_hour; /* bytes; NaN unless it is growing */
-} PmTrack;
+} PmAccount;
 
 typedef struct {
-    GArray *moments;   /* PmPoint: the time and all live bytes of each dump that is kept */
-    GPtrArray *tracks; /* PmTrack */
+    GArray *moments;     /* PmPoint: the time and all live bytes of each dump that is kept */
+    GPtrArray *accounts; /* PmAccount */
     GHashTable *by_stack;
     guint dumps; /* also those that were let go */
     gint64 sample_bytes;
@@ -50,14 +50,14 @@ void pm_ledger_begin(PmLedger *ledger, gint64 time_us, gint64 sample_bytes, gboo
 void pm_ledger_add(PmLedger *ledger, const PmStack *stack, PmHolding level, double allocated);
 
 /*
- * Settles the fates, and orders the tracks by fate and then by size. There must be a dump.
+ * Settles the fates, and orders the accounts by fate and then by size. There must be a dump.
  * With a `min_age`, a stack's level at each moment becomes the lowest that it has been for that
  * long, and stacks that are left with nothing are dropped.
  */
 void pm_ledger_finish(PmLedger *ledger, gint64 min_age);
 
-/* Fills in the track's level at each of the ledger's moments. */
-void pm_track_levels(const PmTrack *track, PmHolding levels[PM_MAX_MOMENTS]);
+/* Fills in the account's level at each of the ledger's moments. */
+void pm_account_levels(const PmAccount *account, PmHolding levels[PM_MAX_MOMENTS]);
 
 /* The moment with the most live bytes. */
 guint pm_ledger_peak(const PmLedger *ledger);

@@ -74,11 +74,12 @@ static char *name_of(const PmStack *stack)
     return g_string_free(name, FALSE);
 }
 
-/* Takes the track's bytes off `rest`, unless that is NULL. */
-static void chart_track(PmChart *chart, const PmLedger *ledger, const PmTrack *track, GArray *rest)
+/* Takes the account's bytes off `rest`, unless that is NULL. */
+static void chart_account(PmChart *chart, const PmLedger *ledger, const PmAccount *account,
+                          GArray *rest)
 {
     PmHolding levels[PM_MAX_MOMENTS];
-    pm_track_levels(track, levels);
+    pm_account_levels(account, levels);
     g_autoptr(GArray) points = g_array_copy(ledger->moments);
     for (guint i = 0; i < points->len; i++) {
         g_array_index(points, PmPoint, i).value = levels[i].bytes;
@@ -86,67 +87,67 @@ static void chart_track(PmChart *chart, const PmLedger *ledger, const PmTrack *t
             g_array_index(rest, PmPoint, i).value =
                 fmax(g_array_index(rest, PmPoint, i).value - levels[i].bytes, 0);
     }
-    g_autofree char *name = name_of(track->stack);
+    g_autofree char *name = name_of(account->stack);
     pm_series_note_growth(pm_chart_add(chart, name, points),
-                          &(PmGrowth){track->fate == PM_FATE_GROWING, track->per_hour});
+                          &(PmGrowth){account->fate == PM_FATE_GROWING, account->per_hour});
 }
 
 static int compare_peaks(const void *left, const void *right)
 {
-    const PmTrack *a = *(PmTrack *const *)left, *b = *(PmTrack *const *)right;
+    const PmAccount *a = *(PmAccount *const *)left, *b = *(PmAccount *const *)right;
     return PM_COMPARE(b->peak, a->peak);
 }
 
 PmChart *pm_ledger_chart(const PmLedger *ledger)
 {
     PmChart *chart = pm_chart_create("Live bytes by allocation stack", NULL, TRUE);
-    g_autoptr(GPtrArray) tracks = g_ptr_array_new();
-    for (guint i = 0; i < ledger->tracks->len; i++)
-        if (((const PmTrack *)ledger->tracks->pdata[i])->peak > 0)
-            g_ptr_array_add(tracks, ledger->tracks->pdata[i]);
-    g_ptr_array_sort(tracks, compare_peaks);
+    g_autoptr(GPtrArray) accounts = g_ptr_array_new();
+    for (guint i = 0; i < ledger->accounts->len; i++)
+        if (((const PmAccount *)ledger->accounts->pdata[i])->peak > 0)
+            g_ptr_array_add(accounts, ledger->accounts->pdata[i]);
+    g_ptr_array_sort(accounts, compare_peaks);
     g_autoptr(GArray) rest = g_array_copy(ledger->moments);
-    for (guint i = 0; i < MIN(tracks->len, CHARTED_STACKS); i++)
-        chart_track(chart, ledger, tracks->pdata[i], rest);
-    if (tracks->len > CHARTED_STACKS) {
-        guint others = tracks->len - CHARTED_STACKS;
+    for (guint i = 0; i < MIN(accounts->len, CHARTED_STACKS); i++)
+        chart_account(chart, ledger, accounts->pdata[i], rest);
+    if (accounts->len > CHARTED_STACKS) {
+        guint others = accounts->len - CHARTED_STACKS;
         g_autofree char *name = g_strdup_printf("%u other stack%s", others, pm_plural(others));
         pm_chart_add(chart, name, rest);
     }
     return chart;
 }
 
-static void write_track(GString *out, const PmLedger *ledger, const PmTrack *track)
+static void write_account(GString *out, const PmLedger *ledger, const PmAccount *account)
 {
-    guint64 objects = (guint64)fmax(round(track->last.objects), 1);
+    guint64 objects = (guint64)fmax(round(account->last.objects), 1);
     g_string_append_c(out, '\n');
-    if (track->last.bytes > 0)
-        g_string_append_printf(out, "%s in %lu object%s", size_text(track->last.bytes).text,
+    if (account->last.bytes > 0)
+        g_string_append_printf(out, "%s in %lu object%s", size_text(account->last.bytes).text,
                                objects, pm_plural(objects));
     else
-        g_string_append(out, track->fate == PM_FATE_GROWING ? "Freed in the end" : "All freed");
-    if (track->peak > track->last.bytes)
-        g_string_append_printf(out, ", %s at its peak", size_text(track->peak).text);
-    if (track->allocated > track->peak && ledger->min_age == 0)
-        g_string_append_printf(out, ", %s allocated in all", size_text(track->allocated).text);
-    if (track->fate == PM_FATE_GROWING)
-        g_string_append_printf(out, "; %s more an hour", size_text(track->per_hour).text);
+        g_string_append(out, account->fate == PM_FATE_GROWING ? "Freed in the end" : "All freed");
+    if (account->peak > account->last.bytes)
+        g_string_append_printf(out, ", %s at its peak", size_text(account->peak).text);
+    if (account->allocated > account->peak && ledger->min_age == 0)
+        g_string_append_printf(out, ", %s allocated in all", size_text(account->allocated).text);
+    if (account->fate == PM_FATE_GROWING)
+        g_string_append_printf(out, "; %s more an hour", size_text(account->per_hour).text);
     g_string_append_c(out, '\n');
-    pm_stack_write_text(out, track->stack);
+    pm_stack_write_text(out, account->stack);
 }
 
-/* The tracks of one fate are next to each other. */
+/* The accounts of one fate are next to each other. */
 typedef struct {
-    const PmTrack *const *tracks;
+    const PmAccount *const *accounts;
     guint count;
 } Group;
 
 static Group group_of(const PmLedger *ledger, PmFate fate)
 {
     Group group = {0};
-    for (guint i = 0; i < ledger->tracks->len; i++)
-        if (((const PmTrack *)ledger->tracks->pdata[i])->fate == fate && group.count++ == 0)
-            group.tracks = (const PmTrack *const *)ledger->tracks->pdata + i;
+    for (guint i = 0; i < ledger->accounts->len; i++)
+        if (((const PmAccount *)ledger->accounts->pdata[i])->fate == fate && group.count++ == 0)
+            group.accounts = (const PmAccount *const *)ledger->accounts->pdata + i;
     return group;
 }
 
@@ -175,7 +176,7 @@ static void write_groups(GString *out, const PmLedger *ledger, guint top)
         g_string_append_printf(out, "\n== %s: %u stack%s ==\n", fate_title(ledger, fate),
                                group.count, pm_plural(group.count));
         for (guint i = 0; i < shown; i++)
-            write_track(out, ledger, group.tracks[i]);
+            write_account(out, ledger, group.accounts[i]);
         if (shown < group.count)
             g_string_append_printf(out, "\nand %u more, which --top shows\n", group.count - shown);
     }
@@ -207,7 +208,7 @@ void pm_ledger_write_html(GString *out, const PmLedger *ledger)
         PmChart *chart = pm_chart_create(fate_title(ledger, fate), subtitle, FALSE);
         g_ptr_array_add(charts, chart);
         for (guint i = 0; i < shown; i++)
-            chart_track(chart, ledger, group.tracks[i], NULL);
+            chart_account(chart, ledger, group.accounts[i], NULL);
     }
     g_autofree char *title = title_of(ledger);
     g_autofree char *summary = describe(ledger);

@@ -64,9 +64,9 @@ TEST(a_long_run_keeps_its_fates_and_its_peak_in_bounded_memory)
     assert_int_equal(g_array_index(ledger->moments, PmPoint, pm_ledger_peak(ledger)).time_us,
                      SPIKE_AT * G_TIME_SPAN_SECOND);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        const PmTrack *track = g_hash_table_lookup(ledger->by_stack, stacks[i]);
-        assert_string_equal(pm_fate_name(track->fate), pm_fate_name(cases[i].fate));
-        assert_true(track->last.bytes == cases[i].holding(DUMPS - 1).bytes);
+        const PmAccount *account = g_hash_table_lookup(ledger->by_stack, stacks[i]);
+        assert_string_equal(pm_fate_name(account->fate), pm_fate_name(cases[i].fate));
+        assert_true(account->last.bytes == cases[i].holding(DUMPS - 1).bytes);
     }
 }
 

@@ -1,1 +1,0 @@
-#include "cli/profile_output.h"

@@ -1,4 +1,0 @@
-/* A profile in any of the output formats: see render/format.h. */
-#pragma once
-
-#include "cli/output.h"
