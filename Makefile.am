@@ -38,6 +38,7 @@ libpmprof_a_SOURCES = \
 	src/profile/moments.h \
 	src/profile/names.c src/profile/names.h \
 	src/profile/profile.c src/profile/profile.h \
+	src/profile/rehome.c src/profile/rehome.h \
 	src/profile/selector.c src/profile/selector.h \
 	src/profile/series.c src/profile/series.h \
 	src/profile/spread.c src/profile/spread.h \
@@ -113,6 +114,7 @@ libpmprof_a_SOURCES = \
 	src/codec/import.c src/codec/import.h \
 	src/codec/jemalloc_dump.c src/codec/jemalloc_dump.h \
 	src/codec/ledger_json.c src/codec/ledger_json.h \
+	src/codec/numbers.c src/codec/numbers.h \
 	src/codec/pprof.h \
 	src/codec/pprof_read.c \
 	src/codec/pprof_write.c \

@@ -75,5 +75,12 @@ void pm_json_append_pretty(GString *out, const json_t *value)
 
 void pm_json_append_line(GString *out, const json_t *value)
 {
-    json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+    json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+}
+
+void pm_json_open_object(GString *out, json_t *object)
+{
+    pm_json_append_line(out, object);
+    g_string_truncate(out, out->len - 1);
+    json_decref(object);
 }

@@ -23,5 +23,8 @@ GString *pm_json_compact(const json_t *value);
 /* Indented, in ASCII and with a final newline, for a terminal or a file. */
 void pm_json_append_pretty(GString *out, const json_t *value);
 
+/* As pm_json_append_line, but takes the object, and leaves it open for more members. */
+void pm_json_open_object(GString *out, json_t *object);
+
 /* In ASCII and on one line, with no newline. */
 void pm_json_append_line(GString *out, const json_t *value);

@@ -73,10 +73,9 @@ static gboolean stream_objects(const PmOutput *output, const Census *census, jso
                                const GArray *objects, GError **error)
 {
     enum { PIECE = 1 << 16 };
-    g_autoptr(json_t) document = document_of(census, answer);
     g_autoptr(GString) out = g_string_new(NULL);
-    pm_json_append_line(out, document);
-    g_string_append(g_string_truncate(out, out->len - 1), ", \"objects\": [");
+    pm_json_open_object(out, document_of(census, answer));
+    g_string_append(out, ", \"objects\": [");
     pm_autofd int fd = pm_output_open(output, error);
     for (guint i = 0; fd >= 0 && i < objects->len; i++) {
         g_autoptr(json_t) object =

@@ -1,6 +1,7 @@
 #include "codec/answers.h"
 
 #include "base/error.h"
+#include "codec/numbers.h"
 #include "codec/spread_json.h"
 #include "codec/stack_table.h"
 #include "profile/functions.h"
@@ -22,26 +23,39 @@ static json_t *encode_heap(const PmProfile *profile)
                      "objects", objects);
 }
 
-json_t *pm_profile_encode(const PmProfile *profile)
+static void write_entries(GString *out, const PmProfile *profile)
 {
-    json_t *entries = json_array();
-    json_t *document = json_pack(
-        "{si ss? sI sI sI sb sI sI so}", "version", 1, "type", pm_type_name(profile->type),
-        "captures", (json_int_t)profile->captures, "processes", (json_int_t)profile->processes,
-        "left_out", (json_int_t)profile->left_out, "timed", profile->is_timed, "first_us",
-        (json_int_t)profile->first_us, "last_us", (json_int_t)profile->last_us, "entries", entries);
-    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(document);
+    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(NULL);
+    g_string_append(out, ",\"entries\":[");
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        json_array_append_new(entries,
-                              json_pack("[IIfs*]", pm_stack_writer_add(stacks, entry->stack),
-                                        (json_int_t)entry->samples, entry->seconds, entry->group));
+        g_string_append(out, i > 0 ? "," : "");
+        pm_append_whole(out, '[', (guint64)pm_stack_writer_add(stacks, entry->stack));
+        pm_append_whole(out, ',', (guint64)entry->samples);
+        pm_append_real(out, ',', entry->seconds);
+        g_autoptr(json_t) group = json_string(entry->group);
+        if (group)
+            pm_json_append_line(g_string_append_c(out, ','), group);
+        g_string_append_c(out, ']');
     }
+    pm_stack_writer_append(stacks, g_string_append_c(out, ']'));
+}
+
+void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions)
+{
+    json_t *head = json_pack("{si ss? sI sI sI sb sI sI so*}", "version", 1, "type",
+                             pm_type_name(profile->type), "captures", (json_int_t)profile->captures,
+                             "processes", (json_int_t)profile->processes, "left_out",
+                             (json_int_t)profile->left_out, "timed", profile->is_timed, "first_us",
+                             (json_int_t)profile->first_us, "last_us", (json_int_t)profile->last_us,
+                             "functions", functions);
     if (profile->type == PM_TYPE_HEAP)
-        json_object_update_new(document, encode_heap(profile));
+        json_object_update_new(head, encode_heap(profile));
+    pm_json_open_object(out, head);
+    write_entries(out, profile);
     if (profile->spread)
-        json_object_set_new(document, "spread", pm_spread_encode(profile->spread));
-    return document;
+        pm_spread_write_json(g_string_append(out, ",\"spread\":"), profile->spread);
+    g_string_append_c(out, '}');
 }
 
 static gboolean decode_entry(json_t *encoded, double objects, const GPtrArray *stacks,

@@ -3,7 +3,8 @@
 
 #include "profile/profile.h"
 
-json_t *pm_profile_encode(const PmProfile *profile);
+/* On one line. It takes `functions`, which may be NULL. */
+void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions);
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error);
 
 /* What pmprof-report adds to a profile: each function's total and self share. */

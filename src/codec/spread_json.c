@@ -1,6 +1,7 @@
 #include "codec/spread_json.h"
 
 #include "base/error.h"
+#include "codec/numbers.h"
 #include "profile/crowd.h"
 
 static json_t *encode_texts(GHashTable *set)
@@ -13,16 +14,17 @@ static json_t *encode_texts(GHashTable *set)
 }
 
 /* One flat array, since a JSON array for each cell would take several times the memory. */
-static json_t *encode_cluster(PmCluster *cluster)
+static void write_cluster(GString *out, PmCluster *cluster)
 {
     pm_cluster_compact(cluster);
-    json_t *numbers = json_pack("[if]", cluster->slot, cluster->seconds);
+    pm_append_whole(out, '[', cluster->slot);
+    pm_append_real(out, ',', cluster->seconds);
     for (guint i = 0; i < cluster->cells->len; i++) {
         const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
-        json_array_append_new(numbers, json_integer(cell->entry));
-        json_array_append_new(numbers, json_real(cell->seconds));
+        pm_append_whole(out, ',', cell->entry);
+        pm_append_real(out, ',', cell->seconds);
     }
-    return numbers;
+    g_string_append_c(out, ']');
 }
 
 static json_t *encode_crowd(const PmRun *crowd)
@@ -39,12 +41,9 @@ static json_t *encode_crowd(const PmRun *crowd)
                      (json_int_t)crowd->hosts, "heap", heap);
 }
 
-static json_t *encode_run(const PmRun *run)
+static void write_run(GString *out, const PmRun *run)
 {
-    json_t *clusters = json_array(), *heap = json_object();
-    g_autoptr(GList) all = g_hash_table_get_values(run->clusters);
-    for (const GList *cluster = all; cluster; cluster = cluster->next)
-        json_array_append_new(clusters, encode_cluster(cluster->data));
+    json_t *heap = json_object();
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         if (run->heap_count[i] > 0)
             json_object_set_new(
@@ -52,21 +51,28 @@ static json_t *encode_run(const PmRun *run)
                 json_pack("[fI]", run->heap_sum[i], (json_int_t)run->heap_count[i]));
     g_autofree char *id = pm_id_format(run->id), *host = pm_id_format(run->host);
     g_autofree char *service = pm_id_format(run->service);
-    return json_pack("{ss ss ss sI sI so so so so*}", "id", id, "host", host, "service", service,
-                     "first_us", (json_int_t)run->first_us, "last_us", (json_int_t)run->last_us,
-                     "experiments", encode_texts(run->experiment_sets), "heap", heap, "clusters",
-                     clusters, "crowd", pm_run_is_crowd(run) ? encode_crowd(run) : NULL);
+    pm_json_open_object(out, json_pack("{ss ss ss sI sI so so so*}", "id", id, "host", host,
+                                       "service", service, "first_us", (json_int_t)run->first_us,
+                                       "last_us", (json_int_t)run->last_us, "experiments",
+                                       encode_texts(run->experiment_sets), "heap", heap, "crowd",
+                                       pm_run_is_crowd(run) ? encode_crowd(run) : NULL));
+    g_string_append(out, ",\"clusters\":[");
+    g_autoptr(GList) all = pm_run_clusters(run);
+    for (const GList *cluster = all; cluster; cluster = cluster->next)
+        write_cluster(g_string_append(out, cluster->prev ? "," : ""), cluster->data);
+    g_string_append(out, "]}");
 }
 
-json_t *pm_spread_encode(PmSpread *spread)
+void pm_spread_write_json(GString *out, PmSpread *spread)
 {
-    json_t *runs = json_array();
-    g_autoptr(GList) all = g_hash_table_get_values(spread->runs);
+    pm_json_open_object(out, json_pack("{sf sf so}", "sample_squares", spread->sample_squares,
+                                       "capture_squares", spread->capture_squares, "engines",
+                                       encode_texts(spread->engines)));
+    g_string_append(out, ",\"processes\":[");
+    g_autoptr(GList) all = pm_spread_runs(spread);
     for (const GList *run = all; run; run = run->next)
-        json_array_append_new(runs, encode_run(run->data));
-    return json_pack("{sf sf so so}", "sample_squares", spread->sample_squares, "capture_squares",
-                     spread->capture_squares, "engines", encode_texts(spread->engines), "processes",
-                     runs);
+        write_run(g_string_append(out, run->prev ? "," : ""), run->data);
+    g_string_append(out, "]}");
 }
 
 static void decode_texts(const json_t *array, PmPool *pool, GHashTable *set)

@@ -3,7 +3,7 @@
 
 #include "profile/spread.h"
 
-json_t *pm_spread_encode(PmSpread *spread);
+void pm_spread_write_json(GString *out, PmSpread *spread);
 
 /* The profile has `entries` entries. */
 PmSpread *pm_spread_decode(json_t *encoded, guint entries, PmPool *pool, GError **error);

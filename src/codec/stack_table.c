@@ -1,55 +1,79 @@
 #include "codec/stack_table.h"
 
 #include "base/error.h"
+#include "codec/numbers.h"
 
 struct PmStackWriter {
     json_t *frames, *stacks;
-    GHashTable *indexes; /* of frames and stacks alike */
+    GString *stack_text; /* in place of `stacks` */
+    GHashTable *frame_indexes, *stack_indexes;
 };
 
 PmStackWriter *pm_stack_writer_create(json_t *document)
 {
     PmStackWriter *writer = g_new(PmStackWriter, 1);
-    *writer = (PmStackWriter){json_array(), json_array(), g_hash_table_new(NULL, NULL)};
-    json_object_set_new(document, "frames", writer->frames);
-    json_object_set_new(document, "stacks", writer->stacks);
+    *writer = (PmStackWriter){json_array(), json_array(), document ? NULL : g_string_new(NULL),
+                              g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    json_object_set(document, "frames", writer->frames);
+    json_object_set(document, "stacks", writer->stacks);
     return writer;
 }
 
 void pm_stack_writer_destroy(PmStackWriter *writer)
 {
-    g_hash_table_unref(writer->indexes);
+    json_decref(writer->frames);
+    json_decref(writer->stacks);
+    if (writer->stack_text)
+        g_string_free(writer->stack_text, TRUE);
+    g_hash_table_unref(writer->frame_indexes);
+    g_hash_table_unref(writer->stack_indexes);
     g_free(writer);
 }
 
-static json_int_t append(PmStackWriter *writer, json_t *array, const void *item, json_t *encoded)
+/* Returns whether the item is new. */
+static gboolean find_index(GHashTable *indexes, const void *item, guint *index)
 {
-    gsize index = json_array_size(array);
-    json_array_append_new(array, encoded);
-    g_hash_table_insert(writer->indexes, (void *)item, GSIZE_TO_POINTER(index));
-    return (json_int_t)index;
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(indexes, item));
+    *index = place > 0 ? place - 1 : g_hash_table_size(indexes);
+    return place == 0 && g_hash_table_insert(indexes, (void *)item, GUINT_TO_POINTER(*index + 1));
 }
 
-static json_int_t add_frame(PmStackWriter *writer, const PmFrame *frame)
+static guint add_frame(PmStackWriter *writer, const PmFrame *frame)
 {
-    void *index;
-    if (g_hash_table_lookup_extended(writer->indexes, frame, NULL, &index))
-        return (json_int_t)GPOINTER_TO_SIZE(index);
-    return append(writer, writer->frames, frame,
-                  json_pack("[ss?is?i]", frame->function, frame->file, frame->line, frame->module,
-                            frame->flags));
+    guint index;
+    if (find_index(writer->frame_indexes, frame, &index))
+        json_array_append_new(writer->frames, json_pack("[ss?is?i]", frame->function, frame->file,
+                                                        frame->line, frame->module, frame->flags));
+    return index;
 }
 
 json_int_t pm_stack_writer_add(PmStackWriter *writer, const PmStack *stack)
 {
-    void *index;
-    if (g_hash_table_lookup_extended(writer->indexes, stack, NULL, &index))
-        return (json_int_t)GPOINTER_TO_SIZE(index);
+    guint index;
+    GString *text = writer->stack_text;
+    if (!find_index(writer->stack_indexes, stack, &index))
+        return index;
+    if (text) {
+        g_string_append(text, index > 0 ? ",{\"complete\":" : "{\"complete\":");
+        g_string_append(text, stack->complete ? "true,\"frames\":" : "false,\"frames\":");
+        for (guint i = 0; i < stack->depth; i++)
+            pm_append_whole(text, i > 0 ? ',' : '[', add_frame(writer, stack->frames[i]));
+        g_string_append(text, stack->depth > 0 ? "]}" : "[]}");
+        return index;
+    }
     json_t *frames = json_array();
     for (guint i = 0; i < stack->depth; i++)
         json_array_append_new(frames, json_integer(add_frame(writer, stack->frames[i])));
-    return append(writer, writer->stacks, stack,
-                  json_pack("{sbso}", "complete", stack->complete, "frames", frames));
+    json_array_append_new(writer->stacks,
+                          json_pack("{sbso}", "complete", stack->complete, "frames", frames));
+    return index;
+}
+
+void pm_stack_writer_append(const PmStackWriter *writer, GString *out)
+{
+    pm_json_append_line(g_string_append(out, ",\"frames\":"), writer->frames);
+    g_string_append(g_string_append(out, ",\"stacks\":["), writer->stack_text->str);
+    g_string_append_c(out, ']');
 }
 
 const void *pm_stack_table_at(const GPtrArray *table, json_int_t index, GError **error)

@@ -6,13 +6,16 @@
 
 typedef struct PmStackWriter PmStackWriter;
 
-/* Adds the two arrays to `document`. */
+/* Adds the two arrays to `document`. With NULL, they are kept for pm_stack_writer_append. */
 PmStackWriter *pm_stack_writer_create(json_t *document);
 void pm_stack_writer_destroy(PmStackWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmStackWriter, pm_stack_writer_destroy)
 
 /* Returns the stack's index. */
 json_int_t pm_stack_writer_add(PmStackWriter *writer, const PmStack *stack);
+
+/* Appends both as further members of an open object. */
+void pm_stack_writer_append(const PmStackWriter *writer, GString *out);
 
 /* Returns the document's stacks (PmStack) by index. */
 GPtrArray *pm_stack_table_read(json_t *document, PmPool *pool, GError **error);

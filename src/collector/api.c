@@ -46,7 +46,11 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile =
         selector ? api->backend->profile(api->backend, selector, &query, pool, error) : NULL;
-    return profile && pm_answer_json(answer, pm_profile_encode(profile));
+    if (!profile)
+        return FALSE;
+    *answer = (PmAnswer){"application/json", g_string_new(NULL)};
+    pm_profile_write_json(answer->body, profile, NULL);
+    return TRUE;
 }
 
 static gboolean get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,

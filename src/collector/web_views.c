@@ -1,8 +1,8 @@
 #include "collector/web_views.h"
 
 #include "base/error.h"
-#include "codec/answers.h"
 #include "collector/web_question.h"
+#include "profile/rehome.h"
 #include "render/history_report.h"
 #include "render/picture_data.h"
 #include "render/profile_text.h"
@@ -14,41 +14,39 @@ typedef struct {
     PmBackend *backend;
     const PmQuestion *question;
     const char *source;
-    json_t *document; /* or else: */
+    PmPool *pool;       /* its own, since a pool is for one thread */
+    PmProfile *profile; /* or else: */
     GError *error;
 } Fetch;
 
-/*
- * A pool is for one thread, so the profile leaves as the document that /v1/profile would send.
- * Sums are then made in the same order as in a command with --server, and agree to the last digit.
- */
 static void *fetch(void *data)
 {
     Fetch *job = data;
     g_autoptr(PmSelector) selector = pm_question_selector(job->question, job->source, &job->error);
-    g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmProfile) profile =
-        selector ? job->backend->profile(job->backend, selector, &job->question->query, pool,
-                                         &job->error)
-                 : NULL;
-    job->document = profile ? pm_profile_encode(profile) : NULL;
+    job->pool = pm_pool_create();
+    if (selector)
+        job->profile = job->backend->profile(job->backend, selector, &job->question->query,
+                                             job->pool, &job->error);
     return NULL;
 }
 
 static void deinit_fetch(Fetch *job)
 {
-    json_decref(job->document);
+    g_clear_pointer(&job->profile, pm_profile_destroy);
+    g_clear_pointer(&job->pool, pm_pool_destroy);
     g_clear_error(&job->error);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fetch, deinit_fetch)
 
 static PmProfile *take_profile(Fetch *job, PmPool *pool, GError **error)
 {
-    g_autoptr(json_t) document = g_steal_pointer(&job->document);
-    if (document)
-        return pm_profile_decode(document, pool, error);
-    g_propagate_error(error, g_steal_pointer(&job->error));
-    return NULL;
+    PmProfile *profile = g_steal_pointer(&job->profile);
+    if (profile)
+        pm_profile_rehome(profile, pool);
+    else
+        g_propagate_error(error, g_steal_pointer(&job->error));
+    deinit_fetch(job);
+    return profile;
 }
 
 /* Takes `data`. Its numbers keep nine digits, as they do in a saved page. */

@@ -30,7 +30,7 @@ static double stable_seconds(const PmProfile *profile, const guint8 *is_stable)
 static double processes_per_family(const PmSpread *spread)
 {
     g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GList) runs = spread ? g_hash_table_get_values(spread->runs) : NULL;
+    g_autoptr(GList) runs = spread ? pm_spread_runs(spread) : NULL;
     double squares = 0, count = 0;
     for (const GList *at = runs; at; at = at->next) {
         const PmRun *run = at->data;
@@ -88,9 +88,9 @@ static void add_side(PmDesign *design, int side, GArray *parts)
     const PmSpread *spread = profile->spread;
     guint first = parts->len;
     double clustered = 0;
-    g_autoptr(GList) runs = spread ? g_hash_table_get_values(spread->runs) : NULL;
+    g_autoptr(GList) runs = spread ? pm_spread_runs(spread) : NULL;
     for (const GList *run = runs; run; run = run->next) {
-        g_autoptr(GList) clusters = g_hash_table_get_values(((PmRun *)run->data)->clusters);
+        g_autoptr(GList) clusters = pm_run_clusters(run->data);
         for (const GList *at = clusters; at; at = at->next) {
             PmPart part = {side, run->data, at->data, cluster_base(design, side, at->data)};
             clustered += serves(&part, PM_UNIT_CAPTURE) ? part.base : 0;

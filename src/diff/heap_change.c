@@ -7,7 +7,7 @@
 static PmMoments moments_of(const PmSpread *spread, PmHeapFigure figure)
 {
     PmMoments moments = {0};
-    g_autoptr(GList) runs = spread ? g_hash_table_get_values(spread->runs) : NULL;
+    g_autoptr(GList) runs = spread ? pm_spread_runs(spread) : NULL;
     for (const GList *at = runs; at; at = at->next)
         pm_moments_add(&moments, pm_run_moments(at->data, figure));
     return moments;

@@ -1,7 +1,5 @@
 #include "profile/crowd.h"
 
-#include "base/text.h"
-
 #include <string.h>
 
 PmMoments pm_run_moments(const PmRun *run, PmHeapFigure figure)
@@ -35,17 +33,12 @@ static void join(PmRun *crowd, const PmRun *member)
     }
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    return PM_COMPARE((*(PmRun *const *)a)->id, (*(PmRun *const *)b)->id);
-}
-
-/* Calls `visit` with the processes of each service. */
+/* Calls `visit` with the processes of each service, by ID. */
 static void for_each_service(PmSpread *spread, void (*visit)(PmSpread *, PmId, GPtrArray *))
 {
     g_autoptr(GHashTable) services =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GList) runs = g_hash_table_get_values(spread->runs);
+    g_autoptr(GList) runs = pm_spread_runs(spread);
     for (const GList *at = runs; at; at = at->next) {
         void *service = GSIZE_TO_POINTER(((const PmRun *)at->data)->service);
         if (!g_hash_table_contains(services, service))
@@ -64,7 +57,6 @@ static void keep_witnesses(PmSpread *spread, PmId service, GPtrArray *members)
     const PmRun *crowd = g_hash_table_lookup(spread->runs, &service);
     if (!crowd || !pm_run_is_crowd(crowd))
         return;
-    g_ptr_array_sort(members, compare_ids);
     for (guint i = 0; i < members->len; i++) {
         PmRun *run = members->pdata[i];
         g_hash_table_remove_all(run->clusters);

@@ -57,6 +57,26 @@ PmCluster *pm_run_cluster(PmRun *run, guint slot)
     return cluster;
 }
 
+static int compare_runs(const void *a, const void *b)
+{
+    return PM_COMPARE(((const PmRun *)a)->id, ((const PmRun *)b)->id);
+}
+
+GList *pm_spread_runs(const PmSpread *spread)
+{
+    return g_list_sort(g_hash_table_get_values(spread->runs), compare_runs);
+}
+
+static int compare_clusters(const void *a, const void *b)
+{
+    return PM_COMPARE(((const PmCluster *)a)->slot, ((const PmCluster *)b)->slot);
+}
+
+GList *pm_run_clusters(const PmRun *run)
+{
+    return g_list_sort(g_hash_table_get_values(run->clusters), compare_clusters);
+}
+
 guint pm_capture_slot(const PmCapture *capture)
 {
     /* Evenly spaced times must not be dealt evenly, or the clusters would look too much alike. */

@@ -61,6 +61,10 @@ guint pm_capture_slot(const PmCapture *capture);
 PmRun *pm_spread_run(PmSpread *spread, PmId id);
 PmCluster *pm_run_cluster(PmRun *run, guint slot);
 
+/* By ID and by slot, so that sums do not depend on the order in which captures came. */
+GList *pm_spread_runs(const PmSpread *spread);
+GList *pm_run_clusters(const PmRun *run);
+
 /* Notes all of a capture but its stacks, and returns the cluster that takes those. */
 PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture);
 

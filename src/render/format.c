@@ -61,13 +61,10 @@ void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *pi
 {
     const PmProfile *profile = picture->profile;
     switch (format) {
-    case PM_FORMAT_JSON: {
-        g_autoptr(json_t) document = pm_profile_encode(profile);
-        json_object_set_new(document, "functions", pm_functions_encode(profile));
-        pm_json_append_line(out, document);
+    case PM_FORMAT_JSON:
+        pm_profile_write_json(out, profile, pm_functions_encode(profile));
         g_string_append_c(out, '\n');
         break;
-    }
     case PM_FORMAT_FOLDED:
         pm_folded_write(out, profile, picture->inverted);
         break;

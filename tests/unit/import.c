@@ -206,8 +206,7 @@ TEST(a_damaged_file_gives_a_profile_or_an_error)
     g_autoptr(GString) file = g_string_new(NULL);
     g_autoptr(PmProfile) profile = random_profile(pool, 1, file);
     check_damaged(file, random);
-    g_autoptr(json_t) document = pm_profile_encode(profile);
-    pm_json_append_line(g_string_truncate(file, 0), document);
+    pm_profile_write_json(g_string_truncate(file, 0), profile, NULL);
     check_damaged(file, random);
     pm_pprof_write(g_string_truncate(file, 0), profile);
     g_autoptr(GString) unpacked = pm_gunzip(file->str, file->len, PM_MAX_IMPORT, NULL);
