@@ -1,5 +1,5 @@
--- A row for each cluster, with the seconds of its captures.
-SELECT [toInt64(2), run, toInt64(cluster), toInt64(count())], [sum(seconds)], emptyArrayString()
-FROM (SELECT {run} AS run, seconds, {clusters} AS clusters FROM ({captures}))
+-- A row for each cluster, with the seconds and the engines of its captures.
+SELECT [toInt64(2), run, toInt64(cluster), toInt64(count())], [sum(seconds)], groupUniqArray(engine)
+FROM (SELECT {run} AS run, seconds, engine, {clusters} AS clusters FROM ({captures}))
 ARRAY JOIN clusters AS cluster
 GROUP BY run, cluster

@@ -108,10 +108,8 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 static gboolean compare(Settings *settings, char **names, int *status, GError **error)
 {
     g_autoptr(PmPool) pool = pm_pool_create();
-    pm_sources_expect(&settings->sources, names[1]);
-    g_autoptr(PmProfile) a = pm_sources_load(&settings->sources, names[0], pool, error);
-    g_autoptr(PmProfile) b = a ? pm_sources_load(&settings->sources, names[1], pool, error) : NULL;
-    if (!b)
+    g_autoptr(PmProfile) a = NULL, b = NULL;
+    if (!pm_sources_load_sides(&settings->sources, names, pool, &a, &b, error))
         return FALSE;
     g_auto(PmDiff) diff = {{names[0], names[1]}, {a, b}, settings->normalization};
     if (diff.normalization == PM_NORMALIZE_COUNT)
@@ -143,10 +141,11 @@ int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {.sources.query = {PM_TYPE_CPU, .with_spread = TRUE, .with_crowds = TRUE},
-                         .normalization = PM_NORMALIZE_COUNT,
-                         .fail_above = NAN,
-                         .top = PM_USUAL_DIFF_TOP};
+    Settings settings = {
+        .sources.query = {PM_TYPE_CPU, .with_spread = TRUE, .crowds = PM_CROWDS_LEAN},
+        .normalization = PM_NORMALIZE_COUNT,
+        .fail_above = NAN,
+        .top = PM_USUAL_DIFF_TOP};
     g_autoptr(GError) error = NULL;
     int status = 0;
     if (!run(&line, &settings, &status, &error))

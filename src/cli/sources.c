@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/values.h"
 #include "codec/import.h"
+#include "profile/crowd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -112,12 +113,6 @@ PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top,
                   : NULL;
 }
 
-void pm_sources_expect(PmSources *sources, const char *source)
-{
-    if (!is_file(source) && check_query(&sources->query, NULL) && pm_sources_reader(sources, NULL))
-        pm_reader_expect(sources->reader, source, &sources->query);
-}
-
 PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
 {
     if (!check_query(&sources->query, error))
@@ -137,4 +132,23 @@ PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool,
                 "Fix: take more samples, or give --type wall to count waiting threads too.",
                 profile->left_out, source ? source : "all");
     return NULL;
+}
+
+gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
+                               PmProfile **a, PmProfile **b, GError **error)
+{
+    if (!check_query(&sources->query, error))
+        return FALSE;
+    if (!is_file(names[PM_SIDE_B]) && pm_sources_reader(sources, NULL))
+        pm_reader_expect(sources->reader, names[PM_SIDE_B], &sources->query);
+    if (!(*a = pm_sources_load(sources, names[PM_SIDE_A], pool, error)) ||
+        !(*b = pm_sources_load(sources, names[PM_SIDE_B], pool, error)))
+        return FALSE;
+    int side = pm_side_too_lean(*a, *b);
+    if (side == PM_SIDES || is_file(names[side]))
+        return TRUE;
+    PmProfile **lean = side == PM_SIDE_A ? a : b;
+    pm_profile_destroy(*lean);
+    sources->query.crowds = PM_CROWDS_FULL;
+    return (*lean = pm_sources_load(sources, names[side], pool, error)) != NULL;
 }

@@ -23,8 +23,9 @@ PmReader *pm_sources_reader(PmSources *sources, GError **error);
  */
 PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error);
 
-/* As pm_reader_expect. Whatever is wrong is left for pm_sources_load to say. */
-void pm_sources_expect(PmSources *sources, const char *source);
+/* The same for the two sources of a diff. What it has loaded is the caller's, even on failure. */
+gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
+                               PmProfile **a, PmProfile **b, GError **error);
 
 /* Memory over time, from such a source that is no file. It has a track. */
 PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top, PmPool *pool,

@@ -23,25 +23,26 @@ static json_t *encode_heap(const PmProfile *profile)
                      "objects", objects);
 }
 
-static void write_entries(GString *out, const PmProfile *profile)
+static void write_entries(GString *out, const PmProfile *profile, gboolean is_packed)
 {
-    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(NULL);
+    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create_for_text(is_packed);
     g_string_append(out, ",\"entries\":[");
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        g_string_append(out, i > 0 ? "," : "");
-        pm_append_whole(out, '[', (guint64)pm_stack_writer_add(stacks, entry->stack));
-        pm_append_whole(out, ',', (guint64)entry->samples);
-        pm_append_real(out, ',', entry->seconds);
+        PmListWriter list = pm_list_begin(g_string_append(out, i > 0 ? "," : ""), FALSE);
+        pm_list_add_whole(&list, (guint64)pm_stack_writer_add(stacks, entry->stack));
+        pm_list_add_whole(&list, (guint64)entry->samples);
+        pm_list_add_real(&list, entry->seconds);
         g_autoptr(json_t) group = json_string(entry->group);
         if (group)
             pm_json_append_line(g_string_append_c(out, ','), group);
-        g_string_append_c(out, ']');
+        pm_list_end(&list);
     }
     pm_stack_writer_append(stacks, g_string_append_c(out, ']'));
 }
 
-void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions)
+void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions,
+                           gboolean is_packed)
 {
     json_t *head = json_pack("{si ss? sI sI sI sb sI sI so*}", "version", 1, "type",
                              pm_type_name(profile->type), "captures", (json_int_t)profile->captures,
@@ -52,9 +53,9 @@ void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *funct
     if (profile->type == PM_TYPE_HEAP)
         json_object_update_new(head, encode_heap(profile));
     pm_json_open_object(out, head);
-    write_entries(out, profile);
+    write_entries(out, profile, is_packed);
     if (profile->spread)
-        pm_spread_write_json(g_string_append(out, ",\"spread\":"), profile->spread);
+        pm_spread_write_json(g_string_append(out, ",\"spread\":"), profile->spread, is_packed);
     g_string_append_c(out, '}');
 }
 

@@ -3,8 +3,9 @@
 
 #include "profile/profile.h"
 
-/* On one line. It takes `functions`, which may be NULL. */
-void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions);
+/* On one line. It takes `functions`, which may be NULL. See numbers.h for packing. */
+void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions,
+                           gboolean is_packed);
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error);
 
 /* What pmprof-report adds to a profile: each function's total and self share. */

@@ -1,27 +1,95 @@
 #include "codec/numbers.h"
 
 #include <math.h>
+#include <string.h>
 
-void pm_append_whole(GString *out, char before, guint64 value)
+enum { EXACT_DIGITS = 15 };
+#define LARGEST_EXACT 1e15
+
+PmListWriter pm_list_begin(GString *out, gboolean is_packed)
+{
+    return (PmListWriter){g_string_append_c(out, is_packed ? '"' : '['), is_packed};
+}
+
+static void add_text(PmListWriter *list, const char *text, gssize length)
+{
+    if (list->has_any)
+        g_string_append_c(list->out, ',');
+    g_string_append_len(list->out, text, length);
+    list->has_any = TRUE;
+}
+
+void pm_list_add_whole(PmListWriter *list, guint64 value)
 {
     char text[24], *first = text + sizeof text;
     do
         *--first = (char)('0' + value % 10);
     while ((value /= 10) > 0);
-    *--first = before;
-    g_string_append_len(out, first, text + sizeof text - first);
+    add_text(list, first, text + sizeof text - first);
 }
 
-void pm_append_real(GString *out, char before, double value)
+void pm_list_add_real(PmListWriter *list, double value)
 {
-    const double largest_exact = 1e15;
     char text[G_ASCII_DTOSTR_BUF_SIZE];
-    if (value >= 0 && value < largest_exact && value == floor(value)) {
-        pm_append_whole(out, before, (guint64)value);
-        g_string_append(out, ".0");
+    /* With a point or an exponent, no JSON reader takes it for an integer. */
+    if (value >= 0 && value < LARGEST_EXACT && value == floor(value)) {
+        pm_list_add_whole(list, (guint64)value);
+        if (!list->is_packed)
+            g_string_append(list->out, ".0");
     } else {
-        /* With an exponent, no reader takes a large one for an integer. */
-        g_ascii_formatd(text, sizeof text, value < largest_exact ? "%.17g" : "%.16e", value);
-        g_string_append(g_string_append_c(out, before), text);
+        const char *format = value < LARGEST_EXACT ? "%.17g" : "%.16e";
+        add_text(list, g_ascii_formatd(text, sizeof text, format, value), -1);
     }
+}
+
+void pm_list_end(const PmListWriter *list)
+{
+    g_string_append_c(list->out, list->is_packed ? '"' : ']');
+}
+
+PmListReader pm_list_read(const json_t *list)
+{
+    if (json_is_array(list))
+        return (PmListReader){list};
+    return (PmListReader){.text = json_is_string(list) ? json_string_value(list) : "?"};
+}
+
+gboolean pm_list_has_more(const PmListReader *list)
+{
+    return list->array ? list->index < json_array_size(list->array) : *list->text != '\0';
+}
+
+static gboolean end_item(PmListReader *list, const char *end)
+{
+    if (end == list->text || (*end && *end != ','))
+        return FALSE;
+    list->text = *end ? end + 1 : end;
+    return TRUE;
+}
+
+gint64 pm_list_next_whole(PmListReader *list)
+{
+    if (list->array) {
+        const json_t *item = json_array_get(list->array, list->index++);
+        return json_is_integer(item) ? json_integer_value(item) : -1;
+    }
+    gint64 value = 0;
+    const char *at = list->text;
+    for (; g_ascii_isdigit(*at) && at - list->text < EXACT_DIGITS; at++)
+        value = 10 * value + (*at - '0');
+    return end_item(list, at) ? value : -1;
+}
+
+double pm_list_next_real(PmListReader *list)
+{
+    if (list->array) {
+        const json_t *item = json_array_get(list->array, list->index++);
+        return json_is_number(item) ? json_number_value(item) : -1;
+    }
+    gint64 whole = pm_list_next_whole(list);
+    if (whole >= 0)
+        return (double)whole;
+    char *end;
+    double value = g_ascii_strtod(list->text, &end);
+    return end_item(list, end) && isfinite(value) ? value : -1;
 }

@@ -14,17 +14,18 @@ static json_t *encode_texts(GHashTable *set)
 }
 
 /* One flat array, since a JSON array for each cell would take several times the memory. */
-static void write_cluster(GString *out, PmCluster *cluster)
+static void write_cluster(GString *out, PmCluster *cluster, gboolean is_packed)
 {
     pm_cluster_compact(cluster);
-    pm_append_whole(out, '[', cluster->slot);
-    pm_append_real(out, ',', cluster->seconds);
+    PmListWriter list = pm_list_begin(out, is_packed);
+    pm_list_add_whole(&list, cluster->slot);
+    pm_list_add_real(&list, cluster->seconds);
     for (guint i = 0; i < cluster->cells->len; i++) {
         const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
-        pm_append_whole(out, ',', cell->entry);
-        pm_append_real(out, ',', cell->seconds);
+        pm_list_add_whole(&list, cell->entry);
+        pm_list_add_real(&list, cell->seconds);
     }
-    g_string_append_c(out, ']');
+    pm_list_end(&list);
 }
 
 static json_t *encode_crowd(const PmRun *crowd)
@@ -37,11 +38,11 @@ static json_t *encode_crowd(const PmRun *crowd)
                 heap, pm_heap_figure_name(i),
                 json_pack("[fff]", moments->count, moments->mean, moments->squares));
     }
-    return json_pack("{sI sI so}", "processes", (json_int_t)crowd->processes, "hosts",
-                     (json_int_t)crowd->hosts, "heap", heap);
+    return json_pack("{sb sI sI so}", "lean", crowd->is_lean, "processes",
+                     (json_int_t)crowd->processes, "hosts", (json_int_t)crowd->hosts, "heap", heap);
 }
 
-static void write_run(GString *out, const PmRun *run)
+static void write_run(GString *out, const PmRun *run, gboolean is_packed)
 {
     json_t *heap = json_object();
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
@@ -59,11 +60,11 @@ static void write_run(GString *out, const PmRun *run)
     g_string_append(out, ",\"clusters\":[");
     g_autoptr(GList) all = pm_run_clusters(run);
     for (const GList *cluster = all; cluster; cluster = cluster->next)
-        write_cluster(g_string_append(out, cluster->prev ? "," : ""), cluster->data);
+        write_cluster(g_string_append(out, cluster->prev ? "," : ""), cluster->data, is_packed);
     g_string_append(out, "]}");
 }
 
-void pm_spread_write_json(GString *out, PmSpread *spread)
+void pm_spread_write_json(GString *out, PmSpread *spread, gboolean is_packed)
 {
     pm_json_open_object(out, json_pack("{sf sf so}", "sample_squares", spread->sample_squares,
                                        "capture_squares", spread->capture_squares, "engines",
@@ -71,7 +72,7 @@ void pm_spread_write_json(GString *out, PmSpread *spread)
     g_string_append(out, ",\"processes\":[");
     g_autoptr(GList) all = pm_spread_runs(spread);
     for (const GList *run = all; run; run = run->next)
-        write_run(g_string_append(out, run->prev ? "," : ""), run->data);
+        write_run(g_string_append(out, run->prev ? "," : ""), run->data, is_packed);
     g_string_append(out, "]}");
 }
 
@@ -83,27 +84,25 @@ static void decode_texts(const json_t *array, PmPool *pool, GHashTable *set)
                 set, (void *)pm_pool_text(pool, json_string_value(json_array_get(array, i))));
 }
 
-/* The pair of an index below `limit` and positive seconds that starts at `at`. */
-static gboolean decode_pair(const json_t *numbers, size_t at, guint limit, PmCell *pair,
-                            GError **error)
+/* An index below `limit`, and positive seconds. */
+static gboolean decode_pair(PmListReader *list, guint limit, PmCell *pair, GError **error)
 {
-    json_t *index = json_array_get(numbers, at);
-    *pair = (PmCell){(guint)json_integer_value(index),
-                     json_number_value(json_array_get(numbers, at + 1))};
-    return (json_is_integer(index) && (guint64)json_integer_value(index) < limit &&
-            pair->seconds > 0) ||
+    gint64 index = pm_list_next_whole(list);
+    *pair = (PmCell){(guint)index, pm_list_next_real(list)};
+    return ((guint64)index < limit && pair->seconds > 0) ||
            pm_fail(error, PM_ERROR_INVALID, "a cluster's index or seconds are out of range");
 }
 
 static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run, GError **error)
 {
     PmCell pair;
-    if (!decode_pair(numbers, 0, PM_SLOTS, &pair, error))
+    PmListReader list = pm_list_read(numbers);
+    if (!decode_pair(&list, PM_SLOTS, &pair, error))
         return FALSE;
     PmCluster *cluster = pm_run_cluster(run, pair.entry);
     cluster->seconds += pair.seconds;
-    for (size_t at = 2; at < json_array_size(numbers); at += 2) {
-        if (!decode_pair(numbers, at, entries, &pair, error))
+    while (pm_list_has_more(&list)) {
+        if (!decode_pair(&list, entries, &pair, error))
             return FALSE;
         pm_cluster_add(cluster, pair.entry, pair.seconds);
     }
@@ -114,8 +113,8 @@ static gboolean decode_crowd(json_t *encoded, PmRun *crowd, GError **error)
 {
     json_int_t processes, hosts;
     json_t *heap;
-    if (!pm_json_unpack(encoded, "crowd", error, "{sI sI so}", "processes", &processes, "hosts",
-                        &hosts, "heap", &heap))
+    if (!pm_json_unpack(encoded, "crowd", error, "{sb sI sI so}", "lean", &crowd->is_lean,
+                        "processes", &processes, "hosts", &hosts, "heap", &heap))
         return FALSE;
     if (hosts < 1 || processes < hosts || processes > G_MAXINT)
         return pm_fail(error, PM_ERROR_INVALID, "a crowd's processes or hosts are out of range");

@@ -3,7 +3,7 @@
 
 #include "profile/spread.h"
 
-void pm_spread_write_json(GString *out, PmSpread *spread);
+void pm_spread_write_json(GString *out, PmSpread *spread, gboolean is_packed);
 
 /* The profile has `entries` entries. */
 PmSpread *pm_spread_decode(json_t *encoded, guint entries, PmPool *pool, GError **error);

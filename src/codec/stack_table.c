@@ -7,15 +7,24 @@ struct PmStackWriter {
     json_t *frames, *stacks;
     GString *stack_text; /* in place of `stacks` */
     GHashTable *frame_indexes, *stack_indexes;
+    gboolean is_packed;
 };
 
 PmStackWriter *pm_stack_writer_create(json_t *document)
 {
     PmStackWriter *writer = g_new(PmStackWriter, 1);
-    *writer = (PmStackWriter){json_array(), json_array(), document ? NULL : g_string_new(NULL),
-                              g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    *writer = (PmStackWriter){json_array(), json_array(), NULL, g_hash_table_new(NULL, NULL),
+                              g_hash_table_new(NULL, NULL)};
     json_object_set(document, "frames", writer->frames);
     json_object_set(document, "stacks", writer->stacks);
+    return writer;
+}
+
+PmStackWriter *pm_stack_writer_create_for_text(gboolean is_packed)
+{
+    PmStackWriter *writer = pm_stack_writer_create(NULL);
+    writer->stack_text = g_string_new(NULL);
+    writer->is_packed = is_packed;
     return writer;
 }
 
@@ -56,9 +65,11 @@ json_int_t pm_stack_writer_add(PmStackWriter *writer, const PmStack *stack)
     if (text) {
         g_string_append(text, index > 0 ? ",{\"complete\":" : "{\"complete\":");
         g_string_append(text, stack->complete ? "true,\"frames\":" : "false,\"frames\":");
+        PmListWriter list = pm_list_begin(text, writer->is_packed);
         for (guint i = 0; i < stack->depth; i++)
-            pm_append_whole(text, i > 0 ? ',' : '[', add_frame(writer, stack->frames[i]));
-        g_string_append(text, stack->depth > 0 ? "]}" : "[]}");
+            pm_list_add_whole(&list, add_frame(writer, stack->frames[i]));
+        pm_list_end(&list);
+        g_string_append_c(text, '}');
         return index;
     }
     json_t *frames = json_array();
@@ -108,19 +119,18 @@ static const PmStack *read_stack(json_t *encoded, const GPtrArray *table, PmPool
                                  GError **error)
 {
     int complete;
-    json_t *indexes = pm_json_array_member(encoded, "frames", error);
-    if (!indexes || !pm_json_unpack(encoded, "stack", error, "{sb}", "complete", &complete))
+    json_t *indexes;
+    if (!pm_json_unpack(encoded, "stack", error, "{sb so}", "complete", &complete, "frames",
+                        &indexes))
         return NULL;
-    if (json_array_size(indexes) > PM_MAX_DEPTH) {
-        pm_fail(error, PM_ERROR_LIMIT, "a stack is deeper than the limit of %d frames",
-                PM_MAX_DEPTH);
-        return NULL;
-    }
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (size_t i = 0; i < json_array_size(indexes); i++) {
-        json_t *index = json_array_get(indexes, i);
-        const PmFrame *frame = pm_stack_table_at(
-            table, json_is_integer(index) ? json_integer_value(index) : -1, error);
+    for (PmListReader list = pm_list_read(indexes); pm_list_has_more(&list);) {
+        if (frames->len == PM_MAX_DEPTH) {
+            pm_fail(error, PM_ERROR_LIMIT, "a stack is deeper than the limit of %d frames",
+                    PM_MAX_DEPTH);
+            return NULL;
+        }
+        const PmFrame *frame = pm_stack_table_at(table, pm_list_next_whole(&list), error);
         if (!frame)
             return NULL;
         g_ptr_array_add(frames, (void *)frame);

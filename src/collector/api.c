@@ -36,8 +36,10 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     const char *type = g_hash_table_lookup(request->arguments, "type");
     const char *grouping = g_hash_table_lookup(request->arguments, "group_by");
     PmQuery query = {PM_TYPE_CPU,
-                     .with_spread = g_hash_table_contains(request->arguments, "spread"),
-                     .with_crowds = g_hash_table_contains(request->arguments, "crowds")};
+                     .with_spread = g_hash_table_contains(request->arguments, "spread")};
+    const char *crowds = g_hash_table_lookup(request->arguments, "crowds");
+    if (g_hash_table_contains(request->arguments, "crowds"))
+        query.crowds = g_strcmp0(crowds, "lean") == 0 ? PM_CROWDS_LEAN : PM_CROWDS_FULL;
     if ((type && !pm_type_parse(type, &query.type, error)) ||
         (grouping && !pm_grouping_parse(grouping, &query.grouping, error)))
         return FALSE;
@@ -49,7 +51,8 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     if (!profile)
         return FALSE;
     *answer = (PmAnswer){"application/json", g_string_new(NULL)};
-    pm_profile_write_json(answer->body, profile, NULL);
+    pm_profile_write_json(answer->body, profile, NULL,
+                          g_hash_table_contains(request->arguments, "packed"));
     return TRUE;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/steady.h"
 #include "base/units.h"
 #include "codec/batch.h"
 
@@ -19,6 +20,7 @@ enum { PRUNES_IN_RETENTION = 16 };
 struct PmIntakeQueue {
     PmBackend *backend;
     gint64 retention;
+    PmSteadiness clock; /* the writer's own */
     GThread *writer;
     GMutex lock; /* for the rest */
     GCond has_work, has_room, has_stored;
@@ -52,9 +54,13 @@ static gint64 prune(PmIntakeQueue *queue)
     PmBackend *backend = queue->backend;
     g_autoptr(GError) error = NULL;
     g_mutex_unlock(&queue->lock);
-    if (!backend->prune(backend, queue->retention, g_get_real_time(), &error))
+    gint64 now_us = g_get_real_time();
+    gboolean trusts_ages = pm_steadiness_check(&queue->clock, queue->retention);
+    if (trusts_ages && !backend->prune(backend, queue->retention, now_us, &error))
         pm_log_once("cannot drop old captures: %s", error->message);
     g_mutex_lock(&queue->lock);
+    if (trusts_ages && !error && backend->has_more_to_prune)
+        return pm_now();
     return pm_now() +
            CLAMP(queue->retention / PRUNES_IN_RETENTION, LEAST_PRUNE_GAP, MOST_PRUNE_GAP);
 }

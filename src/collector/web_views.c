@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "collector/web_question.h"
+#include "profile/crowd.h"
 #include "profile/rehome.h"
 #include "render/history_report.h"
 #include "render/picture_data.h"
@@ -133,7 +134,8 @@ gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
     PmQuestion question;
     if (!pm_question_parse(request, PM_DIFF_FORMATS, &question, error))
         return FALSE;
-    question.query.with_spread = question.query.with_crowds = TRUE;
+    question.query.with_spread = TRUE;
+    question.query.crowds = PM_CROWDS_LEAN;
     g_auto(Fetch) job_a = {api->backend, &question, pm_web_argument(request, "a")};
     g_auto(Fetch) job_b = {api->backend, &question, pm_web_argument(request, "b")};
     if (!job_a.source || !job_b.source)
@@ -146,8 +148,17 @@ gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
     g_autoptr(PmProfile) a = take_profile(&job_a, pool, error);
     g_thread_join(thread);
     g_autoptr(PmProfile) b = a ? take_profile(&job_b, pool, error) : NULL;
+    int side = b ? pm_side_too_lean(a, b) : PM_SIDES;
+    if (side < PM_SIDES) {
+        PmProfile **lean = side == PM_SIDE_A ? &a : &b;
+        Fetch *job = side == PM_SIDE_A ? &job_a : &job_b;
+        pm_profile_destroy(*lean);
+        question.query.crowds = PM_CROWDS_FULL;
+        fetch(job);
+        *lean = take_profile(job, pool, error);
+    }
     g_auto(PmDiff) diff = {{job_a.source, job_b.source}, {a, b}, question.normalization};
-    return b && answer_diff(answer, &question, &diff, error);
+    return a && b && answer_diff(answer, &question, &diff, error);
 }
 
 gboolean pm_web_get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,

@@ -6,6 +6,7 @@
 #include "diff/estimate.h"
 #include "diff/heap_change.h"
 #include "diff/stable.h"
+#include "profile/crowd.h"
 
 const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share", "stable", "capture"};
 const char *const pm_values_names[] = {"share", "threads", "bytes"};
@@ -41,6 +42,12 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
                        "only %s is a heap profile, and bytes cannot be compared with time.\n"
                        "Fix: give --type heap, if the other has live bytes too.",
                        diff->source[pm_diff_is_heap(diff) ? PM_SIDE_A : PM_SIDE_B]);
+    int lean = pm_side_too_lean(diff->profile[PM_SIDE_A], diff->profile[PM_SIDE_B]);
+    if (lean < PM_SIDES)
+        return pm_fail(
+            error, PM_ERROR_INVALID,
+            "%s has a lean crowd, and the other side has not.\nFix: fetch it with crowds=full.",
+            diff->source[lean]);
     g_auto(PmFeatures) features = {0};
     g_autoptr(GPtrArray) names = pm_features_of_functions(diff->profile, &features);
     if (!(diff->design = choose_design(diff, &features, error)))

@@ -20,8 +20,9 @@ static void join(PmRun *crowd, const PmRun *member)
     g_autoptr(GList) clusters = g_hash_table_get_values(member->clusters);
     for (const GList *at = clusters; at; at = at->next) {
         const PmCluster *cluster = at->data;
-        const guint64 keys[PM_CUTS] = {cluster->slot, (guint64)member->id, (guint64)member->host};
-        for (guint cut = 0; cut < PM_CUTS; cut++) {
+        const guint64 keys[PM_CUTS] = {crowd->is_lean ? (guint64)member->host : cluster->slot,
+                                       (guint64)member->id, (guint64)member->host};
+        for (guint cut = 0; cut < (crowd->is_lean ? 1 : PM_CUTS); cut++) {
             PmCluster *group =
                 pm_run_cluster(crowd, cut * PM_CROWD_GROUPS + (guint)(keys[cut] % PM_CROWD_GROUPS));
             group->seconds += cluster->seconds;
@@ -33,10 +34,10 @@ static void join(PmRun *crowd, const PmRun *member)
     }
 }
 
-/* Calls `visit` with the processes of each service, by ID. */
-static void for_each_service(PmSpread *spread, void (*visit)(PmSpread *, PmId, GPtrArray *))
+/* A list of the processes of each service, by their IDs. The keys are IDs as pointers. */
+static GHashTable *members_by_service(const PmSpread *spread)
 {
-    g_autoptr(GHashTable) services =
+    GHashTable *services =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GList) runs = pm_spread_runs(spread);
     for (const GList *at = runs; at; at = at->next) {
@@ -46,18 +47,16 @@ static void for_each_service(PmSpread *spread, void (*visit)(PmSpread *, PmId, G
         if (!pm_run_is_crowd(at->data))
             g_ptr_array_add(g_hash_table_lookup(services, service), at->data);
     }
-    GHashTableIter next;
-    g_hash_table_iter_init(&next, services);
-    for (void *service, *members; g_hash_table_iter_next(&next, &service, &members);)
-        visit(spread, (PmId)GPOINTER_TO_SIZE(service), members);
+    return services;
 }
 
-static void keep_witnesses(PmSpread *spread, PmId service, GPtrArray *members)
+static void keep_witnesses(void *service, void *list, void *data)
 {
-    const PmRun *crowd = g_hash_table_lookup(spread->runs, &service);
-    if (!crowd || !pm_run_is_crowd(crowd))
-        return;
-    for (guint i = 0; i < members->len; i++) {
+    PmSpread *spread = data;
+    const GPtrArray *members = list;
+    const PmRun *crowd =
+        g_hash_table_lookup(spread->runs, &(PmId){(PmId)GPOINTER_TO_SIZE(service)});
+    for (guint i = 0; crowd && pm_run_is_crowd(crowd) && i < members->len; i++) {
         PmRun *run = members->pdata[i];
         g_hash_table_remove_all(run->clusters);
         memset(run->heap_count, 0, sizeof run->heap_count);
@@ -68,26 +67,51 @@ static void keep_witnesses(PmSpread *spread, PmId service, GPtrArray *members)
 
 void pm_spread_keep_witnesses(PmSpread *spread)
 {
-    for_each_service(spread, keep_witnesses);
+    g_autoptr(GHashTable) services = members_by_service(spread);
+    g_hash_table_foreach(services, keep_witnesses, spread);
 }
 
-static void gather(PmSpread *spread, PmId service, GPtrArray *members)
+static void gather(PmSpread *spread, const GPtrArray *members, PmCrowds crowds, guint services)
 {
-    if (members->len <= PM_MOST_APART || g_hash_table_contains(spread->runs, &service))
+    PmId service = ((const PmRun *)members->pdata[0])->service;
+    if (g_hash_table_contains(spread->runs, &service))
         return;
     PmRun *crowd = pm_spread_run(spread, service);
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < members->len; i++) {
-        PmRun *member = members->pdata[i];
-        join(crowd, member);
-        crowd->hosts += g_hash_table_add(hosts, &member->host);
-    }
+    for (guint i = 0; i < members->len; i++)
+        crowd->hosts += g_hash_table_add(hosts, &((PmRun *)members->pdata[i])->host);
     crowd->service = service;
     crowd->processes = members->len;
+    crowd->is_lean = pm_crowds_are_lean(crowds, services, crowd->hosts);
+    for (guint i = 0; i < members->len; i++)
+        join(crowd, members->pdata[i]);
 }
 
-void pm_spread_gather_crowds(PmSpread *spread)
+void pm_spread_gather_crowds(PmSpread *spread, PmCrowds crowds)
 {
-    for_each_service(spread, gather);
+    g_autoptr(GHashTable) services = members_by_service(spread);
+    g_autoptr(GList) lists = g_hash_table_get_values(services);
+    for (const GList *at = lists; crowds != PM_CROWDS_NONE && at; at = at->next)
+        if (((const GPtrArray *)at->data)->len > PM_MOST_APART)
+            gather(spread, at->data, crowds, g_hash_table_size(services));
     pm_spread_keep_witnesses(spread);
+}
+
+gboolean pm_crowds_are_lean(PmCrowds crowds, guint services, gint64 hosts)
+{
+    return crowds == PM_CROWDS_LEAN && services == 1 && hosts > PM_MOST_APART;
+}
+
+static gboolean is_lean_run(void *id G_GNUC_UNUSED, void *run, void *data G_GNUC_UNUSED)
+{
+    return ((const PmRun *)run)->is_lean;
+}
+
+int pm_side_too_lean(const PmProfile *a, const PmProfile *b)
+{
+    if (!a->spread || !b->spread)
+        return PM_SIDES;
+    gboolean a_is_lean = g_hash_table_find(a->spread->runs, is_lean_run, NULL) != NULL;
+    gboolean b_is_lean = g_hash_table_find(b->spread->runs, is_lean_run, NULL) != NULL;
+    return a_is_lean == b_is_lean ? PM_SIDES : a_is_lean ? PM_SIDE_A : PM_SIDE_B;
 }

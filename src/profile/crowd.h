@@ -4,12 +4,16 @@
  * groups: by slot, by process and by host. The scatter between such groups estimates the same
  * variance as that between their members, with fewer degrees of freedom.
  *
+ * Where a spread is one service on many hosts, it may be lean: cut by host alone, in the first
+ * cut's place. That is a third of the size, and enough for a diff with another lean one. Any other
+ * side needs to know which part of the scatter is the hosts'.
+ *
  * The processes with the lowest IDs stay in the spread as witnesses, with no clusters or figures.
  * They show whether two sides share processes.
  */
 #pragma once
 
-#include "profile/spread.h"
+#include "profile/selector.h"
 
 /* A service with more than PM_MOST_APART processes is a crowd, and keeps that many witnesses. */
 enum { PM_MOST_APART = 64, PM_CROWD_GROUPS = 32 };
@@ -23,7 +27,13 @@ static inline gboolean pm_run_is_crowd(const PmRun *run)
 }
 
 /* Makes a crowd of each large service in a spread that has none yet. */
-void pm_spread_gather_crowds(PmSpread *spread);
+void pm_spread_gather_crowds(PmSpread *spread, PmCrowds crowds);
+
+/* Whether a spread of that many services, with that many hosts, is to be lean. */
+gboolean pm_crowds_are_lean(PmCrowds crowds, guint services, gint64 hosts);
+
+/* The side that is lean and must be fetched again in full, or else PM_SIDES. */
+int pm_side_too_lean(const PmProfile *a, const PmProfile *b);
 
 /* Of the processes of each crowd, keeps only the witnesses, and only as that. */
 void pm_spread_keep_witnesses(PmSpread *spread);

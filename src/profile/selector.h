@@ -27,13 +27,16 @@ char *pm_selector_format(const PmSelector *selector);
 void pm_selector_destroy(PmSelector *selector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSelector, pm_selector_destroy)
 
+/* How far a store may shrink a spread: see crowd.h. */
+typedef enum { PM_CROWDS_NONE, PM_CROWDS_FULL, PM_CROWDS_LEAN } PmCrowds;
+
 /* What to make of the samples of a store, a collector or a file. */
 typedef struct {
     PmType type;
     PmGrouping grouping;
     PmTimeRange range;
     gboolean with_spread;
-    gboolean with_crowds; /* a store may shrink the spread so: see crowd.h */
+    PmCrowds crowds;
 } PmQuery;
 
 /* An empty profile of the kind that is asked for. */

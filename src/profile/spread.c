@@ -150,8 +150,12 @@ static int compare_cells(const void *a, const void *b)
 
 void pm_cluster_compact(PmCluster *cluster)
 {
-    g_array_sort(cluster->cells, compare_cells);
     PmCell *cells = (PmCell *)cluster->cells->data;
+    guint ordered = 1;
+    while (ordered < cluster->cells->len && cells[ordered - 1].entry <= cells[ordered].entry)
+        ordered++;
+    if (ordered < cluster->cells->len)
+        g_array_sort(cluster->cells, compare_cells);
     guint kept = 0;
     for (guint i = 0; i < cluster->cells->len; i++) {
         if (kept > 0 && cells[kept - 1].entry == cells[i].entry)

@@ -40,6 +40,7 @@ typedef struct {
     gint64 heap_count[PM_HEAP_FIGURE_COUNT];
     /* Only of a crowd, which has no host, sets or sums. */
     gint64 processes, hosts;
+    gboolean is_lean;
     PmMoments heap_moments[PM_HEAP_FIGURE_COUNT];
 } PmRun;
 

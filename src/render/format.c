@@ -62,7 +62,7 @@ void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *pi
     const PmProfile *profile = picture->profile;
     switch (format) {
     case PM_FORMAT_JSON:
-        pm_profile_write_json(out, profile, pm_functions_encode(profile));
+        pm_profile_write_json(out, profile, pm_functions_encode(profile), FALSE);
         g_string_append_c(out, '\n');
         break;
     case PM_FORMAT_FOLDED:

@@ -38,6 +38,7 @@ struct PmBackend {
     json_t *(*labels)(PmBackend *backend, const PmTimeRange *range, GError **error);
     void (*close)(PmBackend *backend);
     gint64 least_gap; /* from the start of one `add` to the next, so that uploads gather */
+    gboolean has_more_to_prune; /* set by a `prune` that stopped early to let uploads in */
 };
 
 static inline void pm_backend_close(PmBackend *backend)

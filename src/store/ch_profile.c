@@ -19,7 +19,8 @@ enum { ATTEMPTS = 8 };
 enum { KIND, ID };
 enum { PROCESSES = 2, HOSTS, CAPTURES, FIRST, LAST, SAMPLES, LEFT_OUT, IS_TIMED, SAMPLE_BYTES };
 enum { ITS_HOST = 2, ITS_SERVICE, ITS_FIRST, ITS_LAST, ITS_CAPTURES };
-enum { SLOT = 2, CLUSTER_CAPTURES, PID = CLUSTER_CAPTURES, CELLS };
+enum { SLOT = 2, CLUSTER_CAPTURES };
+enum { STACK = 2, PID, CELLS };
 
 /* The reals of a service. */
 enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_SECONDS, MOMENTS };
@@ -27,7 +28,7 @@ enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_SECONDS, MOMENTS };
 typedef struct {
     const PmQuery *query;
     PmPool *pool;
-    GHashTable *crowds; /* the services that were planned as such */
+    GHashTable *crowds; /* PmCrowdPlan, by service */
     GHashTable *stacks, *wanted_stacks;
     PmProfile *profile;
     /* What the other parts must agree with. */
@@ -47,8 +48,9 @@ static void add_texts(const PmChRow *row, PmPool *pool, GHashTable *set)
         g_hash_table_add(set, (void *)pm_pool_text(pool, pm_ch_text(row, i)));
 }
 
-static void add_to_crowd(const PmChRow *row, PmRun *crowd)
+static void add_to_crowd(const PmChRow *row, const PmCrowdPlan *plan, PmRun *crowd)
 {
+    crowd->is_lean = plan->is_lean;
     crowd->service = crowd->id;
     crowd->processes += pm_ch_integer(row, PROCESSES);
     crowd->hosts += pm_ch_integer(row, HOSTS);
@@ -79,10 +81,10 @@ static void take_service(const PmChRow *row, Builder *builder)
     if (profile->type != PM_TYPE_HEAP) {
         profile->spread->sample_squares += pm_ch_real(row, SAMPLE_SQUARES);
         profile->spread->capture_squares += pm_ch_real(row, CAPTURE_SQUARES);
-        add_texts(row, builder->pool, profile->spread->engines);
     }
     if (is_crowd(builder, service))
-        add_to_crowd(row, pm_spread_run(profile->spread, service));
+        add_to_crowd(row, g_hash_table_lookup(builder->crowds, GSIZE_TO_POINTER(service)),
+                     pm_spread_run(profile->spread, service));
     else
         builder->apart_captures += pm_ch_integer(row, CAPTURES);
 }
@@ -103,72 +105,70 @@ static void take_process(const PmChRow *row, Builder *builder)
         builder->process_captures += pm_ch_integer(row, ITS_CAPTURES);
 }
 
-static PmCluster *cluster_of(const PmChRow *row, const Builder *builder)
+/* Whether the cluster repeats samples that another cut of its crowd has too. */
+static gboolean is_repeat(const Builder *builder, PmId run, gint64 slot)
 {
-    PmSpread *spread = builder->profile->spread;
-    return spread ? pm_run_cluster(pm_spread_run(spread, pm_ch_integer(row, ID)),
-                                   (guint)pm_ch_integer(row, SLOT))
-                  : NULL;
+    return slot >= PM_CROWD_GROUPS && is_crowd(builder, run);
 }
 
-/* Whether the row repeats samples that another cut of its crowd has too. */
-static gboolean is_repeat(const PmChRow *row, const Builder *builder)
+static void take_cluster(const PmChRow *row, Builder *builder)
 {
-    return is_crowd(builder, pm_ch_integer(row, ID)) && pm_ch_integer(row, SLOT) >= PM_CROWD_GROUPS;
+    PmSpread *spread = builder->profile->spread;
+    PmId run = pm_ch_integer(row, ID);
+    gint64 slot = pm_ch_integer(row, SLOT);
+    pm_run_cluster(pm_spread_run(spread, run), (guint)slot)->seconds += pm_ch_real(row, 0);
+    builder->cluster_captures +=
+        is_repeat(builder, run, slot) ? 0 : pm_ch_integer(row, CLUSTER_CAPTURES);
+    if (builder->query->type != PM_TYPE_HEAP)
+        add_texts(row, builder->pool, spread->engines);
+}
+
+static const char *group_of(const PmChRow *row, const Builder *builder)
+{
+    if (builder->query->grouping == PM_GROUP_PROCESS)
+        return pm_process_group(pm_ch_text(row, 0), (int)pm_ch_integer(row, PID), builder->pool);
+    return builder->query->grouping == PM_GROUP_THREAD && builder->query->type != PM_TYPE_HEAP
+               ? pm_pool_text(builder->pool, pm_ch_text(row, 0))
+               : NULL;
 }
 
 static void take_cells(const PmChRow *row, Builder *builder)
 {
-    PmGrouping grouping = builder->query->grouping;
-    gboolean is_heap = builder->query->type == PM_TYPE_HEAP, repeats = is_repeat(row, builder);
-    const char *group =
-        grouping == PM_GROUP_PROCESS
-            ? pm_process_group(pm_ch_text(row, 0), (int)pm_ch_integer(row, PID), builder->pool)
-        : grouping == PM_GROUP_THREAD && !is_heap ? pm_pool_text(builder->pool, pm_ch_text(row, 0))
-                                                  : NULL;
-    PmCluster *cluster = cluster_of(row, builder);
-    for (gsize i = 0, count = row->reals->len / 2; i < count; i++) {
-        void *id = GSIZE_TO_POINTER(pm_ch_integer(row, CELLS + i));
-        PmEntry addition = {g_hash_table_lookup(builder->stacks, id), group};
-        if (!repeats) {
-            addition.samples = pm_ch_integer(row, CELLS + count + i);
-            addition.seconds = pm_ch_real(row, i);
-            addition.objects = is_heap ? pm_ch_real(row, count + i) : 0;
-        }
-        const PmEntry *entry = pm_profile_add(builder->profile, &addition);
-        if (cluster)
-            pm_cluster_add(cluster, entry->index, pm_ch_real(row, i));
+    PmId id = pm_ch_integer(row, ID);
+    gsize count = row->reals->len / 2;
+    PmEntry sum = {
+        g_hash_table_lookup(builder->stacks, GSIZE_TO_POINTER(pm_ch_integer(row, STACK))),
+        group_of(row, builder)};
+    for (gsize i = 0; i < count; i++) {
+        if (is_repeat(builder, id, pm_ch_integer(row, CELLS + i)))
+            continue;
+        sum.samples += pm_ch_integer(row, CELLS + count + i);
+        sum.seconds += pm_ch_real(row, i);
+        sum.objects += builder->query->type == PM_TYPE_HEAP ? pm_ch_real(row, count + i) : 0;
     }
+    guint entry = pm_profile_add(builder->profile, &sum)->index;
+    PmRun *run = builder->profile->spread ? pm_spread_run(builder->profile->spread, id) : NULL;
+    for (gsize i = 0; run && i < count; i++)
+        pm_cluster_add(pm_run_cluster(run, (guint)pm_ch_integer(row, CELLS + i)), entry,
+                       pm_ch_real(row, i));
 }
 
-static void take_row(const PmChRow *row, void *data)
+static void take_row(const PmChRow *row, void *builder)
 {
-    Builder *builder = data;
-    switch ((PmRowKind)pm_ch_integer(row, KIND)) {
-    case PM_ROW_SERVICE:
-        take_service(row, builder);
-        break;
-    case PM_ROW_PROCESS:
-        take_process(row, builder);
-        break;
-    case PM_ROW_CLUSTER:
-        cluster_of(row, builder)->seconds += pm_ch_real(row, 0);
-        builder->cluster_captures +=
-            is_repeat(row, builder) ? 0 : pm_ch_integer(row, CLUSTER_CAPTURES);
-        break;
-    case PM_ROW_CELLS:
-        take_cells(row, builder);
-    }
+    static void (*const takers[])(const PmChRow *, Builder *) = {[PM_ROW_SERVICE] = take_service,
+                                                                 [PM_ROW_PROCESS] = take_process,
+                                                                 [PM_ROW_CLUSTER] = take_cluster,
+                                                                 [PM_ROW_CELLS] = take_cells};
+    if ((guint64)pm_ch_integer(row, KIND) < G_N_ELEMENTS(takers))
+        takers[pm_ch_integer(row, KIND)](row, builder);
 }
 
 static void note_stacks(const PmChRow *row, void *data)
 {
     Builder *builder = data;
-    for (gsize i = 0; pm_ch_integer(row, KIND) == PM_ROW_CELLS && i < row->reals->len / 2; i++) {
-        void *id = GSIZE_TO_POINTER(pm_ch_integer(row, CELLS + i));
-        if (!g_hash_table_contains(builder->stacks, id))
-            g_hash_table_add(builder->wanted_stacks, id);
-    }
+    void *id = GSIZE_TO_POINTER(pm_ch_integer(row, STACK));
+    if (pm_ch_integer(row, KIND) == PM_ROW_CELLS && !g_hash_table_contains(builder->stacks, id))
+        g_hash_table_add(builder->wanted_stacks, id);
 }
 
 static gboolean load_stacks(const PmSurvey *survey, PmTimeRange range, Builder *builder,
@@ -193,6 +193,7 @@ static void take_plan(const PmChRow *row, void *plans)
         g_hash_table_insert(plans, service, plan);
     }
     plan->processes += pm_ch_integer(row, 1);
+    plan->hosts += pm_ch_integer(row, 3);
     plan->last_witness = MIN(plan->last_witness, pm_ch_integer(row, 2));
 }
 
@@ -201,14 +202,17 @@ static GArray *plan_crowds(PmSurvey *survey, const PmSelector *selector, const P
 {
     g_autoptr(GHashTable) plans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GString) sql = pm_ch_plan_query(selector, query);
-    if (query->with_spread && query->with_crowds &&
+    if (query->with_spread && query->crowds != PM_CROWDS_NONE &&
         !pm_survey_ask(survey, sql->str, take_plan, plans, error))
         return NULL;
     GArray *crowds = g_array_new(FALSE, FALSE, sizeof(PmCrowdPlan));
     g_autoptr(GList) all = g_hash_table_get_values(plans);
-    for (const GList *at = all; at; at = at->next)
-        if (((const PmCrowdPlan *)at->data)->processes > PM_MOST_APART)
-            g_array_append_vals(crowds, at->data, 1);
+    for (const GList *at = all; at; at = at->next) {
+        PmCrowdPlan *plan = at->data;
+        plan->is_lean = pm_crowds_are_lean(query->crowds, g_hash_table_size(plans), plan->hosts);
+        if (plan->processes > PM_MOST_APART)
+            g_array_append_vals(crowds, plan, 1);
+    }
     return crowds;
 }
 
@@ -233,8 +237,10 @@ static PmProfile *attempt(PmSurvey *survey, const PmSelector *selector, const Pm
         return NULL;
     g_autoptr(GHashTable) crowds = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < plans->len; i++)
-        g_hash_table_add(crowds, GSIZE_TO_POINTER(g_array_index(plans, PmCrowdPlan, i).service));
+    for (guint i = 0; i < plans->len; i++) {
+        PmCrowdPlan *plan = &g_array_index(plans, PmCrowdPlan, i);
+        g_hash_table_insert(crowds, GSIZE_TO_POINTER(plan->service), plan);
+    }
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
     Builder builder = {query, pool, crowds, stacks, .profile = profile};
     g_autoptr(GString) sql = pm_ch_profile_query(selector, query, plans);

@@ -82,6 +82,9 @@ static void fill_clusters(GString *sql, const PmQuery *query, const GArray *crow
         pm_ch_fill(sql, "run", "%s", query->with_spread ? "process" : "toInt64(0)");
         pm_ch_fill(sql, "clusters", "[%s]", query->with_spread ? "place" : "0");
     }
+    if (crowds->len == 1 && g_array_index(crowds, PmCrowdPlan, 0).is_lean)
+        pm_ch_fill(sql, "clusters",
+                   "if(has({services}, service), [toUInt64(host) %% {groups}], [toUInt8(place)])");
     G_STATIC_ASSERT(PM_CUT_SLOT == 0 && PM_CUT_PROCESS == 1 && PM_CUT_HOST == 2);
     pm_ch_fill(sql, "run", "if(has({services}, service), service, process)");
     pm_ch_fill(sql, "clusters",
@@ -110,6 +113,7 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
         g_string_append_printf(sql, "UNION ALL\n%sUNION ALL\n%s", processes_sql, clusters_sql);
     pm_ch_fill(sql, "its_pid", "%s", query->grouping == PM_GROUP_PROCESS ? "pid" : "toInt64(0)");
     pm_ch_fill(sql, "its_name", "%s", (const char *[]){"''", "thread", "program"}[query->grouping]);
+    pm_ch_fill(sql, "any_name", "%s", query->grouping == PM_GROUP_NONE ? "''" : "any(name)");
     fill_figures(sql);
     fill_clusters(sql, query, crowds);
     fill_captures(sql, selector, query);

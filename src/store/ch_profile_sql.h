@@ -10,9 +10,11 @@ typedef struct {
     PmId service;
     gint64 processes;
     PmId last_witness; /* no witness has a higher ID */
+    gint64 hosts;
+    gboolean is_lean;
 } PmCrowdPlan;
 
-/* Its rows have the fields of a PmCrowdPlan, for each service. */
+/* Its rows have the first four fields of a PmCrowdPlan, for each service. */
 GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query);
 
 /* `crowds` holds PmCrowdPlan. It is one query so that its parts see nearly the same captures. */

@@ -66,8 +66,8 @@ PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const Pm
         else if (capture->samples->len > 0)
             pm_profile_add_capture(profile, capture, query->grouping, pool);
     }
-    if (profile->spread && query->with_crowds)
-        pm_spread_gather_crowds(profile->spread);
+    if (profile->spread && query->crowds != PM_CROWDS_NONE)
+        pm_spread_gather_crowds(profile->spread, query->crowds);
     return pm_db_end(store, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -1,9 +1,13 @@
 /* Queries open the store for themselves, so that they never hold up an upload. */
+#include "base/clock.h"
 #include "base/error.h"
 #include "store/backend.h"
 #include "store/prune.h"
 #include "store/query.h"
 #include "store/write.h"
+
+/* Uploads wait meanwhile. */
+#define PRUNE_TIME (50 * PM_MILLISECOND)
 
 typedef struct {
     PmBackend backend;
@@ -22,9 +26,8 @@ static void add(PmBackend *backend, const GPtrArray *intakes)
 
 static gboolean prune(PmBackend *backend, gint64 retention, gint64 now_us, GError **error)
 {
-    PmLosses losses;
-    return pm_store_prune(((Sqlite *)backend)->writer, &(PmStoreBounds){retention, G_MAXINT64},
-                          now_us, &losses, error);
+    return pm_store_prune_some(((Sqlite *)backend)->writer, retention, now_us, PRUNE_TIME,
+                               &backend->has_more_to_prune, error);
 }
 
 static gboolean check(PmBackend *backend, GError **error)

@@ -88,13 +88,14 @@ static void append_selector(GString *path, const PmSelector *selector)
 
 static char *profile_path(const PmSelector *selector, const PmQuery *query)
 {
-    GString *path = g_string_new("/v1/profile?type=");
+    GString *path = g_string_new("/v1/profile?packed&type=");
     g_string_append(path, pm_type_name(query->type));
     append_selector(path, selector);
     if (query->grouping != PM_GROUP_NONE)
         g_string_append_printf(path, "&group_by=%s", pm_grouping_name(query->grouping));
     if (query->with_spread)
-        g_string_append(path, query->with_crowds ? "&spread&crowds" : "&spread");
+        g_string_append(path, (const char *[]){"&spread", "&spread&crowds=full",
+                                               "&spread&crowds=lean"}[query->crowds]);
     return g_string_free(path, FALSE);
 }
 
@@ -115,13 +116,15 @@ void pm_reader_expect(PmReader *reader, const char *source, const PmQuery *query
     ahead->thread = g_thread_new("fetch", fetch_ahead, ahead);
 }
 
-static PmProfile *fetch_profile(PmReader *reader, const char *source, const PmSelector *selector, const PmQuery *query,
-                                PmPool *pool, GError **error)
+static PmProfile *fetch_profile(PmReader *reader, const char *source, const PmSelector *selector,
+                                const PmQuery *query, PmPool *pool, GError **error)
 {
     if (reader->store)
         return pm_store_profile(reader->store, selector, query, pool, error);
     g_autofree char *path = profile_path(selector, query);
-    g_autoptr(json_t) answer = reader->ahead.thread && reader->ahead.source == source ? finish_ahead(&reader->ahead, error) : pm_client_get(reader->client, path, error);
+    g_autoptr(json_t) answer = reader->ahead.thread && reader->ahead.source == source
+                                   ? finish_ahead(&reader->ahead, error)
+                                   : pm_client_get(reader->client, path, error);
     return answer ? pm_profile_decode(answer, pool, error) : NULL;
 }
 

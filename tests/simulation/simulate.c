@@ -66,7 +66,8 @@ static void report(const PmDiff *diff)
 static void run_trial(const World *world, guint32 seed, const char *place, PmNormalization how)
 {
     gboolean is_url = g_str_has_prefix(place, "http://"), in_memory = g_str_equal(place, "memory");
-    PmQuery query = {PM_TYPE_CPU, .with_spread = TRUE, .with_crowds = TRUE};
+    PmQuery query = {PM_TYPE_CPU, .with_spread = TRUE,
+                     .crowds = world->hosts == world->hosts_b ? PM_CROWDS_LEAN : PM_CROWDS_FULL};
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmClient) client =
         is_url ? pm_client_open(place, &(PmAccess){0}, 600 * PM_SECOND, NULL) : NULL;
@@ -78,7 +79,7 @@ static void run_trial(const World *world, guint32 seed, const char *place, PmNor
         trial.profile[side] = pm_query_create_profile(&query);
     world_run(world, seed, pool, take, &trial);
     for (int side = 0; in_memory && side < PM_SIDES; side++)
-        pm_spread_gather_crowds(trial.profile[side]->spread);
+        pm_spread_gather_crowds(trial.profile[side]->spread, query.crowds);
     for (int side = 0; !in_memory && side < PM_SIDES; side++) {
         g_autofree char *source = g_strdup_printf("%c,trial=%u", 'A' + side, seed);
         g_autoptr(PmReader) reader =

@@ -179,3 +179,17 @@ with_own_clock() {
     "${launcher[@]}" pmprof-daemon --pid "$pid" "${eager[@]}" --count 5 --upload "$url"
     same "$(sql collector.db 'SELECT count(*), min(time_us) FROM v_captures')" "5|1800000000000000"
 }
+
+@test "a step of the collector's clock does not empty its store" {
+    stock 3
+    with_own_clock
+    background collector "${launcher[@]}" pmprof-collector --listen 0 --db collector.db --retention 16s
+    eventually grep -q listening collector.log
+    url=$(grep -o 'http://[0-9.:]*' collector.log)
+    sql "$PMPROF_DB" 'UPDATE captures SET time_us = time_us + 3600e6'
+    pmprof-daemon --drain --upload "$url"
+    set_clock +40000000
+    eventually grep -q 'the clock has jumped forward' collector.log
+    finish "$pid"
+    has_exactly collector.db "$PMPROF_DB"
+}

@@ -45,6 +45,7 @@ rarely_wrong() {
     common=(functions=50 captures=16 threads=10 variety=0.3 hosts=100)
     rarely_wrong "${common[@]}"
     rarely_wrong "${common[@]}" hosts_b=1 captures_b=300
+    rarely_wrong "${common[@]}" hosts=20 hosts_b=1 captures_b=500
     rarely_wrong "${common[@]}" paired=1
 }
 

@@ -65,6 +65,22 @@ prints_alike() {
     agree memory 'B,service=few,since=2026-09-23T00:00:00Z'
 }
 
+@test "every store gives the same diff of a large fleet, and of a canary beside it" {
+    start_stores
+    for url in "${urls[@]}"; do
+        load "$url" captures=1400 containers=1400 stacks=30 captures_per_batch=350
+    done
+    agree 'profile?spread&crowds=lean' A
+    holds '[.spread.processes[].crowd // empty | [.lean, .processes, .hosts]] == [[true, 700, 70]]'
+    prints_alike pmprof-diff A B
+    [[ $output == *"between 70 and 70 hosts"* && $output != *overlap* ]]
+    prints_alike pmprof-diff A B,host=node3
+    [[ $output == *"between 70 and 1 hosts"* || $output == *"between 700 and 10 processes"* ]]
+    same "$(curl -sSf "$url/v1/view/diff?a=A&b=B,host=node3&format=text")" "$output"
+    run -0 pmprof-diff A service=shop --server "$url"
+    [[ $output == *"The sides overlap"* ]]
+}
+
 @test "every store gives the same reports and diff of real daemons' uploads" {
     start_stores
     cc -O2 -g -pthread -o demo "$top/share/demo/service.c"
@@ -76,7 +92,7 @@ prints_alike() {
     start env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=prof:true,lg_prof_sample:0 "$(target allocations.c)" idle
     pmprof-daemon "${brisk[@]}" --count 3 --pid "$pid" --heap-profile --allow-calls --experiment H
     for url in "${urls[@]}"; do
-        pmprof-daemon --upload "$url" --upload-only
+        pmprof-daemon --upload "$url" --drain
     done
     prints_alike pmprof-report --list
     for arguments in "A --format folded" "B --type wall --format pt-pmp" "H --type heap" "H --heap" "B --inverted"; do

@@ -206,8 +206,10 @@ TEST(a_damaged_file_gives_a_profile_or_an_error)
     g_autoptr(GString) file = g_string_new(NULL);
     g_autoptr(PmProfile) profile = random_profile(pool, 1, file);
     check_damaged(file, random);
-    pm_profile_write_json(g_string_truncate(file, 0), profile, NULL);
-    check_damaged(file, random);
+    for (int is_packed = FALSE; is_packed <= TRUE; is_packed++) {
+        pm_profile_write_json(g_string_truncate(file, 0), profile, NULL, is_packed);
+        check_damaged(file, random);
+    }
     pm_pprof_write(g_string_truncate(file, 0), profile);
     g_autoptr(GString) unpacked = pm_gunzip(file->str, file->len, PM_MAX_IMPORT, NULL);
     check_damaged(unpacked, random);
