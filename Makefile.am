@@ -128,6 +128,7 @@ dist_doc_DATA = \
 	docs/binaries.md \
 	docs/census.md \
 	docs/collector.md \
+	docs/clickhouse.md \
 	docs/containers.md \
 	docs/cores.md \
 	docs/diff.md \

@@ -27,6 +27,13 @@ gboolean pm_spool_acknowledge_counting(PmStore *store, const char *destination, 
                                        const PmCount *counts, GError **error);
 
 /*
+ * Acknowledges the open batch, whose mark is `mark`, as far as its capture `last`. The rest of it
+ * stays open. If `last` has been pruned meanwhile, it only counts.
+ */
+gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint64 mark,
+                                   const PmCapture *last, const PmCount *counts, GError **error);
+
+/*
  * Takes `captures`, a list of PmCapture of the open batch, out of that batch for good. They stay in
  * the store with the reason. The batch must still be acknowledged, with the same mark.
  */

@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "store/spool_mark.h"
+#include "store/spool.h"
 #include "upload/pyroscope_client.h"
 #include "upload/pyroscope_fit.h"
 #include "upload/pyroscope_labels.h"

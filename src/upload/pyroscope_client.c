@@ -58,10 +58,10 @@ gboolean pm_pyroscope_client_init(PmPyroscopeClient *client, const PmPyroscopeSe
     if (!pm_http_check_url(settings->url, "http://127.0.0.1:4040", error) ||
         !check_tenant(settings->tenant, error) || !load_password(settings, &password, error))
         return FALSE;
-    if (settings->ca_file && access(settings->ca_file, R_OK) != 0)
-        return pm_fail_errno(error, "cannot read %s", settings->ca_file);
+    if (!pm_http_check_ca_file(settings->ca_file, error))
+        return FALSE;
     PmHttpSettings http = {time_limit, settings->ca_file, .user = settings->user,
-                           .password = password};
+                           .password = password, .ca_option = "--pyroscope-ca-file"};
     *client = (PmPyroscopeClient){pm_http_create(settings->url, &http), settings->api,
                                   .time_limit = time_limit};
     if (settings->tenant)
