@@ -20,12 +20,13 @@ FROM (
     WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
 ) AS contents
 ALL INNER JOIN (
-    SELECT process, time_us, ordinal, dumps
+    SELECT process, service, time_us, ordinal, dumps
     FROM (
-        SELECT process, arraySort(groupUniqArray(time_us)) AS times, uniqExact(time_us) AS dumps
+        SELECT process, service, arraySort(groupUniqArray(time_us)) AS times,
+               uniqExact(time_us) AS dumps
         FROM captures
         WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
-        GROUP BY process
+        GROUP BY process, service
     )
     ARRAY JOIN times AS time_us, arrayEnumerate(times) AS ordinal
-) AS ordinals USING (process, time_us)
+) AS ordinals USING (process, service, time_us)

@@ -191,8 +191,12 @@ static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin
     capture->engine = pm_pool_text(decoder->pool, engine);
     capture->pause = pause * PM_MICROSECOND;
     capture->period = period * PM_MICROSECOND;
+    json_int_t threads = 0;
     for (size_t i = 0; i < json_array_size(samples); i++)
-        if (!decode_sample(decoder, json_array_get(samples, i), capture, error))
+        if (!decode_sample(decoder, json_array_get(samples, i), capture, error) ||
+            !check_range("the sum of a capture's counts",
+                         threads += g_array_index(capture->samples, PmSample, i).count, 0, G_MAXINT,
+                         error))
             return FALSE;
     json_t *dump = json_object_get(encoded, "dump");
     return (!dump || decode_dump(decoder, dump, capture, error)) &&

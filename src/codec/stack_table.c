@@ -112,6 +112,9 @@ static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
         pm_fail(error, PM_ERROR_INVALID, "a frame must be [function, file, line, module, flags]");
         return NULL;
     }
+    /* A frame's ID does not tell an empty text from none. */
+    frame.file = frame.file && *frame.file ? frame.file : NULL;
+    frame.module = frame.module && *frame.module ? frame.module : NULL;
     return pm_pool_frame(pool, &frame);
 }
 

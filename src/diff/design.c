@@ -81,7 +81,8 @@ static gboolean serves(const PmPart *part, PmUnit unit)
     static const PmCut cuts[] = {PM_CUT_SLOT, PM_CUTS, PM_CUT_PROCESS, PM_CUT_HOST};
     if (part->run->is_lean)
         return unit == PM_UNIT_CAPTURE || unit == PM_UNIT_HOST;
-    return !pm_run_is_crowd(part->run) || part->cluster->slot / PM_CROWD_GROUPS == cuts[unit];
+    return !pm_run_is_crowd(part->run) ||
+           MIN(part->cluster->slot / PM_CROWD_GROUPS, PM_CUT_HOST) == cuts[unit];
 }
 
 static void add_side(PmDesign *design, int side, GArray *parts)

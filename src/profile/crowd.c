@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+enum { MANY_HOSTS = 64, MANY_PROCESSES = 1024 };
+
+gboolean pm_service_is_crowd(gint64 processes, gint64 hosts)
+{
+    return hosts > MANY_HOSTS || processes > MANY_PROCESSES;
+}
+
 PmMoments pm_run_moments(const PmRun *run, PmHeapFigure figure)
 {
     if (pm_run_is_crowd(run))
@@ -23,8 +30,10 @@ static void join(PmRun *crowd, const PmRun *member)
         const guint64 keys[PM_CUTS] = {crowd->is_lean ? (guint64)member->host : cluster->slot,
                                        (guint64)member->id, (guint64)member->host};
         for (guint cut = 0; cut < (crowd->is_lean ? 1 : PM_CUTS); cut++) {
-            PmCluster *group =
-                pm_run_cluster(crowd, cut * PM_CROWD_GROUPS + (guint)(keys[cut] % PM_CROWD_GROUPS));
+            PmCluster *group = pm_run_cluster(
+                crowd,
+                cut * PM_CROWD_GROUPS +
+                    (guint)(keys[cut] % (cut == PM_CUT_HOST ? PM_HOST_GROUPS : PM_CROWD_GROUPS)));
             group->seconds += cluster->seconds;
             for (guint i = 0; i < cluster->cells->len; i++) {
                 const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
@@ -60,7 +69,7 @@ static void keep_witnesses(void *service, void *list, void *data)
         PmRun *run = members->pdata[i];
         g_hash_table_remove_all(run->clusters);
         memset(run->heap_count, 0, sizeof run->heap_count);
-        if (i >= PM_MOST_APART)
+        if (i >= PM_WITNESSES)
             g_hash_table_remove(spread->runs, &run->id);
     }
 }
@@ -74,12 +83,14 @@ void pm_spread_keep_witnesses(PmSpread *spread)
 static void gather(PmSpread *spread, const GPtrArray *members, PmCrowds crowds, guint services)
 {
     PmId service = ((const PmRun *)members->pdata[0])->service;
-    if (g_hash_table_contains(spread->runs, &service))
-        return;
-    PmRun *crowd = pm_spread_run(spread, service);
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < members->len; i++)
-        crowd->hosts += g_hash_table_add(hosts, &((PmRun *)members->pdata[i])->host);
+        g_hash_table_add(hosts, &((PmRun *)members->pdata[i])->host);
+    if (!pm_service_is_crowd(members->len, g_hash_table_size(hosts)) ||
+        g_hash_table_contains(spread->runs, &service))
+        return;
+    PmRun *crowd = pm_spread_run(spread, service);
+    crowd->hosts = g_hash_table_size(hosts);
     crowd->service = service;
     crowd->processes = members->len;
     crowd->is_lean = pm_crowds_are_lean(crowds, services, crowd->hosts);
@@ -92,14 +103,13 @@ void pm_spread_gather_crowds(PmSpread *spread, PmCrowds crowds)
     g_autoptr(GHashTable) services = members_by_service(spread);
     g_autoptr(GList) lists = g_hash_table_get_values(services);
     for (const GList *at = lists; crowds != PM_CROWDS_NONE && at; at = at->next)
-        if (((const GPtrArray *)at->data)->len > PM_MOST_APART)
-            gather(spread, at->data, crowds, g_hash_table_size(services));
+        gather(spread, at->data, crowds, g_hash_table_size(services));
     pm_spread_keep_witnesses(spread);
 }
 
 gboolean pm_crowds_are_lean(PmCrowds crowds, guint services, gint64 hosts)
 {
-    return crowds == PM_CROWDS_LEAN && services == 1 && hosts > PM_MOST_APART;
+    return crowds == PM_CROWDS_LEAN && services == 1 && hosts > MANY_HOSTS;
 }
 
 static gboolean is_lean_run(void *id G_GNUC_UNUSED, void *run, void *data G_GNUC_UNUSED)

@@ -15,8 +15,11 @@
 
 #include "profile/selector.h"
 
-/* A service with more than PM_MOST_APART processes is a crowd, and keeps that many witnesses. */
-enum { PM_MOST_APART = 64, PM_CROWD_GROUPS = 32 };
+/* A full crowd may have few hosts, and those should seldom share a group. */
+enum { PM_WITNESSES = 64, PM_CROWD_GROUPS = 32, PM_HOST_GROUPS = 4 * PM_CROWD_GROUPS };
+
+/* Groups cost degrees of freedom, which a smaller service cannot spare. */
+gboolean pm_service_is_crowd(gint64 processes, gint64 hosts);
 
 /* A crowd's cluster has the slot `cut * PM_CROWD_GROUPS + group`. */
 typedef enum { PM_CUT_SLOT, PM_CUT_PROCESS, PM_CUT_HOST, PM_CUTS } PmCut;

@@ -210,7 +210,7 @@ static GArray *plan_crowds(PmSurvey *survey, const PmSelector *selector, const P
     for (const GList *at = all; at; at = at->next) {
         PmCrowdPlan *plan = at->data;
         plan->is_lean = pm_crowds_are_lean(query->crowds, g_hash_table_size(plans), plan->hosts);
-        if (plan->processes > PM_MOST_APART)
+        if (pm_service_is_crowd(plan->processes, plan->hosts))
             g_array_append_vals(crowds, plan, 1);
     }
     return crowds;

@@ -89,7 +89,8 @@ static void fill_clusters(GString *sql, const PmQuery *query, const GArray *crow
     pm_ch_fill(sql, "run", "if(has({services}, service), service, process)");
     pm_ch_fill(sql, "clusters",
                "if(has({services}, service), [place %% {groups}, {groups} + toUInt64(process) %%"
-               " {groups}, 2 * {groups} + toUInt64(host) %% {groups}], [toUInt16(place)])");
+               " {groups}, 2 * {groups} + toUInt64(host) %% {host_groups}], [toUInt16(place)])");
+    pm_ch_fill(sql, "host_groups", "%d", PM_HOST_GROUPS);
     pm_ch_fill(sql, "groups", "%d", PM_CROWD_GROUPS);
     pm_ch_fill(sql, "services", "CAST('[%s]' AS Array(Int64))", services->str);
     pm_ch_fill(sql, "last_witnesses", "CAST('[%ld%s]' AS Array(Int64))", G_MAXINT64,
@@ -99,7 +100,7 @@ static void fill_clusters(GString *sql, const PmQuery *query, const GArray *crow
 GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query)
 {
     GString *sql = g_string_new(plan_sql);
-    pm_ch_fill(sql, "witnesses", "%d", PM_MOST_APART);
+    pm_ch_fill(sql, "witnesses", "%d", PM_WITNESSES);
     fill_captures(sql, selector, query);
     pm_ch_fill(sql, "final", "%s", "");
     return sql;

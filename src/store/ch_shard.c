@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,10 +27,24 @@ gboolean pm_ch_fail(const PmChLink *link, GError **error, const char *problem)
 }
 
 /* The HTTP status says little: nearly every failure is a 500. */
-static PmErrorCode code_of(const PmHttpAnswer *answer, gboolean is_select)
+static long own_code_of(const PmHttpAnswer *answer)
 {
     const char *text = answer->body->str;
-    switch (g_str_has_prefix(text, "Code: ") ? strtol(text + strlen("Code: "), NULL, 10) : 0) {
+    return g_str_has_prefix(text, "Code: ") ? strtol(text + strlen("Code: "), NULL, 10) : 0;
+}
+
+static void notice_empty_shard(PmShard *shard, const PmHttpAnswer *answer)
+{
+    enum { UNKNOWN_TABLE = 60, UNKNOWN_DATABASE = 81 };
+    if ((own_code_of(answer) == UNKNOWN_TABLE || own_code_of(answer) == UNKNOWN_DATABASE) &&
+        g_atomic_int_compare_and_exchange(&shard->is_prepared, TRUE, FALSE))
+        pm_log("ClickHouse at %s has lost its tables, so answers will lack what it held",
+               shard->url);
+}
+
+static PmErrorCode code_of(const PmHttpAnswer *answer, gboolean is_select)
+{
+    switch (own_code_of(answer)) {
     case 164: /* READONLY */
     case 192: /* UNKNOWN_USER */
     case 193: /* WRONG_PASSWORD */
@@ -66,6 +81,7 @@ static GString *send_statement(const PmChLink *link, const char *more_settings, 
     }
     if (answer.status == HTTP_OK)
         return g_steal_pointer(&answer.body);
+    notice_empty_shard(link->shard, &answer);
     PmErrorCode code = code_of(&answer, is_select);
     pm_fail(error, code, "ClickHouse at %s answered %ld: %.*s%s", link->shard->url, answer.status,
             (int)MIN(strcspn(answer.body->str, "\n"), MAX_REASON), answer.body->str,

@@ -29,7 +29,7 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
     version: 1,
     id: "00000000000000aa",
     frames: [["main", "main.c", 3, "/bin/x", 0], ["work", null, 0, null, 1], [hostile, hostile, 7, hostile, 0],
-        ["schedule", null, 0, null, 4], ["work", "work.c", 9, "/bin/x", 2]],
+        ["schedule", "", 0, "", 4], ["work", "work.c", 9, "/bin/x", 2]],
     stacks: ([[0], [1, 0], [2, 1, 0], [3, 4, 4, 0] | {complete: true, frames: .}] +
         [[4], [] | {complete: false, frames: .}]),
     processes: [range(220) as $n | {
@@ -38,7 +38,7 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
         program: (["/bin/x", "/usr/bin/x", hostile] | pick($n)),
         labels: ({service: (if $n < 4 then "lone" elif $n < 20 then "few" else "many" end),
             "a.b": "x=y", a: (if $n % 3 == 0 then hostile else "" end), name: "n\($n)", pid: "1"} +
-            if $n == 7 then {} else {host: "h\($n % 45)"} end),
+            if $n == 7 then {} else {host: "h\($n % 91)"} end),
         captures: [range(if $n < 20 then 12 else 2 end) as $k | capture($n; $k; ["A", "B"][$n % 2])]
     }]
 }

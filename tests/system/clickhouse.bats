@@ -112,7 +112,7 @@ refused() {
     refused 1 "from a newer pmprof" --clickhouse "$first" --clickhouse "$shard"
 }
 
-@test "a schema that was left half made is finished, with a password from a file" {
+@test "a schema that was left half made, or is lost, is made whole, with a password from a file" {
     start_shard first
     printf '\xef\xbb\xbf%s\r\n\r\n' "$PMPROF_CLICKHOUSE_PASSWORD" >password
     options=(--clickhouse "$shard/" --clickhouse-database 2nd --clickhouse-password-file password)
@@ -124,5 +124,10 @@ refused() {
     upload "$url" "$top/tests/system/batch-v1.json"
     run -0 pmprof-report --server "$url" --type wall --format folded
     [[ $output == *"main;parse;parse 5" ]]
+
+    ask_clickhouse "$shard" 'DROP DATABASE "2nd"'
+    same "$(status_of "$url/v1/profile")" 503
+    same "$(upload "$url" "$top/tests/system/batch-v1.json")" "2 0"
+    grep 'has lost its tables' after.log
     finish "$pid"
 }

@@ -16,8 +16,8 @@ start_shard() {
 
 # start_current: sets $shard to the URL of current ClickHouse.
 start_current() {
-    [[ -d $top/node_modules/chdb ]] || skip "needs node_modules, which scripts/check --all installs"
-    background current node "$top/tests/system/chdb-front.js" current
+    need_tool chdb/node_modules
+    NODE_PATH=$tool background current node "$top/tests/system/chdb-front.js" current
     eventually grep -q http: current.log
     shard=$(grep http: current.log)
 }
