@@ -151,6 +151,10 @@ dist_doc_DATA = \
 	docs/web.png
 
 include $(srcdir)/tests/tests.am
+include $(srcdir)/figures.am
+include $(srcdir)/holders.am
+include $(srcdir)/managed.am
+include $(srcdir)/dac.am
 
 EXTRA_DIST = tests/system/.shellcheckrc \
 	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy eslint.config.js package.json \
