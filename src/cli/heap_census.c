@@ -26,7 +26,7 @@ static gboolean take(const PmHeapSettings *settings, Census *census, GError **er
 {
     return (census->subject = pm_heap_open_subject(settings, error)) &&
            (census->graph =
-                pm_census_take(census->subject, settings->sampler.gdb.pause_limit, error));
+                pm_census_take(census->subject, settings->sampler.gdb.pause_limit, TRUE, error));
 }
 
 /* Takes `answer`. */

@@ -1,6 +1,7 @@
 /* A heap as objects, the references between them, and roots. Each kind of heap supplies those. */
 #pragma once
 
+#include "base/json.h"
 #include "base/ranges.h"
 #include "proc/memory.h"
 
@@ -19,7 +20,9 @@ typedef enum {
     PM_ROOT_THREAD_LOCAL,
     PM_ROOT_STACK,
     PM_ROOT_REGISTER,
-    PM_ROOT_OTHER, /* memory that the program manages itself */
+    PM_ROOT_HANDLE,    /* one that a runtime keeps */
+    PM_ROOT_FINALIZER, /* the object waits to be finalized */
+    PM_ROOT_OTHER,     /* memory that the program manages itself */
 } PmRootKind;
 
 typedef struct {
@@ -41,6 +44,18 @@ typedef struct {
     char *(*name_root)(const PmGraph *graph, PmRoot *root);
     /* Frees what the heap's own structure adds to the graph at its start. */
     void (*deinit)(PmGraph *graph);
+
+    /* The rest is for a managed heap, whose runtime knows what is in its objects. */
+    gboolean is_managed;
+    /* The field that has the reference at `offset`, or an element as "[3]"; NULL if not known. */
+    char *(*name_reference)(const PmGraph *graph, guint object, guint64 offset);
+    /*
+     * Members for the object's JSON, in place of a search for text: `text`, for a string; `length`,
+     * for that or an array. If `is_whole`, also `generation`, and `fields` or the first `elements`.
+     * Each of those has a `name`, `offset`, `type` and a `value` as text; a field has the
+     * `class` that declares it, and a reference that is not null has the `address`.
+     */
+    json_t *(*describe)(const PmGraph *graph, guint object, gboolean is_whole);
 } PmGraphSource;
 
 struct PmGraph {

@@ -23,7 +23,8 @@ json_t *pm_inspect_object(const PmGraph *graph, guint object)
 
 static json_t *root_to_json(const PmGraph *graph, PmRoot root)
 {
-    static const char *const kinds[] = {"global", "thread_local", "stack", "register", "other"};
+    static const char *const kinds[] = {"global", "thread_local", "stack", "register",
+                                        "handle", "finalizer",    "other"};
     g_autofree char *raw = graph->source->name_root(graph, &root);
     g_autofree char *name = g_utf8_make_valid(raw, -1);
     return json_pack("{ss ss so? so?}", "kind", kinds[root.kind], "name", name, "address",

@@ -109,7 +109,8 @@ static gboolean find_malloc(Census *census, GError **error)
                    process->pid);
 }
 
-PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, GError **error)
+PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native G_GNUC_UNUSED,
+                        GError **error)
 {
     static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit};
     Census *census = g_new0(Census, 1);

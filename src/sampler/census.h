@@ -6,4 +6,4 @@
 
 /* A live process is stopped for at most `max_pause` at a time. The subject must outlive the graph.
  */
-PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, GError **error);
+PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native, GError **error);
