@@ -12,7 +12,7 @@
 #define TEXT_OR_JSON (PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON))
 #define COMMON_OPTIONS "pid name container output format debug-dir"
 #define CORE_OPTIONS "core root executable"
-#define CENSUS_OPTIONS CORE_OPTIONS " top max-pause"
+#define CENSUS_OPTIONS CORE_OPTIONS " top max-pause native"
 
 typedef struct {
     const char *name;
@@ -39,6 +39,8 @@ static const Verb verbs[] = {
 };
 
 static const PmOption census_options[] = {
+    {"native", NULL, pm_parse_switch, AT(is_native),
+     "In a .NET process, examine the malloc heap and not the managed one"},
     {"max-pause", "DURATION", pm_parse_duration, AT(sampler.gdb.pause_limit),
      "Refuse if the process would be stopped for longer (default 2s; for core, 30s)"},
     {"gdb", "PATH", pm_parse_text, AT(sampler.gdb.program),

@@ -12,6 +12,7 @@ typedef struct {
     PmCoreSource core;
     PmOutput output; /* prepared for one of the verb's formats */
     PmHeapProfileSettings profile;
+    gboolean is_native; /* the malloc heap, even if there is a managed one */
     guint top;
     char **arguments; /* those after the verb; it ends with NULL */
     int exit_status;  /* a verb may set it; if it is not 0, it stands even after a failure */

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/progress.h"
 #include "cli/heap.h"
 #include "heap/block_types.h"
@@ -25,8 +26,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_deinit)
 static gboolean take(const PmHeapSettings *settings, Census *census, GError **error)
 {
     return (census->subject = pm_heap_open_subject(settings, error)) &&
-           (census->graph =
-                pm_census_take(census->subject, settings->sampler.gdb.pause_limit, TRUE, error));
+           (census->graph = pm_census_take(census->subject, settings->sampler.gdb.pause_limit,
+                                           settings->is_native, error));
 }
 
 /* Takes `answer`. */
@@ -35,8 +36,8 @@ static json_t *document_of(const Census *census, json_t *answer)
     pm_progress_clear();
     g_autofree char *program = g_utf8_make_valid(census->subject->process->program, -1);
     json_t *document = json_pack(
-        "{si si ss so?}", "version", 1, "pid", census->subject->process->pid, "program", program,
-        "pause_us",
+        "{si si ss ss so?}", "version", 1, "pid", census->subject->process->pid, "program", program,
+        "heap", census->graph->source->is_managed ? "dotnet" : "malloc", "pause_us",
         census->subject->core ? NULL : json_integer(pm_microseconds(census->graph->pause)));
     json_object_update_new(document, answer);
     return document;
@@ -64,8 +65,14 @@ gboolean pm_heap_types(PmHeapSettings *settings, GError **error)
 gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error)
 {
     g_auto(Census) census = {0};
-    return take(settings, &census, error) &&
-           report(settings, &census, pm_tally_leaks(census.graph), pm_census_write_leaks, error);
+    gboolean asked_for_native = settings->is_native;
+    settings->is_native = TRUE;
+    if (!take(settings, &census, error))
+        return FALSE;
+    if (!asked_for_native && pm_space_library(census.subject->space, "libcoreclr"))
+        pm_log("'leaks' examines only the malloc heap, since .NET collects the managed objects "
+               "that nothing holds.\nFor a managed leak, see 'types' and then 'why TYPE'.");
+    return report(settings, &census, pm_tally_leaks(census.graph), pm_census_write_leaks, error);
 }
 
 /* There can be millions, so the document is never whole in memory. */
@@ -129,6 +136,12 @@ static gboolean inspect(const PmHeapSettings *settings, json_t *(*ask)(const PmG
     if (!take(settings, &census, error))
         return FALSE;
     guint object = pm_graph_find(census.graph, address);
+    if (object == PM_NO_OBJECT && census.graph->source->is_managed)
+        return pm_fail(error, PM_ERROR_NOT_FOUND,
+                       "no managed object holds 0x%lx: it has been moved or collected, or is not "
+                       "in the managed heap.\n"
+                       "Fix: take a new address from 'list', or give --native for malloc's blocks.",
+                       address);
     if (object == PM_NO_OBJECT)
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "no block in use holds 0x%lx: it has been freed, or is not from malloc",

@@ -113,7 +113,8 @@ char *pm_block_type_for(const PmGraph *graph, const char *text)
 {
     enum { SMALLEST = 24, PAGE = 4096 };
     guint64 request, best = G_MAXUINT64;
-    if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &request, NULL))
+    if (graph->source->is_managed ||
+        !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &request, NULL))
         return g_strdup(text);
     /* A block with a mapping of its own is rounded up to pages, and any other to 16 bytes. */
     guint64 most = MAX(request + (request < 16 * PAGE ? 2 * WORD - 1 : PAGE + WORD), SMALLEST);

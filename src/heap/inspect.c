@@ -11,25 +11,56 @@ static json_t *address_to_json(guint64 address)
     return json_sprintf("0x%lx", address);
 }
 
-json_t *pm_inspect_object(const PmGraph *graph, guint object)
+static json_t *texts_of(const PmGraph *graph, guint object, gsize bytes, guint most)
 {
-    g_autoptr(json_t) texts = pm_object_texts(graph, object, PREVIEW_BYTES, 1);
-    return json_pack("{so ss sI sO?}", "address",
-                     address_to_json(pm_graph_object(graph, object)->address), "type",
-                     pm_graph_type_of(graph, object), "size",
-                     (json_int_t)pm_graph_object(graph, object)->size, "text",
-                     json_object_get(json_array_get(texts, 0), "text"));
+    return graph->source->describe ? json_array() : pm_object_texts(graph, object, bytes, most);
 }
 
-static json_t *root_to_json(const PmGraph *graph, PmRoot root)
+static json_t *describe(const PmGraph *graph, guint object, gboolean is_whole)
+{
+    g_autoptr(json_t) texts = texts_of(graph, object, PREVIEW_BYTES, 1);
+    json_t *result = json_pack("{so ss sI sO?}", "address",
+                               address_to_json(pm_graph_object(graph, object)->address), "type",
+                               pm_graph_type_of(graph, object), "size",
+                               (json_int_t)pm_graph_object(graph, object)->size, "text",
+                               json_object_get(json_array_get(texts, 0), "text"));
+    if (graph->source->describe)
+        json_object_update_new(result, graph->source->describe(graph, object, is_whole));
+    return result;
+}
+
+json_t *pm_inspect_object(const PmGraph *graph, guint object)
+{
+    return describe(graph, object, FALSE);
+}
+
+char *pm_inspect_field(const PmGraph *graph, guint object, guint64 offset)
+{
+    g_autofree char *name =
+        graph->source->name_reference ? graph->source->name_reference(graph, object, offset) : NULL;
+    return name ? g_utf8_make_valid(name, -1) : NULL;
+}
+
+/* Adds where in `holder`, which may be PM_NO_OBJECT, a reference is. */
+static void add_place(json_t *row, const PmGraph *graph, guint holder, guint64 offset)
+{
+    gboolean is_held = holder != PM_NO_OBJECT;
+    g_autofree char *field = is_held ? pm_inspect_field(graph, holder, offset) : NULL;
+    json_object_update_new(row, json_pack("{so? ss?}", "offset",
+                                          is_held ? json_integer((json_int_t)offset) : NULL,
+                                          "field", field));
+}
+
+json_t *pm_inspect_root(const PmGraph *graph, PmRoot root)
 {
     static const char *const kinds[] = {"global", "thread_local", "stack", "register",
                                         "handle", "finalizer",    "other"};
     g_autofree char *raw = graph->source->name_root(graph, &root);
     g_autofree char *name = g_utf8_make_valid(raw, -1);
     return json_pack("{ss ss so? so?}", "kind", kinds[root.kind], "name", name, "address",
-                     root.kind != PM_ROOT_REGISTER ? address_to_json(root.slot) : NULL, "tid",
-                     root.tid != 0 ? json_integer(root.tid) : NULL);
+                     root.kind != PM_ROOT_REGISTER && root.slot != 0 ? address_to_json(root.slot)
+                                                                     : NULL,
+                     "tid", root.tid != 0 ? json_integer(root.tid) : NULL);
 }
 
 typedef struct {
@@ -47,7 +78,7 @@ static void list_reference(guint target, guint64 offset, void *data)
         return;
     json_t *row =
         pm_inspect_object(listing->graph, listing->to == PM_NO_OBJECT ? target : listing->from);
-    json_object_set_new(row, "offset", json_integer((json_int_t)offset));
+    add_place(row, listing->graph, listing->from, offset);
     json_array_append_new(listing->list, row);
 }
 
@@ -55,7 +86,7 @@ static void list_root(guint target, const PmRoot *root, void *data)
 {
     Listing *listing = data;
     if (target == listing->to && listing->count++ < LISTED_ROOTS)
-        json_array_append_new(listing->list, root_to_json(listing->graph, *root));
+        json_array_append_new(listing->list, pm_inspect_root(listing->graph, *root));
 }
 
 json_t *pm_inspect_show(const PmGraph *graph, guint object)
@@ -69,13 +100,12 @@ json_t *pm_inspect_show(const PmGraph *graph, guint object)
             pm_progress_step("Looking for references", in.from, graph->objects->len);
         graph->source->references(graph, in.from, list_reference, &in);
     }
-    json_t *result = pm_inspect_object(graph, object);
-    json_object_update_new(result,
-                           json_pack("{so sI so sI so sI so}", "texts",
-                                     pm_object_texts(graph, object, SHOWN_BYTES, SHOWN_TEXTS),
-                                     "reference_count", out.count, "references", out.list,
-                                     "referrer_count", in.count, "referrers", in.list, "root_count",
-                                     roots.count, "roots", roots.list));
+    json_t *result = describe(graph, object, TRUE);
+    json_object_update_new(result, json_pack("{so sI so sI so sI so}", "texts",
+                                             texts_of(graph, object, SHOWN_BYTES, SHOWN_TEXTS),
+                                             "reference_count", out.count, "references", out.list,
+                                             "referrer_count", in.count, "referrers", in.list,
+                                             "root_count", roots.count, "roots", roots.list));
     return result;
 }
 
@@ -103,7 +133,7 @@ static json_t *path_to_json(const PmGraph *graph, const GArray *path)
             graph->source->references(graph, objects[i - 1], find_link, &link);
         json_t *step = pm_inspect_object(graph, objects[i]);
         json_object_set_new(step, "depth", json_integer(i));
-        json_object_set_new(step, "offset", i > 0 ? json_integer(link.offset) : json_null());
+        add_place(step, graph, i > 0 ? objects[i - 1] : PM_NO_OBJECT, (guint64)link.offset);
         json_array_append_new(steps, step);
     }
     return steps;
@@ -116,7 +146,7 @@ json_t *pm_inspect_why(const PmGraph *graph, guint object)
     g_autoptr(GArray) path = pm_paths_to(paths, object, &root);
     json_t *result = pm_inspect_object(graph, object);
     json_object_update_new(result, json_pack("{sb so? so}", "reachable", path != NULL, "root",
-                                             path ? root_to_json(graph, root) : NULL, "path",
+                                             path ? pm_inspect_root(graph, root) : NULL, "path",
                                              path ? path_to_json(graph, path) : json_array()));
     return result;
 }

@@ -9,15 +9,30 @@ static guint64 number(const json_t *object, const char *key)
     return (guint64)json_integer_value(json_object_get(object, key));
 }
 
+static const char *text_of(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
 static void write_member(GString *out, const json_t *object, const char *key)
 {
-    pm_text_append_inert(out, json_string_value(json_object_get(object, key)));
+    pm_text_append_inert(out, text_of(object, key) ? text_of(object, key) : "?");
+}
+
+static gboolean is_managed(const json_t *answer)
+{
+    return g_strcmp0(text_of(answer, "heap"), "dotnet") == 0;
+}
+
+static const char *noun(const json_t *answer)
+{
+    return is_managed(answer) ? "object" : "block";
 }
 
 static void write_total(GString *out, const json_t *answer, const char *adjective)
 {
     guint64 count = number(answer, "count");
-    g_string_append_printf(out, "%lu %sblock%s, %s", count, adjective, pm_plural(count),
+    g_string_append_printf(out, "%lu %s%s%s, %s", count, adjective, noun(answer), pm_plural(count),
                            pm_size_text(number(answer, "bytes")).text);
 }
 
@@ -45,7 +60,7 @@ static void write_object(GString *out, const json_t *object)
     write_member(out, object, "address");
     g_string_append_printf(out, " %9s  ", pm_size_text(number(object, "size")).text);
     write_member(out, object, "type");
-    const char *text = json_string_value(json_object_get(object, "text"));
+    const char *text = text_of(object, "text");
     if (text) {
         g_autofree char *start =
             g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), PREVIEW_LETTERS));
@@ -56,12 +71,28 @@ static void write_object(GString *out, const json_t *object)
     g_string_append_c(out, '\n');
 }
 
-static void write_offset(GString *out, const json_t *row)
+/* Of the column of fields' names, which is 0 if none of the first rows has one. */
+static glong label_width(const json_t *rows, const char *key, gsize count)
+{
+    enum { WIDEST = 32 };
+    glong width = 0;
+    for (gsize i = 0; i < count; i++) {
+        const char *label = text_of(json_array_get(rows, i), key);
+        width = MAX(width, label ? g_utf8_strlen(label, -1) : 0);
+    }
+    return MIN(width, WIDEST);
+}
+
+static void write_place(GString *out, const json_t *row, const char *key, glong width)
 {
     g_autofree char *offset = json_is_integer(json_object_get(row, "offset"))
                                   ? g_strdup_printf("+0x%lx", number(row, "offset"))
                                   : g_strdup("");
     g_string_append_printf(out, "%10s  ", offset);
+    g_autofree char *label = pm_text_inert(text_of(row, key) ? text_of(row, key) : "");
+    if (width > 0)
+        g_string_append_printf(out, "%s%*s  ", label, (int)MAX(width - g_utf8_strlen(label, -1), 0),
+                               "");
 }
 
 static void write_rows(GString *out, const json_t *rows, gboolean are_leaks, guint top)
@@ -84,7 +115,9 @@ static void write_rows(GString *out, const json_t *rows, gboolean are_leaks, gui
 void pm_census_write_types(GString *out, const json_t *answer, guint top)
 {
     write_total(out, answer, "");
-    g_string_append(out, " in use.\n");
+    g_string_append(out, is_managed(answer)
+                             ? " in the managed heap, with garbage that awaits collection.\n"
+                             : " in use.\n");
     write_rows(out, json_object_get(answer, "types"), FALSE, top);
     write_footer(out, answer);
 }
@@ -134,31 +167,69 @@ static void write_root(GString *out, const json_t *root)
     g_string_append_c(out, '\n');
 }
 
-void pm_census_write_show(GString *out, const json_t *answer, guint top)
+static void write_field(GString *out, const json_t *row)
 {
-    static const struct {
-        const char *title, *rows, *count;
-        void (*write)(GString *out, const json_t *row);
-    } sections[] = {
-        {"Text", "texts", "", write_text},
-        {"It points to", "references", "reference_count", write_object},
-        {"Roots that point to it", "roots", "root_count", write_root},
-        {"Blocks that point to it", "referrers", "referrer_count", write_object},
-    };
+    write_member(out, row, "type");
+    g_string_append(out, " = ");
+    write_member(out, row, "value");
+    g_string_append_c(out, '\n');
+}
+
+static void write_heading(GString *out, const json_t *answer)
+{
+    const json_t *generation = json_object_get(answer, "generation");
     write_member(out, answer, "address");
     g_string_append(out, ": ");
     write_member(out, answer, "type");
-    g_string_append_printf(out, ", %lu bytes\n", number(answer, "size"));
-    for (gsize i = 0; i < G_N_ELEMENTS(sections); i++) {
-        const json_t *rows = json_object_get(answer, sections[i].rows);
-        gsize shown = MIN(json_array_size(rows), top);
-        g_string_append_printf(out, "\n%s:%s\n", sections[i].title, shown > 0 ? "" : " none");
-        for (gsize row = 0; row < shown; row++) {
-            write_offset(out, json_array_get(rows, row));
-            sections[i].write(out, json_array_get(rows, row));
-        }
-        write_rest(out, MAX(number(answer, sections[i].count), json_array_size(rows)), shown);
+    g_string_append_printf(out, ", %lu bytes", number(answer, "size"));
+    if (json_is_integer(json_object_get(answer, "length")))
+        g_string_append_printf(out, ", length %lu", number(answer, "length"));
+    if (json_is_integer(generation))
+        g_string_append_printf(out, ", generation %lu", number(answer, "generation"));
+    if (json_is_string(generation))
+        write_member(g_string_append(out, ", generation "), answer, "generation");
+    g_string_append_c(out, '\n');
+    if (is_managed(answer) && text_of(answer, "text"))
+        write_text(g_string_append(out, "\nText: "), answer);
+}
+
+typedef struct {
+    const char *title, *rows, *count;
+    const char *label; /* the key of a row's field */
+    void (*write)(GString *out, const json_t *row);
+} Section;
+
+static void write_section(GString *out, const json_t *answer, const Section *section, guint top)
+{
+    const json_t *rows = json_object_get(answer, section->rows);
+    gsize listed = json_array_size(rows), shown = MIN(listed, top);
+    glong width = label_width(rows, section->label, shown);
+    g_string_append_printf(out, "\n%s:%s\n", section->title, shown > 0 ? "" : " none");
+    for (gsize i = 0; i < shown; i++) {
+        write_place(out, json_array_get(rows, i), section->label, width);
+        section->write(out, json_array_get(rows, i));
     }
+    if (shown == listed && number(answer, section->count) > listed)
+        g_string_append_printf(out, "and %lu more\n", number(answer, section->count) - listed);
+    else
+        write_rest(out, MAX(number(answer, section->count), listed), shown);
+}
+
+void pm_census_write_show(GString *out, const json_t *answer, guint top)
+{
+    const Section sections[] = {
+        {"Text", is_managed(answer) ? "" : "texts", "", "", write_text},
+        {"Fields", "fields", "", "name", write_field},
+        {"Elements", "elements", "length", "name", write_field},
+        {"It points to", "references", "reference_count", "field", write_object},
+        {"Roots that point to it", "roots", "root_count", "", write_root},
+        {is_managed(answer) ? "Objects that point to it" : "Blocks that point to it", "referrers",
+         "referrer_count", "field", write_object},
+    };
+    write_heading(out, answer);
+    for (gsize i = 0; i < G_N_ELEMENTS(sections); i++)
+        if (json_is_array(json_object_get(answer, sections[i].rows)))
+            write_section(out, answer, &sections[i], top);
     write_footer(out, answer);
 }
 
@@ -166,19 +237,22 @@ void pm_census_write_why(GString *out, const json_t *answer, guint top)
 {
     const json_t *path = json_object_get(answer, "path");
     gsize length = json_array_size(path), end = MAX(top / 4, 1);
+    glong width = label_width(path, "field", length);
     if (length == 0) {
         write_object(out, answer);
-        g_string_append(out, "No path leads to it: it has leaked.\n");
+        g_string_append_printf(out, "No path leads to it: it %s.\n",
+                               is_managed(answer) ? "is garbage, and awaits collection"
+                                                  : "has leaked");
     } else {
         write_root(out, json_object_get(answer, "root"));
     }
     for (gsize i = 0; i < length; i++) {
         if (i == end && length > 2 * end + 1) {
             i = length - end;
-            g_string_append_printf(out, "%10s  %lu more blocks (--top)\n", "...",
-                                   number(json_array_get(path, i), "depth") - end);
+            g_string_append_printf(out, "%10s  %lu more %ss (--top)\n", "...",
+                                   number(json_array_get(path, i), "depth") - end, noun(answer));
         }
-        write_offset(out, json_array_get(path, i));
+        write_place(out, json_array_get(path, i), "field", width);
         g_string_append(out, "-> ");
         write_object(out, json_array_get(path, i));
     }
