@@ -1,6 +1,7 @@
 #include "base/child.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/file.h"
 
 #include <errno.h>
@@ -94,17 +95,37 @@ static gboolean collect(const PmChildSpec *spec, GPid pid, struct pollfd pipes[2
     return TRUE;
 }
 
-gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **error)
+static void confine_unwatched(void *data)
+{
+    const PmChildSpec *spec = data;
+    lower_limit(RLIMIT_CPU, (rlim_t)(spec->time_limit / PM_SECOND + 1));
+    confine(data);
+}
+
+/* Without `pipes`, nobody watches the child. */
+static gboolean spawn(const PmChildSpec *spec, struct pollfd pipes[2], GPid *pid, GError **error)
 {
     g_autofree int *numbers = g_new(int, spec->fd_count);
     for (guint i = 0; i < spec->fd_count; i++)
         numbers[i] = PM_CHILD_FIRST_FD + (int)i;
+    GSpawnFlags flags = pipes ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    return g_spawn_async_with_pipes_and_fds(
+        "/", (const char *const *)spec->argv, (const char *const *)spec->environment,
+        flags | G_SPAWN_DO_NOT_REAP_CHILD, pipes ? confine : confine_unwatched, (void *)spec,
+        spec->input, -1, -1, spec->fds, numbers, spec->fd_count, pid, NULL,
+        pipes ? &pipes[0].fd : NULL, pipes ? &pipes[1].fd : NULL, error);
+}
+
+gboolean pm_child_start(const PmChildSpec *spec, GPid *pid, GError **error)
+{
+    return spawn(spec, NULL, pid, error);
+}
+
+gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **error)
+{
     struct pollfd pipes[2] = {{.events = POLLIN}, {.events = POLLIN}};
     GPid pid;
-    if (!g_spawn_async_with_pipes_and_fds(
-            "/", (const char *const *)spec->argv, (const char *const *)spec->environment,
-            G_SPAWN_DO_NOT_REAP_CHILD, confine, (void *)spec, spec->input, -1, -1, spec->fds,
-            numbers, spec->fd_count, &pid, NULL, &pipes[0].fd, &pipes[1].fd, error))
+    if (!spawn(spec, pipes, &pid, error))
         return FALSE;
 
     *result = (PmChildResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
@@ -114,6 +135,22 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
     pm_close(&pipes[0].fd);
     pm_close(&pipes[1].fd);
     return TRUE;
+}
+
+char *pm_child_find_own(const char *name, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *here = g_path_get_dirname(self ? self : ".");
+    const char *places[] = {here, PM_LIBRARY_DIR};
+    for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_build_filename(places[i], name, NULL);
+        if (access(path, R_OK) == 0)
+            return g_steal_pointer(&path);
+    }
+    pm_fail(error, PM_ERROR_FAILED,
+            "%s is neither in %s nor in " PM_LIBRARY_DIR ".\nFix: copy it along with pmprof.", name,
+            here);
+    return NULL;
 }
 
 void pm_volunteer_for_oom(void)

@@ -38,5 +38,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChildResult, pm_child_result_deinit)
  */
 gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **error);
 
+/*
+ * Starts a child like that and returns at once. The caller kills it and waits for it. Its output is
+ * thrown away, and `time_limit` is of CPU time.
+ */
+gboolean pm_child_start(const PmChildSpec *spec, GPid *pid, GError **error);
+
+/* The path of a file that is installed with pmprof: beside this program, or in pkglibdir. */
+char *pm_child_find_own(const char *name, GError **error);
+
 /* Makes the calling process the first choice of the OOM killer. It makes system calls only. */
 void pm_volunteer_for_oom(void);

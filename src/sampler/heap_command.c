@@ -1,5 +1,6 @@
 #include "sampler/heap_command.h"
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/command.h"
 #include "base/error.h"
@@ -71,23 +72,11 @@ static void remove_directory(Run *run)
 
 static char *find_pacer(GError **error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *here = g_path_get_dirname(self ? self : ".");
-    const char *places[] = {here, PM_LIBRARY_DIR};
-    for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_build_filename(places[i], PM_PACER_LIBRARY, NULL);
-        /* LD_PRELOAD cannot quote, but the command can reach a descriptor of pmprof's. */
-        int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0 && strpbrk(path, " :"))
-            return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
-        if (fd >= 0 && close(fd) == 0)
-            return g_steal_pointer(&path);
-    }
-    pm_fail(error, PM_ERROR_FAILED,
-            PM_PACER_LIBRARY " is neither in %s nor in " PM_LIBRARY_DIR
-                             ".\nFix: copy it along with pmprof-heap.",
-            here);
-    return NULL;
+    g_autofree char *path = pm_child_find_own(PM_PACER_LIBRARY, error);
+    if (!path || !strpbrk(path, " :"))
+        return g_steal_pointer(&path);
+    /* LD_PRELOAD cannot quote, but the command can reach a descriptor of pmprof's. */
+    return g_strdup_printf("/proc/%d/fd/%d", getpid(), open(path, O_RDONLY | O_CLOEXEC));
 }
 
 static void extend_variable(const char *name, const char *separator, const char *addition)

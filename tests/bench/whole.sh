@@ -138,8 +138,8 @@ bench_whole() {
     program Node.js node "$runtimes/work.js"
     javac -d . "$runtimes/Work.java"
     program Java java -XX:-UsePerfData Work
-    program .NET env DOTNET_EnableDiagnostics=0 \
-        "$("$runtimes/dotnet-build" "$tools/dotnet" "$PWD/dotnet" 2>/dev/null)" dotnet/out/work.dll
+    "$runtimes/dotnet-build" "$tools" "$runtimes/Work.cs" dotnet
+    program .NET env DOTNET_EnableDiagnostics=0 "$tools/dotnet/lib/dotnet/dotnet" dotnet/Work.dll
     GOCACHE=$PWD/go-cache go build -o go-work "$runtimes/work.go"
     program Go ./go-work
     rustc -O -o rust-work "$runtimes/work.rs"

@@ -56,8 +56,8 @@ END
 }
 
 @test "a folder of src includes only from the rows above its own" {
-    rows=(base "profile proc" "capture symbols container codec diff" "corefile gdb unwind heap store render"
-        "sampler upload" "daemon collector" cli)
+    rows=(base "profile proc" dotnet "capture symbols container codec diff" "corefile gdb unwind heap store render"
+        "sampler upload" "daemon collector" "dac cli")
     allowed="scripts share"
     for row in "${rows[@]}"; do
         for folder in $row; do

@@ -2,6 +2,8 @@
 # Real Go, Rust, Node.js, Java and .NET.
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/dotnet.bash
+. "$BATS_TEST_DIRNAME/dotnet.bash"
 
 sources=$top/tests/targets/runtimes
 
@@ -84,16 +86,16 @@ mostly_whole() {
 }
 
 @test ".NET" {
-    need_tool dotnet
-    dotnet=$("$sources/dotnet-build" "$tool" "$PWD")
-    DOTNET_PerfMapEnabled=1 start_with_own_tmp "$dotnet" out/work.dll
+    dotnet_target runtimes/Work.cs
+    dotnet_runtime dotnet
+    DOTNET_PerfMapEnabled=1 start_with_own_tmp "$dotnet" "$assembly"
     mostly_whole '^Work::Main$' '^Work::Fibonacci$'
     pmprof-heap core --pid "$pid" -o own.core
     kill "$pid"
     rm own-tmp/perf-*.map
     run -0 --separate-stderr pmprof-once --core own.core --format folded
     [[ $output == *";coreclr_execute_assembly;"*";Work::Main"* ]]
-    DOTNET_EnableDiagnostics=0 start "$dotnet" out/work.dll
+    DOTNET_EnableDiagnostics=0 start "$dotnet" "$assembly"
     record 0.5 2>advice
     grep -q DOTNET_PerfMapEnabled advice
 }

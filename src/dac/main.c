@@ -1,0 +1,75 @@
+/* pmprof-dac: answers pmprof's questions about a .NET process, with that runtime's own library. */
+#include "base/error.h"
+#include "dac/heap_questions.h"
+#include "dac/link.h"
+#include "dac/sandbox.h"
+#include "dac/target.h"
+#include "dotnet/runtime.h"
+#include "dotnet/wire.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { PROCESS_ATTACH = 1, PROCESS_FLUSH = 3 };
+
+static json_t *start(PmDacSession *session, json_t *question, GError **error)
+{
+    static const PmGuid process = {
+        0x5c552ab6, 0xfc09, 0x4cb3, {0x8e, 0x36, 0x22, 0xfa, 0x03, 0xc7, 0x98, 0xb7}};
+    static const PmGuid sos = {
+        0x436f00f2, 0xb42a, 0x4b9f, {0x87, 0x0c, 0xe7, 0x3d, 0xb6, 0x6a, 0xe9, 0x30}};
+    json_int_t base;
+    if (!pm_json_unpack(question, "the question", error, "{sI si}", "base", &base, "major",
+                        &session->major))
+        return NULL;
+    void *library = pm_sandbox_load(error);
+    if (!library)
+        return NULL;
+    int (*attach)(void *, guint32, void *) = dlsym(library, "DllMain");
+    PmResult (*create)(const PmGuid *, void *, void **) = dlsym(library, "CLRDataCreateInstance");
+    if (!attach || !create || !attach(library, PROCESS_ATTACH, NULL)) {
+        pm_fail(error, PM_ERROR_FAILED, "its " PM_DOTNET_DAC " does not start");
+        return NULL;
+    }
+    PmResult result = create(&process, pm_target_get((guint64)base), &session->process);
+    if (result >= 0 && (session->sos = pm_com_query(session->process, &sos)))
+        return json_object();
+    pm_fail(error, PM_ERROR_FAILED, "its " PM_DOTNET_DAC " cannot read it (error 0x%08x)",
+            (guint32)result);
+    return NULL;
+}
+
+static json_t *answer(PmDacSession *session, json_t *question, GError **error)
+{
+    static const PmDacQuestion *const tables[] = {pm_dac_heap_questions};
+    if (!session->sos)
+        return start(session, question, error);
+    const char *name = json_string_value(json_object_get(question, "ask"));
+    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const PmDacQuestion *known = tables[i]; known->name; known++)
+            if (g_strcmp0(known->name, name) == 0)
+                return known->answer(session, question, error);
+    pm_fail(error, PM_ERROR_FAILED, PM_DAC_PROGRAM " is of another version than pmprof");
+    return NULL;
+}
+
+int main(void)
+{
+    struct stat input;
+    if (fstat(PM_WIRE_SOCKET_FD, &input) != 0 || !S_ISSOCK(input.st_mode)) {
+        fputs(PM_DAC_PROGRAM ": only pmprof's commands run this program\n", stderr);
+        return 2;
+    }
+    PmDacSession session = {.memory = &pm_link_memory};
+    for (;;) {
+        gboolean is_changed;
+        g_autoptr(json_t) question = pm_link_next_question(&is_changed);
+        if (is_changed && session.process)
+            PM_COM_CALL(session.process, PROCESS_FLUSH);
+        pm_target_set_threads(json_object_get(question, "threads"));
+        g_autoptr(GError) error = NULL;
+        g_autoptr(json_t) reply = answer(&session, question, &error);
+        pm_link_reply(reply, error);
+    }
+}

@@ -1,0 +1,7 @@
+/* Where the target's library runs. */
+#pragma once
+
+#include <glib.h>
+
+/* Gives up everything for good, and only then loads the library. Returns its dlopen handle. */
+void *pm_sandbox_load(GError **error);
