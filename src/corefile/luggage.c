@@ -1,7 +1,9 @@
 #include "corefile/luggage.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "corefile/annex.h"
+#include "dotnet/runtime.h"
 #include "proc/root.h"
 #include "symbols/perf_map.h"
 
@@ -52,8 +54,22 @@ static GBytes *map_assembly(const PmProcess *process, const PmMapping *mapping)
     return is_same ? g_steal_pointer(&content) : NULL;
 }
 
+static void add_dac(GHashTable *luggage, const PmSpace *space)
+{
+    const PmProcess *process = pm_space_process(space);
+    g_auto(PmDotnet) runtime = {0};
+    if (!pm_dotnet_find(process, pm_space_maps(space), &runtime, NULL))
+        return;
+    g_autoptr(GError) error = NULL;
+    pm_autofd int fd = pm_dotnet_open_dac(process, &runtime, &error);
+    if (error)
+        pm_log_once("the core will not tell of managed code or objects by itself: %s", error->message);
+    add(luggage, runtime.dac_path, map_file(fd));
+}
+
 void pm_luggage_add_binaries(GHashTable *luggage, PmSpace *space)
 {
+    add_dac(luggage, space);
     const GArray *mappings = pm_space_maps(space)->mappings;
     for (guint i = 0; i < mappings->len; i++) {
         const PmMapping *mapping = &g_array_index(mappings, PmMapping, i);
