@@ -1,7 +1,7 @@
 -- The wanted dumps, in the columns that a profile's queries read. Each counts for its part of its
 -- process's dumps, and so `seconds` is one over their number.
-SELECT process, host, service, time_us, pid, program, figures, gap, stack_list, amount_list,
-       object_list,
+SELECT process, host, service, time_us, pid, program, figure_count, figures, gap, stack_list,
+       amount_list, object_list,
        '' AS engine,
        1 / dumps AS seconds,
        toUInt64(intDiv((ordinal - 1) * least(dumps, {dump_slots}), dumps)) AS place,
@@ -13,7 +13,7 @@ SELECT process, host, service, time_us, pid, program, figures, gap, stack_list, 
        arrayMap(stack -> '', stack_list) AS thread_list,
        arrayMap(stack -> '', stack_list) AS tag_list
 FROM (
-    SELECT process, host, service, time_us, pid, program, figures, sample_bytes AS gap,
+    SELECT process, host, service, time_us, pid, program, figure_count, figures, sample_bytes AS gap,
            dump_experiments AS dump_tags, `live.stack` AS stack_list, `live.bytes` AS amount_list,
            `live.objects` AS object_list
     FROM captures {final}

@@ -1,7 +1,7 @@
 -- A row for each service. A figure has its count, mean and variance over the processes' means.
 SELECT [toInt64(0), service, toInt64(count()), toInt64(uniqExact(its_host)), toInt64(sum(its_captures)),
         min(first_us), max(last_us), sum(its_samples), sum(its_left_out), toInt64(min(all_timed)),
-        max(its_gap)],
+        max(its_gap), toInt64(max(most_figures))],
        [sum(sample_squares), sum(capture_squares), sum(its_seconds), {moments}],
        emptyArrayString()
 FROM (
@@ -10,7 +10,7 @@ FROM (
            sum(left_out) AS its_left_out, min(is_timed) AS all_timed, max(gap) AS its_gap,
            sum(seconds) AS its_seconds, sum(samples * seconds * seconds) AS sample_squares,
            sum(samples * seconds * samples * seconds) AS capture_squares,
-           {figure_sums}
+           max(figure_count) AS most_figures, {figure_sums}
     FROM ({captures})
     GROUP BY process, service
 )

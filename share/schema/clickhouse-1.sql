@@ -19,7 +19,10 @@ CREATE TABLE IF NOT EXISTS captures (
     seconds    Float64, -- how much of a thread's time one sample stands for
     slot       UInt8,
     allocator  String,
-    figures    Array(Int64), -- the heap figures, with -1 for unknown
+    -- The heap figures, with -1 for unknown. The managed ones come last, if there are any. A query
+    -- can learn that from their count, without reading them.
+    figure_count UInt8,
+    figures    Array(Int64),
     -- Sums by set of experiments, which spare most queries the samples.
     sets       Nested(experiments String, running Int64, waiting Int64),
     -- Apart, since a CPU profile needs only the few threads that run.

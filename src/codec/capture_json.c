@@ -6,7 +6,7 @@
 json_t *pm_heap_to_json(const PmHeap *heap)
 {
     json_t *object = json_pack("{ss?}", "allocator", heap->allocator);
-    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+    for (int i = 0, used = pm_heap_figures_used(heap->figure); i < used; i++)
         json_object_set_new(object, pm_heap_figure_name(i),
                             heap->figure[i] < 0 ? json_null() : json_integer(heap->figure[i]));
     return object;

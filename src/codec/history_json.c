@@ -8,13 +8,13 @@
 
 #define LATEST_US (G_GINT64_CONSTANT(1) << 53)
 
-static json_t *encode_readings(const GArray *readings)
+static json_t *encode_readings(const GArray *readings, int figures)
 {
     const PmReading *all = (const PmReading *)readings->data;
     json_t *times = json_array(), *columns = json_pack("{so}", "time_us", times);
     for (guint i = 0; i < readings->len; i++)
         json_array_append_new(times, json_integer(all[i].time_us));
-    for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
+    for (int figure = 0; figure < figures; figure++) {
         json_t *values = json_array();
         for (guint i = 0; i < readings->len; i++)
             json_array_append_new(values, all[i].figure[figure] == PM_UNKNOWN
@@ -28,7 +28,10 @@ static json_t *encode_readings(const GArray *readings)
 static json_t *encode_track(const PmTrack *track)
 {
     json_t *rates = json_object();
+    int figures = pm_track_figures_used(track);
     for (int i = 0; i < PM_WATCHED_FIGURES; i++) {
+        if ((int)pm_watched_figures[i] >= figures)
+            continue;
         const PmGrowth *growth = &track->growth[pm_watched_figures[i]];
         json_object_set_new(rates, pm_heap_figure_name(pm_watched_figures[i]),
                             isnan(growth->per_hour)
@@ -42,7 +45,7 @@ static json_t *encode_track(const PmTrack *track)
                      "program", track->origin->program, "labels", track->origin->labels,
                      "allocator", track->allocator, "captures", (json_int_t)track->captures,
                      "growing", pm_track_growing_figure(track) < PM_HEAP_FIGURE_COUNT, "growth",
-                     rates, "readings", encode_readings(track->readings));
+                     rates, "readings", encode_readings(track->readings, figures));
 }
 
 json_t *pm_history_encode(const PmHistory *history)

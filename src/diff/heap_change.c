@@ -4,10 +4,14 @@
 
 #include <math.h>
 
-static PmMoments moments_of(const PmSpread *spread, PmHeapFigure figure)
+static GList *runs_of(const PmProfile *profile)
+{
+    return profile->spread ? pm_spread_runs(profile->spread) : NULL;
+}
+
+static PmMoments moments_of(const GList *runs, PmHeapFigure figure)
 {
     PmMoments moments = {0};
-    g_autoptr(GList) runs = spread ? pm_spread_runs(spread) : NULL;
     for (const GList *at = runs; at; at = at->next)
         pm_moments_add(&moments, pm_run_moments(at->data, figure));
     return moments;
@@ -16,9 +20,10 @@ static PmMoments moments_of(const PmSpread *spread, PmHeapFigure figure)
 void pm_heap_compare(const PmProfile *const profile[PM_SIDES], gboolean share_processes,
                      PmChange changes[PM_HEAP_FIGURE_COUNT])
 {
+    g_autoptr(GList) runs_a = runs_of(profile[PM_SIDE_A]), runs_b = runs_of(profile[PM_SIDE_B]);
     for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
-        PmMoments a = moments_of(profile[PM_SIDE_A]->spread, figure);
-        PmMoments b = moments_of(profile[PM_SIDE_B]->spread, figure);
+        PmMoments a = moments_of(runs_a, figure);
+        PmMoments b = moments_of(runs_b, figure);
         PmChange *change = &changes[figure];
         *change = (PmChange){{a.count > 0 ? a.mean : NAN, b.count > 0 ? b.mean : NAN},
                              NAN,

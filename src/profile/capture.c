@@ -12,11 +12,21 @@ const char *pm_state_name(PmState state)
     return state < PM_STATE_COUNT ? names[state] : NULL;
 }
 
+int pm_heap_figures_used(const gint64 figure[PM_HEAP_FIGURE_COUNT])
+{
+    for (int i = PM_HEAP_NATIVE_COUNT; i < PM_HEAP_FIGURE_COUNT; i++)
+        if (figure[i] != PM_UNKNOWN)
+            return PM_HEAP_FIGURE_COUNT;
+    return PM_HEAP_NATIVE_COUNT;
+}
+
 const char *pm_heap_figure_name(PmHeapFigure figure)
 {
     static const char *const names[PM_HEAP_FIGURE_COUNT] = {
-        "rss_bytes",    "anonymous_bytes", "swap_bytes",   "arenas",
-        "system_bytes", "mmapped_bytes",   "in_use_bytes", "free_bytes",
+        "rss_bytes",          "anonymous_bytes",     "swap_bytes",   "arenas",
+        "system_bytes",       "mmapped_bytes",       "in_use_bytes", "free_bytes",
+        "managed_bytes",      "gen0_bytes",          "gen1_bytes",   "gen2_bytes",
+        "large_object_bytes", "pinned_object_bytes",
     };
     return names[figure];
 }
@@ -24,8 +34,20 @@ const char *pm_heap_figure_name(PmHeapFigure figure)
 const char *pm_heap_figure_title(PmHeapFigure figure)
 {
     static const char *const titles[PM_HEAP_FIGURE_COUNT] = {
-        "resident",          "anonymous",   "swapped out", "arenas", "heap from the system",
-        "heap mapped apart", "heap in use", "heap free",
+        "resident",
+        "anonymous",
+        "swapped out",
+        "arenas",
+        "heap from the system",
+        "heap mapped apart",
+        "heap in use",
+        "heap free",
+        "managed heap",
+        "generation 0",
+        "generation 1",
+        "generation 2",
+        "large object heap",
+        "pinned object heap",
     };
     return titles[figure];
 }

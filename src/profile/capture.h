@@ -38,13 +38,25 @@ typedef enum {
     PM_HEAP_MMAPPED,
     PM_HEAP_IN_USE,
     PM_HEAP_FREE,
+    PM_HEAP_MANAGED, /* a .NET heap: the sum of the five parts that follow */
+    PM_HEAP_GEN0,
+    PM_HEAP_GEN1,
+    PM_HEAP_GEN2,
+    PM_HEAP_LARGE,
+    PM_HEAP_PINNED,
     PM_HEAP_FIGURE_COUNT,
 } PmHeapFigure;
+
+/* Those before the managed ones. Most processes have no others, and spend no room on them. */
+#define PM_HEAP_NATIVE_COUNT PM_HEAP_MANAGED
 
 typedef struct {
     const char *allocator;               /* NULL if unknown */
     gint64 figure[PM_HEAP_FIGURE_COUNT]; /* each may be PM_UNKNOWN */
 } PmHeap;
+
+/* How many figures are worth writing: all, or PM_HEAP_NATIVE_COUNT if no later one is known. */
+int pm_heap_figures_used(const gint64 figure[PM_HEAP_FIGURE_COUNT]);
 
 /* The figure's key in JSON. */
 const char *pm_heap_figure_name(PmHeapFigure figure);

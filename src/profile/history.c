@@ -8,7 +8,8 @@
 enum { STRETCHES = 100, MOST_READINGS = 4 * STRETCHES + 2 };
 
 const PmHeapFigure pm_watched_figures[PM_WATCHED_FIGURES] = {
-    PM_HEAP_IN_USE, PM_HEAP_ANONYMOUS, PM_HEAP_SYSTEM, PM_HEAP_RSS, PM_HEAP_SWAP};
+    PM_HEAP_MANAGED,   PM_HEAP_GEN2,   PM_HEAP_LARGE, PM_HEAP_IN_USE,
+    PM_HEAP_ANONYMOUS, PM_HEAP_SYSTEM, PM_HEAP_RSS,   PM_HEAP_SWAP};
 
 PmTrack *pm_track_create(PmOrigin *origin)
 {
@@ -25,6 +26,14 @@ static void track_destroy(void *data)
     g_autofree PmTrack *track = data;
     pm_origin_unref(track->origin);
     g_array_unref(track->readings);
+}
+
+int pm_track_figures_used(const PmTrack *track)
+{
+    int used = PM_HEAP_NATIVE_COUNT;
+    for (guint i = 0; i < track->readings->len && used < PM_HEAP_FIGURE_COUNT; i++)
+        used = pm_heap_figures_used(g_array_index(track->readings, PmReading, i).figure);
+    return used;
 }
 
 GArray *pm_track_points(const PmTrack *track, PmHeapFigure figure)
@@ -88,6 +97,7 @@ static GArray *thinned(const GArray *readings)
             end++;
         mark_extremes(all, first, end, PM_HEAP_RSS, is_kept);
         mark_extremes(all, first, end, PM_HEAP_IN_USE, is_kept);
+        mark_extremes(all, first, end, PM_HEAP_MANAGED, is_kept);
     }
     GArray *kept = g_array_new(FALSE, FALSE, sizeof(PmReading));
     for (guint i = 0; i < count; i++)

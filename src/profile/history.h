@@ -17,7 +17,7 @@ typedef struct {
     gint64 captures;
     /*
      * PmReading, in time's order. Of more than 402, these are kept: the first, the last, and in
-     * each hundredth of the time those with the least and the most resident and in use.
+     * each hundredth of the time those with the least and the most resident, in use and managed.
      */
     GArray *readings;
     PmGrowth growth[PM_HEAP_FIGURE_COUNT]; /* measured on all of them */
@@ -25,11 +25,14 @@ typedef struct {
 
 PmTrack *pm_track_create(PmOrigin *origin);
 
+/* The greatest pm_heap_figures_used of its readings. */
+int pm_track_figures_used(const PmTrack *track);
+
 /* A PmPoint for each reading that has the figure. */
 GArray *pm_track_points(const PmTrack *track, PmHeapFigure figure);
 
 /* The figures that are shown and judged, the most telling first. */
-enum { PM_WATCHED_FIGURES = 5 };
+enum { PM_WATCHED_FIGURES = 8 };
 extern const PmHeapFigure pm_watched_figures[PM_WATCHED_FIGURES];
 
 /* The first of those that grows steadily; or else PM_HEAP_FIGURE_COUNT. */

@@ -52,7 +52,9 @@ json_t *pm_diff_to_json(const PmDiff *diff)
         json_array_append_new(functions, row);
     }
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
-        json_object_set_new(heap, pm_heap_figure_name(i), pm_change_to_json(&diff->heap[i]));
+        if (i < PM_HEAP_NATIVE_COUNT || !isnan(diff->heap[i].value[PM_SIDE_A]) ||
+            !isnan(diff->heap[i].value[PM_SIDE_B]))
+            json_object_set_new(heap, pm_heap_figure_name(i), pm_change_to_json(&diff->heap[i]));
     g_autofree char *verdict = pm_diff_verdict(diff);
     return json_pack("{si ss? ss ss ss so so so so so so so}", "version", 1, "type",
                      pm_type_name(diff->profile[PM_SIDE_A]->type), "normalize",

@@ -111,6 +111,16 @@ static char *verdict_of(const PmHistory *history)
     return g_string_free(text, FALSE);
 }
 
+static gboolean has_managed_growth(const PmHistory *history)
+{
+    for (guint i = 0; i < history->tracks->len; i++) {
+        PmHeapFigure figure = pm_track_growing_figure(history->tracks->pdata[i]);
+        if (figure >= PM_HEAP_MANAGED && figure < PM_HEAP_FIGURE_COUNT)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static char *notes_of(const PmHistory *history)
 {
     GString *text = g_string_new(NULL);
@@ -121,7 +131,10 @@ static char *notes_of(const PmHistory *history)
     if (history->unjudged == history->processes)
         g_string_append(text, "For captures in quick succession, give the daemon --engine native "
                               "and a higher --max-overhead.\n");
-    if (history->growing > 0)
+    if (has_managed_growth(history))
+        g_string_append(text, "A cache that is still filling grows too, and so does garbage until "
+                              "it is collected. pmprof-heap types and why say what it is.\n");
+    else if (history->growing > 0)
         g_string_append(text, "A cache that is still filling grows too. pmprof-heap types, leaks "
                               "and profile say what it is.\n");
     return g_string_free(text, FALSE);

@@ -91,5 +91,6 @@ const char *pm_diff_legend(const PmDiff *diff)
 gboolean pm_diff_shows_figure(PmHeapFigure figure)
 {
     return figure == PM_HEAP_RSS || figure == PM_HEAP_ANONYMOUS || figure == PM_HEAP_SYSTEM ||
-           figure == PM_HEAP_IN_USE;
+           figure == PM_HEAP_IN_USE || figure == PM_HEAP_MANAGED || figure == PM_HEAP_GEN2 ||
+           figure == PM_HEAP_LARGE;
 }

@@ -123,8 +123,10 @@ void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stack
     pm_ch_put_real(out, pm_sample_seconds(capture->period, capture->weight));
     pm_ch_put_integer(out, pm_capture_slot(capture), 1);
     pm_ch_put_text(out, capture->heap.allocator);
-    pm_ch_put_length(out, PM_HEAP_FIGURE_COUNT);
-    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+    int figures = pm_heap_figures_used(capture->heap.figure);
+    pm_ch_put_integer(out, figures, 1);
+    pm_ch_put_length(out, (gsize)figures);
+    for (int i = 0; i < figures; i++)
         pm_ch_put_integer(out, capture->heap.figure[i], WIDE);
     put_sets(out, capture->samples);
     put_samples(out, capture->samples, TRUE, stacks);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { PAGE_READINGS = 250000, MAX_READINGS = 40 * PAGE_READINGS };
-enum { ID, PID, READINGS, READING_SIZE = 1 + PM_HEAP_FIGURE_COUNT };
+enum { ID, PID, READINGS };
 enum { PROGRAM, ALLOCATOR, LABELS };
 
 static const char readings_sql[] = {
@@ -37,10 +37,14 @@ static void take_track(const PmChRow *row, void *data)
     g_autoptr(PmCapture) capture = pm_capture_create(origin);
     if (*pm_ch_text(row, ALLOCATOR))
         capture->heap.allocator = pm_pool_text(builder->pool, pm_ch_text(row, ALLOCATOR));
-    for (gsize at = READINGS; at < row->integers->len; at += READING_SIZE) {
-        capture->time_us = pm_ch_integer(row, at);
+    for (gsize at = READINGS; at < row->integers->len;) {
+        gint64 head = pm_ch_integer(row, at++);
+        gsize figures = (guint8)head;
+        capture->time_us = head >> CHAR_BIT;
         for (gsize figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++)
-            capture->heap.figure[figure] = pm_ch_integer(row, at + 1 + figure);
+            capture->heap.figure[figure] =
+                figure < figures ? pm_ch_integer(row, at + figure) : PM_UNKNOWN;
+        at += figures;
         pm_history_add(builder->history, capture);
     }
 }

@@ -18,6 +18,7 @@ enum { ATTEMPTS = 8 };
 /* The integers of each kind of row, as the files of share/clickhouse give them. */
 enum { KIND, ID };
 enum { PROCESSES = 2, HOSTS, CAPTURES, FIRST, LAST, SAMPLES, LEFT_OUT, IS_TIMED, SAMPLE_BYTES };
+enum { MOST_FIGURES = SAMPLE_BYTES + 1 };
 enum { ITS_HOST = 2, ITS_SERVICE, ITS_FIRST, ITS_LAST, ITS_CAPTURES };
 enum { SLOT = 2, CLUSTER_CAPTURES };
 enum { STACK = 2, PID, CELLS };
@@ -35,6 +36,7 @@ typedef struct {
     gint64 samples, apart_captures;
     gint64 cluster_captures, process_captures;
     double seconds;
+    gint64 figures; /* the most heap figures in a capture */
 } Builder;
 
 static gboolean is_crowd(const Builder *builder, PmId service)
@@ -78,6 +80,7 @@ static void take_service(const PmChRow *row, Builder *builder)
     builder->seconds += pm_ch_real(row, ALL_SECONDS);
     if (!profile->spread)
         return;
+    builder->figures = MAX(builder->figures, pm_ch_integer(row, MOST_FIGURES));
     if (profile->type != PM_TYPE_HEAP) {
         profile->spread->sample_squares += pm_ch_real(row, SAMPLE_SQUARES);
         profile->spread->capture_squares += pm_ch_real(row, CAPTURE_SQUARES);
@@ -194,11 +197,21 @@ static void take_plan(const PmChRow *row, void *plans)
     }
     plan->processes += pm_ch_integer(row, 1);
     plan->hosts += pm_ch_integer(row, 3);
+    plan->figures = MAX(plan->figures, pm_ch_integer(row, 4));
     plan->last_witness = MIN(plan->last_witness, pm_ch_integer(row, 2));
 }
 
+/* Whether `seen` heap figures are more than are asked for. From then on, all are. */
+static gboolean widen(int *figures, gint64 seen)
+{
+    if (MIN(seen, PM_HEAP_FIGURE_COUNT) <= *figures)
+        return FALSE;
+    *figures = PM_HEAP_FIGURE_COUNT;
+    return TRUE;
+}
+
 static GArray *plan_crowds(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
-                           GError **error)
+                           int *figures, GError **error)
 {
     g_autoptr(GHashTable) plans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GString) sql = pm_ch_plan_query(selector, query);
@@ -209,6 +222,7 @@ static GArray *plan_crowds(PmSurvey *survey, const PmSelector *selector, const P
     g_autoptr(GList) all = g_hash_table_get_values(plans);
     for (const GList *at = all; at; at = at->next) {
         PmCrowdPlan *plan = at->data;
+        widen(figures, plan->figures);
         plan->is_lean = pm_crowds_are_lean(query->crowds, g_hash_table_size(plans), plan->hosts);
         if (pm_service_is_crowd(plan->processes, plan->hosts))
             g_array_append_vals(crowds, plan, 1);
@@ -228,11 +242,11 @@ static gboolean is_consistent(const Builder *builder)
                                  builder->process_captures == builder->apart_captures));
 }
 
-/* Gives NULL and no error if the answers disagree. */
+/* Gives NULL and no error if the answers disagree, or if more `figures` must be asked for. */
 static PmProfile *attempt(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
-                          PmPool *pool, GError **error)
+                          int *figures, PmPool *pool, GError **error)
 {
-    g_autoptr(GArray) plans = plan_crowds(survey, selector, query, error);
+    g_autoptr(GArray) plans = plan_crowds(survey, selector, query, figures, error);
     if (!plans)
         return NULL;
     g_autoptr(GHashTable) crowds = g_hash_table_new(NULL, NULL);
@@ -243,10 +257,11 @@ static PmProfile *attempt(PmSurvey *survey, const PmSelector *selector, const Pm
     }
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
     Builder builder = {query, pool, crowds, stacks, .profile = profile};
-    g_autoptr(GString) sql = pm_ch_profile_query(selector, query, plans);
+    g_autoptr(GString) sql = pm_ch_profile_query(selector, query, plans, *figures);
     if (!pm_survey_ask(survey, sql->str, NULL, NULL, error) ||
         !load_stacks(survey, pm_ch_range(&selector->range, &query->range), &builder, error) ||
-        !pm_survey_take(survey, take_row, &builder, error) || !is_consistent(&builder))
+        !pm_survey_take(survey, take_row, &builder, error) || widen(figures, builder.figures) ||
+        !is_consistent(&builder))
         return NULL;
     if (profile->spread)
         pm_spread_keep_witnesses(profile->spread);
@@ -259,8 +274,9 @@ PmProfile *pm_ch_profile(PmShard *shards, const PmSelector *selector, const PmQu
     g_auto(PmSurvey) survey;
     pm_survey_init(&survey, shards);
     g_autoptr(GError) problem = NULL;
+    int figures = PM_HEAP_NATIVE_COUNT;
     for (int i = 0; i < ATTEMPTS && !problem; i++) {
-        PmProfile *profile = attempt(&survey, selector, query, pool, &problem);
+        PmProfile *profile = attempt(&survey, selector, query, &figures, pool, &problem);
         if (profile)
             return profile;
     }

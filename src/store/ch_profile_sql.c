@@ -49,23 +49,26 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
 }
 
 /* Fills in a list that has `pattern` for each heap figure, with its number from 1 as {n}. */
-static void fill_for_figures(GString *sql, const char *name, const char *pattern)
+static void fill_for_figures(GString *sql, int figures, const char *name, const char *pattern)
 {
     g_autoptr(GString) list = g_string_new(NULL);
-    for (int figure = 1; figure <= PM_HEAP_FIGURE_COUNT; figure++) {
+    for (int figure = 1; figure <= figures; figure++) {
         g_string_append(g_string_append(list, figure > 1 ? ", " : ""), pattern);
+        /* Past its end, an array gives 0. */
+        pm_ch_fill(list, "is_there", "%s",
+                   figure > PM_HEAP_NATIVE_COUNT ? " AND figure_count >= {n}" : "");
         pm_ch_fill(list, "n", "%d", figure);
     }
     pm_ch_fill(sql, name, "%s", list->str);
 }
 
-static void fill_figures(GString *sql)
+static void fill_figures(GString *sql, int figures)
 {
-    fill_for_figures(sql, "figure_sums",
+    fill_for_figures(sql, figures, "figure_sums",
                      "sum(toFloat64(greatest(figures[{n}], 0))) AS sum_{n},"
-                     " toFloat64(countIf(figures[{n}] >= 0)) AS count_{n}");
-    fill_for_figures(sql, "figure_list", "sum_{n}, count_{n}");
-    fill_for_figures(sql, "moments",
+                     " toFloat64(countIf(figures[{n}] >= 0{is_there})) AS count_{n}");
+    fill_for_figures(sql, figures, "figure_list", "sum_{n}, count_{n}");
+    fill_for_figures(sql, figures, "moments",
                      "toFloat64(countIf(count_{n} > 0)), avgIf(sum_{n} / count_{n}, count_{n} > 0),"
                      " varPopStableIf(sum_{n} / count_{n}, count_{n} > 0)");
 }
@@ -106,7 +109,8 @@ GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query)
     return sql;
 }
 
-GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, const GArray *crowds)
+GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, const GArray *crowds,
+                             int figures)
 {
     GString *sql = g_string_new(NULL);
     g_string_printf(sql, "%sUNION ALL\n%s", cells_sql, services_sql);
@@ -115,7 +119,7 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
     pm_ch_fill(sql, "its_pid", "%s", query->grouping == PM_GROUP_PROCESS ? "pid" : "toInt64(0)");
     pm_ch_fill(sql, "its_name", "%s", (const char *[]){"''", "thread", "program"}[query->grouping]);
     pm_ch_fill(sql, "any_name", "%s", query->grouping == PM_GROUP_NONE ? "''" : "any(name)");
-    fill_figures(sql);
+    fill_figures(sql, figures);
     fill_clusters(sql, query, crowds);
     fill_captures(sql, selector, query);
     pm_ch_fill(sql, "final", "FINAL");

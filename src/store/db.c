@@ -95,3 +95,10 @@ const char *pm_db_text(sqlite3_stmt *query, int column)
 {
     return (const char *)sqlite3_column_text(query, column);
 }
+
+void pm_db_read_known(sqlite3_stmt *query, int first, int count, gint64 *values)
+{
+    for (int i = 0; i < count; i++)
+        if (sqlite3_column_type(query, first + i) != SQLITE_NULL)
+            values[i] = sqlite3_column_int64(query, first + i);
+}

@@ -46,5 +46,8 @@ gint64 pm_db_finish(PmStore *store, sqlite3_stmt *query);
 
 const char *pm_db_text(sqlite3_stmt *query, int column);
 
+/* Reads `count` columns of integers. A NULL leaves its place as it is. */
+void pm_db_read_known(sqlite3_stmt *query, int first, int count, gint64 *values);
+
 /* Records that the store holds something that it should not. */
 void pm_db_report_damage(PmStore *store, const char *what);

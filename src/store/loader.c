@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "profile/experiments.h"
 #include "store/db.h"
+#include "store/managed.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@ struct PmLoader {
     const char *experiments;
     PmType type;
     GHashTable *known[TABLE_COUNT]; /* by row ID */
+    gboolean has_begun, has_managed;
 };
 
 static const void *load(PmLoader *loader, Table table, gint64 row);
@@ -129,6 +131,16 @@ static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
     }
 }
 
+/* A loader is made before its transaction begins, so it looks for the table here. */
+static void load_managed(PmLoader *loader, gint64 row, PmHeap *heap)
+{
+    if (!loader->has_begun)
+        loader->has_managed = pm_managed_table_is_used(loader->store);
+    loader->has_begun = TRUE;
+    if (loader->has_managed)
+        pm_managed_table_read(loader->store, row, heap);
+}
+
 PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
 {
     PmCapture *capture =
@@ -139,9 +151,8 @@ PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
     capture->period = sqlite3_column_int64(query, PERIOD) * PM_MICROSECOND;
     capture->weight = sqlite3_column_double(query, WEIGHT);
     capture->heap.allocator = pm_pool_text(loader->pool, pm_db_text(query, ALLOCATOR));
-    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
-        if (sqlite3_column_type(query, FIGURES + i) != SQLITE_NULL)
-            capture->heap.figure[i] = sqlite3_column_int64(query, FIGURES + i);
+    pm_db_read_known(query, FIGURES, PM_HEAP_NATIVE_COUNT, capture->heap.figure);
+    load_managed(loader, sqlite3_column_int64(query, ROW), &capture->heap);
     if (loader->type != PM_TYPE_HEAP)
         load_samples(loader, sqlite3_column_int64(query, ROW), capture->samples);
     return capture;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "store/db.h"
+#include "store/managed.h"
 #include "store/migrate.h"
 
 #include <errno.h>
@@ -98,7 +99,10 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
         enable_wal(store);
     else /* a query meets stacks in no order, so their pages should stay at hand */
         pm_db_script(store, "PRAGMA cache_size = -32768");
-    return pm_db_end(store, error) ? g_steal_pointer(&store) : NULL;
+    if (!pm_db_end(store, error) ||
+        (mode == PM_STORE_WRITE && !pm_managed_table_prepare(store, error)))
+        return NULL;
+    return g_steal_pointer(&store);
 }
 
 void pm_store_close(PmStore *store)

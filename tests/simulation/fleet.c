@@ -106,7 +106,7 @@ PmCapture *fleet_capture(const Fleet *fleet, guint number)
     capture->engine = "gdb";
     capture->pause = g_rand_int_range(random, 50, 200) * PM_MICROSECOND;
     capture->heap.allocator = "glibc";
-    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
+    for (int i = 0; i < PM_HEAP_NATIVE_COUNT; i++)
         capture->heap.figure[i] = (gint64)g_rand_int_range(random, 50000, 90000) * 4096;
     for (guint i = 0; i < FLEET_THREADS; i++) {
         gboolean runs = g_rand_double(random) < busy;

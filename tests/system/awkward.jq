@@ -4,6 +4,12 @@ def pick($seed): .[$seed * 7919 % 10007 % length];
 def hostile: "x'); DROP TABLE captures; -- \\ {selected} %s é\t<b>";
 def figure($n; $k): if ($n + $k) % 7 == 0 then null else 4096 * (1000 + $n % 13 + 500 * $k) end;
 
+# Some processes of each service are .NET, and not every capture of them has the sizes.
+def managed($n; $k): if $n % 5 > 1 or $k == 4 then {} else {
+    managed_bytes: (3 * (figure($n + 2; $k) // 0)), gen0_bytes: 0, gen1_bytes: figure($n + 3; 0),
+    gen2_bytes: figure($n + 4; $k), large_object_bytes: (8192 * $n), pinned_object_bytes: (8184 + $k)
+} end;
+
 def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
     time_us: (1790000000000000 + $k * 86400000000 + ($n % 50) * 1000003),
     engine: (["gdb", "native"] | pick($n)),
@@ -13,7 +19,7 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
     heap: (if $n == 5 then {} else {
         allocator: (if $k == 9 then null else "glibc" end),
         rss_bytes: figure($n; $k), in_use_bytes: figure($n + 1; $k), arenas: 1
-    } end),
+    } + managed($n; $k) end),
     samples: [range(if $seed % 11 == 0 then 0 else 1 + $seed % 5 end) as $i | [
         ($seed + $i * $i) % 6, ([0, 0, 1, 2, 3] | pick($seed + $i)), (["main", hostile] | pick($i)),
         ([[$side], [$side], [$side, "it's{wanted}"], ["AB"], []] | pick($seed * 3 + $i)), 1 + $i

@@ -54,14 +54,19 @@ prints_alike() {
     for type in cpu wall heap; do
         agree "profile?type=$type&spread&crowds" A
         holds '[.spread.processes[] | select(.crowd)] | length == 1'
+        holds '[.spread.processes[].crowd // empty | .heap | .pinned_object_bytes[0] < .arenas[0] and
+            .pinned_object_bytes[1] >= 8184] == [true]'
         agree "profile?type=$type&spread&group_by=process" 'B,since=2026-09-22T00:00:00Z,until=2026-09-30T00:00:00Z'
-        holds '.captures > 0'
+        holds '.captures > 0 and any(.spread.processes[]; .heap.gen2_bytes)'
         prints_alike pmprof-diff A B --type "$type"
+        [[ $output == *"managed heap"*"generation 2"*"large object heap"* ]]
     done
     agree profile "A,it's{wanted},a.b=x=y,a=$(jq -r '.frames[2][0]' batch.json)"
     holds '.captures > 0'
     agree 'memory?top=200'
     holds '.matched == 219 and .growing > 0'
+    holds '.processes[] | select(.labels.name == "n1") | .readings.pinned_object_bytes[3:6] == [8187, null, 8189]'
+    holds '.processes[] | select(.labels.name == "n2") | .readings + .growth | has("managed_bytes") | not'
     agree memory 'B,service=few,since=2026-09-23T00:00:00Z'
 }
 
