@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* The one helper that outlasts a capture. */
+#define PM_DAC_PROGRAM "pmprof-dac"
+
 typedef struct {
     char **argv;
     char **environment;

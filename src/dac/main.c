@@ -1,5 +1,6 @@
 /* pmprof-dac: answers pmprof's questions about a .NET process, with that runtime's own library. */
 #include "base/error.h"
+#include "dac/frame_questions.h"
 #include "dac/heap_questions.h"
 #include "dac/link.h"
 #include "dac/sandbox.h"
@@ -42,7 +43,7 @@ static json_t *start(PmDacSession *session, json_t *question, GError **error)
 
 static json_t *answer(PmDacSession *session, json_t *question, GError **error)
 {
-    static const PmDacQuestion *const tables[] = {pm_dac_heap_questions};
+    static const PmDacQuestion *const tables[] = {pm_dac_frame_questions, pm_dac_heap_questions};
     if (!session->sos)
         return start(session, question, error);
     const char *name = json_string_value(json_object_get(question, "ask"));

@@ -29,7 +29,8 @@ struct PmDac {
 static int end_helper(PmDac *dac)
 {
     int status = 0;
-    if (dac->helper != 0) {
+    /* Whoever waits for a command's orphans may have reaped it, and its PID be another's. */
+    if (dac->helper != 0 && waitpid(dac->helper, &status, WNOHANG) == 0) {
         kill(dac->helper, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(dac->helper, &status, 0));
     }

@@ -6,9 +6,7 @@
  */
 #pragma once
 
-#include <glib.h>
-
-#define PM_DAC_PROGRAM "pmprof-dac"
+#include "base/child.h"
 
 typedef enum {
     PM_WIRE_QUESTION = 1, /* JSON follows. `number` changes whenever the memory may have */

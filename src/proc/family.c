@@ -1,5 +1,6 @@
 #include "proc/family.h"
 
+#include "base/child.h"
 #include "base/file.h"
 #include "proc/stat.h"
 
@@ -57,7 +58,10 @@ static int classify(PmFamily *family, int pid, int generations, GArray *newcomer
     PmStat stat;
     if (kind != 0 || generations == MAX_GENERATIONS || !pm_stat_of_live(pid, &stat))
         return kind;
-    kind = stat.parent == 0 ? STRANGER : classify(family, stat.parent, generations + 1, newcomers);
+    gboolean is_helper = stat.parent == family->ancestor && g_str_equal(stat.name, PM_DAC_PROGRAM);
+    kind = stat.parent == 0 || is_helper
+               ? STRANGER
+               : classify(family, stat.parent, generations + 1, newcomers);
     if (kind != 0)
         g_hash_table_insert(family->known, GINT_TO_POINTER(pid), GINT_TO_POINTER(kind));
     if (kind == RELATIVE)

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "dotnet/methods.h"
+#include "dotnet/runtime.h"
 #include "symbols/mapped_file.h"
 #include "symbols/perf_map.h"
 
@@ -17,6 +19,8 @@ struct PmSpace {
     GHashTable *modules; /* by the start of the mapping */
     PmModule *recent;
     gint64 forget_at;
+    PmMethods *methods;         /* NULL until generated code is met in a .NET process */
+    gboolean has_sought_dotnet; /* in these maps */
     PmPerfMap *perf_map;
     gboolean has_read_perf_map; /* since the last refresh */
     gboolean is_in_doubt;
@@ -65,6 +69,7 @@ PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries)
 
 void pm_space_destroy(PmSpace *space)
 {
+    g_clear_pointer(&space->methods, pm_methods_destroy);
     pm_perf_map_destroy(space->perf_map);
     g_hash_table_unref(space->modules);
     pm_maps_destroy(space->maps);
@@ -96,6 +101,8 @@ gboolean pm_space_refresh(PmSpace *space, GError **error)
 {
     forget_generated_code(space);
     space->has_read_perf_map = FALSE;
+    if (space->methods)
+        pm_methods_age(space->methods);
     g_autoptr(GString) text = pm_process_read_file(space->process, "maps");
     if (!text || text->len == 0) {
         /* The thread that it was read through may have exited. */
@@ -113,6 +120,7 @@ gboolean pm_space_refresh(PmSpace *space, GError **error)
     space->maps = pm_maps_parse(text->str);
     g_string_assign(space->maps_text, text->str);
     space->recent = NULL;
+    space->has_sought_dotnet = FALSE;
     g_hash_table_foreach_remove(space->modules, is_unmapped, space->maps);
     return TRUE;
 }
@@ -192,7 +200,7 @@ PmModule *pm_space_libc(PmSpace *space)
 static const char *perf_map_advice(PmSpace *space)
 {
     g_autofree char *program = g_path_get_basename(space->process->program);
-    if (pm_space_library(space, "libcoreclr"))
+    if (space->methods)
         return "start .NET with DOTNET_PerfMapEnabled=1";
     if (pm_space_library(space, "libjvm"))
         return "run 'jcmd PID Compiler.perfmap', and start Java with -XX:+PreserveFramePointer";
@@ -201,14 +209,28 @@ static const char *perf_map_advice(PmSpace *space)
     return "have its runtime write /tmp/perf-PID.map";
 }
 
+static gboolean ask_dotnet(PmSpace *space, guint64 address, char **name)
+{
+    if (!space->methods && !space->has_sought_dotnet && pm_dotnet_is_present(space->maps))
+        space->methods = pm_methods_create(space->process);
+    space->has_sought_dotnet = TRUE;
+    return space->methods && pm_methods_name(space->methods, space->maps, address, name);
+}
+
 gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position)
 {
+    char *method = NULL;
+    gboolean has_names = ask_dotnet(space, address, &method);
+    if (method) {
+        *position = (PmPosition){.function = method};
+        return TRUE;
+    }
     /* The binaries of a process that has gone may be out of reach, and look like generated code. */
     const PmMapping *mapping = pm_maps_find(space->maps, address);
     gboolean may_be_binary = space->is_in_doubt || (space->process->remains && mapping &&
                                                     mapping->inode != 0 && !mapping->deleted);
     if (!space->has_read_perf_map && !pm_perf_map_update(space->perf_map, space->process) &&
-        !may_be_binary)
+        !may_be_binary && !has_names)
         pm_log_once("process %d runs generated code, and has no perf map to name it: %s",
                     space->process->pid, perf_map_advice(space));
     space->has_read_perf_map = TRUE;

@@ -37,7 +37,8 @@ PmModule *pm_space_library(PmSpace *space, const char *prefix);
 /* The shared C library, glibc or musl; or NULL. */
 PmModule *pm_space_libc(PmSpace *space);
 
-/* Looks generated code up in the perf map. If there is none, it logs how to get one. */
+/* Names generated code: by asking .NET, else by the perf map. With neither, it logs how to get one.
+ */
 gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position);
 
 /* Reads code: from the binary where there is one, else from the process. */

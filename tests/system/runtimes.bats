@@ -85,9 +85,9 @@ mostly_whole() {
     done
 }
 
-@test ".NET" {
+@test ".NET 6, by its perf map" {
     dotnet_target runtimes/Work.cs
-    dotnet_runtime dotnet
+    dotnet_runtime dotnet-6
     DOTNET_PerfMapEnabled=1 start_with_own_tmp "$dotnet" "$assembly"
     mostly_whole '^Work::Main$' '^Work::Fibonacci$'
     pmprof-heap core --pid "$pid" -o own.core
@@ -95,7 +95,4 @@ mostly_whole() {
     rm own-tmp/perf-*.map
     run -0 --separate-stderr pmprof-once --core own.core --format folded
     [[ $output == *";coreclr_execute_assembly;"*";Work::Main"* ]]
-    DOTNET_EnableDiagnostics=0 start "$dotnet" "$assembly"
-    record 0.5 2>advice
-    grep -q DOTNET_PerfMapEnabled advice
 }

@@ -1,0 +1,107 @@
+#include "dac/frame_questions.h"
+
+#include <string.h>
+
+/* Slots of ISOSDacInterface, and one of ISOSDacInterface6. */
+enum {
+    GET_METHOD_DESC_DATA = 20,
+    GET_METHOD_DESC_NAME = 22,
+    GET_CODE_HEADER_DATA = 26,
+    GET_METHOD_TABLE_NAME = 36,
+    GET_COLLECTIBLE_DATA = 3,
+};
+
+enum { WORD = 8, METHOD_WORDS = 2, DYNAMIC_METHOD_WORDS = 12, MAX_WITNESS = 256 };
+
+/* DacpCodeHeaderData. */
+typedef struct {
+    guint64 gc_info;
+    guint32 kind;
+    guint64 method, start;
+    guint32 size;
+    guint64 cold_start;
+    guint32 cold_size, hot_size;
+} CodeHeader;
+
+/* DacpMethodDescData. */
+typedef struct {
+    guint32 has_code, is_dynamic;
+    guint16 slot;
+    guint64 code, code_slot, method, type;
+    guint64 rest[32];
+} MethodData;
+
+static gboolean is_collectible(const PmDacSession *session, guint64 type)
+{
+    static const PmGuid sos6 = {
+        0x11206399, 0x4b66, 0x4edb, {0x98, 0xea, 0x85, 0x65, 0x4e, 0x59, 0xad, 0x45}};
+    struct {
+        guint64 handle;
+        guint32 is_collectible;
+    } data = {0};
+    void *sos = pm_com_query(session->sos, &sos6);
+    if (!sos)
+        return TRUE;
+    PmResult result = PM_COM_CALL(sos, GET_COLLECTIBLE_DATA, type, &data);
+    PM_COM_CALL(sos, PM_COM_RELEASE);
+    return result < 0 || data.is_collectible;
+}
+
+/* The bytes come from the pages that the library has just read, so they are of the same time. */
+static void add_witness(const PmDacSession *session, json_t *witnesses, guint64 address, gsize size)
+{
+    guint8 bytes[MAX_WITNESS];
+    size = session->memory->read(session->memory, address, bytes, MIN(size, sizeof bytes));
+    g_autofree char *text = g_base64_encode(bytes, size);
+    json_array_append_new(witnesses, json_pack("[Is]", (json_int_t)address, text));
+}
+
+/* A dynamic method's record is used again for the next one, and points at its name. */
+static gboolean add_name_witness(const PmDacSession *session, json_t *witnesses, guint64 method,
+                                 const char *name)
+{
+    const char *dot = name ? strchr(name, '.') : NULL;
+    for (guint64 at = method; dot && at < method + DYNAMIC_METHOD_WORDS * sizeof at; at += WORD) {
+        guint64 pointer = 0;
+        char text[MAX_WITNESS] = "";
+        pm_memory_read(session->memory, at, &pointer, sizeof pointer);
+        session->memory->read(session->memory, pointer, text, sizeof text - 1);
+        if (*text && g_str_has_prefix(dot + 1, text) && dot[1 + strlen(text)] == '(') {
+            add_witness(session, witnesses, at, WORD);
+            add_witness(session, witnesses, pointer, strlen(text) + 1);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+/*
+ * The method whose code holds "address", or {}. The answer holds for as long as the "witnesses",
+ * pieces of memory, stay the same. If there are none, it holds only now.
+ */
+static json_t *describe_code(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
+{
+    guint64 address = (guint64)json_integer_value(json_object_get(question, "address"));
+    CodeHeader code = {0};
+    MethodData data = {0};
+    if (PM_COM_CALL(session->sos, GET_CODE_HEADER_DATA, address, &code) < 0 || code.method == 0 ||
+        address - code.start >= code.size ||
+        PM_COM_CALL(session->sos, GET_METHOD_DESC_DATA, code.method, 0, &data, 0, NULL, NULL) < 0)
+        return json_object();
+    g_autofree char *name = pm_com_name(session->sos, GET_METHOD_DESC_NAME, code.method);
+    g_autofree char *type = pm_com_name(session->sos, GET_METHOD_TABLE_NAME, data.type);
+    json_t *witnesses = json_array();
+    if (!is_collectible(session, data.type) &&
+        (!data.is_dynamic || add_name_witness(session, witnesses, code.method, name))) {
+        /* The word before compiled code leads to its method. */
+        add_witness(session, witnesses, code.start - WORD, WORD + (gsize)code.size);
+        add_witness(session, witnesses, code.method, METHOD_WORDS * sizeof(guint64));
+    }
+    return json_pack("{ss? ss? sI sI so}", "method", name, "type", type, "start",
+                     (json_int_t)code.start, "size", (json_int_t)code.size, "witnesses", witnesses);
+}
+
+const PmDacQuestion pm_dac_frame_questions[] = {
+    {"code", describe_code},
+    {NULL},
+};
