@@ -4,6 +4,8 @@
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
+#include "diff/type_growth.h"
+#include "render/growth_text.h"
 
 #include <math.h>
 
@@ -40,9 +42,11 @@ static const PmOption options[] = {
      "share: of each side's time (the default). stable: scaled by the code that did not change. "
      "capture: threads in a capture, or bytes in a process (the default for heaps)"},
     {"fail-above", "PERCENT", parse_threshold, AT(fail_above),
-     "Exit 3 if a function grew significantly, by more than this percentage of all the time or "
+     "Exit 3 if a function grew significantly, or a type grew, by more than this percentage of all "
+     "the "
+     "time or "
      "bytes"},
-    {"top", "N", pm_parse_count, AT(top), "Show this many functions in text (default 20)"},
+    {"top", "N", pm_parse_count, AT(top), "Show this many functions or types in text (default 20)"},
     {"inverted", NULL, pm_parse_switch, AT(inverted), "Draw from the leaves to their callers"},
     {0},
 };
@@ -56,7 +60,8 @@ static const PmCommand command = {
              "  pmprof-diff experiment=B,host=web1 experiment=B,host=web3 --type wall\n"
              "  pmprof-diff since=2h,until=1h since=1h\n"
              "  pmprof-diff A B --type heap\n"
-             "  pmprof-diff old.json new.json --normalize stable --fail-above 2\n\n"
+             "  pmprof-diff old.json new.json --normalize stable --fail-above 2\n"
+             "  pmprof-diff types1.json types2.json   # from pmprof-heap types -o FILE.json\n\n"
              "Says what B cost next to A, and in which functions. Each is an experiment ID,\n"
              "a selector or a file. Formats: text, json, svg, html.",
     .groups =
@@ -105,13 +110,60 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
     return FALSE;
 }
 
-static gboolean compare(Settings *settings, char **names, int *status, GError **error)
+static gboolean type_crosses_threshold(const json_t *growth, double threshold)
 {
-    g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmProfile) a = NULL, b = NULL;
-    if (!pm_sources_load_sides(&settings->sources, names, pool, &a, &b, error))
+    const json_t *first = json_array_get(json_object_get(growth, "types"), 0);
+    double share = (double)pm_growth_figure(first, "delta", "bytes") /
+                   (double)MAX(pm_growth_figure(growth, "a", "bytes"), 1);
+    if (share > threshold)
+        pm_log("%s grew by %.4g%% of A's heap, which is more than --fail-above %g",
+               json_string_value(json_object_get(first, "name")), 100 * share, 100 * threshold);
+    return share > threshold;
+}
+
+static gboolean check_for_types(const PmCommandLine *line, const Settings *settings, GError **error)
+{
+    static const char *const for_profiles[] = {"normalize", "inverted", "since", "until", "type"};
+    for (gsize i = 0; i < G_N_ELEMENTS(for_profiles); i++)
+        if (pm_command_line_has(line, for_profiles[i]) &&
+            !(g_str_equal(for_profiles[i], "type") && settings->sources.query.type == PM_TYPE_HEAP))
+            return pm_fail(error, PM_ERROR_USAGE,
+                           "--%s does not apply to results of 'pmprof-heap types'",
+                           for_profiles[i]);
+    return PM_FORMAT_BIT(settings->output.format) & PM_PLAIN_FORMATS ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "results of 'pmprof-heap types' have no stacks to draw; choose text or json");
+}
+
+static gboolean compare_types(const Settings *settings, char **names, const PmSides *sides,
+                              int *status, GError **error)
+{
+    g_autoptr(json_t) growth = pm_type_growth(names, sides->types, error);
+    if (!growth)
         return FALSE;
-    g_auto(PmDiff) diff = {{names[0], names[1]}, {a, b}, settings->normalization};
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (settings->output.format == PM_FORMAT_JSON)
+        pm_json_append_pretty(out, growth);
+    else
+        pm_growth_write_text(out, growth, settings->top);
+    if (!pm_output_write(&settings->output, out, error))
+        return FALSE;
+    *status = type_crosses_threshold(growth, settings->fail_above) ? EXIT_THRESHOLD : 0;
+    return TRUE;
+}
+
+static gboolean compare(const PmCommandLine *line, Settings *settings, int *status, GError **error)
+{
+    char **names = line->arguments;
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_auto(PmSides) sides = {0};
+    if (!pm_sources_load_sides(&settings->sources, names, pool, &sides, error))
+        return FALSE;
+    if (sides.types[PM_SIDE_A])
+        return check_for_types(line, settings, error) &&
+               compare_types(settings, names, &sides, status, error);
+    g_auto(PmDiff) diff = {
+        {names[0], names[1]}, {sides.profile[0], sides.profile[1]}, settings->normalization};
     if (diff.normalization == PM_NORMALIZE_COUNT)
         diff.normalization = pm_diff_is_heap(&diff) ? PM_NORMALIZE_CAPTURE : PM_NORMALIZE_SHARE;
     if (!pm_diff_compute(&diff, error))
@@ -134,7 +186,7 @@ static gboolean run(const PmCommandLine *line, Settings *settings, int *status, 
         return pm_fail(error, PM_ERROR_USAGE, "only one side can come from standard input");
     return pm_command_line_apply(line, settings, error) &&
            pm_output_prepare(&settings->output, PM_DIFF_FORMATS, error) &&
-           compare(settings, line->arguments, status, error);
+           compare(line, settings, status, error);
 }
 
 int main(int argc, char **argv)

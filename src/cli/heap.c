@@ -29,7 +29,7 @@ static const Verb verbs[] = {
     {"types", pm_heap_types, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
     {"list", pm_heap_list, "type", TEXT_OR_JSON, CENSUS_OPTIONS},
     {"show", pm_heap_show, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
-    {"why", pm_heap_why, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
+    {"why", pm_heap_why, "address or type", TEXT_OR_JSON, CENSUS_OPTIONS},
     {"leaks", pm_heap_leaks, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
     {"core", pm_heap_core, NULL, 0, "max-pause gdb", FALSE, 30 * PM_SECOND},
     {"profile", pm_heap_profile,
@@ -66,6 +66,7 @@ static const PmCommand command = {
              "  pmprof-heap list Session --pid 4242   # the blocks of a type\n"
              "  pmprof-heap show 0x55d0c0 --pid 4242  # a block's text and references\n"
              "  pmprof-heap why 0x55d0c0 --pid 4242   # what keeps it alive\n"
+             "  pmprof-heap why Session --pid 4242    # what keeps most of a type alive\n"
              "  pmprof-heap leaks --pid 4242          # blocks that nothing points to\n"
              "  pmprof-heap core --pid 4242 -o core   # a core file, for --core\n"
              "  pmprof-heap profile -- ./server       # live bytes by allocation stack\n"

@@ -6,10 +6,13 @@
 #include "base/progress.h"
 #include "cli/heap.h"
 #include "heap/block_types.h"
+#include "heap/holders.h"
 #include "heap/inspect.h"
 #include "heap/tally.h"
 #include "render/census_text.h"
 #include "sampler/census.h"
+
+#include <string.h>
 
 typedef struct {
     PmSubject *subject;
@@ -98,16 +101,22 @@ static gboolean stream_objects(const PmOutput *output, const Census *census, jso
            pm_output_close(output, &fd, error);
 }
 
+static gboolean find_type(const PmGraph *graph, const char *text, guint *type, GError **error)
+{
+    g_autofree char *name = pm_block_type_for(graph, text);
+    return pm_tally_find_type(graph, name, type, error);
+}
+
 gboolean pm_heap_list(PmHeapSettings *settings, GError **error)
 {
     g_auto(Census) census = {0};
     if (!take(settings, &census, error))
         return FALSE;
     const PmGraph *graph = census.graph;
-    g_autofree char *type = pm_block_type_for(graph, settings->arguments[0]);
-    g_autoptr(GArray) objects = pm_tally_instances(graph, type, error);
-    if (!objects)
+    guint type;
+    if (!find_type(graph, settings->arguments[0], &type, error))
         return FALSE;
+    g_autoptr(GArray) objects = pm_tally_instances(graph, type);
     const guint *numbers = (const guint *)objects->data;
     json_int_t bytes = 0;
     for (guint i = 0; i < objects->len; i++)
@@ -123,38 +132,68 @@ gboolean pm_heap_list(PmHeapSettings *settings, GError **error)
     return report(settings, &census, answer, pm_census_write_list, error);
 }
 
-static gboolean inspect(const PmHeapSettings *settings, json_t *(*ask)(const PmGraph *, guint),
-                        PmCensusWriter write_text, GError **error)
+static gboolean has_hex_prefix(const char *text)
 {
-    const char *text = settings->arguments[0];
-    guint64 address;
-    if (!g_ascii_string_to_unsigned(text + (g_ascii_strncasecmp(text, "0x", 2) == 0 ? 2 : 0), 16, 0,
-                                    G_MAXUINT64, &address, NULL))
-        return pm_fail(error, PM_ERROR_USAGE,
-                       "'%s' is not a hexadecimal address; 'list TYPE' gives some", text);
-    g_auto(Census) census = {0};
-    if (!take(settings, &census, error))
-        return FALSE;
-    guint object = pm_graph_find(census.graph, address);
-    if (object == PM_NO_OBJECT && census.graph->source->is_managed)
+    return g_ascii_strncasecmp(text, "0x", 2) == 0;
+}
+
+static gboolean parse_address(const char *text, guint64 *address, GError **error)
+{
+    return g_ascii_string_to_unsigned(text + (has_hex_prefix(text) ? 2 : 0), 16, 0, G_MAXUINT64,
+                                      address, NULL) ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "'%s' is not a hexadecimal address; 'list TYPE' gives some", text);
+}
+
+static gboolean find_object(const PmGraph *graph, guint64 address, guint *object, GError **error)
+{
+    if ((*object = pm_graph_find(graph, address)) != PM_NO_OBJECT)
+        return TRUE;
+    if (graph->source->is_managed)
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "no managed object holds 0x%lx: it has been moved or collected, or is not "
                        "in the managed heap.\n"
                        "Fix: take a new address from 'list', or give --native for malloc's blocks.",
                        address);
-    if (object == PM_NO_OBJECT)
-        return pm_fail(error, PM_ERROR_NOT_FOUND,
-                       "no block in use holds 0x%lx: it has been freed, or is not from malloc",
-                       address);
-    return report(settings, &census, ask(census.graph, object), write_text, error);
+    return pm_fail(error, PM_ERROR_NOT_FOUND,
+                   "no block in use holds 0x%lx: it has been freed, or is not from malloc",
+                   address);
 }
 
 gboolean pm_heap_show(PmHeapSettings *settings, GError **error)
 {
-    return inspect(settings, pm_inspect_show, pm_census_write_show, error);
+    g_auto(Census) census = {0};
+    guint64 address;
+    guint object;
+    return parse_address(settings->arguments[0], &address, error) &&
+           take(settings, &census, error) && find_object(census.graph, address, &object, error) &&
+           report(settings, &census, pm_inspect_show(census.graph, object), pm_census_write_show,
+                  error);
+}
+
+/* "Face" and "120" read as addresses too, so without "0x" the heap decides. */
+static gboolean means_address(const PmGraph *graph, const char *text, guint64 *address)
+{
+    enum { LONGEST_SIZE = 10 };
+    if (!parse_address(text, address, NULL) || g_hash_table_contains(graph->type_numbers, text))
+        return FALSE;
+    gboolean is_size = text[strspn(text, "0123456789")] == '\0' && strlen(text) <= LONGEST_SIZE;
+    return pm_graph_find(graph, *address) != PM_NO_OBJECT || (g_ascii_isdigit(*text) && !is_size);
 }
 
 gboolean pm_heap_why(PmHeapSettings *settings, GError **error)
 {
-    return inspect(settings, pm_inspect_why, pm_census_write_why, error);
+    const char *text = settings->arguments[0];
+    g_auto(Census) census = {0};
+    guint64 address;
+    if ((has_hex_prefix(text) && !parse_address(text, &address, error)) ||
+        !take(settings, &census, error))
+        return FALSE;
+    const PmGraph *graph = census.graph;
+    guint found;
+    if (means_address(graph, text, &address))
+        return find_object(graph, address, &found, error) &&
+               report(settings, &census, pm_inspect_why(graph, found), pm_census_write_why, error);
+    return find_type(graph, text, &found, error) &&
+           report(settings, &census, pm_holders_of(graph, found), pm_census_write_holders, error);
 }

@@ -51,7 +51,8 @@ static gboolean is_file(const char *source)
             (stat(source, &file) == 0 && !S_ISDIR(file.st_mode)));
 }
 
-static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool, GError **error)
+static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool, json_t **types,
+                            GError **error)
 {
     gboolean is_stdin = g_str_equal(path, "-");
     const char *name = is_stdin ? "standard input" : path;
@@ -67,7 +68,7 @@ static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool
             pm_fail_errno(error, "cannot read %s", name);
         return NULL;
     }
-    PmProfile *profile = pm_import(content.bytes, query, pool, error);
+    PmProfile *profile = pm_import_or_types(content.bytes, query, pool, types, error);
     if (!profile)
         g_prefix_error(error, "%s: ", name);
     return profile;
@@ -113,12 +114,15 @@ PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top,
                   : NULL;
 }
 
-PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
+/* With `types`, as pm_import_or_types. */
+static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
+                       GError **error)
 {
     if (!check_query(&sources->query, error))
         return NULL;
-    g_autoptr(PmProfile) profile = is_file(source) ? load_file(source, &sources->query, pool, error)
-                                                   : load_stored(sources, source, pool, error);
+    g_autoptr(PmProfile) profile = is_file(source)
+                                       ? load_file(source, &sources->query, pool, types, error)
+                                       : load_stored(sources, source, pool, error);
     if (!profile || profile->samples > 0)
         return g_steal_pointer(&profile);
     if (profile->type == PM_TYPE_HEAP)
@@ -134,20 +138,57 @@ PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool,
     return NULL;
 }
 
+PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
+{
+    return load(sources, source, pool, NULL, error);
+}
+
+void pm_sides_deinit(PmSides *sides)
+{
+    for (int side = 0; side < PM_SIDES; side++) {
+        g_clear_pointer(&sides->profile[side], pm_profile_destroy);
+        g_clear_pointer(&sides->types[side], json_decref);
+    }
+}
+
+static gboolean refuse_mixture(char *const names[PM_SIDES], int side, GError **error)
+{
+    const char *other = names[side == PM_SIDE_A ? PM_SIDE_B : PM_SIDE_A];
+    return pm_fail(error, PM_ERROR_INVALID,
+                   "%s is a result of 'pmprof-heap types', and %s %s.\n"
+                   "Fix: save both sides with 'pmprof-heap types -o FILE.json'.",
+                   names[side], other, is_file(other) ? "is a profile" : "is no file");
+}
+
+static gboolean load_both(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
+                          PmSides *sides, GError **error)
+{
+    for (int side = 0; side < PM_SIDES; side++) {
+        if (sides->types[PM_SIDE_A] && !is_file(names[side]))
+            break;
+        sides->profile[side] = load(sources, names[side], pool, &sides->types[side], error);
+        if (!sides->profile[side] && !sides->types[side])
+            return FALSE;
+    }
+    return !sides->types[PM_SIDE_A] == !sides->types[PM_SIDE_B] ||
+           refuse_mixture(names, sides->types[PM_SIDE_A] ? PM_SIDE_A : PM_SIDE_B, error);
+}
+
 gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
-                               PmProfile **a, PmProfile **b, GError **error)
+                               PmSides *sides, GError **error)
 {
     if (!check_query(&sources->query, error))
         return FALSE;
     if (!is_file(names[PM_SIDE_B]) && pm_sources_reader(sources, NULL))
         pm_reader_expect(sources->reader, names[PM_SIDE_B], &sources->query);
-    if (!(*a = pm_sources_load(sources, names[PM_SIDE_A], pool, error)) ||
-        !(*b = pm_sources_load(sources, names[PM_SIDE_B], pool, error)))
+    if (!load_both(sources, names, pool, sides, error))
         return FALSE;
-    int side = pm_side_too_lean(*a, *b);
+    if (sides->types[PM_SIDE_A])
+        return TRUE;
+    int side = pm_side_too_lean(sides->profile[PM_SIDE_A], sides->profile[PM_SIDE_B]);
     if (side == PM_SIDES || is_file(names[side]))
         return TRUE;
-    PmProfile **lean = side == PM_SIDE_A ? a : b;
+    PmProfile **lean = &sides->profile[side];
     pm_profile_destroy(*lean);
     sources->query.crowds = PM_CROWDS_FULL;
     return (*lean = pm_sources_load(sources, names[side], pool, error)) != NULL;

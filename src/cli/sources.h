@@ -23,9 +23,18 @@ PmReader *pm_sources_reader(PmSources *sources, GError **error);
  */
 PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error);
 
+/* Two profiles, or else two saved results of `pmprof-heap types`. */
+typedef struct {
+    PmProfile *profile[PM_SIDES];
+    json_t *types[PM_SIDES];
+} PmSides;
+
+void pm_sides_deinit(PmSides *sides);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmSides, pm_sides_deinit)
+
 /* The same for the two sources of a diff. What it has loaded is the caller's, even on failure. */
 gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
-                               PmProfile **a, PmProfile **b, GError **error);
+                               PmSides *sides, GError **error);
 
 /* Memory over time, from such a source that is no file. It has a track. */
 PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top, PmPool *pool,

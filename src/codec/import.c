@@ -6,6 +6,7 @@
 #include "codec/dump.h"
 #include "codec/folded.h"
 #include "codec/pprof.h"
+#include "codec/saved_census.h"
 #include "codec/saved_json.h"
 
 #include <string.h>
@@ -22,17 +23,34 @@ static gboolean has_range(const PmQuery *query)
     return query->range.since_us != 0 || query->range.until_us != 0;
 }
 
+static void read_census(const char *text, json_t **types, GError **error)
+{
+    g_autoptr(json_t) census = pm_saved_census_read(text, is_json(text), error);
+    if (types)
+        *types = g_steal_pointer(&census);
+    else if (census)
+        pm_fail(error, PM_ERROR_INVALID,
+                "it is a result of 'pmprof-heap types', which has no stacks.\n"
+                "Fix: compare two of them with pmprof-diff, or see 'pmprof-heap profile' for "
+                "memory by allocation stack.");
+}
+
 /* Each reader fails with PM_ERROR_NOT_FOUND if the content is not in its format. */
 static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
-                           gboolean *is_as_asked, GError **error)
+                           gboolean *is_as_asked, json_t **types, GError **error)
 {
     /* Every pprof profile has a zero: the length of its first string. */
     if (memchr(content->str, '\0', content->len))
         return pm_pprof_read(content, pool, error);
     char *text = pm_text_unify_lines(content);
+    if (!is_json(text))
+        pm_text_plain_spaces(text);
+    if (pm_saved_census_is_in(text, is_json(text))) {
+        read_census(text, types, error);
+        return NULL;
+    }
     if (is_json(text))
         return pm_saved_json_read(text, query, pool, is_as_asked, error);
-    pm_text_plain_spaces(text);
     if (!pm_dump_is_in(text)) {
         PmProfile *profile = pm_folded_read(text, pool, error);
         if (profile && query->type == PM_TYPE_HEAP)
@@ -76,7 +94,8 @@ static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GE
                    has_range(query) ? " in that range of time" : "");
 }
 
-PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GError **error)
+PmProfile *pm_import_or_types(GString *content, const PmQuery *query, PmPool *pool, json_t **types,
+                              GError **error)
 {
     g_autoptr(GString) unpacked = NULL;
     if (g_str_has_prefix(content->str, "\x1f\x8b") &&
@@ -88,7 +107,9 @@ PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GErro
     }
     gboolean is_as_asked = FALSE;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(PmProfile) profile = read_any(content, query, pool, &is_as_asked, &problem);
+    g_autoptr(PmProfile) profile = read_any(content, query, pool, &is_as_asked, types, &problem);
+    if (types && *types)
+        return NULL;
     if (problem && pm_error_is(problem, PM_ERROR_NOT_FOUND))
         pm_fail(error, PM_ERROR_INVALID,
                 "%s.\npmprof reads folded stacks, pprof, its own JSON, and backtraces from gdb, "
@@ -100,4 +121,9 @@ PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GErro
              check_samples(profile, query, error))
         return g_steal_pointer(&profile);
     return NULL;
+}
+
+PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GError **error)
+{
+    return pm_import_or_types(content, query, pool, NULL, error);
 }

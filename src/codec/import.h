@@ -1,6 +1,7 @@
 /* Reads a saved profile or backtrace, in whichever of the known formats it is. */
 #pragma once
 
+#include "base/json.h"
 #include "profile/selector.h"
 
 /* The most bytes of a file, packed or unpacked. */
@@ -13,3 +14,7 @@ enum { PM_MAX_IMPORT = 1 << 30 };
  * `content` may be changed, but never grows. Errors do not name the file.
  */
 PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GError **error);
+
+/* The same, but a result of `pmprof-heap types` gives NULL with no error, and sets `*types`. */
+PmProfile *pm_import_or_types(GString *content, const PmQuery *query, PmPool *pool, json_t **types,
+                              GError **error);

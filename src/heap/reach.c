@@ -68,6 +68,8 @@ guint8 *pm_reach_judge(const PmGraph *graph)
 struct PmPaths {
     guint *parents;
     GArray *roots;
+    guint *order;
+    guint reached;
 };
 
 typedef struct {
@@ -108,7 +110,7 @@ PmPaths *pm_paths_find(const PmGraph *graph)
     PmPaths *paths = g_new(PmPaths, 1);
     *paths = (PmPaths){g_new0(guint, graph->objects->len + 1),
                        g_array_new(FALSE, FALSE, sizeof(PmRoot))};
-    g_autofree guint *queue = g_new(guint, graph->objects->len + 1);
+    guint *queue = paths->order = g_new(guint, graph->objects->len + 1);
     Search search = {paths, queue};
     for (int round = 0; round < 2; round++, search.takes_other = TRUE) {
         graph->source->roots(graph, take_root, &search);
@@ -117,14 +119,32 @@ PmPaths *pm_paths_find(const PmGraph *graph)
             show_progress(graph, search.head);
         }
     }
+    paths->reached = search.tail;
     return paths;
 }
 
 void pm_paths_destroy(PmPaths *paths)
 {
     g_free(paths->parents);
+    g_free(paths->order);
     g_array_unref(paths->roots);
     g_free(paths);
+}
+
+const guint *pm_paths_order(const PmPaths *paths, guint *count)
+{
+    *count = paths->reached;
+    return paths->order;
+}
+
+guint pm_paths_parent(const PmPaths *paths, guint object)
+{
+    return paths->parents[object] & FROM_ROOT ? PM_NO_OBJECT : paths->parents[object] - 1;
+}
+
+const PmRoot *pm_paths_root(const PmPaths *paths, guint object)
+{
+    return &g_array_index(paths->roots, PmRoot, paths->parents[object] & ~FROM_ROOT);
 }
 
 GArray *pm_paths_to(const PmPaths *paths, guint object, PmRoot *root)
@@ -134,7 +154,7 @@ GArray *pm_paths_to(const PmPaths *paths, guint object, PmRoot *root)
     guint length = 1, at = object;
     for (; !(paths->parents[at] & FROM_ROOT); at = paths->parents[at] - 1)
         length++;
-    *root = g_array_index(paths->roots, PmRoot, paths->parents[at] & ~FROM_ROOT);
+    *root = *pm_paths_root(paths, at);
     GArray *path = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(guint)), length);
     for (at = object; length > 0; at = paths->parents[at] - 1)
         g_array_index(path, guint, --length) = at;

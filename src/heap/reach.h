@@ -19,5 +19,12 @@ PmPaths *pm_paths_find(const PmGraph *graph);
 void pm_paths_destroy(PmPaths *paths);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPaths, pm_paths_destroy)
 
+/* The objects that can be reached, each after the one before it on its path. */
+const guint *pm_paths_order(const PmPaths *paths, guint *count);
+
+/* The object before a reachable one. If that is PM_NO_OBJECT, it has a root instead. */
+guint pm_paths_parent(const PmPaths *paths, guint object);
+const PmRoot *pm_paths_root(const PmPaths *paths, guint object);
+
 /* The objects (guint) from the one that `*root` holds to `object`; NULL if it is unreachable. */
 GArray *pm_paths_to(const PmPaths *paths, guint object, PmRoot *root);

@@ -84,30 +84,47 @@ json_t *pm_tally_leaks(const PmGraph *graph)
     return tally(graph, reach, "leaks");
 }
 
-static gboolean find_type(const PmGraph *graph, const char *name, guint *type, GError **error)
+typedef enum { NO_MATCH, AS_PART, AFTER_NAMESPACE, IN_OTHER_CASE, EXACTLY } Match;
+
+static Match match_of(const char *type, const char *name)
+{
+    const char *part = strcasestr(type, name);
+    if (!part)
+        return NO_MATCH;
+    gsize before = strlen(type) - strlen(name);
+    if (before == 0)
+        return g_str_equal(type, name) ? EXACTLY : IN_OTHER_CASE;
+    return strchr(".:+", type[before - 1]) && g_ascii_strcasecmp(type + before, name) == 0
+               ? AFTER_NAMESPACE
+               : AS_PART;
+}
+
+gboolean pm_tally_find_type(const PmGraph *graph, const char *name, guint *type, GError **error)
 {
     enum { MOST_LISTED = 20 };
-    void *number;
-    if (g_hash_table_lookup_extended(graph->type_numbers, name, NULL, &number)) {
-        *type = GPOINTER_TO_UINT(number);
-        return TRUE;
-    }
-    g_autofree char *part = g_ascii_strdown(name, -1);
+    g_autofree guint8 *has_objects = g_malloc0(graph->types->len + 1);
+    for (guint i = 0; i < graph->objects->len; i++)
+        has_objects[pm_graph_object(graph, i)->type] = TRUE;
     g_autoptr(GString) list = g_string_new(NULL);
     guint count = 0;
+    Match best = AS_PART;
     for (guint i = 0; i < graph->types->len; i++) {
-        g_autofree char *candidate = g_ascii_strdown(graph->types->pdata[i], -1);
-        if (!strstr(candidate, part))
+        Match match = has_objects[i] ? match_of(graph->types->pdata[i], name) : NO_MATCH;
+        if (match < best)
             continue;
+        if (match > best) {
+            g_string_truncate(list, 0);
+            count = 0;
+        }
+        best = match;
         *type = i;
-        if (g_str_equal(candidate, part))
-            return TRUE;
         if (count++ < MOST_LISTED)
             g_string_append_printf(list, "\n  %s", (const char *)graph->types->pdata[i]);
     }
     if (count == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND,
-                       "nothing has the type '%s'; 'pmprof-heap types' lists them", name);
+                       "nothing has the type '%s'; 'pmprof-heap types' lists them%s", name,
+                       graph->source->is_managed ? ", and --native selects malloc's blocks" : "");
     return count == 1 ||
            pm_fail(error, PM_ERROR_FAILED, "%u types match '%s':%s", count, name, list->str);
 }
@@ -118,11 +135,8 @@ static int compare_sizes(const void *a, const void *b, void *graph)
                       (guint64)pm_graph_object(graph, *(const guint *)a)->size);
 }
 
-GArray *pm_tally_instances(const PmGraph *graph, const char *name, GError **error)
+GArray *pm_tally_instances(const PmGraph *graph, guint type)
 {
-    guint type = 0;
-    if (!find_type(graph, name, &type, error))
-        return NULL;
     GArray *objects = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint i = 0; i < graph->objects->len; i++)
         if (pm_graph_object(graph, i)->type == type)

@@ -8,7 +8,10 @@ json_t *pm_tally_types(const PmGraph *graph);
 json_t *pm_tally_leaks(const PmGraph *graph);
 
 /*
- * The objects (guint) of the type that has this name, or else the only one that has it as a part,
- * in any letter case. The largest is first.
+ * Of the types that have objects, the one with this name. Else, in any letter case, the only one
+ * that has it after its namespace, or as any part.
  */
-GArray *pm_tally_instances(const PmGraph *graph, const char *name, GError **error);
+gboolean pm_tally_find_type(const PmGraph *graph, const char *name, guint *type, GError **error);
+
+/* The objects (guint) of a type. The largest is first. */
+GArray *pm_tally_instances(const PmGraph *graph, guint type);

@@ -258,3 +258,70 @@ void pm_census_write_why(GString *out, const json_t *answer, guint top)
     }
     write_footer(out, answer);
 }
+
+static void write_share(GString *out, const json_t *answer, const json_t *group)
+{
+    guint64 count = number(group, "count"), bytes = number(group, "bytes");
+    g_string_append_printf(out, "\n%lu %s%s, %s (%.1f%%), such as ", count, noun(answer),
+                           pm_plural(count), pm_size_text(bytes).text,
+                           100.0 * (double)bytes / (double)number(answer, "bytes"));
+    write_member(out, json_object_get(group, "example"), "address");
+    g_string_append(out, ":\n");
+}
+
+static void write_link(GString *out, const json_t *link, glong width, const char *note)
+{
+    write_place(out, link, "field", width);
+    write_member(g_string_append(out, "-> "), link, "type");
+    g_string_append_printf(out, "%s\n", note);
+}
+
+static void write_chain(GString *out, const json_t *path)
+{
+    glong width = label_width(path, "field", json_array_size(path));
+    for (gsize i = 0; i < json_array_size(path); i++) {
+        const json_t *repeats = json_object_get(json_array_get(path, i), "repeats");
+        width = MAX(width, label_width(repeats, "field", json_array_size(repeats)));
+    }
+    if (number(json_array_get(path, 0), "depth") > 0)
+        g_string_append_printf(out, "%10s  %lu more steps\n", "...",
+                               number(json_array_get(path, 0), "depth"));
+    for (gsize i = 0; i < json_array_size(path); i++) {
+        const json_t *step = json_array_get(path, i), *repeats = json_object_get(step, "repeats");
+        write_link(out, step, width, "");
+        for (gsize repeat = 0; repeat < json_array_size(repeats); repeat++)
+            write_link(out, json_array_get(repeats, repeat), width, "  (any number of times)");
+        if (number(step, "repeat_count") > json_array_size(repeats))
+            g_string_append_printf(out, "%10s  %lu more that repeat\n", "...",
+                                   number(step, "repeat_count") - json_array_size(repeats));
+    }
+}
+
+void pm_census_write_holders(GString *out, const json_t *answer, guint top)
+{
+    const json_t *groups = json_object_get(answer, "groups");
+    const json_t *unreachable = json_object_get(answer, "unreachable");
+    guint64 rest = number(answer, "bytes") - number(unreachable, "bytes");
+    gsize shown = MIN(json_array_size(groups), top);
+    write_member(out, answer, "type");
+    write_total(g_string_append(out, ": "), answer, "");
+    g_string_append(out, ".\n");
+    for (gsize i = 0; i < shown; i++) {
+        const json_t *group = json_array_get(groups, i);
+        write_share(out, answer, group);
+        write_root(g_string_append(out, "  "), json_object_get(group, "root"));
+        write_chain(out, json_object_get(group, "path"));
+        rest -= number(group, "bytes");
+    }
+    guint64 more = number(answer, "group_count") - shown;
+    if (more > 0)
+        g_string_append_printf(out, "\nand %s in %lu more group%s%s\n", pm_size_text(rest).text,
+                               more, pm_plural(more),
+                               shown < json_array_size(groups) ? " (--top)" : "");
+    if (number(unreachable, "count") > 0) {
+        write_share(out, answer, unreachable);
+        g_string_append_printf(out, "  unreachable: %s\n",
+                               is_managed(answer) ? "garbage that awaits collection" : "leaked");
+    }
+    write_footer(out, answer);
+}

@@ -10,3 +10,4 @@ void pm_census_write_leaks(GString *out, const json_t *answer, guint top);
 void pm_census_write_list(GString *out, const json_t *answer, guint top);
 void pm_census_write_show(GString *out, const json_t *answer, guint top);
 void pm_census_write_why(GString *out, const json_t *answer, guint top);
+void pm_census_write_holders(GString *out, const json_t *answer, guint top);

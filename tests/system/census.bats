@@ -86,7 +86,7 @@ finds_planted() {
     [[ $output == *'"lost block"'* && $output != *$'\033'* ]]
     run -1 pmprof-heap show 0x1000 --pid "$pid"
     [[ $output == *"no block in use holds 0x1000"* ]]
-    run -2 pmprof-heap why Session --pid "$pid"
+    run -2 pmprof-heap show Session --pid "$pid"
 }
 
 @test "types names C++ classes, also stripped, static, or without RTTI" {
