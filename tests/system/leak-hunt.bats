@@ -8,8 +8,8 @@
     sed -n 's/^\$ //p' "$top/docs/leak-hunt.md" >hunt.sh
     bash -e hunt.sh >hunt.log 2>&1 3>&-
     for expected in '^leaky .* grows steadily, by .* an hour' '^[0-9]+ unreachable blocks' \
-        'untyped-504  "reply to request' '^ +[0-9]+ .* Session$' '^global sessions in leaky$' \
-        'log_in:20 < main: grows steadily' 'send_reply:27 < main: grows steadily'; do
+        'untyped-504  "reply to request' '^ +[0-9]+ .* Session$' '^  global sessions in leaky$' \
+        '^Session grew by ' 'log_in:20 < main: grows steadily' 'send_reply:27 < main: grows steadily'; do
         grep -qE "$expected" hunt.log || same "$(<hunt.log)" "$expected"
         grep -qE "$expected" "$top/docs/leak-hunt.md"
     done
