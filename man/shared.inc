@@ -58,6 +58,12 @@ The default is 2s.
 .It Fl -heap-reader Cm auto | gdb | off
 Who reads the allocator's totals: pmprof, with GDB for a layout that it does not know; GDB, through
 libc's debug symbols; or nobody.
+.It Fl -managed-heap
+With the heap figures of a .NET process, also record the size of each generation, and of the large
+and pinned object heaps.
+The process is not stopped for that.
+The CPU time of each reading counts towards
+.Fl -max-overhead .
 .It Fl -allow-calls
 Let one waiting thread of the target call jemalloc or tcmalloc, for what only they can tell.
 If no thread is safe, the call is skipped.

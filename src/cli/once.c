@@ -123,8 +123,10 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
                             pm_command_line_has(line, "rate");
     settings->type = is_recording ? PM_TYPE_CPU : PM_TYPE_WALL;
     PmSamplerSettings *sampler = &settings->sampler;
-    if (is_recording) /* no stacks are taken meanwhile */
+    if (is_recording) { /* no stacks are taken while it waits */
         sampler->call_patience = 120 * PM_MILLISECOND;
+        sampler->skips_collections = TRUE;
+    }
     if (!pm_command_line_apply(line, settings, error) || !check_targets(line, settings, error) ||
         !check_type(settings->type, error) || !prepare_output(settings, error) ||
         !pm_sampler_settings_settle_engine(sampler, is_recording ? PM_ENGINE_NATIVE : PM_ENGINE_GDB,

@@ -101,6 +101,8 @@ const PmOption pm_engine_options[] = {
      "With attach, the longest that the process may be stopped (default 2s)"},
     {"heap-reader", "READER", parse_heap_reader, AT(heap_reader),
      "Who reads the allocator's totals: auto (the default), gdb or off"},
+    {"managed-heap", NULL, pm_parse_switch, AT(managed_heap),
+     "Also record the size of each generation of a .NET heap"},
     {"allow-calls", NULL, pm_parse_switch, AT(allow_calls),
      "Let a waiting thread of the target call jemalloc or tcmalloc, for what only they can tell"},
     {"kernel", NULL, pm_parse_switch, AT(kernel), "Add the kernel frames of waiting threads"},

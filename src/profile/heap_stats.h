@@ -16,12 +16,14 @@ typedef struct {
 typedef struct {
     PmHeap heap;
     GArray *arenas; /* PmArenaStats, the main one first; NULL unless they are wanted */
+    char *runtime;  /* the name and version of a .NET runtime whose heap was read; or NULL */
     char *missing;  /* which figures could not be had, and why; or NULL */
 } PmHeapStats;
 
 static inline void pm_heap_stats_deinit(PmHeapStats *stats)
 {
     g_clear_pointer(&stats->arenas, g_array_unref);
+    g_free(stats->runtime);
     g_free(stats->missing);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmHeapStats, pm_heap_stats_deinit)

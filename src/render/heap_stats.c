@@ -18,10 +18,9 @@ static void write_memory(GString *out, const gint64 *figure)
                                size_text(figure[PM_HEAP_SWAP]).text);
 }
 
-void pm_heap_write_text(GString *out, const PmHeap *heap)
+static void write_allocator(GString *out, const PmHeap *heap)
 {
     const gint64 *figure = heap->figure;
-    write_memory(out, figure);
     if (figure[PM_HEAP_SYSTEM] < 0) {
         if (heap->allocator)
             g_string_append_printf(out, "Heap:   %s, whose totals were not read\n",
@@ -37,6 +36,23 @@ void pm_heap_write_text(GString *out, const PmHeap *heap)
                                pm_plural(figure[PM_HEAP_ARENAS]),
                                size_text(figure[PM_HEAP_MMAPPED]).text);
     g_string_append_c(out, '\n');
+}
+
+static void write_managed(GString *out, const gint64 *figure)
+{
+    if (figure[PM_HEAP_MANAGED] >= 0)
+        g_string_append_printf(
+            out, ".NET:   %s managed: %s in gen 0, %s in gen 1, %s in gen 2, %s large, %s pinned\n",
+            size_text(figure[PM_HEAP_MANAGED]).text, size_text(figure[PM_HEAP_GEN0]).text,
+            size_text(figure[PM_HEAP_GEN1]).text, size_text(figure[PM_HEAP_GEN2]).text,
+            size_text(figure[PM_HEAP_LARGE]).text, size_text(figure[PM_HEAP_PINNED]).text);
+}
+
+void pm_heap_write_text(GString *out, const PmHeap *heap)
+{
+    write_memory(out, heap->figure);
+    write_allocator(out, heap);
+    write_managed(out, heap->figure);
 }
 
 static gint64 in_use_bytes(const PmArenaStats *arena)
@@ -64,7 +80,9 @@ static void write_arena(GString *out, guint number, const PmArenaStats *arena)
 void pm_heap_stats_write_text(GString *out, int pid, const char *program, const PmHeapStats *stats)
 {
     g_string_append_printf(out, "Process %d: ", pid);
-    pm_text_append_inert(out, program);
+    g_autofree char *title =
+        stats->runtime ? g_strdup_printf("%s (%s)", program, stats->runtime) : g_strdup(program);
+    pm_text_append_inert(out, title);
     g_string_append_c(out, '\n');
     pm_heap_write_text(out, &stats->heap);
     if (stats->missing) {
@@ -107,5 +125,7 @@ void pm_heap_stats_write_json(GString *out, int pid, const char *program, const 
     g_autoptr(json_t) document =
         json_pack("{si si ss so so ss?}", "version", 1, "pid", pid, "program", name, "heap",
                   pm_heap_to_json(&stats->heap), "arenas", arenas, "missing", missing);
+    if (stats->runtime)
+        json_object_set_new(document, "runtime", json_string(stats->runtime));
     pm_json_append_pretty(out, document);
 }

@@ -6,6 +6,8 @@
 #include "heap/allocator.h"
 #include "heap/glibc.h"
 #include "heap/jemalloc.h"
+#include "heap/managed_gc.h"
+#include "heap/managed_sizes.h"
 #include "heap/tcmalloc.h"
 #include "sampler/caller.h"
 
@@ -68,14 +70,59 @@ static gboolean read_all(const PmSamplerSettings *settings, PmSpace *space, PmHe
                    heap->allocator);
 }
 
+/* A process that is not .NET lacks nothing. `runtime` may be NULL. */
+static gboolean read_managed(PmSpace *space, PmHeap *heap, char **runtime, GError **error)
+{
+    PmManagedSizes sizes;
+    g_autoptr(GError) problem = NULL;
+    if (!pm_managed_sizes_read(space, &sizes, &problem))
+        return pm_error_is(problem, PM_ERROR_NOT_FOUND) ||
+               pm_fail(error, problem->code, "the managed heap's sizes: %s", problem->message);
+    heap->figure[PM_HEAP_MANAGED] =
+        sizes.gen0 + sizes.gen1 + sizes.gen2 + sizes.large + sizes.pinned;
+    heap->figure[PM_HEAP_GEN0] = sizes.gen0;
+    heap->figure[PM_HEAP_GEN1] = sizes.gen1;
+    heap->figure[PM_HEAP_GEN2] = sizes.gen2;
+    heap->figure[PM_HEAP_LARGE] = sizes.large;
+    heap->figure[PM_HEAP_PINNED] = sizes.pinned;
+    if (runtime)
+        *runtime = g_strconcat(".NET ", sizes.version, NULL);
+    return TRUE;
+}
+
+static gboolean is_collecting(PmSpace *space)
+{
+    PmManagedGc gc;
+    return pm_managed_gc_find(space, &gc, NULL) &&
+           pm_managed_gc_is_moving(&gc, &pm_space_process(space)->memory);
+}
+
+static void log_skipped(PmSpace *space, const GError *error)
+{
+    if (!pm_error_is(error, PM_ERROR_GONE))
+        pm_log_once("process %d: skipped %s", pm_space_process(space)->pid, error->message);
+}
+
+static void note_missing(PmHeapStats *stats, const GError *error)
+{
+    g_autofree char *before = stats->missing;
+    stats->missing = g_strdelimit(before ? g_strconcat(before, "; ", error->message, NULL)
+                                         : g_strdup(error->message),
+                                  "\n", ' ');
+}
+
 void pm_heap_figures_read(const PmSamplerSettings *settings, PmSpace *space, PmHeap *heap)
 {
     PmHeapStats stats = {*heap};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = NULL, managed_error = NULL;
     if (!read_all(settings, space, &stats, &error) && settings->allow_calls &&
-        needs_calls(stats.heap.allocator) && !pm_error_is(error, PM_ERROR_GONE))
-        pm_log_once("process %d: skipped %s", pm_space_process(space)->pid, error->message);
+        needs_calls(stats.heap.allocator))
+        log_skipped(space, error);
     *heap = stats.heap;
+    if (!settings->managed_heap || (settings->skips_collections && is_collecting(space)))
+        return;
+    if (!read_managed(space, heap, NULL, &managed_error))
+        log_skipped(space, managed_error);
 }
 
 void pm_heap_stats_read(const PmSamplerSettings *settings, PmSpace *space, PmHeapStats *stats)
@@ -83,7 +130,9 @@ void pm_heap_stats_read(const PmSamplerSettings *settings, PmSpace *space, PmHea
     *stats = (PmHeapStats){.arenas = g_array_new(FALSE, FALSE, sizeof(PmArenaStats))};
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         stats->heap.figure[i] = PM_UNKNOWN;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = NULL, managed_error = NULL;
     if (!read_all(settings, space, stats, &error))
-        stats->missing = g_strdelimit(g_strdup(error->message), "\n", ' ');
+        note_missing(stats, error);
+    if (!read_managed(space, &stats->heap, &stats->runtime, &managed_error))
+        note_missing(stats, managed_error);
 }

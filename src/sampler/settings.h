@@ -15,6 +15,8 @@ typedef enum {
 typedef struct {
     PmEngine engine;
     PmHeapReader heap_reader;
+    gboolean managed_heap;      /* a capture also has the sizes of a .NET heap */
+    gboolean skips_collections; /* and goes without them, rather than wait for a collection */
     PmGdbSettings gdb;
     gboolean kernel;
     gboolean allow_calls;
