@@ -11,8 +11,8 @@ enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
 static GString *pack(const char *data, gsize size, int level)
 {
     z_stream stream = {.next_in = (const Bytef *)data, .avail_in = (uInt)size};
-    if (deflateInit2(&stream, level, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
+    if (deflateInit2(&stream, level, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
+        Z_OK)
         g_error("out of memory");
     stream.avail_out = (uInt)deflateBound(&stream, size);
     GString *out = g_string_sized_new(stream.avail_out);

@@ -14,6 +14,7 @@
 #define STOP_TIME_LIMIT PM_SECOND
 #define PASS_TIME_LIMIT (10 * PM_SECOND)
 #define RETRY_PAUSE (200 * PM_MICROSECOND)
+#define SPARED_CPU_TIME PM_MILLISECOND
 
 /* A stop that takes this long shows that threads are queueing for the CPUs. */
 #define CROWDED_STOP (2 * PM_MILLISECOND)
@@ -45,8 +46,9 @@ typedef struct {
     guint count, next;
     GArray *busy, *queued; /* Later */
     gboolean is_crowded;
-    guint tries;           /* of the present thread */
-    gboolean seen_resting; /* likewise */
+    guint tries;                          /* of the present thread */
+    gboolean seen_resting;                /* likewise */
+    gint64 spared_since, spared_cpu_time; /* likewise: see spare_transfer */
 
     gint64 deadline;
     gsize bytes;
@@ -154,12 +156,23 @@ static gboolean put_off(Pass *pass, PmThread *thread, const PmStat *stat)
 
 /*
  * A long write to a pipe or a socket runs and sleeps by turns, and a stop would make it a short
- * one. So a thread that was last seen in one gets time to show whether it still is.
+ * one. So a thread that was last seen in one gets time to show whether it still is. Time in a queue
+ * for the CPUs shows nothing, and a stop would have had to wait for that too.
  */
 static Outcome spare_transfer(Pass *pass, PmThread *thread, const PmStat *stat, guint64 run_count)
 {
     if (thread->state != PM_STATE_RUNNING)
         return copy_resting(pass, thread, run_count);
+    if (pass->spared_since == 0) {
+        pass->spared_since = pm_now();
+        pass->spared_cpu_time = thread->cpu_time;
+    }
+    if (pass->tries == MAX_TRIES && thread->cpu_time != 0 &&
+        thread->cpu_time - pass->spared_cpu_time < SPARED_CPU_TIME) {
+        if (pm_now() > MIN(pass->spared_since + STOP_TIME_LIMIT, pass->deadline))
+            return FINISHED;
+        pass->tries = QUIET_TRIES;
+    }
     if (pass->tries < MAX_TRIES || pass->seen_resting) {
         pm_sleep(RETRY_PAUSE);
         return AGAIN;
@@ -228,6 +241,7 @@ static gboolean copy_thread(Pass *pass, PmThread *thread, const Later *ambush)
     }
     pass->tries = 0;
     pass->seen_resting = FALSE;
+    pass->spared_since = 0;
     pass->bytes += thread->regions[0].size + thread->regions[1].size;
     return TRUE;
 }

@@ -86,6 +86,30 @@ dither() {
     done
 }
 
+@test "nor is one that is woken and must queue for a CPU" {
+    cpu=$(taskset -cp $$ | grep -oE '[0-9]+$')
+    background hog taskset -c "$cpu" sh -c 'while :; do :; done'
+    hog=$pid
+    start taskset -c "$cpu" "$(target waits.c)" long-write
+    victim=$pid
+    for task in /proc/"$victim"/task/*; do
+        [[ ${task##*/} == "$victim" ]] || chrt --idle -p 0 "${task##*/}"
+    done
+    background once pmprof-once --pid "$victim" --rate 2000 --max-overhead 100 --type wall -o out.json
+    eventually grep -qs write_long out.json
+    kill -USR1 "$victim"
+    has_written_on() {
+        grep -qE '^voluntary_ctxt_switches:\s+[0-9]{2}' /proc/"$victim"/task/*/status || grep -q report_at_end out.json
+    }
+    eventually has_written_on
+    kill "$hog"
+    eventually grep -q report_at_end out.json
+    finish "$pid"
+    pid=$victim
+    report
+    holds '.failures == 0 and .rounds == 1'
+}
+
 @test "a target stopped by job control is sampled, stays stopped, and resumes" {
     for flags in "${builds[@]}"; do
         start "$(target threads.c "$flags")" mixed
