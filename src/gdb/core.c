@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/core_header.h"
 
 #include <elf.h>
 #include <string.h>
@@ -49,16 +50,7 @@ void pm_core_add_region(PmCore *core, const PmRegion *region)
 static GByteArray *build_headers(const PmCore *core)
 {
     guint count = core->regions->len + 1;
-    Elf64_Ehdr header = {
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_CORE,
-        .e_machine = pm_arch.elf_machine,
-        .e_version = EV_CURRENT,
-        .e_phoff = sizeof header,
-        .e_ehsize = sizeof header,
-        .e_phentsize = sizeof(Elf64_Phdr),
-        .e_phnum = (Elf64_Half)count,
-    };
+    PmCoreHeader header = pm_core_header(count);
     GByteArray *bytes = g_byte_array_append(g_byte_array_new(), (guint8 *)&header, sizeof header);
     Elf64_Phdr segment = {.p_type = PT_NOTE,
                           .p_offset = sizeof header + count * sizeof segment,

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "proc/smaps.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 
@@ -20,45 +20,11 @@
 
 enum { KIB = 1024, NOTE_BYTES_A_THREAD = 16 * KIB };
 
-/* One mapping's lines in smaps. */
-typedef struct {
-    const PmMapping *mapping;
-    guint64 anonymous, resident;
-    const char *flags;
-} Usage;
-
-static gboolean has_flag(const Usage *usage, const char *flag)
-{
-    return strstr(usage->flags, flag) != NULL;
-}
-
-static gboolean is_elf_header(const PmProcess *process, const PmMapping *mapping)
-{
-    char magic[SELFMAG];
-    return mapping->offset == 0 &&
-           pm_memory_read(&process->memory, mapping->start, magic, sizeof magic) &&
-           memcmp(magic, ELFMAG, SELFMAG) == 0;
-}
-
-/* GDB's choice under the default filter. */
-static gboolean is_copied(const PmProcess *process, const Usage *usage)
+static void add_usage(const PmUsage *usage, PmGdbDumpEstimate *estimate)
 {
     const PmMapping *mapping = usage->mapping;
-    if (has_flag(usage, " io") || has_flag(usage, " dd"))
-        return FALSE;
-    if (has_flag(usage, " ht"))
-        return !has_flag(usage, " sh");
-    return mapping->inode == 0 || mapping->deleted || usage->anonymous > 0 ||
-           (!has_flag(usage, " sh") && is_elf_header(process, mapping));
-}
-
-static void add_usage(const PmProcess *process, const Usage *usage, PmGdbDumpEstimate *estimate)
-{
-    const PmMapping *mapping = usage->mapping;
-    if (!is_copied(process, usage)) {
-        estimate->left_out += mapping->writable ? usage->resident : 0;
+    if (!usage->is_dumped)
         return;
-    }
     estimate->bytes += mapping->end - mapping->start;
     if (mapping->inode == 0 && !mapping->readable && !mapping->writable && usage->resident == 0)
         estimate->reserved += mapping->end - mapping->start;
@@ -73,38 +39,22 @@ static gboolean skips_reserved(const PmGdbSettings *settings, const PmProcess *p
     return output && strstr(output->str, SKIP_MARK);
 }
 
-static guint64 bytes_in(const char *line)
-{
-    return KIB * g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10);
-}
-
 gboolean pm_gdb_dump_estimate(const PmGdbSettings *settings, const PmProcess *process,
                               PmGdbDumpEstimate *estimate, GError **error)
 {
-    g_autoptr(GString) smaps = pm_process_read_file(process, "smaps");
-    if (!smaps)
-        return pm_fail_errno(error, "cannot read the memory map of process %d", process->pid);
-    g_autoptr(PmMaps) maps = pm_maps_parse(smaps->str);
-    *estimate = (PmGdbDumpEstimate){.bytes = (guint64)process->stat.threads * NOTE_BYTES_A_THREAD};
-    Usage usage = {0};
-    for (char *cursor = smaps->str, *line; (line = pm_text_next_line(&cursor));) {
-        if (!g_ascii_isupper(*line)) {
-            usage = (Usage){pm_maps_find(maps, g_ascii_strtoull(line, NULL, 16))};
-        } else if (g_str_has_prefix(line, "Anonymous:")) {
-            usage.anonymous = bytes_in(line);
-        } else if (g_str_has_prefix(line, "Rss:")) {
-            usage.resident = bytes_in(line);
-        } else if (g_str_has_prefix(line, "VmFlags:") && usage.mapping) {
-            usage.flags = line;
-            add_usage(process, &usage, estimate);
-        }
-    }
+    g_auto(PmSmaps) smaps = {0};
+    if (!pm_smaps_read(process, &smaps, error))
+        return FALSE;
+    *estimate = (PmGdbDumpEstimate){.bytes = (guint64)process->stat.threads * NOTE_BYTES_A_THREAD,
+                                    .left_out = pm_smaps_left_out(&smaps)};
+    for (guint i = 0; i < smaps.usages->len; i++)
+        add_usage(&g_array_index(smaps.usages, PmUsage, i), estimate);
     if (estimate->reserved > estimate->bytes / 2 && skips_reserved(settings, process)) {
         estimate->bytes -= estimate->reserved;
         estimate->reserved = 0;
     }
     estimate->pause = ATTACH_TIME + process->stat.threads * THREAD_TIME +
-                      maps->mappings->len * MAPPING_TIME +
+                      smaps.usages->len * MAPPING_TIME +
                       (gint64)((double)estimate->bytes / BYTES_A_SECOND * PM_SECOND);
     return TRUE;
 }

@@ -1,5 +1,6 @@
 #include "proc/table.h"
 
+#include "base/child.h"
 #include "base/file.h"
 #include "proc/process.h"
 
@@ -79,6 +80,7 @@ static gboolean is_sampler(const PmTableEntry *entry)
 
 gboolean pm_table_is_profiler(const PmTable *table, const PmTableEntry *entry)
 {
-    return is_sampler(entry) || (g_str_has_prefix(entry->stat.name, "gdb") &&
-                                 is_sampler(pm_table_find(table, entry->stat.parent)));
+    gboolean is_helper =
+        g_str_has_prefix(entry->stat.name, "gdb") || g_str_equal(entry->stat.name, PM_DAC_PROGRAM);
+    return is_sampler(entry) || (is_helper && is_sampler(pm_table_find(table, entry->stat.parent)));
 }

@@ -9,8 +9,10 @@
 #include "corefile/annex.h"
 #include "corefile/luggage.h"
 #include "corefile/notes.h"
+#include "dotnet/runtime.h"
 #include "gdb/dump.h"
 #include "proc/refusal.h"
+#include "sampler/managed_core.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -19,6 +21,7 @@ enum { BLOCK = 4096, LEAST_HOLE = 16 * BLOCK, STAT_BLOCK = 512 };
 
 typedef struct {
     PmSubject *subject;
+    gboolean is_managed; /* then GDB is not needed */
     PmDraft *draft;
     PmGdbDumpEstimate estimate;
     GHashTable *luggage;
@@ -93,7 +96,8 @@ static gboolean prepare(Writer *writer, const PmGdbSettings *settings, const cha
     PmProcess *process = writer->subject->process;
     if (!pm_stop_check_allowed(error) || !pm_refusal_check_untraced(process, error) ||
         !(writer->draft = pm_draft_create(path, error)) ||
-        !pm_gdb_dump_estimate(settings, process, &writer->estimate, error))
+        !(writer->is_managed ? pm_managed_core_estimate(process, &writer->estimate, error)
+                             : pm_gdb_dump_estimate(settings, process, &writer->estimate, error)))
         return FALSE;
     /* Now, since GDB's reading adds to the resident set. */
     pm_luggage_add_proc_file(writer->luggage, process, PM_ANNEX_STATUS);
@@ -158,17 +162,20 @@ static gboolean finish(Writer *writer, gboolean was_in_time, GError **error)
     return pm_draft_publish(draft, error);
 }
 
-gboolean pm_core_writer_run(const PmGdbSettings *settings, PmSubject *subject, const char *path,
-                            PmCoreReport *report, GError **error)
+static gboolean write_core(const PmGdbSettings *settings, PmSubject *subject, gboolean is_managed,
+                           const char *path, PmCoreReport *report, GError **error)
 {
-    g_auto(Writer) writer = {subject, .luggage = pm_luggage_create(), .facts = json_object()};
+    g_auto(Writer) writer = {subject, is_managed, .luggage = pm_luggage_create(),
+                             .facts = json_object()};
     PmGdbSettings patient = *settings;
     patient.time_limit += settings->pause_limit;
     PmGdbHold hold = {&patient, subject->space, .errand = {note_instant, &writer},
                       .tick = show_progress};
-    gboolean done = prepare(&writer, settings, path, error) &&
-                    pm_gdb_dump(&hold, writer.draft->fd, error) &&
-                    finish(&writer, hold.errand.was_in_time, error);
+    gboolean done =
+        prepare(&writer, settings, path, error) &&
+        (is_managed ? pm_managed_core_write(subject->process, &hold, writer.draft->fd, error)
+                    : pm_gdb_dump(&hold, writer.draft->fd, error)) &&
+        finish(&writer, hold.errand.was_in_time, error);
     pm_progress_clear();
     struct stat file = {0};
     if (done)
@@ -176,4 +183,17 @@ gboolean pm_core_writer_run(const PmGdbSettings *settings, PmSubject *subject, c
     *report = (PmCoreReport){hold.pause, (guint64)file.st_size,
                              (guint64)file.st_blocks * STAT_BLOCK, writer.estimate.left_out};
     return done;
+}
+
+gboolean pm_core_writer_run(const PmGdbSettings *settings, PmSubject *subject, const char *path,
+                            PmCoreReport *report, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    gboolean is_managed = pm_dotnet_is_present(pm_space_maps(subject->space));
+    if (write_core(settings, subject, is_managed, path, report, &problem))
+        return TRUE;
+    if (is_managed && report->pause > 0 && pm_error_is(problem, PM_ERROR_NOT_FOUND))
+        return write_core(settings, subject, FALSE, path, report, error);
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return FALSE;
 }

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "capture/copier.h"
+#include "dotnet/runtime.h"
 #include "gdb/attach.h"
 #include "gdb/offline.h"
 #include "unwind/adopt.h"
@@ -117,38 +118,71 @@ gboolean pm_engine_run_on_core(const PmEngineInput *input, const GPtrArray *thre
     return unwind_copies(input, threads, capture, error);
 }
 
-static void read_tags(void *data)
+/* GDB cannot cross managed frames, so the native unwinder gets copies of a .NET process's stacks.
+ */
+static gboolean needs_copies(const PmEngineInput *input)
+{
+    return pm_dotnet_is_present(pm_space_maps(input->space));
+}
+
+static void read_while_held(void *data)
 {
     const PmEngineInput *input = data;
-    pm_snapshot_read_tags(input->snapshot, pm_space_maps(input->space));
+    const PmProcess *process = pm_space_process(input->space);
+    if (pm_snapshot_has_tags(input->snapshot))
+        pm_snapshot_read_tags(input->snapshot, pm_space_maps(input->space));
+    if (!needs_copies(input))
+        return;
+    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
+    for (guint i = 0; i < threads->len; i++) {
+        PmThread *thread = threads->pdata[i];
+        PmCopier copier = {process, pm_space_maps(input->space), thread};
+        /* There is no second chance to copy more. */
+        thread->reach = PM_MAX_STACK_BYTES;
+        if (!pm_thread_read_resting_registers(thread, process->task_dir))
+            continue;
+        pm_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
+        pm_copier_commit(&copier);
+    }
+}
+
+static void adopt_or_unwind(const PmEngineInput *input, PmThread *thread, const GArray *frames)
+{
+    g_auto(PmWalk) adopted = {0};
+    g_auto(PmWalk) own = {0};
+    pm_walk_adopt(input->space, frames, &adopted);
+    if (thread->regions[0].size > 0 && !(adopted.complete && adopted.by_tables))
+        pm_walk_stack(input->space, &thread->stack_memory, &thread->registers, &own);
+    set_stack(input, thread, own.complete ? &own : &adopted);
 }
 
 static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GError **error)
 {
     if (!pm_snapshot_list(input->snapshot, error))
         return FALSE;
-    PmGdbErrand errand = {pm_snapshot_has_tags(input->snapshot) ? read_tags : NULL, (void *)input};
+    gboolean has_tags = pm_snapshot_has_tags(input->snapshot);
+    PmGdbErrand errand = {has_tags || needs_copies(input) ? read_while_held : NULL, (void *)input};
     g_autoptr(GHashTable) frames =
         pm_gdb_attach(&input->settings->gdb, input->space, &errand, &capture->pause, error);
     if (!frames || !pm_snapshot_check(input->snapshot, error))
         return FALSE;
     gboolean is_late = errand.run && !errand.was_in_time;
-    if (is_late)
+    if (is_late && has_tags)
         pm_log_once("GDB let process %d go before its threads' experiments were read, so a capture "
                     "has none of them.\nFix: give --engine gdb.",
                     pm_space_process(input->space)->pid);
     const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
-    g_auto(PmWalk) walk = {0};
     for (guint i = 0; i < threads->len; i++) {
         PmThread *thread = threads->pdata[i];
         int tid = input->settings->gdb.is_targets ? pm_inner_id(thread->tid) : thread->tid;
         const GArray *found = g_hash_table_lookup(frames, GINT_TO_POINTER(tid));
-        if (is_late)
+        if (is_late) {
             pm_thread_forget(thread);
-        if (!found)
-            continue;
-        pm_walk_adopt(input->space, found, &walk);
-        set_stack(input, thread, &walk);
+            pm_thread_drop_copy(thread);
+        }
+        if (found)
+            adopt_or_unwind(input, thread, found);
+        pm_thread_drop_copy(thread);
     }
     capture->engine = "attach";
     return TRUE;

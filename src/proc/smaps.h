@@ -1,0 +1,23 @@
+/* What each mapping holds, and whether it belongs in a core. */
+#pragma once
+
+#include "proc/process.h"
+
+typedef struct {
+    const PmMapping *mapping;
+    guint64 anonymous, resident, swapped;
+    gboolean is_dumped; /* GDB's choice under the default filter */
+} PmUsage;
+
+typedef struct {
+    PmMaps *maps;
+    GArray *usages; /* PmUsage, by address */
+} PmSmaps;
+
+/* `smaps` must be zeroed. */
+gboolean pm_smaps_read(const PmProcess *process, PmSmaps *smaps, GError **error);
+void pm_smaps_deinit(PmSmaps *smaps);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmSmaps, pm_smaps_deinit)
+
+/* How much is in use and writable, yet not dumped. */
+guint64 pm_smaps_left_out(const PmSmaps *smaps);
