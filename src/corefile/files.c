@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "corefile/annex.h"
 #include "corefile/header_page.h"
+#include "dotnet/runtime.h"
 #include "proc/root.h"
 #include "symbols/elf_file.h"
 
@@ -202,7 +203,8 @@ static void enter(PmCoreFiles *files, const PmMapping *mapping)
     }
     if (mapping->offset == 0 && !file->header.bytes)
         pm_header_page_find(files->replica, mapping->start, &file->header);
-    file->has_code |= mapping->executable;
+    /* An assembly has no ELF header, and so is checked as data is. */
+    file->has_code |= mapping->executable && !pm_dotnet_is_assembly(mapping->path);
     file->is_program |= mapping->start <= files->entry_point && files->entry_point < mapping->end;
 }
 

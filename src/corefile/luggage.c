@@ -44,7 +44,7 @@ static void add_binary(GHashTable *luggage, const char *name, const PmBinary *bi
 static GBytes *map_assembly(const PmProcess *process, const PmMapping *mapping)
 {
     char header[ASSEMBLY_HEADER];
-    if (mapping->offset != 0 || !g_str_has_suffix(mapping->path, ".dll") ||
+    if (mapping->offset != 0 || !pm_dotnet_is_assembly(mapping->path) ||
         !pm_memory_read(&process->memory, mapping->start, header, sizeof header))
         return NULL;
     pm_autofd int fd = pm_root_open(process, mapping->path);
@@ -63,7 +63,8 @@ static void add_dac(GHashTable *luggage, const PmSpace *space)
     g_autoptr(GError) error = NULL;
     pm_autofd int fd = pm_dotnet_open_dac(process, &runtime, &error);
     if (error)
-        pm_log_once("the core will not tell of managed code or objects by itself: %s", error->message);
+        pm_log_once("the core will not tell of managed code or objects by itself: %s",
+                    error->message);
     add(luggage, runtime.dac_path, map_file(fd));
 }
 

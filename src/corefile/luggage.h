@@ -7,7 +7,8 @@
 /* A table of GBytes by the part's name. */
 GHashTable *pm_luggage_create(void);
 
-/* Adds what is mapped now and not there yet: binaries, their debug files, and .NET's assemblies. */
+/* Adds what is mapped now and not there yet: binaries, their debug files, and .NET's assemblies and
+ * library. */
 void pm_luggage_add_binaries(GHashTable *luggage, PmSpace *space);
 
 /* These replace an earlier part. If there is no such file, they do nothing. */

@@ -60,7 +60,7 @@ static void add_witness(const PmDacSession *session, json_t *witnesses, guint64 
 static gboolean add_name_witness(const PmDacSession *session, json_t *witnesses, guint64 method,
                                  const char *name)
 {
-    const char *dot = name ? strchr(name, '.') : NULL;
+    const char *dot = strchr(name, '.');
     for (guint64 at = method; dot && at < method + DYNAMIC_METHOD_WORDS * sizeof at; at += WORD) {
         guint64 pointer = 0;
         char text[MAX_WITNESS] = "";
@@ -75,33 +75,57 @@ static gboolean add_name_witness(const PmDacSession *session, json_t *witnesses,
     return FALSE;
 }
 
-/*
- * The method whose code holds "address", or {}. The answer holds for as long as the "witnesses",
- * pieces of memory, stay the same. If there are none, it holds only now.
- */
-static json_t *describe_code(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
+/* NULL unless the library can be sure. */
+static json_t *describe(const PmDacSession *session, guint64 address)
 {
-    guint64 address = (guint64)json_integer_value(json_object_get(question, "address"));
+    /* The library has nothing stale of code that it has never met. */
+    static GHashTable *met;
+    if (!met)
+        met = g_hash_table_new(NULL, NULL);
     CodeHeader code = {0};
     MethodData data = {0};
-    if (PM_COM_CALL(session->sos, GET_CODE_HEADER_DATA, address, &code) < 0 || code.method == 0 ||
-        address - code.start >= code.size ||
+    if (PM_COM_CALL(session->sos, GET_CODE_HEADER_DATA, address, &code) < 0 || code.method == 0)
+        return NULL;
+    gboolean is_new = g_hash_table_add(met, GSIZE_TO_POINTER(code.start));
+    if (address - code.start >= code.size ||
         PM_COM_CALL(session->sos, GET_METHOD_DESC_DATA, code.method, 0, &data, 0, NULL, NULL) < 0)
-        return json_object();
+        return NULL;
+    gboolean may_unload = is_collectible(session, data.type);
+    if (session->is_stale && (!is_new || data.is_dynamic || may_unload))
+        return NULL;
     g_autofree char *name = pm_com_name(session->sos, GET_METHOD_DESC_NAME, code.method);
     g_autofree char *type = pm_com_name(session->sos, GET_METHOD_TABLE_NAME, data.type);
+    if (!name)
+        return NULL;
     json_t *witnesses = json_array();
-    if (!is_collectible(session, data.type) &&
+    if (!may_unload &&
         (!data.is_dynamic || add_name_witness(session, witnesses, code.method, name))) {
         /* The word before compiled code leads to its method. */
         add_witness(session, witnesses, code.start - WORD, WORD + (gsize)code.size);
         add_witness(session, witnesses, code.method, METHOD_WORDS * sizeof(guint64));
     }
-    return json_pack("{ss? ss? sI sI so}", "method", name, "type", type, "start",
+    return json_pack("{ss ss? sI sI so}", "method", name, "type", type, "start",
                      (json_int_t)code.start, "size", (json_int_t)code.size, "witnesses", witnesses);
 }
 
+/*
+ * The method whose code holds "address", or {}. The answer holds for as long as the "witnesses",
+ * pieces of memory, stay the same. If there are none, it holds only now.
+ *
+ * Once freshened, the library reads megabytes of metadata again. So that is the second resort.
+ */
+static json_t *describe_code(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
+{
+    guint64 address = (guint64)json_integer_value(json_object_get(question, "address"));
+    json_t *answer = describe(session, address);
+    if (!answer && session->is_stale) {
+        pm_dac_session_freshen(session);
+        answer = describe(session, address);
+    }
+    return answer ? answer : json_object();
+}
+
 const PmDacQuestion pm_dac_frame_questions[] = {
-    {"code", describe_code},
+    {"code", describe_code, TRUE},
     {NULL},
 };

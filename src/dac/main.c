@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum { PROCESS_ATTACH = 1, PROCESS_FLUSH = 3 };
+enum { PROCESS_ATTACH = 1 };
 
 static json_t *start(PmDacSession *session, json_t *question, GError **error)
 {
@@ -41,18 +41,29 @@ static json_t *start(PmDacSession *session, json_t *question, GError **error)
     return NULL;
 }
 
-static json_t *answer(PmDacSession *session, json_t *question, GError **error)
+static const PmDacQuestion *look_up(const char *name)
 {
     static const PmDacQuestion *const tables[] = {pm_dac_frame_questions, pm_dac_heap_questions};
-    if (!session->sos)
-        return start(session, question, error);
-    const char *name = json_string_value(json_object_get(question, "ask"));
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const PmDacQuestion *known = tables[i]; known->name; known++)
             if (g_strcmp0(known->name, name) == 0)
-                return known->answer(session, question, error);
-    pm_fail(error, PM_ERROR_FAILED, PM_DAC_PROGRAM " is of another version than pmprof");
+                return known;
     return NULL;
+}
+
+static json_t *answer(PmDacSession *session, json_t *question, GError **error)
+{
+    if (!session->sos)
+        return start(session, question, error);
+    const char *name = json_string_value(json_object_get(question, "ask"));
+    const PmDacQuestion *known = look_up(name);
+    if (!known) {
+        pm_fail(error, PM_ERROR_FAILED, PM_DAC_PROGRAM " is of another version than pmprof");
+        return NULL;
+    }
+    if (!known->freshens_itself)
+        pm_dac_session_freshen(session);
+    return known->answer(session, question, error);
 }
 
 int main(void)
@@ -66,8 +77,7 @@ int main(void)
     for (;;) {
         gboolean is_changed;
         g_autoptr(json_t) question = pm_link_next_question(&is_changed);
-        if (is_changed && session.process)
-            PM_COM_CALL(session.process, PROCESS_FLUSH);
+        session.is_stale |= is_changed && session.sos;
         pm_target_set_threads(json_object_get(question, "threads"));
         g_autoptr(GError) error = NULL;
         g_autoptr(json_t) reply = answer(&session, question, &error);

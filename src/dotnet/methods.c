@@ -173,6 +173,13 @@ static const Method *learn(PmMethods *methods, const PmMaps *maps, guint64 addre
         return NULL;
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) answer = ask(methods, maps, address, &error);
+    /* The library crashes on memory that is missing, or that changes under it. */
+    if (!answer && methods->dac && pm_now() - start < HELPER_WORK &&
+        !pm_error_is(error, PM_ERROR_LIMIT)) {
+        pm_log_once("a managed frame is left without its name: %s", error->message);
+        g_clear_pointer(&methods->dac, pm_dac_stop);
+        answer = json_object();
+    }
     methods->capture_work += pm_now() - start;
     methods->helper_work += pm_now() - start;
     if (!answer)

@@ -32,13 +32,11 @@ static const char *after_type(const char *method, const char *type)
 
 char *pm_dotnet_method_name(const char *method, const char *type)
 {
-    static const struct {
-        const char *in_library, *in_map;
-    } made_up[] = {{"DynamicClass", "dynamicClass"}, {"ILStubClass", "ILStubClass"}};
+    static const char *const made_up[] = {"DynamicClass", "ILStubClass"};
     const char *name = after_type(method, type);
     for (gsize i = 0; !name && i < G_N_ELEMENTS(made_up); i++) {
-        name = after_type(method, made_up[i].in_library);
-        type = made_up[i].in_map;
+        name = after_type(method, made_up[i]);
+        type = "dynamicClass";
     }
     if (!name)
         return NULL;

@@ -5,12 +5,12 @@
 #include "proc/root.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define BUILD_MARK "@(#)Version "
 
-enum { OLDEST = 8, MAX_DATA = 4 << 20 };
+enum { OLDEST = 8, MAX_DATA = 4 << 20, MAX_DAC = 32 << 20 };
 
 static const PmMapping *first_named(const PmMaps *maps, const char *prefix)
 {
@@ -55,9 +55,10 @@ static void find_version(const PmProcess *process, const PmMaps *maps, const cha
                          PmDotnet *runtime)
 {
     g_strlcpy(runtime->name, ".NET", sizeof runtime->name);
-    for (guint i = 0; i < maps->mappings->len; i++) {
+    /* The data comes last. A core may not tell that it is writable. */
+    for (guint i = maps->mappings->len; i-- > 0;) {
         const PmMapping *mapping = &g_array_index(maps->mappings, PmMapping, i);
-        if (mapping->writable && g_str_equal(mapping->path, path) &&
+        if (!mapping->executable && g_str_equal(mapping->path, path) &&
             read_version(&process->memory, mapping, runtime))
             return;
     }
@@ -99,14 +100,32 @@ void pm_dotnet_deinit(PmDotnet *runtime)
     g_clear_pointer(&runtime->dac_path, g_free);
 }
 
+/* The library itself does not check this, and that of another build gives wrong answers. */
+static const char *find_fault(int fd, const PmDotnet *runtime)
+{
+    g_autoptr(GString) content = fd < 0 ? NULL : pm_read_all(fd, MAX_DAC);
+    if (!content || lseek(fd, 0, SEEK_SET) != 0)
+        return g_strerror(errno);
+    return memmem(content->str, content->len, runtime->build, strlen(runtime->build))
+               ? NULL
+               : "it belongs to another build";
+}
+
 int pm_dotnet_open_dac(const PmProcess *process, const PmDotnet *runtime, GError **error)
 {
-    int fd = pm_root_open(process, runtime->dac_path);
-    if (fd < 0)
-        pm_fail(error, PM_ERROR_INVALID,
-                "process %d runs %s, whose %s cannot be opened: %s.\nFix: %s.", process->pid,
-                runtime->name, runtime->dac_path, g_strerror(errno),
-                process->remains ? "give --root a directory that has the runtime at that path"
-                                 : "put the runtime's own copy back");
-    return fd;
+    pm_autofd int fd = pm_root_open(process, runtime->dac_path);
+    const char *fault = find_fault(fd, runtime);
+    if (!fault)
+        return g_steal_fd(&fd);
+    pm_fail(error, PM_ERROR_INVALID, "process %d runs %s, whose %s cannot be used: %s.\nFix: %s.",
+            process->pid, runtime->name, runtime->dac_path, fault,
+            process->remains
+                ? "give --root DIR, with the process's own runtime"
+                : "put the runtime's own copy there, or restart the process if .NET was upgraded");
+    return -1;
+}
+
+gboolean pm_dotnet_is_assembly(const char *path)
+{
+    return g_str_has_suffix(path, ".dll");
 }

@@ -29,3 +29,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmDotnet, pm_dotnet_deinit)
 
 /* Opens the data access library that belongs to the runtime, or returns -1. */
 int pm_dotnet_open_dac(const PmProcess *process, const PmDotnet *runtime, GError **error);
+
+/* Whether a mapped file is one with managed code. */
+gboolean pm_dotnet_is_assembly(const char *path);

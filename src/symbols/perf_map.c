@@ -146,7 +146,9 @@ static char *strip_signature(const char *text)
     const char *start = text;
     int nesting = 0;
     for (const char *at = text; *at; at++) {
-        if (*at == '(' && nesting == 0 && start > text && at > start)
+        /* "modreq(...)" and "modopt(...)" belong to .NET's return type. */
+        if (*at == '(' && nesting == 0 && start > text && at > start &&
+            !g_str_has_prefix(start, "modreq(") && !g_str_has_prefix(start, "modopt("))
             return g_strndup(start, (gsize)(at - start));
         nesting += (*at == '[' || *at == '<') - (*at == ']' || *at == '>');
         if (*at == ' ' && nesting == 0)

@@ -20,22 +20,24 @@ namespace Shop
 
         int IComparable<Cart<T>>.CompareTo(Cart<T> other)
         {
-            Program.Größe().Wait();
+            Program.Weigh().Wait();
             return 0;
         }
     }
 
     public static class Program
     {
+        static string name;
+
         public static void Rest()
         {
             Console.WriteLine("ready");
             Thread.Sleep(Timeout.Infinite);
         }
 
-        public static async Task Größe()
+        public static async Task Weigh()
         {
-            var method = new DynamicMethod("Emitted", null, null);
+            var method = new DynamicMethod(name, null, null);
             ILGenerator code = method.GetILGenerator();
             code.Emit(OpCodes.Call, typeof(Program).GetMethod("Rest"));
             code.Emit(OpCodes.Call, typeof(Program).GetMethod("Rest"));
@@ -51,8 +53,9 @@ namespace Shop
             await Task.Yield();
         }
 
-        static void Main()
+        static void Main(string[] arguments)
         {
+            name = arguments.Length > 0 ? arguments[0] : "Größe";
             var carts = new List<Cart<string>> { new(), new() };
             Cart<long>.Add("pear", () => Cart<string>.Add(1.5, () => carts.Sort()));
         }

@@ -1,4 +1,4 @@
-// A .NET program that computes and allocates.
+// A .NET program that computes and allocates, for as many milliseconds as it is given, or for ever.
 using System;
 
 static class Work
@@ -9,9 +9,10 @@ static class Work
 
     static void Serve(long round) => kept = "result " + Fibonacci(20 + (int)(round % 3));
 
-    static void Main()
+    static void Main(string[] arguments)
     {
-        for (long round = 0; ; round++)
+        long end = arguments.Length > 0 ? Environment.TickCount64 + long.Parse(arguments[0]) : long.MaxValue;
+        for (long round = 0; Environment.TickCount64 < end; round++)
         {
             Serve(round);
             if (round == 3000)
