@@ -15,11 +15,11 @@ are_all_named() {
     local frames name
     frames=$(managed_frames <<<"$output") || return
     # shellcheck disable=SC2016 # the backticks are .NET's
-    for name in 'Shop.Cart`1[System.Int64]::Add' 'Shop.Program+<>c__DisplayClass2_0::<Main>b__0' \
+    for name in 'Shop.Cart`1[System.Int64]::Add' 'Shop.Program+<>c__DisplayClass3_0::<Main>b__0' \
         'Shop.Cart`1+Line`1[System.__Canon,System.Collections.Generic.KeyValuePair`2[System.Double,System.__Canon]]::.ctor' \
         'System.Collections.Generic.List`1[System.__Canon]::Sort' \
         'Shop.Cart`1[System.__Canon]::System.IComparable<Shop.Cart<T>>.CompareTo' \
-        'Shop.Program+<Weigh>d__1::MoveNext' "dynamicClass::${dynamic-Größe}" System.Threading.Thread::Sleep; do
+        'Shop.Program+<Weigh>d__2::MoveNext' "dynamicClass::${dynamic-Größe}" System.Threading.Thread::Sleep; do
         grep -qxF "$name" <<<"$frames" || same "$frames" "$name" || return
     done
     [[ $'\n'$frames != *$'\n['* ]] || same "$frames" "no frame without a name"
@@ -72,13 +72,14 @@ from_core() {
 
 @test "a recording never gives freed code's name to the code that replaces it" {
     start_dotnet dotnet runtimes/Churn.cs
-    pairs='[.captures[].threads[] | {name, method: (.frames[].function | select(startswith("dynamicClass")))}] | unique'
+    rounds='[.captures[].threads[] | [.name, (.frames[].function | select(startswith("dynamicClass::Round")))] |
+        select(length == 2) | map(sub(".*Round"; "") | tonumber)] | unique'
     has_seen_several() {
         record 1 --rate 100
-        holds "$pairs | length >= 4" recording.json >/dev/null
+        holds "$rounds | map(select(.[0] == .[1])) | length >= 4" recording.json >/dev/null
     }
     eventually has_seen_several
-    holds "$pairs"' | all(.method == "dynamicClass::" + .name)' recording.json
+    holds "$rounds | all(.[1] >= .[0])" recording.json
 }
 
 @test "a recording of a command names its frames, and leaves the helper out" {

@@ -121,6 +121,12 @@ END
     library ld-musl-x86_64.so.1
     start_impostor "$PWD/ld-musl-x86_64.so.1"
     falls_back "*runs .NET 8.0.15 on musl, which is not supported*"
+    kill "$pid"
+    wait "$pid" || clean_up
+
+    library single.so 'mmap(0, 4096, PROT_READ, MAP_SHARED, memfd_create("doublemapper", 0), 0); return'
+    start env LD_PRELOAD="$PWD/single.so" public/generated "void [App] From::Map()"
+    falls_back "*runs .NET as a single file, which is not supported*"
 }
 
 @test "a process that is not .NET starts no helper" {
