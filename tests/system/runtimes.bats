@@ -7,14 +7,14 @@
 
 sources=$top/tests/targets/runtimes
 
-# Perf maps go to /tmp, so the target gets one of its own. This directory and the source tree stay
-# in place, though they may be under /tmp.
+# Perf maps go to /tmp, so the target gets one of its own. This directory stays in place, as does
+# the tool or the source tree, though they may be under /tmp.
 start_with_own_tmp() {
     need_namespaces
     mkdir -p own-tmp
     start unshare --mount sh -c 'for kept in "$PWD" "$0"; do
         mkdir -p "own-tmp${kept#/tmp}" && mount --bind "$kept" "own-tmp${kept#/tmp}"; done &&
-        mount --rbind own-tmp /tmp && exec "$@"' "$top" "$@"
+        mount --rbind own-tmp /tmp && exec "$@"' "${tool-$top}" "$@"
 }
 
 # mostly_whole CALLER CALLEE: under both engines the two are seen, and nearly all stacks are whole.
@@ -88,7 +88,8 @@ mostly_whole() {
 @test ".NET 6, by its perf map" {
     dotnet_target runtimes/Work.cs
     dotnet_runtime dotnet-6
-    DOTNET_PerfMapEnabled=1 start_with_own_tmp "$dotnet" "$assembly"
+    cp "${assembly%/*}"/* .
+    DOTNET_PerfMapEnabled=1 start_with_own_tmp "$dotnet" Work.dll
     mostly_whole '^Work::Main$' '^Work::Fibonacci$'
     pmprof-heap core --pid "$pid" -o own.core
     kill "$pid"
