@@ -136,6 +136,7 @@ static gboolean nudge(Freeze *freeze)
     for (guint i = 0; i < freeze->members->len; i++) {
         Member *member = freeze->members->pdata[i];
         if (member->standing == STOPPED &&
+            !(request->spares_sleepers && member->state.in_syscall) &&
             request->is_ill_timed(&member->state.registers, request->timing_data) &&
             pm_stop_continue(&member->event))
             g_ptr_array_add(running, member);

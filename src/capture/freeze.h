@@ -16,6 +16,7 @@ typedef struct {
     /* Runs while all are still, and must return by the deadline. */
     gboolean (*work)(gint64 deadline, void *data, GError **error);
     void *work_data;
+    gboolean spares_sleepers; /* a thread in a system call is never ill timed */
 } PmFreezeRequest;
 
 /*

@@ -10,6 +10,8 @@
 
 #define TIME_PER_THREAD (60 * PM_MICROSECOND)
 #define RETRY_GAP (20 * PM_MILLISECOND)
+#define POLL_GAP (200 * PM_MICROSECOND)
+#define PATIENCE (30 * PM_SECOND)
 enum { TRIES = 5 };
 
 static gboolean check_estimate(const PmReplicateRequest *request, const PmMirror *mirror,
@@ -37,10 +39,42 @@ static gboolean check_memory(const PmProcess *process, const PmMirror *mirror, G
                    process->pid, pm_size_text(needed).text, pm_size_text(available).text);
 }
 
-static gboolean copy_now(gint64 deadline, void *mirror, GError **error)
+typedef struct {
+    const PmReplicateRequest *request;
+    PmMirror *mirror;
+    gboolean is_put_off;
+} Attempt;
+
+static gboolean check_moment(Attempt *attempt, GError **error)
 {
-    return pm_mirror_survey(mirror, deadline, error) &&
-           pm_mirror_copy(mirror, NULL, deadline, error);
+    const PmReplicateRequest *request = attempt->request;
+    attempt->is_put_off =
+        request->check_moment && !request->check_moment(request->timing_data, error);
+    return !attempt->is_put_off;
+}
+
+static gboolean copy_now(gint64 deadline, void *data, GError **error)
+{
+    Attempt *attempt = data;
+    return check_moment(attempt, error) && pm_mirror_survey(attempt->mirror, deadline, error) &&
+           pm_mirror_copy(attempt->mirror, NULL, deadline, error);
+}
+
+static gboolean copy_once(Attempt *attempt, PmReplica *replica, gint64 give_up_at, GError **error)
+{
+    const PmReplicateRequest *request = attempt->request;
+    while (!check_moment(attempt, NULL) && pm_now() < give_up_at)
+        pm_sleep(POLL_GAP);
+    attempt->is_put_off = FALSE;
+    PmFreezeRequest freeze = {request->process,        request->max_pause, request->is_ill_timed,
+                              request->timing_data,    copy_now,           attempt,
+                              request->spares_sleepers};
+    gint64 pause;
+    gboolean is_copied = pm_freeze(&freeze, replica->threads, &pause, error);
+    replica->pause = MAX(replica->pause, pause);
+    if (is_copied)
+        pm_mirror_tidy(attempt->mirror);
+    return is_copied && request->check(replica, request->check_data, error);
 }
 
 /* While the process runs, one copy takes the page faults, and a second one gives the time. */
@@ -66,18 +100,15 @@ PmReplica *pm_replicate(const PmReplicateRequest *request, GError **error)
     g_autoptr(PmMirror) mirror = pm_mirror_open(request->process, replica, error);
     if (!mirror || !rehearse(request, mirror, error))
         return NULL;
-    PmFreezeRequest freeze = {request->process,     request->max_pause, request->is_ill_timed,
-                              request->timing_data, copy_now,           mirror};
-    for (int tries = 1;; tries++, pm_sleep(RETRY_GAP)) {
+    gint64 give_up_at = pm_now() + PATIENCE;
+    for (int tries = 0;; pm_sleep(RETRY_GAP)) {
         g_autoptr(GError) problem = NULL;
-        gint64 pause;
-        gboolean is_copied = pm_freeze(&freeze, replica->threads, &pause, &problem);
-        replica->pause = MAX(replica->pause, pause);
-        if (is_copied)
-            pm_mirror_tidy(mirror);
-        if (is_copied && request->check(replica, request->check_data, &problem))
+        Attempt attempt = {request, mirror};
+        if (copy_once(&attempt, replica, give_up_at, &problem))
             return g_steal_pointer(&replica);
-        if (!pm_error_is(problem, PM_ERROR_UNAVAILABLE) || tries == TRIES) {
+        if (attempt.is_put_off && pm_now() < give_up_at)
+            continue;
+        if (!pm_error_is(problem, PM_ERROR_UNAVAILABLE) || ++tries == TRIES) {
             g_propagate_error(error, g_steal_pointer(&problem));
             return NULL;
         }

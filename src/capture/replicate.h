@@ -11,6 +11,12 @@ typedef struct {
     /* Runs after the pause. If it fails with PM_ERROR_UNAVAILABLE, the copy is taken again. */
     gboolean (*check)(const PmReplica *replica, void *data, GError **error);
     void *check_data;
+    /*
+     * Optional, and given `timing_data`. While it fails, the process is not stopped. If it fails in
+     * a stop, that ends at once. The error must be PM_ERROR_UNAVAILABLE.
+     */
+    gboolean (*check_moment)(const void *data, GError **error);
+    gboolean spares_sleepers; /* as in PmFreezeRequest */
 } PmReplicateRequest;
 
 /*

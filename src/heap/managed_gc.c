@@ -188,10 +188,10 @@ static void read_heaps(Reader *reader)
 {
     const guint64 *variables = reader->gc->variables;
     if (variables[HEAPS] == 0) {
-        read_heap(reader, &(Heap){word_at(reader, variables[ALLOCATED]),
-                                  word_at(reader, variables[EPHEMERAL_SEGMENT]),
-                                  word_at(reader, variables[FINALIZE_QUEUE]),
-                                  variables[GENERATION_TABLE]});
+        read_heap(reader,
+                  &(Heap){word_at(reader, variables[ALLOCATED]),
+                          word_at(reader, variables[EPHEMERAL_SEGMENT]),
+                          word_at(reader, variables[FINALIZE_QUEUE]), variables[GENERATION_TABLE]});
         return;
     }
     guint count = int_at(reader, variables[HEAP_COUNT]);

@@ -32,8 +32,8 @@ typedef struct {
 } PmSegment;
 
 typedef struct {
-    GArray *segments;   /* PmSegment, sorted, none empty */
-    GArray *finalizing; /* PmRange: slots with the objects that wait for their finalizers */
+    GArray *segments;     /* PmSegment, sorted, none empty */
+    GArray *finalizing;   /* PmRange: slots with the objects that wait for their finalizers */
     gboolean is_sweeping; /* in the background, so dead objects may refer to what is gone */
 } PmManagedLayout;
 

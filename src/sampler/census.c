@@ -2,10 +2,12 @@
 
 #include "base/error.h"
 #include "capture/replicate.h"
+#include "dotnet/runtime.h"
 #include "heap/allocator.h"
 #include "heap/block_types.h"
 #include "heap/glibc_blocks.h"
 #include "heap/roots.h"
+#include "sampler/managed_census.h"
 #include "sampler/root_names.h"
 #include "symbols/symtab.h"
 
@@ -109,9 +111,10 @@ static gboolean find_malloc(Census *census, GError **error)
                    process->pid);
 }
 
-PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native G_GNUC_UNUSED,
-                        GError **error)
+PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native, GError **error)
 {
+    if (!is_native && pm_dotnet_is_present(pm_space_maps(subject->space)))
+        return pm_managed_census_take(subject, max_pause, error);
     static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit};
     Census *census = g_new0(Census, 1);
     pm_graph_init(&census->graph, &source);

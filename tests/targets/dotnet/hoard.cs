@@ -58,8 +58,7 @@ static class Program
     static object[] special;
     static readonly ConditionalWeakTable<InStatic, Dependent> table = new();
     [ThreadStatic] static InThreadStatic mine;
-    static volatile int wanted, spins;
-    static volatile bool isFull;
+    static volatile int wanted, held, spins;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void Abandon<T>() where T : new() => new T();
@@ -118,7 +117,7 @@ static class Program
         {
             while (list.Count < wanted)
                 list.Add(new byte[100]);
-            isFull = true;
+            held = list.Count;
             while (list.Count == wanted)
             {
                 if (!isSpinning)
@@ -132,9 +131,8 @@ static class Program
 
     static void Fill(int count)
     {
-        isFull = false;
         wanted = count;
-        while (!isFull)
+        while (held != count)
             Thread.Sleep(5);
     }
 

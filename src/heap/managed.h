@@ -1,0 +1,84 @@
+/*
+ * A .NET heap as a graph. pmprof walks the objects itself, in a replica. The runtime's library is
+ * asked about types, threads and roots, and what it says is checked against the replica.
+ */
+#pragma once
+
+#include "capture/replica.h"
+#include "dotnet/dac.h"
+#include "heap/graph.h"
+#include "heap/managed_gc.h"
+
+/* An object begins with its type, and an array or a string goes on with its length. */
+enum { PM_MANAGED_LENGTH_OFFSET = 8, PM_MANAGED_MIN_SIZE = 24 };
+
+/* `count` references from `offset` on. A count that is 0 goes to the object's end. */
+typedef struct {
+    guint32 offset, count;
+} PmReferenceRun;
+
+typedef struct {
+    guint number; /* in the graph */
+    gboolean is_free;
+    guint32 base_size, element_size;
+    GArray *runs;     /* PmReferenceRun */
+    gboolean repeats; /* for each element, in an array of structs */
+    guint64 keeper;   /* the object that keeps the type from being unloaded, or 0 */
+    json_t *fields;   /* once they have been asked for */
+} PmManagedType;
+
+typedef struct {
+    PmGraph graph;
+    PmManagedGc gc;
+    PmDac *dac;
+    const PmReplica *replica;
+    PmManagedLayout layout;
+    GHashTable *types;      /* PmManagedType, by the address of the method table */
+    GArray *roots;          /* for managed_roots.c */
+    GStringChunk *names;    /* of the roots */
+    GHashTable *dependents; /* by an object's number, a GArray of those that live while it does */
+} PmManagedHeap;
+
+/* managed_types.c */
+
+void pm_managed_type_destroy(void *type);
+
+/* `word` is an object's first. Fails with PM_ERROR_UNAVAILABLE if that is no type. */
+PmManagedType *pm_managed_type_learn(PmManagedHeap *heap, guint64 word, GError **error);
+
+/* An object of the graph: its bytes in the replica, and its type. */
+const guint8 *pm_managed_bytes(const PmManagedHeap *heap, guint object, PmManagedType **type);
+
+/* Visits each reference that is not null, whatever it points at. */
+typedef void (*PmManagedSlotVisitor)(guint64 value, guint64 offset, void *data);
+void pm_managed_visit_slots(const PmManagedHeap *heap, guint object, PmManagedSlotVisitor visit,
+                            void *data);
+
+/* managed_walk.c */
+
+/* Lists the objects. `threads` is the answer of that name. A torn heap is PM_ERROR_UNAVAILABLE. */
+gboolean pm_managed_walk(PmManagedHeap *heap, const json_t *threads, GError **error);
+
+/* The object that starts at `address`, or PM_NO_OBJECT. */
+guint pm_managed_object_at(const PmGraph *graph, guint64 address);
+
+/* What the runtime keeps alive for an object, outside its fields, has the offset 0. */
+void pm_managed_references(const PmGraph *graph, guint object, PmReferenceVisitor visit,
+                           void *data);
+
+/* managed_roots.c */
+
+/*
+ * Where the runtime cannot list a thread's references, every word of its stack and registers that
+ * points into an object is a root of the kind PM_ROOT_OTHER, with the register's number as `slot`.
+ */
+gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error);
+void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data);
+
+/* For a root of any kind but PM_ROOT_OTHER. */
+char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root);
+
+/* managed_fields.c, for PmGraphSource */
+
+char *pm_managed_name_reference(const PmGraph *graph, guint object, guint64 offset);
+json_t *pm_managed_describe(const PmGraph *graph, guint object, gboolean is_whole);

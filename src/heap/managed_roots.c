@@ -1,0 +1,243 @@
+/* What keeps managed objects alive: statics, stacks, handles and the finalizer queue. */
+#include "base/error.h"
+#include "heap/managed.h"
+
+#include <stdlib.h>
+
+enum { WORD = sizeof(guint64), HANDLE_PINNED = 3, HANDLE_DEPENDENT = 6, RED_ZONE = 128 };
+
+typedef struct {
+    PmRoot root;
+    guint target;
+    const char *what, *name; /* said one after the other */
+} Root;
+
+static guint64 word_at(const PmManagedHeap *heap, guint64 address)
+{
+    guint64 word;
+    return pm_memory_read(heap->graph.memory, address, &word, WORD) ? word : 0;
+}
+
+/* `value` may point into the object. */
+static void add(PmManagedHeap *heap, PmRoot place, guint64 value, const char *what,
+                const char *name)
+{
+    Root root = {place, pm_graph_find(&heap->graph, value), what};
+    if (root.target == PM_NO_OBJECT)
+        return;
+    root.name = g_string_chunk_insert_const(heap->names, name);
+    g_array_append_val(heap->roots, root);
+}
+
+/* Takes `question`. */
+static json_t *ask(const PmManagedHeap *heap, json_t *question, GError **error)
+{
+    json_t *answer = pm_dac_ask(heap->dac, question, error);
+    json_decref(question);
+    return answer;
+}
+
+static gboolean add_statics(PmManagedHeap *heap, GHashTable *tids, GError **error)
+{
+    json_t *types = json_array();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, heap->types);
+    for (void *type; g_hash_table_iter_next(&iterator, &type, NULL);)
+        json_array_append_new(types, json_integer((json_int_t)GPOINTER_TO_SIZE(type)));
+    g_autoptr(json_t) answer =
+        ask(heap, json_pack("{ss so}", "ask", "statics", "types", types), error);
+    const json_t *list = json_object_get(answer, "statics");
+    for (gsize i = 0; i < json_array_size(list); i++) {
+        json_int_t slot, thread;
+        const char *name;
+        if (!pm_json_unpack(json_array_get(list, i), "a static", error, "[IIs]", &slot, &thread,
+                            &name))
+            return FALSE;
+        int tid = GPOINTER_TO_INT(g_hash_table_lookup(tids, GSIZE_TO_POINTER(thread)));
+        add(heap, (PmRoot){thread ? PM_ROOT_THREAD_LOCAL : PM_ROOT_GLOBAL, tid, (guint64)slot},
+            word_at(heap, (guint64)slot), thread ? "thread static " : "static ", name);
+    }
+    return answer != NULL;
+}
+
+static void add_dependent(PmManagedHeap *heap, guint64 key, guint64 value)
+{
+    guint from = pm_managed_object_at(&heap->graph, key);
+    guint to = pm_managed_object_at(&heap->graph, value);
+    if (from == PM_NO_OBJECT || to == PM_NO_OBJECT)
+        return;
+    GArray *list = g_hash_table_lookup(heap->dependents, GUINT_TO_POINTER(from));
+    if (!list)
+        g_hash_table_insert(heap->dependents, GUINT_TO_POINTER(from),
+                            list = g_array_new(FALSE, FALSE, sizeof to));
+    g_array_append_val(list, to);
+}
+
+static gboolean add_handles(PmManagedHeap *heap, GError **error)
+{
+    g_autoptr(json_t) answer = ask(heap, json_pack("{ss}", "ask", "handles"), error);
+    const json_t *list = json_object_get(answer, "handles");
+    for (gsize i = 0; i < json_array_size(list); i++) {
+        json_int_t slot, dependent;
+        int kind, is_strong;
+        if (!pm_json_unpack(json_array_get(list, i), "a handle", error, "[iIbI]", &kind, &slot,
+                            &is_strong, &dependent))
+            return FALSE;
+        guint64 value = word_at(heap, (guint64)slot);
+        if (kind == HANDLE_DEPENDENT)
+            add_dependent(heap, value, (guint64)dependent);
+        else if (is_strong)
+            add(heap, (PmRoot){PM_ROOT_HANDLE, 0, (guint64)slot}, value,
+                kind == HANDLE_PINNED ? "pinned handle" : "strong handle", "");
+    }
+    return answer != NULL;
+}
+
+static void add_words(PmManagedHeap *heap, PmRange range, PmRoot root, const char *what)
+{
+    PmRange part;
+    for (const guint8 *bytes; (bytes = pm_replica_next_used(heap->replica, &range, &part));)
+        for (root.slot = part.start; root.slot + WORD <= part.end; root.slot += WORD)
+            add(heap, root, pm_word_at(bytes + (root.slot - part.start)), what, "");
+}
+
+static void guess_stack(PmManagedHeap *heap, const PmReplicaThread *thread)
+{
+    const PmRegisters *registers = &thread->registers;
+    for (guint i = 0; i < PM_MAX_REGISTERS; i++)
+        if (registers->known >> i & 1)
+            add(heap, (PmRoot){PM_ROOT_OTHER, thread->tid, i}, registers->value[i], "", "");
+    guint64 sp = registers->value[pm_arch.sp] / WORD * WORD;
+    const PmArea *stack = pm_ranges_find(heap->replica->areas, sp);
+    if (stack)
+        add_words(heap, (PmRange){MAX(sp - RED_ZONE, stack->range.start), stack->range.end},
+                  (PmRoot){PM_ROOT_OTHER, thread->tid}, "");
+}
+
+static json_t *stack_question(const PmReplicaThread *thread, int own_tid)
+{
+    json_t *registers = json_array();
+    for (int i = 0; i < pm_arch.register_count - (pm_arch.link < 0); i++)
+        json_array_append_new(registers, json_integer((json_int_t)thread->registers.value[i]));
+    json_array_append_new(registers, json_integer((json_int_t)thread->registers.pc));
+    g_autofree char *tid = g_strdup_printf("%d", own_tid);
+    return json_pack("{ss si s{so}}", "ask", "stack", "tid", own_tid, "threads", tid, registers);
+}
+
+/* A thread that runs managed code is seldom at one of the points for which there is a list. */
+static gboolean add_stack(PmManagedHeap *heap, const PmReplicaThread *thread, int own_tid,
+                          gboolean is_running, GError **error)
+{
+    g_autoptr(json_t) answer = ask(heap, stack_question(thread, own_tid), error);
+    const json_t *list = json_object_get(answer, "references");
+    for (gsize i = 0; i < json_array_size(list); i++) {
+        json_int_t slot, value;
+        const char *method;
+        if (!pm_json_unpack(json_array_get(list, i), "a stack", error, "[IIs]", &slot, &value,
+                            &method))
+            return FALSE;
+        add(heap, (PmRoot){PM_ROOT_STACK, thread->tid, (guint64)slot}, (guint64)value, "stack of ",
+            method);
+    }
+    if (is_running || json_array_size(list) == 0 ||
+        !json_is_true(json_object_get(answer, "is_whole")))
+        guess_stack(heap, thread);
+    return answer != NULL;
+}
+
+/*
+ * From .NET 9 on, an array that no handle holds has all of a thread's statics. The thread points
+ * at a record that has the array and points back.
+ */
+static void add_thread_statics(PmManagedHeap *heap, guint64 thread, int tid)
+{
+    enum { THREAD_BYTES = 2048, ARRAY = 8, OWNER = 24 };
+    for (guint64 at = thread; at - thread < THREAD_BYTES; at += WORD) {
+        guint64 record = word_at(heap, at);
+        if (record != 0 && word_at(heap, record + OWNER) == thread) {
+            guint64 array = word_at(heap, record + ARRAY);
+            if (pm_managed_object_at(&heap->graph, array) != PM_NO_OBJECT)
+                add(heap, (PmRoot){PM_ROOT_THREAD_LOCAL, tid, record + ARRAY}, array,
+                    "thread statics", "");
+        }
+    }
+}
+
+/* By its stack, since the runtime in a container knows it by another ID. */
+static const PmReplicaThread *find_thread(const PmManagedHeap *heap, PmRange stack)
+{
+    for (guint i = 0; i < heap->replica->threads->len; i++) {
+        const PmReplicaThread *thread = &g_array_index(heap->replica->threads, PmReplicaThread, i);
+        guint64 sp = thread->registers.value[pm_arch.sp];
+        if (sp >= stack.start && sp < stack.end)
+            return thread;
+    }
+    return NULL;
+}
+
+/* `tids` gets the ID of each, by its address. */
+static gboolean add_threads(PmManagedHeap *heap, const json_t *list, GHashTable *tids,
+                            GError **error)
+{
+    for (gsize i = 0; i < json_array_size(list); i++) {
+        json_int_t address, low, high;
+        int tid, is_running;
+        if (!pm_json_unpack(json_array_get(list, i), "a thread", error, "{sI si s[II] sb}",
+                            "address", &address, "tid", &tid, "stack", &low, &high,
+                            "is_cooperative", &is_running))
+            return FALSE;
+        const PmReplicaThread *thread =
+            tid ? find_thread(heap, (PmRange){(guint64)low, (guint64)high}) : NULL;
+        if (!thread)
+            continue;
+        g_hash_table_insert(tids, GSIZE_TO_POINTER(address), GINT_TO_POINTER(thread->tid));
+        if (!add_stack(heap, thread, tid, is_running, error))
+            return FALSE;
+        add_thread_statics(heap, (guint64)address, thread->tid);
+    }
+    return TRUE;
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const PmRoot *x = a, *y = b;
+    if (x->kind != y->kind)
+        return x->kind < y->kind ? -1 : 1;
+    return (x->slot > y->slot) - (x->slot < y->slot);
+}
+
+gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error)
+{
+    g_clear_pointer(&heap->roots, g_array_unref);
+    heap->roots = g_array_new(FALSE, FALSE, sizeof(Root));
+    g_hash_table_remove_all(heap->dependents);
+    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    if (!add_threads(heap, json_object_get(threads, "threads"), tids, error) ||
+        !add_statics(heap, tids, error) || !add_handles(heap, error))
+        return FALSE;
+    for (guint i = 0; i < heap->layout.finalizing->len; i++)
+        add_words(heap, g_array_index(heap->layout.finalizing, PmRange, i),
+                  (PmRoot){PM_ROOT_FINALIZER}, "finalizer queue");
+    g_array_sort(heap->roots, compare_places);
+    return TRUE;
+}
+
+void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data)
+{
+    const GArray *roots = ((const PmManagedHeap *)graph)->roots;
+    for (guint i = 0; i < roots->len; i++)
+        visit(g_array_index(roots, Root, i).target, &g_array_index(roots, Root, i).root, data);
+}
+
+char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root)
+{
+    const Root *found =
+        bsearch(root, heap->roots->data, heap->roots->len, sizeof(Root), compare_places);
+    GString *name = g_string_append(g_string_new(found->what), found->name);
+    for (guint i = 0; root->tid != 0 && i < heap->replica->threads->len; i++) {
+        const PmReplicaThread *thread = &g_array_index(heap->replica->threads, PmReplicaThread, i);
+        if (thread->tid == root->tid)
+            g_string_append_printf(name, ", in thread %d (%s)", thread->tid, thread->name);
+    }
+    return g_string_free(name, FALSE);
+}
