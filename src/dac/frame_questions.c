@@ -60,7 +60,7 @@ static void add_witness(const PmDacSession *session, json_t *witnesses, guint64 
 static gboolean add_name_witness(const PmDacSession *session, json_t *witnesses, guint64 method,
                                  const char *name)
 {
-    const char *dot = strchr(name, '.');
+    const char *dot = name ? strchr(name, '.') : NULL;
     for (guint64 at = method; dot && at < method + DYNAMIC_METHOD_WORDS * sizeof at; at += WORD) {
         guint64 pointer = 0;
         char text[MAX_WITNESS] = "";
@@ -95,7 +95,7 @@ static json_t *describe(const PmDacSession *session, guint64 address)
         return NULL;
     g_autofree char *name = pm_com_name(session->sos, GET_METHOD_DESC_NAME, code.method);
     g_autofree char *type = pm_com_name(session->sos, GET_METHOD_TABLE_NAME, data.type);
-    if (!name)
+    if (!name && session->is_stale)
         return NULL;
     json_t *witnesses = json_array();
     if (!may_unload &&
@@ -104,7 +104,7 @@ static json_t *describe(const PmDacSession *session, guint64 address)
         add_witness(session, witnesses, code.start - WORD, WORD + (gsize)code.size);
         add_witness(session, witnesses, code.method, METHOD_WORDS * sizeof(guint64));
     }
-    return json_pack("{ss ss? sI sI so}", "method", name, "type", type, "start",
+    return json_pack("{ss? ss? sI sI so}", "method", name, "type", type, "start",
                      (json_int_t)code.start, "size", (json_int_t)code.size, "witnesses", witnesses);
 }
 

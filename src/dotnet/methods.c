@@ -23,7 +23,7 @@ enum { MAX_NAME = 4096, MAX_WITNESSES = 4, MAX_WITNESS = 512, MAX_KNOWN = 50000,
 
 typedef struct {
     PmRange range;
-    char *name; /* NULL for code that is no method's */
+    char *name; /* NULL for code that is no method's, or whose name is out of reach */
     guint64 checked_in;
     guint witness_count;
     struct {
@@ -116,13 +116,11 @@ static Method *remember(PmMethods *methods, guint64 address, json_t *answer)
     Method *method = g_new(Method, 1);
     *method = (Method){{address, address + 1}, .checked_in = methods->age};
     json_int_t start = 0, size = 0;
-    const char *name = NULL;
-    if (json_unpack(answer, "{ss sI sI}", "method", &name, "start", &start, "size", &size) == 0 &&
-        strlen(name) <= MAX_NAME && (guint64)start <= address &&
-        address < (guint64)start + (guint64)size)
-        method->name =
-            pm_dotnet_method_name(name, json_string_value(json_object_get(answer, "type")));
-    if (method->name) {
+    const char *name = json_string_value(json_object_get(answer, "method"));
+    const char *type = json_string_value(json_object_get(answer, "type"));
+    if (json_unpack(answer, "{sI sI}", "start", &start, "size", &size) == 0 &&
+        (guint64)start <= address && address < (guint64)start + (guint64)size) {
+        method->name = name && strlen(name) <= MAX_NAME ? pm_dotnet_method_name(name, type) : NULL;
         method->range = (PmRange){(guint64)start, (guint64)start + (guint64)size};
         read_witnesses(method, json_object_get(answer, "witnesses"));
     }

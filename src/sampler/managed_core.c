@@ -9,9 +9,10 @@
 
 #define BYTES_A_SECOND 500e6
 #define THREAD_TIME (100 * PM_MICROSECOND)
+#define MISS_GAP (20 * PM_MILLISECOND)
 #define PATIENCE (10 * PM_SECOND)
 
-enum { NOTE_BYTES_A_THREAD = 1024, MAX_STOPS = 50 };
+enum { NOTE_BYTES_A_THREAD = 1024, MAX_STOPS = 50, MAX_MISSES = 5 };
 
 typedef struct {
     PmProcess *process;
@@ -75,11 +76,11 @@ gboolean pm_managed_core_write(PmProcess *process, PmGdbHold *hold, int fd, GErr
     PmFreezeRequest freeze = {
         process, hold->settings->pause_limit, is_ill_timed, &attempt, write_now, &attempt};
     gint64 give_up_at = pm_now() + PATIENCE;
-    for (int stops = 1;; stops++) {
+    for (int stops = 1, misses = 0;; stops++) {
         while (is_collecting(&attempt) && pm_now() < give_up_at)
             pm_sleep(PM_MILLISECOND / 10);
         /* A process that is stuck in a collection is worth a core too. */
-        if (attempt.waits_for_gc && (stops == MAX_STOPS || pm_now() >= give_up_at)) {
+        if (attempt.waits_for_gc && (stops >= MAX_STOPS || pm_now() >= give_up_at)) {
             pm_log("process %d keeps collecting garbage, so its core may have stacks but no "
                    "managed heap that can be read",
                    process->pid);
@@ -91,7 +92,9 @@ gboolean pm_managed_core_write(PmProcess *process, PmGdbHold *hold, int fd, GErr
         hold->pause = MAX(hold->pause, pause);
         if (done)
             return TRUE;
-        if (!pm_error_is(problem, PM_ERROR_UNAVAILABLE) || !attempt.waits_for_gc) {
+        if (pm_error_is(problem, PM_ERROR_NOT_FOUND) && ++misses < MAX_MISSES) {
+            pm_sleep(MISS_GAP);
+        } else if (!pm_error_is(problem, PM_ERROR_UNAVAILABLE) || !attempt.waits_for_gc) {
             g_propagate_error(error, g_steal_pointer(&problem));
             return FALSE;
         }

@@ -115,13 +115,26 @@ from_core() {
     gdb -nx -batch -c own -ex 'info threads' 2>/dev/null | grep -q "LWP $pid"
 }
 
+@test "a core is taken between collections, and refused beforehand if it would take too long" {
+    DOTNET_gcServer=1 DOTNET_GCgen0size=10000 start_dotnet dotnet runtimes/Work.cs
+    run -1 pmprof-heap core --pid "$pid" -o busy --max-pause 1ms
+    [[ $output == *"past the pause limit"* && ! -e busy ]]
+    for _ in 1 2 3; do
+        pmprof-heap core --pid "$pid" -o busy --gdb /bin/false
+        run -0 --separate-stderr pmprof-heap stats --core busy
+        [[ $output == *" managed: "* ]]
+    done
+    is_left_alone "$pid"
+}
+
 @test "the cores of createdump and of the kernel have names too" {
     [[ $(</proc/sys/kernel/core_pattern) == core ]] && ulimit -Sc unlimited || skip "needs the kernel to write plain core files"
     start_names dotnet
-    "${dotnet%/*}"/shared/Microsoft.NETCore.App/*/createdump -f by-default "$pid" >createdump.log
+    createdump=$(find "${dotnet%/*}/shared" -name createdump)
+    "$createdump" -f by-default "$pid" >createdump.log
     from_core by-default
     [[ $output == *";Shop.Program::Main;"*"::Sort;"*";System.Threading.Thread::Sleep;"* ]]
-    "${dotnet%/*}"/shared/Microsoft.NETCore.App/*/createdump --full -f dump "$pid" >createdump.log
+    "$createdump" --full -f dump "$pid" >createdump.log
     kill -SYS "$pid"
     wait "$pid" || true
     for file in dump core*; do

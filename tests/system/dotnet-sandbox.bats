@@ -3,21 +3,21 @@
 # shellcheck source=tests/system/containers.bash
 . "$BATS_TEST_DIRNAME/containers.bash"
 
-version=8.0.1525.1
+mapped="void modreq([Lib]IsExternalInit) [App] From::Map()"
+as=()
 
 # library FILE [ACT]
 library() {
-    cc -w -shared -fPIC -o "$1" "$top/tests/targets/impostor.c" -DVERSION="\"$version\"" ${2:+"-DACT=$2"} \
-        -DDIRECTORY="\"$PWD/public\"" -DPORT="${port-0}" -DVICTIM="${pid-0}"
+    cc -w -D_GNU_SOURCE -shared -fPIC -o "$1" "$top/tests/targets/impostor.c" ${2:+"-DACT=$2"} \
+        ${version+"-DVERSION=\"$version\""} -DDIRECTORY="\"$PWD/public\"" -DPORT="${port-0}" -DVICTIM="${pid-0}"
 }
 
 # start_impostor [LIBRARY]: a process that looks like .NET, with a perf map.
 start_impostor() {
     make_public "$(target generated.c)" "$PMPROF_BUILD"/pmprof-{once,dac}
     library public/libcoreclr.so
-    start "${as[@]}" env LD_PRELOAD="$public/libcoreclr.so ${1-}" public/generated "void [App] From::Map()"
+    start "${as[@]}" env LD_PRELOAD="$public/libcoreclr.so ${1-}" public/generated "$mapped"
 }
-as=()
 
 clean_up() {
     rm -f "/tmp/perf-${pid-none}.map"
@@ -59,14 +59,12 @@ falls_back() {
     pmprof-once --pid "$pid" --engine native --format folded >stacks 2>once.log 3>&- &
     once=$!
     is_confined() {
-        helper=$(pgrep -P "$once" pmprof-dac) && cp "/proc/$helper/status" status &&
-            grep -q libmscordaccore "/proc/$helper/maps"
+        helper=$(pgrep -P "$once" pmprof-dac) && grep -q libmscordaccore "/proc/$helper/maps" &&
+            [[ $(cd "/proc/$helper/fd" && echo *) == "0 1 2" ]] && cp "/proc/$helper/status" status
     }
     eventually is_confined
-    is_confined
     same "$(awk '/^(Uid|Gid|Groups|CapPrm|CapEff|NoNewPrivs|Seccomp):/ { printf "%s ", $2 }' status)" \
         "65534 65534  0000000000000000 0000000000000000 1 2 "
-    same "$(ls "/proc/$helper/fd" | xargs)" "0 1 2"
     is_left_alone "$pid"
     wait "$once"
     grep -q "did not answer within 5" once.log
@@ -89,7 +87,7 @@ say(FAILURE, 100000, "")|*makes no sense
 answer("{[")|*makes no sense
 say(FAILURE, 6, "\033[2J\nx")|*: [?][[]2J[?]x
 END
-    echo "@(#)Version $version @Commit: 0" >public/libmscordaccore.so
+    echo "@(#)Version 8.0.1525.1 @Commit: 0" >public/libmscordaccore.so
     falls_back "*cannot load its libmscordaccore.so*"
 
     library public/libmscordaccore.so 0
@@ -125,7 +123,7 @@ END
     wait "$pid" || clean_up
 
     library single.so 'mmap(0, 4096, PROT_READ, MAP_SHARED, memfd_create("doublemapper", 0), 0); return'
-    start env LD_PRELOAD="$PWD/single.so" public/generated "void [App] From::Map()"
+    start env LD_PRELOAD="$PWD/single.so" public/generated "$mapped"
     falls_back "*runs .NET as a single file, which is not supported*"
 }
 

@@ -2,7 +2,6 @@
  * Stands in for a .NET runtime's libraries. With ACT defined, its constructor does that, as a
  * hostile libmscordaccore.so might. It touches only DIRECTORY, PORT on loopback and process VICTIM.
  */
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,6 +13,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifndef VERSION
+#define VERSION "8.0.1525.1"
+#endif
 
 char sccsid[] = "@(#)Version " VERSION " @Commit: 0";
 

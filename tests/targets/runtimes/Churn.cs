@@ -8,6 +8,7 @@ using System.Threading;
 public static class Churn
 {
     static volatile bool resting;
+    static Action kept;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Rest()
@@ -29,6 +30,11 @@ public static class Churn
 
     static void Main()
     {
+        // This keeps the memory for dynamic code, so that each method gets the last one's place.
+        var keeper = new DynamicMethod("Keeper", null, null, typeof(Churn));
+        keeper.GetILGenerator().Emit(OpCodes.Ret);
+        kept = keeper.CreateDelegate<Action>();
+        kept();
         for (int round = 0; ; round++)
         {
             resting = true;
