@@ -74,7 +74,8 @@ gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error)
         return FALSE;
     if (!asked_for_native && pm_space_library(census.subject->space, "libcoreclr"))
         pm_log("'leaks' examines only the malloc heap, since .NET collects the managed objects "
-               "that nothing holds.\nFor a managed leak, see 'types' and then 'why TYPE'.");
+               "that nothing holds.\nFor a managed leak, see 'types' and then 'why TYPE'. For "
+               "these blocks, give the other verbs --native.");
     return report(settings, &census, pm_tally_leaks(census.graph), pm_census_write_leaks, error);
 }
 

@@ -54,6 +54,13 @@ static void write_footer(GString *out, const json_t *answer)
         g_string_append(out, "), from a core file.\n");
 }
 
+static void write_quoted(GString *out, const char *text, glong most)
+{
+    g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), most));
+    pm_text_append_inert(g_string_append_c(out, '"'), start);
+    g_string_append(out, g_str_equal(start, text) ? "\"" : "\"...");
+}
+
 static void write_object(GString *out, const json_t *object)
 {
     enum { PREVIEW_LETTERS = 48 };
@@ -61,13 +68,8 @@ static void write_object(GString *out, const json_t *object)
     g_string_append_printf(out, " %9s  ", pm_size_text(number(object, "size")).text);
     write_member(out, object, "type");
     const char *text = text_of(object, "text");
-    if (text) {
-        g_autofree char *start =
-            g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), PREVIEW_LETTERS));
-        g_string_append(out, "  \"");
-        pm_text_append_inert(out, start);
-        g_string_append(out, g_str_equal(start, text) ? "\"" : "\"...");
-    }
+    if (text)
+        write_quoted(g_string_append(out, "  "), text, PREVIEW_LETTERS);
     g_string_append_c(out, '\n');
 }
 
@@ -115,9 +117,8 @@ static void write_rows(GString *out, const json_t *rows, gboolean are_leaks, gui
 void pm_census_write_types(GString *out, const json_t *answer, guint top)
 {
     write_total(out, answer, "");
-    g_string_append(out, is_managed(answer)
-                             ? " in the managed heap, with garbage that awaits collection.\n"
-                             : " in use.\n");
+    g_string_append(out, is_managed(answer) ? " in the managed heap, counting any garbage.\n"
+                                            : " in use.\n");
     write_rows(out, json_object_get(answer, "types"), FALSE, top);
     write_footer(out, answer);
 }
@@ -156,9 +157,9 @@ void pm_census_write_list(GString *out, const json_t *answer, guint top)
 
 static void write_text(GString *out, const json_t *row)
 {
-    g_string_append_c(out, '"');
-    write_member(out, row, "text");
-    g_string_append(out, "\"\n");
+    enum { SHOWN_LETTERS = 1000 };
+    write_quoted(out, text_of(row, "text"), SHOWN_LETTERS);
+    g_string_append_c(out, '\n');
 }
 
 static void write_root(GString *out, const json_t *root)
@@ -169,10 +170,9 @@ static void write_root(GString *out, const json_t *root)
 
 static void write_field(GString *out, const json_t *row)
 {
-    write_member(out, row, "type");
-    g_string_append(out, " = ");
     write_member(out, row, "value");
-    g_string_append_c(out, '\n');
+    write_member(g_string_append(out, "  ("), row, "type");
+    g_string_append(out, ")\n");
 }
 
 static void write_heading(GString *out, const json_t *answer)

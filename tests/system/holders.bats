@@ -2,6 +2,8 @@
 # What holds a type (pmprof-heap why TYPE), and which types grew (pmprof-diff).
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/dotnet.bash
+. "$BATS_TEST_DIRNAME/dotnet.bash"
 
 why() {
     run -0 --separate-stderr pmprof-heap why "$1" --pid "$pid" --max-pause 1m --format json
@@ -73,6 +75,32 @@ save_twice() {
     run -1 pmprof-heap why Cafe --pid "$pid"
     [[ $output == *"nothing has the type 'Cafe'"* ]]
     run -2 pmprof-heap why 0xLink --pid "$pid"
+}
+
+@test "in a managed heap, groups go by fields, and garbage is no leak" {
+    start_dotnet dotnet census/holders.cs
+    why 'System.Byte[]'
+    holds '.heap == "dotnet" and (.groups[0] | .count == 100 and (.root.name | contains("Shop.Main")) and
+        [.path[] | [.field, .type]] == [[null, "System.Collections.ArrayList"], ["_items", "System.Object[]"], ["[]", "System.Byte[]"]])'
+    why Order
+    holds '[.groups[] | [.count, .path[3].field]] == [[200, "closed"], [100, "open"]]'
+    groups Tree '1023 static Shop.tree: Tree{Tree}'
+    holds '[.groups[0].path[0].repeats[].field] == ["left", "right"]'
+    groups Pinned '100 strong handle: Pinned'
+    why Entry
+    holds '[.groups[].count] == [100]'
+    run -0 pmprof-heap why Litter --pid "$pid"
+    [[ $output == *"20 objects"*"awaits collection"* && $output != *leak* ]]
+    why Customer
+    run -0 pmprof-heap show "$(jq -r '.groups[0].example.address' <<<"$output")" --pid "$pid"
+    [[ $output == *Fields:*"visits  7  (System.Int32)"*"Objects that point to it"* && $output != *$'\033'* ]]
+    run -1 pmprof-heap show 0x1000 --pid "$pid"
+    [[ $output == *--native* ]]
+    run -0 --separate-stderr pmprof-heap leaks --pid "$pid" --format json
+    holds '.heap == "malloc"'
+    [[ $stderr == *"only the malloc heap"* ]]
+    run -0 pmprof-heap types --native --pid "$pid"
+    [[ $output == *blocks*untyped-* ]]
 }
 
 @test "pmprof-diff says which types grew, came and went" {
