@@ -177,17 +177,17 @@ static void write_field(GString *out, const json_t *row)
 
 static void write_heading(GString *out, const json_t *answer)
 {
-    const json_t *generation = json_object_get(answer, "generation");
+    const char *generation = text_of(answer, "generation");
     write_member(out, answer, "address");
     g_string_append(out, ": ");
     write_member(out, answer, "type");
     g_string_append_printf(out, ", %lu bytes", number(answer, "size"));
     if (json_is_integer(json_object_get(answer, "length")))
         g_string_append_printf(out, ", length %lu", number(answer, "length"));
-    if (json_is_integer(generation))
-        g_string_append_printf(out, ", generation %lu", number(answer, "generation"));
-    if (json_is_string(generation))
-        write_member(g_string_append(out, ", generation "), answer, "generation");
+    if (generation)
+        g_string_append_printf(
+            out, g_ascii_isdigit(*generation) ? ", generation %s" : ", in the %s object heap",
+            generation);
     g_string_append_c(out, '\n');
     if (is_managed(answer) && text_of(answer, "text"))
         write_text(g_string_append(out, "\nText: "), answer);
