@@ -25,7 +25,8 @@ GArray *pm_sos_fields(PmDacSession *session, guint64 type)
     GArray *fields = g_array_new(FALSE, FALSE, sizeof(PmSosField));
     PmSosType data = {0};
     FieldCounts own = {0}, inherited = {0};
-    if (PM_COM_CALL(session->sos, PM_SOS_TYPE, type, &data) < 0 ||
+    /* .NET 8 crashes when asked for the fields of free space. */
+    if (PM_COM_CALL(session->sos, PM_SOS_TYPE, type, &data) < 0 || data.is_free ||
         PM_COM_CALL(session->sos, PM_SOS_TYPE_FIELDS, type, &own) < 0 ||
         (data.parent && PM_COM_CALL(session->sos, PM_SOS_TYPE_FIELDS, data.parent, &inherited) < 0))
         return fields;

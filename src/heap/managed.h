@@ -70,7 +70,8 @@ void pm_managed_references(const PmGraph *graph, guint object, PmReferenceVisito
 
 /*
  * Where the runtime cannot list a thread's references, every word of its stack and registers that
- * points into an object is a root of the kind PM_ROOT_OTHER, with the register's number as `slot`.
+ * points into an object is a guess. That is a root of the kind PM_ROOT_OTHER, unless another guess
+ * leads to the object. A register has its number as `slot`.
  */
 gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error);
 void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data);

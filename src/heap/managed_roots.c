@@ -198,12 +198,54 @@ static gboolean add_threads(PmManagedHeap *heap, const json_t *list, GHashTable 
     return TRUE;
 }
 
+typedef enum { UNSEEN, LEADS, IS_HELD } Standing;
+
+typedef struct {
+    guint8 *standings;
+    GArray *pending;
+    guint leader;
+} Sieve;
+
+static void hold(guint target, guint64 offset G_GNUC_UNUSED, void *data)
+{
+    Sieve *sieve = data;
+    if (sieve->standings[target] == UNSEEN)
+        g_array_append_val(sieve->pending, target);
+    if (target != sieve->leader)
+        sieve->standings[target] = IS_HELD;
+}
+
+/* A word left over from earlier work must not cut short the path from a list to what it holds. */
+static void drop_needless_guesses(PmManagedHeap *heap)
+{
+    g_autofree guint8 *standings = g_malloc0(heap->graph.objects->len + 1);
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint));
+    Root *roots = (Root *)heap->roots->data;
+    for (guint i = 0; i < heap->roots->len; i++) {
+        Sieve sieve = {standings, pending, roots[i].target};
+        if (roots[i].root.kind != PM_ROOT_OTHER || standings[sieve.leader] != UNSEEN)
+            continue;
+        standings[sieve.leader] = LEADS;
+        for (g_array_append_val(pending, sieve.leader); pending->len > 0;) {
+            guint object = g_array_index(pending, guint, pending->len - 1);
+            g_array_set_size(pending, pending->len - 1);
+            pm_managed_references(&heap->graph, object, hold, &sieve);
+        }
+    }
+    guint kept = 0;
+    for (guint i = 0; i < heap->roots->len; i++)
+        if (roots[i].root.kind != PM_ROOT_OTHER || standings[roots[i].target] == LEADS)
+            roots[kept++] = roots[i];
+    g_array_set_size(heap->roots, kept);
+}
+
+/* Callers come before what they call: a method that owns a list says more than its Add. */
 static int compare_places(const void *a, const void *b)
 {
     const PmRoot *x = a, *y = b;
     if (x->kind != y->kind)
         return x->kind < y->kind ? -1 : 1;
-    return (x->slot > y->slot) - (x->slot < y->slot);
+    return (x->slot < y->slot) - (x->slot > y->slot);
 }
 
 gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error)
@@ -219,6 +261,7 @@ gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GErro
         add_words(heap, g_array_index(heap->layout.finalizing, PmRange, i),
                   (PmRoot){PM_ROOT_FINALIZER}, "finalizer queue");
     g_array_sort(heap->roots, compare_places);
+    drop_needless_guesses(heap);
     return TRUE;
 }
 

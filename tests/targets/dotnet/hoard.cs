@@ -2,7 +2,8 @@
 // other objects behind every kind of root. It prints "ready". A file named "more" adds 1000 arrays.
 //   idle   nothing else runs
 //   busy   threads allocate flat out, small and large, and some of it lives long
-//   spin   the method with the list loops, and so is seldom where a collection could stop it
+//   spin   the method with the list loops
+//   hidden it is in a native call that the runtime is not told of, and so cannot see its locals
 //   pause  as idle, and a thread prints each gap in its own running
 using System;
 using System.Collections;
@@ -39,6 +40,7 @@ class InStatic { }
 class InStaticStruct { }
 class InGenericStatic { }
 class InThreadStatic { }
+class InGenericThreadStatic { }
 class InHandle { }
 class InWeakHandle { }
 class Dependent { }
@@ -47,7 +49,7 @@ struct Huge { public long Value; }
 struct Fixed { public long Value; }
 class Blocker { ~Blocker() { Program.Blocked.Set(); Thread.Sleep(Timeout.Infinite); } }
 class Doomed { ~Doomed() { } }
-static class Cache<T> { public static object Kept; }
+static class Cache<T> { public static object Kept; [ThreadStatic] public static object Mine; }
 
 static class Program
 {
@@ -71,6 +73,7 @@ static class Program
         box.Inside = new();
         mine = new();
         Cache<int>.Kept = new InGenericStatic();
+        Cache<int>.Mine = new InGenericThreadStatic();
         special = new object[] { new Huge[1 << 20], GC.AllocateArray<Fixed>(1 << 17, pinned: true) };
         table.Add(kept, new());
         GCHandle.Alloc(new InHandle());
@@ -106,11 +109,14 @@ static class Program
         }
     }
 
+    [DllImport("libc"), SuppressGCTransition]
+    static extern int usleep(int time);
+
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int Step(int value) => value * 31 + 7;
 
     [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
-    static void Hoard(bool isSpinning)
+    static void Hoard(string mode)
     {
         var list = new ArrayList();
         for (;;)
@@ -120,7 +126,9 @@ static class Program
             held = list.Count;
             while (list.Count == wanted)
             {
-                if (!isSpinning)
+                if (mode == "hidden")
+                    usleep(1000000);
+                else if (mode != "spin")
                     Thread.Sleep(10);
                 spins = Step(spins);
             }
@@ -136,13 +144,13 @@ static class Program
             Thread.Sleep(5);
     }
 
-    // An order is a file's name, so that obeying it allocates no array of bytes.
+    // Looking for a file allocates no array of bytes, as reading a command would.
     static void Main(string[] arguments)
     {
         Console.WriteLine($"runtime {Environment.Version}");
         PlantRoots();
         wanted = int.Parse(arguments[0]);
-        Start(() => Hoard(arguments[1] == "spin"));
+        Start(() => Hoard(arguments[1]));
         Fill(wanted);
         for (int i = 0; arguments[1] == "busy" && i < 3; i++)
             Start(Allocate);
