@@ -33,8 +33,9 @@ typedef struct {
     PmDac *dac;
     const PmReplica *replica;
     PmManagedLayout layout;
-    GHashTable *types;      /* PmManagedType, by the address of the method table */
-    GArray *roots;          /* for managed_roots.c */
+    GHashTable *types; /* PmManagedType, by the address of the method table */
+    GArray *roots;     /* for managed_roots.c */
+    gboolean are_guesses_sifted;
     GStringChunk *names;    /* of the roots */
     GHashTable *dependents; /* by an object's number, a GArray of those that live while it does */
 } PmManagedHeap;

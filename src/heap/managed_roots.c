@@ -261,13 +261,17 @@ gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GErro
         add_words(heap, g_array_index(heap->layout.finalizing, PmRange, i),
                   (PmRoot){PM_ROOT_FINALIZER}, "finalizer queue");
     g_array_sort(heap->roots, compare_places);
-    drop_needless_guesses(heap);
     return TRUE;
 }
 
 void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data)
 {
-    const GArray *roots = ((const PmManagedHeap *)graph)->roots;
+    PmManagedHeap *heap = (PmManagedHeap *)graph;
+    /* Only now, since it can take as long as the walk, and a count of types needs no roots. */
+    if (!heap->are_guesses_sifted)
+        drop_needless_guesses(heap);
+    heap->are_guesses_sifted = TRUE;
+    const GArray *roots = heap->roots;
     for (guint i = 0; i < roots->len; i++)
         visit(g_array_index(roots, Root, i).target, &g_array_index(roots, Root, i).root, data);
 }

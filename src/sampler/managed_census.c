@@ -105,13 +105,11 @@ static gboolean start_dac(Census *census, GError **error)
     return census->heap.dac != NULL;
 }
 
-static gboolean read_heap(const PmReplica *replica, void *data, GError **error)
+static gboolean read_heap(PmManagedHeap *heap, const PmReplica *replica, const PmMemory *memory,
+                          GError **error)
 {
-    Census *census = data;
-    PmManagedHeap *heap = &census->heap;
     heap->replica = replica;
-    heap->graph.memory =
-        census->subject->core ? &census->subject->process->memory : &replica->memory;
+    heap->graph.memory = memory;
     heap->graph.pause = replica->pause;
     if (!pm_managed_layout_read(&heap->gc, heap->graph.memory, &heap->layout, error))
         return FALSE;
@@ -127,7 +125,7 @@ static gboolean read_copy(const PmReplica *replica, void *data, GError **error)
 {
     Census *census = data;
     g_autoptr(GError) problem = NULL;
-    if (read_heap(replica, census, &problem))
+    if (read_heap(&census->heap, replica, &replica->memory, &problem))
         return TRUE;
     if (!pm_dac_is_alive(census->heap.dac) && census->dac_failures++ == 0 &&
         start_dac(census, NULL))
@@ -139,7 +137,8 @@ static gboolean read_copy(const PmReplica *replica, void *data, GError **error)
 static gboolean read_core(Census *census, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    if (read_heap(census->subject->core, census, &problem))
+    if (read_heap(&census->heap, census->subject->core, &census->subject->process->memory,
+                  &problem))
         return TRUE;
     return pm_fail(error, PM_ERROR_FAILED, "%s%s", problem->message,
                    pm_error_is(problem, PM_ERROR_UNAVAILABLE)

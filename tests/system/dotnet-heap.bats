@@ -19,7 +19,7 @@ ask() {
 # why TYPE: the text, on one line and without offsets.
 why() {
     run -0 --separate-stderr pmprof-heap why "$1" "${from[@]}"
-    output=" "$(sed 's/+0x[0-9a-f]*//' <<<"$output" | tr -s ' \n' ' ')
+    output=" "$(tr -s ' \n' ' ' <<<"$output" | sed 's/ +0x[0-9a-f]*//g')
 }
 
 says() {
