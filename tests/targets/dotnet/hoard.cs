@@ -5,6 +5,7 @@
 //   spin   the method with the list loops
 //   hidden it is in a native call that the runtime is not told of, and so cannot see its locals
 //   pause  as idle, and a thread prints each gap in its own running
+#pragma warning disable CS0414, CS0649 // only pmprof reads many of the fields
 using System;
 using System.Collections;
 using System.Diagnostics;
@@ -84,8 +85,13 @@ static class Program
         GC.Collect();
     }
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
-    static void PlantWeakHandle() => GCHandle.Alloc(new InWeakHandle(), GCHandleType.Weak);
+    // In a thread that ends, so that no stack has the address left over.
+    static void PlantWeakHandle()
+    {
+        var thread = new Thread(() => GCHandle.Alloc(new InWeakHandle(), GCHandleType.Weak));
+        thread.Start();
+        thread.Join();
+    }
 
     static void Allocate()
     {
@@ -156,7 +162,6 @@ static class Program
             Start(Allocate);
         if (arguments[1] == "pause")
             Start(WatchPauses);
-        File.Delete("more");
         PlantWeakHandle();
         Console.WriteLine("ready");
         for (;; Thread.Sleep(20))
