@@ -137,7 +137,8 @@ static ClickHouse *create(const PmClickHouseSettings *settings, const char *pass
     const char *database = keep(store, settings->database ? settings->database : "pmprof");
     PmHttpSettings access = {.ca_file = keep(store, settings->ca_file),
                              .user = keep(store, settings->user ? settings->user : "default"),
-                             .password = keep(store, password), .ca_option = "--clickhouse-ca-file"};
+                             .password = keep(store, password),
+                             .ca_option = "--clickhouse-ca-file"};
     for (guint i = 0; i < count; i++)
         store->shards[i] =
             (PmShard){keep(store, settings->urls[i]), database, access, i + 1, count};

@@ -5,19 +5,19 @@
 # shellcheck source=tests/system/stores.bash
 . "$BATS_TEST_DIRNAME/stores.bash"
 
-# start_stores [OPTION...]: sets $urls.
+# Sets $urls.
 start_stores() {
     local shards=()
-    serve sqlite --db collector.db "$@"
+    serve sqlite --db collector.db
     urls=("$url")
     for name in first second; do
         start_shard "$name"
         shards+=(--clickhouse "$shard")
     done
-    serve sharded "${shards[@]}" "$@"
+    serve sharded "${shards[@]}"
     urls+=("$url")
     start_current
-    serve newest --clickhouse "$shard" "$@"
+    serve newest --clickhouse "$shard"
     urls+=("$url")
 }
 
