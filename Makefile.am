@@ -27,12 +27,28 @@ pmprof_collector_SOURCES = src/cli/collector.c
 pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(GNUTLS_LIBS) $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 
 # pmprof-heap preloads this into a user's program, so it is built without the sanitizers.
-pacerdir = $(pkglibdir)
-pacer_PROGRAMS = pmprof-pacer.so
+helperdir = $(pkglibdir)
+helper_PROGRAMS = pmprof-pacer.so pmprof-dac
 pmprof_pacer_so_SOURCES = src/heap/pacer.c src/heap/pacer.h
 pmprof_pacer_so_CFLAGS = -std=gnu11 -pthread -fPIC -Wall -Wextra $(WERROR)
 pmprof_pacer_so_LDFLAGS = -shared
 AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"'
+
+# The sanitizers cannot work in this one's sandbox, so it has its own copy of base.
+pmprof_dac_SOURCES = \
+	src/base/error.c src/base/file.c src/base/json.c src/base/privilege.c \
+	src/dac/com.c src/dac/com.h \
+	src/dac/frame_questions.c src/dac/frame_questions.h \
+	src/dac/heap_questions.c src/dac/heap_questions.h \
+	src/dac/heap_roots.c src/dac/heap_sos.h src/dac/heap_statics.c src/dac/heap_types.c \
+	src/dac/link.c src/dac/link.h \
+	src/dac/machine.h \
+	src/dac/main.c \
+	src/dac/question.h \
+	src/dac/sandbox.c src/dac/sandbox.h \
+	src/dac/target.c src/dac/target.h
+pmprof_dac_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
+pmprof_dac_LDADD = $(JANSSON_LIBS) $(GLIB_LIBS) -ldl
 
 # The schema and GDB's command files are compiled in, so a program runs from wherever it is put.
 # They are installed too, to be read and used by hand.
@@ -42,7 +58,8 @@ schemadir = $(pkgdatadir)/schema
 dist_schema_DATA = \
 	share/schema/1.sql \
 	share/schema/aside.sql \
-	share/schema/clickhouse-1.sql
+	share/schema/clickhouse-1.sql \
+	share/schema/managed.sql
 clickhouse_queries = \
 	share/clickhouse/cells.sql \
 	share/clickhouse/clusters.sql \
@@ -127,12 +144,14 @@ dist_doc_DATA = \
 	docs/architecture.md \
 	docs/binaries.md \
 	docs/census.md \
-	docs/collector.md \
 	docs/clickhouse.md \
+	docs/collector.md \
 	docs/containers.md \
 	docs/cores.md \
 	docs/diff.md \
 	docs/diff.png \
+	docs/dotnet-frames.md \
+	docs/dotnet.md \
 	docs/experiments.md \
 	docs/files.md \
 	docs/formats.md \
@@ -151,10 +170,6 @@ dist_doc_DATA = \
 	docs/web.png
 
 include $(srcdir)/tests/tests.am
-include $(srcdir)/figures.am
-include $(srcdir)/holders.am
-include $(srcdir)/managed.am
-include $(srcdir)/dac.am
 
 EXTRA_DIST = tests/system/.shellcheckrc \
 	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy eslint.config.js package.json \
