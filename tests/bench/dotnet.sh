@@ -12,12 +12,9 @@ longest_gap() {
 }
 
 bench_dotnet() {
-    local count=1000000 root=${PMPROF_TOOLS-}/dotnet/lib/dotnet ours theirs
-    [[ -x $root/dotnet ]] || {
-        echo "skipped: set PMPROF_TOOLS to the tools that scripts/check --all installs"
-        return
-    }
-    "$top/tests/targets/runtimes/dotnet-build" "$PMPROF_TOOLS" "$top/tests/targets/dotnet/hoard.cs" built
+    local count=1000000 root=$tools/dotnet/lib/dotnet ours theirs
+    [[ -x $root/dotnet ]] || die "this needs the .NET that scripts/check --all installs"
+    "$top/tests/targets/runtimes/dotnet-build" "$tools" "$top/tests/targets/dotnet/hoard.cs" built
     ln -sf "$root/dotnet" dotnet
     TMPDIR=$PWD start dotnet built/hoard.dll "$count" pause
     ours=$(for _ in 1 2 3 4 5; do longest_gap pmprof-heap types --pid "$pid"; done | median)

@@ -2,7 +2,6 @@
 # shellcheck disable=SC2154 # $top comes from scripts/common.sh
 # The share of whole stacks on real programs, for pmprof beside its peers.
 
-tools=$top/build/tools
 runtimes=$top/tests/targets/runtimes
 captures=${PMPROF_BENCH_CAPTURES-20}
 
