@@ -179,7 +179,8 @@ gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, guint budge
         if (stats->arenas)
             g_array_set_size(stats->arenas, 0);
         return pm_fail(error, PM_ERROR_NOT_FOUND,
-                       "glibc's totals: malloc has never been called, or its layout is unknown");
+                       "glibc's totals: malloc has never been called, its layout is unknown, or a "
+                       "core lacks its memory");
     }
     gint64 *figure = stats->heap.figure;
     figure[PM_HEAP_ARENAS] = totals.arenas;

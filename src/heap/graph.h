@@ -29,6 +29,7 @@ typedef struct {
     PmRootKind kind;
     int tid;      /* 0 if it is no thread's */
     guint64 slot; /* its address, or a register's number */
+    guint rank;   /* a path from it counts only if there is none from a lower rank */
 } PmRoot;
 
 /* `offset` is where in its own object the reference is. */

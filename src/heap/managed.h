@@ -28,14 +28,20 @@ typedef struct {
 } PmManagedType;
 
 typedef struct {
+    PmRoot root;
+    guint target;
+    const char *what, *name; /* said one after the other */
+} PmManagedRoot;
+
+typedef struct {
     PmGraph graph;
     PmManagedGc gc;
     PmDac *dac;
     const PmReplica *replica;
     PmManagedLayout layout;
     GHashTable *types; /* PmManagedType, by the address of the method table */
-    GArray *roots;     /* for managed_roots.c */
-    gboolean are_guesses_sifted;
+    GArray *roots;     /* PmManagedRoot */
+    gboolean are_roots_ranked;
     GStringChunk *names;    /* of the roots */
     GHashTable *dependents; /* by an object's number, a GArray of those that live while it does */
 } PmManagedHeap;
@@ -79,6 +85,13 @@ void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *dat
 
 /* For a root of any kind but PM_ROOT_OTHER. */
 char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root);
+
+void pm_managed_append_thread(GString *name, const PmReplicaThread *thread);
+
+/* managed_ranks.c */
+
+/* Gives the roots their ranks, and drops needless guesses. A stack's must be outermost first. */
+void pm_managed_roots_rank(PmManagedHeap *heap);
 
 /* managed_fields.c, for PmGraphSource */
 

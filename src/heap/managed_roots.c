@@ -6,12 +6,6 @@
 
 enum { WORD = sizeof(guint64), HANDLE_PINNED = 3, HANDLE_DEPENDENT = 6, RED_ZONE = 128 };
 
-typedef struct {
-    PmRoot root;
-    guint target;
-    const char *what, *name; /* said one after the other */
-} Root;
-
 static guint64 word_at(const PmManagedHeap *heap, guint64 address)
 {
     guint64 word;
@@ -22,7 +16,7 @@ static guint64 word_at(const PmManagedHeap *heap, guint64 address)
 static void add(PmManagedHeap *heap, PmRoot place, guint64 value, const char *what,
                 const char *name)
 {
-    Root root = {place, pm_graph_find(&heap->graph, value), what};
+    PmManagedRoot root = {place, pm_graph_find(&heap->graph, value), what};
     if (root.target == PM_NO_OBJECT)
         return;
     root.name = g_string_chunk_insert_const(heap->names, name);
@@ -198,47 +192,6 @@ static gboolean add_threads(PmManagedHeap *heap, const json_t *list, GHashTable 
     return TRUE;
 }
 
-typedef enum { UNSEEN, LEADS, IS_HELD } Standing;
-
-typedef struct {
-    guint8 *standings;
-    GArray *pending;
-    guint leader;
-} Sieve;
-
-static void hold(guint target, guint64 offset G_GNUC_UNUSED, void *data)
-{
-    Sieve *sieve = data;
-    if (sieve->standings[target] == UNSEEN)
-        g_array_append_val(sieve->pending, target);
-    if (target != sieve->leader)
-        sieve->standings[target] = IS_HELD;
-}
-
-/* A word left over from earlier work must not cut short the path from a list to what it holds. */
-static void drop_needless_guesses(PmManagedHeap *heap)
-{
-    g_autofree guint8 *standings = g_malloc0(heap->graph.objects->len + 1);
-    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint));
-    Root *roots = (Root *)heap->roots->data;
-    for (guint i = 0; i < heap->roots->len; i++) {
-        Sieve sieve = {standings, pending, roots[i].target};
-        if (roots[i].root.kind != PM_ROOT_OTHER || standings[sieve.leader] != UNSEEN)
-            continue;
-        standings[sieve.leader] = LEADS;
-        for (g_array_append_val(pending, sieve.leader); pending->len > 0;) {
-            guint object = g_array_index(pending, guint, pending->len - 1);
-            g_array_set_size(pending, pending->len - 1);
-            pm_managed_references(&heap->graph, object, hold, &sieve);
-        }
-    }
-    guint kept = 0;
-    for (guint i = 0; i < heap->roots->len; i++)
-        if (roots[i].root.kind != PM_ROOT_OTHER || standings[roots[i].target] == LEADS)
-            roots[kept++] = roots[i];
-    g_array_set_size(heap->roots, kept);
-}
-
 /* Callers come before what they call: a method that owns a list says more than its Add. */
 static int compare_places(const void *a, const void *b)
 {
@@ -251,7 +204,7 @@ static int compare_places(const void *a, const void *b)
 gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error)
 {
     g_clear_pointer(&heap->roots, g_array_unref);
-    heap->roots = g_array_new(FALSE, FALSE, sizeof(Root));
+    heap->roots = g_array_new(FALSE, FALSE, sizeof(PmManagedRoot));
     g_hash_table_remove_all(heap->dependents);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
     if (!add_threads(heap, json_object_get(threads, "threads"), tids, error) ||
@@ -268,23 +221,31 @@ void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *dat
 {
     PmManagedHeap *heap = (PmManagedHeap *)graph;
     /* Only now, since it can take as long as the walk, and a count of types needs no roots. */
-    if (!heap->are_guesses_sifted)
-        drop_needless_guesses(heap);
-    heap->are_guesses_sifted = TRUE;
+    if (!heap->are_roots_ranked)
+        pm_managed_roots_rank(heap);
+    heap->are_roots_ranked = TRUE;
     const GArray *roots = heap->roots;
     for (guint i = 0; i < roots->len; i++)
-        visit(g_array_index(roots, Root, i).target, &g_array_index(roots, Root, i).root, data);
+        visit(g_array_index(roots, PmManagedRoot, i).target,
+              &g_array_index(roots, PmManagedRoot, i).root, data);
+}
+
+void pm_managed_append_thread(GString *name, const PmReplicaThread *thread)
+{
+    g_string_append_printf(name, ", in thread %d", thread->tid);
+    if (*thread->name)
+        g_string_append_printf(name, " (%s)", thread->name);
 }
 
 char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root)
 {
-    const Root *found =
-        bsearch(root, heap->roots->data, heap->roots->len, sizeof(Root), compare_places);
+    const PmManagedRoot *found =
+        bsearch(root, heap->roots->data, heap->roots->len, sizeof(PmManagedRoot), compare_places);
     GString *name = g_string_append(g_string_new(found->what), found->name);
     for (guint i = 0; root->tid != 0 && i < heap->replica->threads->len; i++) {
         const PmReplicaThread *thread = &g_array_index(heap->replica->threads, PmReplicaThread, i);
         if (thread->tid == root->tid)
-            g_string_append_printf(name, ", in thread %d (%s)", thread->tid, thread->name);
+            pm_managed_append_thread(name, thread);
     }
     return g_string_free(name, FALSE);
 }

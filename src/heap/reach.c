@@ -76,7 +76,7 @@ typedef struct {
     PmPaths *paths;
     guint *queue;
     guint head, tail;
-    gboolean takes_other;
+    guint rank, last_rank;
 } Search;
 
 static void take_root(guint target, const PmRoot *root, void *data)
@@ -84,7 +84,9 @@ static void take_root(guint target, const PmRoot *root, void *data)
     Search *search = data;
     GArray *roots = search->paths->roots;
     guint *parent = &search->paths->parents[target];
-    if ((root->kind == PM_ROOT_OTHER) != search->takes_other)
+    guint rank = MAX(root->rank, root->kind == PM_ROOT_OTHER);
+    search->last_rank = MAX(search->last_rank, rank);
+    if (rank != search->rank)
         return;
     if (*parent == 0) {
         *parent = FROM_ROOT | roots->len;
@@ -92,7 +94,7 @@ static void take_root(guint target, const PmRoot *root, void *data)
         search->queue[search->tail++] = target;
     } else if (*parent & FROM_ROOT) {
         PmRoot *known = &g_array_index(roots, PmRoot, *parent & ~FROM_ROOT);
-        *known = root->kind < known->kind ? *root : *known;
+        *known = root->rank == known->rank && root->kind < known->kind ? *root : *known;
     }
 }
 
@@ -112,7 +114,7 @@ PmPaths *pm_paths_find(const PmGraph *graph)
                        g_array_new(FALSE, FALSE, sizeof(PmRoot))};
     guint *queue = paths->order = g_new(guint, graph->objects->len + 1);
     Search search = {paths, queue};
-    for (int round = 0; round < 2; round++, search.takes_other = TRUE) {
+    for (; search.rank <= search.last_rank; search.rank++) {
         graph->source->roots(graph, take_root, &search);
         for (; search.head < search.tail; search.head++) {
             graph->source->references(graph, queue[search.head], take_reference, &search);

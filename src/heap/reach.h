@@ -12,7 +12,7 @@ typedef enum {
 /* A PmReach for each object, a byte each. */
 guint8 *pm_reach_judge(const PmGraph *graph);
 
-/* The shortest path to each object. One from PM_ROOT_OTHER counts only if there is no other. */
+/* The shortest path to each object. The lowest rank wins, and PM_ROOT_OTHER has 1 at least. */
 typedef struct PmPaths PmPaths;
 
 PmPaths *pm_paths_find(const PmGraph *graph);

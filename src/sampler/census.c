@@ -107,8 +107,11 @@ static gboolean find_malloc(Census *census, GError **error)
     return pm_glibc_find_layout(&process->memory, libc, &census->walk.layout) ||
            pm_fail(error, PM_ERROR_FAILED,
                    "process %d has never called malloc, or its glibc has a layout that pmprof "
-                   "does not know",
-                   process->pid);
+                   "does not know%s",
+                   process->pid,
+                   process->remains
+                       ? "; or the core leaves that memory out, as createdump's does without --full"
+                       : "");
 }
 
 PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native, GError **error)

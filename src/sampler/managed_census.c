@@ -63,8 +63,11 @@ static char *name_root(const PmGraph *graph, PmRoot *root)
     const PmReplicaThread *thread = (const PmReplicaThread *)census->heap.replica->threads->data;
     while (thread->tid != root->tid)
         thread++;
-    return g_strdup_printf("probably the stack of %s or a caller, in thread %d (%s)",
-                           method_near(census, thread, root->slot), thread->tid, thread->name);
+    GString *name = g_string_new(NULL);
+    g_string_printf(name, "probably the stack of %s or a caller",
+                    method_near(census, thread, root->slot));
+    pm_managed_append_thread(name, thread);
+    return g_string_free(name, FALSE);
 }
 
 static void deinit(PmGraph *graph)

@@ -143,6 +143,17 @@ shows_values() {
     DOTNET_gcServer=1 survives_churn dotnet
 }
 
+@test "a list that grows flat out gets the blame, and not its arrays" {
+    for runtime in dotnet-8 dotnet; do
+        hoard "$runtime" grow
+        for _ in 1 2 3 4; do
+            ask why 'System.Byte[]'
+            holds '[.groups[] | select(.path[0].type == "System.Collections.ArrayList").count] | add >= 5000'
+        done
+        kill -KILL "$pid"
+    done
+}
+
 @test "roots and fields are named: .NET 10" {
     names_roots dotnet "thread statics"
     shows_values

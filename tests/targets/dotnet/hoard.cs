@@ -3,6 +3,7 @@
 //   idle   nothing else runs
 //   busy   threads allocate flat out, small and large, and some of it lives long
 //   spin   the method with the list loops
+//   grow   it adds more flat out, outgrowing the list's array, and drops them again
 //   hidden it is in a native call that the runtime is not told of, and so cannot see its locals
 //   pause  as idle, and a thread prints each gap in its own running
 #pragma warning disable CS0414, CS0649 // only pmprof reads many of the fields
@@ -134,6 +135,13 @@ static class Program
             {
                 if (mode == "hidden")
                     usleep(1000000);
+                else if (mode == "grow")
+                {
+                    for (int i = 0; i < 20000; i++)
+                        list.Add(new byte[100]);
+                    list.RemoveRange(held, 20000);
+                    list.TrimToSize();
+                }
                 else if (mode != "spin")
                     Thread.Sleep(10);
                 spins = Step(spins);
