@@ -57,6 +57,8 @@ stacks_and_heap='.captures[0] | {pid, program, stacks: [.threads[] | {tid, exper
     holds '.captures[0] | .heap.in_use_bytes > 0 and (.threads | length == 4 and all(.complete))'
     pmprof-heap core --pid "$pid" -o own
     gcore_into by-gdb
+    # Or the kernel may give the signal to another thread than the first.
+    eventually is_at_rest
     abort_into by-kernel
     for file in own by-gdb by-kernel; do
         for engine in gdb native; do
