@@ -111,7 +111,7 @@ siblings() {
             kill "$pid"
         done
     done
-    run -0 pmprof-diff A B --type wall --normalize capture --format json --server "$url"
+    run -0 --separate-stderr pmprof-diff A B --type wall --normalize capture --format json --server "$url"
     holds '.functions[] | select(.name == "start_thread") | .delta == 30 and .significant'
     holds '.heap.anonymous_bytes | .delta > 300000 and .low > 0 and .significant'
     run -0 pmprof-diff A B --type wall --normalize capture

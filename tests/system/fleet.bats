@@ -88,7 +88,7 @@ two_variants() {
 @test "the diff weighs samples, and counts recursion once" {
     start_collector
     post "$top/tests/system/batch-v1.json"
-    run -0 pmprof-diff A B --server "$url" --format json
+    run -0 --separate-stderr pmprof-diff A B --server "$url" --format json
     holds '.version == 1 and .type == "cpu" and .a.samples == 4 and .a.left_out == 3'
     holds '[.functions[] | [.name, .a, .b, .delta, .self.a, .self.b]] ==
         [["parse", 0.25, 0.75, 0.5, 0.25, 0.75], ["main", 1, 1, 0, 0.75, 0.25]]'
@@ -175,7 +175,7 @@ END
         eventually has_rows collector.db "SELECT 1 FROM v_samples WHERE state = 'running' AND
             experiments = '[\"$variant\"]' GROUP BY state HAVING sum(count) >= 8"
     done
-    run -0 pmprof-diff A B --server "$url" --format json
+    run -0 --separate-stderr pmprof-diff A B --server "$url" --format json
     holds '.functions[] | select(.name == "sortCommandGeneric") | .a == 0 and .b > 0.5'
     holds '[.functions[:6][].name] | index("sortCommandGeneric") != null'
     same "$(sql collector.db 'SELECT DISTINCT engine, pid, allocator FROM v_captures')" "gdb|1|jemalloc"

@@ -105,7 +105,7 @@ save_twice() {
 
 @test "pmprof-diff says which types grew, came and went" {
     save_twice
-    run -0 pmprof-diff a.json b.json --format json
+    run -0 --separate-stderr pmprof-diff a.json b.json --format json
     holds '[.types[] | select(.name | test("^[A-Z]")) | select(.status != "same") | [.name, .status, .a.count, .b.count, .delta.bytes]] ==
         [["Link", "grew", 1000, 1300, 7200], ["Fresh", "new", 0, 1, 24], ["Old", "gone", 10, 0, -240]]'
     holds ".delta.bytes == $(jq -s '.[1].bytes - .[0].bytes' a.json b.json) and .b.pid == $pid"

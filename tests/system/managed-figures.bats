@@ -81,7 +81,7 @@ reads_whole() {
     # shellcheck disable=SC2016 # it is jq's variable
     post_heaps '(range(8) as $n | process($n; ["A", "B"][$n % 2]; 2; sizes(1e6; 1e7 + $n * 1e3; $n % 2 * 8388608))),
         process(8; "B"; 2; {rss_bytes: 9e8}), process(9; "C"; 2; {rss_bytes: 9e8})'
-    run -0 pmprof-diff A B --server "$url" --format json
+    run -0 --separate-stderr pmprof-diff A B --server "$url" --format json
     holds '.heap | (.large_object_bytes | .delta == 8388608 and .significant) and (.gen2_bytes.significant | not)'
     run -0 pmprof-diff A B --db collector.db
     grep -E '\+8 MiB.*\* +large object heap$' <<<"$output"

@@ -115,7 +115,7 @@ post_dumps() {
     post_dumps
     run -3 --separate-stderr pmprof-diff host=web2 B --type heap --server "$url" --fail-above 100
     [[ ${lines[0]} == "cache grew by 8 MiB, from 1 MiB to 9 MiB (95% interval 7."* ]]
-    run -0 pmprof-diff A B --type heap --db collector.db --format json
+    run -0 --separate-stderr pmprof-diff A B --type heap --db collector.db --format json
     holds '.unit == "bytes" and (.functions[] | select(.name == "cache") | [.a, .b]) == [1572864, 9437184]'
     for format in svg html; do
         pmprof-diff host=web2 B --type heap --db collector.db -o "diff.$format"
