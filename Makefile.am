@@ -5,7 +5,29 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmis
 	-Wformat-security -Wvla -Wno-missing-field-initializers -fstack-protector-strong \
 	$(WERROR) $(SANITIZE)
 
-include $(srcdir)/src/sources.am
+# The programs take from this archive only the objects that they use.
+noinst_LIBRARIES = libpmprof.a
+libpmprof_a_SOURCES =
+include $(srcdir)/src/base/sources.am
+include $(srcdir)/src/capture/sources.am
+include $(srcdir)/src/cli/sources.am
+include $(srcdir)/src/codec/sources.am
+include $(srcdir)/src/collector/sources.am
+include $(srcdir)/src/container/sources.am
+include $(srcdir)/src/corefile/sources.am
+include $(srcdir)/src/daemon/sources.am
+include $(srcdir)/src/diff/sources.am
+include $(srcdir)/src/dotnet/sources.am
+include $(srcdir)/src/gdb/sources.am
+include $(srcdir)/src/heap/sources.am
+include $(srcdir)/src/proc/sources.am
+include $(srcdir)/src/profile/sources.am
+include $(srcdir)/src/render/sources.am
+include $(srcdir)/src/sampler/sources.am
+include $(srcdir)/src/store/sources.am
+include $(srcdir)/src/symbols/sources.am
+include $(srcdir)/src/unwind/sources.am
+include $(srcdir)/src/upload/sources.am
 
 common_libs = $(SQLITE_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(GLIB_LIBS) -liberty -lm
 sampling_libs = $(DW_LIBS) $(LZMA_LIBS)
@@ -122,53 +144,8 @@ share/pprof.pb-c.h: share/pprof.pb-c.c
 share/pprof.pb-c.c: share/pprof.proto
 	$(AM_V_GEN)$(PROTOC) --proto_path=$(srcdir) --c_out=. $(srcdir)/share/pprof.proto
 
-# Pages share the text of common options.
-man_MANS = man/pmprof-once.1 man/pmprof-diff.1 man/pmprof-report.1 man/pmprof-heap.1 \
-	man/pmprof-daemon.8 man/pmprof-collector.8
-man_sources = man/pmprof-once.1.in man/pmprof-diff.1.in man/pmprof-report.1.in \
-	man/pmprof-heap.1.in man/pmprof-daemon.8.in man/pmprof-collector.8.in \
-	man/stores.inc man/pyroscope.inc man/targets.inc man/core.inc man/shared.inc man/sources.inc
-CLEANFILES += $(man_MANS)
-
-$(man_MANS): $(man_sources)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e '/" TARGETS$$/r $(srcdir)/man/targets.inc' \
-		-e '/" STORES$$/r $(srcdir)/man/stores.inc' \
-		-e '/" PYROSCOPE$$/r $(srcdir)/man/pyroscope.inc' \
-		-e '/" CORE$$/r $(srcdir)/man/core.inc' \
-		-e '/" SOURCES$$/r $(srcdir)/man/sources.inc' \
-		-e '/" SHARED$$/r $(srcdir)/man/shared.inc' $(srcdir)/$@.in >$@
-
-dist_doc_DATA = \
-	README.md \
-	docs/api.md \
-	docs/architecture.md \
-	docs/binaries.md \
-	docs/census.md \
-	docs/clickhouse.md \
-	docs/collector.md \
-	docs/containers.md \
-	docs/cores.md \
-	docs/diff.md \
-	docs/diff.png \
-	docs/dotnet-frames.md \
-	docs/dotnet.md \
-	docs/experiments.md \
-	docs/files.md \
-	docs/formats.md \
-	docs/heap-profiles.md \
-	docs/heap-statistics.md \
-	docs/leak-hunt.md \
-	docs/memory-over-time.md \
-	docs/performance.md \
-	docs/pictures.md \
-	docs/profiling.md \
-	docs/pyroscope.md \
-	docs/requests.md \
-	docs/safety.md \
-	docs/uploads.md \
-	docs/web.md \
-	docs/web.png
-
+include $(srcdir)/man/pages.am
+include $(srcdir)/docs/pages.am
 include $(srcdir)/tests/tests.am
 
 EXTRA_DIST = tests/system/.shellcheckrc \
@@ -176,3 +153,12 @@ EXTRA_DIST = tests/system/.shellcheckrc \
 	package-lock.json tsconfig.json $(web_assets) share/web/types.d.ts scripts/quickstart \
 	scripts/check scripts/common.sh scripts/lint share/demo/service.c share/demo/leaky.cc $(man_sources) $(system_tests) \
 	$(test_support) $(clickhouse_queries)
+
+include $(srcdir)/deploy.am
+include $(srcdir)/fuzz.am
+include $(srcdir)/heap.am
+include $(srcdir)/kernel.am
+include $(srcdir)/stores.am
+include $(srcdir)/cli.am
+include $(srcdir)/docs.am
+include $(srcdir)/install.am
