@@ -137,19 +137,34 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
     return TRUE;
 }
 
+/* Where pkglibdir is, if `here` is the bindir of an installed tree that may have moved; or NULL. */
+static char *moved_library_directory(const char *here)
+{
+    const char *programs = PM_PROGRAM_DIR, *libraries = PM_LIBRARY_DIR;
+    gsize prefix = 0;
+    for (gsize i = 0; programs[i] && programs[i] == libraries[i]; i++)
+        if (programs[i] == '/')
+            prefix = i;
+    if (!g_str_has_suffix(here, programs + prefix))
+        return NULL;
+    int kept = (int)(strlen(here) - strlen(programs + prefix));
+    return g_strdup_printf("%.*s%s", kept, here, libraries + prefix);
+}
+
 char *pm_child_find_own(const char *name, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *here = g_path_get_dirname(self ? self : ".");
-    const char *places[] = {here, PM_LIBRARY_DIR};
+    g_autofree char *moved = moved_library_directory(here);
+    const char *places[] = {here, moved ? moved : PM_LIBRARY_DIR, PM_LIBRARY_DIR};
     for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *path = g_build_filename(places[i], name, NULL);
         if (access(path, R_OK) == 0)
             return g_steal_pointer(&path);
     }
     pm_fail(error, PM_ERROR_FAILED,
-            "%s is neither in %s nor in " PM_LIBRARY_DIR ".\nFix: copy it along with pmprof.", name,
-            here);
+            "%s is neither in %s nor in %s.\nFix: copy it along with pmprof.", name, here,
+            places[1]);
     return NULL;
 }
 

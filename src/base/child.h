@@ -47,7 +47,10 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
  */
 gboolean pm_child_start(const PmChildSpec *spec, GPid *pid, GError **error);
 
-/* The path of a file that is installed with pmprof: beside this program, or in pkglibdir. */
+/*
+ * The path of a file that is installed with pmprof: beside this program, or in pkglibdir. That is
+ * first taken relative to the program, so an installed tree can be moved.
+ */
 char *pm_child_find_own(const char *name, GError **error);
 
 /* Makes the calling process the first choice of the OOM killer. It makes system calls only. */

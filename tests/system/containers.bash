@@ -2,7 +2,7 @@
 # shellcheck disable=SC2034 # tests read what is set here
 # Real containers, run by runc from root file systems that are put together here.
 # shellcheck source=tests/system/helpers.bash
-. "$BATS_TEST_DIRNAME/helpers.bash"
+. "${BASH_SOURCE[0]%/*}/helpers.bash"
 
 # Containers' cgroups are the machine's, so their names must not clash.
 unique=t$RANDOM$RANDOM
