@@ -5,7 +5,8 @@ and no live process.
 .It Fl -root Ar dir
 With
 .Fl -core ,
-the process's files are under this directory, as for a container or another machine.
+the process's files are under this directory,
+as for a container or another machine.
 Binaries are checked against the core by build ID.
 .It Fl -executable Ar file
 With

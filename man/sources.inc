@@ -10,15 +10,16 @@ A selector, whose terms must all hold, such as
 .It
 A file, or
 .Ql -
-for standard input: folded stacks, pprof, pmprof's JSON, or backtraces from gdb, pstack or eu-stack.
+for standard input: folded stacks, pprof, pmprof's JSON,
+or backtraces from gdb, pstack or eu-stack.
+A file comes before an experiment of the same name.
 .El
 .Bl -tag -width Ds
 .It Fl -db Ar file
 Read this store.
 The default is
 .Ev PMPROF_DB ,
-or else as for
-.Xr pmprof-daemon 8 .
+or else the usual store.
 .It Fl -server Ar url
 Ask this
 .Xr pmprof-collector 8
@@ -31,13 +32,15 @@ Holds the collector's token for reading.
 The default is the value of
 .Ev PMPROF_TOKEN .
 .It Fl -ca-file Ar file
-For https, trust the certificate authorities in this PEM file, and not the system's.
+For https, trust the certificate authorities in this PEM file,
+and not the system's.
 .It Fl -type Cm cpu | wall | heap
-Keep running threads, which is the default; all threads; or live bytes by allocation stack, as the
-mean over each process's heap dumps, summed over processes.
+Keep running threads, which is the default; all threads;
+or live bytes by allocation stack, as the mean over each process's heap dumps,
+summed over processes.
 .It Fl -since Ar time
-Only captures from this time on: ISO 8601, which is local time unless it names a zone, or an age
-such as 2h.
+Only captures from this time on: ISO 8601,
+which is local time unless it names a zone, or an age such as 2h.
 .It Fl -until Ar time
 Only captures before this time.
 .El

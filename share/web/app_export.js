@@ -38,7 +38,7 @@ function commandOf(question, inverted) {
     // Such an ID would be taken for an option or a file. Other terms that start so are labels.
     const sources = [select, a, b].filter(Boolean).map((text) => (/^[-./][^,=]*(,|$)/.test(text) ? `experiment=${text}` : text));
     const flags = [
-        ...(question.view === 'memory' ? ['--heap'] : inverted ? ['--inverted'] : []),
+        ...(question.view === 'memory' ? ['--memory'] : inverted ? ['--inverted'] : []),
         ...Object.entries(options).flatMap(([name, value]) => (value ? [`--${name.replace('_', '-')}`, value] : [])),
         ...['--server', collectorAddress()],
     ];

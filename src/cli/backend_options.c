@@ -14,7 +14,7 @@ const PmOption pm_backend_options[] = {
     {"clickhouse-database", "NAME", pm_parse_text, AT(clickhouse.database),
      "The database on each shard (default pmprof)"},
     {"clickhouse-user", "NAME", pm_parse_text, AT(clickhouse.user),
-     "The user there (default: default)"},
+     "The user there (default 'default')"},
     {"clickhouse-password-file", "FILE", pm_parse_text, AT(clickhouse.password_file),
      "Holds the password (default: the value of $PMPROF_CLICKHOUSE_PASSWORD)"},
     {"clickhouse-ca-file", "FILE", pm_parse_text, AT(clickhouse.ca_file),

@@ -14,6 +14,7 @@ enum { MOST_CONNECTIONS = 100000, MOST_IDLE_SECONDS = 3600 };
 
 typedef struct {
     char *listen;
+    char *token_file; /* stands for both files of tokens */
     PmCredentialFiles files;
     gboolean allow_anonymous;
     char **host_names;
@@ -26,7 +27,7 @@ typedef struct {
 
 static const PmOption options[] = {
     {"listen", "ADDRESS", pm_parse_text, AT(listen),
-     "HOST:PORT; port 0 takes a free one (default 127.0.0.1:4680)"},
+     "HOST:PORT, or a port of 127.0.0.1; port 0 takes a free one (default 127.0.0.1:4680)"},
     {"retention", "DURATION", pm_parse_duration, AT(retention),
      "Drop captures older than this, such as 30d (default: keep all)"},
     {0},
@@ -37,10 +38,12 @@ static const PmOption access_options[] = {
      "The tokens that may upload, one on each line"},
     {"read-token-file", "FILE", pm_parse_text, AT(files.read_tokens),
      "The tokens that may read, one on each line"},
+    {"token-file", "FILE", pm_parse_text, AT(token_file),
+     "The tokens that may do both, in place of those two files"},
     {"allow-anonymous", NULL, pm_parse_switch, AT(allow_anonymous),
      "On any address, let anyone do what has no token file"},
     {"allow-host", "NAME", pm_parse_texts, AT(host_names),
-     "On loopback without tokens, answer to this host name too"},
+     "On loopback without tokens, answer to this host name too; may be repeated"},
     {"tls-cert", "FILE", pm_parse_text, AT(files.certificate),
      "Serve https with this PEM certificate and its chain"},
     {"tls-key", "FILE", pm_parse_text, AT(files.key), "The certificate's PEM key"},
@@ -72,6 +75,19 @@ static const PmCommand command = {
                                       {"Limits:", limit_options, 0},
                                       {0}},
 };
+
+static gboolean settle_tokens(Settings *settings, GError **error)
+{
+    PmCredentialFiles *files = &settings->files;
+    if (!settings->token_file)
+        return TRUE;
+    if (files->upload_tokens || files->read_tokens)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "give --token-file, or --upload-token-file and --read-token-file, not both");
+    files->upload_tokens = g_strdup(settings->token_file);
+    files->read_tokens = g_strdup(settings->token_file);
+    return TRUE;
+}
 
 static gboolean check_settings(const Settings *settings, GError **error)
 {
@@ -168,6 +184,7 @@ static gboolean serve(const Settings *settings, GError **error)
 static void settings_deinit(Settings *settings)
 {
     g_free(settings->listen);
+    g_free(settings->token_file);
     g_free(settings->files.upload_tokens);
     g_free(settings->files.read_tokens);
     g_free(settings->files.certificate);
@@ -184,7 +201,8 @@ int main(int argc, char **argv)
         .limits = {.connections = 1000, .queries = 4, .idle_time = 30 * PM_SECOND}};
     g_autoptr(GError) error = NULL;
     gboolean served = pm_command_line_apply(&line, &settings, &error) &&
-                      check_settings(&settings, &error) && serve(&settings, &error);
+                      settle_tokens(&settings, &error) && check_settings(&settings, &error) &&
+                      serve(&settings, &error);
     settings_deinit(&settings);
     return served ? 0 : pm_exit_status_of(error);
 }

@@ -39,7 +39,7 @@ static const PmOption host_options[] = {
     {"include", "PATTERN", pm_parse_texts, AT(scope.include),
      "Only containers that match: a glob for the ID, name or pod, or LABEL=GLOB; may be repeated"},
     {"exclude", "PATTERN", pm_parse_texts, AT(scope.exclude),
-     "No container that matches, likewise"},
+     "No container that matches; may be repeated"},
     {0},
 };
 
@@ -112,7 +112,8 @@ static const PmCommand command = {
                                       {"Pyroscope:", pm_pyroscope_options, AT(pyroscope)},
                                       {"The queue of uploads:", queue_options, 0},
                                       {"Capture:", pm_engine_options, AT(sampler)},
-                                      {NULL, heap_options, 0},
+                                      {NULL, pm_inspection_options, AT(sampler)},
+                                      {"Heap profiles:", heap_options, 0},
                                       {0}},
     .takes_command = TRUE,
 };
@@ -186,9 +187,9 @@ int main(int argc, char **argv)
     if (is_errand(&line))
         return run_errand(&line);
     g_autoptr(GError) error = NULL;
-    int status;
-    return pm_daemon_run(load, &line, line.argument_count > 0 ? line.arguments : NULL, &status,
-                         &error)
-               ? status
-               : pm_exit_status_of(error);
+    int status = 0;
+    char **program = line.argument_count > 0 ? line.arguments : NULL;
+    int failure =
+        pm_daemon_run(load, &line, program, &status, &error) ? 0 : pm_exit_status_of(error);
+    return status != 0 ? status : failure;
 }

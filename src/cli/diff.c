@@ -43,9 +43,7 @@ static const PmOption options[] = {
      "capture: threads in a capture, or bytes in a process (the default for heaps)"},
     {"fail-above", "PERCENT", parse_threshold, AT(fail_above),
      "Exit 3 if a function grew significantly, or a type grew, by more than this percentage of all "
-     "the "
-     "time or "
-     "bytes"},
+     "the time or bytes"},
     {"top", "N", pm_parse_count, AT(top), "Show this many functions or types in text (default 20)"},
     {"inverted", NULL, pm_parse_switch, AT(inverted), "Draw from the leaves to their callers"},
     {0},
@@ -123,13 +121,13 @@ static gboolean type_crosses_threshold(const json_t *growth, double threshold)
 
 static gboolean check_for_types(const PmCommandLine *line, const Settings *settings, GError **error)
 {
-    static const char *const for_profiles[] = {"normalize", "inverted", "since", "until", "type"};
-    for (gsize i = 0; i < G_N_ELEMENTS(for_profiles); i++)
-        if (pm_command_line_has(line, for_profiles[i]) &&
-            !(g_str_equal(for_profiles[i], "type") && settings->sources.query.type == PM_TYPE_HEAP))
-            return pm_fail(error, PM_ERROR_USAGE,
-                           "--%s does not apply to results of 'pmprof-heap types'",
-                           for_profiles[i]);
+    gboolean is_heap = settings->sources.query.type == PM_TYPE_HEAP;
+    const char *misfit =
+        pm_command_line_any(line, (const char *[]){"normalize", "inverted", "since", "until",
+                                                   is_heap ? NULL : "type", NULL});
+    if (misfit)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--%s does not apply to results of 'pmprof-heap types'", misfit);
     return PM_FORMAT_BIT(settings->output.format) & PM_PLAIN_FORMATS ||
            pm_fail(error, PM_ERROR_USAGE,
                    "results of 'pmprof-heap types' have no stacks to draw; choose text or json");

@@ -5,14 +5,12 @@
 #include "cli/sampling_options.h"
 #include "cli/targets.h"
 #include "cli/values.h"
-
-#include <string.h>
+#include "render/profile_text.h"
 
 #define AT(field) offsetof(PmHeapSettings, field)
-#define TEXT_OR_JSON (PM_FORMAT_BIT(PM_FORMAT_TEXT) | PM_FORMAT_BIT(PM_FORMAT_JSON))
-#define COMMON_OPTIONS "pid name container output format debug-dir"
+#define COMMON_OPTIONS "pid name container output debug-dir"
 #define CORE_OPTIONS "core root executable"
-#define CENSUS_OPTIONS CORE_OPTIONS " top max-pause native"
+#define CENSUS_OPTIONS CORE_OPTIONS " format top max-pause native"
 
 typedef struct {
     const char *name;
@@ -25,35 +23,31 @@ typedef struct {
 } Verb;
 
 static const Verb verbs[] = {
-    {"stats", pm_heap_stats, NULL, TEXT_OR_JSON, CORE_OPTIONS " allow-calls"},
-    {"types", pm_heap_types, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
-    {"list", pm_heap_list, "type", TEXT_OR_JSON, CENSUS_OPTIONS},
-    {"show", pm_heap_show, "address", TEXT_OR_JSON, CENSUS_OPTIONS},
-    {"why", pm_heap_why, "address or type", TEXT_OR_JSON, CENSUS_OPTIONS},
-    {"leaks", pm_heap_leaks, NULL, TEXT_OR_JSON, CENSUS_OPTIONS},
+    {"stats", pm_heap_stats, NULL, PM_PLAIN_FORMATS, CORE_OPTIONS " format allow-calls"},
+    {"types", pm_heap_types, NULL, PM_PLAIN_FORMATS, CENSUS_OPTIONS},
+    {"list", pm_heap_list, "type, as 'types' shows them", PM_PLAIN_FORMATS, CENSUS_OPTIONS},
+    {"show", pm_heap_show, "address, as 'list TYPE' shows them", PM_PLAIN_FORMATS, CENSUS_OPTIONS},
+    {"why", pm_heap_why, "address or type", PM_PLAIN_FORMATS, CENSUS_OPTIONS},
+    {"leaks", pm_heap_leaks, NULL, PM_PLAIN_FORMATS, CENSUS_OPTIONS},
     {"core", pm_heap_core, NULL, 0, "max-pause gdb", FALSE, 30 * PM_SECOND},
     {"profile", pm_heap_profile,
-     .options = "top allow-calls sample-bytes dumps duration interval min-age peak",
+     .options = "format top allow-calls sample-bytes dumps duration interval min-age peak",
      .takes_command = TRUE},
     {0},
 };
 
-static const PmOption census_options[] = {
+static const PmOption result_options[] = {
+    {"top", "N", pm_parse_count, AT(top), "Show this many rows in text (default 40)"},
+    {0},
+};
+
+static const PmOption capture_options[] = {
     {"native", NULL, pm_parse_switch, AT(is_native),
      "In a .NET process, examine the malloc heap and not the managed one"},
     {"max-pause", "DURATION", pm_parse_duration, AT(sampler.gdb.pause_limit),
      "Refuse if the process would be stopped for longer (default 2s; for core, 30s)"},
     {"gdb", "PATH", pm_parse_text, AT(sampler.gdb.program),
      "The GDB that writes a core (default gdb)"},
-    {"top", "N", pm_parse_count, AT(top), "Show this many rows in text (default 40)"},
-    {"debug-dir", "DIR", pm_parse_texts, AT(sampler.debug_dirs),
-     "Look for separate debug files here too; may be repeated"},
-    {0},
-};
-
-static const PmOption call_options[] = {
-    {"allow-calls", NULL, pm_parse_switch, AT(sampler.allow_calls),
-     "Let a waiting thread of the target call jemalloc or tcmalloc, for what only they can tell"},
     {0},
 };
 
@@ -71,12 +65,16 @@ static const PmCommand command = {
              "  pmprof-heap core --pid 4242 -o core   # a core file, for --core\n"
              "  pmprof-heap profile -- ./server       # live bytes by allocation stack\n"
              "\n"
-             "Shows what holds a process's memory, who allocated it, and what leaks.",
+             "Shows what holds a process's memory, who allocated it, and what leaks.\n"
+             "Formats: text, json; for profile also folded, svg, html, pprof, speedscope,\n"
+             "pt-pmp, heaptrack.",
     .groups = (const PmOptionGroup[]){{"Target:", pm_scope_options, AT(scope)},
                                       {NULL, pm_core_options, AT(core)},
-                                      {NULL, call_options, 0},
+
                                       {"Result:", pm_output_options, AT(output)},
-                                      {NULL, census_options, 0},
+                                      {NULL, result_options, 0},
+                                      {"Capture:", capture_options, 0},
+                                      {NULL, pm_inspection_options, AT(sampler)},
                                       {"For profile:", pm_heap_profile_options, 0},
                                       {0}},
 };
@@ -109,14 +107,21 @@ static const Verb *find_verb(const char *name, GError **error)
     return NULL;
 }
 
+static gboolean is_pid(const char *word)
+{
+    g_autofree char *program = g_find_program_in_path(word);
+    return !program && pm_parse_count(word, &(guint){0}, NULL);
+}
+
 static gboolean check_usage(const PmCommandLine *line, const Verb *verb, GError **error)
 {
     int operands = line->argument_count - 1;
     if (verb->operand && operands != 1)
         return pm_fail(error, PM_ERROR_USAGE, "%s takes one %s", verb->name, verb->operand);
-    if (!verb->operand && !verb->takes_command && operands > 0)
+    if (!verb->operand && operands > 0 && (!verb->takes_command || is_pid(line->arguments[1])))
         return pm_fail(error, PM_ERROR_USAGE,
-                       "unexpected argument '%s'; give a process as --pid PID", line->arguments[1]);
+                       "unexpected argument '%s'; give a process as --pid PID or --name NAME",
+                       line->arguments[1]);
     g_autofree char *text = g_strconcat(COMMON_OPTIONS " ", verb->options, NULL);
     g_auto(GStrv) allowed = g_strsplit(text, " ", -1);
     for (const PmOptionGroup *group = command.groups; group->options; group++)
@@ -141,10 +146,9 @@ static gboolean run(const PmCommandLine *line, PmHeapSettings *settings, GError 
 
 int main(int argc, char **argv)
 {
-    enum { USUAL_TOP = 40 };
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    PmHeapSettings settings = {.top = USUAL_TOP, .arguments = line.arguments + 1};
+    PmHeapSettings settings = {.top = PM_USUAL_TOP, .arguments = line.arguments + 1};
     pm_sampler_settings_init(&settings.sampler);
     g_autoptr(GError) error = NULL;
     gboolean done = run(&line, &settings, &error);

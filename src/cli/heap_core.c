@@ -25,8 +25,6 @@ gboolean pm_heap_core(PmHeapSettings *settings, GError **error)
 {
     if (pm_output_is_stdout(&settings->output))
         return pm_fail(error, PM_ERROR_USAGE, "say which file to write the core to: -o FILE");
-    if (settings->output.format != PM_FORMAT_UNSET)
-        return pm_fail(error, PM_ERROR_USAGE, "--format does not apply to core");
     g_autoptr(PmSubject) subject = pm_heap_open_subject(settings, error);
     if (!subject)
         return FALSE;

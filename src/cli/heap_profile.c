@@ -30,7 +30,7 @@ const PmOption pm_heap_profile_options[] = {
     {"dumps", "PREFIX", pm_parse_text, AT(sampler.dump_prefix),
      "Read the dumps that jemalloc wrote under this prof_prefix; with no target, also one file"},
     {"duration", "DURATION", pm_parse_duration, AT(profile.duration),
-     "Follow a running process for this long"},
+     "Follow a running process for this long", 'd'},
     {"interval", "DURATION", pm_parse_duration, AT(profile.interval),
      "The gap between dumps (default: by the length of the run)"},
     {"min-age", "DURATION", pm_parse_duration, AT(profile.min_age),

@@ -57,6 +57,7 @@ static const PmCommand command = {
                                       {NULL, result_options, 0},
                                       {"Experiments and labels:", pm_tagging_options, AT(sampler)},
                                       {"Capture:", pm_engine_options, AT(sampler)},
+                                      {NULL, pm_inspection_options, AT(sampler)},
                                       {0}},
     .takes_command = TRUE,
 };
@@ -67,11 +68,11 @@ static gboolean check_core_usage(const PmCommandLine *line, const PmOnceSettings
     static const char *const live_only[] = {
         "duration",   "rate",           "max-overhead",    "db",
         "experiment", "experiment-env", "experiment-file", "experiment-var",
-        "kernel",     "allow-calls",    "max-pause",       "gdb-from"};
-    for (gsize i = 0; i < G_N_ELEMENTS(live_only); i++)
-        if (pm_command_line_has(line, live_only[i]))
-            return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core",
-                           live_only[i]);
+        "kernel",     "allow-calls",    "max-pause",       "gdb-from",
+        NULL};
+    const char *misfit = pm_command_line_any(line, live_only);
+    if (misfit)
+        return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core", misfit);
     if (settings->command)
         return pm_fail(error, PM_ERROR_USAGE,
                        "give --core or a command, not both; name the program with --executable");

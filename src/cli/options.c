@@ -4,10 +4,11 @@
 #include "base/log.h"
 
 #include <argp.h>
+#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
-enum { EXIT_USAGE = 2, FIRST_KEY = 256 };
+enum { EXIT_USAGE = 2, KEY_USAGE = 256, FIRST_KEY };
 
 typedef struct {
     const char *name, *text;
@@ -18,35 +19,78 @@ typedef struct {
     const struct argp_option *table;
 } Parse;
 
+/* argp's own lack -h, and exit with 0 when they could not be written. */
+static const struct argp_option about_options[] = {
+    {"help", 'h', .doc = "Show this help", .group = -1},
+    {NULL, '?', .flags = OPTION_ALIAS | OPTION_HIDDEN},
+    {"usage", KEY_USAGE, .doc = "List the options briefly"},
+    {"version", 'V', .doc = "Show the version"},
+};
+
+static void add_option(GArray *table, const PmOption *option)
+{
+    struct argp_option row = {
+        .name = option->name,
+        .key = option->letter ? option->letter : FIRST_KEY + (int)table->len,
+        .arg = option->argument,
+        .doc = option->help,
+    };
+    g_array_append_val(table, row);
+    struct argp_option alias = {option->former_name, .flags = OPTION_ALIAS | OPTION_HIDDEN};
+    if (alias.name)
+        g_array_append_val(table, alias);
+}
+
 static GArray *build_table(const PmCommand *command)
 {
     GArray *table = g_array_new(TRUE, TRUE, sizeof(struct argp_option));
     for (const PmOptionGroup *group = command->groups; group->options; group++) {
         if (group->title)
             g_array_append_val(table, ((struct argp_option){.doc = group->title}));
-        for (const PmOption *option = group->options; option->name; option++) {
-            struct argp_option row = {
-                .name = option->name,
-                .key = option->letter ? option->letter : FIRST_KEY + (int)table->len,
-                .arg = option->argument,
-                .doc = option->help,
-            };
-            g_array_append_val(table, row);
-        }
+        for (const PmOption *option = group->options; option->name; option++)
+            add_option(table, option);
     }
-    return table;
+    return g_array_append_vals(table, about_options, G_N_ELEMENTS(about_options));
+}
+
+G_NORETURN static void tell_about(int key, const struct argp_state *state)
+{
+    if (key == 'V')
+        printf("%s %s\n", state->name, PACKAGE_VERSION);
+    else
+        argp_state_help(state, stdout,
+                        key == KEY_USAGE ? ARGP_HELP_USAGE
+                                         : ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG);
+    g_autoptr(GError) error = NULL;
+    if (fflush(stdout) != 0 || ferror(stdout))
+        pm_fail_errno(&error, "cannot write the result");
+    exit(error ? pm_exit_status_of(error) : EXIT_SUCCESS);
+}
+
+static error_t take_argument(PmCommandLine *line, char *text, gboolean follows_dashes)
+{
+    const PmCommand *command = line->command;
+    if (command->usage && (!command->takes_command || follows_dashes)) {
+        line->arguments[line->argument_count++] = text;
+        return 0;
+    }
+    pm_log("unexpected argument '%s'%s", text,
+           command->takes_command
+               ? "; give a process as --pid PID or --name NAME, a command after --"
+               : "");
+    return EINVAL;
 }
 
 static error_t on_option(int key, char *text, struct argp_state *state)
 {
     const Parse *parse = state->input;
-    if (key == ARGP_KEY_ARG && parse->line->command->takes_command && !state->quoted)
-        argp_error(state, "unexpected argument; give a process as --pid PID, a command after --");
-    if (key == ARGP_KEY_ARG && parse->line->command->usage) {
-        parse->line->arguments[parse->line->argument_count++] = text;
-        return 0;
-    }
-    for (const struct argp_option *row = parse->table; row->doc; row++) {
+    if (key == ARGP_KEY_INIT)
+        state->err_stream = NULL; /* getopt still names a mistake, but argp adds no advice */
+    if (key == 'h' || key == '?' || key == 'V' || key == KEY_USAGE)
+        tell_about(key, state);
+    if (key == ARGP_KEY_ARG)
+        return take_argument(parse->line, text, state->quoted != 0);
+    for (const struct argp_option *row = parse->table; row->name || row->key || row->doc; row++) {
         if (row->name && row->key == key) {
             g_array_append_val(parse->line->given, ((Given){row->name, text}));
             return 0;
@@ -55,22 +99,40 @@ static error_t on_option(int key, char *text, struct argp_state *state)
     return ARGP_ERR_UNKNOWN;
 }
 
+static char *filter_help(int key, const char *text, void *input G_GNUC_UNUSED)
+{
+    return key == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
+}
+
+/* Else the next file to be opened would take a closed one's number, and get results or the log. */
+static void hold_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            exit(EXIT_FAILURE);
+}
+
+static int point_to_help(void)
+{
+    fprintf(stderr, "  See '%s --help'.\n", g_get_prgname());
+    return EXIT_USAGE;
+}
+
 void pm_command_line_parse(const PmCommand *command, int argc, char **argv, PmCommandLine *line)
 {
+    hold_standard_descriptors();
     g_set_prgname(command->name);
-    g_autofree char *version = g_strconcat(command->name, " " PACKAGE_VERSION, NULL);
-    argp_program_version = version;
-    argp_err_exit_status = EXIT_USAGE;
+    argv[0] = (char *)command->name; /* for getopt's messages, which would have the whole path */
     *line = (PmCommandLine){command, g_array_new(FALSE, FALSE, sizeof(Given)),
                             g_new0(char *, argc + 1), 0};
     g_autoptr(GArray) table = build_table(command);
+    g_autofree char *doc =
+        g_strdup_printf("%s\vSee 'man %s', and 'man pmprof' for what all commands share.",
+                        command->intro, command->name);
     Parse parse = {line, (const struct argp_option *)table->data};
-    struct argp parser = {.options = parse.table,
-                          .parser = on_option,
-                          .args_doc = command->usage,
-                          .doc = command->intro};
-    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &parse);
-    argp_program_version = NULL;
+    struct argp parser = {parse.table, on_option, command->usage, doc, .help_filter = filter_help};
+    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, NULL, &parse) != 0)
+        exit(point_to_help());
 }
 
 void pm_command_line_deinit(PmCommandLine *line)
@@ -113,12 +175,15 @@ gboolean pm_command_line_has(const PmCommandLine *line, const char *name)
     return FALSE;
 }
 
+const char *pm_command_line_any(const PmCommandLine *line, const char *const *names)
+{
+    while (*names && !pm_command_line_has(line, *names))
+        names++;
+    return *names;
+}
+
 int pm_exit_status_of(const GError *error)
 {
-    if (!pm_error_is(error, PM_ERROR_USAGE)) {
-        pm_log("%s", error->message);
-        return EXIT_FAILURE;
-    }
-    pm_log("%s\nSee '%s --help'.", error->message, g_get_prgname());
-    return EXIT_USAGE;
+    pm_log("%s", error->message);
+    return pm_error_is(error, PM_ERROR_USAGE) ? point_to_help() : EXIT_FAILURE;
 }

@@ -13,6 +13,7 @@ typedef struct {
     gsize offset; /* of the field in the group's structure */
     const char *help;
     char letter;
+    const char *former_name; /* it works on the command line, and --help does not show it */
 } PmOption;
 
 typedef struct {
@@ -36,13 +37,16 @@ typedef struct {
     int argument_count;
 } PmCommandLine;
 
-/* Exits for --help, --version and an unknown option. */
+/* The first thing that main does. It exits for --help, --version and an unknown option. */
 void pm_command_line_parse(const PmCommand *command, int argc, char **argv, PmCommandLine *line);
 void pm_command_line_deinit(PmCommandLine *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmCommandLine, pm_command_line_deinit)
 
 gboolean pm_command_line_apply(const PmCommandLine *line, void *settings, GError **error);
 gboolean pm_command_line_has(const PmCommandLine *line, const char *name);
+
+/* The first of `names`, which end with NULL, that was given; or NULL. */
+const char *pm_command_line_any(const PmCommandLine *line, const char *const *names);
 
 /* Sets an option by its name. */
 gboolean pm_option_set(const PmCommand *command, const char *name, const char *text, void *settings,

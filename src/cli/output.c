@@ -8,15 +8,20 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static gboolean parse_format(const char *text, void *field, GError **error)
+/* A name that is no format is refused later, once it is known which ones there are to choose. */
+static gboolean parse_format(const char *text, void *field, GError **error G_GNUC_UNUSED)
 {
-    return pm_parse_choice(text, pm_format_names, PM_FORMAT_COUNT, field, error);
+    PmOutput *output = field;
+    output->format_name = text;
+    if (!pm_parse_choice(text, pm_format_names, PM_FORMAT_COUNT, &output->format, NULL))
+        output->format = PM_FORMAT_UNSET;
+    return TRUE;
 }
 
 const PmOption pm_output_options[] = {
     {"output", "FILE", pm_parse_text, offsetof(PmOutput, path),
      "Write here, in the format that the name's ending implies", 'o'},
-    {"format", "FORMAT", parse_format, offsetof(PmOutput, format), "Write in this format"},
+    {"format", "FORMAT", parse_format, 0, "Write in this format"},
     {0},
 };
 
@@ -35,26 +40,34 @@ static gboolean check_writable(const char *path, GError **error)
     return pm_fail_errno(error, "cannot write %s", path);
 }
 
-gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
+static gboolean refuse_format(const PmOutput *output, guint supported, GError **error)
 {
-    if (output->format == PM_FORMAT_UNSET)
-        output->format =
-            pm_output_is_stdout(output) ? PM_FORMAT_TEXT : pm_format_of_name(output->path);
-    if (output->format == PM_FORMAT_PPROF && pm_output_is_stdout(output) && isatty(STDOUT_FILENO))
-        return pm_fail(error, PM_ERROR_USAGE, "pprof is binary, so give a file with -o");
-    if (supported & PM_FORMAT_BIT(output->format))
-        return pm_output_is_stdout(output) || check_writable(output->path, error);
     g_autoptr(GString) choices = g_string_new(NULL);
     for (int format = 0; format < PM_FORMAT_COUNT; format++)
         if (supported & PM_FORMAT_BIT(format))
             g_string_append_printf(choices, "%s%s", choices->len > 0 ? ", " : "",
                                    pm_format_names[format]);
-    if (output->format == PM_FORMAT_UNSET)
-        return pm_fail(error, PM_ERROR_USAGE,
-                       "the ending of %s names no format; give --format with one of %s",
-                       output->path, choices->str);
-    return pm_fail(error, PM_ERROR_USAGE, "this cannot be written as %s; choose one of %s",
-                   pm_format_names[output->format], choices->str);
+    if (output->format != PM_FORMAT_UNSET)
+        return pm_fail(error, PM_ERROR_USAGE, "this cannot be written as %s; choose one of %s",
+                       pm_format_names[output->format], choices->str);
+    if (output->format_name)
+        return pm_fail(error, PM_ERROR_USAGE, "--format: '%s' is not one of %s",
+                       output->format_name, choices->str);
+    return pm_fail(error, PM_ERROR_USAGE,
+                   "the ending of %s names no format; give --format with one of %s", output->path,
+                   choices->str);
+}
+
+gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
+{
+    gboolean is_stdout = pm_output_is_stdout(output);
+    if (output->format == PM_FORMAT_UNSET && !output->format_name)
+        output->format = is_stdout ? PM_FORMAT_TEXT : pm_format_of_name(output->path);
+    if (!(supported & PM_FORMAT_BIT(output->format)))
+        return refuse_format(output, supported, error);
+    if (output->format == PM_FORMAT_PPROF && is_stdout && isatty(STDOUT_FILENO))
+        return pm_fail(error, PM_ERROR_USAGE, "pprof is binary, so give a file with -o");
+    return is_stdout || check_writable(output->path, error);
 }
 
 static gboolean fail_to_write(const PmOutput *output, GError **error)

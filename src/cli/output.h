@@ -7,6 +7,7 @@
 typedef struct {
     char *path; /* NULL or "-" for stdout */
     PmFormat format;
+    const char *format_name; /* as --format gave it, or NULL */
 } PmOutput;
 
 extern const PmOption pm_output_options[]; /* for a PmOutput */

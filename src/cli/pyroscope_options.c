@@ -23,8 +23,8 @@ const PmOption pm_pyroscope_options[] = {
     {"pyroscope-ca-file", "FILE", pm_parse_text, FIELD(ca_file),
      "Trust these certificate authorities for Pyroscope, and not the system's"},
     {"pyroscope-max-age", "DURATION", pm_parse_duration, FIELD(max_age),
-     "Count older captures instead of sending them (default: 1h)"},
+     "Count older captures instead of sending them (default 1h)"},
     {"pyroscope-max-size", "SIZE", pm_parse_size, FIELD(max_size),
-     "The largest profile to send, before compression (default: 1M)"},
+     "The largest profile to send, before compression (default 1M)"},
     {0},
 };

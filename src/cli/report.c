@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/access_options.h"
 #include "cli/output.h"
 #include "cli/sources.h"
@@ -10,7 +11,7 @@
 
 typedef struct {
     PmSources sources;
-    gboolean list, heap, tree, inverted;
+    gboolean list, memory, tree, inverted;
     char *focus;
     guint top;
     PmOutput output;
@@ -21,10 +22,10 @@ typedef struct {
 static const PmOption options[] = {
     {"list", NULL, pm_parse_switch, AT(list),
      "List the experiments, with samples, hosts and time span"},
-    {"heap", NULL, pm_parse_switch, AT(heap),
-     "Show each process's memory over time, and flag steady growth"},
+    {"memory", NULL, pm_parse_switch, AT(memory),
+     "Show each process's memory over time, and flag steady growth", .former_name = "heap"},
     {"top", "N", pm_parse_count, AT(top),
-     "Show this many functions in text (default 40), or processes with --heap (default 20)"},
+     "Show this many functions in text (default 40), or processes with --memory (default 20)"},
     {"tree", NULL, pm_parse_switch, AT(tree), "Show the call tree in text"},
     {"focus", "FUNCTION", pm_parse_text, AT(focus),
      "Keep only this function and what it calls; a part of its name will do"},
@@ -42,7 +43,7 @@ static const PmCommand command = {
              "  pmprof-report A                         # top functions\n"
              "  pmprof-report A --tree --focus parse --since 2h\n"
              "  pmprof-report experiment=B,host=web3 -o report.html\n"
-             "  pmprof-report --heap --since 7d         # memory over time\n"
+             "  pmprof-report --memory --since 7d       # memory over time\n"
              "  pmprof-report A --type heap -o heap.svg # who allocated it\n"
              "  pmprof-report stacks.txt --format folded\n\n"
              "Shows an experiment, a selector, or all that is stored; or a file of folded\n"
@@ -111,28 +112,37 @@ static gboolean write_history(GString *out, Settings *settings, const char *sour
     return history != NULL;
 }
 
-static gboolean settle_heap(const PmCommandLine *line, Settings *settings, GError **error)
+static gboolean settle_memory(const PmCommandLine *line, Settings *settings, GError **error)
 {
-    static const char *const others[] = {"list", "type", "tree", "focus", "inverted", "group-by"};
-    for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
-        if (pm_command_line_has(line, others[i]))
-            return pm_fail(error, PM_ERROR_USAGE,
-                           "--heap shows memory over time, and takes no --%s.\n"
-                           "For live bytes by allocation stack, give --type heap instead.",
-                           others[i]);
+    const char *misfit = pm_command_line_any(
+        line, (const char *[]){"list", "type", "tree", "focus", "inverted", "group-by", NULL});
+    if (misfit)
+        return pm_fail(
+            error, PM_ERROR_USAGE,
+            "--memory shows memory over time, and takes no --%s.\n"
+            "Fix: leave it out. For live bytes by allocation stack, give --type heap alone.",
+            misfit);
     if (!pm_command_line_has(line, "top"))
         settings->top = PM_USUAL_PROCESSES;
     return settings->top <= PM_MAX_PROCESSES ||
            pm_fail(error, PM_ERROR_USAGE,
-                   "--heap shows at most %d processes; a selector narrows them down",
+                   "--memory shows at most %d processes; a selector narrows them down",
                    PM_MAX_PROCESSES);
+}
+
+static void warn_if_unused_by_list(const PmCommandLine *line)
+{
+    const char *misfit = pm_command_line_any(
+        line, (const char *[]){"type", "top", "tree", "focus", "inverted", "group-by", NULL});
+    if (misfit)
+        pm_log("warning: --%s does not apply to --list", misfit);
 }
 
 static guint formats_for(const Settings *settings)
 {
     if (settings->list)
         return PM_PLAIN_FORMATS;
-    if (settings->heap)
+    if (settings->memory)
         return PM_HISTORY_FORMATS;
     return settings->inverted ? PM_INVERTED_FORMATS : PM_PROFILE_FORMATS;
 }
@@ -140,21 +150,23 @@ static guint formats_for(const Settings *settings)
 static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)
 {
     if (!pm_command_line_apply(line, settings, error) ||
-        (settings->heap && !settle_heap(line, settings, error)))
+        (settings->memory && !settle_memory(line, settings, error)))
         return FALSE;
     if (line->argument_count > (settings->list ? 0 : 1))
         return pm_fail(error, PM_ERROR_USAGE,
                        settings->list ? "--list takes no source"
                                       : "give one source; pmprof-diff compares two");
+    if (settings->list)
+        warn_if_unused_by_list(line);
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(GString) out = g_string_new(NULL);
     if (!pm_output_prepare(&settings->output, formats_for(settings), error))
         return FALSE;
     /* Saved JSON then serves pmprof-diff as well as the store does. */
     settings->sources.query.with_spread = settings->output.format == PM_FORMAT_JSON;
-    return (settings->list   ? write_list(out, settings, pool, error)
-            : settings->heap ? write_history(out, settings, line->arguments[0], pool, error)
-                             : write_profile(out, settings, line->arguments[0], pool, error)) &&
+    return (settings->list     ? write_list(out, settings, pool, error)
+            : settings->memory ? write_history(out, settings, line->arguments[0], pool, error)
+                               : write_profile(out, settings, line->arguments[0], pool, error)) &&
            pm_output_write(&settings->output, out, error);
 }
 

@@ -59,7 +59,8 @@ static gboolean parse_label(const char *text, void *field, GError **error)
 }
 
 const PmOption pm_scope_options[] = {
-    {"pid", "PID", pm_parse_pids, offsetof(PmScope, pids), "This process; may be repeated", 'p'},
+    {"pid", "PID", pm_parse_pids, offsetof(PmScope, pids),
+     "This process; may be repeated, or be a list", 'p'},
     {"name", "NAME", pm_parse_texts, offsetof(PmScope, names),
      "Every process with this name, executable or first argument; may be repeated"},
     {"container", "ID-OR-NAME", pm_parse_texts, offsetof(PmScope, containers),
@@ -103,9 +104,13 @@ const PmOption pm_engine_options[] = {
      "Who reads the allocator's totals: auto (the default), gdb or off"},
     {"managed-heap", NULL, pm_parse_switch, AT(managed_heap),
      "Also record the size of each generation of a .NET heap"},
+    {"kernel", NULL, pm_parse_switch, AT(kernel), "Add the kernel frames of waiting threads"},
+    {0},
+};
+
+const PmOption pm_inspection_options[] = {
     {"allow-calls", NULL, pm_parse_switch, AT(allow_calls),
      "Let a waiting thread of the target call jemalloc or tcmalloc, for what only they can tell"},
-    {"kernel", NULL, pm_parse_switch, AT(kernel), "Add the kernel frames of waiting threads"},
     {"debug-dir", "DIR", pm_parse_texts, AT(debug_dirs),
      "Look for separate debug files here too; may be repeated"},
     {0},
@@ -115,9 +120,9 @@ const PmOption pm_tagging_options[] = {
     {"experiment", "ID", parse_experiments, AT(experiments),
      "File samples under this experiment; commas part several"},
     {"experiment-env", "NAME", pm_parse_texts, AT(experiment_envs),
-     "Take IDs from this variable of the target (default PMPROF_EXPERIMENT)"},
+     "Take IDs from this variable of the target (default PMPROF_EXPERIMENT); may be repeated"},
     {"experiment-file", "PATH", pm_parse_texts, AT(experiment_files),
-     "Take IDs from this file in the target's root, at each capture"},
+     "Take IDs from this file in the target's root, at each capture; may be repeated"},
     {"experiment-var", "SYMBOL[:TYPE]", parse_variable, AT(experiment_vars),
      "Take each thread's IDs from this thread-local or global; may be repeated. Without debug "
      "information, give the type: " PM_VARIABLE_TYPES},

@@ -4,13 +4,19 @@
 
 #include <math.h>
 
+/* A file of bare counts does not tell how many captures or processes they are from. */
+static json_t *count_or_null(gint64 count)
+{
+    return count > 0 ? json_integer(count) : json_null();
+}
+
 static json_t *side_to_json(const PmDiff *diff, int side)
 {
     const PmProfile *profile = diff->profile[side];
     g_autofree char *source = g_utf8_make_valid(diff->source[side], -1);
-    return json_pack("{ss sI sI sI sI sI}", "source", source, "samples",
-                     (json_int_t)profile->samples, "captures", (json_int_t)profile->captures,
-                     "processes", (json_int_t)profile->processes, "left_out",
+    return json_pack("{ss sI so so sI sI}", "source", source, "samples",
+                     (json_int_t)profile->samples, "captures", count_or_null(profile->captures),
+                     "processes", count_or_null(profile->processes), "left_out",
                      (json_int_t)profile->left_out, "incomplete", (json_int_t)profile->incomplete);
 }
 

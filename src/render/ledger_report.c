@@ -9,11 +9,6 @@
 
 enum { CHARTED_STACKS = 6, NAMED_FRAMES = 3 };
 
-static PmQuantity size_text(double bytes)
-{
-    return pm_size_text((guint64)fmin(round(bytes), 0x1p63));
-}
-
 static const char *fate_title(const PmLedger *ledger, PmFate fate)
 {
     const char *held = ledger->has_exit    ? "Still held at exit"
@@ -26,20 +21,20 @@ static char *describe(const PmLedger *ledger)
 {
     const PmPoint *moments = (const PmPoint *)ledger->moments->data;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s live%s", size_text(moments[ledger->moments->len - 1].value).text,
+    g_string_printf(text, "%s live%s", pm_bytes_text(moments[ledger->moments->len - 1].value).text,
                     ledger->has_exit ? " at exit" : "");
     if (ledger->min_age > 0)
         g_string_append_printf(text, " and at least %s old",
                                pm_duration_text(ledger->min_age).text);
     if (ledger->dumps > 1)
         g_string_append_printf(text, ", %s at the peak, from %u dumps over %s",
-                               size_text(moments[pm_ledger_peak(ledger)].value).text, ledger->dumps,
-                               pm_duration_text(pm_ledger_span(ledger)).text);
+                               pm_bytes_text(moments[pm_ledger_peak(ledger)].value).text,
+                               ledger->dumps, pm_duration_text(pm_ledger_span(ledger)).text);
     if (ledger->sample_bytes == 1)
         g_string_append(text, "\nEvery allocation was seen");
     else
         g_string_append_printf(text, "\nEstimated from one sample in %s allocated",
-                               size_text((double)ledger->sample_bytes).text);
+                               pm_bytes_text((double)ledger->sample_bytes).text);
     if (ledger->dumps > 1 && ledger->dumps <= PM_LEAST_GROWTH_POINTS)
         g_string_append(text, "; too few dumps to tell growth");
     return g_string_free(text, FALSE);
@@ -122,16 +117,17 @@ static void write_account(GString *out, const PmLedger *ledger, const PmAccount 
     guint64 objects = (guint64)fmax(round(account->last.objects), 1);
     g_string_append_c(out, '\n');
     if (account->last.bytes > 0)
-        g_string_append_printf(out, "%s in %lu object%s", size_text(account->last.bytes).text,
+        g_string_append_printf(out, "%s in %lu object%s", pm_bytes_text(account->last.bytes).text,
                                objects, pm_plural(objects));
     else
         g_string_append(out, account->fate == PM_FATE_GROWING ? "Freed in the end" : "All freed");
     if (account->peak > account->last.bytes)
-        g_string_append_printf(out, ", %s at its peak", size_text(account->peak).text);
+        g_string_append_printf(out, ", %s at its peak", pm_bytes_text(account->peak).text);
     if (account->allocated > account->peak && ledger->min_age == 0)
-        g_string_append_printf(out, ", %s allocated in all", size_text(account->allocated).text);
+        g_string_append_printf(out, ", %s allocated in all",
+                               pm_bytes_text(account->allocated).text);
     if (account->fate == PM_FATE_GROWING)
-        g_string_append_printf(out, "; %s more an hour", size_text(account->per_hour).text);
+        g_string_append_printf(out, "; %s more an hour", pm_bytes_text(account->per_hour).text);
     g_string_append_c(out, '\n');
     pm_stack_write_text(out, account->stack);
 }
@@ -178,7 +174,7 @@ static void write_groups(GString *out, const PmLedger *ledger, guint top)
         for (guint i = 0; i < shown; i++)
             write_account(out, ledger, group.accounts[i]);
         if (shown < group.count)
-            g_string_append_printf(out, "\nand %u more, which --top shows\n", group.count - shown);
+            g_string_append_printf(out, "\nand %u more (--top)\n", group.count - shown);
     }
 }
 

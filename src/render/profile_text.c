@@ -48,8 +48,7 @@ void pm_profile_write_text(GString *out, const PmProfile *profile, guint top)
         pm_profile_write_title(out, function->name);
     }
     if (functions->len > top)
-        g_string_append_printf(out, "and %u more; --format folded or html shows all\n",
-                               functions->len - top);
+        g_string_append_printf(out, "and %u more (--top)\n", functions->len - top);
 }
 
 static int compare_lightest_first(const void *left, const void *right)

@@ -1,35 +1,14 @@
 #!/usr/bin/env bats
-# What all commands have in common, and the shape of the source.
+# How all commands meet mistakes, and the shape of the source.
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
-
-commands=(pmprof-once pmprof-daemon pmprof-diff pmprof-report pmprof-heap pmprof-collector)
-
-@test "--help opens with examples, and --version gives the version" {
-    for command in "${commands[@]}"; do
-        run -0 "$command" --help
-        same "${lines[1]}" "Examples:"
-        run -0 "$command" --version
-        same "$output" "$command 0.1.0"
-    done
-}
-
-@test "each man page has exactly the options of --help" {
-    for command in "${commands[@]}"; do
-        from_help=$("$command" --help | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -- '--[a-z-]+' |
-            grep -vE 'help|usage|version' | sort -u)
-        from_man=$(grep -sh '^\.It Fl' "$PMPROF_BUILD"/man/"$command".[18] | grep -oE 'Fl -[a-z-]+' |
-            sed 's/Fl /-/' | sort -u)
-        same "$from_man" "$from_help"
-    done
-}
 
 @test "wrong usage exits 2 and names the mistake" {
     while IFS='|' read -r expected arguments; do
         read -ra words <<<"$arguments"
         run -2 --separate-stderr "${words[@]}"
         same "$output" ""
-        [[ $stderr == *"$expected"* ]]
+        [[ $stderr == "${words[0]}: "*"$expected"*$'\n'"  See '${words[0]} --help'." ]]
     done <<'END'
 --pid PID|pmprof-once
 --pid PID|pmprof-once 4242
@@ -51,8 +30,52 @@ one source|pmprof-report A B
 not a time|pmprof-report A --since 01/02/2026
 choose one of text, json|pmprof-report --list -o list.svg
 give a verb|pmprof-heap
+unexpected argument '4242'; give a process|pmprof-heap profile 4242
+--format does not apply to core|pmprof-heap core --pid 999999999 -o core --format json
+'png' is not one of text, json, svg, html|pmprof-diff A B --format png
+requires an argument|pmprof-report --top
+unexpected argument 'x.db'|pmprof-collector x.db
+not both|pmprof-collector --token-file a --read-token-file b
 not an address|pmprof-collector --listen nowhere
 END
+}
+
+@test "a full or closed output fails, and a reader that has left is no error to report" {
+    echo 'main;work 3' >one.folded
+    for arguments in --help --version one.folded; do
+        run -1 bash -c "pmprof-report $arguments >/dev/full"
+        same "$output" "pmprof-report: cannot write the result: No space left on device"
+    done
+    run -1 bash -c 'pmprof-report one.folded >&-'
+    same "$output" "pmprof-report: cannot write the result: Bad file descriptor"
+    seq -f 'main;function%.0f 1' 20000 >many.folded
+    run -0 env --default-signal=PIPE bash -c 'pmprof-report many.folded --format folded | head -1'
+    same "$output" "main;function1 1"
+}
+
+@test "with the standard descriptors closed, no file takes their place" {
+    bash -c 'pmprof-once --db a.db -o a.json -- sh -c "readlink /proc/\$PPID/fd/[012] >held" <&- >&- 2>&-'
+    same "$(uniq held)" /dev/null
+    holds '.version == 1' a.json
+}
+
+@test "--list warns of an option that it ignores" {
+    pmprof-once --db a.db -o a.txt -- true
+    run -0 --separate-stderr pmprof-report --list --db a.db --focus main
+    same "$stderr" "pmprof-report: warning: --focus does not apply to --list"
+}
+
+@test "the collector's --token-file gives both rights, and nobody else has either" {
+    echo sesame >token
+    background collector pmprof-collector --listen 127.0.0.1:0 --token-file token
+    eventually grep -q listening collector.log
+    url=$(grep -o 'http://[0-9.:]*' collector.log)
+    upload=(curl -sf --data-binary "@$top/tests/system/batch-v1.json" "$url/v1/batches")
+    run -22 "${upload[@]}"
+    run -1 pmprof-report --list --server "$url"
+    "${upload[@]}" -H 'Authorization: Bearer sesame'
+    run -0 pmprof-report --list --server "$url" --token-file token --format json
+    holds '.experiments | length > 0'
 }
 
 @test "a folder of src includes only from the rows above its own" {

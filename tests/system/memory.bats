@@ -38,17 +38,17 @@ post_dumps() {
     level=$pid
     start "$(target trend.c)" leak
     pmprof-daemon "${brisk[@]}" --name trend --count 40 --experiment A --label zone=x --upload "$url"
-    pmprof-report --heap A -o memory.json
+    pmprof-report --memory A -o memory.json
     holds "[.matched, .growing, (.processes[] | .pid, .growing, .labels.zone)] ==
         [2, 1, $pid, true, \"x\", $level, false, \"x\"]" memory.json
     holds '.processes[0].growth.in_use_bytes.bytes_per_hour / (2048 * 3600e3) | . > 0.9 and . < 1.1' memory.json
-    run -0 pmprof-report --heap
+    run -0 pmprof-report --memory
     [[ ${lines[0]} == "trend ($pid) on "*" grows steadily, by "*" GiB an hour (heap in use, "* ]]
     [[ ${lines[3]} == "  ▁"*"█ "*"heap in use: grows steadily"* ]]
-    same "$(pmprof-report --heap --server "$url")" "$output"
-    run -0 pmprof-report --heap "pid=$level"
+    same "$(pmprof-report --memory --server "$url")" "$output"
+    run -0 pmprof-report --memory "pid=$level"
     same "${lines[0]}" "No process shows steady growth."
-    run -1 pmprof-report --heap B
+    run -1 pmprof-report --memory B
     [[ $output == *"no heap figures"*"A ("* ]]
 }
 
@@ -58,18 +58,18 @@ post_dumps() {
     batch 'process(1; [range(6000) | capture(. * 300; {heap: {
                in_use_bytes: (1e8 + . * 1000 + . % 37 * 1e5), rss_bytes: (if . == 777 then 9e8 else 2e8 end)}})]),
            (range(2; 300) as $n | process($n; [capture(0; {heap: {rss_bytes: ($n * 1e7)}})]))'
-    pmprof-report --heap --server "$url" -o memory.json
+    pmprof-report --memory --server "$url" -o memory.json
     holds '[.matched, .growing, .unjudged, (.processes | length, .[0].pid, .[1].pid)] == [299, 1, 298, 20, 1, 299]' memory.json
     holds '.processes[0] | .captures == 6000 and (.readings.time_us | length) <= 402 and
         (.readings.rss_bytes | max) == 9e8 and .growth.in_use_bytes.bytes_per_hour == 12000' memory.json
-    run -0 pmprof-report --heap host=web1 --server "$url" --since 2026-01-02T00:00Z --until 2026-01-02T00:30Z
+    run -0 pmprof-report --memory host=web1 --server "$url" --since 2026-01-02T00:00Z --until 2026-01-02T00:30Z
     [[ $output == "It takes 8 captures"*"6 captures in 25 min from 2026-01-02T00:00:00Z"* && $output != *$'\e'* ]]
-    run -2 pmprof-report --heap --top 201
-    run -2 pmprof-report --heap --type heap
-    run -2 pmprof-report --heap memory.json
+    run -2 pmprof-report --memory --top 201
+    run -2 pmprof-report --memory --type heap
+    run -2 pmprof-report --memory memory.json
     same "$(curl -s -o /dev/null -w '%{http_code}' "$url/v1/memory?top=201")" 400
-    pmprof-report --heap --server "$url" -o memory.html
-    pmprof-report --heap host=web2 --server "$url" -o lone.html
+    pmprof-report --memory --server "$url" -o memory.html
+    pmprof-report --memory host=web2 --server "$url" -o lone.html
     in_browser memory
 }
 

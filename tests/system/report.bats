@@ -17,7 +17,7 @@ stacks_file() {
  20.0% 20.0% lex
  0.0% 100.0% main
  0.0% 70.0% parse
-and 1 more; --format folded or html shows all"
+and 1 more (--top)"
     pmprof-report in.folded -o out.json
     holds '.functions[0] == {name: "read", total: 0.8, self: 0.8}' out.json
 }

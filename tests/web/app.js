@@ -45,7 +45,7 @@ pageTest('under a prefix, the lists lead to each view, with the figures of the c
     await assertSays(page, open, 'pmprof-report', 'service=cache', '--type', 'heap');
     await follow(page, 'Memory');
     await shows(page, 'Memory over time: service=cache');
-    await assertSays(page, open, 'pmprof-report', 'service=cache', '--heap');
+    await assertSays(page, open, 'pmprof-report', 'service=cache', '--memory');
 });
 
 pageTest('the URL holds the question and the zoom, and the back button retraces them', async (page, open) => {

@@ -7,10 +7,13 @@ Commas part several IDs, and all sources add up.
 Take IDs from this variable of the target.
 The default is
 .Ev PMPROF_EXPERIMENT .
+It may be repeated.
 .It Fl -experiment-file Ar path
 Take IDs from this file in the target's root, at each capture.
+It may be repeated.
 .It Fl -experiment-var Ar symbol Ns Op : Ns Ar type
-Take each thread's IDs from this thread-local or global, at the instant of its stack.
+Take each thread's IDs from this thread-local or global,
+at the instant of its stack.
 It may be repeated.
 Without debug information, give the type:
 .Cm int , uint , chars
@@ -34,12 +37,14 @@ With
 GDB unwinds a snapshot while the target runs on.
 With
 .Cm native ,
-pmprof does; this is the default for recordings, and takes over if GDB is missing or fails.
+pmprof does; this is the default for recordings,
+and takes over if GDB is missing or fails.
 With
 .Cm attach ,
 GDB stops all threads until it is done, which the target can notice.
 .It Fl -gdb Ar path
 The GDB to run.
+The default is gdb.
 .It Fl -gdb-from Cm host | target
 With
 .Cm target ,
@@ -56,22 +61,22 @@ With
 the longest that the process may be stopped.
 The default is 2s.
 .It Fl -heap-reader Cm auto | gdb | off
-Who reads the allocator's totals: pmprof, with GDB for a layout that it does not know; GDB, through
-libc's debug symbols; or nobody.
+Who reads the allocator's totals.
+With
+.Cm auto ,
+the default, pmprof does, and asks GDB about a layout that it does not know.
+With
+.Cm gdb ,
+GDB does, through libc's debug symbols.
 .It Fl -managed-heap
-With the heap figures of a .NET process, also record the size of each generation, and of the large
-and pinned object heaps.
+With the heap figures of a .NET process,
+also record the size of each generation,
+and of the large and pinned object heaps.
 The process is not stopped for that.
 The CPU time of each reading counts towards
 .Fl -max-overhead .
-.It Fl -allow-calls
-Let one waiting thread of the target call jemalloc or tcmalloc, for what only they can tell.
-If no thread is safe, the call is skipped.
-Without this option, no code is run in a target.
 .It Fl -kernel
 Add the kernel frames of waiting threads.
 Without CAP_SYS_ADMIN, these are the system call and the wait channel.
-.It Fl -debug-dir Ar directory
-Look for separate debug files here too.
-It may be repeated.
+.\" include inspection
 .El
