@@ -19,6 +19,12 @@ void pm_close(int *fd)
 
 GString *pm_read_all(int fd, gsize limit)
 {
+    struct stat file;
+    if (fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && (gsize)file.st_size > limit &&
+        (gsize)(file.st_size - lseek(fd, 0, SEEK_CUR)) > limit) {
+        errno = EFBIG;
+        return NULL;
+    }
     g_autoptr(GString) content = g_string_new(NULL);
     char block[16384];
     ssize_t got;

@@ -1,0 +1,10 @@
+/* Files that people name, and the words for one that cannot be read. */
+#pragma once
+
+#include <glib.h>
+
+/* Reads a whole file. `role` says what it is for, such as "the CA file". */
+GString *pm_input_read(const char *role, const char *path, gsize limit, GError **error);
+
+/* Fails for errno, where EFBIG means that the file called `name` is past `limit`. */
+gboolean pm_input_fail(const char *name, gsize limit, GError **error);
