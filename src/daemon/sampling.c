@@ -23,9 +23,8 @@ struct PmSampling {
     GPtrArray *lanes;
     gint64 search_at; /* for containers */
     PmPins *pins;
-    GHashTable *shunned;
-    gint64 shunned_until;
-    double rounds; /* a round is a wake for each lane */
+    GHashTable *shunned; /* from a PID to the instant (gint64) when it may be captured again */
+    double rounds;       /* a round is a wake for each lane */
     PmCaptureTally *tally;
     PmSteadiness clock;
     gboolean stopped;
@@ -38,7 +37,7 @@ PmSampling *pm_sampling_create(PmCaptureTally *tally)
     sampling->random = g_rand_new();
     sampling->lanes = pm_lanes_create();
     sampling->pins = pm_pins_create();
-    sampling->shunned = g_hash_table_new(NULL, NULL);
+    sampling->shunned = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pm_budget_init(&sampling->budget, 1, FALSE, pm_now());
     return sampling;
 }
@@ -115,10 +114,14 @@ static gboolean wants_more(const PmSampling *sampling)
     return !sampling->stopped && (count == 0 || sampling->rounds + rounding < count);
 }
 
+static gboolean has_served_its_time(void *pid G_GNUC_UNUSED, void *until, void *data G_GNUC_UNUSED)
+{
+    return pm_now() >= *(gint64 *)until;
+}
+
 static void start_job(PmSampling *sampling, PmLane *lane)
 {
-    if (pm_now() >= sampling->shunned_until)
-        g_hash_table_remove_all(sampling->shunned);
+    g_hash_table_foreach_remove(sampling->shunned, has_served_its_time, NULL);
     pm_steadiness_check(&sampling->clock, sampling->settings->bounds.retention);
     PmWake wake = {
         sampling->settings,           lane->container, sampling->shunned, lane->schedule.period,
@@ -177,9 +180,9 @@ static void note_accident(PmSampling *sampling, int target, int wait_status)
     }
     pm_log("the capture of process %d ended early (%s); leaving that process alone for %s", target,
            cause, pm_duration_text(SHUN_TIME).text);
-    if (g_hash_table_size(sampling->shunned) == 0)
-        sampling->shunned_until = pm_now() + SHUN_TIME;
-    g_hash_table_add(sampling->shunned, GINT_TO_POINTER(target));
+    gint64 until = pm_now() + SHUN_TIME;
+    g_hash_table_insert(sampling->shunned, GINT_TO_POINTER(target),
+                        g_memdup2(&until, sizeof until));
 }
 
 gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint64 cpu_time)
