@@ -81,3 +81,13 @@ build() {
     [[ -f $directory/Makefile ]] || (cd "$directory" && quietly ../../configure "$@")
     quietly make -C "$directory" -j "$(nproc)"
 }
+
+# make_tarball SOURCES DIRECTORY: leaves the tarball of make dist in DIRECTORY. It compiles nothing.
+make_tarball() {
+    local scratch
+    scratch=$(mktemp -d)
+    [[ -x $1/configure ]] || quietly autoreconf --install "$1"
+    (cd "$scratch" && quietly "$1/configure" && quietly make dist)
+    mv "$scratch"/pmprof-*.tar.gz "$2"
+    rm -r "$scratch"
+}
