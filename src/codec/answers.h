@@ -1,4 +1,4 @@
-/* The collector's answers to queries, as JSON; docs/formats.md describes them. */
+/* The collector's answers to queries, as JSON; docs/reference/formats.md describes them. */
 #pragma once
 
 #include "profile/profile.h"

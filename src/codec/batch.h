@@ -1,6 +1,7 @@
 /*
- * The upload format; docs/formats.md describes it. Each stack appears once, and threads that look
- * alike are merged. Captures and processes stay apart, since the diff takes its errors from them.
+ * The upload format; docs/reference/formats.md describes it. Each stack appears once, and threads
+ * that look alike are merged. Captures and processes stay apart, since the diff takes its errors
+ * from them.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Memory over time as JSON: the collector's answer, and pmprof-report's. See docs/formats.md. */
+/* Memory over time as JSON: the collector's answer, and pmprof-report's. See
+ * docs/reference/formats.md. */
 #pragma once
 
 #include "profile/history.h"

@@ -1,4 +1,4 @@
-/* The `spread` of a profile's JSON; docs/formats.md describes it. */
+/* The `spread` of a profile's JSON; docs/reference/formats.md describes it. */
 #pragma once
 
 #include "profile/spread.h"

@@ -1,4 +1,4 @@
-/* Uploads, and what the reading commands ask. docs/api.md lists the routes. */
+/* Uploads, and what the reading commands ask. docs/reference/api.md lists the routes. */
 #pragma once
 
 #include "collector/route.h"

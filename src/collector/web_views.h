@@ -1,6 +1,6 @@
 /*
  * What pmprof-report and pmprof-diff make of a collector's data: as the JSON that the page draws,
- * or as a file to download. docs/web.md has the arguments.
+ * or as a file to download. docs/reference/api.md has the arguments.
  */
 #pragma once
 

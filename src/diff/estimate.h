@@ -1,4 +1,5 @@
-/* Each feature's value on both sides, and the error of the difference. docs/diff.md says how. */
+/* Each feature's value on both sides, and the error of the difference. docs/reference/statistics.md
+ * says how. */
 #pragma once
 
 #include "diff/change.h"

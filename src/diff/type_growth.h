@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "diff/diff.h"
 
-/* `sides` are from pm_saved_census_read. docs/formats.md describes the result. */
+/* `sides` are from pm_saved_census_read. docs/reference/formats.md describes the result. */
 json_t *pm_type_growth(char *const sources[PM_SIDES], json_t *const sides[PM_SIDES],
                        GError **error);
 

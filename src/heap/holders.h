@@ -1,4 +1,4 @@
-/* What holds the objects of a type. docs/formats.md describes the JSON. */
+/* What holds the objects of a type. docs/reference/formats.md describes the JSON. */
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-/* What there is to say about one object. docs/formats.md describes the JSON. */
+/* What there is to say about one object. docs/reference/formats.md describes the JSON. */
 #pragma once
 
 #include "base/json.h"

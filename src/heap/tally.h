@@ -1,4 +1,4 @@
-/* A graph's objects added up by type. docs/formats.md describes the JSON. */
+/* A graph's objects added up by type. docs/reference/formats.md describes the JSON. */
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-/* The JSON that pmprof-diff prints; docs/formats.md describes it. */
+/* The JSON that pmprof-diff prints; docs/reference/formats.md describes it. */
 #pragma once
 
 #include "diff/diff.h"

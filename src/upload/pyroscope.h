@@ -1,4 +1,5 @@
-/* Sends a store's captures to a Pyroscope server. docs/pyroscope.md says what arrives there. */
+/* Sends a store's captures to a Pyroscope server. docs/reference/storage.md says what arrives
+ * there. */
 #pragma once
 
 #include "store/store.h"
