@@ -1,20 +1,23 @@
 #include "sampler/malloc_conf.h"
 
+#include "base/file.h"
+#include "proc/root.h"
 #include "sampler/environment.h"
 #include "symbols/symtab.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_OPTIONS = 8192 };
 
 typedef struct {
-    const char *function, *symbol, *variable;
+    const char *function, *symbol, *link, *variable;
 } Flavour;
 
 static const Flavour flavours[] = {
-    {"_rjem_mallocx", "_rjem_malloc_conf", "_RJEM_MALLOC_CONF"},
-    {"je_mallocx", "je_malloc_conf", "JE_MALLOC_CONF"},
-    {NULL, "malloc_conf", "MALLOC_CONF"},
+    {"_rjem_mallocx", "_rjem_malloc_conf", "_rjem_malloc.conf", "_RJEM_MALLOC_CONF"},
+    {"je_mallocx", "je_malloc_conf", "je_malloc.conf", "JE_MALLOC_CONF"},
+    {NULL, "malloc_conf", "malloc.conf", "MALLOC_CONF"},
 };
 
 /* The symbol's address in the process, or 0. */
@@ -63,6 +66,15 @@ static char *read_compiled_options(PmSpace *space, const char *symbol)
     return options;
 }
 
+/* The options are the text of a symbolic link in /etc. */
+static char *read_linked_options(PmSpace *space, const char *link)
+{
+    pm_autofd int etc = pm_root_open_directory(pm_space_process(space), "/etc");
+    char text[PATH_MAX];
+    gssize size = readlinkat(etc, link, text, sizeof text);
+    return g_strndup(text, (gsize)MAX(size, 0));
+}
+
 /* Of an option that is given twice, the last counts. */
 static const char *value_of(char **options, const char *name, const char *otherwise)
 {
@@ -76,8 +88,9 @@ void pm_malloc_conf_read(PmSpace *space, PmMallocConf *conf)
 {
     const Flavour *flavour = flavour_of(space);
     g_autofree char *compiled = read_compiled_options(space, flavour->symbol);
+    g_autofree char *linked = read_linked_options(space, flavour->link);
     g_autofree char *given = pm_environment_get(space, flavour->variable);
-    g_autofree char *all = g_strconcat(compiled, ",", given, NULL);
+    g_autofree char *all = g_strconcat(compiled, ",", linked, ",", given, NULL);
     g_auto(GStrv) options = g_strsplit(all, ",", -1);
     *conf = (PmMallocConf){
         .is_profiling = g_str_equal(value_of(options, "prof", ""), "true"),

@@ -9,7 +9,7 @@ typedef struct {
     char *prefix;          /* perhaps relative to the process's directory */
 } PmMallocConf;
 
-/* From the program's `malloc_conf` variable, and then its environment. */
+/* From the program's `malloc_conf` variable, then /etc/malloc.conf, then its environment. */
 void pm_malloc_conf_read(PmSpace *space, PmMallocConf *conf);
 void pm_malloc_conf_deinit(PmMallocConf *conf);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmMallocConf, pm_malloc_conf_deinit)

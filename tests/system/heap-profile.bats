@@ -184,6 +184,40 @@ END
     done
 }
 
+@test "a jemalloc with a prefix is known by its symbols, or stripped by its variable" {
+    need_namespaces
+    local program prefix variable options=prof:true,lg_prof_sample:0,lg_prof_interval:17
+    program=$(target allocations.c "$top/tests/targets/prefixed.c" -Wl,--wrap=secure_getenv -l:libjemalloc_pic.a -lm)
+    for prefix in _rjem_ je_; do
+        variable=${prefix^^}MALLOC_CONF
+        objcopy --redefine-sym={mallctl="$prefix"mallctl,mallocx="$prefix"mallocx,malloc_conf="$prefix"malloc_conf} "$program" "$prefix"
+        start env VARIABLE="$variable" MALLOC_CONF="$options" "./$prefix" idle
+        run -1 pmprof-heap profile --pid "$pid"
+        [[ $output == *"restart it with $variable=prof:true"* ]]
+
+        start env VARIABLE="$variable" "$variable=$options" "./$prefix" idle
+        profile --pid "$pid" --allow-calls
+        holds "$(of new_row).bytes == 1024000"
+        profile --pid "$pid"
+        holds "$(of new_row).bytes > 0"
+
+        strip -o "bare$prefix" "$prefix"
+        start env VARIABLE="$variable" "$variable=$options" "./bare$prefix" idle
+        profile --pid "$pid"
+        holds '[.allocations[].bytes] | add > 500000'
+    done
+}
+
+@test "options in /etc/malloc.conf count, and the environment has the last word" {
+    need_root
+    # shellcheck disable=SC2016 # the inner shell expands it
+    start unshare --mount sh -c 'mount -t tmpfs none /etc &&
+        ln -s prof:true,lg_prof_sample:0,lg_prof_interval:17,prof_prefix:linked /etc/malloc.conf &&
+        LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=prof_prefix:given exec "$0" idle' "$(target allocations.c)"
+    profile --pid "$pid"
+    holds "$(of new_row).bytes > 0"
+}
+
 @test "a container, from the host: nothing is left in it, and its links lead nowhere else" {
     root_with root "$(target allocations.c)"
     ln -s usr/{lib,lib64} root
