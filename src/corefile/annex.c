@@ -1,6 +1,7 @@
 #include "corefile/annex.h"
 
 #include "base/file.h"
+#include "base/log.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -19,15 +20,35 @@ char *pm_annex_mapped_name(const PmMapping *mapping)
     return g_strdup_printf("mapped-%lu-%lu", mapping->device, mapping->inode);
 }
 
+/* A part is copied when it is opened, so parts that overlapped could take far more than the file.
+ */
+static gboolean parts_fit(json_t *parts, gsize room)
+{
+    for (void *at = json_object_iter(parts); at; at = json_object_iter_next(parts, at)) {
+        gsize size = (gsize)json_integer_value(json_array_get(json_object_iter_value(at), 1));
+        if (size > room)
+            return FALSE;
+        room -= size;
+    }
+    return TRUE;
+}
+
 json_t *pm_annex_read(const PmCoreSegments *core)
 {
     Footer footer;
     gsize end = core->size - sizeof footer;
     memcpy(&footer, core->bytes + end, sizeof footer);
-    if (memcmp(footer.mark, MARK, sizeof MARK) != 0 || footer.index_size > MIN(end, MAX_INDEX))
+    if (memcmp(footer.mark, MARK, sizeof MARK) != 0)
         return NULL;
-    return pm_json_parse((const char *)core->bytes + end - footer.index_size, footer.index_size,
-                         NULL);
+    g_autoptr(json_t) index =
+        footer.index_size <= MIN(end, MAX_INDEX)
+            ? pm_json_parse((const char *)core->bytes + end - footer.index_size, footer.index_size,
+                            NULL)
+            : NULL;
+    if (index && parts_fit(json_object_get(index, "parts"), end))
+        return g_steal_pointer(&index);
+    pm_log("the binaries that were saved with the core are damaged, so it is read without them");
+    return NULL;
 }
 
 const guint8 *pm_annex_part(const PmCoreSegments *core, const json_t *index, const char *name,

@@ -1,6 +1,7 @@
 /*
- * What `pmprof-heap core` puts after GDB's core, where other tools do not look: the binaries, and
- * what /proc knew. The parts are followed by their index in JSON, its size in 8 bytes, and a mark.
+ * What `pmprof-heap core` puts after the core itself, where other tools do not look: the binaries,
+ * and what /proc knew. The parts are followed by their index in JSON, its size in 8 bytes, and a
+ * mark.
  */
 #pragma once
 
@@ -15,7 +16,7 @@
 
 char *pm_annex_mapped_name(const PmMapping *mapping);
 
-/* The index, which is an object with the writer's facts too; NULL if the core has no annex. */
+/* The index, which is an object with the writer's facts too; NULL without a sound annex. */
 json_t *pm_annex_read(const PmCoreSegments *core);
 
 /* A part's bytes, or NULL. `index` may be NULL. */

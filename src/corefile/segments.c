@@ -106,12 +106,16 @@ static int compare_addresses(const void *a, const void *b)
 static gboolean order_loads(PmCoreSegments *core, const char *name, GError **error)
 {
     g_array_sort(core->loads, compare_addresses);
-    guint64 end = 0;
+    guint64 end = 0, stored = 0;
     for (guint i = 0; i < core->loads->len; i++) {
         const Elf64_Phdr *load = &g_array_index(core->loads, Elf64_Phdr, i);
-        if (load->p_vaddr < end || load->p_filesz > load->p_memsz ||
-            !g_uint64_checked_add(&end, load->p_vaddr, load->p_memsz))
+        stored += load->p_filesz;
+        if (load->p_vaddr < end || load->p_filesz > load->p_memsz || stored > core->size)
             return pm_fail(error, PM_ERROR_INVALID, "%s is damaged: its segments overlap", name);
+        if (!g_uint64_checked_add(&end, load->p_vaddr, load->p_memsz) ||
+            end > PM_CORE_ADDRESS_LIMIT)
+            return pm_fail(error, PM_ERROR_INVALID,
+                           "%s is damaged: a segment lies past the end of memory", name);
     }
     return TRUE;
 }

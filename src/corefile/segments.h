@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <time.h>
 
+/* No process has memory above this, so a small step from an address in a core cannot wrap. */
+#define PM_CORE_ADDRESS_LIMIT (G_MAXUINT64 << 22)
+
 typedef struct {
     int fd;
     const guint8 *bytes; /* the whole file, mapped */

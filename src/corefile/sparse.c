@@ -53,13 +53,18 @@ static gboolean write_at(int fd, guint64 offset, const void *bytes, gsize size, 
            pm_fail_errno(error, "cannot write the core");
 }
 
-/* Pages past the end of a mapped file cannot be read, and stay zero. */
+/* A guard page, or one past the end of a mapped file, cannot be read and stays zero. */
 static gboolean copy_run(const Copier *copier, const Elf64_Phdr *load, guint64 from, guint64 size,
                          GError **error)
 {
-    gssize got = pread(copier->memory, copier->buffer, size, (off_t)(load->p_vaddr + from));
-    return got <= 0 ||
-           write_at(copier->core, load->p_offset + from, copier->buffer, (gsize)got, error);
+    for (guint64 at = from, end = from + size; at < end;) {
+        gssize got = pread(copier->memory, copier->buffer, end - at, (off_t)(load->p_vaddr + at));
+        if (got > 0 &&
+            !write_at(copier->core, load->p_offset + at, copier->buffer, (gsize)got, error))
+            return FALSE;
+        at += got > 0 ? (guint64)got : copier->page;
+    }
+    return TRUE;
 }
 
 static gboolean copy_touched(const Copier *copier, const Elf64_Phdr *load, guint64 from,

@@ -169,6 +169,10 @@ END
     cp good narrow && poke narrow 4 1 1
     cp good foreign && poke foreign 18 2 243
     cp good scrambled && poke scrambled $(($(peek good 72 8) + 4)) 4 0x7fffffff
+    # The header at 120 is that of the first piece of memory.
+    cp good wrapped && poke wrapped $((120 + 16)) 8 -$(($(peek good $((120 + 40)) 8) + 8))
+    cp good doubled && poke doubled $((120 + 8)) 8 0 && poke doubled $((120 + 16)) 8 $((1 << 60))
+    for field in 32 40; do poke doubled $((120 + field)) 8 "$(stat -c %s good)"; done
     while IFS='|' read -r file expected; do
         run -1 pmprof-once --core "$file"
         [[ $output == *"$expected"* ]]
@@ -184,6 +188,8 @@ absent|No such file
 narrow|32-bit
 foreign|another architecture
 scrambled|notes are damaged
+wrapped|past the end of memory
+doubled|its segments overlap
 gdb.log|not a core file
 $(target heap.c -static)|a program or library
 END
@@ -216,6 +222,13 @@ END
     same "$(grep -aoE 'mark-[a-z]+' out | sort -u | xargs)" "mark-memfd mark-shared mark-sparse"
     (($(stat -c '%s - %b * %B' out) > 15 << 20))
     [[ $(gdb -nx -batch -iex 'set auto-solib-add off' -ex 'info threads' -c out 2>&1) == *"LWP $pid"* ]]
+}
+
+@test "a core has what lies on both sides of a guard page within a mapping" {
+    settle "$(target crash.c)" guarded
+    ! grep -q "no guard" target.log || skip "needs Linux 6.13"
+    pmprof-heap core --pid "$pid" -o out
+    grep -q mark-before-and-after out
 }
 
 @test "core refuses beforehand for the pause, the space, or a path that is no file" {
