@@ -1,15 +1,8 @@
 #include "dac/frame_questions.h"
 
-#include <string.h>
+#include "dac/heap_sos.h"
 
-/* Slots of ISOSDacInterface, and one of ISOSDacInterface6. */
-enum {
-    GET_METHOD_DESC_DATA = 20,
-    GET_METHOD_DESC_NAME = 22,
-    GET_CODE_HEADER_DATA = 26,
-    GET_METHOD_TABLE_NAME = 36,
-    GET_COLLECTIBLE_DATA = 3,
-};
+#include <string.h>
 
 enum { WORD = 8, METHOD_WORDS = 2, DYNAMIC_METHOD_WORDS = 12, MAX_WITNESS = 256 };
 
@@ -30,22 +23,6 @@ typedef struct {
     guint64 code, code_slot, method, type;
     guint64 rest[32];
 } MethodData;
-
-static gboolean is_collectible(const PmDacSession *session, guint64 type)
-{
-    static const PmGuid sos6 = {
-        0x11206399, 0x4b66, 0x4edb, {0x98, 0xea, 0x85, 0x65, 0x4e, 0x59, 0xad, 0x45}};
-    struct {
-        guint64 handle;
-        guint32 is_collectible;
-    } data = {0};
-    void *sos = pm_com_query(session->sos, &sos6);
-    if (!sos)
-        return TRUE;
-    PmResult result = PM_COM_CALL(sos, GET_COLLECTIBLE_DATA, type, &data);
-    PM_COM_CALL(sos, PM_COM_RELEASE);
-    return result < 0 || data.is_collectible;
-}
 
 /* The bytes come from the pages that the library has just read, so they are of the same time. */
 static void add_witness(const PmDacSession *session, json_t *witnesses, guint64 address, gsize size)
@@ -84,17 +61,18 @@ static json_t *describe(const PmDacSession *session, guint64 address)
         met = g_hash_table_new(NULL, NULL);
     CodeHeader code = {0};
     MethodData data = {0};
-    if (PM_COM_CALL(session->sos, GET_CODE_HEADER_DATA, address, &code) < 0 || code.method == 0)
+    if (PM_COM_CALL(session->sos, PM_SOS_CODE_HEADER, address, &code) < 0 || code.method == 0)
         return NULL;
     gboolean is_new = g_hash_table_add(met, GSIZE_TO_POINTER(code.start));
     if (address - code.start >= code.size ||
-        PM_COM_CALL(session->sos, GET_METHOD_DESC_DATA, code.method, 0, &data, 0, NULL, NULL) < 0)
+        PM_COM_CALL(session->sos, PM_SOS_METHOD, code.method, 0, &data, 0, NULL, NULL) < 0)
         return NULL;
-    gboolean may_unload = is_collectible(session, data.type);
+    guint64 keeper;
+    gboolean may_unload = pm_sos_may_unload(session, data.type, &keeper);
     if (session->is_stale && (!is_new || data.is_dynamic || may_unload))
         return NULL;
-    g_autofree char *name = pm_com_name(session->sos, GET_METHOD_DESC_NAME, code.method);
-    g_autofree char *type = pm_com_name(session->sos, GET_METHOD_TABLE_NAME, data.type);
+    g_autofree char *name = pm_com_name(session->sos, PM_SOS_METHOD_NAME, code.method);
+    g_autofree char *type = pm_com_name(session->sos, PM_SOS_TYPE_NAME, data.type);
     if (!name && session->is_stale)
         return NULL;
     json_t *witnesses = json_array();
@@ -116,7 +94,7 @@ static json_t *describe(const PmDacSession *session, guint64 address)
  */
 static json_t *describe_code(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
 {
-    guint64 address = (guint64)json_integer_value(json_object_get(question, "address"));
+    guint64 address = pm_sos_argument(question, "address");
     json_t *answer = describe(session, address);
     if (!answer && session->is_stale) {
         pm_dac_session_freshen(session);

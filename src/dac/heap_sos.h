@@ -1,4 +1,4 @@
-/* What the heap's questions use of ISOSDacInterface: see sospriv.idl and dacprivate.h in .NET. */
+/* What the questions use of ISOSDacInterface: see sospriv.idl and dacprivate.h in .NET. */
 #pragma once
 
 #include "dac/question.h"
@@ -13,9 +13,11 @@ enum {
     PM_SOS_ASSEMBLY_MODULES = 15,
     PM_SOS_THREAD = 17,
     PM_SOS_STACK_LIMITS = 19,
+    PM_SOS_METHOD = 20,
     PM_SOS_METHOD_AT = 21,
     PM_SOS_METHOD_NAME = 22,
     PM_SOS_FRAME_METHOD = 23,
+    PM_SOS_CODE_HEADER = 26,
     PM_SOS_OBJECT = 33,
     PM_SOS_TYPE_NAME = 36,
     PM_SOS_TYPE = 37,
@@ -56,6 +58,10 @@ typedef struct {
 GArray *pm_sos_fields(PmDacSession *session, guint64 type);
 
 char *pm_sos_field_name(PmDacSession *session, guint64 module, const PmSosField *field);
+
+/* TRUE also if the library cannot tell. `*keeper` is the handle that keeps the type loaded, or 0.
+ */
+gboolean pm_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *keeper);
 
 /* The addresses of the runtime's threads. NULL if the list is broken. */
 GArray *pm_sos_threads(PmDacSession *session, GError **error);

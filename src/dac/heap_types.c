@@ -2,12 +2,14 @@
 #include "base/error.h"
 #include "dac/heap_sos.h"
 #include "dotnet/element.h"
+#include "dotnet/wire.h"
 
-enum { MAX_DEPTH = 64, MAX_FIELDS = 4096, METADATA_NAME_OF_TOKEN = 45, OBJECT_IS_ARRAY = 3 };
+enum { MAX_DEPTH = 64, METADATA_NAME_OF_TOKEN = 45, OBJECT_IS_ARRAY = 3 };
 
 typedef struct {
-    guint16 instance, statics,
-        thread_statics; /* the first has the inherited, the second the third */
+    guint16 instance; /* with the inherited ones */
+    guint16 statics;  /* with the thread statics */
+    guint16 thread_statics;
     guint64 first;
     guint16 unused[2];
 } FieldCounts;
@@ -60,7 +62,7 @@ char *pm_sos_field_name(PmDacSession *session, guint64 module, const PmSosField 
     return g_strdup_printf("[field 0x%x]", field->token);
 }
 
-static guint64 keeper_of(PmDacSession *session, guint64 type)
+gboolean pm_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *keeper)
 {
     static const PmGuid sos6 = {
         0x11206399, 0x4b66, 0x4edb, {0x98, 0xea, 0x85, 0x65, 0x4e, 0x59, 0xad, 0x45}};
@@ -70,9 +72,11 @@ static guint64 keeper_of(PmDacSession *session, guint64 type)
         gint32 is_collectible;
     } data = {0};
     void *sos = pm_com_query(session->sos, &sos6);
+    PmResult result = sos ? PM_COM_CALL(sos, COLLECTIBLE_DATA, type, &data) : -1;
     if (sos)
-        PM_COM_CALL(sos, COLLECTIBLE_DATA, type, &data);
-    return data.is_collectible ? data.handle : 0;
+        PM_COM_CALL(sos, PM_COM_RELEASE);
+    *keeper = data.is_collectible ? data.handle : 0;
+    return result < 0 || data.is_collectible;
 }
 
 json_t *pm_sos_answer_type(PmDacSession *session, json_t *question, GError **error)
@@ -84,10 +88,13 @@ json_t *pm_sos_answer_type(PmDacSession *session, json_t *question, GError **err
         return NULL;
     }
     g_autofree char *name = pm_com_name(session->sos, PM_SOS_TYPE_NAME, type);
+    guint64 keeper = 0;
+    if (!data.is_free)
+        pm_sos_may_unload(session, type, &keeper);
     return json_pack("{so sb sb sI}", "name",
                      name ? json_string(name) : json_sprintf("[type 0x%lx]", type), "is_free",
                      data.is_free, "has_references", data.has_references, "keeper",
-                     (json_int_t)(data.is_free ? 0 : keeper_of(session, type)));
+                     (json_int_t)keeper);
 }
 
 static json_t *name_type(PmDacSession *session, guint64 type)
@@ -113,7 +120,7 @@ static void flatten(PmDacSession *session, guint64 type, Place place, json_t *ou
         flatten(session, data.parent, place, out);
     g_autoptr(GArray) fields = pm_sos_fields(session, type);
     guint64 declarer = place.declarer ? place.declarer : type;
-    for (guint i = 0; i < fields->len && json_array_size(out) < MAX_FIELDS; i++) {
+    for (guint i = 0; i < fields->len && json_array_size(out) < PM_WIRE_MAX_FIELDS; i++) {
         const PmSosField *field = &g_array_index(fields, PmSosField, i);
         if (field->is_static || field->is_thread_static)
             continue;

@@ -21,8 +21,7 @@ static json_t *start(PmDacSession *session, json_t *question, GError **error)
     static const PmGuid sos = {
         0x436f00f2, 0xb42a, 0x4b9f, {0x87, 0x0c, 0xe7, 0x3d, 0xb6, 0x6a, 0xe9, 0x30}};
     json_int_t base;
-    if (!pm_json_unpack(question, "the question", error, "{sI si}", "base", &base, "major",
-                        &session->major))
+    if (!pm_json_unpack(question, "the question", error, "{sI}", "base", &base))
         return NULL;
     void *library = pm_sandbox_load(error);
     if (!library)

@@ -9,7 +9,6 @@ typedef struct {
     void *process; /* IXCLRDataProcess */
     void *sos;     /* ISOSDacInterface */
     const PmMemory *memory;
-    int major;         /* the runtime's version */
     gboolean is_stale; /* the library keeps what it read before the memory changed */
 } PmDacSession;
 

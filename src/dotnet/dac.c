@@ -183,15 +183,9 @@ PmDac *pm_dac_start(const PmProcess *process, const PmMaps *maps, const PmMemory
     if (library < 0 || !spawn(dac, library, error))
         return NULL;
     g_autoptr(json_t) question =
-        json_pack("{ss sI si}", "ask", "start", "base", (json_int_t)dac->runtime.base, "major",
-                  dac->runtime.major);
+        json_pack("{ss sI}", "ask", "start", "base", (json_int_t)dac->runtime.base);
     g_autoptr(json_t) answer = pm_dac_ask(dac, question, error);
     return answer ? g_steal_pointer(&dac) : NULL;
-}
-
-const PmDotnet *pm_dac_runtime(const PmDac *dac)
-{
-    return &dac->runtime;
 }
 
 void pm_dac_forget(PmDac *dac, const PmMemory *memory)

@@ -21,8 +21,6 @@ PmDac *pm_dac_start(const PmProcess *process, const PmMaps *maps, const PmMemory
 void pm_dac_stop(PmDac *dac);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmDac, pm_dac_stop)
 
-const PmDotnet *pm_dac_runtime(const PmDac *dac);
-
 /* The library keeps what it has read. This drops that, and has it read `memory` from now on. */
 void pm_dac_forget(PmDac *dac, const PmMemory *memory);
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define OWN_MEMORY "memfd:doublemapper"
 #define BUILD_MARK "@(#)Version "
 
 enum { OLDEST = 8, MAX_DATA = 4 << 20, MAX_DAC = 32 << 20 };
@@ -25,7 +26,7 @@ static const PmMapping *first_named(const PmMaps *maps, const char *prefix)
 
 gboolean pm_dotnet_is_present(const PmMaps *maps)
 {
-    return first_named(maps, PM_DOTNET_RUNTIME) || first_named(maps, "memfd:doublemapper");
+    return first_named(maps, PM_DOTNET_RUNTIME) || first_named(maps, OWN_MEMORY);
 }
 
 /* The runtime's data holds "@(#)Version 8.0.1525.16413 @Commit: ...", which is 8.0.15. */
@@ -123,6 +124,11 @@ int pm_dotnet_open_dac(const PmProcess *process, const PmDotnet *runtime, GError
                 ? "give --root DIR, with the process's own runtime"
                 : "put the runtime's own copy there, or restart the process if .NET was upgraded");
     return -1;
+}
+
+gboolean pm_dotnet_is_own_memory(const PmMapping *mapping)
+{
+    return g_str_equal(mapping->path, "/" OWN_MEMORY);
 }
 
 gboolean pm_dotnet_is_assembly(const char *path)

@@ -27,4 +27,5 @@ enum {
     PM_WIRE_MAX_READ = 1 << 20,
     PM_WIRE_MAX_ANSWER = 64 << 20,
     PM_WIRE_MAX_FAILURE = 512,
+    PM_WIRE_MAX_FIELDS = 4096, /* of a type */
 };

@@ -23,7 +23,8 @@ void pm_heap_read_kernel_figures(const PmProcess *process, PmHeap *heap)
     g_autoptr(GString) status = pm_process_read_file(process, "status");
     for (gsize i = 0; status && i < G_N_ELEMENTS(fields); i++) {
         gint64 kibibytes = pm_status_number(status->str, fields[i].key);
-        heap->figure[fields[i].figure] = kibibytes < 0 ? PM_UNKNOWN : kibibytes * 1024;
+        heap->figure[fields[i].figure] =
+            kibibytes < 0 || kibibytes > G_MAXINT64 / 1024 ? PM_UNKNOWN : kibibytes * 1024;
     }
 }
 

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static gint64 modified_us(const struct stat *status)
+gint64 pm_dump_file_time_us(const struct stat *status)
 {
     /* The time is the target's to set. */
     return CLAMP(status->st_mtim.tv_sec, 0, G_MAXUINT32) * G_USEC_PER_SEC +
@@ -65,7 +65,7 @@ GArray *pm_dump_files_list(int directory, const char *stem, int pid)
             !S_ISREG(status.st_mode))
             continue;
         file.name = g_strdup(entry->d_name);
-        file.time_us = modified_us(&status);
+        file.time_us = pm_dump_file_time_us(&status);
         file.owner = status.st_uid;
         g_array_append_val(files, file);
     }
@@ -102,7 +102,7 @@ PmJemallocDump *pm_dump_file_read_fd(int fd, const char *name, gint64 *time_us, 
         return NULL;
     }
     if (time_us)
-        *time_us = modified_us(&status);
+        *time_us = pm_dump_file_time_us(&status);
     PmJemallocDump *dump = pm_jemalloc_dump_parse(content, error);
     if (!dump)
         g_prefix_error(error, "%s: ", name);

@@ -3,7 +3,7 @@
 
 #include "codec/jemalloc_dump.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 typedef struct {
     char *name;
@@ -13,6 +13,9 @@ typedef struct {
     gint64 time_us;
     uid_t owner;
 } PmDumpFile;
+
+/* When a file was last written, as `time_us` has it. */
+gint64 pm_dump_file_time_us(const struct stat *status);
 
 /* Fills in what the name tells, but not `name`. With a NULL `stem`, any will do. */
 gboolean pm_dump_file_parse_name(const char *name, const char *stem, PmDumpFile *file);

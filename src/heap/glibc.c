@@ -6,6 +6,7 @@
 #include "heap/glibc.h"
 
 #include "base/error.h"
+#include "heap/cycle.h"
 #include "heap/glibc_layout.h"
 
 #include <string.h>
@@ -49,7 +50,7 @@ static gboolean read_chunk(Reader *reader, guint64 address, Chunk *chunk)
     return TRUE;
 }
 
-/* Fails once the holes exceed the arena, as they do if a list runs in a circle. */
+/* Fails once the holes exceed the arena. */
 static gboolean add_hole(PmArenaStats *sum, guint64 size)
 {
     if (size > (guint64)(sum->system_bytes - sum->free_bytes))
@@ -60,16 +61,16 @@ static gboolean add_hole(PmArenaStats *sum, guint64 size)
     return TRUE;
 }
 
-/* From 2.32 on, a fastbin's links are XORed with their own address, shifted. */
 static gboolean sum_fastbin(Reader *reader, guint64 at, guint64 size, gboolean masked,
                             PmArenaStats *sum)
 {
-    enum { MASK_SHIFT = 12 };
+    PmCycle cycle = {0};
     PmArenaStats total = *sum;
     for (Chunk chunk; at != 0;) {
-        if (!read_chunk(reader, at, &chunk) || chunk.size != size || !add_hole(&total, size))
+        if (pm_cycle_closes(&cycle, at) || !read_chunk(reader, at, &chunk) || chunk.size != size ||
+            !add_hole(&total, size))
             return FALSE;
-        at = chunk.forward ^ (masked ? (at + PM_GLIBC_CHUNK_HEADER) >> MASK_SHIFT : 0);
+        at = pm_glibc_unmask(chunk.forward, at + PM_GLIBC_CHUNK_HEADER, masked);
     }
     *sum = total;
     return TRUE;

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "heap/cycle.h"
 #include "heap/glibc_caches.h"
 
 enum { WORD = 8, HEADER = PM_GLIBC_CHUNK_HEADER, MIN_CHUNK = 32, PAGE = 4096 };
@@ -21,12 +22,6 @@ typedef struct {
     guint64 top;       /* 0 in a heap that has filled up, and ends with a fence */
     guint64 block_end; /* 0 unless it is a mapping of its own */
 } Segment;
-
-static guint64 word_at(const PmGlibcWalk *walk, guint64 address)
-{
-    const guint8 *bytes = pm_replica_at(walk->replica, address, WORD);
-    return bytes ? pm_word_at(bytes) : 0;
-}
 
 static guint64 align_up(guint64 address, guint64 alignment)
 {
@@ -42,32 +37,33 @@ static gboolean fail_at(guint64 address, GError **error)
 static gboolean add_main_segment(const PmGlibcWalk *walk, GArray *segments, GError **error)
 {
     enum { FLAGS_AT = 4, NONCONTIGUOUS = 2 };
-    guint64 arena = walk->layout.main_arena, top = word_at(walk, arena + walk->layout.top);
-    guint64 size = word_at(walk, arena + walk->layout.system_bytes);
-    guint64 end = top + (word_at(walk, top + WORD) & ~(guint64)SIZE_FLAGS);
+    guint64 arena = walk->layout.main_arena, top = pm_glibc_word(walk, arena + walk->layout.top);
+    guint64 size = pm_glibc_word(walk, arena + walk->layout.system_bytes);
+    guint64 end = top + (pm_glibc_word(walk, top + WORD) & ~(guint64)SIZE_FLAGS);
     if (size == 0)
         return TRUE;
-    if (word_at(walk, arena + FLAGS_AT) & NONCONTIGUOUS)
+    if (pm_glibc_word(walk, arena + FLAGS_AT) & NONCONTIGUOUS)
         return pm_fail(error, PM_ERROR_FAILED,
                        "malloc could not grow its heap with brk, so its pieces cannot be found");
     g_array_append_val(segments, ((Segment){{end - size, end}, align_up(end - size, HEADER), top}));
-    return size <= end || fail_at(top, error);
+    return (size <= end && size < PM_MAX_OBJECT_BYTES && end >= top) || fail_at(top, error);
 }
 
 /* Each heap begins with its arena, the heap before it, and its size. The first holds the arena. */
 static gboolean add_heaps(const PmGlibcWalk *walk, guint64 arena, GArray *segments, GError **error)
 {
-    const guint64 most_segments = 1 << 20;
-    guint64 top = word_at(walk, arena + walk->layout.top), header = arena % PM_GLIBC_HEAP_BYTES;
+    PmCycle cycle = {0};
+    guint64 top = pm_glibc_word(walk, arena + walk->layout.top),
+            header = arena % PM_GLIBC_HEAP_BYTES;
     for (guint64 heap = top - top % PM_GLIBC_HEAP_BYTES; heap != 0; top = 0) {
-        guint64 size = word_at(walk, heap + 2 * WORD);
-        if (word_at(walk, heap) != arena || size > PM_GLIBC_HEAP_BYTES || size < PAGE ||
-            segments->len == most_segments)
+        guint64 size = pm_glibc_word(walk, heap + 2 * WORD);
+        if (pm_glibc_word(walk, heap) != arena || size > PM_GLIBC_HEAP_BYTES || size < PAGE ||
+            pm_cycle_closes(&cycle, heap))
             return fail_at(heap, error);
         guint64 own = heap + header == arena ? pm_glibc_arena_bytes(&walk->layout) : 0;
         g_array_append_val(
             segments, ((Segment){{heap, heap + size}, align_up(heap + header + own, HEADER), top}));
-        heap = word_at(walk, heap + WORD);
+        heap = pm_glibc_word(walk, heap + WORD);
     }
     return TRUE;
 }
@@ -75,16 +71,18 @@ static gboolean add_heaps(const PmGlibcWalk *walk, guint64 arena, GArray *segmen
 static gboolean add_arenas(const PmGlibcWalk *walk, GArray *segments, GError **error)
 {
     guint64 arena = walk->layout.main_arena;
+    PmCycle cycle = {0};
     do {
-        if (walk->arenas->len == PM_GLIBC_MAX_ARENAS || !pm_replica_at(walk->replica, arena, WORD))
+        if (walk->arenas->len == PM_GLIBC_MAX_ARENAS || pm_cycle_closes(&cycle, arena) ||
+            !pm_replica_at(walk->replica, arena, WORD))
             return fail_at(arena, error);
-        if (walk->graph->pause > 0 && (guint32)word_at(walk, arena) != 0)
+        if (walk->graph->pause > 0 && (guint32)pm_glibc_word(walk, arena) != 0)
             return pm_fail(error, PM_ERROR_UNAVAILABLE, "a thread was in the middle of malloc");
         if (!(walk->arenas->len == 0 ? add_main_segment(walk, segments, error)
                                      : add_heaps(walk, arena, segments, error)))
             return FALSE;
         g_array_append_val(walk->arenas, arena);
-        arena = word_at(walk, arena + walk->layout.next);
+        arena = pm_glibc_word(walk, arena + walk->layout.next);
     } while (arena != walk->layout.main_arena);
     return TRUE;
 }
@@ -94,8 +92,8 @@ static gboolean read_mmapped_header(guint64 start, guint64 chunk, guint64 lead, 
                                     Segment *segment)
 {
     guint64 size = field - IS_MMAPPED, tail = -(chunk + size) % PAGE;
-    if ((lead & ~(guint64)IS_HUGE) != chunk - start || size < PAGE - HEADER || size > G_MAXINT64 ||
-        (tail != 0 && tail != HEADER))
+    if ((lead & ~(guint64)IS_HUGE) != chunk - start || size < PAGE - HEADER ||
+        size >= PM_MAX_OBJECT_BYTES || (tail != 0 && tail != HEADER))
         return FALSE;
     *segment = (Segment){
         {start, chunk + size + tail}, chunk + HEADER, .block_end = chunk + size + tail / 2};
@@ -111,13 +109,13 @@ static gboolean read_mmapped(const PmGlibcWalk *walk, const guint8 *page, guint6
     guint64 size = segment->range.end - start;
     for (guint64 alignment = MIN_CHUNK; alignment < size; alignment *= 2) {
         guint64 chunk = align_up(start + HEADER + 1, alignment) - HEADER;
-        if (read_mmapped_header(start, chunk, word_at(walk, chunk), word_at(walk, chunk + WORD),
-                                segment))
+        if (read_mmapped_header(start, chunk, pm_glibc_word(walk, chunk),
+                                pm_glibc_word(walk, chunk + WORD), segment))
             break;
     }
     const PmMapping *last = pm_maps_find(walk->replica->maps, segment->range.end - 1);
-    return segment->range.end > segment->first && last && last->inode == 0 &&
-           segment->range.end - start <= word_at(walk, walk->mmap_total);
+    return segment->block_end > segment->first && last && last->inode == 0 &&
+           segment->range.end - start <= pm_glibc_word(walk, walk->mmap_total);
 }
 
 /* Other data can look like a header. malloc's own total exposes one such. */
@@ -152,18 +150,13 @@ static guint64 add_mmapped(const PmGlibcWalk *walk, GArray *segments)
                 total += own.range.end - at;
                 taken = &own;
             }
-            at = taken ? align_up(taken->range.end, PAGE) : at + PAGE;
+            at = MAX(taken ? align_up(taken->range.end, PAGE) : 0, at + PAGE);
             rest.start = MAX(rest.start, at);
         }
     }
-    total = drop_impostor(found, total, word_at(walk, walk->mmap_total));
+    total = drop_impostor(found, total, pm_glibc_word(walk, walk->mmap_total));
     pm_ranges_sort(g_array_append_vals(segments, found->data, found->len));
     return total;
-}
-
-static void add_object(const PmGlibcWalk *walk, guint64 address, guint64 size)
-{
-    g_array_append_val(walk->graph->objects, ((PmObject){address, size}));
 }
 
 /* madvise and mprotect can split a heap into several mappings, and so areas. */
@@ -185,7 +178,7 @@ static gboolean walk_chunks(const PmGlibcWalk *walk, const Segment *segment, GEr
 {
     Cursor cursor = {walk->replica};
     guint64 at = segment->first, end = segment->range.end;
-    const guint8 *header = header_at(&cursor, at);
+    const guint8 *header = at < end && end - at >= HEADER ? header_at(&cursor, at) : NULL;
     while (header && at != segment->top) {
         guint64 field = pm_word_at(header + WORD), size = field & ~(guint64)SIZE_FLAGS;
         if (segment->top == 0 && at + size + HEADER == end)
@@ -196,10 +189,11 @@ static gboolean walk_chunks(const PmGlibcWalk *walk, const Segment *segment, GEr
         if (size < MIN_CHUNK || size % HEADER != 0 || field & IS_MMAPPED ||
             size > end - at - HEADER || !(header = header_at(&cursor, at + size)))
             break;
-        if (pm_word_at(header + WORD) & PREVIOUS_IN_USE)
-            add_object(walk, at + HEADER, size - WORD);
-        else if (pm_word_at(header) != size)
+        gboolean is_in_use = pm_word_at(header + WORD) & PREVIOUS_IN_USE;
+        if (!is_in_use && pm_word_at(header) != size)
             break;
+        if (is_in_use && !pm_graph_add(walk->graph, at + HEADER, size - WORD, 0, error))
+            return FALSE;
         at += size;
     }
     return at == segment->top || fail_at(at + HEADER, error);
@@ -212,14 +206,9 @@ static gboolean walk_segments(const PmGlibcWalk *walk, const GArray *segments, G
         pm_progress_step("Listing blocks", i, segments->len);
         if (i > 0 && segment->range.start < segment[-1].range.end)
             return fail_at(segment->range.start, error);
-        if (walk->graph->objects->len +
-                (segment->range.end - segment->first) / MIN_CHUNK * !segment->block_end >
-            PM_MAX_OBJECTS)
-            return pm_fail(error, PM_ERROR_LIMIT,
-                           "the heap may have more than the limit of %d blocks", PM_MAX_OBJECTS);
-        if (segment->block_end)
-            add_object(walk, segment->first, segment->block_end - segment->first);
-        else if (!walk_chunks(walk, segment, error))
+        if (!(segment->block_end ? pm_graph_add(walk->graph, segment->first,
+                                                segment->block_end - segment->first, 0, error)
+                                 : walk_chunks(walk, segment, error)))
             return FALSE;
         /* A heap that has shrunk keeps its old pages. */
         PmRange owned = segment->range;
@@ -243,7 +232,7 @@ gboolean pm_glibc_list_blocks(const PmGlibcWalk *walk, GError **error)
     if (!add_arenas(walk, segments, error))
         return FALSE;
     pm_ranges_sort(segments);
-    guint64 mmapped = add_mmapped(walk, segments), expected = word_at(walk, walk->mmap_total);
+    guint64 mmapped = add_mmapped(walk, segments), expected = pm_glibc_word(walk, walk->mmap_total);
     if (!walk_segments(walk, segments, error) || !pm_glibc_drop_cached(walk, error))
         return FALSE;
     if (mmapped != expected)

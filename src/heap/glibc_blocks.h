@@ -20,6 +20,13 @@ gboolean pm_glibc_list_blocks(const PmGlibcWalk *walk, GError **error);
 /* Arenas but the first are in heaps of this size and alignment. */
 #define PM_GLIBC_HEAP_BYTES (G_GUINT64_CONSTANT(64) << 20)
 
+/* 0 where the replica has nothing. */
+static inline guint64 pm_glibc_word(const PmGlibcWalk *walk, guint64 address)
+{
+    const guint8 *bytes = pm_replica_at(walk->replica, address, sizeof(guint64));
+    return bytes ? pm_word_at(bytes) : 0;
+}
+
 static inline guint pm_glibc_arena_bytes(const PmGlibcLayout *layout)
 {
     return layout->system_bytes + 2 * sizeof(guint64);

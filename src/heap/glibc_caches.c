@@ -5,6 +5,7 @@
 #include "heap/glibc_caches.h"
 
 #include "base/error.h"
+#include "heap/cycle.h"
 
 enum { WORD = 8, HEADER = PM_GLIBC_CHUNK_HEADER, SMALLEST = 24, STEP = 16, SMALL_BINS = 64 };
 enum { FREED = 1 }; /* as a type */
@@ -16,16 +17,9 @@ typedef struct {
     guint most;
 } List;
 
-static guint64 word_at(const PmGlibcWalk *walk, guint64 address)
-{
-    const guint8 *bytes = pm_replica_at(walk->replica, address, WORD);
-    return bytes ? pm_word_at(bytes) : 0;
-}
-
-/* From 2.32 on, links are XORed with their own address, shifted. */
 static gboolean follow(const PmGlibcWalk *walk, const List *list, gboolean is_masked, GArray *found)
 {
-    enum { MASK_SHIFT = 12 };
+    PmCycle cycle = {0};
     guint before = found->len;
     for (guint64 link = list->first; link != 0;) {
         guint64 address = link + list->into;
@@ -33,12 +27,12 @@ static gboolean follow(const PmGlibcWalk *walk, const List *list, gboolean is_ma
         const PmObject *object =
             number != PM_NO_OBJECT ? pm_graph_object(walk->graph, number) : NULL;
         if (!object || object->address != address || (list->size && object->size != list->size) ||
-            found->len - before == list->most) {
+            found->len - before == list->most || pm_cycle_closes(&cycle, link)) {
             g_array_set_size(found, before);
             return FALSE;
         }
         g_array_append_val(found, number);
-        link = word_at(walk, address) ^ (is_masked ? address >> MASK_SHIFT : 0);
+        link = pm_glibc_unmask(pm_glibc_word(walk, address), address, is_masked);
     }
     return TRUE;
 }
@@ -60,13 +54,13 @@ static const Shape shapes[] = {
 };
 
 /* Where counts prove nothing, the second word does: it is the same key in every cached block. */
-static gboolean share_key(const PmGlibcWalk *walk, const GArray *found, guint first)
+static gboolean share_key(const PmGlibcWalk *walk, const GArray *found)
 {
     guint64 key = 0;
-    for (guint i = first; i < found->len; i++) {
-        guint64 own = word_at(
+    for (guint i = 0; i < found->len; i++) {
+        guint64 own = pm_glibc_word(
             walk, pm_graph_object(walk->graph, g_array_index(found, guint, i))->address + WORD);
-        if (own == 0 || (i > first && own != key))
+        if (own == 0 || (i > 0 && own != key))
             return FALSE;
         key = own;
     }
@@ -77,7 +71,7 @@ static gboolean add_thread_cache(const PmGlibcWalk *walk, const Shape *shape, gu
                                  GArray *found)
 {
     const guint8 *counts = pm_replica_at(walk->replica, address, shape->block_size);
-    guint first = found->len, mismatches = 0;
+    guint mismatches = 0;
     for (guint bin = 0; counts && bin < shape->bins; bin++) {
         guint16 count = 0;
         memcpy(&count, counts + bin * shape->count_bytes, shape->count_bytes);
@@ -90,35 +84,40 @@ static gboolean add_thread_cache(const PmGlibcWalk *walk, const Shape *shape, gu
         mismatches += (guint)abs((int)(found->len - before) - count);
     }
     /* Its thread may have been stopped between a list and its count. */
-    return shape->counts_room ? share_key(walk, found, first)
-                              : mismatches <= 1 && mismatches < found->len - first;
+    return shape->counts_room ? share_key(walk, found) : mismatches <= 1 && mismatches < found->len;
 }
 
-static void add_thread_caches(const PmGlibcWalk *walk, GArray *found)
+static void mark_freed(const PmGlibcWalk *walk, const GArray *found)
+{
+    for (guint i = 0; i < found->len; i++)
+        pm_graph_object(walk->graph, g_array_index(found, guint, i))->type = FREED;
+}
+
+static void mark_thread_caches(const PmGlibcWalk *walk, GArray *found)
 {
     for (guint i = 0; i < walk->graph->objects->len; i++) {
         const PmObject *object = pm_graph_object(walk->graph, i);
         for (const Shape *shape = shapes; shape < shapes + G_N_ELEMENTS(shapes); shape++) {
-            guint before = found->len;
             /* malloc hands out a little more rather than leave a scrap. */
             if ((object->size == shape->block_size || object->size == shape->block_size + STEP) &&
-                !add_thread_cache(walk, shape, object->address, found))
-                g_array_set_size(found, before);
+                add_thread_cache(walk, shape, object->address, g_array_set_size(found, 0)))
+                mark_freed(walk, found);
         }
     }
 }
 
-static gboolean add_fastbins(const PmGlibcWalk *walk, GArray *found, GError **error)
+static gboolean mark_fastbins(const PmGlibcWalk *walk, GArray *found, GError **error)
 {
     for (guint i = 0; walk->layout.fastbins != 0 && i < walk->arenas->len; i++) {
         guint64 heads = g_array_index(walk->arenas, guint64, i) + walk->layout.fastbins;
         for (guint bin = 0; bin < PM_GLIBC_FASTBINS; bin++) {
-            List list = {word_at(walk, heads + bin * WORD), HEADER, SMALLEST + bin * STEP,
+            List list = {pm_glibc_word(walk, heads + bin * WORD), HEADER, SMALLEST + bin * STEP,
                          walk->graph->objects->len};
-            if (!add_list(walk, &list, found))
+            if (!add_list(walk, &list, g_array_set_size(found, 0)))
                 return pm_fail(error, PM_ERROR_UNAVAILABLE,
                                "the list of freed blocks from 0x%lx is damaged",
                                list.first + HEADER);
+            mark_freed(walk, found);
         }
     }
     return TRUE;
@@ -129,11 +128,9 @@ gboolean pm_glibc_drop_cached(const PmGlibcWalk *walk, GError **error)
     PmGraph *graph = walk->graph;
     pm_graph_index(graph);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(guint));
-    if (!add_fastbins(walk, found, error))
+    if (!mark_fastbins(walk, found, error))
         return FALSE;
-    add_thread_caches(walk, found);
-    for (guint i = 0; i < found->len; i++)
-        pm_graph_object(graph, g_array_index(found, guint, i))->type = FREED;
+    mark_thread_caches(walk, found);
     guint kept = 0;
     for (guint i = 0; i < graph->objects->len; i++)
         if (pm_graph_object(graph, i)->type != FREED)

@@ -1,5 +1,7 @@
 #include "heap/glibc_layout.h"
 
+#include "heap/cycle.h"
+
 #include <string.h>
 
 enum { WORD = 8, MAX_DATA = 16 << 20, BINS_TO_NEXT = PM_GLIBC_BINS * 2 * WORD + 16 };
@@ -42,7 +44,8 @@ guint64 pm_glibc_find_mmap_total(const PmModule *libc)
 static gboolean ring_closes(const PmMemory *memory, const PmGlibcLayout *layout)
 {
     guint64 arena = layout->main_arena;
-    for (int i = 0; i < PM_GLIBC_MAX_ARENAS; i++) {
+    for (PmCycle cycle = {0};
+         cycle.steps < PM_GLIBC_MAX_ARENAS && !pm_cycle_closes(&cycle, arena);) {
         if (!pm_memory_read(memory, arena + layout->next, &arena, WORD))
             return FALSE;
         if (arena == layout->main_arena)

@@ -17,6 +17,12 @@ typedef struct {
     guint top, bins, next, system_bytes;
 } PmGlibcLayout;
 
+/* From 2.32 on, a link in a fastbin or a thread's cache is XORed with its own address, shifted. */
+static inline guint64 pm_glibc_unmask(guint64 link, guint64 address, gboolean is_masked)
+{
+    return is_masked ? link ^ address >> 12 : link;
+}
+
 /* The address of the total of mmapped chunks; 0 if `libc` has no malloc parameters. */
 guint64 pm_glibc_find_mmap_total(const PmModule *libc);
 

@@ -1,11 +1,13 @@
 /* A heap as objects, the references between them, and roots. Each kind of heap supplies those. */
 #pragma once
 
+#include "base/error.h"
 #include "base/json.h"
 #include "base/ranges.h"
 #include "proc/memory.h"
 
 enum { PM_MAX_OBJECTS = 1 << 30, PM_MAX_TYPES = 1 << 20 };
+#define PM_MAX_OBJECT_BYTES (G_GUINT64_CONSTANT(1) << 43)
 #define PM_NO_OBJECT G_MAXUINT
 
 typedef struct {
@@ -75,6 +77,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmGraph, pm_graph_destroy)
 
 /* The number of a type, which is added if it is new. Past the limit, all share one. */
 guint pm_graph_type(PmGraph *graph, const char *name);
+
+/* It must lie after the last one, and have from 1 to less than PM_MAX_OBJECT_BYTES. */
+static inline gboolean pm_graph_add(PmGraph *graph, guint64 address, guint64 size, guint type,
+                                    GError **error)
+{
+    if (graph->objects->len == PM_MAX_OBJECTS)
+        return pm_fail(error, PM_ERROR_LIMIT, "the heap has more than the limit of %d objects",
+                       PM_MAX_OBJECTS);
+    g_array_append_val(graph->objects, ((PmObject){address, size, type}));
+    return TRUE;
+}
 
 /* Must follow any change to the objects' addresses or sizes. */
 void pm_graph_index(PmGraph *graph);

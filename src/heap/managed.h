@@ -83,10 +83,8 @@ void pm_managed_references(const PmGraph *graph, guint object, PmReferenceVisito
 gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error);
 void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data);
 
-/* For a root of any kind but PM_ROOT_OTHER. */
+/* For a root of any kind but PM_ROOT_OTHER. Its thread is left out. */
 char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root);
-
-void pm_managed_append_thread(GString *name, const PmReplicaThread *thread);
 
 /* managed_ranks.c */
 

@@ -1,9 +1,8 @@
 /* What is in a managed object: its fields, elements or text. */
 #include "base/log.h"
 #include "dotnet/element.h"
+#include "dotnet/wire.h"
 #include "heap/managed.h"
-
-#include <math.h>
 
 enum {
     WORD = sizeof(guint64),
@@ -57,6 +56,8 @@ static void learn_fields(View *view)
         }
     }
     view->fields = json_object_get(type->fields, "fields");
+    if (json_array_size(view->fields) > PM_WIRE_MAX_FIELDS)
+        view->fields = NULL;
     view->start = number_of(type->fields, "start");
     view->rank = MIN(number_of(type->fields, "rank"), MAX_RANK);
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "dotnet/runtime.h"
+#include "heap/cycle.h"
+#include "heap/graph.h"
 #include "symbols/symtab.h"
 
 enum {
@@ -83,6 +85,8 @@ static gboolean is_table(const PmMemory *memory, guint64 variable, Table *table)
 gboolean pm_managed_gc_find(PmSpace *space, PmManagedGc *gc, GError **error)
 {
     const PmProcess *process = pm_space_process(space);
+    const PmModule *libc = pm_space_libc(space);
+    gc->libc_code = libc ? (PmRange){libc->mapping.start, libc->mapping.end} : (PmRange){0};
     const PmModule *runtime = pm_space_library(space, PM_DOTNET_RUNTIME);
     GElf_Sym list;
     if (!runtime || !runtime->binary ||
@@ -121,6 +125,12 @@ guint64 pm_managed_gc_stamp(const PmManagedGc *gc, const PmMemory *memory)
     return sum;
 }
 
+gboolean pm_managed_gc_may_be_clearing(const PmRegisters *registers, const void *gc)
+{
+    const PmRange *code = &((const PmManagedGc *)gc)->libc_code;
+    return registers->pc >= code->start && registers->pc < code->end;
+}
+
 static guint64 member_of(Reader *reader, guint64 base, int offsets, guint member)
 {
     return base + int_at(reader, reader->gc->variables[offsets] + member * sizeof(guint32));
@@ -136,7 +146,7 @@ static guint64 generation_member(Reader *reader, const Heap *heap, PmGeneration 
 static void add_segment(Reader *reader, guint64 start, guint64 end, PmGeneration generation)
 {
     PmSegment segment = {{start, end}, generation};
-    reader->has_failed |= start > end || end - start >= G_GUINT64_CONSTANT(1) << 43;
+    reader->has_failed |= start > end || end - start >= PM_MAX_OBJECT_BYTES;
     if (start < end)
         g_array_append_val(reader->layout->segments, segment);
 }
@@ -154,9 +164,10 @@ static void split_ephemeral(Reader *reader, const Heap *heap, guint64 start)
 static void read_generation(Reader *reader, const Heap *heap, PmGeneration generation)
 {
     SegmentHeader header;
+    PmCycle cycle = {0};
     for (guint64 at = generation_member(reader, heap, generation, GENERATION_FIRST_SEGMENT);
          at != 0 && !reader->has_failed; at = header.next) {
-        if (reader->visited++ == MAX_SEGMENTS ||
+        if (reader->visited++ == MAX_SEGMENTS || pm_cycle_closes(&cycle, at) ||
             !pm_memory_read(reader->memory, at, &header, sizeof header)) {
             reader->has_failed = TRUE;
             return;
@@ -181,7 +192,8 @@ static void read_heap(Reader *reader, const Heap *heap)
     guint64 ends = heap->finalize_queue;
     PmRange due = {word_at(reader, ends + (PM_GEN_FROZEN - 1) * sizeof ends),
                    word_at(reader, ends + (PM_GEN_FROZEN + 1) * sizeof ends)};
-    g_array_append_val(reader->layout->finalizing, due);
+    if (due.start < due.end)
+        g_array_append_val(reader->layout->finalizing, due);
 }
 
 static void read_heaps(Reader *reader)
@@ -206,13 +218,20 @@ static void read_heaps(Reader *reader)
     }
 }
 
-static gboolean has_overlap(const GArray *table)
+/* No address space is larger than the limit, and so the sizes can be added up. */
+static gboolean sort_and_check(GArray *table)
 {
-    const PmSegment *segments = (const PmSegment *)table->data;
-    for (guint i = 1; i < table->len; i++)
-        if (segments[i].range.start < segments[i - 1].range.end)
-            return TRUE;
-    return FALSE;
+    const guint64 limit = G_GUINT64_CONSTANT(1) << 56;
+    pm_ranges_sort(table);
+    guint64 end = 0;
+    for (guint i = 0; i < table->len; i++) {
+        const PmRange *range =
+            (const PmRange *)(table->data + (gsize)i * g_array_get_element_size(table));
+        if (range->start < end)
+            return FALSE;
+        end = range->end;
+    }
+    return end <= limit;
 }
 
 gboolean pm_managed_layout_read(const PmManagedGc *gc, const PmMemory *memory,
@@ -227,8 +246,8 @@ gboolean pm_managed_layout_read(const PmManagedGc *gc, const PmMemory *memory,
                                 g_array_new(FALSE, FALSE, sizeof(PmRange)),
                                 state != 0 && int_at(&reader, state) == STATE_SWEEPING};
     read_heaps(&reader);
-    pm_ranges_sort(layout->segments);
-    return (!reader.has_failed && !has_overlap(layout->segments)) ||
+    return (!reader.has_failed && sort_and_check(layout->segments) &&
+            sort_and_check(layout->finalizing)) ||
            pm_fail(error, PM_ERROR_UNAVAILABLE,
                    "the collector's list of segments was being changed, or is damaged");
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/ranges.h"
+#include "capture/arch.h"
 #include "symbols/space.h"
 
 typedef enum {
@@ -23,6 +24,7 @@ enum { PM_GC_VARIABLES = 29 };
 typedef struct {
     guint64 generation_size;
     guint64 variables[PM_GC_VARIABLES]; /* their addresses */
+    PmRange libc_code;
 } PmManagedGc;
 
 /* Objects of one generation, one after another. */
@@ -42,6 +44,12 @@ gboolean pm_managed_gc_find(PmSpace *space, PmManagedGc *gc, GError **error);
 
 /* Whether a collection is moving or freeing objects, with the program's threads held. */
 gboolean pm_managed_gc_is_moving(const PmManagedGc *gc, const PmMemory *memory);
+
+/*
+ * For PmFreezeRequest, with a PmManagedGc. The runtime clears a large object with memset, and until
+ * that ends nothing can be walked past it.
+ */
+gboolean pm_managed_gc_may_be_clearing(const PmRegisters *registers, const void *gc);
 
 /* A number that every collection changes. */
 guint64 pm_managed_gc_stamp(const PmManagedGc *gc, const PmMemory *memory);

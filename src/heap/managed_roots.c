@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { WORD = sizeof(guint64), HANDLE_PINNED = 3, HANDLE_DEPENDENT = 6, RED_ZONE = 128 };
+enum { WORD = sizeof(guint64), HANDLE_PINNED = 3, HANDLE_DEPENDENT = 6 };
 
 static guint64 word_at(const PmManagedHeap *heap, guint64 address)
 {
@@ -95,7 +95,16 @@ static void add_words(PmManagedHeap *heap, PmRange range, PmRoot root, const cha
             add(heap, root, pm_word_at(bytes + (root.slot - part.start)), what, "");
 }
 
-static void guess_stack(PmManagedHeap *heap, const PmReplicaThread *thread)
+/* A thread as the runtime knows it. */
+typedef struct {
+    const PmReplicaThread *thread;
+    int own_tid;
+    PmRange stack;
+    gboolean is_running;
+} Listed;
+
+/* From glibc 2.42 on, several threads' stacks can be one mapping. */
+static void guess_stack(PmManagedHeap *heap, const PmReplicaThread *thread, guint64 stack_end)
 {
     const PmRegisters *registers = &thread->registers;
     for (guint i = 0; i < PM_MAX_REGISTERS; i++)
@@ -104,7 +113,9 @@ static void guess_stack(PmManagedHeap *heap, const PmReplicaThread *thread)
     guint64 sp = registers->value[pm_arch.sp] / WORD * WORD;
     const PmArea *stack = pm_ranges_find(heap->replica->areas, sp);
     if (stack)
-        add_words(heap, (PmRange){MAX(sp - RED_ZONE, stack->range.start), stack->range.end},
+        add_words(heap,
+                  (PmRange){MAX(sp - pm_arch.red_zone, stack->range.start),
+                            MIN(stack->range.end, stack_end)},
                   (PmRoot){PM_ROOT_OTHER, thread->tid}, "");
 }
 
@@ -119,10 +130,10 @@ static json_t *stack_question(const PmReplicaThread *thread, int own_tid)
 }
 
 /* A thread that runs managed code is seldom at one of the points for which there is a list. */
-static gboolean add_stack(PmManagedHeap *heap, const PmReplicaThread *thread, int own_tid,
-                          gboolean is_running, GError **error)
+static gboolean add_stack(PmManagedHeap *heap, const Listed *listed, GError **error)
 {
-    g_autoptr(json_t) answer = ask(heap, stack_question(thread, own_tid), error);
+    const PmReplicaThread *thread = listed->thread;
+    g_autoptr(json_t) answer = ask(heap, stack_question(thread, listed->own_tid), error);
     const json_t *list = json_object_get(answer, "references");
     for (gsize i = 0; i < json_array_size(list); i++) {
         json_int_t slot, value;
@@ -133,9 +144,9 @@ static gboolean add_stack(PmManagedHeap *heap, const PmReplicaThread *thread, in
         add(heap, (PmRoot){PM_ROOT_STACK, thread->tid, (guint64)slot}, (guint64)value, "stack of ",
             method);
     }
-    if (is_running || json_array_size(list) == 0 ||
+    if (listed->is_running || json_array_size(list) == 0 ||
         !json_is_true(json_object_get(answer, "is_whole")))
-        guess_stack(heap, thread);
+        guess_stack(heap, thread, listed->stack.end);
     return answer != NULL;
 }
 
@@ -173,19 +184,21 @@ static const PmReplicaThread *find_thread(const PmManagedHeap *heap, PmRange sta
 static gboolean add_threads(PmManagedHeap *heap, const json_t *list, GHashTable *tids,
                             GError **error)
 {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (gsize i = 0; i < json_array_size(list); i++) {
         json_int_t address, low, high;
-        int tid, is_running;
+        Listed listed;
         if (!pm_json_unpack(json_array_get(list, i), "a thread", error, "{sI si s[II] sb}",
-                            "address", &address, "tid", &tid, "stack", &low, &high,
-                            "is_cooperative", &is_running))
+                            "address", &address, "tid", &listed.own_tid, "stack", &low, &high,
+                            "is_cooperative", &listed.is_running))
             return FALSE;
-        const PmReplicaThread *thread =
-            tid ? find_thread(heap, (PmRange){(guint64)low, (guint64)high}) : NULL;
-        if (!thread)
+        listed.stack = (PmRange){(guint64)low, (guint64)high};
+        const PmReplicaThread *thread = listed.thread =
+            listed.own_tid ? find_thread(heap, listed.stack) : NULL;
+        if (!thread || !g_hash_table_add(seen, (void *)thread))
             continue;
         g_hash_table_insert(tids, GSIZE_TO_POINTER(address), GINT_TO_POINTER(thread->tid));
-        if (!add_stack(heap, thread, tid, is_running, error))
+        if (!add_stack(heap, &listed, error))
             return FALSE;
         add_thread_statics(heap, (guint64)address, thread->tid);
     }
@@ -230,22 +243,9 @@ void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *dat
               &g_array_index(roots, PmManagedRoot, i).root, data);
 }
 
-void pm_managed_append_thread(GString *name, const PmReplicaThread *thread)
-{
-    g_string_append_printf(name, ", in thread %d", thread->tid);
-    if (*thread->name)
-        g_string_append_printf(name, " (%s)", thread->name);
-}
-
 char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root)
 {
     const PmManagedRoot *found =
         bsearch(root, heap->roots->data, heap->roots->len, sizeof(PmManagedRoot), compare_places);
-    GString *name = g_string_append(g_string_new(found->what), found->name);
-    for (guint i = 0; root->tid != 0 && i < heap->replica->threads->len; i++) {
-        const PmReplicaThread *thread = &g_array_index(heap->replica->threads, PmReplicaThread, i);
-        if (thread->tid == root->tid)
-            pm_managed_append_thread(name, thread);
-    }
-    return g_string_free(name, FALSE);
+    return g_strconcat(found->what, found->name, NULL);
 }

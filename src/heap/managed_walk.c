@@ -58,16 +58,11 @@ static guint64 take_object(Walk *walk, guint64 address, const guint8 *bytes, gui
     guint64 size = MAX(type->base_size + length * type->element_size, PM_MANAGED_MIN_SIZE);
     if (size > room)
         return fail_torn(address, error);
-    GArray *objects = walk->heap->graph.objects;
-    if (objects->len == PM_MAX_OBJECTS)
-        return pm_fail(error, PM_ERROR_LIMIT, "the heap has more than the limit of %d objects",
-                       PM_MAX_OBJECTS);
-    PmObject object = {address, size, type->number};
     /* Its last word is the next one's header, which may be past the memory that there is. */
     if (!type->is_free && !pm_replica_at(walk->heap->replica, address, size - WORD))
         return fail_torn(address, error);
-    if (!type->is_free)
-        g_array_append_val(objects, object);
+    if (!type->is_free && !pm_graph_add(&walk->heap->graph, address, size, type->number, error))
+        return 0;
     return (size + WORD - 1) / WORD * WORD;
 }
 

@@ -97,6 +97,11 @@ static void skip_dead_stacks(Scan *scan, PmRange range)
     }
 }
 
+static gboolean is_of_binary(const PmMapping *mapping)
+{
+    return mapping->inode != 0 && !mapping->shared;
+}
+
 static void visit_word(guint target, guint64 offset, void *data)
 {
     const Scan *scan = data;
@@ -105,7 +110,7 @@ static void visit_word(guint target, guint64 offset, void *data)
     const PmMapping *before = pm_maps_find(scan->replica->maps, scan->mapping->start - 1);
     if (part)
         root = (PmRoot){part->kind, part->tid, root.slot};
-    else if (scan->mapping->inode != 0 || (before && before->inode != 0 && before->writable))
+    else if (is_of_binary(scan->mapping) || (before && is_of_binary(before) && before->writable))
         root.kind = PM_ROOT_GLOBAL;
     scan->visit(target, &root, scan->data);
 }
@@ -164,4 +169,22 @@ void pm_roots_visit(const PmGraph *graph, const PmReplica *replica, const GArray
     for_each_range(&scan, scan_range);
     for (guint i = 0; i < replica->threads->len; i++)
         visit_registers(&scan, &g_array_index(replica->threads, PmReplicaThread, i));
+}
+
+const PmReplicaThread *pm_roots_thread(const PmReplica *replica, const PmRoot *root)
+{
+    for (guint i = 0; root->tid != 0 && i < replica->threads->len; i++)
+        if (g_array_index(replica->threads, PmReplicaThread, i).tid == root->tid)
+            return &g_array_index(replica->threads, PmReplicaThread, i);
+    return NULL;
+}
+
+char *pm_roots_name_in_thread(char *name, const PmReplicaThread *thread)
+{
+    if (!thread)
+        return name;
+    g_autofree char *place = name;
+    return *thread->name
+               ? g_strdup_printf("%s, in thread %d (%s)", place, thread->tid, thread->name)
+               : g_strdup_printf("%s, in thread %d", place, thread->tid);
 }

@@ -7,7 +7,6 @@
 
 gboolean pm_tcmalloc_read_totals(PmCaller *caller, PmSpace *space, PmHeap *heap, GError **error)
 {
-
     enum { IN_USE, RELEASED, SIZE, COUNT };
     static const char *const properties[] = {
         "generic.current_allocated_bytes", "tcmalloc.pageheap_unmapped_bytes", "generic.heap_size"};

@@ -55,8 +55,7 @@ static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
     pm_autofd int fd = mapping->deleted ? -1 : open_path(remains, mapping->path);
     struct stat file;
     if (fd >= 0 && fstat(fd, &file) == 0 && (guint32)file.st_ino == (guint32)mapping->inode &&
-        file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000 <=
-            ((const PmRecaller *)remains)->time_us)
+        pm_dump_file_time_us(&file) <= ((const PmRecaller *)remains)->time_us)
         return g_steal_fd(&fd);
     pm_log_once(
         "%s is missing, or is not the file that the process ran; its functions stay unnamed",

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "capture/replicate.h"
 #include "heap/managed.h"
+#include "heap/roots.h"
 #include "unwind/walk.h"
 
 #define DAC_TIME_LIMIT (120 * PM_SECOND)
@@ -14,60 +15,54 @@ typedef struct {
     PmManagedHeap heap;
     PmSubject *subject;
     PmReplica *copy; /* NULL for a core file */
-    PmRange libc_code;
-    PmPool *pool;
     guint dac_failures;
 } Census;
 
-/* NULL unless it is managed code with a name. */
-static const char *method_at(const Census *census, PmSite site)
+/* As the runtime's library spells it for a root that is certain. NULL unless it is managed code. */
+static char *method_at(const Census *census, guint64 address)
 {
-    PmSpace *space = census->subject->space;
-    const PmModule *module = pm_space_module(space, site.address);
+    const PmModule *module = pm_space_module(census->subject->space, address);
     if (!module || module->binary)
         return NULL;
-    g_autoptr(GArray) sites = g_array_append_val(g_array_new(FALSE, FALSE, sizeof site), site);
-    const PmStack *stack = pm_frames_name(space, census->pool, NULL, sites, FALSE);
-    return stack->depth > 0 && strstr(stack->frames[0]->function, "::") ? stack->frames[0]->function
-                                                                        : NULL;
+    g_autoptr(json_t) question =
+        json_pack("{ss sI}", "ask", "code", "address", (json_int_t)address);
+    g_autoptr(json_t) answer = pm_dac_ask(census->heap.dac, question, NULL);
+    return g_strdup(json_string_value(json_object_get(answer, "method")));
 }
 
-/* The innermost managed method whose frame reaches past `slot`, which may be a register's number.
- */
-static const char *method_near(const Census *census, const PmReplicaThread *thread, guint64 slot)
+/* The managed method whose frame is nearest to `slot`, which may be a register's number. */
+static char *method_near(const Census *census, const PmReplicaThread *thread, guint64 slot)
 {
-    PmSpace *space = census->subject->space;
     g_auto(PmWalk) walk = {0};
-    pm_walk_stack(space, census->heap.graph.memory, &thread->registers, &walk);
+    pm_walk_stack(census->subject->space, census->heap.graph.memory, &thread->registers, &walk);
     const PmSite *sites = (const PmSite *)walk.sites->data;
-    const char *method = NULL;
-    for (guint i = 0; i < walk.sites->len && !(method && sites[i].sp > slot); i++) {
-        const char *name = method_at(census, sites[i]);
-        method = name ? name : method;
-    }
+    guint inner = 0;
+    while (inner < walk.sites->len && sites[inner].sp <= slot)
+        inner++;
+    char *method = NULL;
+    /* First the frame that has the slot and its callees, and then its callers. */
+    for (guint i = 0; !method && i < walk.sites->len; i++)
+        method = method_at(census, sites[i < inner ? inner - 1 - i : i].address);
     /* The runtime's helpers in assembly cannot all be unwound. Their caller's address is near. */
     guint64 words[NEAR_WORDS] = {0};
     pm_memory_read(census->heap.graph.memory, thread->registers.value[pm_arch.sp], words,
                    sizeof words);
     for (guint i = 0; !method && i < NEAR_WORDS; i++)
-        method = method_at(census, (PmSite){words[i] - 1});
-    return method ? method : "the runtime";
+        method = method_at(census, words[i] - 1);
+    return method ? method : g_strdup("the runtime");
 }
 
 static char *name_root(const PmGraph *graph, PmRoot *root)
 {
     const Census *census = (const Census *)graph;
+    const PmReplicaThread *thread = pm_roots_thread(census->heap.replica, root);
     if (root->kind != PM_ROOT_OTHER)
-        return pm_managed_root_name(&census->heap, root);
+        return pm_roots_name_in_thread(pm_managed_root_name(&census->heap, root), thread);
     root->kind = root->slot < PM_MAX_REGISTERS ? PM_ROOT_REGISTER : PM_ROOT_STACK;
-    const PmReplicaThread *thread = (const PmReplicaThread *)census->heap.replica->threads->data;
-    while (thread->tid != root->tid)
-        thread++;
-    GString *name = g_string_new(NULL);
-    g_string_printf(name, "probably the stack of %s or a caller",
-                    method_near(census, thread, root->slot));
-    pm_managed_append_thread(name, thread);
-    return g_string_free(name, FALSE);
+    g_autofree char *method =
+        thread ? method_near(census, thread, root->slot) : g_strdup("a thread");
+    return pm_roots_name_in_thread(g_strdup_printf("probably the stack of %s or a caller", method),
+                                   thread);
 }
 
 static void deinit(PmGraph *graph)
@@ -81,15 +76,11 @@ static void deinit(PmGraph *graph)
     g_hash_table_unref(heap->types);
     g_hash_table_unref(heap->dependents);
     g_string_chunk_free(heap->names);
-    pm_pool_destroy(census->pool);
 }
 
-/* The runtime clears a large object with memset, and until that ends nothing can be walked past it.
- */
-static gboolean is_in_libc(const PmRegisters *registers, const void *data)
+static gboolean is_ill_timed(const PmRegisters *registers, const void *data)
 {
-    const Census *census = data;
-    return registers->pc >= census->libc_code.start && registers->pc < census->libc_code.end;
+    return pm_managed_gc_may_be_clearing(registers, &((const Census *)data)->heap.gc);
 }
 
 static gboolean check_moment(const void *data, GError **error)
@@ -151,11 +142,8 @@ static gboolean read_core(Census *census, GError **error)
 
 static gboolean read_live(Census *census, gint64 max_pause, GError **error)
 {
-    const PmModule *libc = pm_space_libc(census->subject->space);
-    if (libc)
-        census->libc_code = (PmRange){libc->mapping.start, libc->mapping.end};
     PmReplicateRequest request = {
-        census->subject->process, max_pause, is_in_libc, census, read_copy, census, check_moment,
+        census->subject->process, max_pause, is_ill_timed, census, read_copy, census, check_moment,
         .spares_sleepers = TRUE};
     return (census->copy = pm_replicate(&request, error)) != NULL;
 }
@@ -173,7 +161,6 @@ PmGraph *pm_managed_census_take(PmSubject *subject, gint64 max_pause, GError **e
     heap->dependents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     heap->names = g_string_chunk_new(4096);
     census->subject = subject;
-    census->pool = pm_pool_create();
     /* Before the copy, so that a runtime that cannot be read is never stopped. */
     if (!start_dac(census, error) || !pm_managed_gc_find(subject->space, &heap->gc, error) ||
         !(subject->core ? read_core(census, error) : read_live(census, max_pause, error)))

@@ -46,14 +46,6 @@ static gboolean is_collecting(const Attempt *attempt)
            pm_managed_gc_is_moving(&attempt->gc, &attempt->process->memory);
 }
 
-/* There it may be clearing a large object, past which the heap cannot be walked until it is done.
- */
-static gboolean is_in_libc(const PmRegisters *registers, const void *data)
-{
-    const PmRange *code = data;
-    return registers->pc >= code->start && registers->pc < code->end;
-}
-
 static gboolean write_now(gint64 deadline, void *data, GError **error)
 {
     Attempt *attempt = data;
@@ -75,11 +67,13 @@ gboolean pm_managed_core_write(PmProcess *process, PmGdbHold *hold, int fd, GErr
     g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(PmReplicaThread));
     Attempt attempt = {process, hold, fd, threads};
     attempt.waits_for_gc = pm_managed_gc_find(hold->space, &attempt.gc, NULL);
-    const PmModule *libc = pm_space_libc(hold->space);
-    PmRange libc_code = libc ? (PmRange){libc->mapping.start, libc->mapping.end} : (PmRange){0};
-    PmFreezeRequest freeze = {
-        process,  hold->settings->pause_limit, is_in_libc, &libc_code, write_now,
-        &attempt, .spares_sleepers = TRUE};
+    PmFreezeRequest freeze = {process,
+                              hold->settings->pause_limit,
+                              pm_managed_gc_may_be_clearing,
+                              &attempt.gc,
+                              write_now,
+                              &attempt,
+                              .spares_sleepers = TRUE};
     gint64 give_up_at = pm_now() + PATIENCE;
     for (int stops = 1, misses = 0;; stops++) {
         while (is_collecting(&attempt) && pm_now() < give_up_at)

@@ -1,6 +1,7 @@
 #include "sampler/root_names.h"
 
 #include "capture/tls.h"
+#include "heap/roots.h"
 #include "symbols/data_names.h"
 #include "unwind/walk.h"
 
@@ -76,18 +77,16 @@ static char *name_in_thread(PmSpace *space, PmPool *pool, const PmReplica *repli
 
 char *pm_root_name(PmSpace *space, PmPool *pool, const PmReplica *replica, PmRoot *root)
 {
-    const PmReplicaThread *threads = (const PmReplicaThread *)replica->threads->data,
-                          *thread = NULL;
-    char *place = NULL;
-    for (guint i = 0; !place && i < replica->threads->len; i++) {
-        if (root->kind != PM_ROOT_REGISTER)
-            place = name_thread_local(space, &threads[i], root->slot);
-        if (place)
-            *root = (PmRoot){PM_ROOT_THREAD_LOCAL, threads[i].tid, root->slot};
-        thread = threads[i].tid == root->tid ? &threads[i] : thread;
+    for (guint i = 0; root->kind != PM_ROOT_REGISTER && i < replica->threads->len; i++) {
+        const PmReplicaThread *owner = &g_array_index(replica->threads, PmReplicaThread, i);
+        char *variable = name_thread_local(space, owner, root->slot);
+        if (variable) {
+            *root = (PmRoot){PM_ROOT_THREAD_LOCAL, owner->tid, root->slot};
+            return pm_roots_name_in_thread(variable, owner);
+        }
     }
-    if (!thread)
-        return name_in_memory(space, root);
-    g_autofree char *where = place ? place : name_in_thread(space, pool, replica, thread, root);
-    return g_strdup_printf("%s, in thread %d (%s)", where, thread->tid, thread->name);
+    const PmReplicaThread *thread = pm_roots_thread(replica, root);
+    return thread
+               ? pm_roots_name_in_thread(name_in_thread(space, pool, replica, thread, root), thread)
+               : name_in_memory(space, root);
 }

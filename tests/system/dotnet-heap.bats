@@ -169,7 +169,7 @@ shows_values() {
     finds_list 5000 "*stack of Shop.Program*"
     kill -KILL "$pid"
     hoard dotnet hidden
-    finds_list 5000 "probably the stack of Shop.Program::Hoard or a caller"
+    finds_list 5000 "probably the stack of Shop.Program.Hoard(System.String) or a caller"
 }
 
 @test "a container's heap is read from the host, and its core outlives it" {
