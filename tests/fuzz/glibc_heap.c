@@ -1,0 +1,11 @@
+/* glibc's totals, blocks and caches, and the graph over them. The seeds are of real processes. */
+#include "image.h"
+#include "survey.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_auto(FuzzImage) image = {0};
+    if (fuzz_image_init(&image, data, size))
+        fuzz_survey(&image.subject, TRUE);
+    return 0;
+}
