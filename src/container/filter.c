@@ -43,12 +43,20 @@ static gboolean any_matches(json_t *labels, char **patterns)
     return FALSE;
 }
 
-gboolean pm_filter_admits(const PmScope *scope, const char *container, int pid)
+static PmProcess *open_any(const GArray *pids)
+{
+    PmProcess *process = NULL;
+    for (guint i = 0; i < pids->len && !process; i++)
+        process = pm_process_open(g_array_index(pids, int, i), NULL);
+    return process;
+}
+
+gboolean pm_filter_admits(const PmScope *scope, const char *container, const GArray *pids)
 {
     if (!pm_filter_is_selective(scope))
         return TRUE;
     g_autoptr(json_t) labels = json_object();
-    g_autoptr(PmProcess) process = pm_process_open(pid, NULL);
+    g_autoptr(PmProcess) process = open_any(pids);
     if (process) {
         g_autofree char *program = g_path_get_basename(process->program);
         pm_labels_set(labels, "service", program);

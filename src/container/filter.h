@@ -6,5 +6,5 @@
 /* Whether it takes more than --host to decide. */
 gboolean pm_filter_is_selective(const PmScope *scope);
 
-/* `pid` is one of the container's processes, from which its labels are learned. */
-gboolean pm_filter_admits(const PmScope *scope, const char *container, int pid);
+/* The container's labels are those of the first of its `pids` that can be read. */
+gboolean pm_filter_admits(const PmScope *scope, const char *container, const GArray *pids);

@@ -4,6 +4,5 @@
 #include "base/json.h"
 #include "proc/process.h"
 
-/* Sets those of container, container_name, container_pid, pod, namespace and service that it can.
- */
+/* Sets container, container_name, container_pid, pod, namespace and service, where known. */
 void pm_container_add_labels(const PmProcess *process, json_t *labels);

@@ -13,6 +13,7 @@ enum { FILE_LIMIT = 1 << 16, MAX_GENERATIONS = 1024 };
 
 struct PmMembership {
     ino_t pid_namespace, mount_namespace;
+    ino_t host_mount_namespace; /* PID 1's: pmprof may be a service or a container itself */
     PmCgroupName own;
     GHashTable *ids; /* by PID; NULL values are the host's */
 };
@@ -35,6 +36,7 @@ PmMembership *pm_membership_create(void)
 {
     PmMembership *membership = g_new(PmMembership, 1);
     *membership = (PmMembership){namespace_of(getpid(), "pid"), namespace_of(getpid(), "mnt"),
+                                 namespace_of(1, "mnt"),
                                  .ids = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     g_autofree char *cgroups = read_text(getpid(), "cgroup");
     pm_cgroup_parse(cgroups, &membership->own);
@@ -67,6 +69,12 @@ static char *id_from_launcher(int launcher)
                                                                            : NULL;
 }
 
+static gboolean has_own_mounts(const PmMembership *membership, int pid)
+{
+    ino_t mounts = namespace_of(pid, "mnt");
+    return mounts != membership->mount_namespace && mounts != membership->host_mount_namespace;
+}
+
 static const char *identify(PmMembership *membership, int pid, int generations);
 
 static char *work_out(PmMembership *membership, int pid, int generations)
@@ -80,7 +88,7 @@ static char *work_out(PmMembership *membership, int pid, int generations)
     ino_t pid_namespace = namespace_of(pid, "pid");
     PmStat stat;
     if (pid_namespace == 0 || pid_namespace == membership->pid_namespace ||
-        namespace_of(pid, "mnt") == membership->mount_namespace || !pm_stat_of_live(pid, &stat))
+        !has_own_mounts(membership, pid) || !pm_stat_of_live(pid, &stat))
         return NULL;
     const char *parents =
         generations < MAX_GENERATIONS ? identify(membership, stat.parent, generations + 1) : NULL;

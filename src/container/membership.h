@@ -1,7 +1,7 @@
 /*
  * Which container a process is in, from /proc alone. It reads nothing that a container could make
  * hang. A process is in one if its cgroup follows a runtime's naming, or if it has other PID and
- * mount namespaces than pmprof.
+ * mount namespaces than both pmprof and PID 1.
  */
 #pragma once
 

@@ -62,15 +62,30 @@ static gboolean matches(const PmScope *scope, const PmTable *table, const PmTabl
            (scope->family != 0 && pm_table_descends(table, entry, scope->family));
 }
 
-/* `verdicts` remembers each container's, which its first process decides. */
-static gboolean is_admitted(const PmScope *scope, GHashTable *verdicts, const char *id, int pid)
+/* From each container's ID to its PIDs that are worth sampling. */
+static GHashTable *group_by_container(const PmTable *table, PmMembership *membership)
 {
-    void *verdict;
-    if (!g_hash_table_lookup_extended(verdicts, id, NULL, &verdict)) {
-        verdict = GINT_TO_POINTER(pm_filter_admits(scope, id, pid));
-        g_hash_table_insert(verdicts, (void *)id, verdict);
+    GHashTable *groups =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < table->entries->len; i++) {
+        const PmTableEntry *entry = table->entries->pdata[i];
+        const char *id =
+            is_worth_sampling(table, entry) ? pm_membership_of(membership, entry->pid) : NULL;
+        if (!id)
+            continue;
+        GArray *pids = g_hash_table_lookup(groups, id);
+        if (!pids) {
+            pids = g_array_new(FALSE, FALSE, sizeof(int));
+            g_hash_table_insert(groups, g_strdup(id), pids);
+        }
+        g_array_append_val(pids, entry->pid);
     }
-    return verdict != NULL;
+    return groups;
+}
+
+static gboolean is_refused(void *id, void *pids, void *scope)
+{
+    return !pm_filter_admits(scope, id, pids);
 }
 
 GArray *pm_scope_find(const PmScope *scope, const char *container)
@@ -81,13 +96,17 @@ GArray *pm_scope_find(const PmScope *scope, const char *container)
         return pids;
     g_autoptr(PmTable) table = pm_table_read();
     g_autoptr(PmMembership) membership = pm_membership_create();
-    g_autoptr(GHashTable) verdicts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) admitted = NULL;
+    if (pm_scope_has_containers(scope) && !container) {
+        admitted = group_by_container(table, membership);
+        g_hash_table_foreach_remove(admitted, is_refused, (void *)scope);
+    }
     for (guint i = 0; i < table->entries->len; i++) {
         const PmTableEntry *entry = table->entries->pdata[i];
         if (pm_scope_has_containers(scope)) {
             const char *id = pm_membership_of(membership, entry->pid);
-            if (!id || !(container ? g_str_equal(id, container)
-                                   : is_admitted(scope, verdicts, id, entry->pid)))
+            if (!id ||
+                !(container ? g_str_equal(id, container) : g_hash_table_contains(admitted, id)))
                 continue;
         }
         if (matches(scope, table, entry))
@@ -98,21 +117,13 @@ GArray *pm_scope_find(const PmScope *scope, const char *container)
 
 GHashTable *pm_scope_list_containers(void)
 {
-    GHashTable *ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(PmTable) table = pm_table_read();
     g_autoptr(PmMembership) membership = pm_membership_create();
-    for (guint i = 0; i < table->entries->len; i++) {
-        const PmTableEntry *entry = table->entries->pdata[i];
-        const char *id =
-            is_worth_sampling(table, entry) ? pm_membership_of(membership, entry->pid) : NULL;
-        if (id)
-            g_hash_table_add(ids, g_strdup(id));
-    }
-    return ids;
+    return group_by_container(table, membership);
 }
 
 gboolean pm_scope_admits(const PmScope *scope, const char *container)
 {
     g_autoptr(GArray) pids = pm_scope_find(&(PmScope){.host = TRUE}, container);
-    return pids->len > 0 && pm_filter_admits(scope, container, g_array_index(pids, int, 0));
+    return pids->len > 0 && pm_filter_admits(scope, container, pids);
 }

@@ -32,7 +32,7 @@ GArray *pm_scope_own_pids(const PmScope *scope);
  */
 GArray *pm_scope_find(const PmScope *scope, const char *container);
 
-/* The set of the IDs of all containers that have a process to sample. */
+/* Its keys are the IDs of all containers that have a process to sample. */
 GHashTable *pm_scope_list_containers(void);
 
 /* Whether the scope takes in a container. It may read the container's files. */

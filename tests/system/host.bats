@@ -109,3 +109,24 @@ END
         ON b.capture = a.capture + 1 AND b.container = a.container'
     same "$(sql "$PMPROF_DB" 'SELECT count(DISTINCT container) FROM v_captures')" 2
 }
+
+@test "a filter holds even if a container's first process cannot be read" {
+    static_root root
+    hex=$(sha256sum <<<"$unique" | cut -c 1-64)
+    container shy root ".linux.cgroupsPath = \"docker-$hex.scope\" | .process.user = {uid: 0, gid: 0} |
+        .process.capabilities = {} | .process.env += [\"OTEL_SERVICE_NAME=vault\"]" not-dumpable
+    runc exec --detach "$id" /app idle </dev/null >second.log 2>&1 3>&-
+    eventually grep -q ready second.log
+    with_only kill pmprof-daemon --host --exclude service=vault "${brisk[@]}" --count 5
+    same "$(sampled)" ""
+    with_only kill pmprof-daemon --host --include service=vault "${brisk[@]}" --count 5
+    same "$(sampled)" shy
+}
+
+@test "with mounts of its own, as under systemd, the daemon takes no mere sandbox for a container" {
+    static_root root
+    container real root . idle
+    PMPROF_EXPERIMENT=sandbox start unshare --pid --fork --kill-child root/app idle
+    unshare --mount pmprof-daemon --host "${brisk[@]}" --count 15
+    same "$(sampled)" real
+}
