@@ -7,6 +7,7 @@
 #include "corefile/annex.h"
 #include "corefile/files.h"
 #include "corefile/mappings.h"
+#include "proc/remains.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,10 +38,7 @@ static int open_proc(const PmRemains *remains, const char *name)
     const PmCoreFile *core = (const PmCoreFile *)remains;
     if (!g_str_equal(name, PM_ANNEX_MAPS))
         return pm_core_files_open_part(&core->files, name);
-    int fd = pm_memory_file(core->maps_text->str, core->maps_text->len, NULL);
-    if (fd >= 0)
-        lseek(fd, 0, SEEK_SET);
-    return fd;
+    return pm_remains_file(core->maps_text->str, core->maps_text->len);
 }
 
 static int open_path(const PmRemains *remains, const char *path)

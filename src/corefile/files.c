@@ -6,6 +6,7 @@
 #include "corefile/annex.h"
 #include "corefile/header_page.h"
 #include "dotnet/runtime.h"
+#include "proc/remains.h"
 #include "proc/root.h"
 #include "symbols/elf_file.h"
 
@@ -45,11 +46,7 @@ int pm_core_files_open_part(const PmCoreFiles *files, const char *name)
 {
     gsize size;
     const guint8 *bytes = pm_annex_part(files->core, files->annex, name, &size);
-    errno = ENOENT;
-    int fd = bytes ? pm_memory_file(bytes, size, NULL) : -1;
-    if (fd >= 0)
-        lseek(fd, 0, SEEK_SET);
-    return fd;
+    return pm_remains_file(bytes, size);
 }
 
 int pm_core_files_open_path(const PmCoreFiles *files, const char *path)

@@ -1,13 +1,11 @@
 #include "heap/dump_files.h"
 
-#include "base/error.h"
 #include "base/file.h"
+#include "base/input.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "proc/root.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -92,13 +90,8 @@ PmJemallocDump *pm_dump_file_read_fd(int fd, const char *name, gint64 *time_us, 
 {
     g_autoptr(GString) content = fd >= 0 ? pm_read_all(fd, PM_MAX_JEMALLOC_DUMP) : NULL;
     struct stat status;
-    if (!content && errno == EFBIG) {
-        pm_fail(error, PM_ERROR_LIMIT, "%s is larger than %s, the limit for a dump", name,
-                pm_size_text(PM_MAX_JEMALLOC_DUMP).text);
-        return NULL;
-    }
     if (!content || fstat(fd, &status) != 0) {
-        pm_fail_errno(error, "cannot read %s", name);
+        pm_input_fail(name, PM_MAX_JEMALLOC_DUMP, error);
         return NULL;
     }
     if (time_us)

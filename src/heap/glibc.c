@@ -174,11 +174,14 @@ gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, guint budge
     Reader reader = {memory, .budget = budget, .tries = stats->arenas ? PATIENT_TRIES : TRIES};
     Totals totals;
     guint64 mmapped, mmap_total = pm_glibc_find_mmap_total(libc);
-    if (mmap_total == 0 || !pm_glibc_find_layout(memory, libc, &reader.layout) ||
+    g_autoptr(GError) problem = NULL;
+    if (mmap_total == 0 || !pm_glibc_find_layout(memory, libc, &reader.layout, &problem) ||
         !sum_arenas(&reader, stats->arenas, &totals) ||
         !pm_memory_read(memory, mmap_total, &mmapped, WORD) || mmapped > MAX_BYTES) {
         if (stats->arenas)
             g_array_set_size(stats->arenas, 0);
+        if (pm_error_is(problem, PM_ERROR_LIMIT))
+            return pm_fail(error, PM_ERROR_LIMIT, "glibc's totals: %s", problem->message);
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "glibc's totals: malloc has never been called, its layout is unknown, or a "
                        "core lacks its memory");

@@ -1,5 +1,6 @@
 #include "heap/glibc_layout.h"
 
+#include "base/error.h"
 #include "heap/cycle.h"
 
 #include <string.h>
@@ -41,16 +42,23 @@ guint64 pm_glibc_find_mmap_total(const PmModule *libc)
     return 0;
 }
 
-static gboolean ring_closes(const PmMemory *memory, const PmGlibcLayout *layout)
+typedef struct {
+    const PmMemory *memory;
+    PmGlibcLayout *layout;
+    gboolean met_limit;
+} Search;
+
+static gboolean ring_closes(Search *search)
 {
+    const PmGlibcLayout *layout = search->layout;
     guint64 arena = layout->main_arena;
-    for (PmCycle cycle = {0};
-         cycle.steps < PM_GLIBC_MAX_ARENAS && !pm_cycle_closes(&cycle, arena);) {
-        if (!pm_memory_read(memory, arena + layout->next, &arena, WORD))
+    for (PmCycle cycle = {0}; cycle.steps < PM_GLIBC_MAX_ARENAS;) {
+        if (pm_cycle_closes(&cycle, arena) || !pm_memory_read(search->memory, arena + layout->next, &arena, WORD))
             return FALSE;
         if (arena == layout->main_arena)
             return TRUE;
     }
+    search->met_limit = TRUE;
     return FALSE;
 }
 
@@ -67,20 +75,20 @@ static gboolean locate_system_bytes(const PmMemory *memory, PmGlibcLayout *layou
     return word[at] <= word[at + 1]; /* the size, then its peak */
 }
 
-static gboolean try_bins_at(const PmMemory *memory, guint64 bins, PmGlibcLayout *layout)
+static gboolean try_bins_at(Search *search, guint64 bins)
 {
     static const struct {
         guint fastbins, bins;
     } versions[] = {{16, 112} /* 2.27 to 2.42 */, {8, 104} /* before */, {0, 24} /* after */};
     for (gsize i = 0; i < G_N_ELEMENTS(versions); i++) {
-        *layout = (PmGlibcLayout){
+        *search->layout = (PmGlibcLayout){
             .main_arena = bins - versions[i].bins,
             .fastbins = versions[i].fastbins,
             .top = versions[i].bins - 2 * WORD,
             .bins = versions[i].bins,
             .next = versions[i].bins + BINS_TO_NEXT,
         };
-        if (ring_closes(memory, layout) && locate_system_bytes(memory, layout))
+        if (ring_closes(search) && locate_system_bytes(search->memory, search->layout))
             return TRUE;
     }
     return FALSE;
@@ -92,31 +100,33 @@ static gboolean is_empty_bin(const guint64 *words, guint64 address)
     return words[0] == address - PM_GLIBC_CHUNK_HEADER && words[1] == words[0];
 }
 
-static gboolean search_data(const PmMemory *memory, guint64 start, gsize size,
-                            PmGlibcLayout *layout)
+static gboolean search_data(Search *search, guint64 start, gsize size)
 {
     g_autofree guint64 *words = g_malloc(size);
-    gsize count = memory->read(memory, start, words, size) / WORD;
+    gsize count = search->memory->read(search->memory, start, words, size) / WORD;
     enum { MAX_CANDIDATES = 16 };
     for (gsize i = 0, candidates = 0; i + 1 < count && candidates < MAX_CANDIDATES; i++) {
         if (!is_empty_bin(&words[i], start + i * WORD))
             continue;
         candidates++;
         for (gsize bin = 0; bin < PM_GLIBC_BINS && 2 * bin <= i; bin++)
-            if (try_bins_at(memory, start + (i - 2 * bin) * WORD, layout))
+            if (try_bins_at(search, start + (i - 2 * bin) * WORD))
                 return TRUE;
     }
     return FALSE;
 }
 
-gboolean pm_glibc_find_layout(const PmMemory *memory, const PmModule *libc, PmGlibcLayout *layout)
+gboolean pm_glibc_find_layout(const PmMemory *memory, const PmModule *libc, PmGlibcLayout *layout, GError **error)
 {
+    Search search = {memory, layout};
     const PmElfFile *file = pm_binary_file(libc->binary);
     for (guint i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = data_segment(file, i);
-        if (segment && search_data(memory, (libc->bias + segment->p_vaddr) / WORD * WORD,
-                                   MIN(segment->p_filesz, MAX_DATA), layout))
+        if (segment && search_data(&search, (libc->bias + segment->p_vaddr) / WORD * WORD,
+                                   MIN(segment->p_filesz, MAX_DATA)))
             return TRUE;
     }
-    return FALSE;
+    if (search.met_limit)
+        return pm_fail(error, PM_ERROR_LIMIT, "malloc has more than the limit of %d arenas, which MALLOC_ARENA_MAX can lower", PM_GLIBC_MAX_ARENAS);
+    return pm_fail(error, PM_ERROR_NOT_FOUND, "malloc has never been called, or this glibc has a layout that pmprof does not know");
 }

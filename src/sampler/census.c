@@ -104,14 +104,12 @@ static gboolean find_malloc(Census *census, GError **error)
                        process->pid, allocator ? allocator : "another allocator");
     census->walk.mmap_total = pm_glibc_find_mmap_total(libc);
     census->malloc_code = find_malloc_code(libc);
-    return pm_glibc_find_layout(&process->memory, libc, &census->walk.layout) ||
-           pm_fail(error, PM_ERROR_FAILED,
-                   "process %d has never called malloc, or its glibc has a layout that pmprof "
-                   "does not know%s",
-                   process->pid,
-                   process->remains
-                       ? "; or the core leaves that memory out, as createdump's does without --full"
-                       : "");
+    g_autoptr(GError) problem = NULL;
+    if (pm_glibc_find_layout(&process->memory, libc, &census->walk.layout, &problem))
+        return TRUE;
+    gboolean may_lack_it = process->remains && pm_error_is(problem, PM_ERROR_NOT_FOUND);
+    return pm_fail(error, PM_ERROR_FAILED, "in process %d, %s%s", process->pid, problem->message,
+        may_lack_it ? "; or the core leaves that memory out, as createdump's does without --full" : "");
 }
 
 PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native, GError **error)

@@ -5,9 +5,9 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "heap/dump_stacks.h"
+#include "proc/remains.h"
 #include "proc/root.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,11 +31,7 @@ static gsize read_nothing(const PmMemory *memory G_GNUC_UNUSED, guint64 address 
 static int open_proc(const PmRemains *remains, const char *name)
 {
     const char *maps = ((const PmRecaller *)remains)->maps;
-    errno = ENOENT;
-    int fd = maps && g_str_equal(name, "maps") ? pm_memory_file(maps, strlen(maps), NULL) : -1;
-    if (fd >= 0)
-        lseek(fd, 0, SEEK_SET);
-    return fd;
+    return pm_remains_file(g_str_equal(name, "maps") ? maps : NULL, maps ? strlen(maps) : 0);
 }
 
 static int open_path(const PmRemains *remains G_GNUC_UNUSED, const char *path)

@@ -10,7 +10,7 @@ typedef struct {
     const PmVariable *variable;
     guint64 bias;
     gboolean is_definer;
-    PmSite *site;
+    PmVariableSite *site;
 } Search;
 
 static gboolean consider(const PmRelocation *relocation, void *data)
@@ -26,21 +26,21 @@ static gboolean consider(const PmRelocation *relocation, void *data)
     guint64 slot = search->bias + relocation->slot;
     guint64 addend = type == abi->module_relocation ? 0 : relocation->addend;
     if (variable->is_exported && g_strcmp0(relocation->name, variable->symbol) == 0) {
-        *search->site = (PmSite){.slot = slot, .relocation = type, .offset = -addend};
+        *search->site = (PmVariableSite){.slot = slot, .relocation = type, .offset = -addend};
         return FALSE;
     }
     /* Code that goes by a fixed offset leaves the thread's vector unfilled, so that one wins. */
     if (is_tls && search->is_definer && !relocation->name &&
         (search->site->slot == 0 || search->site->relocation == abi->module_relocation))
-        *search->site = (PmSite){
+        *search->site = (PmVariableSite){
             .slot = slot, .relocation = type, .is_own = TRUE, .offset = variable->value - addend};
     return TRUE;
 }
 
 static gboolean find_slot(const PmModule *module, const PmVariable *variable, gboolean is_definer,
-                          PmSite *site)
+                          PmVariableSite *site)
 {
-    *site = (PmSite){0};
+    *site = (PmVariableSite){0};
     pm_relocations_visit(pm_binary_file(module->binary), module->bias, consider,
                          &(Search){variable, module->bias, is_definer, site});
     return site->slot != 0;
@@ -66,7 +66,7 @@ static guint64 executable_offset(const PmModule *module)
 
 /* The program reaches a library's thread-local by a fixed offset, and may leave the vector
  * unfilled. */
-static gboolean find_use_in_program(PmSpace *space, const PmVariable *variable, PmSite *site)
+static gboolean find_use_in_program(PmSpace *space, const PmVariable *variable, PmVariableSite *site)
 {
     const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
     return variable->is_thread_local && variable->is_exported && program && program->binary &&
@@ -74,20 +74,20 @@ static gboolean find_use_in_program(PmSpace *space, const PmVariable *variable, 
 }
 
 gboolean pm_site_find(PmSpace *space, const PmModule *module, const PmVariable *variable,
-                      PmSite *site)
+                      PmVariableSite *site)
 {
     gboolean is_fixed = is_executable(space, module);
     if (!is_fixed &&
         (find_use_in_program(space, variable, site) || find_slot(module, variable, TRUE, site)))
         return TRUE;
     if (!variable->is_thread_local)
-        *site = (PmSite){{PM_PLACE_GLOBAL, module->bias + variable->value}};
+        *site = (PmVariableSite){{PM_PLACE_GLOBAL, module->bias + variable->value}};
     else
-        *site = (PmSite){{PM_PLACE_STATIC_TLS, executable_offset(module) + variable->value}};
+        *site = (PmVariableSite){{PM_PLACE_STATIC_TLS, executable_offset(module) + variable->value}};
     return is_fixed || !variable->is_thread_local;
 }
 
-gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable, PmSite *site)
+gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable, PmVariableSite *site)
 {
     return find_slot(module, variable, FALSE, site);
 }
@@ -166,7 +166,7 @@ static gboolean place_in_block(PmSpace *space, PmLoader *loader, guint64 module,
            read_generation(&pm_space_process(space)->memory, loader->modules, place);
 }
 
-gboolean pm_site_resolve(const PmSite *site, PmSpace *space, PmLoader *loader, PmPlace *place,
+gboolean pm_site_resolve(const PmVariableSite *site, PmSpace *space, PmLoader *loader, PmPlace *place,
                          GError **error)
 {
     *place = site->place;

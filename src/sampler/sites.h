@@ -18,7 +18,7 @@ typedef struct {
     guint relocation; /* how the slot is filled */
     gboolean is_own;  /* the slot tells of the binary's block, not of this variable */
     guint64 offset;   /* from what the slot tells of to the variable */
-} PmSite;
+} PmVariableSite;
 
 /* What is learned of a process's loader when it is first needed. It starts as zeros. */
 typedef struct {
@@ -30,11 +30,11 @@ typedef struct {
 
 /* `module` defines the variable. FALSE if its code never refers to it. */
 gboolean pm_site_find(PmSpace *space, const PmModule *module, const PmVariable *variable,
-                      PmSite *site);
+                      PmVariableSite *site);
 
 /* For a variable that another module defines and exports. */
-gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable, PmSite *site);
+gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable, PmVariableSite *site);
 
 /* FALSE without an error while the library is being loaded. */
-gboolean pm_site_resolve(const PmSite *site, PmSpace *space, PmLoader *loader, PmPlace *place,
+gboolean pm_site_resolve(const PmVariableSite *site, PmSpace *space, PmLoader *loader, PmPlace *place,
                          GError **error);

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     const char *name;
     PmValueType type;
-    PmSite site;
+    PmVariableSite site;
 } Found;
 
 /* An executable mapping that has been searched. */
@@ -99,7 +99,7 @@ static gboolean is_binary(const PmMapping *mapping)
     return mapping->executable && mapping->inode != 0;
 }
 
-static gboolean find_import(PmSpace *space, const PmVariable *variable, PmSite *site)
+static gboolean find_import(PmSpace *space, const PmVariable *variable, PmVariableSite *site)
 {
     const GArray *mappings = pm_space_maps(space)->mappings;
     for (guint i = 0; variable->is_exported && i < mappings->len; i++) {

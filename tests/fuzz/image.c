@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "corefile/segments.h"
+#include "proc/remains.h"
 
 #include <unistd.h>
 
@@ -13,9 +14,7 @@ enum { PC = PM_MAX_REGISTERS, THREAD_POINTER, IN_SYSCALL, ENTRY_POINT, MAIN_STAC
 static int open_proc(const PmRemains *remains, const char *name)
 {
     const char *text = ((const FuzzImage *)remains)->text;
-    int fd = g_str_equal(name, "maps") ? pm_memory_file(text, strlen(text), NULL) : -1;
-    lseek(fd, 0, SEEK_SET);
-    return fd;
+    return pm_remains_file(g_str_equal(name, "maps") ? text : NULL, strlen(text));
 }
 
 static int open_path(const PmRemains *remains G_GNUC_UNUSED, const char *path G_GNUC_UNUSED)

@@ -33,7 +33,7 @@ check_glibc() {
     check_glibc
     holds '.version == 1 and .heap.rss_bytes > 0'
     run -0 pmprof-heap stats --pid "$pid"
-    [[ $output == *'Heap:   glibc: '*'(4 arenas, 5.0 MiB mmapped)'*FRAGMENTED*'    3 '*% ]]
+    [[ $output == *'Heap:   glibc: '*'(4 arenas, 5.0 MiB mmapped)'*@(FRAGMENTED|fragmented)*'    3 '*% ]]
     gdb -nx -batch -p "$pid" -ex 'gcore core' >/dev/null 2>&1
     run -0 --separate-stderr pmprof-heap stats --core core --format json
     matches_glibc target.log
