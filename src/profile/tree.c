@@ -14,16 +14,24 @@ static gboolean node_equal(const void *left, const void *right)
     return a->parent == b->parent && a->name == b->name;
 }
 
+/* Most nodes have one child, so `index` has only the later ones, and stays small enough to be
+ * quick. */
 static PmNode *child_of(GPtrArray *nodes, GHashTable *index, PmNode *parent, const char *name)
 {
+    PmNode *first = parent->first_child;
+    if (first && first->name == name)
+        return first;
     PmNode key = {.name = name, .parent = parent, .depth = parent->depth + 1, .index = nodes->len};
-    PmNode *child = g_hash_table_lookup(index, &key);
-    if (!child) {
-        child = g_memdup2(&key, sizeof key);
-        g_hash_table_add(index, child);
-        g_ptr_array_add(nodes, child);
-    }
-    return child;
+    PmNode *child = first ? g_hash_table_lookup(index, &key) : NULL;
+    if (child)
+        return child;
+    child = g_memdup2(&key, sizeof key);
+    g_ptr_array_add(nodes, child);
+    if (!first)
+        return parent->first_child = child;
+    g_hash_table_add(index, child);
+    child->next_sibling = first->next_sibling;
+    return first->next_sibling = child;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -50,16 +58,13 @@ static void add_side(PmTree *tree, GHashTable *index, int side, const PmProfile 
     }
 }
 
-static void link_children(const GPtrArray *nodes)
+static void sort_children(const GPtrArray *nodes)
 {
-    for (guint i = 1; i < nodes->len; i++) {
-        PmNode *node = nodes->pdata[i];
-        node->next_sibling = node->parent->first_child;
-        node->parent->first_child = node;
-    }
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     for (guint i = 0; i < nodes->len; i++) {
         PmNode **link = &((PmNode *)nodes->pdata[i])->first_child;
+        if (!*link || !(*link)->next_sibling)
+            continue;
         g_ptr_array_set_size(children, 0);
         for (PmNode *child = *link; child; child = child->next_sibling)
             g_ptr_array_add(children, child);
@@ -80,7 +85,7 @@ PmTree *pm_tree_build(const PmProfile *a, const PmProfile *b, gboolean inverted)
     g_autoptr(GHashTable) index = g_hash_table_new(node_hash, node_equal);
     add_side(tree, index, PM_SIDE_A, a, inverted);
     add_side(tree, index, PM_SIDE_B, b, inverted);
-    link_children(tree->nodes);
+    sort_children(tree->nodes);
     return tree;
 }
 
