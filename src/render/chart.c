@@ -132,19 +132,13 @@ void pm_chart_write_text(GString *out, const PmChart *chart)
     }
 }
 
-static json_t *inert(const char *text)
-{
-    g_autofree char *printable = pm_text_inert(text ? text : "");
-    return json_string(printable);
-}
-
 static json_t *lines_to_json(const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
     json_t *array = json_array();
     for (char **line = lines; *line; line++)
         if (**line)
-            json_array_append_new(array, inert(*line));
+            json_array_append_new(array, pm_page_text(*line));
     return array;
 }
 
@@ -156,9 +150,9 @@ static json_t *series_to_json(const PmSeries *series)
         json_array_append_new(times, json_integer(point->time_us));
         json_array_append_new(values, json_integer(llround(point->value)));
     }
-    return json_pack("{so so sb so so}", "name", inert(series->name), "remark",
-                     inert(series->remark), "flagged", series->is_flagged, "times", times, "values",
-                     values);
+    return json_pack("{so so sb so so}", "name", pm_page_text(series->name), "remark",
+                     pm_page_text(series->remark), "flagged", series->is_flagged, "times", times,
+                     "values", values);
 }
 
 static json_t *chart_to_json(const PmChart *chart)
@@ -166,8 +160,8 @@ static json_t *chart_to_json(const PmChart *chart)
     json_t *series = json_array();
     for (guint i = 0; i < chart->series->len; i++)
         json_array_append_new(series, series_to_json(chart->series->pdata[i]));
-    return json_pack("{so so sb so}", "title", inert(chart->title), "subtitle",
-                     inert(chart->subtitle), "stacked", chart->is_stacked, "series", series);
+    return json_pack("{so so sb so}", "title", pm_page_text(chart->title), "subtitle",
+                     pm_page_text(chart->subtitle), "stacked", chart->is_stacked, "series", series);
 }
 
 json_t *pm_charts_to_json(const PmChartPage *page)
@@ -175,7 +169,7 @@ json_t *pm_charts_to_json(const PmChartPage *page)
     json_t *charts = json_array();
     for (guint i = 0; i < page->count; i++)
         json_array_append_new(charts, chart_to_json(page->charts[i]));
-    return json_pack("{so so so so}", "title", inert(page->title), "summary",
+    return json_pack("{so so so so}", "title", pm_page_text(page->title), "summary",
                      lines_to_json(page->summary), "notes", lines_to_json(page->notes), "charts",
                      charts);
 }

@@ -1,4 +1,4 @@
-/* A finished ledger of allocation stacks, in words, as JSON and as charts. */
+/* A finished ledger of allocation stacks, in words and as charts. */
 #pragma once
 
 #include "profile/ledger.h"

@@ -5,6 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+json_t *pm_page_text(const char *text)
+{
+    g_autofree char *printable = pm_text_inert(text ? text : "");
+    return json_string(printable);
+}
+
 /* `slots` has names and their texts in turn. What is filled in is not searched for slots. */
 static void fill(GString *out, const char *template, const char *const *slots)
 {

@@ -4,6 +4,9 @@
 #include "base/json.h"
 #include "render/web_assets.h"
 
+/* A printable string for a page's data; an empty one for NULL. */
+json_t *pm_page_text(const char *text);
+
 /* A page that draws `data` with one part's scripts. Real numbers keep nine digits. */
 void pm_page_write_html(GString *out, PmWebPart part, const char *title, const json_t *data);
 

@@ -1,7 +1,7 @@
 #include "render/picture_data.h"
 
-#include "base/text.h"
 #include "profile/functions.h"
+#include "render/page.h"
 #include "render/picture_stacks.h"
 #include "render/verdict.h"
 
@@ -42,17 +42,11 @@ PmValues pm_picture_values(const PmPicture *picture)
     return picture->profile->type == PM_TYPE_HEAP ? PM_VALUES_BYTES : PM_VALUES_SHARES;
 }
 
-static json_t *inert(const char *text)
-{
-    g_autofree char *printable = pm_text_inert(text);
-    return json_string(printable);
-}
-
 static json_t *sentences(char *const *texts, guint count)
 {
     json_t *array = json_array();
     for (guint i = 0; i < count; i++)
-        json_array_append_new(array, inert(texts[i]));
+        json_array_append_new(array, pm_page_text(texts[i]));
     return array;
 }
 
@@ -132,7 +126,7 @@ json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
         g_autofree char *basis = pm_profile_describe(pm_picture_side(picture, side));
         json_array_append_new(sides, json_string(basis));
     }
-    json_t *data = json_pack("{so ss sb ss so so}", "title", inert(picture->title), "kind",
+    json_t *data = json_pack("{so ss sb ss so so}", "title", pm_page_text(picture->title), "kind",
                              pm_picture_kind(picture), "inverted", picture->inverted, "unit",
                              pm_values_names[pm_picture_values(picture)], "sides", sides, "names",
                              names.texts);

@@ -1,6 +1,7 @@
 #include "render/picture_stacks.h"
 
 #include "base/text.h"
+#include "render/page.h"
 #include "render/picture_data.h"
 
 #include <math.h>
@@ -15,10 +16,9 @@ guint pm_name_table_number(PmNameTable *table, const char *name)
 {
     void *number;
     if (!g_hash_table_lookup_extended(table->numbers, name, NULL, &number)) {
-        g_autofree char *text = pm_text_inert(name);
         number = GSIZE_TO_POINTER(json_array_size(table->texts));
         g_hash_table_insert(table->numbers, (void *)name, number);
-        json_array_append_new(table->texts, json_string(text));
+        json_array_append_new(table->texts, pm_page_text(name));
     }
     return GPOINTER_TO_UINT(number);
 }
