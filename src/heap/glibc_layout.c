@@ -53,7 +53,8 @@ static gboolean ring_closes(Search *search)
     const PmGlibcLayout *layout = search->layout;
     guint64 arena = layout->main_arena;
     for (PmCycle cycle = {0}; cycle.steps < PM_GLIBC_MAX_ARENAS;) {
-        if (pm_cycle_closes(&cycle, arena) || !pm_memory_read(search->memory, arena + layout->next, &arena, WORD))
+        if (pm_cycle_closes(&cycle, arena) ||
+            !pm_memory_read(search->memory, arena + layout->next, &arena, WORD))
             return FALSE;
         if (arena == layout->main_arena)
             return TRUE;
@@ -116,7 +117,8 @@ static gboolean search_data(Search *search, guint64 start, gsize size)
     return FALSE;
 }
 
-gboolean pm_glibc_find_layout(const PmMemory *memory, const PmModule *libc, PmGlibcLayout *layout, GError **error)
+gboolean pm_glibc_find_layout(const PmMemory *memory, const PmModule *libc, PmGlibcLayout *layout,
+                              GError **error)
 {
     Search search = {memory, layout};
     const PmElfFile *file = pm_binary_file(libc->binary);
@@ -127,6 +129,11 @@ gboolean pm_glibc_find_layout(const PmMemory *memory, const PmModule *libc, PmGl
             return TRUE;
     }
     if (search.met_limit)
-        return pm_fail(error, PM_ERROR_LIMIT, "malloc has more than the limit of %d arenas, which MALLOC_ARENA_MAX can lower", PM_GLIBC_MAX_ARENAS);
-    return pm_fail(error, PM_ERROR_NOT_FOUND, "malloc has never been called, or this glibc has a layout that pmprof does not know");
+        return pm_fail(
+            error, PM_ERROR_LIMIT,
+            "malloc has more than the limit of %d arenas, which MALLOC_ARENA_MAX can lower",
+            PM_GLIBC_MAX_ARENAS);
+    return pm_fail(
+        error, PM_ERROR_NOT_FOUND,
+        "malloc has never been called, or this glibc has a layout that pmprof does not know");
 }

@@ -27,4 +27,5 @@ static inline guint64 pm_glibc_unmask(guint64 link, guint64 address, gboolean is
 guint64 pm_glibc_find_mmap_total(const PmModule *libc);
 
 /* PM_ERROR_NOT_FOUND: the layout is not a known one, or malloc has never been called. */
-gboolean pm_glibc_find_layout(const PmMemory *memory, const PmModule *libc, PmGlibcLayout *layout, GError **error);
+gboolean pm_glibc_find_layout(const PmMemory *memory, const PmModule *libc, PmGlibcLayout *layout,
+                              GError **error);

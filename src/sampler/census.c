@@ -109,7 +109,9 @@ static gboolean find_malloc(Census *census, GError **error)
         return TRUE;
     gboolean may_lack_it = process->remains && pm_error_is(problem, PM_ERROR_NOT_FOUND);
     return pm_fail(error, PM_ERROR_FAILED, "in process %d, %s%s", process->pid, problem->message,
-        may_lack_it ? "; or the core leaves that memory out, as createdump's does without --full" : "");
+                   may_lack_it
+                       ? "; or the core leaves that memory out, as createdump's does without --full"
+                       : "");
 }
 
 PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native, GError **error)

@@ -66,7 +66,8 @@ static guint64 executable_offset(const PmModule *module)
 
 /* The program reaches a library's thread-local by a fixed offset, and may leave the vector
  * unfilled. */
-static gboolean find_use_in_program(PmSpace *space, const PmVariable *variable, PmVariableSite *site)
+static gboolean find_use_in_program(PmSpace *space, const PmVariable *variable,
+                                    PmVariableSite *site)
 {
     const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
     return variable->is_thread_local && variable->is_exported && program && program->binary &&
@@ -83,11 +84,13 @@ gboolean pm_site_find(PmSpace *space, const PmModule *module, const PmVariable *
     if (!variable->is_thread_local)
         *site = (PmVariableSite){{PM_PLACE_GLOBAL, module->bias + variable->value}};
     else
-        *site = (PmVariableSite){{PM_PLACE_STATIC_TLS, executable_offset(module) + variable->value}};
+        *site =
+            (PmVariableSite){{PM_PLACE_STATIC_TLS, executable_offset(module) + variable->value}};
     return is_fixed || !variable->is_thread_local;
 }
 
-gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable, PmVariableSite *site)
+gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable,
+                             PmVariableSite *site)
 {
     return find_slot(module, variable, FALSE, site);
 }
@@ -166,8 +169,8 @@ static gboolean place_in_block(PmSpace *space, PmLoader *loader, guint64 module,
            read_generation(&pm_space_process(space)->memory, loader->modules, place);
 }
 
-gboolean pm_site_resolve(const PmVariableSite *site, PmSpace *space, PmLoader *loader, PmPlace *place,
-                         GError **error)
+gboolean pm_site_resolve(const PmVariableSite *site, PmSpace *space, PmLoader *loader,
+                         PmPlace *place, GError **error)
 {
     *place = site->place;
     if (site->slot == 0)

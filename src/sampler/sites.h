@@ -33,8 +33,9 @@ gboolean pm_site_find(PmSpace *space, const PmModule *module, const PmVariable *
                       PmVariableSite *site);
 
 /* For a variable that another module defines and exports. */
-gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable, PmVariableSite *site);
+gboolean pm_site_find_import(const PmModule *module, const PmVariable *variable,
+                             PmVariableSite *site);
 
 /* FALSE without an error while the library is being loaded. */
-gboolean pm_site_resolve(const PmVariableSite *site, PmSpace *space, PmLoader *loader, PmPlace *place,
-                         GError **error);
+gboolean pm_site_resolve(const PmVariableSite *site, PmSpace *space, PmLoader *loader,
+                         PmPlace *place, GError **error);
