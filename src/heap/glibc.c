@@ -180,7 +180,7 @@ gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, guint budge
         !pm_memory_read(memory, mmap_total, &mmapped, WORD) || mmapped > MAX_BYTES) {
         if (stats->arenas)
             g_array_set_size(stats->arenas, 0);
-        if (pm_error_is(problem, PM_ERROR_LIMIT))
+        if (problem && problem->code == PM_ERROR_LIMIT)
             return pm_fail(error, PM_ERROR_LIMIT, "glibc's totals: %s", problem->message);
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "glibc's totals: malloc has never been called, its layout is unknown, or a "

@@ -189,7 +189,7 @@ static gboolean walk_chunks(const PmGlibcWalk *walk, const Segment *segment, GEr
         if (size < MIN_CHUNK || size % HEADER != 0 || field & IS_MMAPPED ||
             size > end - at - HEADER || !(header = header_at(&cursor, at + size)))
             break;
-        gboolean is_in_use = pm_word_at(header + WORD) & PREVIOUS_IN_USE;
+        gboolean is_in_use = (pm_word_at(header + WORD) & PREVIOUS_IN_USE) != 0;
         if (!is_in_use && pm_word_at(header) != size)
             break;
         if (is_in_use && !pm_graph_add(walk->graph, at + HEADER, size - WORD, 0, error))

@@ -88,7 +88,7 @@ static void set_register(PmSubject *subject, guint64 number, guint64 word)
     if (threads->len == 0)
         return;
     PmReplicaThread *thread = &g_array_index(threads, PmReplicaThread, threads->len - 1);
-    if (number < (guint64)pm_arch.register_count)
+    if (number < (guint64)MIN(pm_arch.register_count, PM_MAX_REGISTERS))
         pm_register_set(&thread->registers, (int)number, word);
     else if (number == THREAD_POINTER)
         thread->thread_pointer = word;
