@@ -102,7 +102,7 @@ refused() {
     refused 2 "letters, digits" --clickhouse "$first" --clickhouse-database "a'b"
 
     jq '.processes[0].captures |= [range(101) as $day | .[0] | .time_us += $day * 86400000000]' \
-        "$top/tests/system/batch-v1.json" >long.json
+        "$top/tests/fixtures/batch-v1.json" >long.json
     same "$(status_of --data-binary @long.json "$url/v1/batches")" 413
     grep 'limit of 100' body
 
@@ -121,13 +121,13 @@ refused() {
     ask_clickhouse "$shard" 'DROP TABLE "2nd".frames'
     ask_clickhouse "$shard" 'TRUNCATE TABLE "2nd".shard'
     PMPROF_CLICKHOUSE_PASSWORD='' serve after "${options[@]}"
-    upload "$url" "$top/tests/system/batch-v1.json"
+    upload "$url" "$top/tests/fixtures/batch-v1.json"
     run -0 pmprof-report --server "$url" --type wall --format folded
     [[ $output == *"main;parse;parse 5" ]]
 
     ask_clickhouse "$shard" 'DROP DATABASE "2nd"'
     same "$(status_of "$url/v1/profile")" 503
-    same "$(upload "$url" "$top/tests/system/batch-v1.json")" "2 0"
+    same "$(upload "$url" "$top/tests/fixtures/batch-v1.json")" "2 0"
     grep 'has lost its tables' after.log
     finish "$pid"
 }

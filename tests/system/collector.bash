@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2154 # tests read what is set here, and helpers.bash sets the rest
-batch=$top/tests/system/batch-v1.json
+batch=$top/tests/fixtures/batch-v1.json
 export no_proxy='*'
 
 # serve OPTION...: starts a collector, and sets $url, $port and $collector.

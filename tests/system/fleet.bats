@@ -65,7 +65,7 @@ two_variants() {
 
 @test "an acknowledged batch survives kill -9, and is counted once" {
     start_collector
-    gzip <"$top/tests/system/batch-v1.json" >batch.gz
+    gzip <"$top/tests/fixtures/batch-v1.json" >batch.gz
     post batch.gz -H 'Content-Encoding: gzip'
     same "$output" 200
     holds '.id == "00000000000000b1" and .added == 2 and .repeated == 0' answer.json
@@ -78,7 +78,7 @@ two_variants() {
 
 @test "the labels of a time range are listed" {
     start_collector
-    post "$top/tests/system/batch-v1.json"
+    post "$top/tests/fixtures/batch-v1.json"
     run -0 curl -fs "$url/v1/labels"
     holds '.labels == {host: ["web1"], service: ["app"]}'
     run -0 curl -fs "$url/v1/labels?until=2001-01-01"
@@ -87,7 +87,7 @@ two_variants() {
 
 @test "the diff weighs samples, and counts recursion once" {
     start_collector
-    post "$top/tests/system/batch-v1.json"
+    post "$top/tests/fixtures/batch-v1.json"
     run -0 --separate-stderr pmprof-diff A B --server "$url" --format json
     holds '.version == 1 and .type == "cpu" and .a.samples == 4 and .a.left_out == 3'
     holds '[.functions[] | [.name, .a, .b, .delta, .self.a, .self.b]] ==
@@ -96,7 +96,7 @@ two_variants() {
 
 @test "bad requests are refused with their reason, and store nothing" {
     start_collector
-    batch=$top/tests/system/batch-v1.json
+    batch=$top/tests/fixtures/batch-v1.json
     while IFS='|' read -r reason change; do
         jq "$change" "$batch" >bad.json
         post bad.json

@@ -19,7 +19,7 @@ post_heaps() {
 
 # restore FILE: a store as the first release wrote it.
 restore() {
-    sql "$1" <"$top/tests/system/store-v1.sql" >/dev/null
+    sql "$1" <"$top/tests/fixtures/store-v1.sql" >/dev/null
 }
 
 # reads_whole COMMAND...: it is pmprof-report, with a way to the restored captures.

@@ -1,0 +1,114 @@
+#!/usr/bin/env bats
+# The stores and batches of format version 1, in tests/fixtures, are read whole.
+# shellcheck source=tests/system/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/stores.bash
+. "$BATS_TEST_DIRNAME/stores.bash"
+
+fixtures=$top/tests/fixtures
+
+# copy_store FILE
+copy_store() {
+    install -m 644 "$fixtures/store-v1-full.db" "$1"
+}
+
+has_all_rows() {
+    sql "$1" <"$fixtures/views.sql" | diff - "$fixtures/views-v1-full.txt"
+}
+
+# answers_whole OPTION...: the options lead to the captures of the full fixtures.
+answers_whole() {
+    output=$(pmprof-report --list --format json "$@")
+    holds '[.experiments[] | [.id, .samples, .dumps, .hosts]] ==
+        [["A", 110, 2, 1], ["B", 230, 2, 1], ["C", 5, 1, 2], ["canary", 4, 0, 1]]'
+    same "$(pmprof-report A --type wall --format folded "$@")" \
+        $'[incomplete];libz.so.1+0x3a40 30\nmain;serve 60\nmain;serve;parse 20'
+    same "$(pmprof-report service=backup --type wall --group-by thread --format folded "$@")" \
+        $'disk;main;serve;serve;io_schedule 1\ntäsk;[incomplete] 1'
+    same "$(pmprof-report --type heap --format folded "$@")" \
+        $'[incomplete];libz.so.1+0x3a40 3145728\nmain;serve;remember 127926272'
+    output=$(pmprof-report C,canary --format json "$@")
+    holds '.entries == [[0, 4, 3000]] and .frames == [["Cart.Add<T>", null, 0, "/app/Cart.dll", 0]]'
+    output=$(pmprof-report canary --heap --format json "$@")
+    holds '[.processes[0].readings | .managed_bytes, .gen0_bytes, .gen1_bytes, .gen2_bytes, .large_object_bytes,
+        .pinned_object_bytes | last] == [54322, 2, 20, 300, 4000, 50000]'
+    output=$(pmprof-report host=web2 --heap --format json "$@")
+    holds '[.processes[0].readings | .rss_bytes, .anonymous_bytes, .swap_bytes, .arenas, .system_bytes, .mmapped_bytes,
+        .in_use_bytes, .free_bytes | last] == [9009002, 8009002, 4096, 3, 7009002, 1000000, 5009002, 2000000]'
+    output=$(pmprof-diff A B --format json "$@")
+    holds '.functions[0] | [.name, .a, .b, .significant] == ["parse", 0.25, 0.7, true]'
+    output=$(pmprof-diff A B --type heap --format json "$@")
+    holds '.functions[] | select(.name == "remember") | [.a, .b] == [15728640, 110100480]'
+}
+
+@test "no released schema and no fixture has changed, and each has a checksum" {
+    cd "$top"
+    sha256sum --check --quiet tests/fixtures/SHA256SUMS
+    same "$(awk '{ print $2 }' tests/fixtures/SHA256SUMS)" \
+        "$(printf '%s\n' share/schema/*.sql tests/fixtures/*.{db,json,sql,txt} | sort)"
+}
+
+@test "the full store has a value in every column of every table" {
+    copy_store old.db
+    sql old.db "SELECT printf('SELECT ''%s.%s'' WHERE NOT EXISTS (SELECT 1 FROM %s WHERE \"%s\" NOT IN (0, ''''));',
+        t.name, c.name, t.name, c.name) FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'" >unused.sql
+    same "$(wc -l <unused.sql)" 69
+    same "$(sql old.db <unused.sql)" ""
+}
+
+@test "a store of version 1 is read whole, by the commands and by a collector" {
+    copy_store old.db
+    answers_whole --db old.db
+    run -0 pmprof-daemon --db old.db --list-set-aside
+    [[ $output == "1 capture of /usr/bin/dotnet for http://127.0.0.1:4681, from 2026-01-01T00:05:00Z"*"answered 413"* ]]
+    serve collector --db old.db
+    answers_whole --server "$url"
+    has_all_rows old.db
+    same "$(sql old.db "SELECT value FROM v_counters WHERE name = 'pyroscope_too_old_samples'")" 344
+
+    # Processes, captures, stacks and frames must still get the IDs that they have there.
+    same "$(upload "$url" "$fixtures/batch-v1-full.json")" "0 24"
+    jq '.processes[].captures[].time_us += 1' "$fixtures/batch-v1-full.json" >later.json
+    same "$(upload "$url" later.json)" "24 0"
+    same "$(sql old.db 'SELECT count(DISTINCT stack) FROM v_frames')" 6
+}
+
+@test "a store of version 1 goes on uploading where it stopped, and all of it can be sent again" {
+    copy_store old.db
+    serve collector --db new.db
+    sql old.db "UPDATE uploads SET destination = '$url' WHERE destination LIKE '%:4680';
+        UPDATE set_aside SET destination = '$url' WHERE destination LIKE '%:4680'"
+    run -0 pmprof-daemon --db old.db --drain --upload "$url"
+    same "$output" "$url: of 24 captures, 9 had been sent before. 15 added, 0 already there, 0 set aside, 0 left."
+    same "$(sql new.db 'SELECT time FROM v_captures WHERE pid = 101')" 2026-01-01T00:10:00.000Z
+    run -0 pmprof-daemon --db old.db --drain --resend --upload "$url"
+    [[ $output == *"9 added, 15 already there"* ]]
+    has_all_rows new.db
+}
+
+@test "a batch of version 1 is stored whole in SQLite" {
+    serve collector --db new.db
+    same "$(upload "$url" "$fixtures/batch-v1-full.json")" "24 0"
+    has_all_rows new.db
+}
+
+@test "a batch and a store of version 1 arrive whole in ClickHouse" {
+    copy_store old.db
+    serve sqlite --db old.db
+    urls=("$url")
+    start_shard only
+    serve of-batch --clickhouse "$shard" --clickhouse-database of_batch
+    urls+=("$url")
+    same "$(upload "$url" "$fixtures/batch-v1-full.json")" "24 0"
+    serve of-store --clickhouse "$shard"
+    urls+=("$url")
+    pmprof-daemon --db old.db --drain --upload "$url"
+    answers_whole --server "$url"
+    for question in 'profile?type=wall&spread&group_by=thread' 'profile?type=heap&spread' memory labels; do
+        agree "$question"
+    done
+    agree 'profile?type=wall&since=2026-01-01T00:45:00Z&until=2026-01-01T01:00:00Z'
+    holds '.captures == 2'
+    agree 'memory?since=2026-01-01T01:00:00Z'
+    holds '.matched == 1'
+}
