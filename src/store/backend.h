@@ -11,6 +11,25 @@ typedef struct {
     GError *failure; /* set unless all are stored. Some may be, and all can be given again */
 } PmIntake;
 
+/* The time that both ranges hold, with no bound left open. `within` may be NULL. */
+static inline PmTimeRange pm_closed_range(const PmTimeRange *range, const PmTimeRange *within)
+{
+    PmTimeRange both = {0, G_MAXINT64};
+    pm_time_range_narrow(&both, range);
+    pm_time_range_narrow(&both, within ?: range);
+    return both;
+}
+
+/* What `source` selects within the range. */
+static inline PmSelector *pm_selector_within(const char *source, const PmTimeRange *range,
+                                             GError **error)
+{
+    PmSelector *selector = pm_selector_parse(source, error);
+    if (selector)
+        pm_time_range_narrow(&selector->range, range);
+    return selector;
+}
+
 /* The most values of one label that are listed. */
 enum { PM_MAX_LISTED_VALUES = 200 };
 

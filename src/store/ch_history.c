@@ -1,5 +1,4 @@
-/* Growth is judged on every reading, so these do come to the collector: some processes at a time.
- */
+/* Growth is judged on every reading, so all come to the collector, some processes at a time. */
 #include "base/error.h"
 #include "store/ch_read.h"
 #include "store/ch_sql.h"
@@ -61,7 +60,7 @@ static GString *query_of(const char *sql, const PmSelector *selector, gint64 pag
     pm_ch_fill(query, "page", "%ld", page);
     pm_ch_fill(query, "pages", "%ld", pages);
     pm_ch_fill(query, "any_set", "%d", !*selector->experiments);
-    pm_ch_fill_selection(query, pm_ch_range(&selector->range, &selector->range), selector->labels,
+    pm_ch_fill_selection(query, pm_closed_range(&selector->range, NULL), selector->labels,
                          selector->experiments);
     return query;
 }

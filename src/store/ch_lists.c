@@ -18,7 +18,7 @@ static gboolean ask(PmShard *shards, GString *query, const PmTimeRange *range, P
 {
     g_auto(PmSurvey) survey;
     pm_survey_init(&survey, shards);
-    pm_ch_fill_selection(query, pm_ch_range(range, range), NULL, NULL);
+    pm_ch_fill_selection(query, pm_closed_range(range, NULL), NULL, NULL);
     return pm_survey_ask(&survey, query->str, take, data, error);
 }
 

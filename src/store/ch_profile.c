@@ -259,7 +259,7 @@ static PmProfile *attempt(PmSurvey *survey, const PmSelector *selector, const Pm
     Builder builder = {query, pool, crowds, stacks, .profile = profile};
     g_autoptr(GString) sql = pm_ch_profile_query(selector, query, plans, *figures);
     if (!pm_survey_ask(survey, sql->str, NULL, NULL, error) ||
-        !load_stacks(survey, pm_ch_range(&selector->range, &query->range), &builder, error) ||
+        !load_stacks(survey, pm_closed_range(&selector->range, &query->range), &builder, error) ||
         !pm_survey_take(survey, take_row, &builder, error) || widen(figures, builder.figures) ||
         !is_consistent(&builder))
         return NULL;

@@ -1,6 +1,7 @@
 #include "store/ch_profile_sql.h"
 
 #include "profile/crowd.h"
+#include "store/backend.h"
 #include "store/ch_sql.h"
 
 static const char threads_sql[] = {
@@ -44,7 +45,7 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
         else
             pm_ch_fill(sql, *field, "`running.%s`", *field);
     }
-    pm_ch_fill_selection(sql, pm_ch_range(&selector->range, &query->range), selector->labels,
+    pm_ch_fill_selection(sql, pm_closed_range(&selector->range, &query->range), selector->labels,
                          selector->experiments);
 }
 

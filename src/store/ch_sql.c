@@ -25,14 +25,6 @@ void pm_ch_fill_ids(GString *query, const char *name, GHashTable *ids)
     pm_ch_fill(query, name, "CAST('[%s]' AS Array(Int64))", list->str);
 }
 
-PmTimeRange pm_ch_range(const PmTimeRange *range, const PmTimeRange *within)
-{
-    PmTimeRange both = {0, G_MAXINT64};
-    pm_time_range_narrow(&both, range);
-    pm_time_range_narrow(&both, within);
-    return both;
-}
-
 static void append_text(GString *query, const char *before, const char *text, const char *after)
 {
     g_autofree char *whole = g_strconcat(before, text, after, NULL);

@@ -16,9 +16,6 @@ void pm_ch_fill(GString *query, const char *name, const char *format, ...) G_GNU
 /* The same with an array of Int64, from a set of IDs that are its pointers. */
 void pm_ch_fill_ids(GString *query, const char *name, GHashTable *ids);
 
-/* The time of both, with no bound left at 0. */
-PmTimeRange pm_ch_range(const PmTimeRange *range, const PmTimeRange *within);
-
 /*
  * Fills {selected}, a condition on a capture's time and labels, and {wanted}, one on a set of
  * experiments that is named `tags`. `labels` and `experiments` may be NULL.

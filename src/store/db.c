@@ -2,25 +2,70 @@
 
 #include "base/error.h"
 
+static void explain(PmStore *store, int status)
+{
+    const char *path = store->path, *cause = sqlite3_errmsg(store->db);
+    int detail = sqlite3_extended_errcode(store->db), number = sqlite3_system_errno(store->db);
+    GError **error = &store->failure;
+    if (status == SQLITE_NOTADB)
+        pm_fail(error, PM_ERROR_INVALID, "%s is not a pmprof store", path);
+    else if (status == SQLITE_CORRUPT || g_str_has_prefix(cause, "malformed JSON"))
+        pm_fail(error, PM_ERROR_FAILED,
+                "store %s is damaged: %s\nFix: restore a copy, or move it away to begin a new one.",
+                path, cause);
+    else if (detail == SQLITE_READONLY_DIRECTORY || status == SQLITE_CANTOPEN)
+        pm_fail(error, PM_ERROR_UNAVAILABLE,
+                "store %s: %s\nFix: SQLite makes files beside it, so let this user write to its "
+                "directory, or copy it elsewhere with its -wal file.",
+                path, cause);
+    else if (detail == SQLITE_IOERR_GETTEMPPATH)
+        pm_fail(error, PM_ERROR_UNAVAILABLE,
+                "store %s: a large query needs a temporary file.\n"
+                "Fix: set $TMPDIR to a directory that can be written to.",
+                path);
+    else if (status == SQLITE_IOERR && number != 0)
+        pm_fail(error, PM_ERROR_UNAVAILABLE, "store %s: %s: %s", path, cause, g_strerror(number));
+    else
+        pm_fail(error, PM_ERROR_UNAVAILABLE, "store %s: %s", path, cause);
+}
+
 static gboolean check(PmStore *store, int status)
 {
     if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
         return TRUE;
-    if (!store->failure && status == SQLITE_NOTADB)
-        pm_fail(&store->failure, PM_ERROR_INVALID, "%s is not a pmprof store", store->path);
-    else if (!store->failure && status == SQLITE_IOERR && sqlite3_system_errno(store->db) != 0)
-        pm_fail(&store->failure, PM_ERROR_UNAVAILABLE, "store %s: %s: %s", store->path,
-                sqlite3_errmsg(store->db), g_strerror(sqlite3_system_errno(store->db)));
-    else if (!store->failure)
-        pm_fail(&store->failure, PM_ERROR_UNAVAILABLE, "store %s: %s", store->path,
-                sqlite3_errmsg(store->db));
+    if (!store->failure)
+        explain(store, status);
     return FALSE;
 }
 
 void pm_db_report_damage(PmStore *store, const char *what)
 {
-    if (!store->failure)
-        pm_fail(&store->failure, PM_ERROR_FAILED, "store %s is damaged: %s", store->path, what);
+    if (store->failure)
+        return;
+    store->damage = what;
+    pm_fail(&store->failure, PM_ERROR_FAILED, "store %s is damaged: %s", store->path, what);
+}
+
+const char *pm_db_take_damage(PmStore *store)
+{
+    if (store->damage)
+        g_clear_error(&store->failure);
+    return g_steal_pointer(&store->damage);
+}
+
+/* Without locks, a checkpoint may have given half of one state and half of the next. */
+static void check_unchanged(PmStore *store)
+{
+    const struct stat *before = &store->unlocked;
+    struct stat now;
+    if (before->st_size == 0 || (stat(store->path, &now) == 0 && now.st_size == before->st_size &&
+                                 now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
+                                 now.st_mtim.tv_nsec == before->st_mtim.tv_nsec))
+        return;
+    g_clear_error(&store->failure);
+    pm_fail(&store->failure, PM_ERROR_UNAVAILABLE,
+            "store %s changed while it was read.\nFix: try again, or read it as its owner.",
+            store->path);
 }
 
 void pm_db_script(PmStore *store, const char *sql)
@@ -40,8 +85,10 @@ gboolean pm_db_end(PmStore *store, GError **error)
         sqlite3_reset(query);
     if (!sqlite3_get_autocommit(store->db))
         pm_db_script(store, "COMMIT");
+    check_unchanged(store);
     if (!store->failure)
         return TRUE;
+    store->damage = NULL;
     sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     g_propagate_error(error, g_steal_pointer(&store->failure));
     return FALSE;
@@ -94,6 +141,11 @@ gint64 pm_db_finish(PmStore *store, sqlite3_stmt *query)
 const char *pm_db_text(sqlite3_stmt *query, int column)
 {
     return (const char *)sqlite3_column_text(query, column);
+}
+
+gboolean pm_db_has(PmStore *store, const char *name)
+{
+    return pm_db_run(store, "SELECT 1 FROM sqlite_master WHERE name = ?", "t", name) != 0;
 }
 
 void pm_db_read_known(sqlite3_stmt *query, int first, int count, gint64 *values)

@@ -8,6 +8,7 @@
 #include "store/sweep.h"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 /* Where pm_store_prune_some has got to. */
 typedef struct {
@@ -21,6 +22,8 @@ struct PmStore {
     char *path;
     GHashTable *statements; /* by the address of their text */
     GError *failure;
+    const char *damage;   /* what is wrong with a row, if that is the failure */
+    struct stat unlocked; /* the file as it was, if it is read without locks; else zeroes */
     PmPruning pruning;
 };
 
@@ -49,5 +52,11 @@ const char *pm_db_text(sqlite3_stmt *query, int column);
 /* Reads `count` columns of integers. A NULL leaves its place as it is. */
 void pm_db_read_known(sqlite3_stmt *query, int first, int count, gint64 *values);
 
-/* Records that the store holds something that it should not. */
+/* Whether there is a table or a view of that name. */
+gboolean pm_db_has(PmStore *store, const char *name);
+
+/* Fails the transaction, since a row holds something that it should not. `what` is a literal. */
 void pm_db_report_damage(PmStore *store, const char *what);
+
+/* If the failure is such a report, takes it back and returns its text. */
+const char *pm_db_take_damage(PmStore *store);

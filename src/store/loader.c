@@ -5,6 +5,7 @@
 #include "store/db.h"
 #include "store/managed.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
@@ -12,32 +13,57 @@ typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
 /* PM_CAPTURE_COLUMNS */
 enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, ALLOCATOR, FIGURES };
 
+/*
+ * What has been read, for rows whose IDs follow each other. Samples name stacks in no order, and a
+ * hash table with a place for each would miss the caches three times for a look-up.
+ */
+enum { PAGE_ROWS = 64 };
+typedef struct {
+    const void *items[PAGE_ROWS];
+} Page;
+
 struct PmLoader {
     PmStore *store;
     PmPool *pool;
     const char *experiments;
     PmType type;
-    GHashTable *known[TABLE_COUNT]; /* by row ID */
+    GHashTable *pages[TABLE_COUNT]; /* by a row's ID over PAGE_ROWS */
+    GPtrArray *origins;
+    GArray *stack_rows; /* gint64, of the samples in hand */
     gboolean has_begun, has_managed;
 };
+
+static const char unwanted_set[] = "";
 
 static const void *load(PmLoader *loader, Table table, gint64 row);
 
 PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments, PmType type)
 {
     PmLoader *loader = g_new(PmLoader, 1);
-    *loader = (PmLoader){store, pool, experiments, type};
+    *loader = (PmLoader){store,
+                         pool,
+                         experiments,
+                         type,
+                         .origins = g_ptr_array_new_with_free_func((GDestroyNotify)pm_origin_unref),
+                         .stack_rows = g_array_new(FALSE, FALSE, sizeof(gint64))};
     for (int table = 0; table < TABLE_COUNT; table++)
-        loader->known[table] = g_hash_table_new_full(
-            NULL, NULL, NULL, table == ORIGINS ? (GDestroyNotify)pm_origin_unref : NULL);
+        loader->pages[table] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return loader;
 }
 
 void pm_loader_destroy(PmLoader *loader)
 {
     for (int table = 0; table < TABLE_COUNT; table++)
-        g_hash_table_unref(loader->known[table]);
+        g_hash_table_unref(loader->pages[table]);
+    g_ptr_array_unref(loader->origins);
+    g_array_unref(loader->stack_rows);
     g_free(loader);
+}
+
+/* Of a column that is NOT NULL, which a damaged file need not heed. Empty if there is no row. */
+static const char *text_of(sqlite3_stmt *query, int column)
+{
+    return query ? pm_db_text(query, column) ?: "" : "";
 }
 
 /* Each reader gets a query that stands on its row, or NULL if the row is missing. */
@@ -45,47 +71,60 @@ static const void *read_frame(PmLoader *loader, sqlite3_stmt *query)
 {
     PmFrame frame = {.function = ""};
     if (query)
-        frame = (PmFrame){pm_db_text(query, 0), pm_db_text(query, 1), pm_db_text(query, 2),
+        frame = (PmFrame){text_of(query, 0), pm_db_text(query, 1), pm_db_text(query, 2),
                           sqlite3_column_int(query, 3), (guint)sqlite3_column_int(query, 4)};
     return pm_pool_frame(loader->pool, &frame);
 }
 
 static const void *read_stack(PmLoader *loader, sqlite3_stmt *query)
 {
-    if (!query)
-        return pm_pool_stack(loader->pool, NULL, FALSE);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     /* "[3,1,2]" */
-    for (char *at = (char *)pm_db_text(query, 1); *at && g_ascii_isdigit(at[1]);)
+    char *at = (char *)text_of(query, 1);
+    while (*at == (frames->len == 0 ? '[' : ',') && g_ascii_isdigit(at[1]))
         g_ptr_array_add(frames, (void *)load(loader, FRAMES, strtoll(at + 1, &at, 10)));
-    return pm_pool_stack(loader->pool, frames, sqlite3_column_int(query, 0));
+    if (!g_str_equal(at, frames->len == 0 ? "[]" : "]"))
+        pm_db_report_damage(loader->store, "a stack cannot be read");
+    return pm_pool_stack(loader->pool, frames, query && sqlite3_column_int(query, 0));
 }
 
 static const void *read_name(PmLoader *loader, sqlite3_stmt *query)
 {
-    return pm_pool_text(loader->pool, query ? pm_db_text(query, 0) : "");
+    return pm_pool_text(loader->pool, text_of(query, 0));
 }
 
-/* NULL for a set that is not wanted. */
 static const void *read_set(PmLoader *loader, sqlite3_stmt *query)
 {
-    g_autoptr(json_t) ids = query ? json_loads(pm_db_text(query, 0), 0, NULL) : NULL;
+    g_autoptr(json_t) ids = json_loads(text_of(query, 0), 0, NULL);
     g_autofree char *set = ids ? pm_experiments_from_json(ids, NULL) : NULL;
     if (!set)
         pm_db_report_damage(loader->store, "a set of experiments cannot be read");
     return set && pm_experiments_include(set, loader->experiments) ? pm_pool_text(loader->pool, set)
-                                                                   : NULL;
+                                                                   : unwanted_set;
 }
 
-static const void *read_origin(PmLoader *loader G_GNUC_UNUSED, sqlite3_stmt *query)
+static const void *read_origin(PmLoader *loader, sqlite3_stmt *query)
 {
-    if (!query)
-        return pm_origin_create(0, 0, "", NULL);
-    g_autoptr(json_t) labels = json_loads(pm_db_text(query, 3), 0, NULL);
-    return pm_origin_create(sqlite3_column_int64(query, 0), sqlite3_column_int(query, 1),
-                            pm_db_text(query, 2), labels);
+    g_autoptr(json_t) labels = json_loads(text_of(query, 3), 0, NULL);
+    if (!json_is_object(labels))
+        pm_db_report_damage(loader->store, "the labels of a process cannot be read");
+    PmOrigin *origin =
+        pm_origin_create(query ? sqlite3_column_int64(query, 0) : 0,
+                         query ? sqlite3_column_int(query, 1) : 0, text_of(query, 2), labels);
+    g_ptr_array_add(loader->origins, origin);
+    return origin;
 }
 
+static const void **place_of(PmLoader *loader, Table table, gint64 row)
+{
+    void *key = GSIZE_TO_POINTER((gsize)row / PAGE_ROWS);
+    Page *page = g_hash_table_lookup(loader->pages[table], key);
+    if (!page)
+        g_hash_table_insert(loader->pages[table], key, page = g_new0(Page, 1));
+    return &page->items[(gsize)row % PAGE_ROWS];
+}
+
+/* A damaged row is not remembered, so that each capture that uses it is reported. */
 static const void *load(PmLoader *loader, Table table, gint64 row)
 {
     static const struct {
@@ -98,37 +137,55 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
         {"SELECT experiments FROM experiment_sets WHERE id = ?", read_set},
         {"SELECT hash, pid, program, labels FROM processes WHERE id = ?", read_origin},
     };
-    const void *item;
-    if (g_hash_table_lookup_extended(loader->known[table], GSIZE_TO_POINTER(row), NULL,
-                                     (void **)&item))
-        return item;
+    const void **place = place_of(loader, table, row);
+    if (*place)
+        return *place;
     sqlite3_stmt *query = pm_db_query(loader->store, tables[table].sql, "i", row);
     if (!pm_db_next(loader->store, query)) {
         pm_db_report_damage(loader->store, "a row is missing that another refers to");
         query = NULL;
     }
-    item = tables[table].read(loader, query);
-    g_hash_table_insert(loader->known[table], GSIZE_TO_POINTER(row), (void *)item);
+    const void *item = tables[table].read(loader, query);
+    *place = loader->store->failure ? NULL : item;
     return item;
 }
 
+/* The stacks come last, so that the waits for memory overlap. */
 static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
 {
     sqlite3_stmt *query = pm_db_query(
         loader->store,
         "SELECT experiment_set, state, thread_name, count, stack FROM samples WHERE capture = ?",
         "i", row);
+    GArray *stack_rows = g_array_set_size(loader->stack_rows, 0);
     while (pm_db_next(loader->store, query)) {
         PmSample sample = {.experiments = load(loader, SETS, sqlite3_column_int64(query, 0))};
-        if (!sample.experiments)
+        if (sample.experiments == unwanted_set)
             continue;
         sample.state = (PmState)sqlite3_column_int(query, 1);
         sample.name = load(loader, NAMES, sqlite3_column_int64(query, 2));
         sample.count = (guint)sqlite3_column_int(query, 3);
+        if (sample.state >= PM_STATE_COUNT || (int)sample.count < 1)
+            pm_db_report_damage(loader->store, "a sample has no valid state or count");
+        gint64 stack_row = sqlite3_column_int64(query, 4);
         if (pm_type_includes(loader->type, sample.state))
-            sample.stack = load(loader, STACKS, sqlite3_column_int64(query, 4));
+            __builtin_prefetch(place_of(loader, STACKS, stack_row));
+        g_array_append_val(stack_rows, stack_row);
         g_array_append_val(samples, sample);
     }
+    for (guint i = 0; i < samples->len; i++) {
+        PmSample *sample = &g_array_index(samples, PmSample, i);
+        if (pm_type_includes(loader->type, sample->state))
+            sample->stack = load(loader, STACKS, g_array_index(stack_rows, gint64, i));
+    }
+}
+
+static gint64 read_duration(PmLoader *loader, sqlite3_stmt *query, int column)
+{
+    gint64 duration = 0;
+    if (__builtin_mul_overflow(sqlite3_column_int64(query, column), PM_MICROSECOND, &duration))
+        pm_db_report_damage(loader->store, "a capture has no valid pause or period");
+    return duration;
 }
 
 /* A loader is made before its transaction begins, so it looks for the table here. */
@@ -146,10 +203,12 @@ PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
     PmCapture *capture =
         pm_capture_create((PmOrigin *)load(loader, ORIGINS, sqlite3_column_int64(query, PROCESS)));
     capture->time_us = sqlite3_column_int64(query, TIME);
-    capture->engine = pm_pool_text(loader->pool, pm_db_text(query, ENGINE));
-    capture->pause = sqlite3_column_int64(query, PAUSE) * PM_MICROSECOND;
-    capture->period = sqlite3_column_int64(query, PERIOD) * PM_MICROSECOND;
+    capture->engine = pm_pool_text(loader->pool, text_of(query, ENGINE));
+    capture->pause = read_duration(loader, query, PAUSE);
+    capture->period = read_duration(loader, query, PERIOD);
     capture->weight = sqlite3_column_double(query, WEIGHT);
+    if (!isfinite(capture->weight))
+        pm_db_report_damage(loader->store, "a capture has no valid weight");
     capture->heap.allocator = pm_pool_text(loader->pool, pm_db_text(query, ALLOCATOR));
     pm_db_read_known(query, FIGURES, PM_HEAP_NATIVE_COUNT, capture->heap.figure);
     load_managed(loader, sqlite3_column_int64(query, ROW), &capture->heap);
@@ -164,9 +223,10 @@ void pm_loader_add_dump(PmLoader *loader, sqlite3_stmt *query, PmCapture *captur
     sqlite3_stmt *dump =
         pm_db_query(loader->store,
                     "SELECT experiment_set, sample_bytes FROM dumps WHERE capture = ?", "i", row);
-    const char *set =
-        pm_db_next(loader->store, dump) ? load(loader, SETS, sqlite3_column_int64(dump, 0)) : NULL;
-    if (!set)
+    if (!pm_db_next(loader->store, dump))
+        return;
+    const char *set = load(loader, SETS, sqlite3_column_int64(dump, 0));
+    if (set == unwanted_set)
         return;
     pm_capture_add_dump(capture, set, sqlite3_column_int64(dump, 1));
     sqlite3_stmt *live = pm_db_query(

@@ -21,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
 
 /*
  * The capture of the query's present row, with its threads unless the type is PM_TYPE_HEAP. Never
- * NULL: a missing row fails the transaction.
+ * NULL: a row that is missing or cannot be read is reported as damage (see db.h).
  */
 PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query);
 

@@ -4,20 +4,15 @@
 
 enum { FIGURES = PM_HEAP_FIGURE_COUNT - PM_HEAP_MANAGED };
 
-static gboolean has_table(PmStore *store)
-{
-    return pm_db_run(store, "SELECT 1 FROM sqlite_master WHERE name = 'managed_heaps'", "") != 0;
-}
-
 gboolean pm_managed_table_prepare(PmStore *store, GError **error)
 {
     static const char script[] = {
 #include "share/schema/managed.sql.inc"
     };
-    if (!has_table(store)) {
+    if (!pm_db_has(store, "managed_heaps")) {
         pm_db_begin(store, TRUE);
         /* Another process may have got there first. */
-        if (!has_table(store))
+        if (!pm_db_has(store, "managed_heaps"))
             pm_db_script(store, script);
     }
     return pm_db_end(store, error);
@@ -34,7 +29,8 @@ void pm_managed_table_add(PmStore *store, gint64 capture, const PmHeap *heap)
 
 gboolean pm_managed_table_is_used(PmStore *store)
 {
-    return has_table(store) && pm_db_run(store, "SELECT 1 FROM managed_heaps LIMIT 1", "");
+    return pm_db_has(store, "managed_heaps") &&
+           pm_db_run(store, "SELECT 1 FROM managed_heaps LIMIT 1", "");
 }
 
 void pm_managed_table_read(PmStore *store, gint64 capture, PmHeap *heap)

@@ -3,6 +3,7 @@
 #include "profile/crowd.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
+#include "store/backend.h"
 #include "store/db.h"
 #include "store/loader.h"
 
@@ -40,9 +41,7 @@ static sqlite3_stmt *select_rows(PmStore *store, const char *sql, const PmSelect
 {
     g_autoptr(json_t) ids = pm_experiments_to_json(selector->experiments);
     g_autoptr(GString) labels = pm_json_compact(selector->labels), set = pm_json_compact(ids);
-    PmTimeRange range = {0, G_MAXINT64};
-    pm_time_range_narrow(&range, &selector->range);
-    pm_time_range_narrow(&range, within);
+    PmTimeRange range = pm_closed_range(&selector->range, within);
     return pm_db_query(store, sql, "tiit", labels->str, range.since_us, range.until_us, set->str);
 }
 
@@ -77,7 +76,7 @@ PmHistory *pm_store_history(PmStore *store, const PmSelector *selector, guint to
     g_autoptr(PmHistory) history = pm_history_create(top);
     g_autoptr(PmLoader) loader = pm_loader_create(store, pool, "", PM_TYPE_HEAP);
     pm_db_begin(store, FALSE);
-    sqlite3_stmt *rows = select_rows(store, select_figures, selector, &selector->range);
+    sqlite3_stmt *rows = select_rows(store, select_figures, selector, NULL);
     while (pm_db_next(store, rows)) {
         g_autoptr(PmCapture) capture = pm_loader_capture(loader, rows);
         pm_history_add(history, capture);
@@ -106,7 +105,7 @@ GArray *pm_store_experiments(PmStore *store, const PmTimeRange *range, PmPool *p
 {
     g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(PmExperimentSummary));
     sqlite3_stmt *query = pm_db_query(store, select_experiments, "ii", range->since_us,
-                                      range->until_us != 0 ? range->until_us : G_MAXINT64);
+                                      pm_closed_range(range, NULL).until_us);
     while (pm_db_next(store, query)) {
         PmExperimentSummary summary = {
             pm_pool_text(pool, pm_db_text(query, 0)), sqlite3_column_int64(query, 1),
@@ -125,7 +124,7 @@ json_t *pm_store_labels(PmStore *store, const PmTimeRange *range, guint most, GE
         "SELECT DISTINCT label.key, label.value FROM processes p, json_each(p.labels) label"
         " WHERE label.key <> 'pid' AND EXISTS (SELECT 1 FROM captures WHERE process = p.id"
         " AND time_us >= ? AND time_us < ?) ORDER BY 1, 2",
-        "ii", range->since_us, range->until_us != 0 ? range->until_us : G_MAXINT64);
+        "ii", range->since_us, pm_closed_range(range, NULL).until_us);
     while (pm_db_next(store, query))
         pm_labels_list(labels, pm_db_text(query, 0), pm_db_text(query, 1), most);
     return pm_db_end(store, error) ? g_steal_pointer(&labels) : NULL;

@@ -1,9 +1,11 @@
 /*
  * A destination's queue is the captures after its `sent`, less those set aside. Those that are to
  * be tried again lie behind `sent`, and go first, in batches of their own whose marks are negative.
+ * Apart from its sign, a mark is the row of the batch's last capture.
  */
 #include "store/spool.h"
 
+#include "base/log.h"
 #include "store/db.h"
 #include "store/loader.h"
 
@@ -123,27 +125,66 @@ static sqlite3_stmt *query_batch(PmStore *store, const char *destination, gint64
                        "tii", destination, read_sent(store, destination), mark);
 }
 
-GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, gint64 *mark,
-                         GError **error)
+typedef struct {
+    gint64 row;
+    const char *what;
+} Damage;
+
+/* Captures that cannot be read go to `damages`, and not to the list. */
+static GPtrArray *read_batch(PmStore *store, const char *destination, gint64 mark, PmPool *pool,
+                             GArray *damages, GError **error)
 {
-    if (!seal(store, destination, mark, error))
-        return NULL;
     g_autoptr(GPtrArray) captures = pm_capture_list_create();
     g_autoptr(PmLoader) loader = pm_loader_create(store, pool, "", PM_TYPE_WALL);
     pm_db_begin(store, FALSE);
-    sqlite3_stmt *query = query_batch(store, destination, *mark);
+    sqlite3_stmt *query = query_batch(store, destination, mark);
     while (pm_db_next(store, query)) {
-        PmCapture *capture = pm_loader_capture(loader, query);
+        g_autoptr(PmCapture) capture = pm_loader_capture(loader, query);
         pm_loader_add_dump(loader, query, capture);
-        g_ptr_array_add(captures, capture);
+        Damage damage = {sqlite3_column_int64(query, 0), pm_db_take_damage(store)};
+        if (damage.what)
+            g_array_append_val(damages, damage);
+        else
+            g_ptr_array_add(captures, g_steal_pointer(&capture));
     }
     return pm_db_end(store, error) ? g_steal_pointer(&captures) : NULL;
 }
 
-gboolean pm_spool_acknowledge_counting(PmStore *store, const char *destination, gint64 mark,
-                                       const PmCount *counts, GError **error)
+static void set_aside(PmStore *store, const char *destination, gint64 row, const char *reason)
+{
+    pm_db_run(store, "REPLACE INTO set_aside SELECT ?, id, ?, 0 FROM captures WHERE id = ?", "tti",
+              destination, reason, row);
+}
+
+static gboolean set_damaged_aside(PmStore *store, const char *destination, const GArray *damages,
+                                  GError **error)
 {
     begin_writing(store);
+    for (guint i = 0; i < damages->len; i++) {
+        const Damage *damage = &g_array_index(damages, Damage, i);
+        g_autofree char *reason = g_strconcat("the store is damaged: ", damage->what, NULL);
+        pm_log_once("setting aside a capture (see --list-set-aside): %s", reason);
+        set_aside(store, destination, damage->row, reason);
+    }
+    return pm_db_end(store, error);
+}
+
+GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, gint64 *mark,
+                         GError **error)
+{
+    while (seal(store, destination, mark, error)) {
+        g_autoptr(GArray) damages = g_array_new(FALSE, FALSE, sizeof(Damage));
+        g_autoptr(GPtrArray) captures = read_batch(store, destination, *mark, pool, damages, error);
+        if (!captures || damages->len == 0)
+            return g_steal_pointer(&captures);
+        if (!set_damaged_aside(store, destination, damages, error))
+            break;
+    }
+    return NULL;
+}
+
+static void acknowledge(PmStore *store, const char *destination, gint64 mark)
+{
     if (mark < 0)
         pm_db_run(store,
                   "DELETE FROM set_aside WHERE destination = ? AND state = 2 AND capture <= ?",
@@ -151,27 +192,41 @@ gboolean pm_spool_acknowledge_counting(PmStore *store, const char *destination, 
     else
         pm_db_run(store, "UPDATE uploads SET sent = max(sent, ?) WHERE destination = ?", "it", mark,
                   destination);
-    for (const PmCount *count = counts; count->name; count++)
-        pm_spool_count(store, count->name, count->amount);
-    return pm_db_end(store, error);
 }
 
 gboolean pm_spool_acknowledge(PmStore *store, const char *destination, gint64 mark, GError **error)
 {
-    return pm_spool_acknowledge_counting(store, destination, mark, &(PmCount){0}, error);
+    begin_writing(store);
+    acknowledge(store, destination, mark);
+    return pm_db_end(store, error);
+}
+
+/* 0 if it has been pruned. */
+static gint64 row_of(PmStore *store, const PmCapture *capture)
+{
+    return pm_db_run(store,
+                     "SELECT c.id FROM captures c JOIN processes p ON p.id = c.process"
+                     " WHERE p.hash = ? AND c.time_us = ?",
+                     "ii", capture->origin->id, capture->time_us);
+}
+
+gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint64 mark,
+                                   const PmCapture *last, const PmCount *counts, GError **error)
+{
+    begin_writing(store);
+    gint64 row = row_of(store, last);
+    acknowledge(store, destination, mark < 0 ? -row : row);
+    for (const PmCount *count = counts; count->name; count++)
+        pm_spool_count(store, count->name, count->amount);
+    return pm_db_end(store, error);
 }
 
 gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrArray *captures,
                             const char *reason, GError **error)
 {
     begin_writing(store);
-    for (guint i = 0; i < captures->len; i++) {
-        const PmCapture *capture = captures->pdata[i];
-        pm_db_run(store,
-                  "REPLACE INTO set_aside SELECT ?, c.id, ?, 0 FROM captures c"
-                  " JOIN processes p ON p.id = c.process WHERE p.hash = ? AND c.time_us = ?",
-                  "ttii", destination, reason, capture->origin->id, capture->time_us);
-    }
+    for (guint i = 0; i < captures->len; i++)
+        set_aside(store, destination, row_of(store, captures->pdata[i]), reason);
     return pm_db_end(store, error);
 }
 
@@ -215,12 +270,15 @@ gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *ba
 GArray *pm_spool_list_set_aside(PmStore *store, PmPool *pool, GError **error)
 {
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(PmSetAside));
-    if (pm_db_run(store, "SELECT 1 FROM sqlite_master WHERE name = 'v_set_aside'", "")) {
-        sqlite3_stmt *query =
-            pm_db_query(store,
-                        "SELECT destination, program, reason, count(*), min(time_us), max(time_us)"
-                        " FROM v_set_aside GROUP BY 1, 2, 3 ORDER BY 1, 5",
-                        "");
+    if (pm_db_has(store, "set_aside")) {
+        /* Unlike v_set_aside, this has the captures whose process is missing. */
+        sqlite3_stmt *query = pm_db_query(
+            store,
+            "SELECT destination, ifnull(program, 'an unknown program'), reason, count(*),"
+            " min(time_us), max(time_us) FROM set_aside JOIN captures c ON c.id = capture"
+            " LEFT JOIN processes p ON p.id = c.process WHERE state = 0"
+            " GROUP BY 1, 2, 3 ORDER BY 1, 5",
+            "");
         while (pm_db_next(store, query)) {
             PmSetAside group = {
                 pm_pool_text(pool, pm_db_text(query, 0)), pm_pool_text(pool, pm_db_text(query, 1)),
@@ -240,15 +298,4 @@ json_t *pm_spool_counters(PmStore *store, GError **error)
         json_object_set_new(counters, pm_db_text(query, 0),
                             json_integer(sqlite3_column_int64(query, 1)));
     return pm_db_end(store, error) ? g_steal_pointer(&counters) : NULL;
-}
-gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint64 mark,
-                                   const PmCapture *last, const PmCount *counts, GError **error)
-{
-    gint64 row = pm_db_run(store,
-                           "SELECT c.id FROM captures c JOIN processes p ON p.id = c.process"
-                           " WHERE p.hash = ? AND c.time_us = ?",
-                           "ii", last->origin->id, last->time_us);
-    /* A mark is a capture's row, with a sign that tells the kind of batch. */
-    return pm_db_end(store, error) &&
-           pm_spool_acknowledge_counting(store, destination, mark < 0 ? -row : row, counts, error);
 }

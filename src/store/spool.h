@@ -7,7 +7,7 @@
 /*
  * Returns the captures of the open batch, sealing a new one if there is none. It stays the same
  * until it is acknowledged, but for captures that are pruned or set aside. An empty list means that
- * all is sent. `*mark` identifies the batch.
+ * all is sent. `*mark` identifies the batch. A capture whose rows are damaged is set aside here.
  */
 GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, gint64 *mark,
                          GError **error);
@@ -20,15 +20,9 @@ typedef struct {
 } PmCount;
 
 /*
- * Acknowledges, and in the same transaction adds to the counters of v_counters, which need not
- * exist yet. `counts` ends with a NULL name.
- */
-gboolean pm_spool_acknowledge_counting(PmStore *store, const char *destination, gint64 mark,
-                                       const PmCount *counts, GError **error);
-
-/*
  * Acknowledges the open batch, whose mark is `mark`, as far as its capture `last`. The rest of it
- * stays open. If `last` has been pruned meanwhile, it only counts.
+ * stays open. If `last` has been pruned meanwhile, it only counts. `counts`, which ends with a NULL
+ * name, are added in the same transaction to the counters of v_counters, which need not exist yet.
  */
 gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint64 mark,
                                    const PmCapture *last, const PmCount *counts, GError **error);
@@ -55,7 +49,7 @@ typedef struct {
 gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *backlog,
                           GError **error);
 
-/* The captures of one program that a destination refused for one reason. */
+/* The captures of one program that are set aside for one destination, and for one reason. */
 typedef struct {
     const char *destination, *program, *reason;
     gint64 captures, first_us, last_us;

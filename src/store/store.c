@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,15 +64,46 @@ static gboolean check_file(const char *path, PmStoreMode mode, GError **error)
     return TRUE;
 }
 
-/* Changing the journal mode does not wait for other connections by itself. */
+/* Changing the journal mode does not always wait for other connections by itself. */
 static void enable_wal(PmStore *store)
 {
-    for (int waited = 0; waited < BUSY_TIMEOUT_MS; waited += WAL_RETRY_MS) {
-        if (sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) != SQLITE_BUSY)
-            break;
+    gint64 deadline = pm_now() + BUSY_TIMEOUT_MS * PM_MILLISECOND;
+    while (sqlite3_exec(store->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL) == SQLITE_BUSY &&
+           pm_now() < deadline)
         pm_sleep(WAL_RETRY_MS * PM_MILLISECOND);
-    }
     pm_db_script(store, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+}
+
+static gboolean may_write(const char *path)
+{
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
+}
+
+/*
+ * Even to read, SQLite makes a log and its index if there are none. A user who may not write could
+ * not make them, or would leave files behind that lock the owner out. With no log the file is
+ * whole, so that user reads it alone, and pm_db_end makes sure that it stayed the same.
+ */
+static gboolean open_file(PmStore *store, PmStoreMode mode, gboolean *has_log, GError **error)
+{
+    /* The log lies beside the file, and not beside a link to it. */
+    g_autofree char *file = realpath(store->path, NULL);
+    struct stat before;
+    if (!file || stat(file, &before) != 0)
+        return pm_fail_errno(error, "cannot open the store %s", store->path);
+    g_autofree char *log = g_strconcat(file, "-wal", NULL), *directory = g_path_get_dirname(file);
+    g_autofree char *journal = g_strconcat(file, "-journal", NULL);
+    *has_log = g_file_test(log, G_FILE_TEST_EXISTS);
+    gboolean is_unlocked = mode == PM_STORE_READ && !(may_write(file) && may_write(directory)) &&
+                           !*has_log && !g_file_test(journal, G_FILE_TEST_EXISTS);
+    if (is_unlocked)
+        store->unlocked = before;
+    g_autofree char *escaped = g_uri_escape_string(file, "/", FALSE);
+    g_autofree char *uri = g_strconcat("file:", escaped, is_unlocked ? "?immutable=1" : "", NULL);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    return sqlite3_open_v2(uri, &store->db, flags, NULL) == SQLITE_OK ||
+           pm_fail(error, PM_ERROR_UNAVAILABLE, "store %s: %s", store->path,
+                   sqlite3_errmsg(store->db));
 }
 
 PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
@@ -80,15 +112,9 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
         return NULL;
     g_autoptr(PmStore) store = g_new(PmStore, 1);
     *store = (PmStore){.path = g_strdup(path), .statements = g_hash_table_new(NULL, NULL)};
-    /* SQLite reads a meaning into names such as ":memory:" and "file:x". */
-    g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
-    g_autofree char *log_name = g_strconcat(name, "-wal", NULL);
-    int has_log = g_file_test(log_name, G_FILE_TEST_EXISTS);
-    if (sqlite3_open_v2(name, &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
-        SQLITE_OK) {
-        pm_fail(error, PM_ERROR_UNAVAILABLE, "store %s: %s", path, sqlite3_errmsg(store->db));
+    gboolean has_log = FALSE;
+    if (!open_file(store, mode, &has_log, error))
         return NULL;
-    }
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     /* Closing would fold the log into the file, which may turn out to be someone else's. */
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);

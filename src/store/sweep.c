@@ -66,9 +66,12 @@ static void mark(PmSweep *sweep, Table table, gsize id)
                         GSIZE_TO_POINTER(word_of(sweep, table, id) | (gsize)1 << id % WORD_BITS));
     if (table != STACKS)
         return;
-    sqlite3_stmt *frames =
-        pm_db_query(sweep->store, "SELECT value FROM stacks k, json_each(k.frames) WHERE k.id = ?",
-                    "i", (gint64)id);
+    /* A damaged stack must not keep the store from being pruned. */
+    sqlite3_stmt *frames = pm_db_query(
+        sweep->store,
+        "SELECT value FROM stacks k, json_each(iif(json_valid(k.frames), k.frames, '[]'))"
+        " WHERE k.id = ?",
+        "i", (gint64)id);
     while (pm_db_next(sweep->store, frames))
         mark(sweep, FRAMES, (gsize)sqlite3_column_int64(frames, 0));
 }
@@ -81,8 +84,8 @@ static gboolean mark_captures(PmSweep *sweep)
         Table columns[3];
     } uses[] = {
         {"SELECT process FROM captures WHERE id > ? AND id <= ?", {PROCESSES}},
-        {"SELECT stack, thread_name, experiment_set FROM samples WHERE capture > ? AND capture <= "
-         "?",
+        {"SELECT stack, thread_name, experiment_set FROM samples"
+         " WHERE capture > ? AND capture <= ?",
          {STACKS, NAMES, SETS}},
         {"SELECT experiment_set FROM dumps WHERE capture > ? AND capture <= ?", {SETS}},
         {"SELECT stack FROM allocations WHERE capture > ? AND capture <= ?", {STACKS}},
