@@ -3,9 +3,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/listen.h"
+#include "base/units.h"
 
 #include <curl/curl.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 
 enum { CONNECT_LIMIT_MS = 10000, MAX_ANSWER = 1 << 30, MAX_RETRY_SECONDS = 86400 };
@@ -66,8 +69,25 @@ static void set_access(CURL *curl, const PmHttpSettings *settings)
     }
 }
 
+/* Before 7.84, libcurl's own start is not safe among threads. */
+static void *start_libcurl(void *data G_GNUC_UNUSED)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    return NULL;
+}
+
+/* libcurl would ask $http_proxy even for loopback: it would get the token, and reach its own. */
+static void avoid_proxy_for_loopback(CURL *curl, const char *url)
+{
+    g_autoptr(GUri) parsed = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
+    if (parsed && g_uri_get_host(parsed) && pm_host_is_loopback(g_uri_get_host(parsed)))
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+}
+
 PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings)
 {
+    static GOnce once = G_ONCE_INIT;
+    (void)g_once(&once, start_libcurl, NULL);
     PmHttp *http = g_new(PmHttp, 1);
     *http = (PmHttp){curl_easy_init(), g_strdup(url),
                      settings->ca_option ? settings->ca_option : "a CA file"};
@@ -82,6 +102,7 @@ PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings)
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->reason);
     set_access(curl, settings);
+    avoid_proxy_for_loopback(curl, url);
     return http;
 }
 
@@ -131,6 +152,9 @@ static char *fix_for(const PmHttp *http, CURLcode status)
         return g_strdup_printf("give a readable file of PEM certificates with %s", http->ca_option);
     case CURLE_SSL_CONNECT_ERROR:
         return g_strdup("if the server does not use TLS, start the URL with http://");
+    case CURLE_WRITE_ERROR:
+        return g_strdup_printf("ask for less, since an answer can have at most %s",
+                               pm_size_text(MAX_ANSWER).text);
     case CURLE_GOT_NOTHING:
     case CURLE_RECV_ERROR:
     case CURLE_UNSUPPORTED_PROTOCOL:
@@ -150,6 +174,19 @@ static gboolean explain(const PmHttp *http, CURLcode status, GError **error)
                : pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", cause);
 }
 
+/* With CURLOPT_NOSIGNAL, which threads need, TLS on a closed connection can raise SIGPIPE. */
+static CURLcode perform(CURL *curl)
+{
+    sigset_t broken_pipe, before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    CURLcode status = curl_easy_perform(curl);
+    sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
 gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *answer,
                       GError **error)
 {
@@ -167,7 +204,7 @@ gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body->str);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)request->body->len);
     }
-    CURLcode status = curl_easy_perform(curl);
+    CURLcode status = perform(curl);
     curl_slist_free_all(headers);
     if (status != CURLE_OK)
         return explain(http, status, error);

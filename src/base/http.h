@@ -1,4 +1,7 @@
-/* An HTTP client for one server. It verifies certificates, and follows no redirection. */
+/*
+ * An HTTP client for one server. It verifies certificates, and follows no redirection. It takes a
+ * proxy from the environment, unless the server is on loopback.
+ */
 #pragma once
 
 #include <glib.h>

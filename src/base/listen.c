@@ -27,6 +27,14 @@ static AddressList *resolve(const char *address, GError **error)
     return found;
 }
 
+gboolean pm_host_is_loopback(const char *host)
+{
+    if (!g_hostname_is_ip_address(host))
+        return g_ascii_strcasecmp(host, "localhost") == 0;
+    return g_str_has_prefix(host, "127.") || g_str_equal(host, "::1") ||
+           g_str_has_prefix(host, "::ffff:127.");
+}
+
 static void describe(PmListener *listener)
 {
     struct sockaddr_storage bound;
@@ -37,8 +45,7 @@ static void describe(PmListener *listener)
                 NI_NUMERICHOST | NI_NUMERICSERV);
     listener->url =
         g_strdup_printf(strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s", host, port);
-    listener->is_loopback = g_str_has_prefix(host, "127.") || g_str_equal(host, "::1") ||
-                            g_str_has_prefix(host, "::ffff:127.");
+    listener->is_loopback = pm_host_is_loopback(host);
     listener->port = (guint)g_ascii_strtoull(port, NULL, 10);
 }
 

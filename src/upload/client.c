@@ -58,7 +58,7 @@ static PmErrorCode code_of(long status, gboolean is_collectors)
 
 static json_t *perform(PmClient *client, const PmHttpRequest *request, GError **error)
 {
-    enum { HTTP_OK = 200 };
+    enum { HTTP_OK = 200, REDIRECTIONS = 3 };
     const char *url = pm_http_url(client->http);
     g_auto(PmHttpAnswer) answer = {0};
     gboolean is_answered = pm_http_send(client->http, request, &answer, error);
@@ -72,11 +72,13 @@ static json_t *perform(PmClient *client, const PmHttpRequest *request, GError **
     if (answer.status == HTTP_OK && document)
         return g_steal_pointer(&document);
     PmErrorCode code = code_of(answer.status, reason != NULL);
-    gboolean is_about_token = code == PM_ERROR_DENIED && (!reason || strstr(reason, " token"));
+    const char *fix = "";
+    if (code == PM_ERROR_DENIED && (!reason || strstr(reason, " token")))
+        fix = "\nFix: give the right token with --token-file or $PMPROF_TOKEN.";
+    else if (answer.status / 100 == REDIRECTIONS)
+        fix = "\nFix: give the URL that it redirects to, which may start with https://.";
     pm_fail(error, code, "%s answered %ld: %.500s%s", url, answer.status,
-            reason ? reason : "that is not a pmprof-collector's answer",
-            is_about_token ? "\nFix: give the right token with --token-file or $PMPROF_TOKEN."
-                           : "");
+            reason ? reason : "that is not a pmprof-collector's answer", fix);
     return NULL;
 }
 

@@ -56,6 +56,16 @@ drain=(pmprof-daemon --drain --upload-interval 1ms)
     [[ $output == *"12 added, 0 already there, 0 set aside, 0 left." ]]
 }
 
+@test "a proxy from the environment is used, but not for loopback, and no redirection is followed" {
+    stock 2
+    start_collector
+    start_relay answer=308
+    run -0 env no_proxy= http_proxy="$relay" "${drain[@]}" --upload "$url"
+    same "$(captures_in collector.db)" 2
+    run -1 env no_proxy= http_proxy="$relay" pmprof-report --list --server http://collector.invalid
+    [[ $output == *"answered 308"*"Fix: give the URL that it redirects to"* ]]
+}
+
 @test "Retry-After is honoured, by a daemon and by --drain" {
     stock 1
     start_collector
