@@ -174,6 +174,19 @@ static gboolean load_both(PmSources *sources, char *const names[PM_SIDES], PmPoo
            refuse_mixture(names, sides->types[PM_SIDE_A] ? PM_SIDE_A : PM_SIDE_B, error);
 }
 
+typedef struct {
+    PmSources *sources;
+    char *const *names;
+    PmPool *pool;
+} Comparison;
+
+static PmProfile *load_again(int side, void *data, GError **error)
+{
+    const Comparison *both = data;
+    const char *name = both->names[side];
+    return is_file(name) ? NULL : pm_sources_load(both->sources, name, both->pool, error);
+}
+
 gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
                                PmSides *sides, GError **error)
 {
@@ -183,13 +196,7 @@ gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], 
         pm_reader_expect(sources->reader, names[PM_SIDE_B], &sources->query);
     if (!load_both(sources, names, pool, sides, error))
         return FALSE;
-    if (sides->types[PM_SIDE_A])
-        return TRUE;
-    int side = pm_side_too_lean(sides->profile[PM_SIDE_A], sides->profile[PM_SIDE_B]);
-    if (side == PM_SIDES || is_file(names[side]))
-        return TRUE;
-    PmProfile **lean = &sides->profile[side];
-    pm_profile_destroy(*lean);
-    sources->query.crowds = PM_CROWDS_FULL;
-    return (*lean = pm_sources_load(sources, names[side], pool, error)) != NULL;
+    return sides->types[PM_SIDE_A] ||
+           pm_sides_refetch_lean(sides->profile, &sources->query, load_again,
+                                 &(Comparison){sources, names, pool}, error);
 }

@@ -20,7 +20,7 @@ static gboolean check_parsed_size(const GString *body, GError **error)
 static gboolean post_batch(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                            GError **error)
 {
-    PmReceipt receipt;
+    PmBatchReceipt receipt;
     if (!check_parsed_size(request->body, error) ||
         !pm_intake_submit(api->intake, request->body, &receipt, error))
         return FALSE;
@@ -33,18 +33,15 @@ static gboolean post_batch(const PmApi *api, const PmRequest *request, PmAnswer 
 static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                             GError **error)
 {
-    const char *type = g_hash_table_lookup(request->arguments, "type");
-    const char *grouping = g_hash_table_lookup(request->arguments, "group_by");
     PmQuery query = {PM_TYPE_CPU,
                      .with_spread = g_hash_table_contains(request->arguments, "spread")};
-    const char *crowds = g_hash_table_lookup(request->arguments, "crowds");
+    const char *crowds = pm_request_argument(request, "crowds");
     if (g_hash_table_contains(request->arguments, "crowds"))
         query.crowds = g_strcmp0(crowds, "lean") == 0 ? PM_CROWDS_LEAN : PM_CROWDS_FULL;
-    if ((type && !pm_type_parse(type, &query.type, error)) ||
-        (grouping && !pm_grouping_parse(grouping, &query.grouping, error)))
+    if (!pm_request_query(request, &query, error))
         return FALSE;
     g_autoptr(PmSelector) selector =
-        pm_selector_parse(g_hash_table_lookup(request->arguments, "select"), error);
+        pm_selector_parse(pm_request_argument(request, "select"), error);
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile =
         selector ? api->backend->profile(api->backend, selector, &query, pool, error) : NULL;
@@ -59,35 +56,27 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
 static gboolean get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                            GError **error)
 {
-    const char *top_text = g_hash_table_lookup(request->arguments, "top");
+    const char *top_text = pm_request_argument(request, "top");
     guint64 top = PM_USUAL_PROCESSES;
-    if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, PM_MAX_PROCESSES, &top, NULL)) {
-        pm_fail(error, PM_ERROR_USAGE, "top must be from 1 to %d", PM_MAX_PROCESSES);
+    if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, PM_MAX_PROCESSES, &top, NULL))
+        return pm_fail(error, PM_ERROR_USAGE, "top must be from 1 to %d", PM_MAX_PROCESSES);
+    PmTimeRange range = {0};
+    if (!pm_request_range(request, &range, error))
         return FALSE;
-    }
     g_autoptr(PmSelector) selector =
-        pm_selector_parse(g_hash_table_lookup(request->arguments, "select"), error);
+        pm_selector_within(pm_request_argument(request, "select"), &range, error);
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmHistory) history =
         selector ? api->backend->history(api->backend, selector, (guint)top, pool, error) : NULL;
     return history && pm_answer_json(answer, pm_history_encode(history));
 }
 
-static gboolean parse_range(const PmRequest *request, PmTimeRange *range, GError **error)
-{
-    const char *since = g_hash_table_lookup(request->arguments, "since");
-    const char *until = g_hash_table_lookup(request->arguments, "until");
-    *range = (PmTimeRange){0};
-    return (!since || pm_time_parse(since, &range->since_us, error)) &&
-           (!until || pm_time_parse(until, &range->until_us, error));
-}
-
 static gboolean get_experiments(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                                 GError **error)
 {
-    PmTimeRange range;
+    PmTimeRange range = {0};
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(GArray) summaries = parse_range(request, &range, error)
+    g_autoptr(GArray) summaries = pm_request_range(request, &range, error)
                                       ? api->backend->experiments(api->backend, &range, pool, error)
                                       : NULL;
     return summaries && pm_answer_json(answer, pm_summaries_encode(summaries));
@@ -96,8 +85,8 @@ static gboolean get_experiments(const PmApi *api, const PmRequest *request, PmAn
 static gboolean get_labels(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                            GError **error)
 {
-    PmTimeRange range;
-    json_t *labels = parse_range(request, &range, error)
+    PmTimeRange range = {0};
+    json_t *labels = pm_request_range(request, &range, error)
                          ? api->backend->labels(api->backend, &range, error)
                          : NULL;
     return labels && pm_answer_json(answer, json_pack("{si so}", "version", 1, "labels", labels));

@@ -6,6 +6,7 @@
 #include "base/steady.h"
 #include "base/units.h"
 #include "codec/batch.h"
+#include "collector/quota.h"
 
 #include <malloc.h>
 
@@ -22,11 +23,10 @@ struct PmIntakeQueue {
     gint64 retention;
     PmSteadiness clock; /* the writer's own */
     GThread *writer;
+    PmQuota queued_bytes, decoding_bytes;
     GMutex lock; /* for the rest */
-    GCond has_work, has_room, has_stored;
+    GCond has_work, has_stored;
     GPtrArray *waiting; /* Upload */
-    gsize queued_bytes, decoding_bytes;
-    guint next_ticket, turn; /* decoding starts in order, or a large batch might wait for ever */
     gboolean is_stopping;
 };
 
@@ -90,9 +90,10 @@ PmIntakeQueue *pm_intake_start(PmBackend *backend, gint64 retention)
 {
     PmIntakeQueue *queue = g_new(PmIntakeQueue, 1);
     *queue = (PmIntakeQueue){backend, retention, .waiting = g_ptr_array_new()};
+    pm_quota_init(&queue->queued_bytes, PM_MAX_QUEUED_BYTES);
+    pm_quota_init(&queue->decoding_bytes, MAX_DECODING_BYTES);
     g_mutex_init(&queue->lock);
     g_cond_init(&queue->has_work);
-    g_cond_init(&queue->has_room);
     g_cond_init(&queue->has_stored);
     queue->writer = g_thread_new("writer", run_writer, queue);
     return queue;
@@ -106,35 +107,12 @@ void pm_intake_stop(PmIntakeQueue *queue)
     g_mutex_unlock(&queue->lock);
     g_thread_join(queue->writer);
     g_cond_clear(&queue->has_stored);
-    g_cond_clear(&queue->has_room);
     g_cond_clear(&queue->has_work);
     g_mutex_clear(&queue->lock);
+    pm_quota_deinit(&queue->decoding_bytes);
+    pm_quota_deinit(&queue->queued_bytes);
     g_ptr_array_unref(queue->waiting);
     g_free(queue);
-}
-
-static gboolean fits(gsize size, gsize used, gsize limit)
-{
-    return used == 0 || used + size <= limit;
-}
-
-/* Takes room in the queue, and waits for room to decode. */
-static gboolean admit(PmIntakeQueue *queue, gsize size, GError **error)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    if (!fits(size, queue->queued_bytes, PM_MAX_QUEUED_BYTES))
-        return pm_fail(error, PM_ERROR_UNAVAILABLE,
-                       "the batches that wait to be stored have reached the limit of %s; "
-                       "try again later",
-                       pm_size_text(PM_MAX_QUEUED_BYTES).text);
-    queue->queued_bytes += size;
-    guint ticket = queue->next_ticket++;
-    while (queue->turn != ticket || !fits(size, queue->decoding_bytes, MAX_DECODING_BYTES))
-        g_cond_wait(&queue->has_room, &queue->lock);
-    queue->turn++;
-    queue->decoding_bytes += size;
-    g_cond_broadcast(&queue->has_room);
-    return TRUE;
 }
 
 static GPtrArray *decode(const GString *body, PmPool *pool, PmId *id, GError **error)
@@ -155,40 +133,52 @@ static void compute_ids(const GPtrArray *captures)
     }
 }
 
-gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmReceipt *receipt,
-                          GError **error)
+static GPtrArray *decode_in_turn(PmIntakeQueue *queue, const GString *body, PmPool *pool, PmId *id,
+                                 GError **error)
 {
-    if (!admit(queue, body->len, error))
-        return FALSE;
-    g_autoptr(PmPool) pool = pm_pool_create();
-    Upload upload = {0};
-    g_autoptr(GPtrArray) captures = decode(body, pool, &receipt->id, &upload.intake.failure);
+    pm_quota_take(&queue->decoding_bytes, body->len, PM_NEVER);
+    GPtrArray *captures = decode(body, pool, id, error);
     /* Or each of malloc's arenas would keep the memory of the largest document that it has seen. */
     if (body->len > MAX_DECODING_BYTES)
         malloc_trim(0);
     if (captures)
         compute_ids(captures);
+    pm_quota_give_back(&queue->decoding_bytes, body->len);
+    return captures;
+}
 
+static gboolean have_stored(PmIntakeQueue *queue, const GPtrArray *captures,
+                            PmBatchReceipt *receipt, GError **error)
+{
+    Upload upload = {{captures}};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    queue->decoding_bytes -= body->len;
-    g_cond_broadcast(&queue->has_room);
-    if (captures) {
-        upload.intake.captures = captures;
-        g_ptr_array_add(queue->waiting, &upload);
-        g_cond_signal(&queue->has_work);
-        while (!upload.is_done)
-            g_cond_wait(&queue->has_stored, &queue->lock);
-        receipt->added = upload.intake.added;
-        receipt->repeated = captures->len - upload.intake.added;
-    }
-    queue->queued_bytes -= body->len;
+    g_ptr_array_add(queue->waiting, &upload);
+    g_cond_signal(&queue->has_work);
+    while (!upload.is_done)
+        g_cond_wait(&queue->has_stored, &queue->lock);
+    receipt->added = upload.intake.added;
+    receipt->repeated = captures->len - upload.intake.added;
     if (upload.intake.failure)
         g_propagate_error(error, upload.intake.failure);
     return !upload.intake.failure;
 }
 
+gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmBatchReceipt *receipt,
+                          GError **error)
+{
+    if (!pm_quota_take(&queue->queued_bytes, body->len, 0))
+        return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                       "the batches that wait to be stored have reached the limit of %s; "
+                       "try again later",
+                       pm_size_text(PM_MAX_QUEUED_BYTES).text);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(GPtrArray) captures = decode_in_turn(queue, body, pool, &receipt->id, error);
+    gboolean is_stored = captures && have_stored(queue, captures, receipt, error);
+    pm_quota_give_back(&queue->queued_bytes, body->len);
+    return is_stored;
+}
+
 gsize pm_intake_queued_bytes(PmIntakeQueue *queue)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
-    return queue->queued_bytes;
+    return pm_quota_used(&queue->queued_bytes);
 }

@@ -24,13 +24,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmIntakeQueue, pm_intake_stop)
 typedef struct {
     PmId id;
     guint added, repeated; /* captures */
-} PmReceipt;
+} PmBatchReceipt;
 
 /*
  * Decodes the batch in `body`, and returns once it is stored. Any thread may call it. If the queue
  * is full, it fails at once with PM_ERROR_UNAVAILABLE.
  */
-gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmReceipt *receipt,
+gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmBatchReceipt *receipt,
                           GError **error);
 
 /* The bytes of the batches that are being decoded or stored, or wait for that. */

@@ -60,7 +60,7 @@ void pm_monitor_count_request(PmMonitor *monitor, const PmRoute *route, PmRefusa
     pm_histogram_add(&traffic->durations, (double)duration / PM_SECOND);
 }
 
-void pm_monitor_count_batch(PmMonitor *monitor, const PmReceipt *receipt)
+void pm_monitor_count_batch(PmMonitor *monitor, const PmBatchReceipt *receipt)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&monitor->lock);
     monitor->added += receipt->added;

@@ -12,4 +12,4 @@ void pm_monitor_destroy(PmMonitor *monitor);
 /* `route` is NULL for a request that has none. */
 void pm_monitor_count_request(PmMonitor *monitor, const PmRoute *route, PmRefusalCause cause,
                               gint64 duration);
-void pm_monitor_count_batch(PmMonitor *monitor, const PmReceipt *receipt);
+void pm_monitor_count_batch(PmMonitor *monitor, const PmBatchReceipt *receipt);

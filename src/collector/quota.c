@@ -15,15 +15,25 @@ void pm_quota_deinit(PmQuota *quota)
     g_mutex_clear(&quota->lock);
 }
 
+static gboolean can_take(const PmQuota *quota, const GList *place, gsize amount)
+{
+    return quota->line.head == place && (quota->used == 0 || quota->used + amount <= quota->limit);
+}
+
 gboolean pm_quota_take(PmQuota *quota, gsize amount, gint64 patience)
 {
-    gint64 deadline_us = g_get_monotonic_time() + pm_microseconds(patience);
+    gint64 deadline_us = g_get_monotonic_time() + patience / PM_MICROSECOND;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&quota->lock);
-    while (quota->used + amount > quota->limit)
-        if (patience == 0 || !g_cond_wait_until(&quota->has_room, &quota->lock, deadline_us))
-            return FALSE;
-    quota->used += amount;
-    return TRUE;
+    GList place = {0};
+    g_queue_push_tail_link(&quota->line, &place);
+    while (!can_take(quota, &place, amount) && patience > 0 &&
+           g_cond_wait_until(&quota->has_room, &quota->lock, deadline_us))
+        continue;
+    gboolean is_taken = can_take(quota, &place, amount);
+    quota->used += is_taken ? amount : 0;
+    g_queue_unlink(&quota->line, &place);
+    g_cond_broadcast(&quota->has_room);
+    return is_taken;
 }
 
 void pm_quota_give_back(PmQuota *quota, gsize amount)

@@ -18,6 +18,13 @@ typedef struct {
     GHashTable *arguments; /* of the query, by name */
 } PmRequest;
 
+/* NULL if it is absent, or has no value. */
+const char *pm_request_argument(const PmRequest *request, const char *name);
+
+/* Both read `since` and `until`, and the second `type` and `group_by`. Any may be absent. */
+gboolean pm_request_range(const PmRequest *request, PmTimeRange *range, GError **error);
+gboolean pm_request_query(const PmRequest *request, PmQuery *query, GError **error);
+
 /* The server frees the body and the file's name. */
 typedef struct {
     const char *content_type;

@@ -1,14 +1,12 @@
 #include "collector/web_question.h"
 
 #include "base/error.h"
-#include "base/units.h"
 
-/* Sets `choice` to the place in `names` of the argument, if it is given. `allowed` has their bits.
- */
+/* If the argument is given, sets `choice` to its place in `names`. `allowed` has their bits. */
 static gboolean parse_choice(const PmRequest *request, const char *argument,
                              const char *const *names, guint allowed, guint *choice, GError **error)
 {
-    const char *text = pm_web_argument(request, argument);
+    const char *text = pm_request_argument(request, argument);
     g_autoptr(GString) choices = g_string_new(NULL);
     for (guint i = 0; text && allowed >> i; i++) {
         if (!(allowed >> i & 1))
@@ -24,16 +22,9 @@ static gboolean parse_choice(const PmRequest *request, const char *argument,
 
 static gboolean parse_query(const PmRequest *request, PmQuery *query, GError **error)
 {
-    const char *type = pm_web_argument(request, "type");
-    const char *grouping = pm_web_argument(request, "group_by");
-    const char *since = pm_web_argument(request, "since");
-    const char *until = pm_web_argument(request, "until");
-    if ((type && !pm_type_parse(type, &query->type, error)) ||
-        (grouping && !pm_grouping_parse(grouping, &query->grouping, error)) ||
-        (since && !pm_time_parse(since, &query->range.since_us, error)) ||
-        (until && !pm_time_parse(until, &query->range.until_us, error)))
+    if (!pm_request_query(request, query, error))
         return FALSE;
-    if (until && query->range.until_us <= query->range.since_us)
+    if (query->range.until_us != 0 && query->range.until_us <= query->range.since_us)
         return pm_fail(error, PM_ERROR_USAGE, "since must be earlier than until");
     return query->type != PM_TYPE_HEAP || query->grouping != PM_GROUP_THREAD ||
            pm_fail(error, PM_ERROR_USAGE, "a heap has no threads, so group_by takes only process");
@@ -46,7 +37,7 @@ gboolean pm_question_parse(const PmRequest *request, guint formats, PmQuestion *
                              .inverted = g_hash_table_contains(request->arguments, "inverted")};
     if (!parse_query(request, &question->query, error))
         return FALSE;
-    const char *top_text = pm_web_argument(request, "top");
+    const char *top_text = pm_request_argument(request, "top");
     guint64 top = 0;
     if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT, &top, NULL))
         return pm_fail(error, PM_ERROR_USAGE, "top must be a whole number from 1");
@@ -56,12 +47,4 @@ gboolean pm_question_parse(const PmRequest *request, guint formats, PmQuestion *
     return parse_choice(request, "format", pm_format_names, formats, &question->format, error) &&
            parse_choice(request, "normalize", pm_normalization_names,
                         (1U << PM_NORMALIZE_COUNT) - 1, &question->normalization, error);
-}
-
-PmSelector *pm_question_selector(const PmQuestion *question, const char *source, GError **error)
-{
-    PmSelector *selector = pm_selector_parse(source, error);
-    if (selector)
-        pm_time_range_narrow(&selector->range, &question->query.range);
-    return selector;
 }

@@ -15,12 +15,3 @@ typedef struct {
 /* `formats` are those that the route can write. */
 gboolean pm_question_parse(const PmRequest *request, guint formats, PmQuestion *question,
                            GError **error);
-
-/* What `source` selects within the question's time. NULL selects all. */
-PmSelector *pm_question_selector(const PmQuestion *question, const char *source, GError **error);
-
-/* NULL if it is absent. */
-static inline const char *pm_web_argument(const PmRequest *request, const char *name)
-{
-    return g_hash_table_lookup(request->arguments, name);
-}

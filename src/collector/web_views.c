@@ -23,7 +23,8 @@ typedef struct {
 static void *fetch(void *data)
 {
     Fetch *job = data;
-    g_autoptr(PmSelector) selector = pm_question_selector(job->question, job->source, &job->error);
+    g_autoptr(PmSelector) selector =
+        pm_selector_within(job->source, &job->question->query.range, &job->error);
     job->pool = pm_pool_create();
     if (selector)
         job->profile = job->backend->profile(job->backend, selector, &job->question->query,
@@ -89,7 +90,7 @@ gboolean pm_web_get_profile(const PmApi *api, const PmRequest *request, PmAnswer
                            error))
         return FALSE;
     question.query.with_spread = question.format == PM_FORMAT_JSON;
-    g_auto(Fetch) job = {api->backend, &question, pm_web_argument(request, "select")};
+    g_auto(Fetch) job = {api->backend, &question, pm_request_argument(request, "select")};
     fetch(&job);
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile = take_profile(&job, pool, error);
@@ -128,6 +129,41 @@ static gboolean answer_diff(PmAnswer *answer, const PmQuestion *question, PmDiff
     return TRUE;
 }
 
+typedef struct {
+    Fetch jobs[PM_SIDES];
+    PmPool *pool; /* of both profiles */
+    PmProfile *profile[PM_SIDES];
+} Comparison;
+
+static void deinit_comparison(Comparison *both)
+{
+    for (int side = 0; side < PM_SIDES; side++) {
+        deinit_fetch(&both->jobs[side]);
+        g_clear_pointer(&both->profile[side], pm_profile_destroy);
+    }
+    pm_pool_destroy(both->pool);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, deinit_comparison)
+
+static PmProfile *fetch_side(int side, void *data, GError **error)
+{
+    Comparison *both = data;
+    fetch(&both->jobs[side]);
+    return take_profile(&both->jobs[side], both->pool, error);
+}
+
+static gboolean fetch_both(Comparison *both, GError **error)
+{
+    GThread *thread = g_thread_try_new("diff", fetch, &both->jobs[PM_SIDE_B], error);
+    if (!thread)
+        return FALSE;
+    both->profile[PM_SIDE_A] = fetch_side(PM_SIDE_A, both, error);
+    g_thread_join(thread);
+    if (both->profile[PM_SIDE_A])
+        both->profile[PM_SIDE_B] = take_profile(&both->jobs[PM_SIDE_B], both->pool, error);
+    return both->profile[PM_SIDE_B] != NULL;
+}
+
 gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                          GError **error)
 {
@@ -136,29 +172,17 @@ gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
         return FALSE;
     question.query.with_spread = TRUE;
     question.query.crowds = PM_CROWDS_LEAN;
-    g_auto(Fetch) job_a = {api->backend, &question, pm_web_argument(request, "a")};
-    g_auto(Fetch) job_b = {api->backend, &question, pm_web_argument(request, "b")};
-    if (!job_a.source || !job_b.source)
+    const char *a = pm_request_argument(request, "a"), *b = pm_request_argument(request, "b");
+    if (!a || !b)
         return pm_fail(error, PM_ERROR_USAGE, "give two experiments to compare, as in a=A&b=B");
-    GThread *thread = g_thread_try_new("diff", fetch, &job_b, error);
-    if (!thread)
+    g_auto(Comparison) both = {{{api->backend, &question, a}, {api->backend, &question, b}},
+                               pm_pool_create()};
+    if (!fetch_both(&both, error) ||
+        !pm_sides_refetch_lean(both.profile, &question.query, fetch_side, &both, error))
         return FALSE;
-    fetch(&job_a);
-    g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmProfile) a = take_profile(&job_a, pool, error);
-    g_thread_join(thread);
-    g_autoptr(PmProfile) b = a ? take_profile(&job_b, pool, error) : NULL;
-    int side = b ? pm_side_too_lean(a, b) : PM_SIDES;
-    if (side < PM_SIDES) {
-        PmProfile **lean = side == PM_SIDE_A ? &a : &b;
-        Fetch *job = side == PM_SIDE_A ? &job_a : &job_b;
-        pm_profile_destroy(*lean);
-        question.query.crowds = PM_CROWDS_FULL;
-        fetch(job);
-        *lean = take_profile(job, pool, error);
-    }
-    g_auto(PmDiff) diff = {{job_a.source, job_b.source}, {a, b}, question.normalization};
-    return a && b && answer_diff(answer, &question, &diff, error);
+    g_auto(PmDiff) diff = {
+        {a, b}, {both.profile[PM_SIDE_A], both.profile[PM_SIDE_B]}, question.normalization};
+    return answer_diff(answer, &question, &diff, error);
 }
 
 gboolean pm_web_get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,
@@ -169,9 +193,9 @@ gboolean pm_web_get_memory(const PmApi *api, const PmRequest *request, PmAnswer 
         return FALSE;
     if (question.top > PM_MAX_PROCESSES)
         return pm_fail(error, PM_ERROR_USAGE, "top must be from 1 to %d", PM_MAX_PROCESSES);
-    const char *source = pm_web_argument(request, "select");
+    const char *source = pm_request_argument(request, "select");
     guint top = question.top ? question.top : PM_USUAL_PROCESSES;
-    g_autoptr(PmSelector) selector = pm_question_selector(&question, source, error);
+    g_autoptr(PmSelector) selector = pm_selector_within(source, &question.query.range, error);
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmHistory) history =
         selector ? api->backend->history(api->backend, selector, top, pool, error) : NULL;

@@ -143,8 +143,7 @@ static double vary_between(const PmLevel *level, const PmScatter *scatter, const
     double weight = level->side_freedom[A] / (level->side_freedom[A] + level->side_freedom[B]);
     double excess[] = {unit_excess(level, scatter, tally, A),
                        unit_excess(level, scatter, tally, B)};
-    /* Hosts differ by factors, so a lone canary above the rest is judged on a scale of logarithms.
-     */
+    /* Hosts differ by factors, so a lone canary above the rest is judged by logarithms. */
     double a = scatter->ratio[A], b = scatter->ratio[B];
     double middle = a > 0 && b > 0 && fabs(b - a) > 1e-9 * a ? (b - a) / log(b / a) : 0;
     double growth = middle > 0 ? fmax(middle / blend(scatter->ratio, weight), 1) : 1;

@@ -2,9 +2,8 @@
 
 #include "base/clock.h"
 
-#include <string.h>
-
 #include <math.h>
+#include <string.h>
 
 const char *pm_state_name(PmState state)
 {

@@ -125,3 +125,23 @@ int pm_side_too_lean(const PmProfile *a, const PmProfile *b)
     gboolean b_is_lean = g_hash_table_find(b->spread->runs, is_lean_run, NULL) != NULL;
     return a_is_lean == b_is_lean ? PM_SIDES : a_is_lean ? PM_SIDE_A : PM_SIDE_B;
 }
+
+gboolean pm_sides_refetch_lean(PmProfile *sides[PM_SIDES], PmQuery *query, PmSideFetcher *fetch,
+                               void *data, GError **error)
+{
+    int side = pm_side_too_lean(sides[PM_SIDE_A], sides[PM_SIDE_B]);
+    if (side == PM_SIDES)
+        return TRUE;
+    query->crowds = PM_CROWDS_FULL;
+    GError *problem = NULL;
+    PmProfile *full = fetch(side, data, &problem);
+    if (problem) {
+        g_propagate_error(error, problem);
+        return FALSE;
+    }
+    if (full) {
+        pm_profile_destroy(sides[side]);
+        sides[side] = full;
+    }
+    return TRUE;
+}

@@ -38,6 +38,14 @@ gboolean pm_crowds_are_lean(PmCrowds crowds, guint services, gint64 hosts);
 /* The side that is lean and must be fetched again in full, or else PM_SIDES. */
 int pm_side_too_lean(const PmProfile *a, const PmProfile *b);
 
+/*
+ * If there is such a side, makes `query` ask for full crowds, and replaces the side with what
+ * `fetch` then gives. That may be NULL with no error, for a side that cannot be had again.
+ */
+typedef PmProfile *PmSideFetcher(int side, void *data, GError **error);
+gboolean pm_sides_refetch_lean(PmProfile *sides[PM_SIDES], PmQuery *query, PmSideFetcher *fetch,
+                               void *data, GError **error);
+
 /* Of the processes of each crowd, keeps only the witnesses, and only as that. */
 void pm_spread_keep_witnesses(PmSpread *spread);
 

@@ -1,7 +1,6 @@
 #include "profile/spread.h"
 
 #include "base/clock.h"
-
 #include "base/text.h"
 
 enum { LEAST_TO_COMPACT = 4096 };

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "codec/answers.h"
 #include "codec/history_json.h"
+#include "store/backend.h"
 #include "store/query.h"
 
 #define QUERY_LIMIT (300 * PM_SECOND)
@@ -108,10 +109,9 @@ static void *fetch_ahead(void *data)
 void pm_reader_expect(PmReader *reader, const char *source, const PmQuery *query)
 {
     Ahead *ahead = &reader->ahead;
-    g_autoptr(PmSelector) selector = pm_selector_parse(source, NULL);
+    g_autoptr(PmSelector) selector = pm_selector_within(source, &query->range, NULL);
     if (!selector || !reader->client || ahead->thread)
         return;
-    pm_time_range_narrow(&selector->range, &query->range);
     *ahead = (Ahead){source, profile_path(selector, query), pm_client_copy(reader->client)};
     ahead->thread = g_thread_new("fetch", fetch_ahead, ahead);
 }
@@ -159,10 +159,9 @@ static void explain_no_match(PmReader *reader, const char *what, const char *sou
 PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
                              PmPool *pool, GError **error)
 {
-    g_autoptr(PmSelector) selector = pm_selector_parse(source, error);
+    g_autoptr(PmSelector) selector = pm_selector_within(source, &query->range, error);
     if (!selector)
         return NULL;
-    pm_time_range_narrow(&selector->range, &query->range);
     g_autoptr(PmProfile) profile = fetch_profile(reader, source, selector, query, pool, error);
     if (!profile)
         return NULL;
@@ -188,10 +187,9 @@ static PmHistory *fetch_history(PmReader *reader, const PmSelector *selector, gu
 PmHistory *pm_reader_history(PmReader *reader, const char *source, const PmTimeRange *range,
                              guint top, PmPool *pool, GError **error)
 {
-    g_autoptr(PmSelector) selector = pm_selector_parse(source, error);
+    g_autoptr(PmSelector) selector = pm_selector_within(source, range, error);
     if (!selector)
         return NULL;
-    pm_time_range_narrow(&selector->range, range);
     g_autoptr(PmHistory) history = fetch_history(reader, selector, top, pool, error);
     if (!history || history->tracks->len > 0)
         return g_steal_pointer(&history);
