@@ -70,7 +70,7 @@ END
     background collector pmprof-collector --listen 127.0.0.1:0 --token-file token
     eventually grep -q listening collector.log
     url=$(grep -o 'http://[0-9.:]*' collector.log)
-    upload=(curl -sf --data-binary "@$top/tests/system/batch-v1.json" "$url/v1/batches")
+    upload=(curl -sf --data-binary "@$top/tests/fixtures/batch-v1.json" "$url/v1/batches")
     run -22 "${upload[@]}"
     run -1 pmprof-report --list --server "$url"
     "${upload[@]}" -H 'Authorization: Bearer sesame'

@@ -103,7 +103,7 @@ write_documents() {
     pmprof-diff heap-types.json heap-types.json -o diff-types.json
 
     start_collector
-    curl -sf --data-binary "@$top/tests/system/batch-v1.json" "$url/v1/batches" >post-batches.json
+    curl -sf --data-binary "@$top/tests/fixtures/batch-v1.json" "$url/v1/batches" >post-batches.json
     pmprof-report --server "$url" --list -o report-list.json
     pmprof-report --server "$url" --type wall -o report.json
     pmprof-report heap.pb.gz --type heap -o report-heap.json
