@@ -20,6 +20,7 @@ bench_pause() {
     pause_of pt-pmp 5 pt-pmp --pid
     pause_of "eu-stack -i" 41 eu-stack -i -p
     eu_stack=$stop
+    ! perf_works || pause_of "perf record" 1 perf_record 3
     pause_of "pmprof, attach" 9 pmprof-once --engine attach --pid
     for engine in gdb native; do
         pause_of "pmprof, $engine" 41 pmprof-once --engine "$engine" --pid
@@ -35,14 +36,16 @@ captures_taken() {
     sed -n 's/^pmprof-once: \([0-9]*\) captures\? in.*/\1/p' errors
 }
 
+# perf samples only the running thread, and unwinds it in a second step.
 perf_beside() {
-    perf record -q -F 99 --call-graph dwarf -o perf.data -p "$pid" sleep 3 >/dev/null 2>&1 || {
-        echo "perf record does not work here"
-        return
-    }
-    perf script -i perf.data -F comm,ip,sym 2>/dev/null >perf.txt
-    row "perf record --call-graph dwarf: whole stacks" "$(grep -c start_thread perf.txt || true)" \
-        "of $(grep -c '^service' perf.txt)"
+    local recording samples
+    perf_works || return 0
+    repeat 1 bash -c "$(declare -f perf_record); perf_record 10 $pid"
+    recording=$cpu
+    repeat 1 perf script -i perf.data -F comm,ip,sym
+    samples=$(grep -c '^service' output)
+    row "perf record and perf script, CPU for a sample" "$(calc "1000 * ($recording + $cpu) / $samples")" ms
+    row "  whole stacks" "$(grep -c start_thread output || true)" "of $samples"
 }
 
 bench_cost() {
@@ -60,17 +63,19 @@ bench_cost() {
     peer_wall=$wall
     row "eu-stack -i -s, wall" "$wall" s
     repeat 9 pmprof-once --engine native --pid "$pid"
-    row "a cold native capture, wall" "$wall" s
+    row "a cold native capture, wall" "$wall" "s; CPU $cpu s"
     verdict "  this over eu-stack's" "$(calc "$wall / $peer_wall")" "< 1"
 
     repeat 9 "${gdb_batch[@]}" "$pid"
     peer_wall=$wall peer_peak=$peak
-    row "gdb -batch, wall" "$wall" "s; peak $((peak / 1024)) MiB"
+    row "gdb -batch, wall" "$wall" "s; CPU $cpu s; peak $((peak / 1024)) MiB"
+    repeat 5 pt-pmp --pid "$pid"
+    row "pt-pmp, wall" "$wall" "s; CPU $cpu s"
     # The peak is that of the largest process, so pmprof's own is added to GDB's.
     repeat 9 pmprof-once --engine native --pid "$pid"
     local own=$peak
     repeat 9 pmprof-once --engine gdb --pid "$pid"
-    row "a gdb capture, wall" "$wall" "s; peak $(((peak + own) / 1024)) MiB with its GDB"
+    row "a gdb capture, wall" "$wall" "s; CPU $cpu s; peak $(((peak + own) / 1024)) MiB with its GDB"
     verdict "  wall over gdb -batch's" "$(calc "$wall / $peer_wall")" "<= 1.1"
     verdict "  memory over gdb -batch's" "$(calc "($peak + $own) / $peer_peak")" "<= 1.1"
     perf_beside

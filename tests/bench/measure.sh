@@ -39,6 +39,15 @@ finish() {
     tail -n 1 target.log >report.json
 }
 
+# perf_record SECONDS PID: into perf.data, with perf's default 8 KiB of stack.
+perf_record() {
+    perf record -q -N -F 99 --call-graph dwarf -o perf.data -p "$2" sleep "$1"
+}
+
+perf_works() {
+    perf record -q -N -o perf.data true >/dev/null 2>&1 || ! echo "perf record does not work here" >&2
+}
+
 # timed COMMAND...: appends its wall time, CPU time and peak KiB to times.json. Children count.
 timed() {
     local TIMEFORMAT='%3R %3U %3S' wall user system

@@ -31,12 +31,25 @@ entry_point() {
     od -An -tu8 -w16 "/proc/$1/auxv" | awk '$1 == 9 { print $2 }'
 }
 
+percentage() {
+    awk '{ printf "%.1f", $2 ? 100 * $1 / $2 : 0 }'
+}
+
 # peer_share PID COUNT COMMAND...: the PID is appended.
 peer_share() {
     local count
     for ((count = $2; count > 0; count--)); do
         timeout 120 "${@:3}" "$1" 2>/dev/null || true
-    done | count_whole "$(entry_point "$1")" | awk '{ printf "%.1f", $2 ? 100 * $1 / $2 : 0 }'
+    done | count_whole "$(entry_point "$1")" | percentage
+}
+
+# Puts perf's stacks in the form above. It gives no addresses, so reaching libc's start will do.
+perf_share() {
+    perf_works || return 0
+    perf_record 2 "$1" >/dev/null 2>&1
+    perf script -i perf.data --no-inline --max-stack 1000 -F tid,ip,sym 2>/dev/null | awk '
+        /^\t/ { if (!done) print "#0 0x0", /libc_start_(call_)?main/ && ++done ? "_start" : $2; next }
+        NF { done = 0; print "TID " $1 }' | count_whole 1 | percentage
 }
 
 json_share() {
@@ -52,11 +65,11 @@ compare() {
     pmprof-once --pid "$2" --duration 3 --rate 200 --max-overhead 100 --type wall -o recording.json 2>/dev/null
     native=$(json_share true <recording.json)
     running=$(json_share '.state == "running"' <recording.json)
-    printf '%-12s %8s %8s %8s %10s %9s\n' "$1" "$own" "$native" "$running" \
+    printf '%-12s %8s %8s %8s %10s %9s %7s\n' "$1" "$own" "$native" "$running" \
         "$(peer_share "$2" $((captures / 4)) gdb -nx -batch -iex 'set auto-load off' \
             -ex 'set backtrace past-main on' -ex 'set print frame-arguments none' \
             -ex 'set backtrace limit 1000' -ex 'thread apply all -c bt' -p)" \
-        "$(peer_share "$2" "$captures" eu-stack -n 1000 -p)"
+        "$(peer_share "$2" "$captures" eu-stack -n 1000 -p)" "$(perf_share "$2")"
 }
 
 # Ends all that the last program needed.
@@ -129,7 +142,7 @@ bench_whole() {
     install_packages curl python3 musl-tools libpq5 libxslt1.1 golang-go:go rustc:rustc nodejs:node \
         default-jdk-headless:javac
     [[ -d $tools/dotnet ]] || die "this needs the .NET that scripts/check --all installs"
-    printf '%-12s %8s %8s %8s %10s %9s\n' "% whole" gdb native running "gdb -batch" eu-stack
+    printf '%-12s %8s %8s %8s %10s %9s %7s\n' "% whole" gdb native running "gdb -batch" eu-stack perf
     whole_redis
     whole_nginx
     whole_postgresql
