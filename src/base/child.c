@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/privilege.h"
+#include "base/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -121,6 +123,23 @@ gboolean pm_child_start(const PmChildSpec *spec, GPid *pid, GError **error)
     return spawn(spec, NULL, pid, error);
 }
 
+static void kill_as_nobody(void *child)
+{
+    PmIdentity nobody = pm_identity_least("/");
+    pm_identity_change_user(&nobody);
+    kill(-*(GPid *)child, SIGKILL);
+}
+
+void pm_child_kill(GPid pid)
+{
+    /* Root can make a child nobody's with CAP_SETUID, but needs CAP_KILL to signal it then. */
+    pid_t killer = kill(-pid, SIGKILL) != 0 && errno == EPERM
+                       ? pm_worker_start(kill_as_nobody, &pid, NULL)
+                       : 0;
+    if (killer > 0)
+        TEMP_FAILURE_RETRY(waitpid(killer, NULL, 0));
+}
+
 gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **error)
 {
     struct pollfd pipes[2] = {{.events = POLLIN}, {.events = POLLIN}};
@@ -130,7 +149,7 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
 
     *result = (PmChildResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
     result->timed_out = !collect(spec, pid, pipes, result);
-    kill(-pid, SIGKILL);
+    pm_child_kill(pid);
     TEMP_FAILURE_RETRY(waitpid(pid, &result->wait_status, 0));
     pm_close(&pipes[0].fd);
     pm_close(&pipes[1].fd);

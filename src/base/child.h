@@ -47,6 +47,9 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
  */
 gboolean pm_child_start(const PmChildSpec *spec, GPid *pid, GError **error);
 
+/* Kills a child's process group, even if it has become nobody's. It does not wait for it. */
+void pm_child_kill(GPid pid);
+
 /*
  * The path of a file that is installed with pmprof: beside this program, or in pkglibdir. That is
  * first taken relative to the program, so an installed tree can be moved.

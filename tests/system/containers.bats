@@ -134,6 +134,11 @@ whole_workers='.captures[0].threads | all(.complete) and
     capabilities=sys_ptrace,setuid,setgid capture --gdb "$public/spy"
     holds '.captures[0].engine == "gdb"'
     same "$(<"$public/user")" 65534
+    # Without KILL, its time limit still holds.
+    printf '#!/bin/sh\nexec sleep 600\n' >"$public/spy"
+    run -0 with_only sys_ptrace,setuid,setgid timeout 60 pmprof-once --pid "$pid" \
+        --gdb "$public/spy" --gdb-timeout 0.2
+    [[ $output == *"did not finish"* ]]
 }
 
 @test "--gdb-from target runs the container's GDB there, as its user, with at most ptrace" {
