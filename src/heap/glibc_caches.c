@@ -37,21 +37,15 @@ static gboolean follow(const PmGlibcWalk *walk, const List *list, gboolean is_ma
     return TRUE;
 }
 
-static gboolean add_list(const PmGlibcWalk *walk, const List *list, GArray *found)
-{
-    return follow(walk, list, TRUE, found) || follow(walk, list, FALSE, found);
-}
-
 typedef struct {
     guint block_size, bins, count_bytes;
+    gboolean is_masked;
     gboolean counts_room; /* the counts say how many more would fit */
 } Shape;
 
-static const Shape shapes[] = {
-    {584, 64, 1},       /* 2.26 */
-    {648, 64, 2},       /* 2.30 */
-    {760, 76, 2, TRUE}, /* 2.42 */
-};
+static const Shape masked_shapes[] = {
+    {648, 64, 2, TRUE} /* 2.32 */, {760, 76, 2, TRUE, TRUE} /* 2.42 */, {0}};
+static const Shape plain_shapes[] = {{584, 64, 1} /* 2.26 */, {648, 64, 2} /* 2.30 */, {0}};
 
 /* Where counts prove nothing, the second word does: it is the same key in every cached block. */
 static gboolean share_key(const PmGlibcWalk *walk, const GArray *found)
@@ -79,7 +73,7 @@ static gboolean add_thread_cache(const PmGlibcWalk *walk, const Shape *shape, gu
         List list = {pm_word_at(counts + shape->bins * shape->count_bytes + bin * WORD), 0,
                      bin < SMALL_BINS ? SMALLEST + bin * STEP : 0,
                      shape->counts_room ? G_MAXUINT16 : count + 1U};
-        if (!add_list(walk, &list, found))
+        if (!follow(walk, &list, shape->is_masked, found))
             return FALSE;
         mismatches += (guint)abs((int)(found->len - before) - count);
     }
@@ -93,17 +87,22 @@ static void mark_freed(const PmGlibcWalk *walk, const GArray *found)
         pm_graph_object(walk->graph, g_array_index(found, guint, i))->type = FREED;
 }
 
-static void mark_thread_caches(const PmGlibcWalk *walk, GArray *found)
+/* Returns whether any cache has a block. */
+static gboolean mark_thread_caches(const PmGlibcWalk *walk, const Shape *shapes, GArray *found)
 {
+    gboolean has_any = FALSE;
     for (guint i = 0; i < walk->graph->objects->len; i++) {
         const PmObject *object = pm_graph_object(walk->graph, i);
-        for (const Shape *shape = shapes; shape < shapes + G_N_ELEMENTS(shapes); shape++) {
+        for (const Shape *shape = shapes; shape->bins > 0; shape++) {
             /* malloc hands out a little more rather than leave a scrap. */
-            if ((object->size == shape->block_size || object->size == shape->block_size + STEP) &&
-                add_thread_cache(walk, shape, object->address, g_array_set_size(found, 0)))
-                mark_freed(walk, found);
+            if ((object->size != shape->block_size && object->size != shape->block_size + STEP) ||
+                !add_thread_cache(walk, shape, object->address, g_array_set_size(found, 0)))
+                continue;
+            mark_freed(walk, found);
+            has_any |= found->len > 0;
         }
     }
+    return has_any;
 }
 
 static gboolean mark_fastbins(const PmGlibcWalk *walk, GArray *found, GError **error)
@@ -113,7 +112,8 @@ static gboolean mark_fastbins(const PmGlibcWalk *walk, GArray *found, GError **e
         for (guint bin = 0; bin < PM_GLIBC_FASTBINS; bin++) {
             List list = {pm_glibc_word(walk, heads + bin * WORD), HEADER, SMALLEST + bin * STEP,
                          walk->graph->objects->len};
-            if (!add_list(walk, &list, g_array_set_size(found, 0)))
+            g_array_set_size(found, 0);
+            if (!follow(walk, &list, TRUE, found) && !follow(walk, &list, FALSE, found))
                 return pm_fail(error, PM_ERROR_UNAVAILABLE,
                                "the list of freed blocks from 0x%lx is damaged",
                                list.first + HEADER);
@@ -130,7 +130,9 @@ gboolean pm_glibc_drop_cached(const PmGlibcWalk *walk, GError **error)
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(guint));
     if (!mark_fastbins(walk, found, error))
         return FALSE;
-    mark_thread_caches(walk, found);
+    /* A program's own data can pass for a plain list, but hardly for a masked one. */
+    if (!mark_thread_caches(walk, masked_shapes, found))
+        mark_thread_caches(walk, plain_shapes, found);
     guint kept = 0;
     for (guint i = 0; i < graph->objects->len; i++)
         if (pm_graph_object(graph, i)->type != FREED)

@@ -2,6 +2,7 @@
  * freed. */
 #include "../target.h"
 
+#include <gnu/libc-version.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -13,7 +14,7 @@ typedef struct Node {
 
 Node *first_node;
 char *interior;
-void *large[3];
+void *large[3], *lookalikes[2];
 __thread void *per_thread;
 static void *volatile sink;
 static pthread_barrier_t barrier;
@@ -91,8 +92,22 @@ static OWN_FRAME void *lose_and_end(void *unused)
     return deep[1] ? deep[0] : unused;
 }
 
+/* It has the size of a thread's cache, a count of 1, and a list of one block at word `head`. */
+static OWN_FRAME void *imitate_cache(size_t size, int head)
+{
+    void **cache = block(size), **item = block(24);
+    cache[0] = (void *)1;
+    cache[head] = item;
+    item[1] = block(1272); /* it would be lost if `item` were taken for freed */
+    return cache;
+}
+
 static OWN_FRAME void keep(void)
 {
+    lookalikes[0] = imitate_cache(760, 94);
+    /* Before safe-linking, nothing tells this one from the real thing. */
+    if (strverscmp(gnu_get_libc_version(), "2.32") >= 0)
+        lookalikes[1] = imitate_cache(648, 16);
     first_node = chain(3, "kept node");
     interior = (char *)block(1240) + 600;
     /* It begins as a block with a mapping of its own would. */
