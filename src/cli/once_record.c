@@ -4,15 +4,14 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/progress.h"
+#include "base/units.h"
 #include "cli/once.h"
 #include "cli/targets.h"
 #include "codec/capture_json.h"
 #include "sampler/recording.h"
 #include "store/write.h"
 
-#include <stdio.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #define STORE_EVERY PM_SECOND
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -54,8 +53,9 @@ static gboolean take(PmCapture *capture, const PmRecordingTotals *totals, void *
         sink->program = pm_pool_text(sink->pool, capture->origin->program);
     pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
     if (!sink->settings->command)
-        pm_progress_show("Recording: %.0f s, %lu captures. Ctrl-C ends it.",
-                         (double)totals->elapsed / PM_SECOND, totals->captures);
+        pm_progress_show("Recording: %.0f s, %lu capture%s. Ctrl-C ends it.",
+                         (double)totals->elapsed / PM_SECOND, totals->captures,
+                         pm_plural(totals->captures));
     return (sink->json_fd < 0 || stream_json(sink, capture, error)) &&
            ((sink->store && pm_now() < sink->store_at) || flush_store(sink, error));
 }

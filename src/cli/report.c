@@ -153,9 +153,11 @@ static gboolean run(const PmCommandLine *line, Settings *settings, GError **erro
         (settings->memory && !settle_memory(line, settings, error)))
         return FALSE;
     if (line->argument_count > (settings->list ? 0 : 1))
-        return pm_fail(error, PM_ERROR_USAGE,
-                       settings->list ? "--list takes no source"
-                                      : "give one source; pmprof-diff compares two");
+        return pm_fail(
+            error, PM_ERROR_USAGE,
+            settings->list
+                ? "--list takes no source"
+                : "give one source; -o FILE names the result, and pmprof-diff compares two");
     if (settings->list)
         warn_if_unused_by_list(line);
     g_autoptr(PmPool) pool = pm_pool_create();

@@ -20,7 +20,9 @@ static void explain_no_container(const PmScope *scope, GError **error)
     qsort(ids, g_hash_table_size(known), sizeof *ids, pm_text_compare_indirect);
     g_autofree char *list = g_strjoinv("\n  ", ids);
     pm_fail(error, PM_ERROR_NOT_FOUND, "no container is called '%s'.\n%s%s", wanted,
-            *ids ? "These are running:\n  " : "None is in sight; other users' need root.", list);
+            *ids ? "These are running:\n  "
+                 : "None is in sight; other users' containers need root.",
+            list);
 }
 
 GArray *pm_targets_find(const PmScope *scope, GError **error)

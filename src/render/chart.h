@@ -13,9 +13,8 @@ typedef struct {
 
 typedef struct {
     char *title, *subtitle;
-    gboolean
-        is_stacked;    /* the first at the bottom; a series with no point at a time adds nothing */
-    GPtrArray *series; /* PmSeries; past seven, a page's colours repeat in paler shades */
+    gboolean is_stacked; /* the first at the bottom; a missing point adds nothing */
+    GPtrArray *series;   /* PmSeries; past seven, a page's colours repeat in paler shades */
 } PmChart;
 
 /* The texts are copied. `subtitle` may be NULL. */

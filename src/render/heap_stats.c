@@ -91,8 +91,8 @@ void pm_heap_stats_write_text(GString *out, int pid, const char *program, const 
     }
     if (stats->arenas->len == 0)
         return;
-    g_string_append_printf(out, "\n%5s %10s %10s %10s %10s %9s %10s %11s\n", "ARENA", "SYSTEM",
-                           "IN USE", "FREE", "AT TOP", "HOLES", "LARGEST", "FRAGMENTED");
+    g_string_append_printf(out, "\n%5s %10s %10s %10s %10s %9s %10s %11s\n", "arena", "system",
+                           "in use", "free", "at top", "holes", "largest", "fragmented");
     for (guint i = 0; i < stats->arenas->len; i++)
         write_arena(out, i, &g_array_index(stats->arenas, PmArenaStats, i));
 }

@@ -140,7 +140,7 @@ static char *notes_of(const PmHistory *history)
     return g_string_free(text, FALSE);
 }
 
-void pm_history_write_text(GString *out, const PmHistory *history)
+static void write_text(GString *out, const PmHistory *history)
 {
     g_autofree char *verdict = verdict_of(history), *notes = notes_of(history);
     g_string_append(out, verdict);
@@ -162,12 +162,6 @@ json_t *pm_history_to_charts(const PmHistory *history, const char *title)
         &(PmChartPage){title, verdict, notes, (PmChart *const *)charts->pdata, charts->len});
 }
 
-void pm_history_write_html(GString *out, const PmHistory *history, const char *title)
-{
-    g_autoptr(json_t) data = pm_history_to_charts(history, title);
-    pm_page_write_html(out, PM_WEB_CHARTS, title, data);
-}
-
 char *pm_history_title(const char *source)
 {
     return g_strconcat("Memory over time", source ? ": " : NULL, source, NULL);
@@ -182,8 +176,9 @@ void pm_output_append_history(GString *out, PmFormat format, const PmHistory *hi
         g_string_append_c(out, '\n');
     } else if (format == PM_FORMAT_HTML) {
         g_autofree char *title = pm_history_title(source);
-        pm_history_write_html(out, history, title);
+        g_autoptr(json_t) data = pm_history_to_charts(history, title);
+        pm_page_write_html(out, PM_WEB_CHARTS, title, data);
     } else {
-        pm_history_write_text(out, history);
+        write_text(out, history);
     }
 }

@@ -5,16 +5,12 @@
 #include "profile/history.h"
 #include "render/format.h"
 
-/* The history must have a track. */
-void pm_history_write_text(GString *out, const PmHistory *history);
-void pm_history_write_html(GString *out, const PmHistory *history, const char *title);
-
-/* What that page draws: ChartsData in share/web/types.d.ts. */
+/* What a page draws: ChartsData in share/web/types.d.ts. */
 json_t *pm_history_to_charts(const PmHistory *history, const char *title);
 
 /* `source` is NULL for all that is stored. */
 char *pm_history_title(const char *source);
 
-/* In one of PM_HISTORY_FORMATS. `source` is NULL for all that is stored. */
+/* In one of PM_HISTORY_FORMATS. The history must have a track. `source` is as above. */
 void pm_output_append_history(GString *out, PmFormat format, const PmHistory *history,
                               const char *source);

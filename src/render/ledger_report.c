@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "render/chart.h"
 #include "render/stack_text.h"
 
 #include <math.h>
@@ -93,7 +94,8 @@ static int compare_peaks(const void *left, const void *right)
     return PM_COMPARE(b->peak, a->peak);
 }
 
-PmChart *pm_ledger_chart(const PmLedger *ledger)
+/* The stacks that matter most, on top of each other, and the rest as one. */
+static PmChart *chart_all(const PmLedger *ledger)
 {
     PmChart *chart = pm_chart_create("Live bytes by allocation stack", NULL, TRUE);
     g_autoptr(GPtrArray) accounts = g_ptr_array_new();
@@ -184,7 +186,7 @@ void pm_ledger_write_text(GString *out, const PmLedger *ledger, guint top)
     g_autofree char *summary = describe(ledger);
     pm_text_append_inert(out, title);
     g_string_append_printf(out, "\n%s\n", summary);
-    g_autoptr(PmChart) chart = pm_ledger_chart(ledger);
+    g_autoptr(PmChart) chart = chart_all(ledger);
     if (ledger->dumps > 1 && chart->series->len > 0)
         pm_chart_write_text(g_string_append_c(out, '\n'), chart);
     write_groups(out, ledger, top);
@@ -193,7 +195,7 @@ void pm_ledger_write_text(GString *out, const PmLedger *ledger, guint top)
 void pm_ledger_write_html(GString *out, const PmLedger *ledger)
 {
     g_autoptr(GPtrArray) charts = g_ptr_array_new_with_free_func((GDestroyNotify)pm_chart_destroy);
-    g_ptr_array_add(charts, pm_ledger_chart(ledger));
+    g_ptr_array_add(charts, chart_all(ledger));
     for (PmFate fate = 0; fate < PM_FATE_COUNT; fate++) {
         Group group = group_of(ledger, fate);
         guint shown = MIN(group.count, CHARTED_STACKS);
