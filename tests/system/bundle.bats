@@ -76,22 +76,24 @@ inside() {
 
     cc -w -D_GNU_SOURCE -shared -fPIC -o libcoreclr.so "$top/tests/targets/impostor.c"
     cp libcoreclr.so libmscordaccore.so
-    start env LD_PRELOAD="$PWD/libcoreclr.so" "$(target generated.c)" 'void [App] A::B()'
+    start env LD_PRELOAD="$PWD/libcoreclr.so" "$(target generated.c)"
     run -0 ./pmprof-once --pid "$pid" --engine native --format folded
-    rm -f "/tmp/perf-$pid.map"
     # Only the library itself can say this, once it is loaded in the sandbox.
     [[ $output == *"does not start"* ]]
 }
 
-@test "a bundle has a notice for its libraries, and no output is overwritten" {
+@test "a bundle has notices for its libraries, and misuse is refused" {
     "$top/scripts/bundle" --from "$PMPROF_BUILD" pmprof
     for package in libc6 libiberty-dev libsqlite3-0 libstdc++6; do
         grep -q "^$package  *[a-z].*=" pmprof/NOTICE
         [[ -s pmprof/licenses/$package.copyright ]]
     done
     [[ -s pmprof/licenses/common-licenses/LGPL-2.1 ]]
+    cp pmprof/bin/pmprof-once .
+    run -1 ./pmprof-once --version
+    [[ $output == *"not in its bundle"* ]]
     run -1 "$top/scripts/bundle" --from "$PMPROF_BUILD" pmprof
     [[ $output == *"pmprof exists"* ]]
-    run -1 "$top/scripts/bundle" --from . other
+    run -1 "$top/scripts/bundle" --from pmprof other
     [[ $output == *"not a directory in which pmprof was built"* ]]
 }

@@ -27,7 +27,7 @@ static const char *cut_last(char *path)
 {
     char *slash = strrchr(path, '/');
     if (!slash)
-        errx(FAILED, "it is not in its bundle.\nFix: copy the whole bundle, and link to this.");
+        return "";
     *slash = '\0';
     return slash + 1;
 }
@@ -38,7 +38,9 @@ int main(int argc, char **argv)
     if (readlink("/proc/self/exe", root, sizeof root - 1) < 0)
         err(FAILED, "/proc must be mounted; cannot read /proc/self/exe");
     const char *name = cut_last(root);
-    cut_last(root);
+    const char *directory = cut_last(root);
+    if (strcmp(directory, "bin") != 0 && strcmp(directory, "lib") != 0)
+        errx(FAILED, "it is not in its bundle.\nFix: copy the whole bundle, and link to this.");
 
     /* The loader would split any other path at spaces and colons, but not what $ORIGIN stands for.
      */
