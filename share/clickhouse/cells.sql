@@ -1,22 +1,26 @@
 -- A row for each stack of a run and group: its clusters, and the sums in each. Grouping by one
--- hash is much quicker than by the five columns, and as safe as the IDs that are in it.
+-- hash is much quicker than by the five columns, and as safe as the IDs that are in it. All that
+-- a capture decides is worked out before it becomes a row for each sample.
 SELECT arrayConcat([toInt64(3), run_id, stack_id, pid_of_group], groupArray(cluster_id), groupArray(samples)),
        arrayConcat(groupArray(amount), groupArray(objects)),
        [name_of_group]
 FROM (
     SELECT any(run) AS run_id, any(stack) AS stack_id, any(its_pid) AS pid_of_group,
            {any_name} AS name_of_group, toInt64(any(cluster)) AS cluster_id,
-           toInt64(sum(its_count)) AS samples, sum(its_amount) AS amount, sum(its_objects) AS objects
+           toInt64(sum(n)) AS samples, sum(value * seconds) AS amount, sum(live * seconds) AS objects
     FROM (
-        SELECT {run} AS run, {clusters} AS clusters, {its_pid} AS its_pid, {its_name} AS name, stack,
-               sipHash64(run, stack, its_pid, name) AS row_key,
-               n AS its_count, value * seconds AS its_amount, live * seconds AS its_objects
-        FROM ({captures})
-        ARRAY JOIN stack_list AS stack, count_list AS n, amount_list AS value, object_list AS live,
-                   thread_list AS thread, tag_list AS tags
-        WHERE {sample_is_wanted}
+        SELECT run, cluster, its_pid, sipHash64(run, cluster, its_pid) AS cluster_key, program, seconds,
+               stack_list, count_list, amount_list, object_list, thread_list, tag_list
+        FROM (
+            SELECT {run} AS run, {clusters} AS clusters, {its_pid} AS its_pid, program, seconds,
+                   stack_list, count_list, amount_list, object_list, thread_list, tag_list
+            FROM ({captures})
+        )
+        ARRAY JOIN clusters AS cluster
     )
-    ARRAY JOIN clusters AS cluster
-    GROUP BY row_key + cluster
+    ARRAY JOIN stack_list AS stack, count_list AS n, amount_list AS value, object_list AS live,
+               thread_list AS thread, tag_list AS tags
+    WHERE {sample_is_wanted}
+    GROUP BY cluster_key + toUInt64(stack) + {name_key}
 )
 GROUP BY run_id, stack_id, pid_of_group, name_of_group

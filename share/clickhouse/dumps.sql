@@ -7,6 +7,7 @@ SELECT process, host, service, time_us, pid, program, figure_count, figures, gap
        toUInt64(intDiv((ordinal - 1) * least(dumps, {dump_slots}), dumps)) AS place,
        0 AS is_timed,
        [dump_tags] AS wanted_sets,
+       0 AS is_mixed,
        toInt64(length(stack_list)) AS samples,
        toInt64(0) AS left_out,
        arrayMap(stack -> 1, stack_list) AS count_list,

@@ -4,6 +4,7 @@ SELECT process, host, service, time_us, pid, program, engine, figure_count, figu
        period_us > 0 AS is_timed,
        toInt64(0) AS gap,
        arrayFilter(tags -> {wanted}, `sets.experiments`) AS wanted_sets,
+       length(wanted_sets) < length(`sets.experiments`) AS is_mixed,
        arraySum(arrayFilter((n, tags) -> {wanted}, {counted}, `sets.experiments`)) AS samples,
        arraySum(arrayFilter((n, tags) -> {wanted}, {not_counted}, `sets.experiments`)) AS left_out,
        {stack} AS stack_list,

@@ -187,49 +187,6 @@ static gboolean load_stacks(const PmSurvey *survey, PmTimeRange range, Builder *
     return TRUE;
 }
 
-static void take_plan(const PmChRow *row, void *plans)
-{
-    void *service = GSIZE_TO_POINTER(pm_ch_integer(row, 0));
-    PmCrowdPlan *plan = g_hash_table_lookup(plans, service);
-    if (!plan) {
-        plan = g_memdup2(&(PmCrowdPlan){pm_ch_integer(row, 0), 0, G_MAXINT64}, sizeof *plan);
-        g_hash_table_insert(plans, service, plan);
-    }
-    plan->processes += pm_ch_integer(row, 1);
-    plan->hosts += pm_ch_integer(row, 3);
-    plan->figures = MAX(plan->figures, pm_ch_integer(row, 4));
-    plan->last_witness = MIN(plan->last_witness, pm_ch_integer(row, 2));
-}
-
-/* Whether `seen` heap figures are more than are asked for. From then on, all are. */
-static gboolean widen(int *figures, gint64 seen)
-{
-    if (MIN(seen, PM_HEAP_FIGURE_COUNT) <= *figures)
-        return FALSE;
-    *figures = PM_HEAP_FIGURE_COUNT;
-    return TRUE;
-}
-
-static GArray *plan_crowds(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
-                           int *figures, GError **error)
-{
-    g_autoptr(GHashTable) plans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GString) sql = pm_ch_plan_query(selector, query);
-    if (query->with_spread && query->crowds != PM_CROWDS_NONE &&
-        !pm_survey_ask(survey, sql->str, take_plan, plans, error))
-        return NULL;
-    GArray *crowds = g_array_new(FALSE, FALSE, sizeof(PmCrowdPlan));
-    g_autoptr(GList) all = g_hash_table_get_values(plans);
-    for (const GList *at = all; at; at = at->next) {
-        PmCrowdPlan *plan = at->data;
-        widen(figures, plan->figures);
-        plan->is_lean = pm_crowds_are_lean(query->crowds, g_hash_table_size(plans), plan->hosts);
-        if (pm_service_is_crowd(plan->processes, plan->hosts))
-            g_array_append_vals(crowds, plan, 1);
-    }
-    return crowds;
-}
-
 static gboolean is_consistent(const Builder *builder)
 {
     const PmProfile *profile = builder->profile;
@@ -242,26 +199,21 @@ static gboolean is_consistent(const Builder *builder)
                                  builder->process_captures == builder->apart_captures));
 }
 
-/* Gives NULL and no error if the answers disagree, or if more `figures` must be asked for. */
+/* Gives NULL and no error if the answers disagree with each other, or with the plan. */
 static PmProfile *attempt(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
-                          int *figures, PmPool *pool, GError **error)
+                          PmPool *pool, GError **error)
 {
-    g_autoptr(GArray) plans = plan_crowds(survey, selector, query, figures, error);
-    if (!plans)
+    g_auto(PmChPlan) plan = {0};
+    if (!pm_ch_plan(survey, selector, query, &plan, error))
         return NULL;
-    g_autoptr(GHashTable) crowds = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < plans->len; i++) {
-        PmCrowdPlan *plan = &g_array_index(plans, PmCrowdPlan, i);
-        g_hash_table_insert(crowds, GSIZE_TO_POINTER(plan->service), plan);
-    }
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
-    Builder builder = {query, pool, crowds, stacks, .profile = profile};
-    g_autoptr(GString) sql = pm_ch_profile_query(selector, query, plans, *figures);
+    Builder builder = {query, pool, plan.crowds, stacks, .profile = profile};
+    g_autoptr(GString) sql = pm_ch_profile_query(selector, query, &plan);
     if (!pm_survey_ask(survey, sql->str, NULL, NULL, error) ||
         !load_stacks(survey, pm_closed_range(&selector->range, &query->range), &builder, error) ||
-        !pm_survey_take(survey, take_row, &builder, error) || widen(figures, builder.figures) ||
-        !is_consistent(&builder))
+        !pm_survey_take(survey, take_row, &builder, error) ||
+        MIN(builder.figures, PM_HEAP_FIGURE_COUNT) > plan.figures || !is_consistent(&builder))
         return NULL;
     if (profile->spread)
         pm_spread_keep_witnesses(profile->spread);
@@ -274,9 +226,8 @@ PmProfile *pm_ch_profile(PmShard *shards, const PmSelector *selector, const PmQu
     g_auto(PmSurvey) survey;
     pm_survey_init(&survey, shards);
     g_autoptr(GError) problem = NULL;
-    int figures = PM_HEAP_NATIVE_COUNT;
     for (int i = 0; i < ATTEMPTS && !problem; i++) {
-        PmProfile *profile = attempt(&survey, selector, query, &figures, pool, &problem);
+        PmProfile *profile = attempt(&survey, selector, query, pool, &problem);
         if (profile)
             return profile;
     }

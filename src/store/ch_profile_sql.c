@@ -31,7 +31,6 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
     gboolean is_heap = query->type == PM_TYPE_HEAP, is_wall = query->type == PM_TYPE_WALL;
     pm_ch_fill(sql, "captures", "\n%s", is_heap ? dumps_sql : threads_sql);
     pm_ch_fill(sql, "dump_slots", "%d", PM_DUMP_SLOTS);
-    pm_ch_fill(sql, "sample_is_wanted", "%s", is_heap ? "1" : "{wanted}");
     pm_ch_fill(sql, "counted", "%s",
                is_wall ? "arrayMap((a, b) -> a + b, `sets.running`, `sets.waiting`)"
                        : "`sets.running`");
@@ -74,19 +73,20 @@ static void fill_figures(GString *sql, int figures)
                      " varPopStableIf(sum_{n} / count_{n}, count_{n} > 0)");
 }
 
-static void fill_clusters(GString *sql, const PmQuery *query, const GArray *crowds)
+static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *crowds)
 {
     g_autoptr(GString) services = g_string_new(NULL), witnesses = g_string_new(NULL);
-    for (guint i = 0; i < crowds->len; i++) {
-        const PmCrowdPlan *crowd = &g_array_index(crowds, PmCrowdPlan, i);
-        g_string_append_printf(services, "%s%ld", i > 0 ? "," : "", crowd->service);
+    g_autoptr(GList) all = g_hash_table_get_values(crowds);
+    for (const GList *at = all; at; at = at->next) {
+        const PmCrowdPlan *crowd = at->data;
+        g_string_append_printf(services, "%s%ld", at->prev ? "," : "", crowd->service);
         g_string_append_printf(witnesses, ",%ld", crowd->last_witness);
     }
-    if (crowds->len == 0) {
+    if (!all) {
         pm_ch_fill(sql, "run", "%s", query->with_spread ? "process" : "toInt64(0)");
         pm_ch_fill(sql, "clusters", "[%s]", query->with_spread ? "place" : "0");
     }
-    if (crowds->len == 1 && g_array_index(crowds, PmCrowdPlan, 0).is_lean)
+    if (all && ((const PmCrowdPlan *)all->data)->is_lean)
         pm_ch_fill(sql, "clusters",
                    "if(has({services}, service), [toUInt64(host) %% {groups}], [toUInt8(place)])");
     G_STATIC_ASSERT(PM_CUT_SLOT == 0 && PM_CUT_PROCESS == 1 && PM_CUT_HOST == 2);
@@ -110,18 +110,24 @@ GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query)
     return sql;
 }
 
-GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, const GArray *crowds,
-                             int figures)
+static void fill_groups(GString *sql, PmGrouping grouping)
+{
+    pm_ch_fill(sql, "its_pid", "%s", grouping == PM_GROUP_PROCESS ? "pid" : "toInt64(0)");
+    pm_ch_fill(sql, "any_name", "%s", grouping == PM_GROUP_NONE ? "''" : "any({name})");
+    pm_ch_fill(sql, "name_key", "%s", grouping == PM_GROUP_NONE ? "0" : "sipHash64({name})");
+    pm_ch_fill(sql, "name", "%s", grouping == PM_GROUP_PROCESS ? "program" : "thread");
+}
+
+GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, const PmChPlan *plan)
 {
     GString *sql = g_string_new(NULL);
     g_string_printf(sql, "%sUNION ALL\n%s", cells_sql, services_sql);
     if (query->with_spread)
         g_string_append_printf(sql, "UNION ALL\n%sUNION ALL\n%s", processes_sql, clusters_sql);
-    pm_ch_fill(sql, "its_pid", "%s", query->grouping == PM_GROUP_PROCESS ? "pid" : "toInt64(0)");
-    pm_ch_fill(sql, "its_name", "%s", (const char *[]){"''", "thread", "program"}[query->grouping]);
-    pm_ch_fill(sql, "any_name", "%s", query->grouping == PM_GROUP_NONE ? "''" : "any(name)");
-    fill_figures(sql, figures);
-    fill_clusters(sql, query, crowds);
+    pm_ch_fill(sql, "sample_is_wanted", "%s", plan->has_mixed ? "{wanted}" : "1");
+    fill_groups(sql, query->grouping);
+    fill_figures(sql, plan->figures);
+    fill_clusters(sql, query, plan->crowds);
     fill_captures(sql, selector, query);
     pm_ch_fill(sql, "final", "FINAL");
     return sql;

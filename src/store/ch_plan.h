@@ -1,0 +1,25 @@
+/* What is found out before a profile is asked for, so that its query does no more than it must. */
+#pragma once
+
+#include "profile/selector.h"
+#include "store/ch_survey.h"
+
+typedef struct {
+    PmId service;
+    PmId last_witness; /* no witness has a higher ID */
+    gint64 processes, hosts;
+    gboolean is_lean;
+} PmCrowdPlan;
+
+typedef struct {
+    GHashTable *crowds; /* PmCrowdPlan, by its service as a pointer */
+    int figures;        /* how many heap figures to add up; an unknown one takes time too */
+    gboolean has_mixed; /* a capture may have both wanted samples and others */
+} PmChPlan;
+
+/* Captures that arrive later may prove it wrong. The plan needs its deinit also after a failure. */
+gboolean pm_ch_plan(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
+                    PmChPlan *plan, GError **error);
+
+void pm_ch_plan_deinit(PmChPlan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChPlan, pm_ch_plan_deinit)
