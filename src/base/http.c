@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/input.h"
 #include "base/listen.h"
 #include "base/units.h"
 
 #include <curl/curl.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 
@@ -39,9 +38,9 @@ gboolean pm_http_check_ca_file(const char *path, GError **error)
     enum { MAX_CA_FILE = 16 << 20 };
     if (!path)
         return TRUE;
-    g_autoptr(GString) text = pm_read_file_at(AT_FDCWD, path, MAX_CA_FILE);
+    g_autoptr(GString) text = pm_input_read("the CA file", path, MAX_CA_FILE, error);
     if (!text)
-        return pm_fail_errno(error, "cannot read the CA file %s", path);
+        return FALSE;
     return strstr(text->str, "CERTIFICATE-----") ||
            pm_fail(error, PM_ERROR_USAGE, "the CA file %s holds no certificate in PEM", path);
 }

@@ -16,7 +16,7 @@ static AddressList *resolve(const char *address, GError **error)
     g_autofree char *host = colon && colon > address ? g_strndup(address, (gsize)(colon - address))
                                                      : g_strdup("127.0.0.1");
     g_strstrip(g_strdelimit(host, "[]", ' '));
-    if (!g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL)) {
+    if (strchr(address, '/') || !g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL)) {
         pm_fail(error, PM_ERROR_USAGE, "'%s' is not an address such as 127.0.0.1:4680", address);
         return NULL;
     }

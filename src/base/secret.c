@@ -1,10 +1,8 @@
 #include "base/secret.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/input.h"
 #include "base/text.h"
-
-#include <fcntl.h>
 
 enum { MAX_SECRET_FILE = 8192, MAX_LIST_FILE = 1 << 20 };
 
@@ -23,11 +21,9 @@ static gboolean take(const char *text, const char *source, char **secret, GError
 
 static char *read_text(const char *path, gsize limit, GError **error)
 {
-    g_autoptr(GString) content = pm_read_file_at(AT_FDCWD, path, limit);
-    if (!content) {
-        pm_fail_errno(error, "cannot read %s", path);
+    g_autoptr(GString) content = pm_input_read("the file", path, limit, error);
+    if (!content)
         return NULL;
-    }
     const char *text = pm_text_of_file(content, error);
     if (!text)
         g_prefix_error(error, "%s: ", path);

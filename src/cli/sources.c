@@ -2,13 +2,13 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/input.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/values.h"
 #include "codec/import.h"
 #include "profile/crowd.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -51,6 +51,12 @@ static gboolean is_file(const char *source)
             (stat(source, &file) == 0 && !S_ISDIR(file.st_mode)));
 }
 
+static gboolean is_store(const GString *bytes)
+{
+    static const char signature[] = "SQLite format 3";
+    return bytes->len >= sizeof signature && memcmp(bytes->str, signature, sizeof signature) == 0;
+}
+
 static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool, json_t **types,
                             GError **error)
 {
@@ -61,11 +67,11 @@ static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool
     pm_autofd int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     g_auto(PmContent) content = {0};
     if (fd < 0 || !pm_content_load(fd, PM_MAX_IMPORT, &content)) {
-        if (errno == EFBIG)
-            pm_fail(error, PM_ERROR_LIMIT, "%s is larger than the limit of %s", name,
-                    pm_size_text(PM_MAX_IMPORT).text);
-        else
-            pm_fail_errno(error, "cannot read %s", name);
+        pm_input_fail(name, PM_MAX_IMPORT, error);
+        return NULL;
+    }
+    if (is_store(content.bytes)) {
+        pm_fail(error, PM_ERROR_USAGE, "%s is a store.\nFix: give it with --db.", name);
         return NULL;
     }
     PmProfile *profile = pm_import_or_types(content.bytes, query, pool, types, error);
@@ -103,7 +109,7 @@ PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top,
 {
     if (is_file(source)) {
         pm_fail(error, PM_ERROR_USAGE,
-                "--heap reads a store or a collector, and %s is a file.\n"
+                "--memory reads a store or a collector, and %s is a file.\n"
                 "Fix: give a store with --db, or an experiment as experiment=ID.",
                 source);
         return NULL;

@@ -1,10 +1,9 @@
 #include "collector/credentials.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/input.h"
 #include "base/secret.h"
 
-#include <fcntl.h>
 #include <gnutls/crypto.h>
 #include <gnutls/x509.h>
 #include <string.h>
@@ -39,14 +38,6 @@ static gboolean load_tokens(const char *path, GArray **digests, GError **error)
     return TRUE;
 }
 
-static GString *read_pem(const char *path, const char *option, GError **error)
-{
-    GString *text = pm_read_file_at(AT_FDCWD, path, MAX_PEM_FILE);
-    if (!text)
-        pm_fail_errno(error, "cannot read %s (see %s)", path, option);
-    return text;
-}
-
 static gint64 expiry_of(gnutls_certificate_credentials_t tls)
 {
     gnutls_x509_crt_t *chain;
@@ -63,8 +54,10 @@ static gint64 expiry_of(gnutls_certificate_credentials_t tls)
 static gboolean load_certificate(const PmCredentialFiles *files, PmCredentials *credentials,
                                  GError **error)
 {
-    g_autoptr(GString) chain = read_pem(files->certificate, "--tls-cert", error);
-    g_autoptr(GString) key = chain ? read_pem(files->key, "--tls-key", error) : NULL;
+    g_autoptr(GString) chain =
+        pm_input_read("the certificate", files->certificate, MAX_PEM_FILE, error);
+    g_autoptr(GString) key =
+        chain ? pm_input_read("the key", files->key, MAX_PEM_FILE, error) : NULL;
     if (!key)
         return FALSE;
     int status = gnutls_certificate_allocate_credentials(&credentials->tls);

@@ -16,7 +16,7 @@ gboolean pm_type_parse(const char *text, PmType *type, GError **error)
     for (*type = PM_TYPE_WALL; *type < PM_TYPE_UNSTATED; (*type)++)
         if (g_ascii_strcasecmp(text, pm_type_name(*type)) == 0)
             return TRUE;
-    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not a type: choose wall, cpu or heap", text);
+    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not one of wall, cpu, heap", text);
 }
 
 gboolean pm_type_includes(PmType type, PmState state)

@@ -120,11 +120,12 @@
         run "-$code" pmprof-collector --listen 127.0.0.1:0 --db collector.db $options
         [[ $output == *"$reason"* && $output != *secret* ]] || same "$output" "$reason"
     done <<'END'
-1|--read-token-file absent|cannot read absent
+1|--read-token-file absent|cannot read the file absent
 2|--read-token-file /dev/null|holds no token
 2|--upload-token-file spaced.token|line 2 of spaced.token
 2|--tls-cert spaced.token|give both
-1|--tls-cert absent --tls-key absent|cannot read absent (see --tls-cert)
+1|--tls-cert absent --tls-key absent|cannot read the certificate absent
+2|--listen http://127.0.0.1:0|is not an address such as
 1|--tls-cert spaced.token --tls-key spaced.token|in PEM
 2|--idle-timeout 250ms|whole seconds
 END

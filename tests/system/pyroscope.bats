@@ -234,7 +234,7 @@ push, ingest|--pyroscope-api otlp
 must not hold a colon|--pyroscope-user me:sesame
 needs --pyroscope-password-file|--pyroscope-user me
 needs --pyroscope-user|--pyroscope-password-file missing
-cannot read missing|--pyroscope-user me --pyroscope-password-file missing
+cannot read the file missing|--pyroscope-user me --pyroscope-password-file missing
 cannot read the CA file missing|--pyroscope-ca-file missing
 at least 64K|--pyroscope-max-size 1K
 END

@@ -64,6 +64,8 @@ END
     done
     ln -s :memory: link.db
     reads_a pmprof-report --db link.db
+    run -2 pmprof-report link.db
+    [[ $output == *"link.db is a store"*"--db"* ]]
 }
 
 @test "a user who may only read a store can, and leaves nothing that locks its owner out" {
