@@ -113,9 +113,37 @@ PmHttp *pm_http_copy(const PmHttp *http)
     return copy;
 }
 
+static sigset_t only_sigpipe(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    return set;
+}
+
+/*
+ * With CURLOPT_NOSIGNAL, which threads need, OpenSSL can raise SIGPIPE when it uses or ends a
+ * connection that the server has closed. Returns the mask for drop_sigpipe.
+ */
+static sigset_t hold_sigpipe(void)
+{
+    sigset_t held = only_sigpipe(), before;
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    return before;
+}
+
+static void drop_sigpipe(const sigset_t *before)
+{
+    sigset_t held = only_sigpipe();
+    sigtimedwait(&held, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
 void pm_http_destroy(PmHttp *http)
 {
+    sigset_t signals = hold_sigpipe();
     curl_easy_cleanup(http->curl);
+    drop_sigpipe(&signals);
     g_free(http->url);
     g_free(http);
 }
@@ -173,19 +201,6 @@ static gboolean explain(const PmHttp *http, CURLcode status, GError **error)
                : pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", cause);
 }
 
-/* With CURLOPT_NOSIGNAL, which threads need, TLS on a closed connection can raise SIGPIPE. */
-static CURLcode perform(CURL *curl)
-{
-    sigset_t broken_pipe, before;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    CURLcode status = curl_easy_perform(curl);
-    sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return status;
-}
-
 gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *answer,
                       GError **error)
 {
@@ -203,7 +218,9 @@ gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body->str);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)request->body->len);
     }
-    CURLcode status = perform(curl);
+    sigset_t signals = hold_sigpipe();
+    CURLcode status = curl_easy_perform(curl);
+    drop_sigpipe(&signals);
     curl_slist_free_all(headers);
     if (status != CURLE_OK)
         return explain(http, status, error);
