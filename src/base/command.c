@@ -39,6 +39,12 @@ pid_t pm_command_start(char **argv, const sigset_t *mask, GError **error)
     return pid;
 }
 
+int pm_command_start_status(const GError *error)
+{
+    enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
+    return pm_error_is(error, PM_ERROR_NOT_FOUND) ? NOT_FOUND : CANNOT_RUN;
+}
+
 void pm_command_forward(pid_t command, const siginfo_t *signal)
 {
     if (signal->si_code != SI_KERNEL || getpgid(command) != getpgrp())

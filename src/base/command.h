@@ -10,6 +10,9 @@
  */
 pid_t pm_command_start(char **argv, const sigset_t *mask, GError **error);
 
+/* The exit status that a shell reports for a command that failed to start with `error`. */
+int pm_command_start_status(const GError *error);
+
 /* Passes on a signal that pmprof received, unless the terminal has sent it to both. */
 void pm_command_forward(pid_t command, const siginfo_t *signal);
 

@@ -15,7 +15,8 @@ void pm_progress_show(const char *format, ...)
 {
     if (pm_now() < next_at)
         return;
-    next_at = isatty(STDERR_FILENO) ? pm_now() + GAP : PM_NEVER;
+    gboolean can_erase = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    next_at = can_erase ? pm_now() + GAP : PM_NEVER;
     if (next_at == PM_NEVER)
         return;
     va_list arguments;

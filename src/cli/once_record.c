@@ -14,7 +14,6 @@
 #include <sys/prctl.h>
 
 #define STORE_EVERY PM_SECOND
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 /* Nothing here grows with time: JSON is written as it comes, and the rest adds up by stack. */
 typedef struct {
@@ -111,7 +110,7 @@ static gboolean start(PmOnceSettings *settings, PmRecordingPlan *plan, int *exit
     plan->command = pm_command_start(settings->command, &before, &problem);
     if (plan->command > 0)
         return TRUE;
-    *exit_status = pm_error_is(problem, PM_ERROR_NOT_FOUND) ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    *exit_status = pm_command_start_status(problem);
     return pm_fail(error, PM_ERROR_FAILED, "%s", problem->message);
 }
 

@@ -171,10 +171,12 @@ gboolean pm_daemon_run(PmSettingsLoader load, void *data, char **command, int *e
         .load = load, .load_data = data, .has_command = command != NULL, .exporter = &exporter};
     g_autoptr(PmDaemonSettings) settings = load_settings(&daemon, error);
     if (!settings ||
-        (pm_scope_own_pids(&settings->scope) &&
-         !pm_sampler_check_any(settings->scope.pids, error)) ||
-        (command && (daemon.command = pm_command_start(command, &before, error)) < 0))
+        (pm_scope_own_pids(&settings->scope) && !pm_sampler_check_any(settings->scope.pids, error)))
         return FALSE;
+    if (command && (daemon.command = pm_command_start(command, &before, error)) < 0) {
+        *exit_status = pm_command_start_status(*error);
+        return FALSE;
+    }
     /* A reader of the log that goes away must not end the daemon. */
     signal(SIGPIPE, SIG_IGN);
 

@@ -71,11 +71,14 @@ gboolean pm_shipping_reap(PmShipping *shipping)
 {
     PmReport report = pm_job_finish(&shipping->job);
     gboolean succeeded = report.succeeded;
+    shipping->pending |= !succeeded;
+    /* It was cut short to make way for the last one, which is no failure. */
+    if (!succeeded && shipping->is_last && !shipping->last_has_started)
+        return TRUE;
     if (succeeded && shipping->failures > 0)
         pm_log("uploads work again to %s", url_of(shipping));
     shipping->failures = succeeded ? 0 : shipping->failures + 1;
     shipping->stalls = succeeded ? 0 : report.has_advanced ? 1 : shipping->stalls + 1;
-    shipping->pending |= !succeeded;
     schedule_next(shipping, report.retry_after);
     return succeeded;
 }

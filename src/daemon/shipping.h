@@ -30,7 +30,7 @@ void pm_shipping_configure(PmShipping *shipping, const PmDaemonSettings *setting
 /* Starts an upload if one is due, and returns when to call again. */
 gint64 pm_shipping_poll(PmShipping *shipping);
 
-/* For when the job's process has been reaped. Returns whether the upload succeeded. */
+/* For when the job's process has been reaped. Returns FALSE if the upload failed. */
 gboolean pm_shipping_reap(PmShipping *shipping);
 
 /* Asks for one last upload, now. In a hurry, it is given up after a few seconds. */

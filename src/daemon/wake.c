@@ -1,5 +1,6 @@
 #include "daemon/wake.h"
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -89,8 +90,7 @@ static gboolean add(PmStore *store, PmCapture *capture, guint *added, GError **e
     return pm_store_add(store, alone, added, error);
 }
 
-/* A clock that was set back can repeat a time, which would make a new capture pass for an old one.
- */
+/* A clock that was set back can repeat a time, and a new capture would pass for an old one. */
 static gboolean add_as_new(PmStore *store, PmCapture *capture, GError **error)
 {
     for (guint added; add(store, capture, &added, error); capture->time_us++)
@@ -135,6 +135,8 @@ static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight
 void pm_wake_run(void *data, PmReport *report)
 {
     const PmWake *wake = data;
+    /* A target's binary can make libdw take gigabytes, and then no target must be killed for it. */
+    pm_volunteer_for_oom();
     pm_job_set_watchdog(WATCHDOG_MARGIN);
     g_autoptr(GArray) pids = pm_scope_find(&wake->settings->scope, wake->container);
     if (pids->len == 0 && !wake->container)

@@ -58,5 +58,5 @@ nowhere=http://127.0.0.1:1
     refuses 2 100000 "${collector[@]}" --max-connections 100001
     refuses 2 256 "${collector[@]}" --clickhouse="$nowhere/"{1..257}
     refuses 2 64K pmprof-daemon --pid $$ --pyroscope "$nowhere" --pyroscope-max-size 63K
-    refuses 2 200 pmprof-report --heap --top 201
+    refuses 2 200 pmprof-report --memory --top 201
 }

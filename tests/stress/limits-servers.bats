@@ -39,7 +39,7 @@ END
     gives 200 /v1/labels
     holds '[.. | arrays | length] | max == 200' answer
     within 128 2 0 pmprof-report host=h3999 --server "$url"
-    within 128 2 0 pmprof-report --heap --top 200 --server "$url" --format json
+    within 128 2 0 pmprof-report --memory --top 200 --server "$url" --format json
     holds '.matched == 3000 and (.processes | length == 200)' out
 }
 

@@ -57,6 +57,7 @@ sees() {
     kill -TERM "$daemon"
     wait "$pid" || code=$?
     same "$code" 5
+    run -127 pmprof-daemon -- ./absent
 }
 
 @test "past --max-targets it chooses at random, and records the weight" {
@@ -80,12 +81,13 @@ sees() {
     run -1 pmprof-daemon --pid "$bad" --count 1
 }
 
-@test "a wake that crashes does not stop the loop" {
+@test "a wake is the OOM killer's first choice, and one that crashes does not stop the loop" {
     start "$(target threads.c)" idle
     background daemon pmprof-daemon --pid "$pid" "${brisk[@]}" --count 30
     crash_a_wake() {
         local wake
-        wake=$(pgrep -P "$pid") && kill -KILL "$wake" && sleep 0.1 && grep -q 'ended early' daemon.log
+        wake=$(pgrep -P "$pid") && grep -qsx 1000 "/proc/$wake/oom_score_adj" && kill -KILL "$wake" &&
+            sleep 0.1 && grep -q 'ended early' daemon.log
     }
     eventually crash_a_wake
     kill -0 "$pid"

@@ -6,7 +6,7 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 : "${PMPROF_BUILD:?run the tests with make check}"
 PATH=$PMPROF_BUILD:$PATH
 unset PMPROF_SERVER PMPROF_EXPERIMENT PMPROF_TOKEN DEBUGINFOD_URLS
-export no_proxy=127.0.0.1 LC_ALL=C
+export no_proxy=127.0.0.1 LC_ALL=C TERM=xterm
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
