@@ -25,10 +25,11 @@ void pm_changes_judge(PmChange *changes, guint count)
     const double hopeless = 1.9; /* no t this small is significant even alone */
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
     guint tested = 0;
-    for (PmChange *change = changes; change < changes + count; change++) {
+    for (guint i = 0; i < count; i++) {
+        PmChange *change = &changes[i];
         double t = fabs(pm_change_delta(change)) / change->error;
         /* A function that calls nothing has one test, not two. */
-        tested += change->is_tested && !(change->is_nested && change + 1 < changes + count &&
+        tested += change->is_tested && !(change->is_nested && i + 1 < count &&
                                          change->value[PM_SIDE_A] == change[1].value[PM_SIDE_A] &&
                                          change->value[PM_SIDE_B] == change[1].value[PM_SIDE_B]);
         change->significant = FALSE;
