@@ -20,7 +20,8 @@ await() {
     die "gave up waiting for '$2' in $1"
 }
 
-# run_experiment SERVICE DIRECTORY CAPTURES: prints the diff, and leaves $service and the collector at $url running.
+# run_experiment SERVICE DIRECTORY CAPTURES MOST_SECONDS: prints the diff. It leaves $service and
+# the collector at $url running.
 run_experiment() {
     local work=$2 variant daemon daemons=()
     say "Starting a collector, and the demo service in variants A and B"
@@ -33,7 +34,7 @@ run_experiment() {
         service=$!
         await "$work/$variant.out" ready >/dev/null
         # In production a daemon wakes every few minutes. This one is in a hurry.
-        timeout --preserve-status 40 pmprof-daemon --pid "$service" --interval 100ms --count "$3" \
+        timeout --preserve-status "$4" pmprof-daemon --pid "$service" --interval 100ms --count "$3" \
             --max-overhead 100 --db "$work/$variant.db" --upload "$url" 2>"$work/$variant.log" &
         daemons+=("$!")
     done
