@@ -3,6 +3,12 @@
 
 #include <glib.h>
 
+/*
+ * C++ or Rust, with libiberty's DMGL_ options; NULL if it is neither. It stops a little past
+ * PM_MAX_NAME bytes, since a symbol of a few hundred can spell out to terabytes.
+ */
+char *pm_name_demangle(const char *mangled, int options);
+
 /* Demangled, and without parameters, Rust hash, symbol version or clone suffix. */
 char *pm_name_normalize(const char *symbol);
 
