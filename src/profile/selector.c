@@ -5,6 +5,8 @@
 #include "profile/experiments.h"
 #include "profile/labels.h"
 
+#include <string.h>
+
 gboolean pm_time_range_holds(const PmTimeRange *range, gint64 time_us)
 {
     return time_us >= range->since_us && (range->until_us == 0 || time_us < range->until_us);
@@ -22,6 +24,9 @@ static gboolean add_term(PmSelector *selector, const char *term, GError **error)
     g_auto(GStrv) parts = g_strsplit(term, "=", 2);
     if (!parts[0] || !*g_strstrip(parts[0]) || (parts[1] && !*g_strstrip(parts[1])))
         return pm_fail(error, PM_ERROR_INVALID, "each term must be an ID or KEY=VALUE");
+    if (strchr(term, ',') && (!parts[1] || g_ascii_strcasecmp(parts[0], "experiment") == 0))
+        return pm_fail(error, PM_ERROR_INVALID,
+                       "two commas stand for one, which only a label's value can have");
     if (!parts[1])
         return pm_experiments_add(&selector->experiments, parts[0], error);
     if (g_ascii_strcasecmp(parts[0], "experiment") == 0)
@@ -37,16 +42,29 @@ static gboolean add_term(PmSelector *selector, const char *term, GError **error)
            pm_labels_check(selector->labels, error);
 }
 
+/* As strsep at a comma, but two commas stand for one within the term. */
+static char *next_term(char **rest)
+{
+    char *term = *rest, *from = term, *to = term;
+    while (*from && (*from != ',' || from[1] == ',')) {
+        from += *from == ',';
+        *to++ = *from++;
+    }
+    *rest = *from ? from + 1 : NULL;
+    *to = '\0';
+    return term;
+}
+
 PmSelector *pm_selector_parse(const char *text, GError **error)
 {
     g_autoptr(PmSelector) selector = g_new(PmSelector, 1);
     *selector = (PmSelector){g_strdup(""), json_object()};
     if (!text)
         return g_steal_pointer(&selector);
-    g_auto(GStrv) terms = g_strsplit(*text ? text : ",", ",", -1);
-    for (char **term = terms; *term; term++) {
+    g_autofree char *terms = g_strdup(text);
+    for (char *rest = terms; rest;) {
         g_autoptr(GError) problem = NULL;
-        if (!add_term(selector, *term, &problem)) {
+        if (!add_term(selector, next_term(&rest), &problem)) {
             pm_fail(error, PM_ERROR_USAGE, "'%.200s' is not a selector: %s", text,
                     problem->message);
             return NULL;
@@ -63,8 +81,11 @@ char *pm_selector_format(const PmSelector *selector)
         g_string_append_printf(text, ",experiment=%s", *id);
     const char *key;
     json_t *value;
-    json_object_foreach (selector->labels, key, value)
-        g_string_append_printf(text, ",%s=%s", key, json_string_value(value));
+    json_object_foreach (selector->labels, key, value) {
+        g_autoptr(GString) doubled = g_string_new(json_string_value(value));
+        g_string_replace(doubled, ",", ",,", 0);
+        g_string_append_printf(text, ",%s=%s", key, doubled->str);
+    }
     if (selector->range.since_us != 0)
         g_string_append_printf(text, ",since=%s",
                                pm_time_text(selector->range.since_us, TRUE).text);

@@ -18,7 +18,10 @@ typedef struct {
     PmTimeRange range;
 } PmSelector;
 
-/* Reads an experiment ID, or terms such as `experiment=B,host=web3,since=2h`. NULL selects all. */
+/*
+ * Reads an experiment ID, or terms such as `experiment=B,host=web3,since=2h`. NULL selects all.
+ * In a label's value, two commas stand for one.
+ */
 PmSelector *pm_selector_parse(const char *text, GError **error);
 
 /* Text that means the same at any time and in any zone; NULL if it selects all. */

@@ -66,7 +66,17 @@ TEST(selectors_are_parsed_or_refused)
     g_autoptr(PmSelector) selector = pm_selector_parse("B, experiment = A=1 ,host=web3", NULL);
     assert_string_equal(selector->experiments, "A=1,B");
     assert_string_equal(json_string_value(json_object_get(selector->labels, "host")), "web3");
-    static const char *const wrong[] = {"", "A,", "host=", "=x", "a b=c", "host=a,host=b"};
+    static const char *const wrong[] = {
+        "", "A,", "host=", "=x", "a b=c", "host=a,host=b", "A,,B", "experiment=A,,B"};
     for (gsize i = 0; i < G_N_ELEMENTS(wrong); i++)
         assert_null(pm_selector_parse(wrong[i], NULL));
+}
+
+TEST(a_label_with_a_comma_can_be_selected)
+{
+    g_autoptr(PmSelector) selector = pm_selector_parse("zone=north,, old hall,,,B", NULL);
+    assert_string_equal(json_string_value(json_object_get(selector->labels, "zone")),
+                        "north, old hall,");
+    g_autofree char *text = pm_selector_format(selector);
+    assert_string_equal(text, "experiment=B,zone=north,, old hall,,");
 }
