@@ -2,10 +2,9 @@
 #include "cli/config.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/input.h"
 #include "base/text.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 enum { MAX_FILE = 1 << 20 };
@@ -53,9 +52,9 @@ static gboolean apply_line(char *text, const PmCommandLine *line, void *settings
 gboolean pm_config_apply(const char *path, const PmCommandLine *line, void *settings,
                          GError **error)
 {
-    g_autoptr(GString) content = pm_read_file_at(AT_FDCWD, path, MAX_FILE);
+    g_autoptr(GString) content = pm_input_read("the configuration", path, MAX_FILE, error);
     if (!content)
-        return pm_fail_errno(error, "cannot read the configuration %s", path);
+        return FALSE;
     g_autoptr(GError) problem = NULL;
     char *cursor = pm_text_of_file(content, &problem);
     if (!cursor)
