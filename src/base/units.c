@@ -126,7 +126,8 @@ gboolean pm_time_parse(const char *text, gint64 *time_us, GError **error)
     if (date)
         *time_us = g_date_time_to_unix(date) * G_USEC_PER_SEC + g_date_time_get_microsecond(date);
     /* Eight digits would be an age in seconds, but are more likely meant as a date. */
-    else if (strspn(text, G_CSET_DIGITS) < 8 && pm_duration_parse(text, &age, NULL))
+    else if (strspn(text + strspn(text, " \t"), G_CSET_DIGITS) < 8 &&
+             pm_duration_parse(text, &age, NULL))
         *time_us = g_get_real_time() - pm_microseconds(age);
     else
         return pm_fail(error, PM_ERROR_USAGE,

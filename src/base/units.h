@@ -12,8 +12,7 @@ gboolean pm_size_parse(const char *text, guint64 *bytes, GError **error);
 /* `1`, `0.5%`. The result is a fraction above 0 and at most 1. */
 gboolean pm_percent_parse(const char *text, double *fraction, GError **error);
 
-/* ISO 8601, in local time unless it names a zone; or an age such as `2h`. The result is positive.
- */
+/* ISO 8601, in local time unless it names a zone, or an age such as `2h`. It gives 1 or more. */
 gboolean pm_time_parse(const char *text, gint64 *time_us, GError **error);
 
 /* A short text that lives until the end of the expression or variable that holds it. */

@@ -1,14 +1,13 @@
 #include "codec/answers.h"
 
 #include "base/error.h"
+#include "codec/checks.h"
 #include "codec/numbers.h"
 #include "codec/spread_json.h"
 #include "codec/stack_table.h"
 #include "profile/functions.h"
 
 #include <math.h>
-
-#define MAX_SAMPLES (G_GINT64_CONSTANT(1) << 60)
 
 /* Apart from the entries, so that those have one shape in every type of profile. */
 static json_t *encode_heap(const PmProfile *profile)
@@ -41,15 +40,21 @@ static void write_entries(GString *out, const PmProfile *profile, gboolean is_pa
     pm_stack_writer_append(stacks, g_string_append_c(out, ']'));
 }
 
+/* Where there are samples, a 0 means that their file did not say. */
+static json_t *if_known(const PmProfile *profile, gint64 figure)
+{
+    return figure == 0 && profile->samples > 0 ? json_null() : json_integer(figure);
+}
+
 void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions,
                            gboolean is_packed)
 {
-    json_t *head = json_pack("{si ss? sI sI sI sb sI sI so*}", "version", 1, "type",
-                             pm_type_name(profile->type), "captures", (json_int_t)profile->captures,
-                             "processes", (json_int_t)profile->processes, "left_out",
-                             (json_int_t)profile->left_out, "timed", profile->is_timed, "first_us",
-                             (json_int_t)profile->first_us, "last_us", (json_int_t)profile->last_us,
-                             "functions", functions);
+    json_t *head = json_pack(
+        "{si ss? so so sI sb so so so*}", "version", 1, "type", pm_type_name(profile->type),
+        "captures", if_known(profile, profile->captures), "processes",
+        if_known(profile, profile->processes), "left_out", (json_int_t)profile->left_out, "timed",
+        profile->is_timed, "first_us", if_known(profile, profile->first_us), "last_us",
+        if_known(profile, profile->last_us), "functions", functions);
     if (profile->type == PM_TYPE_HEAP)
         json_object_update_new(head, encode_heap(profile));
     pm_json_open_object(out, head);
@@ -63,45 +68,57 @@ static gboolean decode_entry(json_t *encoded, double objects, const GPtrArray *s
                              PmProfile *profile, PmPool *pool, GError **error)
 {
     json_int_t index, samples;
-    PmEntry entry = {.objects = CLAMP(objects, 0, MAX_SAMPLES)};
+    PmEntry entry = {.objects = objects};
     if (!pm_json_unpack(encoded, "entry", error, "[IIF]", &index, &samples, &entry.seconds) ||
-        !(entry.stack = pm_stack_table_at(stacks, index, error)))
+        !(entry.stack = pm_stack_table_at(stacks, index, error)) ||
+        !pm_check_whole("an entry's samples", samples, 1, PM_MAX_TALLY - profile->samples, error) ||
+        !pm_check_real("an entry's seconds", entry.seconds, PM_MIN_SECONDS,
+                       PM_MAX_SECONDS - profile->seconds, error) ||
+        !pm_check_real("an entry's objects", objects, 0, PM_MAX_SECONDS - profile->objects, error))
         return FALSE;
-    if (samples < 1 || samples > MAX_SAMPLES - profile->samples || entry.seconds <= 0)
-        return pm_fail(error, PM_ERROR_INVALID, "an entry's samples or seconds are out of range");
     entry.samples = samples;
     entry.group = pm_pool_text(pool, json_string_value(json_array_get(encoded, 3)));
     pm_profile_add(profile, &entry);
     return TRUE;
 }
 
+/* Null gives 0. */
+static gboolean decode_figure(json_t *document, const char *key, gint64 most, gint64 *figure,
+                              GError **error)
+{
+    const json_t *value = json_object_get(document, key);
+    *figure = json_is_integer(value) || json_is_null(value) ? json_integer_value(value) : -1;
+    return pm_check_whole(key, *figure, 0, most, error);
+}
+
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
 {
     json_t *type, *spread = NULL;
-    json_int_t captures, processes, left_out, first_us, last_us;
     g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_UNSTATED);
     if (!pm_document_check_version(document, "profile", error) ||
-        !pm_json_unpack(document, "profile", error, "{so sI sI sI sb sI sI s?o}", "type", &type,
-                        "captures", &captures, "processes", &processes, "left_out", &left_out,
-                        "timed", &profile->is_timed, "first_us", &first_us, "last_us", &last_us,
-                        "spread", &spread) ||
-        (json_is_string(type) && !pm_type_parse(json_string_value(type), &profile->type, error)))
+        !pm_json_unpack(document, "profile", error, "{so sb s?o}", "type", &type, "timed",
+                        &profile->is_timed, "spread", &spread) ||
+        (json_is_string(type) && !pm_type_parse(json_string_value(type), &profile->type, error)) ||
+        !decode_figure(document, "captures", PM_MAX_TALLY, &profile->captures, error) ||
+        !decode_figure(document, "processes", PM_MAX_TALLY, &profile->processes, error) ||
+        !decode_figure(document, "left_out", PM_MAX_TALLY, &profile->left_out, error) ||
+        !decode_figure(document, "first_us", PM_MAX_TIME_US, &profile->first_us, error) ||
+        !decode_figure(document, "last_us", PM_MAX_TIME_US, &profile->last_us, error))
         return NULL;
     json_t *entries = pm_json_array_member(document, "entries", error);
     g_autoptr(GPtrArray) stacks = entries ? pm_stack_table_read(document, pool, error) : NULL;
     if (!stacks)
         return NULL;
-    profile->captures = captures;
-    profile->processes = processes;
-    profile->left_out = left_out;
-    profile->first_us = first_us;
-    profile->last_us = last_us;
     profile->sample_bytes = MAX(json_integer_value(json_object_get(document, "sample_bytes")), 0);
     const json_t *objects = json_object_get(document, "objects");
     for (size_t i = 0; i < json_array_size(entries); i++)
         if (!decode_entry(json_array_get(entries, i), json_number_value(json_array_get(objects, i)),
                           stacks, profile, pool, error))
             return NULL;
+    if (spread && profile->entries->len != json_array_size(entries)) {
+        pm_fail(error, PM_ERROR_INVALID, "two entries have the same stack and group");
+        return NULL;
+    }
     if (spread && !(profile->spread = pm_spread_decode(spread, profile->entries->len, pool, error)))
         return NULL;
     return g_steal_pointer(&profile);
@@ -151,7 +168,10 @@ GArray *pm_summaries_decode(json_t *document, PmPool *pool, GError **error)
         json_int_t samples, hosts, first, last, dumps;
         if (!pm_json_unpack(json_array_get(list, i), "experiment", error, "{ss sI sI sI sI sI}",
                             "id", &id, "samples", &samples, "hosts", &hosts, "first_us", &first,
-                            "last_us", &last, "dumps", &dumps))
+                            "last_us", &last, "dumps", &dumps) ||
+            !pm_check_tally("samples", samples, error) || !pm_check_tally("hosts", hosts, error) ||
+            !pm_check_tally("dumps", dumps, error) || !pm_check_time("first_us", first, error) ||
+            !pm_check_time("last_us", last, error))
             return NULL;
         PmExperimentSummary summary = {pm_pool_text(pool, id), samples, hosts, first, last, dumps};
         g_array_append_val(summaries, summary);

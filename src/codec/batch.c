@@ -1,14 +1,13 @@
 #include "codec/batch.h"
 
 #include "base/clock.h"
-#include "base/error.h"
 #include "codec/capture_json.h"
+#include "codec/checks.h"
 #include "codec/stack_table.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 
 /* Far above real values, and low enough that no sum overflows. */
-#define MAX_TIME_US (G_GINT64_CONSTANT(1) << 53)
 #define MAX_WEIGHT 1e9
 enum { MAX_COUNT = 1 << 24 };
 
@@ -90,13 +89,6 @@ typedef struct {
     GPtrArray *captures;
 } Decoder;
 
-static gboolean check_range(const char *what, json_int_t value, json_int_t least, json_int_t most,
-                            GError **error)
-{
-    return (value >= least && value <= most) ||
-           pm_fail(error, PM_ERROR_INVALID, "%s must be from %lld to %lld", what, least, most);
-}
-
 static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture *capture,
                               GError **error)
 {
@@ -104,8 +96,8 @@ static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture
     const char *name;
     json_t *ids;
     if (!pm_json_unpack(encoded, "sample", error, "[IIsoI]", &index, &state, &name, &ids, &count) ||
-        !check_range("a sample's state", state, 0, PM_STATE_COUNT - 1, error) ||
-        !check_range("a sample's count", count, 1, MAX_COUNT, error))
+        !pm_check_whole("a sample's state", state, 0, PM_STATE_COUNT - 1, error) ||
+        !pm_check_whole("a sample's count", count, 1, MAX_COUNT, error))
         return FALSE;
     const PmStack *stack = pm_stack_table_at(decoder->stacks, index, error);
     g_autofree char *experiments = stack ? pm_experiments_from_json(ids, error) : NULL;
@@ -120,28 +112,13 @@ static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture
     return TRUE;
 }
 
-static gboolean decode_heap(const Decoder *decoder, json_t *encoded, PmHeap *heap, GError **error)
-{
-    heap->allocator =
-        pm_pool_text(decoder->pool, json_string_value(json_object_get(encoded, "allocator")));
-    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
-        json_t *figure = json_object_get(encoded, pm_heap_figure_name(i));
-        if (!figure || json_is_null(figure))
-            continue;
-        heap->figure[i] = json_is_integer(figure) ? json_integer_value(figure) : -1;
-        if (!check_range(pm_heap_figure_name(i), heap->figure[i], 0, G_MAXINT64, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 static gboolean decode_allocation(const Decoder *decoder, json_t *encoded, PmDump *dump,
                                   GError **error)
 {
     json_int_t index, objects, bytes;
     if (!pm_json_unpack(encoded, "allocation", error, "[III]", &index, &objects, &bytes) ||
-        !check_range("an allocation's objects", objects, 1, PM_MAX_LIVE, error) ||
-        !check_range("an allocation's bytes", bytes, 1, PM_MAX_LIVE, error))
+        !pm_check_whole("an allocation's objects", objects, 1, PM_MAX_LIVE, error) ||
+        !pm_check_whole("an allocation's bytes", bytes, 1, PM_MAX_LIVE, error))
         return FALSE;
     const PmStack *stack = pm_stack_table_at(decoder->stacks, index, error);
     if (stack)
@@ -157,7 +134,7 @@ static gboolean decode_dump(const Decoder *decoder, json_t *encoded, PmCapture *
     if (!allocations ||
         !pm_json_unpack(encoded, "dump", error, "{so sI}", "experiments", &ids, "sample_bytes",
                         &sample_bytes) ||
-        !check_range("sample_bytes", sample_bytes, 1, PM_MAX_LIVE, error))
+        !pm_check_whole("sample_bytes", sample_bytes, 1, PM_MAX_LIVE, error))
         return FALSE;
     g_autofree char *experiments = pm_experiments_from_json(ids, error);
     if (!experiments)
@@ -181,12 +158,10 @@ static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin
         !pm_json_unpack(encoded, "capture", error, "{sI ss sI sI sF so}", "time_us", &time,
                         "engine", &engine, "pause_us", &pause, "period_us", &period, "weight",
                         &capture->weight, "heap", &heap) ||
-        !check_range("time_us", time, 0, MAX_TIME_US, error) ||
-        !check_range("pause_us", pause, 0, MAX_TIME_US, error) ||
-        !check_range("period_us", period, 0, MAX_TIME_US, error))
+        !pm_check_time("time_us", time, error) || !pm_check_time("pause_us", pause, error) ||
+        !pm_check_time("period_us", period, error) ||
+        !pm_check_real("a weight", capture->weight, 1, MAX_WEIGHT, error))
         return FALSE;
-    if (capture->weight < 1 || capture->weight > MAX_WEIGHT)
-        return pm_fail(error, PM_ERROR_INVALID, "a weight must be from 1 to %.0f", MAX_WEIGHT);
     capture->time_us = time;
     capture->engine = pm_pool_text(decoder->pool, engine);
     capture->pause = pause * PM_MICROSECOND;
@@ -194,13 +169,13 @@ static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin
     json_int_t threads = 0;
     for (size_t i = 0; i < json_array_size(samples); i++)
         if (!decode_sample(decoder, json_array_get(samples, i), capture, error) ||
-            !check_range("the sum of a capture's counts",
-                         threads += g_array_index(capture->samples, PmSample, i).count, 0, G_MAXINT,
-                         error))
+            !pm_check_whole("the sum of a capture's counts",
+                            threads += g_array_index(capture->samples, PmSample, i).count, 0,
+                            G_MAXINT, error))
             return FALSE;
     json_t *dump = json_object_get(encoded, "dump");
     return (!dump || decode_dump(decoder, dump, capture, error)) &&
-           decode_heap(decoder, heap, &capture->heap, error);
+           pm_heap_from_json(heap, decoder->pool, &capture->heap, error);
 }
 
 static gboolean decode_process(const Decoder *decoder, json_t *encoded, GError **error)
@@ -212,7 +187,7 @@ static gboolean decode_process(const Decoder *decoder, json_t *encoded, GError *
     if (!captures ||
         !pm_json_unpack(encoded, "process", error, "{ss sI ss so}", "id", &id_text, "pid", &pid,
                         "program", &program, "labels", &labels) ||
-        !pm_id_parse(id_text, &id, error) || !check_range("pid", pid, 0, G_MAXINT, error) ||
+        !pm_id_parse(id_text, &id, error) || !pm_check_whole("pid", pid, 0, G_MAXINT, error) ||
         !pm_labels_check(labels, error))
         return FALSE;
     g_autoptr(PmOrigin) origin = pm_origin_create(id, (int)pid, program, labels);

@@ -1,6 +1,7 @@
 #include "codec/capture_json.h"
 
 #include "base/clock.h"
+#include "codec/checks.h"
 #include "profile/experiments.h"
 
 json_t *pm_heap_to_json(const PmHeap *heap)
@@ -10,6 +11,20 @@ json_t *pm_heap_to_json(const PmHeap *heap)
         json_object_set_new(object, pm_heap_figure_name(i),
                             heap->figure[i] < 0 ? json_null() : json_integer(heap->figure[i]));
     return object;
+}
+
+gboolean pm_heap_from_json(const json_t *encoded, PmPool *pool, PmHeap *heap, GError **error)
+{
+    heap->allocator = pm_pool_text(pool, json_string_value(json_object_get(encoded, "allocator")));
+    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
+        json_t *figure = json_object_get(encoded, pm_heap_figure_name(i));
+        if (!figure || json_is_null(figure))
+            continue;
+        heap->figure[i] = json_is_integer(figure) ? json_integer_value(figure) : -1;
+        if (!pm_check_whole(pm_heap_figure_name(i), heap->figure[i], 0, G_MAXINT64, error))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 json_t *pm_frame_to_json(const PmFrame *frame)

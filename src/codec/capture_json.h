@@ -4,6 +4,10 @@
 #include "profile/profile.h"
 
 json_t *pm_heap_to_json(const PmHeap *heap);
+
+/* Figures that are missing or null stay as they are. */
+gboolean pm_heap_from_json(const json_t *encoded, PmPool *pool, PmHeap *heap, GError **error);
+
 json_t *pm_frame_to_json(const PmFrame *frame);
 
 /* With the threads that belong to `type`. */

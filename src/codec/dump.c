@@ -4,6 +4,7 @@
  */
 #include "codec/dump.h"
 
+#include "base/error.h"
 #include "codec/dump_frame.h"
 #include "codec/foreign.h"
 
@@ -42,6 +43,7 @@ typedef struct {
     Dump dump;
     GHashTable *numbers; /* of the open dump's threads */
     guint64 last_number;
+    guint deepest; /* of all stacks so far */
     GArray *dumps;
 } Reader;
 
@@ -52,13 +54,25 @@ static PmSpan next_line(const char **cursor)
     return line;
 }
 
+/* As a folded stack does, whose names may hold anything. */
+static gboolean ends_in_count(PmSpan line)
+{
+    const char *at = line.end;
+    while (at > line.start && g_ascii_isdigit(at[-1]))
+        at--;
+    return at < line.end && at > line.start && at[-1] == ' ';
+}
+
 gboolean pm_dump_is_in(const char *text)
 {
     gboolean is_pstack = FALSE;
     while (*text) {
         PmDumpLine line;
-        pm_dump_line_parse(next_line(&text), &line);
+        PmSpan whole = next_line(&text);
+        pm_dump_line_parse(whole, &line);
         is_pstack |= line.kind == PM_DUMP_PSTACK_PROCESS;
+        if (ends_in_count(whole))
+            continue;
         if (line.kind == PM_DUMP_THREAD || line.kind == PM_DUMP_EU_FRAME ||
             (line.kind == PM_DUMP_PSTACK_FRAME && is_pstack) ||
             (line.kind == PM_DUMP_GDB_FRAME &&
@@ -69,8 +83,7 @@ gboolean pm_dump_is_in(const char *text)
     return FALSE;
 }
 
-/* The width at which a terminal broke the lines, or 0. Mail breaks them at spaces, and so raggedly.
- */
+/* The width at which a terminal broke the lines, or 0. Mail breaks them raggedly, at spaces. */
 static gsize find_width(const char *text)
 {
     gsize width = 0, lines[MAX_WIDTH + 1] = {0};
@@ -100,6 +113,7 @@ static void end_frame(Reader *reader)
             found ? found->frame : pm_pool_frame(reader->pool, &(PmFrame){PM_UNKNOWN_FUNCTION});
         g_ptr_array_add(thread->frames, (void *)frame);
         thread->last = found;
+        reader->deepest = MAX(reader->deepest, thread->frames->len);
     }
     thread->is_cut |= !found;
     reader->dump.has_frames |= found != NULL;
@@ -311,7 +325,7 @@ static void dump_clear(void *dump)
     pm_capture_destroy(((Dump *)dump)->capture);
 }
 
-PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool)
+PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool, GError **error)
 {
     pm_dump_remove_terminal_noise(text);
     g_autoptr(PmOrigin) origin = make_origin(text);
@@ -327,8 +341,15 @@ PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool)
                      .thread.frames = frames,
                      .numbers = numbers,
                      .dumps = dumps};
-    for (const char *cursor = text; *cursor;)
+    for (const char *cursor = text; *cursor && reader.deepest <= PM_MAX_DEPTH;)
         take_line(&reader, next_line(&cursor));
     end_dump(&reader);
+    if (reader.deepest > PM_MAX_DEPTH) {
+        pm_fail(error, PM_ERROR_LIMIT,
+                "a stack is deeper than the limit of %d frames.\n"
+                "Fix: print fewer, as 'bt %d' does.",
+                PM_MAX_DEPTH, PM_MAX_DEPTH);
+        return NULL;
+    }
     return add_up(&reader, query);
 }

@@ -1,5 +1,6 @@
 #include "codec/dump_frame.h"
 
+#include "codec/checks.h"
 #include "codec/foreign.h"
 
 /* Arguments differ from one thread to the next, and are no part of the key. */
@@ -73,8 +74,7 @@ static gboolean starts_place(PmSpan text)
            (text.start == text.end || *text.start == ' ');
 }
 
-/* `rest` follows a parenthesis. A type in a name has no "argument=", and more than a place after.
- */
+/* `rest` follows a parenthesis. One in a name has no "argument=", and more than a place after. */
 static gboolean starts_arguments(PmSpan rest)
 {
     if (pm_span_skip(&rest, ")"))
@@ -190,7 +190,8 @@ static Parts split_eu(const Key *key)
 static PmDumpFrame make_frame(const Key *key, PmPool *pool)
 {
     Parts parts = key->kind == PM_DUMP_EU_FRAME ? split_eu(key) : split_gdb(key);
-    g_autofree char *name = parts.name, *file = parts.file, *module = parts.module;
+    g_autofree char *name = parts.name, *file_text = parts.file, *module_text = parts.module;
+    const char *file = pm_unless_empty(file_text), *module = pm_unless_empty(module_text);
     g_autofree char *function = NULL;
     gboolean is_named = *g_strstrip(name) && *name != '?';
     if (is_named) {

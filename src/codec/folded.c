@@ -16,6 +16,11 @@ static void append_name(GString *line, const char *name)
         *space = '_';
 }
 
+gboolean pm_folded_is_comment(const char *line)
+{
+    return *line == '#' && (line[1] == ' ' || !strchr(line, ';'));
+}
+
 static char *fold(const PmEntry *entry, gboolean inverted, GPtrArray *names)
 {
     pm_entry_path(entry, inverted, names);
@@ -51,6 +56,8 @@ void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted)
             continue;
         }
         double count = pm_profile_count_of(profile, all[i].seconds);
-        g_string_append_printf(out, "%s %.0f\n", text, fmax(count, 1));
+        /* Without the space, the line would be a comment. */
+        g_string_append_printf(out, "%s%s %.0f\n", pm_folded_is_comment(text) ? " " : "", text,
+                               fmax(count, 1));
     }
 }

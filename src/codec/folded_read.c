@@ -43,7 +43,8 @@ static const PmFrame *frame_named(Reader *reader, char *name)
 static void read_frames(Reader *reader, char *stack)
 {
     g_ptr_array_set_size(reader->frames, 0);
-    for (char *end = stack + strlen(stack), *mark = end; mark; end = mark) {
+    for (char *end = stack + strlen(stack), *mark = end; mark && reader->frames->len <= PM_MAX_PATH;
+         end = mark) {
         *end = '\0';
         mark = memrchr(stack, ';', (gsize)(end - stack));
         char *name = g_strstrip(mark ? mark + 1 : stack);
@@ -89,7 +90,7 @@ PmProfile *pm_folded_read(char *text, PmPool *pool, GError **error)
     guint number = 0;
     for (char *line; (line = pm_text_next_line(&text));) {
         number++;
-        if (!*g_strchomp(line) || (*line == '#' && (line[1] == ' ' || !strchr(line, ';'))))
+        if (!*g_strchomp(line) || pm_folded_is_comment(line))
             continue;
         char *count = last_word(line);
         gboolean is_title = reader.stacks == 0 && !strchr(line, ';');

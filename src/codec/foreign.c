@@ -1,6 +1,7 @@
 #include "codec/foreign.h"
 
 #include "base/error.h"
+#include "codec/checks.h"
 #include "profile/names.h"
 
 #include <string.h>
@@ -10,11 +11,10 @@
 
 char *pm_foreign_name(const char *name)
 {
-    if (!*name)
-        return g_strdup(PM_UNKNOWN_FUNCTION);
     gboolean is_symbol =
         *name != '@' && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")];
-    return is_symbol ? pm_name_normalize(name) : g_strdup(name);
+    g_autofree char *result = is_symbol ? pm_name_normalize(name) : g_strdup(name);
+    return *result ? g_steal_pointer(&result) : g_strdup(PM_UNKNOWN_FUNCTION);
 }
 
 static gboolean ends_with(const char *text, gsize length, const char *suffix)
@@ -111,6 +111,8 @@ gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, 
 {
     if (amounts.samples > MAX_SAMPLES - profile->samples)
         return pm_fail(error, PM_ERROR_LIMIT, "the counts add up to more than the limit of 2^53");
+    if (frames->len > PM_MAX_PATH)
+        return pm_check_depth(frames->len, error);
     const PmFrame *root = frames->len > 0 ? frames->pdata[frames->len - 1] : NULL;
     gboolean is_marked = root && g_str_equal(root->function, PM_INCOMPLETE);
     g_ptr_array_set_size(frames, (int)frames->len - is_marked);

@@ -5,6 +5,9 @@
 
 #define PM_UNKNOWN_FUNCTION "[unknown]"
 
+/* pmprof itself may write a group and PM_INCOMPLETE above the deepest stack. */
+enum { PM_MAX_PATH = PM_MAX_DEPTH + 2 };
+
 /* A linker's symbol gets the rule of profile/names.h. Any other name, a JIT's say, stays whole. */
 char *pm_foreign_name(const char *name);
 
@@ -16,7 +19,7 @@ const PmFrame *pm_foreign_frame(PmPool *pool, PmFrame frame);
 
 /*
  * Adds `amounts` with the stack of `frames`, which is leaf first, may end in PM_INCOMPLETE, and is
- * changed. Fails on too many samples.
+ * changed. Fails on too many samples, or on more than PM_MAX_PATH frames.
  */
 gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
                         GError **error);

@@ -27,7 +27,7 @@ static int parse_thread_header(const char *line)
         return 0;
     for (const char *at = strchr(line, '('); at; at = strchr(at + 1, '('))
         if (g_str_has_prefix(at, "(LWP ") || g_str_has_prefix(at, "(process "))
-            return (int)strtol(strchr(at, ' '), NULL, 10);
+            return (int)MIN(strtoull(strchr(at, ' '), NULL, 10), G_MAXINT);
     return 0;
 }
 

@@ -1,12 +1,10 @@
 #include "codec/history_json.h"
 
 #include "base/error.h"
-#include "codec/stack_table.h"
+#include "codec/checks.h"
 #include "profile/labels.h"
 
 #include <math.h>
-
-#define LATEST_US (G_GINT64_CONSTANT(1) << 53)
 
 static json_t *encode_readings(const GArray *readings, int figures)
 {
@@ -64,8 +62,9 @@ static gboolean decode_readings(const json_t *columns, GArray *readings, GError 
     gint64 before = 0;
     for (size_t i = 0; i < json_array_size(times); i++) {
         PmReading reading = {json_integer_value(json_array_get(times, i))};
-        if (reading.time_us < before || reading.time_us > LATEST_US)
-            return pm_fail(error, PM_ERROR_INVALID, "a reading's time is out of order or range");
+        if (!pm_check_whole("the next reading's time", reading.time_us, before, PM_MAX_TIME_US,
+                            error))
+            return FALSE;
         for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
             const json_t *value =
                 json_array_get(json_object_get(columns, pm_heap_figure_name(figure)), i);
@@ -88,7 +87,8 @@ static gboolean decode_track(json_t *encoded, PmHistory *history, PmPool *pool, 
     if (!pm_json_unpack(encoded, "process", error, "{ss si ss so sI so so}", "id", &id_text, "pid",
                         &pid, "program", &program, "labels", &labels, "captures", &captures,
                         "growth", &rates, "readings", &columns) ||
-        !pm_id_parse(id_text, &id, error) || !pm_labels_check(labels, error))
+        !pm_id_parse(id_text, &id, error) || !pm_labels_check(labels, error) ||
+        !pm_check_tally("captures", captures, error))
         return FALSE;
     g_autoptr(PmOrigin) origin = pm_origin_create(id, pid, program, labels);
     PmTrack *track = pm_track_create(origin);
@@ -100,10 +100,13 @@ static gboolean decode_track(json_t *encoded, PmHistory *history, PmPool *pool, 
         PmGrowth *growth = &track->growth[figure];
         json_int_t since_us = 0;
         if (json_is_object(rate) &&
-            !pm_json_unpack(rate, "growth", error, "{sb sF sI}", "steady", &growth->is_steady,
-                            "bytes_per_hour", &growth->per_hour, "since_us", &since_us))
+            (!pm_json_unpack(rate, "growth", error, "{sb sF sI}", "steady", &growth->is_steady,
+                             "bytes_per_hour", &growth->per_hour, "since_us", &since_us) ||
+             !pm_check_real("bytes_per_hour", growth->per_hour, -PM_MAX_SECONDS, PM_MAX_SECONDS,
+                            error) ||
+             !pm_check_time("since_us", since_us, error)))
             return FALSE;
-        growth->since_us = CLAMP(since_us, 0, LATEST_US);
+        growth->since_us = since_us;
     }
     return decode_readings(columns, track->readings, error);
 }
@@ -113,7 +116,10 @@ PmHistory *pm_history_decode(json_t *document, PmPool *pool, GError **error)
     json_int_t matched, growing, unjudged;
     if (!pm_document_check_version(document, "history of memory", error) ||
         !pm_json_unpack(document, "history of memory", error, "{sI sI sI}", "matched", &matched,
-                        "growing", &growing, "unjudged", &unjudged))
+                        "growing", &growing, "unjudged", &unjudged) ||
+        !pm_check_tally("matched", matched, error) ||
+        !pm_check_whole("growing", growing, 0, matched, error) ||
+        !pm_check_whole("unjudged", unjudged, 0, matched, error))
         return NULL;
     json_t *tracks = pm_json_array_member(document, "processes", error);
     if (!tracks)

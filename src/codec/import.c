@@ -35,6 +35,60 @@ static void read_census(const char *text, json_t **types, GError **error)
                 "memory by allocation stack.");
 }
 
+/* The start of the next line. */
+static char *after_line(char *line)
+{
+    char *end = strchrnul(line, '\n');
+    return end + (*end != '\0');
+}
+
+static gboolean is_fence(const char *line)
+{
+    line += strspn(line, " \t");
+    if (!g_str_has_prefix(line, "```") && !g_str_has_prefix(line, "~~~"))
+        return FALSE;
+    /* At most a language's name follows, where a folded stack would have a count. */
+    line += strspn(line, "`~");
+    line += strspn(line, " \t");
+    if (g_ascii_isalpha(*line))
+        line += strcspn(line, " \t\n");
+    return strchr("\n", line[strspn(line, " \t")]) != NULL;
+}
+
+/*
+ * Blanks all that is outside Markdown's code blocks, if there are any. Messages then still count
+ * lines and bytes as the file does.
+ */
+static void keep_code_blocks(char *text)
+{
+    char *line = strstr(text, "```") || strstr(text, "~~~") ? text : "";
+    while (*line && !is_fence(line))
+        line = after_line(line);
+    if (!*line)
+        return;
+    gboolean is_within = FALSE;
+    for (line = text; *line; line = after_line(line)) {
+        gboolean is_edge = is_fence(line);
+        is_within ^= is_edge;
+        if (is_edge || !is_within)
+            memset(line, ' ', strcspn(line, "\n"));
+    }
+}
+
+/* Blanks the lines above a JSON document. A line with a ';' would be a folded stack. */
+static gboolean has_json_below_title(char *text)
+{
+    char *line = text + strspn(text, " \t\n");
+    while (*line && !is_json(line) && line[strcspn(line, ";\n")] != ';') {
+        line = after_line(line);
+        line += strspn(line, " \t\n");
+    }
+    if (!is_json(line))
+        return FALSE;
+    memset(text, ' ', (gsize)(line - text));
+    return TRUE;
+}
+
 /* Each reader fails with PM_ERROR_NOT_FOUND if the content is not in its format. */
 static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
                            gboolean *is_as_asked, json_t **types, GError **error)
@@ -43,22 +97,26 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
     if (memchr(content->str, '\0', content->len))
         return pm_pprof_read(content, pool, error);
     char *text = pm_text_unify_lines(content);
-    if (!is_json(text))
+    if (!is_json(text)) {
         pm_text_plain_spaces(text);
-    if (pm_saved_census_is_in(text, is_json(text))) {
+        /* A backtrace is found among any other text. The others must be the whole of it. */
+        if (!pm_saved_census_is_in(text, FALSE) && pm_dump_is_in(text)) {
+            *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
+            return pm_dump_read(text, query, pool, error);
+        }
+        keep_code_blocks(text);
+    }
+    gboolean has_json = has_json_below_title(text);
+    if (pm_saved_census_is_in(text, has_json)) {
         read_census(text, types, error);
         return NULL;
     }
-    if (is_json(text))
+    if (has_json)
         return pm_saved_json_read(text, query, pool, is_as_asked, error);
-    if (!pm_dump_is_in(text)) {
-        PmProfile *profile = pm_folded_read(text, pool, error);
-        if (profile && query->type == PM_TYPE_HEAP)
-            profile->type = PM_TYPE_HEAP;
-        return profile;
-    }
-    *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
-    return pm_dump_read(text, query, pool);
+    PmProfile *profile = pm_folded_read(text, pool, error);
+    if (profile && query->type == PM_TYPE_HEAP)
+        profile->type = PM_TYPE_HEAP;
+    return profile;
 }
 
 /* For a file that has no captures to choose from. */

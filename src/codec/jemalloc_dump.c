@@ -10,10 +10,13 @@
 #define MAGIC "heap_v2/"
 #define MAPS_HEADING "MAPPED_LIBRARIES:"
 
+G_STATIC_ASSERT(PM_MAX_DEPTH == 16384); /* as a message says */
+
 typedef struct {
     PmJemallocDump *dump;
     gboolean has_total;
     gboolean awaits_counts; /* of the last stack */
+    double live;            /* bytes or objects, whichever are more, of all stacks so far */
 } Parser;
 
 /* Takes a number and the text that must follow it, with any spaces before either. */
@@ -59,7 +62,8 @@ static const char *parse_counts(Parser *parser, char *at)
     stack->objects = (double)objects * factor;
     stack->bytes = (double)bytes * factor;
     stack->allocated = (double)all_bytes * scale(all_objects, all_bytes, dump->sample_bytes);
-    return MAX(stack->bytes, stack->objects) > (double)PM_MAX_LIVE ? "no heap is that large" : NULL;
+    parser->live += MAX(stack->bytes, stack->objects);
+    return parser->live > (double)PM_MAX_LIVE ? "no heap is that large" : NULL;
 }
 
 static const char *parse_stack(Parser *parser, char *at)
@@ -68,6 +72,8 @@ static const char *parse_stack(Parser *parser, char *at)
         return "the stack before this one has no counts";
     PmJemallocStack stack = {.first = parser->dump->addresses->len};
     for (guint64 address; *at; stack.depth++) {
+        if (stack.depth == PM_MAX_DEPTH)
+            return "the stack is deeper than the limit of 16384 frames";
         if (!take(&at, 16, "", &address))
             return "an address is not a hexadecimal number";
         g_array_append_val(parser->dump->addresses, address);

@@ -45,9 +45,8 @@ static json_t *heading_to_json(const PmLedger *ledger)
 
 void pm_ledger_write_json(GString *out, const PmLedger *ledger)
 {
-    g_autoptr(json_t) heading = heading_to_json(ledger);
-    pm_json_append_line(out, heading);
-    g_string_append(g_string_truncate(out, out->len - 1), ", \"allocations\": [");
+    pm_json_open_object(out, heading_to_json(ledger));
+    g_string_append(out, ", \"allocations\": [");
     for (guint i = 0; i < ledger->accounts->len; i++) {
         g_autoptr(json_t) account = account_to_json(ledger, ledger->accounts->pdata[i]);
         pm_json_append_line(g_string_append(out, i > 0 ? ",\n" : "\n"), account);

@@ -1,10 +1,13 @@
 #include "base/clock.h"
 #include "base/error.h"
+#include "codec/checks.h"
 #include "codec/foreign.h"
 #include "codec/pprof.h"
 #include "share/pprof.pb-c.h"
 
 #include <math.h>
+
+enum { MAX_FRAMES_PER_BYTE = 32, SMALL_FILE = 1 << 16 };
 
 static void message_destroy(Pprof__Profile *message)
 {
@@ -48,8 +51,7 @@ static const char *string_at(Reader *reader, gint64 index)
 
 static const char *text_or_null(Reader *reader, gint64 index)
 {
-    const char *text = string_at(reader, index);
-    return *text ? text : NULL;
+    return pm_unless_empty(string_at(reader, index));
 }
 
 static void *find(Reader *reader, GHashTable *table, guint64 id)
@@ -185,6 +187,24 @@ static gboolean check_values(const Pprof__Profile *message, GError **error)
     return TRUE;
 }
 
+/* A few bytes can refer to a location with thousands of frames, again and again. */
+static gboolean check_expansion(Reader *reader, gsize size, GError **error)
+{
+    const Pprof__Profile *message = reader->message;
+    guint64 frames = 0;
+    for (size_t i = 0; i < message->n_samples; i++) {
+        for (size_t k = 0; k < message->samples[i]->n_locations; k++) {
+            const GPtrArray *inlined =
+                find(reader, reader->locations, message->samples[i]->locations[k]);
+            frames += inlined ? inlined->len : 0;
+        }
+    }
+    return frames <= MAX_FRAMES_PER_BYTE * MAX(size, SMALL_FILE) ||
+           pm_fail(error, PM_ERROR_LIMIT,
+                   "its stacks have more than the limit of %d frames for each byte of the profile",
+                   MAX_FRAMES_PER_BYTE);
+}
+
 /* Without a unit of time, weights are scaled to add up to the number of samples. */
 static double untimed_scale(const Pprof__Profile *message, const Columns *columns)
 {
@@ -199,9 +219,9 @@ static double untimed_scale(const Pprof__Profile *message, const Columns *column
 static void read_frames(Reader *reader, const Pprof__Sample *sample, GPtrArray *frames)
 {
     g_ptr_array_set_size(frames, 0);
-    for (size_t i = 0; i < sample->n_locations && frames->len <= PM_MAX_DEPTH; i++) {
+    for (size_t i = 0; i < sample->n_locations && frames->len <= PM_MAX_PATH; i++) {
         const GPtrArray *inlined = find(reader, reader->locations, sample->locations[i]);
-        for (guint k = 0; inlined && k < inlined->len && frames->len <= PM_MAX_DEPTH; k++)
+        for (guint k = 0; inlined && k < inlined->len && frames->len <= PM_MAX_PATH; k++)
             g_ptr_array_add(frames, inlined->pdata[k]);
     }
 }
@@ -279,7 +299,7 @@ PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error)
     }
     g_auto(Reader) reader;
     reader_init(&reader, message, pool);
-    if (!check_values(message, error))
+    if (!check_values(message, error) || !check_expansion(&reader, data->len, error))
         return NULL;
     int bytes = column_named(&reader, "inuse_space");
     g_autoptr(PmProfile) profile =
@@ -292,8 +312,9 @@ PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error)
         return NULL;
     }
     if (message->time_ns > 0) {
-        profile->first_us = message->time_ns / PM_MICROSECOND;
-        profile->last_us = profile->first_us + MAX(message->duration_ns, 0) / PM_MICROSECOND;
+        gint64 span_us = MAX(message->duration_ns, 0) / PM_MICROSECOND;
+        profile->first_us = MIN(message->time_ns / PM_MICROSECOND, PM_MAX_TIME_US);
+        profile->last_us = MIN(profile->first_us + span_us, PM_MAX_TIME_US);
     }
     return g_steal_pointer(&profile);
 }

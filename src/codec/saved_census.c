@@ -1,7 +1,7 @@
 #include "codec/saved_census.h"
 
 #include "base/error.h"
-#include "codec/stack_table.h"
+#include "codec/checks.h"
 
 #include <string.h>
 

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "codec/answers.h"
-#include "codec/stack_table.h"
+#include "codec/capture_json.h"
+#include "codec/checks.h"
 #include "profile/experiments.h"
 
 #include <string.h>
@@ -19,8 +20,8 @@ typedef struct {
 static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
 {
     PmFrame frame = {
-        .file = json_string_value(json_object_get(encoded, "file")),
-        .module = json_string_value(json_object_get(encoded, "module")),
+        .file = pm_unless_empty(json_string_value(json_object_get(encoded, "file"))),
+        .module = pm_unless_empty(json_string_value(json_object_get(encoded, "module"))),
     };
     int inlined = FALSE, inferred = FALSE, kernel = FALSE;
     if (!pm_json_unpack(encoded, "frame", error, "{ss s?b s?b s?b}", "function", &frame.function,
@@ -51,7 +52,7 @@ static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, G
     const char *name = json_string_value(json_object_get(encoded, "name"));
     int complete;
     json_t *state, *experiments, *list = pm_json_array_member(encoded, "frames", error);
-    if (!list ||
+    if (!list || !pm_check_depth(json_array_size(list), error) ||
         !pm_json_unpack(encoded, "thread", error, "{so so sb}", "state", &state, "experiments",
                         &experiments, "complete", &complete) ||
         !parse_state(state, &sample.state, error))
@@ -90,42 +91,58 @@ static PmOrigin *read_origin(json_t *encoded, GError **error)
     return pm_origin_create(pm_id_finish(fields), pid, program, labels);
 }
 
-static void read_figures(const json_t *encoded, PmCapture *capture)
+/* A time or a period that is not known is null, and reads as 0. */
+static gboolean read_figures(const json_t *encoded, PmCapture *capture, PmPool *pool,
+                             GError **error)
 {
-    json_int_t period = json_integer_value(json_object_get(encoded, "period_us"));
-    capture->period = CLAMP(period, 0, G_MAXINT64 / PM_MICROSECOND) * PM_MICROSECOND;
-    for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
-        const json_t *figure =
-            json_object_get(json_object_get(encoded, "heap"), pm_heap_figure_name(i));
-        if (json_is_integer(figure))
-            capture->heap.figure[i] = json_integer_value(figure);
-    }
+    json_int_t period_us = json_integer_value(json_object_get(encoded, "period_us"));
+    capture->time_us = json_integer_value(json_object_get(encoded, "time_us"));
+    if (!pm_check_time("time_us", capture->time_us, error) ||
+        !pm_check_time("period_us", period_us, error))
+        return FALSE;
+    capture->period = period_us * PM_MICROSECOND;
+    return pm_heap_from_json(json_object_get(encoded, "heap"), pool, &capture->heap, error);
+}
+
+/* The first capture settles what the file can show, whatever was asked for. */
+static gboolean settle_type(PmProfile *profile, gboolean has_only_running, gboolean has_states,
+                            GError **error)
+{
+    PmType type = has_only_running ? PM_TYPE_CPU : profile->type;
+    if (!has_states && type == PM_TYPE_CPU)
+        type = PM_TYPE_WALL;
+    if (profile->captures > 0 && type != profile->type)
+        return pm_fail(error, PM_ERROR_INVALID,
+                       "it mixes captures of running threads with captures of all threads.\n"
+                       "Fix: keep each kind in a file of its own.");
+    profile->type = type;
+    return TRUE;
 }
 
 static gboolean read_capture(Reader *reader, json_t *encoded, GError **error)
 {
     const char *engine, *type = "wall";
-    json_int_t time_us = json_integer_value(json_object_get(encoded, "time_us")), left_out = 0;
+    json_int_t left_out = 0;
     json_t *threads = pm_json_array_member(encoded, "threads", error);
     g_autoptr(PmOrigin) origin = threads ? read_origin(encoded, error) : NULL;
-    if (!origin || !pm_json_unpack(encoded, "capture", error, "{ss s?s s?I}", "engine", &engine,
-                                   "type", &type, "left_out", &left_out))
+    g_autoptr(PmCapture) capture = origin ? pm_capture_create(origin) : NULL;
+    if (!capture ||
+        !pm_json_unpack(encoded, "capture", error, "{ss s?s s?I}", "engine", &engine, "type", &type,
+                        "left_out", &left_out) ||
+        !pm_check_whole("left_out", left_out, 0, G_MAXINT, error) ||
+        !read_figures(encoded, capture, reader->pool, error))
         return FALSE;
-    if (!pm_time_range_holds(&reader->query->range, time_us))
+    if (!pm_time_range_holds(&reader->query->range, capture->time_us))
         return TRUE;
-    g_autoptr(PmCapture) capture = pm_capture_create(origin);
-    capture->time_us = time_us;
     capture->engine = pm_pool_text(reader->pool, engine);
-    read_figures(encoded, capture);
     for (size_t i = 0; i < json_array_size(threads); i++)
         if (!read_thread(json_array_get(threads, i), capture, reader->pool, error))
             return FALSE;
-    if (g_str_equal(type, pm_type_name(PM_TYPE_CPU)))
-        reader->profile->type = PM_TYPE_CPU;
-    /* A core file does not tell which threads were running. */
-    if (json_is_null(json_object_get(encoded, "pause_us")) && reader->profile->type == PM_TYPE_CPU)
-        reader->profile->type = PM_TYPE_WALL;
-    reader->profile->left_out += CLAMP(left_out, 0, G_MAXINT);
+    /* A core file, which has no pause, does not tell which threads were running. */
+    if (!settle_type(reader->profile, g_str_equal(type, pm_type_name(PM_TYPE_CPU)),
+                     !json_is_null(json_object_get(encoded, "pause_us")), error))
+        return FALSE;
+    reader->profile->left_out += left_out;
     pm_profile_add_capture(reader->profile, capture, reader->query->grouping, reader->pool);
     return TRUE;
 }

@@ -1,6 +1,7 @@
 #include "codec/spread_json.h"
 
 #include "base/error.h"
+#include "codec/checks.h"
 #include "codec/numbers.h"
 #include "profile/crowd.h"
 
@@ -89,8 +90,9 @@ static gboolean decode_pair(PmListReader *list, guint limit, PmCell *pair, GErro
 {
     gint64 index = pm_list_next_whole(list);
     *pair = (PmCell){(guint)index, pm_list_next_real(list)};
-    return ((guint64)index < limit && pair->seconds > 0) ||
-           pm_fail(error, PM_ERROR_INVALID, "a cluster's index or seconds are out of range");
+    return pm_check_whole("a cluster's index", index, 0, (gint64)limit - 1, error) &&
+           pm_check_real("a cluster's seconds", pair->seconds, PM_MIN_SECONDS, PM_MAX_SECONDS,
+                         error);
 }
 
 static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run, GError **error)
@@ -109,22 +111,32 @@ static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run,
     return TRUE;
 }
 
+/* Rounding may leave squares that should be 0 a little below it. */
+static gboolean decode_moments(json_t *three, PmMoments *moments, GError **error)
+{
+    if (!pm_json_unpack(three, "crowd", error, "[FFF]", &moments->count, &moments->mean,
+                        &moments->squares))
+        return FALSE;
+    moments->squares = MAX(moments->squares, 0);
+    return pm_check_real("a heap figure's count", moments->count, 1, G_MAXINT, error) &&
+           pm_check_real("a heap figure's mean", moments->mean, 0, PM_MAX_SECONDS, error) &&
+           pm_check_real("a heap figure's squares", moments->squares, 0, PM_MAX_SQUARES, error);
+}
+
 static gboolean decode_crowd(json_t *encoded, PmRun *crowd, GError **error)
 {
     json_int_t processes, hosts;
     json_t *heap;
     if (!pm_json_unpack(encoded, "crowd", error, "{sb sI sI so}", "lean", &crowd->is_lean,
-                        "processes", &processes, "hosts", &hosts, "heap", &heap))
+                        "processes", &processes, "hosts", &hosts, "heap", &heap) ||
+        !pm_check_whole("a crowd's hosts", hosts, 1, G_MAXINT, error) ||
+        !pm_check_whole("a crowd's processes", processes, hosts, G_MAXINT, error))
         return FALSE;
-    if (hosts < 1 || processes < hosts || processes > G_MAXINT)
-        return pm_fail(error, PM_ERROR_INVALID, "a crowd's processes or hosts are out of range");
     crowd->processes = processes;
     crowd->hosts = hosts;
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
-        PmMoments *moments = &crowd->heap_moments[i];
         json_t *three = json_object_get(heap, pm_heap_figure_name(i));
-        if (three && !pm_json_unpack(three, "crowd", error, "[FFF]", &moments->count,
-                                     &moments->mean, &moments->squares))
+        if (three && !decode_moments(three, &crowd->heap_moments[i], error))
             return FALSE;
     }
     return TRUE;
@@ -146,13 +158,16 @@ static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSprea
     PmRun *run = pm_spread_run(spread, id);
     if (!pm_id_parse(host, &run->host, error) || !pm_id_parse(service, &run->service, error))
         return FALSE;
-    run->first_us = first_us;
-    run->last_us = last_us;
+    run->first_us = CLAMP(first_us, 0, PM_MAX_TIME_US);
+    run->last_us = CLAMP(last_us, 0, PM_MAX_TIME_US);
     decode_texts(json_object_get(encoded, "experiments"), pool, run->experiment_sets);
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
         const json_t *pair = json_object_get(heap, pm_heap_figure_name(i));
         run->heap_sum[i] = json_number_value(json_array_get(pair, 0));
         run->heap_count[i] = json_integer_value(json_array_get(pair, 1));
+        if (!pm_check_real("a heap figure's sum", run->heap_sum[i], 0, PM_MAX_SECONDS, error) ||
+            !pm_check_tally("a heap figure's count", run->heap_count[i], error))
+            return FALSE;
     }
     for (size_t i = 0; i < json_array_size(clusters); i++)
         if (!decode_cluster(json_array_get(clusters, i), entries, run, error))
@@ -161,17 +176,31 @@ static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSprea
     return !crowd || decode_crowd(crowd, run, error);
 }
 
+/* The diff counts a crowd's captures in its first cut. */
+static gboolean has_captures(void *id G_GNUC_UNUSED, void *run, void *data G_GNUC_UNUSED)
+{
+    g_autoptr(GList) clusters = pm_run_clusters(run);
+    return clusters &&
+           (!pm_run_is_crowd(run) || ((const PmCluster *)clusters->data)->slot < PM_CROWD_GROUPS);
+}
+
 PmSpread *pm_spread_decode(json_t *encoded, guint entries, PmPool *pool, GError **error)
 {
     g_autoptr(PmSpread) spread = pm_spread_create();
     json_t *runs = pm_json_array_member(encoded, "processes", error);
     if (!runs ||
         !pm_json_unpack(encoded, "spread", error, "{sF sF}", "sample_squares",
-                        &spread->sample_squares, "capture_squares", &spread->capture_squares))
+                        &spread->sample_squares, "capture_squares", &spread->capture_squares) ||
+        !pm_check_real("sample_squares", spread->sample_squares, 0, PM_MAX_SQUARES, error) ||
+        !pm_check_real("capture_squares", spread->capture_squares, 0, PM_MAX_SQUARES, error))
         return NULL;
     decode_texts(json_object_get(encoded, "engines"), pool, spread->engines);
     for (size_t i = 0; i < json_array_size(runs); i++)
         if (!decode_run(json_array_get(runs, i), entries, pool, spread, error))
             return NULL;
+    if (entries > 0 && !g_hash_table_find(spread->runs, has_captures, NULL)) {
+        pm_fail(error, PM_ERROR_INVALID, "the spread has no clusters for the profile's entries");
+        return NULL;
+    }
     return g_steal_pointer(&spread);
 }

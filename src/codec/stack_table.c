@@ -1,6 +1,7 @@
 #include "codec/stack_table.h"
 
 #include "base/error.h"
+#include "codec/checks.h"
 #include "codec/numbers.h"
 
 struct PmStackWriter {
@@ -112,9 +113,8 @@ static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
         pm_fail(error, PM_ERROR_INVALID, "a frame must be [function, file, line, module, flags]");
         return NULL;
     }
-    /* A frame's ID does not tell an empty text from none. */
-    frame.file = frame.file && *frame.file ? frame.file : NULL;
-    frame.module = frame.module && *frame.module ? frame.module : NULL;
+    frame.file = pm_unless_empty(frame.file);
+    frame.module = pm_unless_empty(frame.module);
     return pm_pool_frame(pool, &frame);
 }
 
@@ -128,11 +128,8 @@ static const PmStack *read_stack(json_t *encoded, const GPtrArray *table, PmPool
         return NULL;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (PmListReader list = pm_list_read(indexes); pm_list_has_more(&list);) {
-        if (frames->len == PM_MAX_DEPTH) {
-            pm_fail(error, PM_ERROR_LIMIT, "a stack is deeper than the limit of %d frames",
-                    PM_MAX_DEPTH);
+        if (!pm_check_depth(frames->len + 1, error))
             return NULL;
-        }
         const PmFrame *frame = pm_stack_table_at(table, pm_list_next_whole(&list), error);
         if (!frame)
             return NULL;
@@ -162,15 +159,4 @@ GPtrArray *pm_stack_table_read(json_t *document, PmPool *pool, GError **error)
         g_ptr_array_add(stacks, (void *)stack);
     }
     return g_steal_pointer(&stacks);
-}
-
-gboolean pm_document_check_version(json_t *document, const char *what, GError **error)
-{
-    json_int_t version;
-    if (!pm_json_unpack(document, what, error, "{sI}", "version", &version))
-        return FALSE;
-    return version == 1 ||
-           pm_fail(error, PM_ERROR_INVALID,
-                   "the %s has format version %lld, and this pmprof reads version 1; upgrade it",
-                   what, version);
 }

@@ -24,6 +24,3 @@ GPtrArray *pm_stack_table_read(json_t *document, PmPool *pool, GError **error);
 
 /* Returns element `index` of a table that was read, or fails. */
 const void *pm_stack_table_at(const GPtrArray *table, json_int_t index, GError **error);
-
-/* Fails unless the document has version 1. `what` names it in the message. */
-gboolean pm_document_check_version(json_t *document, const char *what, GError **error);

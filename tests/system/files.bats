@@ -215,3 +215,19 @@ END
     run -2 pmprof-report in.folded --since 1h
     [[ $output == *"--since and --until cannot apply"* ]]
 }
+
+@test "saved JSON is read below a title and within a Markdown fence" {
+    echo 'main;a 3' | pmprof-report - -o profile.json
+    holds '[.captures, .processes, .first_us, .last_us] == [null, null, null, null]' profile.json
+    echo '{"version": 1, "types": [{"name": "Order", "count": 1, "bytes": 8}]}' >a.json
+    jq '.types[0].bytes = 24' a.json >b.json
+    for file in profile b; do
+        { printf 'Run 2 of May 2025\r\n\r\n' && cat $file.json; } >$file.txt
+        { printf 'See; below:\n\n~~~json\n' && cat $file.json && printf '~~~\nThanks\n'; } | tr '~' '`' >$file.md
+    done
+    for ending in txt md; do
+        same "$(folded profile.$ending)" 'main;a 3'
+        pmprof-diff a.json b.$ending -o growth.json
+        holds '.delta.bytes == 16' growth.json
+    done
+}

@@ -35,6 +35,11 @@ static const Case cases[] = {
     {"Title\r\n# 3\r\n\r\nmain;_ZN1a1bEv.cold\t2\r\nmain;java.lang.Object.clone; 1 \r\nx 0\r\n",
      "main;a::b 2\nmain;java.lang.Object.clone 1\n"},
     {"{main};JS:f /@scope/a.js:1;f.isra.0 3", "{main};JS:f /@scope/a.js:1;f 3\n"},
+    {"From the run of May 2025\n\n```text\nmain;a 5\n```\nand then 2\n  ~~~\nmain;b 7\n  ~~~",
+     "main;a 5\nmain;b 7\n"},
+    /* Names that look like a frame, a comment, and nothing. */
+    {"main;job #1  0x2 in f () 3\n # pool;run 2\n__GI_@V1 1\n",
+     " # pool;run 2\n[unknown] 1\nmain;job #1  0x2 in f () 3\n"},
     /* An old GDB: versions, a frame past the root, and the current frame once more. */
     {"0x01 in poll () from /lib/libc.so.6\nThread 2 (process 8):\n"
      "#0  0x02 in wait@@GLIBC_2.3.2 ()\n   from /lib/libc.so.6\n"
