@@ -17,3 +17,8 @@ const char *fuzz_file(const void *data, size_t size)
     g_snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     return path;
 }
+
+gboolean fuzz_takes(size_t size, guint step, guint steps)
+{
+    return !LLVMFuzzerMutate || size % steps == step;
+}
