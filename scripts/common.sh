@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/quickstart and scripts/check share: installing packages, and building.
+# What the scripts share: installing packages, and building.
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=$top/build/tools
@@ -85,9 +85,11 @@ build() {
 # make_tarball SOURCES DIRECTORY: leaves the tarball of make dist in DIRECTORY. It compiles nothing.
 make_tarball() {
     local scratch
-    scratch=$(mktemp -d)
+    mkdir -p "$1/build"
+    # Automake takes no space in the path to the sources, so that path is relative.
+    scratch=$(mktemp -d "$1/build/dist.XXXXXX")
     [[ -x $1/configure ]] || quietly autoreconf --install "$1"
-    (cd "$scratch" && quietly "$1/configure" && quietly make dist)
+    (cd "$scratch" && quietly ../../configure && quietly make dist)
     mv "$scratch"/pmprof-*.tar.gz "$2"
     rm -r "$scratch"
 }
