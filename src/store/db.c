@@ -138,6 +138,12 @@ gint64 pm_db_finish(PmStore *store, sqlite3_stmt *query)
     return value;
 }
 
+gboolean pm_db_finish_insert(PmStore *store, sqlite3_stmt *query)
+{
+    pm_db_finish(store, query);
+    return !store->failure && sqlite3_changes(store->db) > 0;
+}
+
 const char *pm_db_text(sqlite3_stmt *query, int column)
 {
     return (const char *)sqlite3_column_text(query, column);

@@ -47,6 +47,14 @@ gint64 pm_db_finish(PmStore *store, sqlite3_stmt *query);
 
 #define pm_db_run(store, ...) pm_db_finish(store, pm_db_query(store, __VA_ARGS__))
 
+/*
+ * Runs an INSERT, and tells whether it added a row. RETURNING would not do: in SQLite 3.35 it
+ * returns nothing from a temporary table.
+ */
+gboolean pm_db_finish_insert(PmStore *store, sqlite3_stmt *query);
+
+#define pm_db_insert(store, ...) pm_db_finish_insert(store, pm_db_query(store, __VA_ARGS__))
+
 const char *pm_db_text(sqlite3_stmt *query, int column);
 
 /* Reads `count` columns of integers. A NULL leaves its place as it is. */

@@ -98,11 +98,10 @@ static gboolean doom_excess(PmStore *store, guint64 max_bytes)
                                       "SELECT (page_count - freelist_count) * page_size FROM"
                                       " pragma_page_count, pragma_freelist_count, pragma_page_size",
                                       "");
-    return used > max_bytes &&
-           pm_db_run(store,
-                     "INSERT INTO doomed SELECT id FROM captures ORDER BY id"
-                     " LIMIT (SELECT count(*) / ? + 1 FROM captures) RETURNING 1",
-                     "i", (gint64)SIZE_STEP);
+    return used > max_bytes && pm_db_insert(store,
+                                            "INSERT INTO doomed SELECT id FROM captures ORDER BY id"
+                                            " LIMIT (SELECT count(*) / ? + 1 FROM captures)",
+                                            "i", (gint64)SIZE_STEP);
 }
 
 gboolean pm_store_prune(PmStore *store, const PmStoreBounds *bounds, gint64 now_us,
@@ -130,10 +129,8 @@ static gboolean take_step(PmStore *store)
     PmPruning *pruning = &store->pruning;
     if (pruning->sweep)
         return pm_sweep_step(pruning->sweep);
-    if (pm_db_run(
-            store,
-            "INSERT INTO doomed SELECT id FROM captures WHERE time_us <= ? LIMIT ? RETURNING 1",
-            "ii", pruning->horizon_us, (gint64)STEP_CAPTURES))
+    if (pm_db_insert(store, "INSERT INTO doomed SELECT id FROM captures WHERE time_us <= ? LIMIT ?",
+                     "ii", pruning->horizon_us, (gint64)STEP_CAPTURES))
         pm_db_script(store, drop_doomed);
     else
         pruning->sweep = pm_sweep_create(store);

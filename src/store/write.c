@@ -126,14 +126,15 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
 {
     gint64 process = remember(writer, writer->rows, capture->origin, intern_origin);
     gint64 period_us = pm_microseconds(capture->period);
-    gint64 row = pm_db_run(
+    gboolean is_new = pm_db_insert(
         writer->store,
         "INSERT INTO captures (process, time_us, engine, pause_us, period_us, weight, seconds)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
+        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
         "iitiidd", process, capture->time_us, capture->engine, pm_microseconds(capture->pause),
         period_us, capture->weight, pm_sample_seconds(period_us * PM_MICROSECOND, capture->weight));
-    if (row == 0)
+    if (!is_new)
         return FALSE;
+    gint64 row = sqlite3_last_insert_rowid(writer->store->db);
     add_heap(writer->store, row, &capture->heap);
     for (guint i = 0; i < capture->samples->len; i++)
         add_sample(writer, row, &g_array_index(capture->samples, PmSample, i));
