@@ -13,23 +13,13 @@ typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
 /* PM_CAPTURE_COLUMNS */
 enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, ALLOCATOR, FIGURES };
 
-/*
- * What has been read, for rows whose IDs follow each other. Samples name stacks in no order, and a
- * hash table with a place for each would miss the caches three times for a look-up.
- */
-enum { PAGE_ROWS = 64 };
-typedef struct {
-    const void *items[PAGE_ROWS];
-} Page;
-
 struct PmLoader {
     PmStore *store;
     PmPool *pool;
     const char *experiments;
     PmType type;
-    GHashTable *pages[TABLE_COUNT]; /* by a row's ID over PAGE_ROWS */
-    GPtrArray *origins;
-    GArray *stack_rows; /* gint64, of the samples in hand */
+    GHashTable *known[TABLE_COUNT]; /* by row ID */
+    GPtrArray *origins;             /* it owns them, also those that are not remembered */
     gboolean has_begun, has_managed;
 };
 
@@ -40,23 +30,18 @@ static const void *load(PmLoader *loader, Table table, gint64 row);
 PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments, PmType type)
 {
     PmLoader *loader = g_new(PmLoader, 1);
-    *loader = (PmLoader){store,
-                         pool,
-                         experiments,
-                         type,
-                         .origins = g_ptr_array_new_with_free_func((GDestroyNotify)pm_origin_unref),
-                         .stack_rows = g_array_new(FALSE, FALSE, sizeof(gint64))};
+    *loader = (PmLoader){store, pool, experiments, type};
+    loader->origins = g_ptr_array_new_with_free_func((GDestroyNotify)pm_origin_unref);
     for (int table = 0; table < TABLE_COUNT; table++)
-        loader->pages[table] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        loader->known[table] = g_hash_table_new(NULL, NULL);
     return loader;
 }
 
 void pm_loader_destroy(PmLoader *loader)
 {
     for (int table = 0; table < TABLE_COUNT; table++)
-        g_hash_table_unref(loader->pages[table]);
+        g_hash_table_unref(loader->known[table]);
     g_ptr_array_unref(loader->origins);
-    g_array_unref(loader->stack_rows);
     g_free(loader);
 }
 
@@ -115,15 +100,6 @@ static const void *read_origin(PmLoader *loader, sqlite3_stmt *query)
     return origin;
 }
 
-static const void **place_of(PmLoader *loader, Table table, gint64 row)
-{
-    void *key = GSIZE_TO_POINTER((gsize)row / PAGE_ROWS);
-    Page *page = g_hash_table_lookup(loader->pages[table], key);
-    if (!page)
-        g_hash_table_insert(loader->pages[table], key, page = g_new0(Page, 1));
-    return &page->items[(gsize)row % PAGE_ROWS];
-}
-
 /* A damaged row is not remembered, so that each capture that uses it is reported. */
 static const void *load(PmLoader *loader, Table table, gint64 row)
 {
@@ -137,27 +113,26 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
         {"SELECT experiments FROM experiment_sets WHERE id = ?", read_set},
         {"SELECT hash, pid, program, labels FROM processes WHERE id = ?", read_origin},
     };
-    const void **place = place_of(loader, table, row);
-    if (*place)
-        return *place;
+    const void *item = g_hash_table_lookup(loader->known[table], GSIZE_TO_POINTER(row));
+    if (item)
+        return item;
     sqlite3_stmt *query = pm_db_query(loader->store, tables[table].sql, "i", row);
     if (!pm_db_next(loader->store, query)) {
         pm_db_report_damage(loader->store, "a row is missing that another refers to");
         query = NULL;
     }
-    const void *item = tables[table].read(loader, query);
-    *place = loader->store->failure ? NULL : item;
+    item = tables[table].read(loader, query);
+    if (!loader->store->failure)
+        g_hash_table_insert(loader->known[table], GSIZE_TO_POINTER(row), (void *)item);
     return item;
 }
 
-/* The stacks come last, so that the waits for memory overlap. */
 static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
 {
     sqlite3_stmt *query = pm_db_query(
         loader->store,
         "SELECT experiment_set, state, thread_name, count, stack FROM samples WHERE capture = ?",
         "i", row);
-    GArray *stack_rows = g_array_set_size(loader->stack_rows, 0);
     while (pm_db_next(loader->store, query)) {
         PmSample sample = {.experiments = load(loader, SETS, sqlite3_column_int64(query, 0))};
         if (sample.experiments == unwanted_set)
@@ -167,16 +142,9 @@ static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
         sample.count = (guint)sqlite3_column_int(query, 3);
         if (sample.state >= PM_STATE_COUNT || (int)sample.count < 1)
             pm_db_report_damage(loader->store, "a sample has no valid state or count");
-        gint64 stack_row = sqlite3_column_int64(query, 4);
         if (pm_type_includes(loader->type, sample.state))
-            __builtin_prefetch(place_of(loader, STACKS, stack_row));
-        g_array_append_val(stack_rows, stack_row);
+            sample.stack = load(loader, STACKS, sqlite3_column_int64(query, 4));
         g_array_append_val(samples, sample);
-    }
-    for (guint i = 0; i < samples->len; i++) {
-        PmSample *sample = &g_array_index(samples, PmSample, i);
-        if (pm_type_includes(loader->type, sample->state))
-            sample->stack = load(loader, STACKS, g_array_index(stack_rows, gint64, i));
     }
 }
 
