@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -31,7 +30,7 @@ static int end_helper(PmDac *dac)
     int status = 0;
     /* Whoever waits for a command's orphans may have reaped it, and its PID be another's. */
     if (dac->helper != 0 && waitpid(dac->helper, &status, WNOHANG) == 0) {
-        kill(dac->helper, SIGKILL);
+        pm_child_kill(dac->helper);
         TEMP_FAILURE_RETRY(waitpid(dac->helper, &status, 0));
     }
     dac->helper = 0;

@@ -5,6 +5,7 @@
 #include "heap/block_types.h"
 
 #include "base/progress.h"
+#include "profile/names.h"
 #include "symbols/data_names.h"
 
 #include <libiberty/demangle.h>
@@ -51,7 +52,7 @@ static char *name_by_type_info(const Typer *typer, guint64 type_info)
     if (!kind || !g_str_has_prefix(kind, "N10__cxxabiv1"))
         return NULL;
     g_autofree char *mangled = mangled_name(typer, type_info);
-    g_autofree char *name = mangled ? cplus_demangle_v3(mangled, DMGL_TYPES | DMGL_PARAMS) : NULL;
+    g_autofree char *name = mangled ? pm_name_demangle(mangled, DMGL_TYPES | DMGL_PARAMS) : NULL;
     return g_strdup(name ? name : mangled);
 }
 

@@ -16,7 +16,6 @@
 
 #define JEMALLOC "libjemalloc.so.2"
 #define POLL_GAP (5 * PM_MILLISECOND)
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 typedef struct {
     PmLedger *ledger;
@@ -177,7 +176,7 @@ static gboolean attend(Run *run, char **argv, int *exit_status, GError **error)
     g_autoptr(GError) problem = NULL;
     pid_t command = pm_command_start(argv, &before, &problem);
     if (command < 0) {
-        *exit_status = pm_error_is(problem, PM_ERROR_NOT_FOUND) ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+        *exit_status = pm_command_start_status(problem);
         return pm_fail(error, PM_ERROR_FAILED, "%s", problem->message);
     }
     const struct timespec gap = pm_timespec(POLL_GAP);
