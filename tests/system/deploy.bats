@@ -1,12 +1,16 @@
 #!/usr/bin/env bats
 # The systemd units, the example configurations, and an installed tree that has moved.
-# shellcheck source=tests/system/helpers.bash
-. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/containers.bash
+. "$BATS_TEST_DIRNAME/containers.bash"
 
 deploy=$top/share/deploy
 
 setting() {
     sed -n "s/^$2=//p" "$deploy/systemd/$1.service"
+}
+
+as_the_unit() {
+    with_only "$(setting pmprof-daemon CapabilityBoundingSet | sed 's/CAP_//g; s/ /,/g; s/.*/\L&/')" "$@"
 }
 
 @test "systemd has nothing to say against the units" {
@@ -27,12 +31,19 @@ setting() {
     chmod +x public/spy
     start setpriv --reuid 1234 --regid 1234 --clear-groups public/app
     rm public/libplugin.so
-    capabilities=$(setting pmprof-daemon CapabilityBoundingSet | sed 's/ *CAP_/,+/g')
-    setpriv --bounding-set "-all${capabilities,,}" --no-new-privs \
-        pmprof-daemon --pid "$pid" --interval 1ms --count 1 --gdb "$public/spy"
+    as_the_unit pmprof-daemon --pid "$pid" --interval 1ms --count 1 --gdb "$public/spy"
     has_rows "$PMPROF_DB" "SELECT 1 FROM v_captures, v_frames
         WHERE engine = 'gdb' AND function = 'inside_wait' AND line > 0"
     same "$(<public/user)" 65534
+}
+
+@test "with those capabilities, pmprof-dac can be ended" {
+    need_root
+    cc -w -D_GNU_SOURCE -shared -fPIC -o libcoreclr.so "$top/tests/targets/impostor.c"
+    cp libcoreclr.so libmscordaccore.so
+    start env LD_PRELOAD="$PWD/libcoreclr.so" "$(target generated.c)"
+    run -0 as_the_unit timeout 60 pmprof-once --pid "$pid" --engine native
+    [[ $output == *"does not start"* ]]
 }
 
 @test "the daemon's example names every option, and runs with all of them on" {
