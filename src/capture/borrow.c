@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/units.h"
 #include "base/worker.h"
 #include "capture/seccomp.h"
@@ -149,8 +148,7 @@ static gboolean stop_in_place(Errand *errand)
 
 static gboolean check_protections(Errand *errand)
 {
-    g_autofree char *path = g_strdup_printf("%d/status", errand->tid);
-    g_autoptr(GString) status = pm_read_file_at(errand->loan->process->task_dir, path, G_MAXINT);
+    g_autoptr(GString) status = pm_status_of_thread(errand->loan->process->task_dir, errand->tid);
     if (!status)
         return end_with(errand, MISSED);
     const char *features = pm_status_field(status->str, "x86_Thread_features");

@@ -2,18 +2,16 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "capture/detour.h"
 #include "capture/thread.h"
 
-#include <stdlib.h>
 #include <sys/syscall.h>
 
 #define GLANCE_GAP (500 * PM_MICROSECOND)
 #define SURVEY_GAP (20 * PM_MILLISECOND)
 #define JUST_NOW (5 * PM_MILLISECOND)
 
-enum { MAX_WATCHED = 32, SURVEY_DUTY = 20, MAX_STATUS = 1 << 20 };
+enum { MAX_WATCHED = 32, SURVEY_DUTY = 20 };
 
 typedef struct {
     PmThread *thread;
@@ -109,10 +107,8 @@ void pm_parking_destroy(PmParking *parking)
 
 static gboolean is_on_detour(const PmProcess *process, int tid)
 {
-    g_autofree char *path = g_strdup_printf("%d/status", tid);
-    g_autoptr(GString) status = pm_read_file_at(process->task_dir, path, MAX_STATUS);
-    const char *mask = status ? pm_status_field(status->str, "SigBlk") : NULL;
-    return mask && strtoull(mask, NULL, 16) == PM_DETOUR_MASK;
+    g_autoptr(GString) status = pm_status_of_thread(process->task_dir, tid);
+    return status && pm_status_mask(status->str, "SigBlk") == PM_DETOUR_MASK;
 }
 
 static gboolean is_watched(const PmParking *parking, int tid)

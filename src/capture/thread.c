@@ -47,6 +47,14 @@ void pm_thread_drop_copy(PmThread *thread)
     thread->copied = FALSE;
 }
 
+gsize pm_thread_copy_size(const PmThread *thread)
+{
+    gsize size = 0;
+    for (int i = 0; i < PM_THREAD_REGIONS; i++)
+        size += thread->regions[i].size;
+    return size;
+}
+
 void pm_thread_forget(PmThread *thread)
 {
     thread->stack = NULL;
@@ -95,9 +103,7 @@ static PmState state_of(char letter)
 
 gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat)
 {
-    char path[32];
-    g_snprintf(path, sizeof path, "%d/stat", thread->tid);
-    thread->exists = pm_stat_read(task_dir, path, stat) && !stat->is_exiting;
+    thread->exists = pm_stat_of_thread(task_dir, thread->tid, stat) && !stat->is_exiting;
     if (!thread->exists)
         return FALSE;
     g_strlcpy(thread->name, stat->name, sizeof thread->name);
@@ -140,14 +146,13 @@ static guint64 count_arrivals(PmThread *thread, int task_dir)
 /* How often it has left one. That proves nothing about a thread that is running now. */
 static guint64 count_departures(const PmThread *thread, int task_dir)
 {
-    pm_autofd int fd = open_file(thread, task_dir, "status");
-    g_autoptr(GString) status = fd < 0 ? NULL : pm_read_all(fd, G_MAXINT);
+    g_autoptr(GString) status = pm_status_of_thread(task_dir, thread->tid);
     const char *state = status ? pm_status_field(status->str, "State") : NULL;
     if (!state || *state == 'R')
         return 0;
-    gint64 count = pm_status_number(status->str, "voluntary_ctxt_switches") +
-                   pm_status_number(status->str, "nonvoluntary_ctxt_switches");
-    return (guint64)MAX(count, 0);
+    gint64 waits = pm_status_number(status->str, "voluntary_ctxt_switches");
+    gint64 preemptions = pm_status_number(status->str, "nonvoluntary_ctxt_switches");
+    return waits < 0 || preemptions < 0 ? 0 : (guint64)waits + (guint64)preemptions;
 }
 
 guint64 pm_thread_run_count(PmThread *thread, int task_dir)
@@ -235,7 +240,6 @@ gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir)
 
 gboolean pm_thread_has_seccomp(const PmThread *thread, int task_dir)
 {
-    pm_autofd int fd = open_file(thread, task_dir, "status");
-    g_autoptr(GString) status = fd < 0 ? NULL : pm_read_all(fd, G_MAXINT);
+    g_autoptr(GString) status = pm_status_of_thread(task_dir, thread->tid);
     return status && pm_status_number(status->str, "Seccomp") > 0;
 }

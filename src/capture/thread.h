@@ -48,6 +48,7 @@ typedef struct {
 PmThread *pm_thread_create(int tid);
 void pm_thread_destroy(PmThread *thread);
 void pm_thread_drop_copy(PmThread *thread);
+gsize pm_thread_copy_size(const PmThread *thread);
 
 /* Drops the stack and the experiments, so that the next pass takes them anew. */
 void pm_thread_forget(PmThread *thread);

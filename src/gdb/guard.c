@@ -23,8 +23,7 @@
 #define DETACH_MARK "pmprof-detached"
 #define TICK (10 * PM_MILLISECOND)
 
-/* GDB cannot wait on a pipe, so it looks at a file. This many looks take about a tenth of a second.
- */
+/* GDB cannot wait on a pipe, so it looks at a file. This many looks take about 0.1 s. */
 enum { ERRAND_LOOKS = 5000 };
 
 typedef struct {
@@ -63,12 +62,9 @@ static void watch(const GString *output, gint64 *deadline, void *data)
 
 static gboolean is_stopping(const PmProcess *process, int tid)
 {
-    g_autofree char *path = g_strdup_printf("%d/status", tid);
-    g_autoptr(GString) status = pm_read_file_at(process->task_dir, path, G_MAXINT);
+    g_autoptr(GString) status = pm_status_of_thread(process->task_dir, tid);
     const char *state = status ? pm_status_field(status->str, "State") : NULL;
-    const char *pending = status ? pm_status_field(status->str, "SigPnd") : NULL;
-    return state && pending &&
-           (*state == 'T' || g_ascii_strtoull(pending, NULL, 16) >> (SIGSTOP - 1) & 1);
+    return state && (*state == 'T' || pm_status_mask(status->str, "SigPnd") >> (SIGSTOP - 1) & 1);
 }
 
 static gboolean any_thread_is_stopping(const PmProcess *process)

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -44,10 +45,8 @@ static gboolean choose_reader(PmProcess *process, PmStat *stat)
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
     pm_list_ids(process->task_dir, tids);
     for (guint i = 0; i < tids->len; i++) {
-        char path[32];
         process->reader = g_array_index(tids, int, i);
-        g_snprintf(path, sizeof path, "%d/stat", process->reader);
-        if (pm_stat_read(process->task_dir, path, stat) && !stat->is_exiting)
+        if (pm_stat_of_thread(process->task_dir, process->reader, stat) && !stat->is_exiting)
             return TRUE;
     }
     return FALSE;
@@ -175,7 +174,7 @@ static gboolean has_birthmark(const PmProcess *process)
     guint8 mark[sizeof process->birthmark];
     return pm_memory_read(&process->memory, process->birthmark_address, mark, sizeof mark) &&
            memcmp(mark, process->birthmark, sizeof mark) == 0 &&
-           faccessat(process->task_dir, reader, F_OK, AT_EACCESS) == 0;
+           fstatat(process->task_dir, reader, &(struct stat){0}, 0) == 0;
 }
 
 gboolean pm_process_check(PmProcess *process, GError **error)

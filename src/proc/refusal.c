@@ -20,8 +20,7 @@ enum { STATUS_LIMIT = 1 << 20, TRACER_POLLS = 50 };
 
 static guint64 capabilities(const GString *status, const char *set)
 {
-    const char *field = status ? pm_status_field(status->str, set) : NULL;
-    return field ? g_ascii_strtoull(field, NULL, 16) : 0;
+    return status ? pm_status_mask(status->str, set) : 0;
 }
 
 /* The kernel compares the real, effective and saved IDs. */

@@ -19,6 +19,7 @@ enum {
     RT_PRIORITY
 };
 enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
+enum { MAX_STATUS = 1 << 20 }; /* room for the most groups that a process can have */
 
 gboolean pm_stat_parse(const char *text, PmStat *stat)
 {
@@ -62,6 +63,13 @@ gboolean pm_stat_read(int dir, const char *path, PmStat *stat)
     return pm_stat_parse(text, stat);
 }
 
+gboolean pm_stat_of_thread(int task_dir, int tid, PmStat *stat)
+{
+    char path[32];
+    g_snprintf(path, sizeof path, "%d/stat", tid);
+    return pm_stat_read(task_dir, path, stat);
+}
+
 gboolean pm_stat_of_live(int pid, PmStat *stat)
 {
     /* The first thread's file is as good, and does not make the kernel visit every thread. */
@@ -69,6 +77,13 @@ gboolean pm_stat_of_live(int pid, PmStat *stat)
     g_snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, pid);
     /* A process whose first thread has exited looks like a zombie while the others run. */
     return pm_stat_read(AT_FDCWD, path, stat) && (!stat->is_exiting || stat->threads > 1);
+}
+
+GString *pm_status_of_thread(int task_dir, int tid)
+{
+    char path[32];
+    g_snprintf(path, sizeof path, "%d/status", tid);
+    return pm_read_file_at(task_dir, path, MAX_STATUS);
 }
 
 const char *pm_status_field(const char *status, const char *key)
@@ -88,15 +103,27 @@ gint64 pm_status_number(const char *status, const char *key)
     return field ? g_ascii_strtoll(field, NULL, 10) : -1;
 }
 
+guint64 pm_status_mask(const char *status, const char *key)
+{
+    const char *field = pm_status_field(status, key);
+    return field ? g_ascii_strtoull(field, NULL, 16) : 0;
+}
+
+int pm_status_inner_id(const char *status, int otherwise)
+{
+    /* The IDs from pmprof's namespace inwards. */
+    char *at = (char *)pm_status_field(status, "NSpid");
+    int id = otherwise;
+    for (; at && g_ascii_isdigit(*at); at += strspn(at, " \t"))
+        id = (int)strtol(at, &at, 10);
+    return id;
+}
+
 int pm_inner_id(int id)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", id);
-    g_autoptr(GString) status = pm_read_file_at(AT_FDCWD, path, G_MAXINT);
-    /* The IDs from pmprof's namespace inwards. */
-    char *at = status ? (char *)pm_status_field(status->str, "NSpid") : NULL;
-    while (at && *at != '\n' && *at != '\0')
-        id = (int)strtol(at, &at, 10);
-    return id;
+    g_autoptr(GString) status = pm_read_file_at(AT_FDCWD, path, MAX_STATUS);
+    return status ? pm_status_inner_id(status->str, id) : id;
 }
 
 gboolean pm_list_ids(int dir, GArray *ids)

@@ -21,8 +21,14 @@ gboolean pm_stat_parse(const char *text, PmStat *stat);
 /* Reads `path` relative to the directory `dir`. FALSE means that the task has gone. */
 gboolean pm_stat_read(int dir, const char *path, PmStat *stat);
 
+/* Likewise for a thread. `task_dir` is /proc/PID/task. */
+gboolean pm_stat_of_thread(int task_dir, int tid, PmStat *stat);
+
 /* Reads the file of a process, unless it has exited. */
 gboolean pm_stat_of_live(int pid, PmStat *stat);
+
+/* A thread's `status` file; NULL if it has gone. */
+GString *pm_status_of_thread(int task_dir, int tid);
 
 /* The text after `key` and its colon in a `status` file, or NULL. */
 const char *pm_status_field(const char *status, const char *key);
@@ -30,7 +36,11 @@ const char *pm_status_field(const char *status, const char *key);
 /* The first number of that field, or -1. */
 gint64 pm_status_number(const char *status, const char *key);
 
+/* A field that is a set of signals or capabilities, or 0. */
+guint64 pm_status_mask(const char *status, const char *key);
+
 /* The ID that a process or thread has in its own PID namespace. */
+int pm_status_inner_id(const char *status, int otherwise);
 int pm_inner_id(int id);
 
 /* Appends the numeric names in a directory, such as /proc or /proc/PID/task, to `ids` (int). */

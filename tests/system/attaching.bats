@@ -134,6 +134,13 @@ refused() {
     done
 }
 
+@test "an old seccomp profile, which refuses newer calls with EPERM, is no obstacle" {
+    start "$(target threads.c)" idle
+    run -0 --separate-stderr "$(target deny.c)" faccessat2,openat2 pmprof-once --pid "$pid" \
+        --engine native --format folded
+    [[ $output == *";idle_worker;await_job;pause 3"* ]]
+}
+
 @test "refused: already traced" {
     start "$(target threads.c)" idle
     traced=$pid

@@ -10,6 +10,8 @@ int main(int argc, char **argv)
         unsigned number;
     } calls[] = {{"ptrace", SYS_ptrace},
                  {"process_vm_readv", SYS_process_vm_readv},
+                 {"faccessat2", SYS_faccessat2},
+                 {"openat2", SYS_openat2},
                  {"perf_event_open", SYS_perf_event_open},
                  {"bpf", SYS_bpf}};
     must(argc > 2, "usage");
