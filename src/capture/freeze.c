@@ -81,7 +81,7 @@ static gboolean ask(Freeze *freeze, Member *member)
     PmStat stat;
     if (pm_stop_ask(member->thread->tid))
         member->standing = ASKED;
-    else if (!pm_thread_read_stat(member->thread, freeze->task_dir, &stat) || stat.is_exiting)
+    else if (!pm_thread_read_stat(member->thread, freeze->task_dir, &stat))
         member->standing = GONE;
     else
         return pm_fail(freeze->error, PM_ERROR_UNAVAILABLE, "thread %d cannot be stopped",
@@ -237,20 +237,24 @@ gboolean pm_freeze(const PmFreezeRequest *request, GArray *threads, gint64 *paus
         return FALSE;
     g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(member_destroy);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
-    Freeze freeze = {request, process->task_dir, TRUE, members, tids, threads, .error = error};
+    g_autoptr(GError) job_problem = NULL;
+    Freeze freeze = {request, process->task_dir,    TRUE, members, tids,
+                     threads, .error = &job_problem};
     enlist_newcomers(&freeze);
-    if (members->len > PM_MAX_THREADS)
-        return pm_fail(error, PM_ERROR_LIMIT, "process %d has more than the limit of %d threads",
-                       process->pid, PM_MAX_THREADS);
+    if (!pm_snapshot_check_threads(process, members->len, error))
+        return FALSE;
     for (guint i = 0; i < members->len; i++)
         freeze.may_resume &=
             !pm_thread_has_seccomp(((Member *)members->pdata[i])->thread, process->task_dir);
     PmTracer *tracer = pm_tracer_create();
-    g_autoptr(GError) problem = NULL;
-    pm_tracer_run(tracer, run, &freeze, &problem);
+    g_autoptr(GError) tracer_problem = NULL;
+    pm_tracer_run(tracer, run, &freeze, &tracer_problem);
     pm_tracer_destroy(tracer);
     *pause = freeze.pause;
-    if (!freeze.has_run)
-        g_propagate_error(error, g_steal_pointer(&problem));
-    return freeze.succeeded && pm_process_check(process, error);
+    /* An exit or an exec is the cause of whatever else went wrong. */
+    if (!pm_process_check(process, error))
+        return FALSE;
+    if (!freeze.succeeded)
+        g_propagate_error(error, g_error_copy(freeze.has_run ? job_problem : tracer_problem));
+    return freeze.succeeded;
 }

@@ -33,7 +33,6 @@ enum { QUIET_TRIES = 4, MAX_TRIES = 8, MAX_AMBUSHES = 32 };
 typedef struct {
     PmThread *thread;
     int cpu; /* for its ambush; -1 for none */
-
 } Later;
 
 /* A pass outlives the tracer's thread, which ends whenever a stop is abandoned. */
@@ -107,10 +106,15 @@ static gboolean settle_stop(const Visit *visit, PmStopResult result)
     return TRUE;
 }
 
+static gboolean may_stop_more(const Pass *pass)
+{
+    return pm_now() < pass->deadline && pass->bytes <= PASS_BYTE_LIMIT;
+}
+
 static Outcome copy_running(Pass *pass, PmThread *thread, int last_cpu)
 {
     gint64 now = pm_now(), pause;
-    if (now >= pass->deadline)
+    if (!may_stop_more(pass))
         return FINISHED;
     Visit visit = {{pass->process, pass->maps, thread}, pass->tags};
     PmStopRequest request = {
@@ -242,8 +246,21 @@ static gboolean copy_thread(Pass *pass, PmThread *thread, const Later *ambush)
     pass->tries = 0;
     pass->seen_resting = FALSE;
     pass->spared_since = 0;
-    pass->bytes += thread->regions[0].size + thread->regions[1].size;
+    pass->bytes += pm_thread_copy_size(thread);
     return TRUE;
+}
+
+/* Returns whether the thread has been let go. */
+static gboolean serve_in_turn(Pass *pass, PmThread *thread, const siginfo_t *event)
+{
+    gint64 stopped_at = pm_now();
+    Visit visit = {{pass->process, pass->maps, thread}, pass->tags};
+    PmStopRequest request = {.tid = thread->tid, .visit = visit_stopped, .data = &visit};
+    PmStopResult result = pm_stop_serve(&request, event);
+    thread->pause += pm_now() - stopped_at;
+    if (pass->bytes <= PASS_BYTE_LIMIT && settle_stop(&visit, result))
+        pass->bytes += pm_thread_copy_size(thread);
+    return result != PM_STOP_ABANDONED;
 }
 
 /*
@@ -255,8 +272,7 @@ static gboolean copy_in_turn(Pass *pass, GHashTable *asked)
 {
     GArray *queued = pass->queued;
     for (;;) {
-        while (queued->len > 0 && g_hash_table_size(asked) < MAX_ASKED &&
-               pm_now() < pass->deadline) {
+        while (queued->len > 0 && g_hash_table_size(asked) < MAX_ASKED && may_stop_more(pass)) {
             PmThread *thread = g_array_index(queued, Later, queued->len - 1).thread;
             g_array_set_size(queued, queued->len - 1);
             pm_autofd int probe = pm_thread_open_probe(thread, pass->process->task_dir);
@@ -268,13 +284,10 @@ static gboolean copy_in_turn(Pass *pass, GHashTable *asked)
         siginfo_t event;
         if (g_hash_table_size(asked) == 0 || !pm_stop_await_any(pm_now() + STOP_TIME_LIMIT, &event))
             return g_hash_table_size(asked) == 0;
-        gint64 stopped_at = pm_now();
         PmThread *thread = g_hash_table_lookup(asked, GINT_TO_POINTER(event.si_pid));
-        Visit visit = {{pass->process, pass->maps, thread}, pass->tags};
-        PmStopRequest request = {.tid = event.si_pid, .visit = visit_stopped, .data = &visit};
-        if (!thread || !settle_stop(&visit, pm_stop_serve(&request, &event)))
+        /* To give up for one that has ended would leave the others to stop unattended. */
+        if (!thread || (!serve_in_turn(pass, thread, &event) && !pm_stop_reap(&event)))
             return FALSE;
-        thread->pause += pm_now() - stopped_at;
         g_hash_table_remove(asked, GINT_TO_POINTER(event.si_pid));
     }
 }

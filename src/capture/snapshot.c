@@ -52,6 +52,13 @@ void pm_snapshot_set_tags(PmSnapshot *snapshot, const GArray *variables)
             pm_thread_forget(snapshot->threads->pdata[i]);
 }
 
+gboolean pm_snapshot_check_threads(const PmProcess *process, guint count, GError **error)
+{
+    return count <= PM_MAX_THREADS ||
+           pm_fail(error, PM_ERROR_LIMIT, "process %d has more than the limit of %d threads",
+                   process->pid, PM_MAX_THREADS);
+}
+
 /* Listing is dear. If one thread replaces another, the pass finds the old one gone. */
 static void find_tids(const PmSnapshot *snapshot, GArray *tids)
 {
@@ -73,9 +80,8 @@ static gboolean list_threads(PmSnapshot *snapshot, GError **error)
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
     find_tids(snapshot, tids);
     snapshot->steady_passes++;
-    if (tids->len > PM_MAX_THREADS)
-        return pm_fail(error, PM_ERROR_LIMIT, "process %d has more than the limit of %d threads",
-                       snapshot->process->pid, PM_MAX_THREADS);
+    if (!pm_snapshot_check_threads(snapshot->process, tids->len, error))
+        return FALSE;
     for (guint i = 0; i < snapshot->threads->len; i++)
         ((PmThread *)snapshot->threads->pdata[i])->exists = FALSE;
     g_ptr_array_set_size(snapshot->threads, 0);

@@ -8,6 +8,9 @@
 
 enum { PM_MAX_THREADS = 65536 };
 
+/* Fails if `count` threads are past that limit. */
+gboolean pm_snapshot_check_threads(const PmProcess *process, guint count, GError **error);
+
 typedef struct PmSnapshot PmSnapshot;
 
 /* The process and the tracer must outlive the snapshot. */

@@ -6,7 +6,6 @@
 
 #include <elf.h>
 #include <errno.h>
-
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -70,19 +69,36 @@ gboolean pm_stop_peek(int tid, int flags, siginfo_t *event)
     return event->si_pid != 0;
 }
 
+gboolean pm_stop_reap(const siginfo_t *event)
+{
+    /* Only a process's first thread is found by this, and its status is for its parent. */
+    int tid = event->si_pid;
+    return tid != 0 && event->si_code != CLD_TRAPPED && tgkill(tid, tid, 0) != 0 &&
+           errno == ESRCH &&
+           waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WEXITED | WNOHANG | __WALL) == 0;
+}
+
+void pm_stop_reap_all(void)
+{
+    /* __WCLONE leaves out pmprof's own children, but no tracee. */
+    siginfo_t event;
+    do
+        event = (siginfo_t){0};
+    while (waitid(P_ALL, 0, &event, WEXITED | WNOHANG | WNOWAIT | __WCLONE) == 0 &&
+           pm_stop_reap(&event));
+}
+
 static gboolean may_yet_stop(const PmStopRequest *request)
 {
-    char path[32];
-    g_snprintf(path, sizeof path, "%d/stat", request->tid);
     PmStat stat;
-    return pm_now() < request->deadline && pm_stat_read(request->task_dir, path, &stat) &&
+    return pm_now() < request->deadline &&
+           pm_stat_of_thread(request->task_dir, request->tid, &stat) &&
            (stat.state == 'R' || stat.state == 't');
 }
 
 /* `*running_at` is moved up if the thread is found not to have stopped for a long time. */
 static gboolean await_stop(const PmStopRequest *request, siginfo_t *event, gint64 *running_at)
 {
-
     while (request->is_elsewhere && pm_now() < *running_at + SPIN_TIME)
         if (pm_stop_peek(request->tid, WNOHANG, event))
             return TRUE;

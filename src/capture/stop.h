@@ -13,8 +13,7 @@ typedef struct {
     int tid;
     int task_dir;          /* /proc/PID/task */
     gboolean is_elsewhere; /* it ran last on another CPU than the caller's */
-
-    PmAmbush *ambush; /* if it is laid, it times the request for the stop */
+    PmAmbush *ambush;      /* if it is laid, it times the request for the stop */
     gint64 deadline;
     /* Runs while the thread is stopped: it must not allocate, parse or wait. */
     void (*visit)(const PmRegisters *registers, guint64 thread_pointer, void *data);
@@ -48,6 +47,12 @@ typedef struct {
  * that there is none yet.
  */
 gboolean pm_stop_peek(int tid, int flags, siginfo_t *event);
+
+/* If the event is the end of a thread other than a process's first, lets that thread vanish. */
+gboolean pm_stop_reap(const siginfo_t *event);
+
+/* Does so for the tracees of any of pmprof's threads, as long as none is in a stop. */
+void pm_stop_reap_all(void);
 
 /*
  * Fails if the event is the thread's end. With `may_resume`, a timed wait that was broken off keeps

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "capture/scheduling.h"
+#include "capture/stop.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -13,6 +14,7 @@
 
 #define TICK_SIGNAL SIGRTMAX
 #define TICK (10 * PM_MILLISECOND)
+#define REAP_EVERY (50 * PM_MILLISECOND)
 
 struct PmTracer {
     GThread *thread;
@@ -52,7 +54,6 @@ static void *serve(void *data)
         if (!go_on)
             return NULL;
         TEMP_FAILURE_RETRY(sem_wait(&tracer->posted));
-
         go_on = tracer->done = tracer->job && tracer->job(tracer->data);
     }
 }
@@ -60,7 +61,6 @@ static void *serve(void *data)
 static void end_thread(PmTracer *tracer)
 {
     tracer->job = NULL;
-
     sem_post(&tracer->posted);
     TEMP_FAILURE_RETRY(sem_wait(&tracer->finished));
     g_thread_join(g_steal_pointer(&tracer->thread));
@@ -87,14 +87,27 @@ static void set_ticks(const PmTracer *tracer, gint64 period)
     timer_settime(tracer->timer, 0, &ticks, NULL);
 }
 
+/*
+ * An exec kills the other threads of its process, and waits until their tracer has reaped them. All
+ * that time it holds a lock for which PTRACE_SEIZE waits, and before Linux 5.7 any read of its
+ * memory too. No tick ends that wait, so the reaping is done from here.
+ */
+static void await_job(PmTracer *tracer)
+{
+    for (;; pm_stop_reap_all()) {
+        struct timespec until = pm_timespec(pm_now() + REAP_EVERY);
+        if (sem_clockwait(&tracer->finished, CLOCK_MONOTONIC, &until) == 0)
+            return;
+    }
+}
+
 static void hand_over(PmTracer *tracer)
 {
     /* This CPU is about to be free. Left to the scheduler, the thread might take the target's. */
     pm_scheduling_pin(tracer->tid, sched_getcpu());
     set_ticks(tracer, TICK);
     sem_post(&tracer->posted);
-
-    TEMP_FAILURE_RETRY(sem_wait(&tracer->finished));
+    await_job(tracer);
     set_ticks(tracer, 0);
     if (!tracer->done) {
         timer_delete(tracer->timer);
