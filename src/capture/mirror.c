@@ -92,7 +92,8 @@ static void add_run(PmMirror *mirror, const PmMapping *mapping, Run run)
 static gboolean survey_mapping(PmMirror *mirror, const PmMapping *mapping, gint64 deadline,
                                GError **error)
 {
-    if (mapping->inode != 0 && mapping->end - mapping->start <= SMALL_FILE) {
+    /* Reading a hole in shared memory would fill it, at the process's cost. */
+    if (mapping->inode != 0 && !mapping->shared && mapping->end - mapping->start <= SMALL_FILE) {
         add_run(mirror, mapping, (Run){{mapping->start, mapping->end}, FALSE});
         return TRUE;
     }
@@ -104,7 +105,8 @@ static gboolean survey_mapping(PmMirror *mirror, const PmMapping *mapping, gint6
         if (got <= 0)
             return pm_fail(error, PM_ERROR_GONE, "process %d has exited", mirror->process->pid);
         for (gsize i = 0; i < (gsize)got / sizeof *entries; i++, at += page)
-            if (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) && !(entries[i] & PAGE_OF_FILE))
+            if (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
+                (mapping->shared || !(entries[i] & PAGE_OF_FILE)))
                 add_run(mirror, mapping, (Run){{at, at + page}, !!(entries[i] & PAGE_EXCLUSIVE)});
         if (!check_time(deadline, error))
             return FALSE;
@@ -166,24 +168,43 @@ gint64 pm_mirror_guess_time(PmMirror *mirror)
     return best > 0 ? (gint64)((double)mirror->bytes / best) : 0;
 }
 
+/* `at` is NULL for anywhere. */
+static guint8 *map_zeros(guint8 *at, gsize size)
+{
+    guint8 *bytes = mmap(at, size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
+    return bytes != MAP_FAILED ? bytes : NULL;
+}
+
+/*
+ * What is left at `from` stays mapped, or its address could be given out again. Many kernels refuse
+ * a source that was itself put together by moves, and have by then unmapped `to`.
+ */
+static gboolean move_pages(guint8 *from, guint8 *to, gsize size)
+{
+    return mremap(from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to) == to ||
+           map_zeros(to, size);
+}
+
 /* The pages of earlier twins move over, so that they are not faulted in again during a stop. */
 static guint8 *make_twin(GArray *earlier, PmRange range, gboolean is_dense)
 {
     PmArea *old = (PmArea *)pm_ranges_at_or_after(earlier, range.start);
     if (old && old->range.start == range.start && old->range.end == range.end)
         return g_steal_pointer(&old->bytes);
-    guint8 *bytes = mmap(NULL, range.end - range.start, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes == MAP_FAILED)
+    guint8 *bytes = map_zeros(NULL, range.end - range.start);
+    if (!bytes)
         return NULL;
-    madvise(bytes, range.end - range.start, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     for (; old && old < (PmArea *)earlier->data + earlier->len && old->range.start < range.end;
          old++) {
         guint64 start = MAX(old->range.start, range.start), end = MIN(old->range.end, range.end);
-        /* What is left of the old one must stay mapped, or its address could be given out again. */
-        mremap(old->bytes + (start - old->range.start), end - start, end - start,
-               MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, bytes + (start - range.start));
+        if (!move_pages(old->bytes + (start - old->range.start), bytes + (start - range.start),
+                        end - start)) {
+            area_unmap(&(PmArea){range, bytes});
+            return NULL;
+        }
     }
+    madvise(bytes, range.end - range.start, is_dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     return bytes;
 }
 

@@ -1,5 +1,7 @@
 #include "capture/replica.h"
 
+#include "dotnet/runtime.h"
+
 static gsize read_replica(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {
     const PmReplica *replica = (const PmReplica *)memory;
@@ -56,7 +58,8 @@ const guint8 *pm_replica_next_used(const PmReplica *replica, PmRange *range, PmR
 gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping)
 {
     const PmMapping *next = pm_maps_find(maps, mapping->end);
-    gboolean is_relro = !mapping->executable && mapping->inode != 0 && next && next->writable &&
-                        next->inode == mapping->inode;
-    return mapping->readable && !mapping->shared && (mapping->writable || is_relro);
+    gboolean is_relro = !mapping->executable && !mapping->shared && mapping->inode != 0 && next &&
+                        next->writable && next->inode == mapping->inode;
+    gboolean is_own = !mapping->shared || pm_dotnet_is_own_memory(mapping);
+    return mapping->readable && is_own && (mapping->writable || is_relro);
 }

@@ -57,6 +57,5 @@ static inline guint64 pm_word_at(const guint8 *bytes)
     return word;
 }
 
-/* Whether the program can have stored pointers there: it is writable, or was until it was loaded.
- */
+/* Whether the program can have stored pointers there: it is writable, or was while loading. */
 gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping);
