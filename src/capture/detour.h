@@ -35,8 +35,7 @@ typedef struct {
     guint kept_in, store_to, store_from; /* registers, as instructions number them */
 } PmDetourCode;
 
-/* Searches a range of code. The error says what is missing, or that the processor is unsupported.
- */
+/* Searches a range of code. The error says what is missing. */
 gboolean pm_detour_find_code(const PmMemory *code, guint64 start, guint64 end, PmDetourCode *found,
                              GError **error);
 

@@ -78,6 +78,8 @@ static gboolean is_harmless_for(const struct sock_filter *filter, gsize length, 
         if (BPF_CLASS(step->code) == BPF_RET) {
             if (!action_is_harmless(step, number))
                 return FALSE;
+        } else if (step->code == (BPF_ALU | BPF_DIV | BPF_X)) {
+            return FALSE; /* a division by zero kills */
         } else if (BPF_CLASS(step->code) != BPF_JMP) {
             arrive(&at[i + 1], value_after(step, at[i], number));
         } else if (BPF_OP(step->code) == BPF_JA) {

@@ -3,20 +3,21 @@
 #include "codec/gdb_output.h"
 #include "gdb/core.h"
 
-enum { MAX_DEPTH = 500, MAX_THREADS = 1024 };
+enum { MAX_DEPTH = 500, MAX_THREADS = 1024, MAX_BYTES = 256 << 20 };
 
 struct PmGdbBatch {
     PmSpace *space;
     PmGdbSession *session;
     PmCore *core;
     guint threads;
+    gsize bytes;
 };
 
 PmGdbBatch *pm_gdb_batch_create(const PmGdbSettings *settings, PmSpace *space)
 {
     PmGdbBatch *batch = g_new(PmGdbBatch, 1);
     *batch = (PmGdbBatch){space, pm_gdb_session_create(settings, pm_space_process(space)),
-                          pm_core_create(), 0};
+                          pm_core_create()};
     return batch;
 }
 
@@ -27,12 +28,12 @@ void pm_gdb_batch_destroy(PmGdbBatch *batch)
     g_free(batch);
 }
 
-void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegisters *registers,
-                      const GArray *sites)
+gboolean pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegisters *registers,
+                          const GArray *sites)
 {
     /* GDB's time grows with the square of the number of threads, too. */
-    if (sites->len > MAX_DEPTH || batch->threads == MAX_THREADS)
-        return;
+    if (sites->len > MAX_DEPTH || batch->threads == MAX_THREADS || batch->bytes > MAX_BYTES)
+        return FALSE;
 
     const PmModule *loaded = NULL;
     for (guint i = 0; i < sites->len; i++) {
@@ -41,14 +42,16 @@ void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegiste
         if (module == loaded)
             continue;
         if (!module || !module->binary || !pm_gdb_can_load(pm_binary_file(module->binary)))
-            return;
+            return FALSE;
         pm_gdb_session_load(batch->session, pm_binary_file(module->binary), module->bias);
         loaded = module;
     }
     batch->threads++;
+    batch->bytes += pm_thread_copy_size(thread);
     pm_core_add_thread(batch->core, thread->tid, registers);
     for (int i = 0; i < PM_THREAD_REGIONS; i++)
         pm_core_add_region(batch->core, &thread->regions[i]);
+    return TRUE;
 }
 
 GHashTable *pm_gdb_batch_run(PmGdbBatch *batch, GError **error)

@@ -12,12 +12,14 @@ void pm_gdb_batch_destroy(PmGdbBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmGdbBatch, pm_gdb_batch_destroy)
 
 /*
- * Adds a thread, whose copy must stay until the run, unless GDB would take seconds over it.
+ * Adds a thread, whose copy must stay until the run, unless it would cost GDB seconds, or hold
+ * too much memory. Returns whether it did.
+ *
  * A native walk supplies the `registers`, with a sleeper's frame pointer, and the `sites` (PmSite),
  * which tell the binaries that GDB needs.
  */
-void pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegisters *registers,
-                      const GArray *sites);
+gboolean pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegisters *registers,
+                          const GArray *sites);
 
 /* Returns frames by thread ID, as pm_gdb_output_frames does. */
 GHashTable *pm_gdb_batch_run(PmGdbBatch *batch, GError **error);

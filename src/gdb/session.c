@@ -5,6 +5,7 @@
 #include "base/privilege.h"
 #include "base/units.h"
 #include "container/entry.h"
+#include "proc/headroom.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -80,6 +81,15 @@ char *pm_gdb_session_pass_descriptor(PmGdbSession *session, int fd)
     return g_strdup_printf("/proc/self/fd/%u", PM_CHILD_FIRST_FD + session->fds->len - 1);
 }
 
+/* A sparse file can have any size, and its copy would not be sparse. */
+static int copy_file(const PmElfFile *file)
+{
+    enum { SMALL = 64 << 20 };
+    return file->size <= SMALL || file->size <= pm_headroom_bytes() / 2
+               ? pm_memory_file(file->bytes, file->size, NULL)
+               : -1;
+}
+
 char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
 {
     /*
@@ -90,8 +100,7 @@ char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
     gboolean is_public =
         !session->settings->is_targets && fstat(file->fd, &status) == 0 && status.st_mode & S_IROTH;
     g_autofree char *path = pm_gdb_session_pass_descriptor(
-        session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0)
-                           : pm_memory_file(file->bytes, file->size, NULL));
+        session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : copy_file(file));
     /* Without the prefix, GDB would resolve the link and later open whatever has that name. */
     return g_strconcat("target:", path, NULL);
 }

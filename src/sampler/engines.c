@@ -91,8 +91,9 @@ static gboolean unwind_copies(const PmEngineInput *input, const GPtrArray *threa
         if (thread->copied) {
             unwind_natively(input, thread, &has_new_maps, &walk);
             /* Past code without tables, GDB would invent frames. */
-            if (batch && walk.by_tables)
-                pm_gdb_batch_add(batch, thread, &walk.registers, walk.sites);
+            if (!batch || !walk.by_tables ||
+                !pm_gdb_batch_add(batch, thread, &walk.registers, walk.sites))
+                pm_thread_drop_copy(thread);
         }
         capture->pause = MAX(capture->pause, thread->pause);
     }
@@ -118,8 +119,7 @@ gboolean pm_engine_run_on_core(const PmEngineInput *input, const GPtrArray *thre
     return unwind_copies(input, threads, capture, error);
 }
 
-/* GDB cannot cross managed frames, so the native unwinder gets copies of a .NET process's stacks.
- */
+/* GDB cannot cross managed frames, so the native unwinder gets copies of .NET's stacks. */
 static gboolean needs_copies(const PmEngineInput *input)
 {
     return pm_dotnet_is_present(pm_space_maps(input->space));

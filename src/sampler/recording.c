@@ -87,8 +87,7 @@ static gboolean run(Recording *recording, GError **error)
         pm_schedule_advance(&recording->schedule, random, period, pm_now());
         if (!sleep_until_due(recording) || !pm_roster_update(recording->roster))
             return TRUE;
-        /* Children that end within a wake are GDBs; those reaped between wakes are the command's.
-         */
+        /* Children that end within a wake are GDBs; the others are the command's. */
         gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN);
         if (!wake(recording, error))
             return FALSE;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/input.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "container/labels.h"
@@ -68,9 +69,8 @@ static gboolean add_from_file(const PmProcess *process, const char *path, char *
     g_autoptr(GString) content = pm_root_read(process, path, MAX_FILE);
     if (!content && errno == EINVAL)
         return pm_fail(error, PM_ERROR_INVALID, "it is not a regular file");
-
     if (!content)
-        return pm_fail(error, PM_ERROR_FAILED, "%s", g_strerror(errno));
+        return pm_input_fail("it", MAX_FILE, error);
     char *cursor = pm_text_of_file(content, error);
     if (!cursor)
         return FALSE;

@@ -97,8 +97,7 @@ int pm_image_assemble(const PmProcess *process, const PmMaps *maps, const PmMapp
     if (mapping->inode == 0) /* the vDSO, which is mapped whole */
         return copy_mapping(process, mapping, image) ? g_steal_fd(&image) : -1;
 
-    /* With lld, several segments can map the file's first page. The earliest is the file's start.
-     */
+    /* With lld, several segments can map the file's first page. The earliest is its start. */
     const PmMapping *all = (const PmMapping *)maps->mappings->data, *first = mapping;
     while (first > all && mapping - first < MAX_SIBLINGS && first[-1].inode == mapping->inode)
         first--;

@@ -5,13 +5,15 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "proc/root.h"
+#include "profile/stack.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE = 512 << 20, TAIL = 64 };
+enum { MAX_FILE = 512 << 20, BLOCK = 64 << 10, TAIL = 64 };
+enum { MAX_ENTRY = 2 * PM_MAX_NAME }; /* it can name a function and a file */
 
 typedef struct {
     PmRange range;
@@ -60,9 +62,10 @@ void pm_perf_map_add_lines(PmPerfMap *map, char *lines)
         for (const Entry *old;
              (old = last_at_or_before(map, range.end - 1)) && old->range.end > range.start;)
             g_tree_remove(map->entries, old);
-        Entry *entry = g_malloc(sizeof *entry + strlen(name) + 1);
+        gsize length = strnlen(name, MAX_ENTRY);
+        Entry *entry = g_malloc0(sizeof *entry + length + 1);
         entry->range = range;
-        memcpy(entry->name, name, strlen(name) + 1);
+        memcpy(entry->name, name, length);
         g_tree_insert(map->entries, entry, NULL);
     }
 }
@@ -74,6 +77,24 @@ static void read_tail(int fd, off_t end, char tail[TAIL])
         memset(tail, 0, TAIL);
 }
 
+/* `pending` is the start of a line, which may be half written. */
+static void take_block(PmPerfMap *map, GString *pending, char *block, gsize size)
+{
+    /* If the file is emptied while the process writes on, it begins with zeros. */
+    for (gsize i = 0; i < size; i++)
+        if (block[i] == '\0')
+            block[i] = '\n';
+    const char *last = memrchr(block, '\n', size);
+    gsize whole = last ? (gsize)(last + 1 - block) : 0;
+    if (whole > 0) {
+        g_string_append_len(pending, block, (gssize)whole);
+        map->consumed += (off_t)pending->len;
+        pm_perf_map_add_lines(map, pending->str);
+        g_string_truncate(pending, 0);
+    }
+    g_string_append_len(pending, block + whole, (gssize)(size - whole));
+}
+
 static void consume(PmPerfMap *map, int fd)
 {
     char tail[TAIL];
@@ -82,15 +103,11 @@ static void consume(PmPerfMap *map, int fd)
         g_tree_remove_all(map->entries);
         map->consumed = 0;
     }
-    g_autoptr(GString) text =
-        lseek(fd, map->consumed, SEEK_SET) < 0 ? NULL : pm_read_all(fd, MAX_FILE);
-    /* The last line may be half written. */
-    char *end = text ? memrchr(text->str, '\n', text->len) : NULL;
-    if (end) {
-        *end = '\0';
-        map->consumed += end + 1 - text->str;
-        pm_perf_map_add_lines(map, text->str);
-    }
+    g_autoptr(GString) pending = g_string_new(NULL);
+    char block[BLOCK];
+    for (off_t at = map->consumed, got; at < MAX_FILE && (got = pread(fd, block, BLOCK, at)) > 0;
+         at += got)
+        take_block(map, pending, block, (gsize)got);
     read_tail(fd, map->consumed, map->tail);
 }
 

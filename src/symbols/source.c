@@ -2,12 +2,12 @@
 
 #include "base/ranges.h"
 #include "profile/names.h"
+#include "profile/stack.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <stdlib.h>
 
-enum { MAX_NESTING = 256 };
+enum { MAX_NESTING = 256, MAX_QUALIFIERS = 32 };
 
 typedef struct {
     PmRange range;
@@ -18,6 +18,8 @@ struct PmSource {
     Dwarf *dwarf, *shared;
     GArray *units;         /* Scope; built only if .debug_aranges does not answer */
     GHashTable *functions; /* a table of Scope for each unit that was asked about */
+    /* Any number of functions can name one long list. Honest ranges take a byte each at least. */
+    gsize ranges_left;
 };
 
 /* libdw unpacks every compressed section on opening. These are large and of no use here. */
@@ -43,6 +45,7 @@ PmSource *pm_source_open(const PmElfFile *file)
         return NULL;
     PmSource *source = g_new0(PmSource, 1);
     source->dwarf = dwarf;
+    source->ranges_left = file->size;
     source->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return source;
 }
@@ -83,12 +86,14 @@ gboolean pm_source_set_shared_file(PmSource *source, const PmElfFile *file)
     return TRUE;
 }
 
-static void add_ranges(GArray *table, Dwarf_Die *die)
+static void add_ranges(PmSource *source, GArray *table, Dwarf_Die *die)
 {
     Scope scope = {.die = *die};
     Dwarf_Addr base;
     for (ptrdiff_t at = 0;
-         (at = dwarf_ranges(die, at, &base, &scope.range.start, &scope.range.end)) > 0;)
+         source->ranges_left > 0 &&
+         (at = dwarf_ranges(die, at, &base, &scope.range.start, &scope.range.end)) > 0;
+         source->ranges_left--)
         /* The linker leaves code that it dropped at address 0 or 1. */
         if (scope.range.start > 1 && scope.range.start < scope.range.end)
             g_array_append_val(table, scope);
@@ -102,7 +107,7 @@ static gboolean find_unit(PmSource *source, guint64 address, Dwarf_Die *unit)
         source->units = g_array_new(FALSE, FALSE, sizeof(Scope));
         for (Dwarf_CU *at = NULL;
              dwarf_get_units(source->dwarf, at, &at, NULL, NULL, unit, NULL) == 0;)
-            add_ranges(source->units, unit);
+            add_ranges(source, source->units, unit);
         pm_ranges_sort(source->units);
     }
     const Scope *scope = pm_ranges_find(source->units, address);
@@ -111,15 +116,15 @@ static gboolean find_unit(PmSource *source, guint64 address, Dwarf_Die *unit)
     return scope != NULL;
 }
 
-static void collect_functions(Dwarf_Die *parent, int nesting, GArray *table)
+static void collect_functions(PmSource *source, Dwarf_Die *parent, int nesting, GArray *table)
 {
     Dwarf_Die child;
     if (nesting > MAX_NESTING || dwarf_child(parent, &child) != 0)
         return;
     do {
         if (dwarf_tag(&child) == DW_TAG_subprogram)
-            add_ranges(table, &child);
-        collect_functions(&child, nesting + 1, table);
+            add_ranges(source, table, &child);
+        collect_functions(source, &child, nesting + 1, table);
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
@@ -128,7 +133,7 @@ static const Scope *find_function(PmSource *source, Dwarf_Die *unit, guint64 add
     GArray *table = g_hash_table_lookup(source->functions, unit->cu);
     if (!table) {
         table = g_array_new(FALSE, FALSE, sizeof(Scope));
-        collect_functions(unit, 0, table);
+        collect_functions(source, unit, 0, table);
         pm_ranges_sort(table);
         g_hash_table_insert(source->functions, unit->cu, table);
     }
@@ -150,7 +155,7 @@ static gboolean descend(Dwarf_Die *scope, guint64 address)
     return FALSE;
 }
 
-static const char *text_attribute(Dwarf_Die *die, guint name)
+const char *pm_dwarf_text(Dwarf_Die *die, guint name)
 {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
@@ -162,8 +167,35 @@ static gboolean number_attribute(Dwarf_Die *die, guint name, Dwarf_Word *number)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
 }
 
-/* Prefixes the namespaces and classes around the function's declaration. */
-static void qualify(Dwarf_Die declaration, GString *name)
+/* Replaces `*scope` with its child that is, or holds, the entry at `offset`. */
+static gboolean enter_towards(Dwarf_Die *scope, Dwarf_Off offset)
+{
+    Dwarf_Die child;
+    if (dwarf_child(scope, &child) != 0)
+        return FALSE;
+    do
+        *scope = child;
+    while (dwarf_siblingof(scope, &child) == 0 && dwarf_dieoffset(&child) <= offset);
+    return TRUE;
+}
+
+/* NULL unless it is a namespace or a class with a name. */
+static const char *qualifier_of(Dwarf_Die *scope)
+{
+    int tag = dwarf_tag(scope);
+    const char *name = dwarf_diename(scope);
+    if (tag == DW_TAG_namespace)
+        return name ? name : "(anonymous namespace)";
+    gboolean is_class =
+        tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+    return is_class ? name : NULL;
+}
+
+/*
+ * Appends the namespaces and classes around the function's declaration. dwarf_getscopes_die would
+ * find them too, but it recurses as deep as a file tells it to.
+ */
+static void append_qualifiers(Dwarf_Die declaration, GString *name)
 {
     Dwarf_Attribute link;
     for (int hops = 0; hops < MAX_NESTING; hops++)
@@ -171,42 +203,42 @@ static void qualify(Dwarf_Die declaration, GString *name)
               dwarf_attr(&declaration, DW_AT_specification, &link)) ||
             !dwarf_formref_die(&link, &declaration))
             break;
-    Dwarf_Die *scopes = NULL;
-    int count = dwarf_getscopes_die(&declaration, &scopes);
-    for (int i = 1; i < count; i++) {
-        int tag = dwarf_tag(&scopes[i]);
-        const char *part = dwarf_diename(&scopes[i]);
-        if (tag == DW_TAG_namespace && !part)
-            part = "(anonymous namespace)";
-        if (!part || (tag != DW_TAG_namespace && tag != DW_TAG_class_type &&
-                      tag != DW_TAG_structure_type && tag != DW_TAG_union_type))
-            break;
-        g_string_prepend(g_string_prepend(name, "::"), part);
+    Dwarf_Off offset = dwarf_dieoffset(&declaration);
+    Dwarf_Die scope;
+    if (!dwarf_diecu(&declaration, &scope, NULL, NULL))
+        return;
+    for (int nesting = 0; nesting < MAX_QUALIFIERS && name->len < PM_MAX_NAME &&
+                          enter_towards(&scope, offset) && dwarf_dieoffset(&scope) < offset;
+         nesting++) {
+        const char *qualifier = qualifier_of(&scope);
+        if (qualifier)
+            g_string_append_printf(name, "%s::", qualifier);
+        else
+            g_string_truncate(name, 0);
     }
-    free(scopes);
 }
 
 static char *function_name(Dwarf_Die *function, Dwarf_Die *unit)
 {
-    const char *symbol = text_attribute(function, DW_AT_linkage_name);
+    const char *symbol = pm_dwarf_text(function, DW_AT_linkage_name);
     if (!symbol)
-        symbol = text_attribute(function, DW_AT_MIPS_linkage_name);
+        symbol = pm_dwarf_text(function, DW_AT_MIPS_linkage_name);
     if (symbol)
         return pm_name_normalize(symbol);
-    const char *plain = text_attribute(function, DW_AT_name);
+    const char *plain = pm_dwarf_text(function, DW_AT_name);
     if (!plain)
         return NULL;
-    GString *name = g_string_new(plain);
+    GString *name = g_string_new(NULL);
     int language = dwarf_srclang(unit);
     if (language != DW_LANG_C89 && language != DW_LANG_C99 && language != DW_LANG_C11 &&
         language != DW_LANG_Go)
-        qualify(*function, name);
-    return g_string_free(name, FALSE);
+        append_qualifiers(*function, name);
+    return g_string_free(g_string_append(name, plain), FALSE);
 }
 
 static char *full_path(Dwarf_Die *unit, const char *file)
 {
-    const char *directory = text_attribute(unit, DW_AT_comp_dir);
+    const char *directory = pm_dwarf_text(unit, DW_AT_comp_dir);
     if (file && !g_path_is_absolute(file) && directory && g_path_is_absolute(directory))
         return g_canonicalize_filename(file, directory);
     return g_strdup(file);

@@ -13,6 +13,9 @@ void pm_source_close(PmSource *source);
 
 Dwarf *pm_source_dwarf(const PmSource *source);
 
+/* An attribute of an entry, or of the declaration that it completes; NULL unless it is text. */
+const char *pm_dwarf_text(Dwarf_Die *die, guint name);
+
 /* If dwz moved part of the DWARF to a shared file: its build ID, with its path in `*path`. */
 char *pm_source_shared_file(const PmSource *source, const char **path);
 

@@ -37,8 +37,7 @@ PmModule *pm_space_library(PmSpace *space, const char *prefix);
 /* The shared C library, glibc or musl; or NULL. */
 PmModule *pm_space_libc(PmSpace *space);
 
-/* Names generated code: by asking .NET, else by the perf map. With neither, it logs how to get one.
- */
+/* Names generated code by asking .NET, or by the perf map. With neither, it logs what to do. */
 gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position);
 
 /* Reads code: from the binary where there is one, else from the process. */

@@ -17,11 +17,16 @@ static gboolean visit_section(Elf *elf, Elf_Scn *section, gsize strings, PmSymbo
 
 void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data)
 {
+    /* ELF allows one table of each type. More could list the same bytes over and over. */
+    guint seen = 0;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         GElf_Shdr header;
-        if (gelf_getshdr(section, &header) &&
-            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
-            !visit_section(file->elf, section, header.sh_link, visit, data))
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
+            seen >> header.sh_type & 1)
+            continue;
+        seen |= 1U << header.sh_type;
+        if (!visit_section(file->elf, section, header.sh_link, visit, data))
             return;
     }
 }

@@ -11,12 +11,6 @@ typedef struct {
     gboolean has_type;
 } Search;
 
-static const char *text_of(Dwarf_Die *die, guint name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 /* Without typedefs and qualifiers. */
 static gboolean type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
@@ -105,9 +99,9 @@ static gboolean find_location(Dwarf_Die *die, Dwarf_Addr *location)
 /* Returns whether this is its definition. A declaration serves if there is none. */
 static gboolean consider(Search *search, Dwarf_Die *die)
 {
-    if (g_strcmp0(text_of(die, DW_AT_name), search->last_name) != 0)
+    if (g_strcmp0(pm_dwarf_text(die, DW_AT_name), search->last_name) != 0)
         return FALSE;
-    const char *linkage_name = text_of(die, DW_AT_linkage_name);
+    const char *linkage_name = pm_dwarf_text(die, DW_AT_linkage_name);
     Dwarf_Addr location;
     gboolean is_defined = find_location(die, &location);
     gboolean matches = is_defined ? location == search->variable->value

@@ -1,5 +1,6 @@
 #include "symbols/variables.h"
 
+#include "profile/names.h"
 #include "symbols/symtab.h"
 
 #include <libiberty/demangle.h>
@@ -20,7 +21,7 @@ char *pm_variable_name(const char *symbol)
         if (ending)
             *ending = '\0';
     }
-    g_autofree char *demangled = cplus_demangle_v3(bare, DMGL_PARAMS);
+    g_autofree char *demangled = pm_name_demangle(bare, DMGL_PARAMS);
     GString *name = g_string_new(demangled ? demangled : bare);
     g_string_replace(name, "(anonymous namespace)::", "", 0);
     g_string_replace(name, "[abi:cxx11]", "", 0);

@@ -5,7 +5,6 @@
 enum {
     FIRST_FRAME_SLACK = 16, /* what a program's entry point may push before its first call */
     ROOT_STUB_SIZE = 16,    /* from clearing the frame pointer to the end of the call */
-
 };
 
 static gboolean follows_call(PmSpace *space, guint64 address, PmInstruction *call)

@@ -202,3 +202,12 @@ named_with_lines() {
     run -0 as_nobody "$public/pmprof-once" --pid "$pid" --kernel --format folded
     [[ $output == *";await_job;pause;sys_pause_[k];"*"_[k] 3"* ]]
 }
+
+@test "debug information that nests without end, or repeats one list, is read in bounds" {
+    for flags in -DNESTED -DREPEATED; do
+        start "$(target hostile_dwarf.S "$flags" -g0)"
+        eventually has_state "$pid" S
+        stacks --engine native
+        [[ $output == *";main;pause 1" ]]
+    done
+}

@@ -105,6 +105,16 @@ missing|cannot find GDB
 END
 }
 
+@test "a private binary that would fill the memory is not copied for GDB" {
+    cp "$(target threads.c)" threads
+    truncate -s "$(awk '/MemTotal/ {print int($2 * 0.75)}' /proc/meminfo)K" threads
+    chmod 700 threads
+    start ./threads idle
+    ulimit -f 262144 # an attempt then kills pmprof, and not the machine
+    stacks --engine gdb
+    [[ $output == *";idle_worker;await_job;pause 3"* ]]
+}
+
 @test "GDB's memory limit holds" {
     start "$(target threads.c)" idle
     capture --gdb-memory 1M

@@ -83,6 +83,8 @@ record_captures() {
     start "$(target threads.c)" mixed
     run -0 script -qec "pmprof-once --pid $pid --duration 1 -o out.folded" /dev/null
     [[ $output == *"Recording: "*"captures"* ]]
+    TERM=dumb run -0 script -qec "pmprof-once --pid $pid --duration 1 -o out.folded" /dev/null
+    [[ $output == *wrote* && $output != *$'\e'* ]]
 }
 
 @test "a command keeps its stdin, stdout and status, and flamegraph.svg is written" {

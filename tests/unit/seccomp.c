@@ -39,6 +39,7 @@ TEST(seccomp_what_cannot_be_proven_is_harmful)
     assert_false(IS_HARMLESS(LOAD(nr), IF(BPF_JEQ, SYS_mmap), RETURN(TRACE), RETURN(ALLOW)));
     assert_false(IS_HARMLESS(LOAD(nr), BPF_STMT(BPF_RET | BPF_A, SECCOMP_RET_ALLOW)));
     assert_false(IS_HARMLESS(BPF_STMT(BPF_JMP | BPF_JA, G_MAXUINT32), RETURN(ALLOW)));
+    assert_false(IS_HARMLESS(LOAD(nr), BPF_STMT(BPF_ALU | BPF_DIV | BPF_X, 0), RETURN(ALLOW)));
     /* Two ways meet with different values. */
     assert_false(IS_HARMLESS(LOAD(args[0]), IF(BPF_JEQ, 7), LOAD(nr), IF(BPF_JGE, 0x40000000),
                              RETURN(KILL), RETURN(ALLOW)));

@@ -1,7 +1,11 @@
 #include "units.h"
 
+#include "base/file.h"
 #include "profile/names.h"
 #include "symbols/perf_map.h"
+#include "symbols/symtab.h"
+
+enum { LONG_MAP = 20000 };
 
 TEST(generated_code_is_named_without_tier_or_signature)
 {
@@ -25,6 +29,31 @@ TEST(generated_code_is_named_without_tier_or_signature)
             assert_true(g_str_equal(position.file, "/app/a b.js") && position.line == 8);
         g_free(position.function);
         g_free(position.file);
+    }
+    pm_perf_map_destroy(map);
+}
+
+static int open_long_map(const PmRemains *remains G_GNUC_UNUSED)
+{
+    g_autoptr(GString) text = g_string_new_len("\0\0\0", 3);
+    for (int i = 1; i <= LONG_MAP; i++)
+        g_string_append_printf(text, "%x 1 f%d\n", i, i);
+    g_string_append(text, "1 1 half writ");
+    return pm_memory_file(text->str, text->len, NULL);
+}
+
+TEST(a_long_perf_map_loses_no_line_though_it_begins_with_zeros)
+{
+    PmRemains remains = {.open_perf_map = open_long_map};
+    g_autoptr(PmProcess) process = pm_process_from_remains(&remains);
+    PmPerfMap *map = pm_perf_map_create();
+    assert_true(pm_perf_map_update(map, process));
+    for (int i = 1; i <= LONG_MAP; i++) {
+        PmPosition position;
+        assert_true(pm_perf_map_lookup(map, (guint64)i, &position));
+        g_autofree char *name = position.function;
+        g_autofree char *expected = g_strdup_printf("f%d", i);
+        assert_string_equal(name, expected);
     }
     pm_perf_map_destroy(map);
 }
@@ -55,4 +84,38 @@ TEST(an_exported_and_plain_alias_wins)
     assert_true(pm_name_compare_aliases("__read", FALSE, "rd", TRUE) < 0);
     assert_true(pm_name_compare_aliases("malloc", FALSE, "__libc_malloc", FALSE) < 0);
     assert_true(pm_name_compare_aliases("free@@GLIBC_2.2.5", FALSE, "cfree", FALSE) < 0);
+}
+
+static gboolean count_symbol(const char *name G_GNUC_UNUSED, const GElf_Sym *symbol G_GNUC_UNUSED,
+                             void *count)
+{
+    ++*(int *)count;
+    return TRUE;
+}
+
+TEST(many_headers_for_one_symbol_table_do_not_multiply_it)
+{
+    enum { SECTIONS = 50 };
+    struct Image {
+        Elf64_Ehdr header;
+        Elf64_Sym symbols[2];
+        char names[8];
+        Elf64_Shdr sections[SECTIONS];
+    } image = {
+        {.e_ident = {ELFMAG0, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+         .e_shoff = offsetof(struct Image, sections),
+         .e_shnum = SECTIONS},
+        {[1] = {.st_name = 1, .st_shndx = 1}},
+        "\0main",
+        {[1] = {.sh_type = SHT_STRTAB, .sh_offset = offsetof(struct Image, names), .sh_size = 8}},
+    };
+    for (int i = 2; i < SECTIONS; i++)
+        image.sections[i] = (Elf64_Shdr){.sh_type = SHT_SYMTAB,
+                                         .sh_offset = offsetof(struct Image, symbols),
+                                         .sh_size = sizeof image.symbols,
+                                         .sh_link = 1};
+    g_autoptr(PmElfFile) file = pm_elf_file_open(pm_memory_file(&image, sizeof image, NULL));
+    int count = 0;
+    pm_symtab_visit(file, count_symbol, &count);
+    assert_int_equal(count, 1);
 }
