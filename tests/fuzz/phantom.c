@@ -1,0 +1,97 @@
+#include "phantom.h"
+
+#include "base/file.h"
+#include "symbols/elf_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { MAX_MAPPINGS = 16 };
+
+static int duplicate(int fd)
+{
+    return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static int open_proc(const PmRemains *remains, const char *name G_GNUC_UNUSED)
+{
+    const GString *text = ((const Phantom *)remains)->maps;
+    int fd = pm_memory_file(text->str, text->len, NULL);
+    lseek(fd, 0, SEEK_SET);
+    return fd;
+}
+
+static int open_path(const PmRemains *remains, const char *path)
+{
+    /* Debug links are followed only if the search by build ID fails. */
+    return strstr(path, ".build-id") ? -1 : duplicate(((const Phantom *)remains)->file);
+}
+
+static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
+{
+    const Phantom *phantom = (const Phantom *)remains;
+    return phantom->can_open_mapped && mapping->inode != 0 ? duplicate(phantom->file) : -1;
+}
+
+static int open_perf_map(const PmRemains *remains)
+{
+    return duplicate(((const Phantom *)remains)->perf_map);
+}
+
+static void area_free(void *area)
+{
+    g_free(((PmArea *)area)->bytes);
+}
+
+Phantom *phantom_create(void)
+{
+    Phantom *phantom = g_new(Phantom, 1);
+    PmReplica *replica = pm_replica_create(NULL);
+    g_array_set_clear_func(replica->areas, area_free);
+    *phantom = (Phantom){
+        .remains = {&replica->memory, open_proc, open_path, open_mapped, open_perf_map},
+        .process = pm_process_from_remains(&phantom->remains),
+        .replica = replica,
+        .maps = g_string_new(NULL),
+        .file = -1,
+        .can_open_mapped = TRUE,
+        .perf_map = pm_memory_file("", 0, NULL),
+    };
+    phantom->process->program = g_strdup("/phantom");
+    return phantom;
+}
+
+void phantom_destroy(Phantom *phantom)
+{
+    pm_process_close(phantom->process);
+    pm_replica_destroy(phantom->replica);
+    g_string_free(phantom->maps, TRUE);
+    pm_close(&phantom->file);
+    pm_close(&phantom->perf_map);
+    g_free(phantom);
+}
+
+void phantom_map(Phantom *phantom, guint64 start, const void *bytes, gsize size,
+                 const char *permissions, guint64 offset, const char *path)
+{
+    GArray *areas = phantom->replica->areas;
+    if (start + size <= start || areas->len == MAX_MAPPINGS || pm_ranges_at_or_after(areas, start))
+        return;
+    g_array_append_val(areas, ((PmArea){{start, start + size}, g_memdup2(bytes, size)}));
+    g_string_append_printf(phantom->maps, "%lx-%lx %s %lx 00:00 %d %s\n", start, start + size,
+                           permissions, offset, *path == '/', path);
+}
+
+void phantom_load(Phantom *phantom, const void *bytes, gsize size, guint64 bias)
+{
+    phantom->file = pm_memory_file(bytes, size, NULL);
+    g_autoptr(PmElfFile) file = pm_elf_file_open(duplicate(phantom->file));
+    for (guint i = 0; file && i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (segment->p_type == PT_LOAD && segment->p_offset < size)
+            phantom_map(phantom, bias + segment->p_vaddr, file->bytes + segment->p_offset,
+                        MIN(segment->p_filesz, size - segment->p_offset),
+                        segment->p_flags & PF_X ? "r-xp" : "rw-p", segment->p_offset,
+                        phantom->process->program);
+    }
+}
