@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <string.h>
+
 json_t *pm_json_parse(const char *text, gsize size, GError **error)
 {
     json_error_t problem;
@@ -34,6 +36,20 @@ guint64 pm_json_parsed_size(const char *text, gsize size)
     return total + 2 * longest;
 }
 
+/* The key of the last value within `length` bytes of a flat object's format; or NULL. */
+static const char *last_key(const char *format, int length, va_list arguments)
+{
+    if (*format != '{' || strpbrk(format + 1, "{[%n"))
+        return NULL;
+    const char *key = NULL;
+    for (int i = 0, taken = 0; i < length && format[i]; i++) {
+        const char *argument = g_ascii_isalpha(format[i]) ? va_arg(arguments, void *) : NULL;
+        if (argument && taken++ % 2 == 0)
+            key = argument;
+    }
+    return key;
+}
+
 gboolean pm_json_unpack(json_t *value, const char *what, GError **error, const char *format, ...)
 {
     json_error_t problem;
@@ -41,7 +57,17 @@ gboolean pm_json_unpack(json_t *value, const char *what, GError **error, const c
     va_start(arguments, format);
     int status = json_vunpack_ex(value, &problem, 0, format, arguments);
     va_end(arguments);
-    return status == 0 || pm_fail(error, PM_ERROR_INVALID, "invalid %s: %s", what, problem.text);
+    if (status == 0)
+        return TRUE;
+    /* jansson tells where in the format a type was wrong, and not the key. */
+    va_start(arguments, format);
+    const char *key = json_error_code(&problem) == json_error_wrong_type
+                          ? last_key(format, problem.position, arguments)
+                          : NULL;
+    va_end(arguments);
+    return key ? pm_fail(error, PM_ERROR_INVALID, "invalid %s: %s for '%s'", what, problem.text,
+                         key)
+               : pm_fail(error, PM_ERROR_INVALID, "invalid %s: %s", what, problem.text);
 }
 
 json_t *pm_json_array_member(const json_t *object, const char *key, GError **error)

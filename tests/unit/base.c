@@ -50,3 +50,10 @@ TEST(gunzip_stops_at_its_limit_and_at_damage)
     assert_true(pm_error_is(error, PM_ERROR_LIMIT));
     assert_null(pm_gunzip(packed->str, packed->len - 1, 100000, NULL));
 }
+
+TEST(eight_digits_are_no_age)
+{
+    gint64 time_us;
+    assert_false(pm_time_parse("20260301", &time_us, NULL));
+    assert_false(pm_time_parse(" 20260301", &time_us, NULL));
+}

@@ -138,7 +138,18 @@ TEST(saved_captures_with_impossible_figures_are_refused)
                 "{'pid':1, 'engine':'gdb', 'pause_us':9, 'threads':[]}]}",
                 (const Edit[]){{":5", ":-5", "time_us must be from 0"},
                                {":0", ":-1", "left_out must be from 0"},
+                               {":0", ":null", "got null for 'left_out'"},
+                               {":1, 'engine':'gdb'", ":1, 'engine':2", "for 'engine'"},
                                {":8", ":-8", "rss_bytes must be from 0"},
                                {":9", ":null", "it mixes captures"},
                                {0}});
+}
+
+TEST(a_jemalloc_dump_cannot_add_up_to_more_than_any_heap)
+{
+    g_autoptr(GString) dump =
+        repeat("heap_v2/1\nt*: 0: 0 [0: 0]\n", "@ 0x1\nt*: 1: 1000000000000000 [0: 0]\n", 2, "");
+    g_autoptr(GError) error = NULL;
+    assert_null(pm_jemalloc_dump_parse(dump, &error));
+    assert_mentions(error, "line 6: no heap is that large");
 }
