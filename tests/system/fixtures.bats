@@ -32,7 +32,7 @@ answers_whole() {
     output=$(pmprof-report canary --heap --format json "$@")
     holds '[.processes[0].readings | .managed_bytes, .gen0_bytes, .gen1_bytes, .gen2_bytes, .large_object_bytes,
         .pinned_object_bytes | last] == [54322, 2, 20, 300, 4000, 50000]'
-    output=$(pmprof-report host=web2 --heap --format json "$@")
+    output=$(pmprof-report 'host=web2,zone=north,, "old" hall' --heap --format json "$@")
     holds '[.processes[0].readings | .rss_bytes, .anonymous_bytes, .swap_bytes, .arenas, .system_bytes, .mmapped_bytes,
         .in_use_bytes, .free_bytes | last] == [9009002, 8009002, 4096, 3, 7009002, 1000000, 5009002, 2000000]'
     output=$(pmprof-diff A B --format json "$@")
