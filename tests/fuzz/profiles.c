@@ -65,6 +65,7 @@ static void json_loses_nothing(const PmProfile *profile, PmPool *pool, gboolean 
     g_autoptr(json_t) document = pm_json_parse(first->str, first->len, &error);
     g_autoptr(PmProfile) again = document ? pm_profile_decode(document, pool, &error) : NULL;
     g_assert_no_error(error);
+    g_assert(again);
     g_assert_cmpint(again->samples, ==, profile->samples);
     g_assert_cmpuint(again->entries->len, ==, profile->entries->len);
     g_assert_cmpfloat(fabs(again->seconds / profile->seconds - 1), <, 1e-9);
@@ -145,7 +146,7 @@ void fuzz_use_profile(const PmProfile *profile, PmPool *pool, size_t size)
         counts_come_back(profile, pool, PM_FORMAT_PPROF);
     for (PmFormat format = PM_FORMAT_TEXT; format <= PM_FORMAT_PT_PMP; format++)
         if (fuzz_takes(size, step++, STEPS))
-            render(profile, format, size / STEPS % 2);
+            render(profile, format, size / STEPS % 2 == 1);
     for (PmNormalization how = 0; how < PM_NORMALIZE_COUNT; how++) {
         if (!fuzz_takes(size, step++, STEPS))
             continue;
