@@ -16,6 +16,15 @@
 #define BIAS G_GUINT64_CONSTANT(0x10000000)
 enum { MAX_ADDRESSES = 48, CODE_STEP = 5 };
 
+/*
+ * libdw fills up to 2 GiB for one large register number in an unwind table, which no caller can
+ * prevent. It copes with being refused, whereas pmprof's own allocations still abort.
+ */
+const char *__asan_default_options(void)
+{
+    return "max_allocation_size_mb=32:allocator_may_return_null=1";
+}
+
 /* Whatever a rule reads is there. */
 static gsize read_anything(const PmMemory *memory G_GNUC_UNUSED, guint64 address, void *buffer,
                            gsize size)
