@@ -172,6 +172,15 @@ shows_values() {
     finds_list 5000 "probably the stack of Shop.Program.Hoard(System.String) or a caller"
 }
 
+@test "what the runtime holds of malloc's is no leak, live or in a core" {
+    hoard dotnet idle
+    ask leaks
+    holds '.heap == "malloc" and .count == 0'
+    take_core
+    ask leaks
+    holds '.count == 0'
+}
+
 @test "a container's heap is read from the host, and its core outlives it" {
     dotnet_target dotnet/hoard.cs
     dotnet_runtime dotnet-8
