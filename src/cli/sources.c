@@ -74,7 +74,7 @@ static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool
         pm_fail(error, PM_ERROR_USAGE, "%s is a store.\nFix: give it with --db.", name);
         return NULL;
     }
-    PmProfile *profile = pm_import_or_types(content.bytes, query, pool, types, error);
+    PmProfile *profile = pm_import(content.bytes, query, pool, types, error);
     if (!profile)
         g_prefix_error(error, "%s: ", name);
     return profile;
@@ -120,7 +120,7 @@ PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top,
                   : NULL;
 }
 
-/* With `types`, as pm_import_or_types. */
+/* With `types`, as pm_import. */
 static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
                        GError **error)
 {

@@ -152,8 +152,8 @@ static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GE
                    has_range(query) ? " in that range of time" : "");
 }
 
-PmProfile *pm_import_or_types(GString *content, const PmQuery *query, PmPool *pool, json_t **types,
-                              GError **error)
+PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, json_t **types,
+                     GError **error)
 {
     g_autoptr(GString) unpacked = NULL;
     if (g_str_has_prefix(content->str, "\x1f\x8b") &&
@@ -179,9 +179,4 @@ PmProfile *pm_import_or_types(GString *content, const PmQuery *query, PmPool *po
              check_samples(profile, query, error))
         return g_steal_pointer(&profile);
     return NULL;
-}
-
-PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GError **error)
-{
-    return pm_import_or_types(content, query, pool, NULL, error);
 }

@@ -12,9 +12,7 @@ enum { PM_MAX_IMPORT = 1 << 30 };
  * gives threads' states, else what the file holds. A file with only counts has no captures and no
  * spread. A grouping or a time range that the file cannot serve is an error.
  * `content` may be changed, but never grows. Errors do not name the file.
+ * A result of `pmprof-heap types` is an error, or with `types` gives NULL and sets `*types`.
  */
-PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, GError **error);
-
-/* The same, but a result of `pmprof-heap types` gives NULL with no error, and sets `*types`. */
-PmProfile *pm_import_or_types(GString *content, const PmQuery *query, PmPool *pool, json_t **types,
-                              GError **error);
+PmProfile *pm_import(GString *content, const PmQuery *query, PmPool *pool, json_t **types,
+                     GError **error);

@@ -23,7 +23,7 @@ static PmProfile *import(GString *content, const PmQuery *query, PmPool *pool, j
     static FILE *nowhere;
     FILE *usual = stderr;
     stderr = nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
-    PmProfile *profile = pm_import_or_types(content, query, pool, types, error);
+    PmProfile *profile = pm_import(content, query, pool, types, error);
     stderr = usual;
     return profile;
 }

@@ -15,7 +15,7 @@ static const PmQuery wall = {PM_TYPE_WALL, .with_spread = TRUE};
 static PmProfile *import(const char *data, gsize size, PmPool *pool, GError **error)
 {
     g_autoptr(GString) content = g_string_new_len(data, (gssize)size);
-    return pm_import(content, &wall, pool, error);
+    return pm_import(content, &wall, pool, NULL, error);
 }
 
 static char *fold(const PmProfile *profile)

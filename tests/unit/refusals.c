@@ -21,7 +21,7 @@ static void assert_refused(const GString *file, const char *why)
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(GString) copy = g_string_new_len(file->str, (gssize)file->len);
     g_autoptr(GError) error = NULL;
-    g_autoptr(PmProfile) profile = pm_import(copy, &(PmQuery){PM_TYPE_CPU}, pool, &error);
+    g_autoptr(PmProfile) profile = pm_import(copy, &(PmQuery){PM_TYPE_CPU}, pool, NULL, &error);
     if (why)
         assert_mentions(error, why);
     else
