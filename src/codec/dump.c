@@ -4,7 +4,6 @@
  */
 #include "codec/dump.h"
 
-#include "base/error.h"
 #include "codec/dump_frame.h"
 #include "codec/foreign.h"
 
@@ -43,7 +42,6 @@ typedef struct {
     Dump dump;
     GHashTable *numbers; /* of the open dump's threads */
     guint64 last_number;
-    guint deepest; /* of all stacks so far */
     GArray *dumps;
 } Reader;
 
@@ -113,7 +111,6 @@ static void end_frame(Reader *reader)
             found ? found->frame : pm_pool_frame(reader->pool, &(PmFrame){PM_UNKNOWN_FUNCTION});
         g_ptr_array_add(thread->frames, (void *)frame);
         thread->last = found;
-        reader->deepest = MAX(reader->deepest, thread->frames->len);
     }
     thread->is_cut |= !found;
     reader->dump.has_frames |= found != NULL;
@@ -325,7 +322,7 @@ static void dump_clear(void *dump)
     pm_capture_destroy(((Dump *)dump)->capture);
 }
 
-PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool, GError **error)
+PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool)
 {
     pm_dump_remove_terminal_noise(text);
     g_autoptr(PmOrigin) origin = make_origin(text);
@@ -341,15 +338,8 @@ PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool, GError *
                      .thread.frames = frames,
                      .numbers = numbers,
                      .dumps = dumps};
-    for (const char *cursor = text; *cursor && reader.deepest <= PM_MAX_DEPTH;)
+    for (const char *cursor = text; *cursor;)
         take_line(&reader, next_line(&cursor));
     end_dump(&reader);
-    if (reader.deepest > PM_MAX_DEPTH) {
-        pm_fail(error, PM_ERROR_LIMIT,
-                "a stack is deeper than the limit of %d frames.\n"
-                "Fix: print fewer, as 'bt %d' does.",
-                PM_MAX_DEPTH, PM_MAX_DEPTH);
-        return NULL;
-    }
     return add_up(&reader, query);
 }

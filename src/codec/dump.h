@@ -7,6 +7,6 @@ gboolean pm_dump_is_in(const char *text);
 
 /*
  * Each dump is a capture and each thread a wall sample. Of the query, only the grouping by thread
- * and the wish for a spread apply. `text` is changed. Fails only on too deep a stack.
+ * and the wish for a spread apply. `text` is changed.
  */
-PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool, GError **error);
+PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool);

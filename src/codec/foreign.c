@@ -1,7 +1,6 @@
 #include "codec/foreign.h"
 
 #include "base/error.h"
-#include "codec/checks.h"
 #include "profile/names.h"
 
 #include <string.h>
@@ -111,8 +110,6 @@ gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, 
 {
     if (amounts.samples > MAX_SAMPLES - profile->samples)
         return pm_fail(error, PM_ERROR_LIMIT, "the counts add up to more than the limit of 2^53");
-    if (frames->len > PM_MAX_PATH)
-        return pm_check_depth(frames->len, error);
     const PmFrame *root = frames->len > 0 ? frames->pdata[frames->len - 1] : NULL;
     gboolean is_marked = root && g_str_equal(root->function, PM_INCOMPLETE);
     g_ptr_array_set_size(frames, (int)frames->len - is_marked);

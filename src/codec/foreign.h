@@ -19,7 +19,7 @@ const PmFrame *pm_foreign_frame(PmPool *pool, PmFrame frame);
 
 /*
  * Adds `amounts` with the stack of `frames`, which is leaf first, may end in PM_INCOMPLETE, and is
- * changed. Fails on too many samples, or on more than PM_MAX_PATH frames.
+ * changed. Too deep a stack is cut, and so incomplete. Fails on too many samples.
  */
 gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
                         GError **error);

@@ -102,7 +102,7 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
         /* A backtrace is found among any other text. The others must be the whole of it. */
         if (!pm_saved_census_is_in(text, FALSE) && pm_dump_is_in(text)) {
             *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
-            return pm_dump_read(text, query, pool, error);
+            return pm_dump_read(text, query, pool);
         }
         keep_code_blocks(text);
     }

@@ -10,8 +10,6 @@
 #define MAGIC "heap_v2/"
 #define MAPS_HEADING "MAPPED_LIBRARIES:"
 
-G_STATIC_ASSERT(PM_MAX_DEPTH == 16384); /* as a message says */
-
 typedef struct {
     PmJemallocDump *dump;
     gboolean has_total;
@@ -72,8 +70,6 @@ static const char *parse_stack(Parser *parser, char *at)
         return "the stack before this one has no counts";
     PmJemallocStack stack = {.first = parser->dump->addresses->len};
     for (guint64 address; *at; stack.depth++) {
-        if (stack.depth == PM_MAX_DEPTH)
-            return "the stack is deeper than the limit of 16384 frames";
         if (!take(&at, 16, "", &address))
             return "an address is not a hexadecimal number";
         g_array_append_val(parser->dump->addresses, address);

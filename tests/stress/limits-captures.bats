@@ -37,7 +37,7 @@ END
 @test "all stacks of a capture" {
     frame_bytes=1048576 extreme stacks 200 10
     within 1280 10 0 pmprof-once --pid "$pid" --engine native --format json
-    holds '.captures[0].threads | length == 201 and (map(select(.complete)) | length | . > 90 and . < 110)' out
+    holds '.captures[0].threads | length == 201 and all(.complete)' out
 }
 
 @test "the length of a name" {

@@ -34,7 +34,8 @@ nowhere=http://127.0.0.1:1
     echo "$(seq -s ';' 2 16385) 1" >other.folded
     within 256 2 0 pmprof-diff deep.folded other.folded --format html
     echo "$(seq -s ';' 2000000) 1" >deeper.folded
-    refuses 1 "16384 frames" pmprof-report deeper.folded
+    within 256 3 0 pmprof-report deeper.folded --format folded
+    same "$(<out)" "[incomplete];$(seq -s ';' $((2000001 - 16384)) 2000000) 1"
 }
 
 @test "files of options, secrets and certificates" {

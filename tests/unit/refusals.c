@@ -36,23 +36,27 @@ static GString *repeat(const char *head, const char *piece, guint times, const c
     return g_string_append(text, tail);
 }
 
-TEST(every_reader_refuses_too_deep_a_stack)
+/* The file's one stack keeps the frames nearest to its leaf, which is `f`. */
+static void assert_cut(GString *file)
 {
-    const char *why = "16384 frames";
-    g_autoptr(GString) deepest = repeat("thread;[incomplete]", ";f", PM_MAX_DEPTH, " 1");
-    assert_refused(deepest, NULL);
-    assert_refused(g_string_prepend(deepest, "f;"), why);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) profile = pm_import(file, &(PmQuery){PM_TYPE_WALL}, pool, NULL, NULL);
+    assert_non_null(profile);
+    const PmStack *stack = ((const PmEntry *)profile->entries->pdata[0])->stack;
+    assert_int_equal(stack->depth, PM_MAX_DEPTH);
+    assert_false(stack->complete);
+    assert_string_equal(stack->frames[0]->function, "f");
+}
+
+TEST(too_deep_a_stack_is_cut_and_marked)
+{
+    g_autoptr(GString) folded = repeat("main", ";g", 2 * PM_MAX_DEPTH, ";f 1");
+    assert_cut(folded);
 
     g_autoptr(GString) backtrace = g_string_new(NULL);
     for (guint i = 0; i < PM_MAX_DEPTH; i++)
         g_string_append_printf(backtrace, "#%u f ()\n", i);
-    assert_refused(backtrace, NULL);
-    assert_refused(g_string_append(backtrace, "#16384 main ()\n"), why);
-
-    g_autoptr(GString) dump = repeat("heap_v2/1\n@", " 0x1", PM_MAX_DEPTH + 1, "\n");
-    g_autoptr(GError) error = NULL;
-    assert_null(pm_jemalloc_dump_parse(dump, &error));
-    assert_mentions(error, why);
+    assert_cut(g_string_append(backtrace, "#16384 main ()\n"));
 }
 
 /* All of its stacks start in one location, into which `depth` calls are inlined. */
@@ -77,7 +81,7 @@ TEST(a_small_pprof_file_cannot_fill_memory)
     g_autoptr(GString) usual = pprof_with_inlining(20, 500), deep = pprof_with_inlining(20000, 1);
     g_autoptr(GString) swelling = pprof_with_inlining(5000, 500);
     assert_refused(usual, NULL);
-    assert_refused(deep, "16384 frames");
+    assert_cut(deep);
     assert_refused(swelling, "frames for each byte");
 }
 
