@@ -54,7 +54,7 @@ helper_PROGRAMS = pmprof-pacer.so pmprof-dac
 pmprof_pacer_so_SOURCES = src/heap/pacer.c src/heap/pacer.h
 pmprof_pacer_so_CFLAGS = -std=gnu11 -pthread -fPIC -Wall -Wextra $(WERROR)
 pmprof_pacer_so_LDFLAGS = -shared
-AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"'
+AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"' -DPM_PROGRAM_DIR='"$(bindir)"'
 
 # The sanitizers cannot work in this one's sandbox, so it has its own copy of base.
 pmprof_dac_SOURCES = \
@@ -148,17 +148,53 @@ include $(srcdir)/man/pages.am
 include $(srcdir)/docs/pages.am
 include $(srcdir)/tests/tests.am
 
-EXTRA_DIST = tests/system/.shellcheckrc \
-	LICENSE CONTRIBUTING.md README .clang-format .clang-tidy eslint.config.js package.json \
-	package-lock.json tsconfig.json $(web_assets) share/web/types.d.ts scripts/quickstart \
-	scripts/check scripts/common.sh scripts/lint share/demo/service.c share/demo/leaky.cc $(man_sources) $(system_tests) \
-	$(test_support) $(clickhouse_queries)
+EXTRA_DIST = \
+	$(clickhouse_queries) \
+	$(man_sources) \
+	$(system_tests) \
+	$(test_support) \
+	$(web_assets) \
+	.clang-format \
+	.clang-tidy \
+	.dockerignore \
+	CONTRIBUTING.md \
+	LICENSE \
+	README \
+	debian/changelog \
+	debian/control \
+	debian/copyright \
+	debian/not-installed \
+	debian/pmprof-agent.install \
+	debian/pmprof-agent.pmprof-daemon.service \
+	debian/pmprof-agent.prerm \
+	debian/pmprof-collector.install \
+	debian/pmprof-collector.prerm \
+	debian/pmprof-collector.service \
+	debian/pmprof-common.install \
+	debian/pmprof-dev.install \
+	debian/pmprof-tools.install \
+	debian/rules \
+	debian/source/format \
+	debian/source/lintian-overrides \
+	eslint.config.js \
+	package-lock.json \
+	package.json \
+	scripts/build-packages \
+	scripts/bundle \
+	scripts/check \
+	scripts/check-install \
+	scripts/common.sh \
+	scripts/demo.sh \
+	scripts/lint \
+	scripts/place-unit.awk \
+	scripts/quickstart \
+	share/completions/pmprof.bash \
+	share/demo/leaky.cc \
+	share/demo/service.c \
+	share/deploy \
+	share/web/types.d.ts \
+	tests/system/.shellcheckrc \
+	tsconfig.json
 
-include $(srcdir)/deploy.am
-include $(srcdir)/fuzz.am
-include $(srcdir)/heap.am
-include $(srcdir)/kernel.am
-include $(srcdir)/stores.am
-include $(srcdir)/cli.am
-include $(srcdir)/docs.am
-include $(srcdir)/install.am
+include $(srcdir)/share/integration.am
+include $(srcdir)/tests/fuzz/harnesses.am
