@@ -55,19 +55,19 @@ function sourceOf(id) {
 
 /** Whether a selector can hold this value of a label. @param {string} value */
 function canSelect(value) {
-    return /^[^\s,]([^,]*[^\s,])?$/.test(value);
+    return value !== '' && value !== ',' && value === value.trim();
 }
 
-/** @param {Question} question @returns {Map<string, string>} */
+/** Two commas stand for one. @param {Question} question @returns {Map<string, string>} */
 function labelsOf({ labels }) {
-    const terms = labels.split(',').filter(Boolean).map((term) => term.split('='));
+    const terms = [...labels.matchAll(/(?:[^,]|,,)+/g)].map(([term]) => term.replaceAll(',,', ',').split('='));
     return new Map(terms.map(([key, ...value]) => [key, value.join('=')]));
 }
 
 /** @param {Question} question @param {string} key @param {string} value empty for any */
 function withLabel(question, key, value) {
     const labels = [...labelsOf(question).set(key, value)].filter(([, text]) => text);
-    return { labels: labels.map((term) => term.join('=')).join(',') };
+    return { labels: labels.map((term) => term.join('=').replaceAll(',', ',,')).join(',') };
 }
 
 /** @param {Question} question */

@@ -1,5 +1,4 @@
-/* Each feature's value on both sides, and the error of the difference. docs/reference/statistics.md
- * says how. */
+/* Each feature's value on both sides, and its error: see docs/reference/statistics.md. */
 #pragma once
 
 #include "diff/change.h"

@@ -20,7 +20,7 @@ fill_collector() {
     profile_with 2 --experiment "$hostile" --label "service=$hostile" --label "zone=$hostile" --label host=db1
     for side in A B; do
         start "$(target ../../share/demo/service.c)" "$side"
-        profile_with "$1" --experiment "$side" --label service=checkout --label "host=web-$side"
+        profile_with "$1" --experiment "$side" --label service=checkout --label "host=web-$side" --label rack=west,1
     done
 }
 

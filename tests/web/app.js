@@ -85,6 +85,11 @@ pageTest('the URL holds the question and the zoom, and the back button retraces 
 pageTest('times are UTC, and a selector can be typed', async (page, open) => {
     await open(at('view=profile'));
     await shows(page, 'all');
+    await push(page, 'Labels');
+    await menu(page, 'rack').selectOption('west,1');
+    await shows(page, 'rack=west,,1');
+    await menu(page, 'rack').selectOption('');
+    await shows(page, 'all');
     await menu(page, 'Experiment').selectOption({ label: 'Other…' });
     await page.keyboard.type('B,host=web-B\n');
     await shows(page, 'B,host=web-B');
