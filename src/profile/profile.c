@@ -164,25 +164,6 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
     }
 }
 
-void pm_profile_add_dumps(PmProfile *profile, const GPtrArray *captures, PmGrouping grouping,
-                          PmPool *pool)
-{
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_int64_hash, g_int64_equal);
-    g_autofree guint *places = g_new(guint, captures->len);
-    for (guint i = 0; i < captures->len; i++) {
-        const PmCapture *capture = captures->pdata[i];
-        places[i] = GPOINTER_TO_UINT(g_hash_table_lookup(counts, &capture->origin->id));
-        if (capture->dump)
-            g_hash_table_insert(counts, &capture->origin->id, GUINT_TO_POINTER(places[i] + 1));
-    }
-    for (guint i = 0; i < captures->len; i++) {
-        const PmCapture *capture = captures->pdata[i];
-        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, &capture->origin->id));
-        if (capture->dump)
-            pm_profile_add_dump(profile, capture, places[i], count, grouping, pool);
-    }
-}
-
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
 {
     g_autoptr(GPtrArray) before = profile->entries;

@@ -87,10 +87,6 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
 void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint index, guint count,
                          PmGrouping grouping, PmPool *pool);
 
-/* The same for all the dumps in a list of captures, in which each process's are in time's order. */
-void pm_profile_add_dumps(PmProfile *profile, const GPtrArray *captures, PmGrouping grouping,
-                          PmPool *pool);
-
 /* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
 

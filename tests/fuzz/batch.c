@@ -18,11 +18,31 @@ static void check_encoding(const GPtrArray *captures, PmPool *pool)
     g_assert_cmpuint(again->len, ==, captures->len);
 }
 
+/* Each process's captures must be in time's order. */
+static void add_dumps(PmProfile *profile, const GPtrArray *captures, PmGrouping grouping,
+                      PmPool *pool)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autofree guint *places = g_new(guint, captures->len);
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        places[i] = GPOINTER_TO_UINT(g_hash_table_lookup(counts, &capture->origin->id));
+        if (capture->dump)
+            g_hash_table_insert(counts, &capture->origin->id, GUINT_TO_POINTER(places[i] + 1));
+    }
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, &capture->origin->id));
+        if (capture->dump)
+            pm_profile_add_dump(profile, capture, places[i], count, grouping, pool);
+    }
+}
+
 static PmProfile *add_up(const GPtrArray *captures, const PmQuery *query, PmPool *pool)
 {
     PmProfile *profile = pm_query_create_profile(query);
     if (query->type == PM_TYPE_HEAP)
-        pm_profile_add_dumps(profile, captures, query->grouping, pool);
+        add_dumps(profile, captures, query->grouping, pool);
     for (guint i = 0; query->type != PM_TYPE_HEAP && i < captures->len; i++)
         pm_profile_add_capture(profile, captures->pdata[i], query->grouping, pool);
     return profile;
