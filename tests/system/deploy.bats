@@ -86,7 +86,7 @@ as_the_unit() {
 @test "an installed tree finds its own libraries after it has moved" {
     # shellcheck disable=SC2016 # they are make's variables
     read -r programs libraries < <(echo 'places: ; @echo $(bindir) $(pkglibdir)' |
-        make -s -C "$PMPROF_BUILD" -o Makefile -f Makefile -f - places)
+        MAKEFLAGS='' make -s --no-print-directory -C "$PMPROF_BUILD" -o Makefile -f Makefile -f - places)
     install -Dt "moved$programs" "$PMPROF_BUILD/pmprof-heap"
     install -Dt "moved$libraries" "$PMPROF_BUILD/pmprof-pacer.so"
     run -0 "moved$programs/pmprof-heap" profile -- printenv LD_PRELOAD

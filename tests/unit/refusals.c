@@ -37,10 +37,10 @@ static GString *repeat(const char *head, const char *piece, guint times, const c
 }
 
 /* The file's one stack keeps the frames nearest to its leaf, which is `f`. */
-static void assert_cut(GString *file)
+static void assert_cut(GString *file, PmType type)
 {
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmProfile) profile = pm_import(file, &(PmQuery){PM_TYPE_WALL}, pool, NULL, NULL);
+    g_autoptr(PmProfile) profile = pm_import(file, &(PmQuery){type}, pool, NULL, NULL);
     assert_non_null(profile);
     const PmStack *stack = ((const PmEntry *)profile->entries->pdata[0])->stack;
     assert_int_equal(stack->depth, PM_MAX_DEPTH);
@@ -51,12 +51,12 @@ static void assert_cut(GString *file)
 TEST(too_deep_a_stack_is_cut_and_marked)
 {
     g_autoptr(GString) folded = repeat("main", ";g", 2 * PM_MAX_DEPTH, ";f 1");
-    assert_cut(folded);
+    assert_cut(folded, PM_TYPE_WALL);
 
     g_autoptr(GString) backtrace = g_string_new(NULL);
     for (guint i = 0; i < PM_MAX_DEPTH; i++)
         g_string_append_printf(backtrace, "#%u f ()\n", i);
-    assert_cut(g_string_append(backtrace, "#16384 main ()\n"));
+    assert_cut(g_string_append(backtrace, "#16384 main ()\n"), PM_TYPE_WALL);
 }
 
 /* All of its stacks start in one location, into which `depth` calls are inlined. */
@@ -81,7 +81,7 @@ TEST(a_small_pprof_file_cannot_fill_memory)
     g_autoptr(GString) usual = pprof_with_inlining(20, 500), deep = pprof_with_inlining(20000, 1);
     g_autoptr(GString) swelling = pprof_with_inlining(5000, 500);
     assert_refused(usual, NULL);
-    assert_cut(deep);
+    assert_cut(deep, PM_TYPE_CPU);
     assert_refused(swelling, "frames for each byte");
 }
 
