@@ -84,6 +84,11 @@ survives_churn() {
     finds_list 5000
     grow
     take_core
+    # A rare core catches a thread in the middle of an allocation, and asks for another.
+    if [[ $(pmprof-heap types --core core 2>&1) == *"take another core"* ]]; then
+        from=(--pid "$pid")
+        take_core
+    fi
     kill -KILL "$pid"
     finds_list 6000
 }
