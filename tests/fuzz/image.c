@@ -131,10 +131,6 @@ void fuzz_image_deinit(FuzzImage *image)
     g_free(image->text);
 }
 
-/* Only libFuzzer has this one, and calls the other. */
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t limit) __attribute__((weak));
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t limit, unsigned seed);
-
 static guint64 vary(guint64 word, guint64 other, guint32 dice)
 {
     guint64 amount = dice >> 8;
