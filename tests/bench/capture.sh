@@ -20,7 +20,7 @@ bench_pause() {
     pause_of pt-pmp 5 pt-pmp --pid
     pause_of "eu-stack -i" 41 eu-stack -i -p
     eu_stack=$stop
-    ! perf_works || pause_of "perf record" 1 perf_record 3
+    ! perf_works || pause_of "perf record" 1 "${perf_record[@]}" 3
     pause_of "pmprof, attach" 9 pmprof-once --engine attach --pid
     for engine in gdb native; do
         pause_of "pmprof, $engine" 41 pmprof-once --engine "$engine" --pid
@@ -40,7 +40,7 @@ captures_taken() {
 perf_beside() {
     local recording samples
     perf_works || return 0
-    repeat 1 bash -c "$(declare -f perf_record); perf_record 10 $pid"
+    repeat 1 "${perf_record[@]}" 10 "$pid"
     recording=$cpu
     repeat 1 perf script -i perf.data -F comm,ip,sym
     samples=$(grep -c '^service' output)

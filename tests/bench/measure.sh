@@ -39,10 +39,9 @@ finish() {
     tail -n 1 target.log >report.json
 }
 
-# perf_record SECONDS PID: into perf.data, with perf's default 8 KiB of stack.
-perf_record() {
-    perf record -q -N -F 99 --call-graph dwarf -o perf.data -p "$2" sleep "$1"
-}
+# It takes SECONDS and a PID, and writes perf.data with perf's default 8 KiB of stack.
+# shellcheck disable=SC2016,SC2034 # they are the inner shell's, and other files use it
+perf_record=(sh -c 'exec perf record -q -N -F 99 --call-graph dwarf -o perf.data -p "$1" sleep "$0"')
 
 perf_works() {
     perf record -q -N -o perf.data true >/dev/null 2>&1 || ! echo "perf record does not work here" >&2

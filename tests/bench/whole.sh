@@ -46,7 +46,7 @@ peer_share() {
 # Puts perf's stacks in the form above. It gives no addresses, so reaching libc's start will do.
 perf_share() {
     perf_works || return 0
-    perf_record 2 "$1" >/dev/null 2>&1
+    "${perf_record[@]}" 2 "$1" >/dev/null 2>&1
     perf script -i perf.data --no-inline --max-stack 1000 -F tid,ip,sym 2>/dev/null | awk '
         /^\t/ { if (!done) print "#0 0x0", /libc_start_(call_)?main/ && ++done ? "_start" : $2; next }
         NF { done = 0; print "TID " $1 }' | count_whole 1 | percentage
