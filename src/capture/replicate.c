@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "capture/mirror.h"
+#include "capture/snapshot.h"
 #include "proc/headroom.h"
 
 #define TIME_PER_THREAD (60 * PM_MICROSECOND)
@@ -81,7 +82,8 @@ static gboolean copy_once(Attempt *attempt, PmReplica *replica, gint64 give_up_a
 static gboolean rehearse(const PmReplicateRequest *request, PmMirror *mirror, GError **error)
 {
     gint64 start = pm_now();
-    if (!pm_mirror_survey(mirror, PM_NEVER, error))
+    if (!pm_snapshot_check_threads(request->process, request->process->stat.threads, error) ||
+        !pm_mirror_survey(mirror, PM_NEVER, error))
         return FALSE;
     gint64 survey_time = pm_now() - start;
     if (!check_estimate(request, mirror, survey_time + pm_mirror_guess_time(mirror), error) ||

@@ -75,6 +75,9 @@ static void find_tids(const PmSnapshot *snapshot, GArray *tids)
         g_array_append_val(tids, ((PmThread *)known->pdata[i])->tid);
 }
 
+/* Stacks that share a mapping are each copied with a window, and a pass must hold all of those. */
+enum { ALL_FIRST_WINDOWS = 512 << 20 };
+
 static gboolean list_threads(PmSnapshot *snapshot, GError **error)
 {
     g_autoptr(GArray) tids = g_array_new(FALSE, FALSE, sizeof(int));
@@ -92,6 +95,7 @@ static gboolean list_threads(PmSnapshot *snapshot, GError **error)
             snapshot->steady_passes = 0;
             thread = pm_thread_create(tid);
             thread->wants_kernel = snapshot->with_kernel;
+            thread->reach = MIN(thread->reach, ALL_FIRST_WINDOWS / tids->len);
             g_hash_table_insert(snapshot->by_tid, GINT_TO_POINTER(tid), thread);
         }
         if (thread->exists) /* listed twice, as can happen while others exit */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "capture/snapshot.h"
 #include "capture/stop.h"
 #include "corefile/annex.h"
 #include "corefile/luggage.h"
@@ -95,6 +96,7 @@ static gboolean prepare(Writer *writer, const PmGdbSettings *settings, const cha
 {
     PmProcess *process = writer->subject->process;
     if (!pm_stop_check_allowed(error) || !pm_refusal_check_untraced(process, error) ||
+        !pm_snapshot_check_threads(process, process->stat.threads, error) ||
         !(writer->draft = pm_draft_create(path, error)) ||
         !(writer->is_managed ? pm_managed_core_estimate(process, &writer->estimate, error)
                              : pm_gdb_dump_estimate(settings, process, &writer->estimate, error)))
