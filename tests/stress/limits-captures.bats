@@ -15,6 +15,7 @@ diver='.captures[0].threads[1]'
     extreme stacks 65536
     refuses 1 "limit of 65536 threads" pmprof-once --pid "$pid"
     refuses 1 "limit of 65536 threads" pmprof-heap types --pid "$pid"
+    refuses 1 "limit of 65536 threads" pmprof-heap core --pid "$pid" -o core
     is_left_alone "$pid"
 }
 
@@ -32,6 +33,14 @@ native 200 1048576 (.complete | not) and $depth < 20
 attach 1900 1 .complete and $depth > 1900
 attach 100000 1 (.complete | not) and $depth == 2000
 END
+}
+
+@test "the search for a sleeper's frame pointer" {
+    for case in 1000000:true 1100000:false; do
+        extreme sprawl "${case%:*}"
+        within 128 1 0 pmprof-once --pid "$pid" --engine native --format json
+        holds ".captures[0].threads[0] | .complete == ${case#*:} and any(.frames[]; .function == \"sprawl\")" out
+    done
 }
 
 @test "all stacks of a capture" {
@@ -77,6 +86,21 @@ END
         start "./app-$size" idle
         within 768 5 0 pmprof-once --pid "$pid" --engine native
         same "$(grep -q idle_worker out && echo named || echo unnamed)" "${size#*:}"
+    done
+}
+
+@test "a binary that has to be read from memory" {
+    need_root
+    # Without these, /proc/PID/map_files does not open.
+    lesser=(setpriv --bounding-set "-sys_admin,-checkpoint_restore")
+    for size in 500:named 520:unnamed; do
+        echo "const char ballast[${size%:*} << 20] = {1};" >ballast.c
+        cc -O2 -shared -fPIC -DWAIT=plugin_wait -o libplugin.so "$top/tests/targets/plugin.c" ballast.c
+        cc -O2 -o app "$top/tests/targets/plugin.c" -L. -lplugin
+        LD_LIBRARY_PATH=$PWD start "${lesser[@]}" ./app
+        rm libplugin.so
+        within 768 5 0 "${lesser[@]}" pmprof-once --pid "$pid" --engine native
+        same "$(grep -q plugin_wait out && echo named || echo unnamed)" "${size#*:}"
     done
 }
 

@@ -2,6 +2,8 @@
 # The limits of heap figures, the census and heap profiles, from both sides.
 # shellcheck source=tests/stress/limits.bash
 . "$BATS_TEST_DIRNAME/limits.bash"
+# shellcheck source=tests/system/dotnet.bash
+. "$BATS_TEST_DIRNAME/../system/dotnet.bash"
 
 json=(--format json --max-pause 60)
 
@@ -45,11 +47,38 @@ END
     refuses 1 "is free here" "${inside[@]}" pmprof-heap leaks --pid "$pid" "${json[@]}"
 }
 
+@test "types in a census" {
+    for case in 1048000:0 1100000:1; do
+        extreme classes "${case%:*}"
+        within 2048 30 0 pmprof-heap types --pid "$pid" "${json[@]}"
+        same "$(grep -cF '[more types]' out)" "${case#*:}"
+        holds "[.types[] | select(.name | test(\"^C|more\")).count] | add >= ${case%:*}" out
+    done
+}
+
 @test "references and roots in show" {
     extreme fan 2000000
     within 512 5 0 pmprof-heap show "$(head -n 1 target.log)" --pid "$pid" "${json[@]}"
     holds '[.references, .referrers, .roots | length] == [1000, 1000, 20]
         and .reference_count == 2000000 and .referrer_count == 2000000 and .root_count > 30' out
+}
+
+# show_largest TYPE [OPTION...]
+show_largest() {
+    pmprof-heap list "$1" --pid "$pid" "${json[@]}" >listed
+    within 1024 10 0 pmprof-heap show "$(jq -r '.objects | max_by(.size).address' listed)" --pid "$pid" "${@:2}"
+}
+
+@test "show of a managed object" {
+    start_dotnet dotnet dotnet/giants.cs
+    show_largest 'System.Int16[]' "${json[@]}"
+    holds '.length == 10000000 and (.elements | length == 100)' out
+    show_largest Wide "${json[@]}"
+    holds '.fields | length == 4096' out
+    show_largest System.String "${json[@]}"
+    holds '.length == 10000000 and (.text | length == 65536)' out
+    show_largest System.String
+    grep -qE '"x{1000}[^x]' out
 }
 
 @test "a path of why, and the cycles that it folds" {

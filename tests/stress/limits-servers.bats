@@ -6,6 +6,8 @@
 . "$BATS_TEST_DIRNAME/../system/collector.bash"
 # shellcheck source=tests/system/uploads.bash
 . "$BATS_TEST_DIRNAME/../system/uploads.bash"
+# shellcheck source=tests/system/clickhouse.bash
+. "$BATS_TEST_DIRNAME/../system/clickhouse.bash"
 
 export CAP_MIB=512
 
@@ -53,4 +55,38 @@ END
     for _ in {1..16}; do connect; done
     curl -fs "$metrics" | grep captures_total
     same "$(cat <&"$fd")" ""
+}
+
+@test "a collector's answer" {
+    need_commands node
+    background endless node -e 'const block = Buffer.alloc(1 << 20, " ");
+        require("http").createServer((request, answer) => {
+            const more = () => answer.write(block, (error) => error || more());
+            more();
+        }).listen(0, "127.0.0.1", function () { console.log(`http://127.0.0.1:${this.address().port}`); })'
+    eventually grep -q http: endless.log
+    within 2304 10 1 pmprof-report --server "$(<endless.log)"
+    warns "at most 1 GiB"
+}
+
+# add_captures FIRST COUNT: of 10,000 processes, each once a second.
+add_captures() {
+    ask_clickhouse "$shard" "INSERT INTO pmprof.captures (day, time_us, process, pid, program, figure_count, figures)
+        SELECT $((EPOCHSECONDS / 86400)), ($((EPOCHSECONDS - 2000)) + intDiv(number, 10000)) * 1000000,
+            number % 10000 + 1, 1, 'app', 1, [1000000] FROM numbers($1, $2)"
+}
+
+@test "captures in memory over time, on ClickHouse" {
+    need_tool clickhouse/usr/sbin/clickhouse-server
+    shard=$(configure_clickhouse "$PWD/shard")
+    background shard "$tool" "--config-file=$PWD/shard/config.xml"
+    eventually clickhouse_is_up "$shard"
+    CAP_SECONDS=60 background collector pmprof-collector --listen 127.0.0.1:0 --clickhouse "$shard"
+    eventually grep -q listening collector.log
+    url=$(sed -n 's/.*listening on \([^ ]*\).*/\1/p' collector.log)
+    add_captures 0 10000000
+    within 128 2 0 pmprof-report --memory --server "$url" --format json
+    holds '.matched == 10000 and all(.processes[]; .captures == 1000)' out
+    add_captures 10000000 1
+    refuses 1 "at most 10000000" pmprof-report --memory --server "$url"
 }

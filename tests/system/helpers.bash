@@ -107,7 +107,7 @@ finish() {
 # No thread is traced or stopped.
 is_left_alone() {
     local status
-    status=$(cat "/proc/$1"/task/*/status 2>/dev/null || true)
+    status=$(printf '%s\n' "/proc/$1"/task/*/status | xargs cat 2>/dev/null || true)
     [[ -n $status ]] && ! grep -qE '^TracerPid:\s+[1-9]|^State:\s+[tT]' <<<"$status"
 }
 

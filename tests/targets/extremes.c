@@ -60,6 +60,16 @@ static void stacks(void)
     rest(first);
 }
 
+/* Sleeps under a frame of BYTES, whose end only the frame pointer tells. */
+OWN_FRAME static void sprawl(void)
+{
+    volatile char frame[first];
+    for (long i = 0; i < first; i++)
+        frame[i] = 0;
+    rest(frame[0]);
+    KEEP_FRAME();
+}
+
 static void *take_arena(void *unused)
 {
     kept = malloc(1);
@@ -137,11 +147,40 @@ static void holes(void)
     rest(0);
 }
 
+/* What C++ puts before an object's first virtual function, and the type_info that it points to. */
+typedef struct Class {
+    long offset;
+    const void *type_info, *functions;
+    const void *const *kind;
+    const char *name;
+    char text[24];
+} Class;
+
+/* COUNT objects of a class each. No compiler would finish them, so they are written to a file. */
+static void classes(void)
+{
+    size_t size = (first + 1) * sizeof(Class);
+    FILE *file = fopen("classes", "w+");
+    must(file && ftruncate(fileno(file), (off_t)size) == 0, "classes");
+    Class *all = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fileno(file), 0);
+    must(all != MAP_FAILED, "mmap");
+    kept = calloc(first + 1, sizeof *kept);
+    all[0] = (Class){.type_info = &all->kind, .name = "N10__cxxabiv117__class_type_infoE"};
+    for (long i = 1; i <= first; i++) {
+        all[i] = (Class){.type_info = &all[i].kind, .kind = &all->functions, .name = all[i].text};
+        snprintf(all[i].text, sizeof all[i].text, "8C%07d", (int)i);
+        const void **object = calloc(1, 24);
+        *object = &all[i].functions;
+        kept[i] = (void *)object;
+    }
+    rest(0);
+}
+
 int main(int argc, char **argv)
 {
-    static const Mode modes[] = {
-        {"stacks", stacks}, {"arenas", arenas},   {"fan", fan}, {"chain", chain},
-        {"holes", holes},   {"holders", holders}, {0}};
+    static const Mode modes[] = {{"stacks", stacks},   {"arenas", arenas}, {"fan", fan},
+                                 {"chain", chain},     {"holes", holes},   {"holders", holders},
+                                 {"classes", classes}, {"sprawl", sprawl}, {0}};
     first = number_argument(argc, argv, 2, 1);
     second = number_argument(argc, argv, 3, 1);
     return run_mode(modes, argc, argv);
