@@ -83,6 +83,13 @@ accepts() {
     done
 }
 
+# The holder is a vector that grows, so it may move between the two commands.
+show_holder() {
+    pmprof-heap why "$1" --pid "$pid" -o heap-why.json &&
+        pmprof-heap show "$(jq -r '.path[0].address' heap-why.json)" --pid "$pid" -o heap-show.json &&
+        holds '.root_count > 0 and .reference_count > 1' heap-show.json
+}
+
 # Writes NAME.json or NAME.PART.json for the documents of released/keys.txt.
 write_documents() {
     local verb route address
@@ -94,8 +101,7 @@ write_documents() {
     pmprof-heap list Session --pid "$pid" -o heap-list.json
     pmprof-heap why Session --pid "$pid" -o heap-why-type.json
     address=$(jq -r '.objects[0].address' heap-list.json)
-    pmprof-heap why "$address" --pid "$pid" -o heap-why.json
-    pmprof-heap show "$(jq -r '.path[0].address' heap-why.json)" --pid "$pid" -o heap-show.json
+    eventually show_holder "$address"
     pmprof-heap show "$address" --pid "$pid" -o heap-show.held.json
     pmprof-heap show "$(jq -r '.leaks[0].examples[0].address' heap-leaks.json)" --pid "$pid" -o heap-show.text.json
     pmprof-heap profile --sample-bytes 1 -o heap-profile.json -- "$leaky" 1
