@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "store/db.h"
 #include "store/spool.h"
 #include "store/sweep.h"
+#include "store/write.h"
 
 /* Each round reads the whole store to find what is unused, so it drops enough to last a while. */
 enum { RETENTION_SLACK = 16, SIZE_STEP = 8, STEP_CAPTURES = 32 };
@@ -110,6 +112,13 @@ gboolean pm_store_prune(PmStore *store, const PmStoreBounds *bounds, gint64 now_
     *losses = (PmLosses){0};
     g_autoptr(GString) destinations = list_destinations(bounds->destinations);
     begin(store);
+    if (pm_db_run(store, "SELECT value FROM counters WHERE name = '" PM_COLLECTED_COUNTER "'",
+                  "")) {
+        pm_log_once("a collector keeps uploads in %s too, so the daemon drops nothing there.\n"
+                    "Fix: give each its own --db, or give the collector a --retention.",
+                    store->path);
+        return pm_db_end(store, error);
+    }
     pm_spool_prepare(store);
     Delivery delivery = {sent_to_all(store, destinations->str), destinations->str};
     if (doom_expired(store, bounds, &delivery, now_us))

@@ -20,7 +20,8 @@ typedef struct {
 
 /*
  * Quick if there is nothing to do. It lets captures outlive `retention` by a sixteenth. For size,
- * it drops those that were stored first, whatever the clock said then.
+ * it drops those that were stored first, whatever the clock said then. It drops nothing from a
+ * store that a collector has added to, and logs that.
  */
 gboolean pm_store_prune(PmStore *store, const PmStoreBounds *bounds, gint64 now_us,
                         PmLosses *losses, GError **error);

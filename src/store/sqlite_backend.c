@@ -17,7 +17,7 @@ typedef struct {
 static void add(PmBackend *backend, const GPtrArray *intakes)
 {
     g_autoptr(GError) cause = NULL;
-    pm_store_add_all(((Sqlite *)backend)->writer, intakes, &cause);
+    pm_store_collect(((Sqlite *)backend)->writer, intakes, &cause);
     /* Whatever is wrong with the store, the batches are not to blame. */
     for (guint i = 0; cause && i < intakes->len; i++)
         pm_fail(&((PmIntake *)intakes->pdata[i])->failure, PM_ERROR_UNAVAILABLE, "%s",

@@ -4,6 +4,7 @@
 #include "profile/experiments.h"
 #include "store/db.h"
 #include "store/managed.h"
+#include "store/spool.h"
 
 /* Row IDs are remembered for one transaction only, since pruning may remove the rows. */
 typedef struct {
@@ -143,8 +144,10 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
     return TRUE;
 }
 
-gboolean pm_store_add_all(PmStore *store, const GPtrArray *intakes, GError **error)
+/* Returns how many captures were new. It leaves the transaction open. */
+static gint64 begin_adding(PmStore *store, const GPtrArray *intakes)
 {
+    gint64 added = 0;
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) set_rows = g_hash_table_new(NULL, NULL);
     Writer writer = {store, rows, set_rows};
@@ -154,7 +157,16 @@ gboolean pm_store_add_all(PmStore *store, const GPtrArray *intakes, GError **err
         intake->added = 0;
         for (guint k = 0; k < intake->captures->len; k++)
             intake->added += add_capture(&writer, intake->captures->pdata[k]) ? 1 : 0;
+        added += intake->added;
     }
+    return added;
+}
+
+gboolean pm_store_collect(PmStore *store, const GPtrArray *intakes, GError **error)
+{
+    gint64 added = begin_adding(store, intakes);
+    if (added > 0)
+        pm_spool_count(store, PM_COLLECTED_COUNTER, added);
     return pm_db_end(store, error);
 }
 
@@ -163,7 +175,8 @@ gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, G
     PmIntake intake = {captures};
     g_autoptr(GPtrArray) intakes = g_ptr_array_new();
     g_ptr_array_add(intakes, &intake);
-    gboolean stored = pm_store_add_all(store, intakes, error);
+    begin_adding(store, intakes);
+    gboolean stored = pm_db_end(store, error);
     if (added)
         *added = intake.added;
     return stored;

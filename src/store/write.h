@@ -10,5 +10,8 @@
  */
 gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, GError **error);
 
-/* The same for a list of PmIntake, in one transaction. */
-gboolean pm_store_add_all(PmStore *store, const GPtrArray *intakes, GError **error);
+/* Counts the captures that came by upload. No daemon prunes a store that has taken one. */
+#define PM_COLLECTED_COUNTER "collected_captures"
+
+/* The same for a collector's list of PmIntake, in one transaction. */
+gboolean pm_store_collect(PmStore *store, const GPtrArray *intakes, GError **error);
