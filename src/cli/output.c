@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/values.h"
+#include "store/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,6 +41,18 @@ static gboolean check_writable(const char *path, GError **error)
     return pm_fail_errno(error, "cannot write %s", path);
 }
 
+static gboolean check_no_store(const char *path, GError **error)
+{
+    char start[sizeof PM_STORE_SIGNATURE];
+    pm_autofd int fd =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    ssize_t size = fd < 0 ? -1 : read(fd, start, sizeof start);
+    return size < 0 || !pm_store_has_signature(start, (gsize)size) ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "%s is a store, and the result would replace it.\nFix: give -o another file.",
+                   path);
+}
+
 static gboolean refuse_format(const PmOutput *output, guint supported, GError **error)
 {
     g_autoptr(GString) choices = g_string_new(NULL);
@@ -67,7 +80,8 @@ gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
         return refuse_format(output, supported, error);
     if (output->format == PM_FORMAT_PPROF && is_stdout && isatty(STDOUT_FILENO))
         return pm_fail(error, PM_ERROR_USAGE, "pprof is binary, so give a file with -o");
-    return is_stdout || check_writable(output->path, error);
+    return is_stdout ||
+           (check_writable(output->path, error) && check_no_store(output->path, error));
 }
 
 static gboolean fail_to_write(const PmOutput *output, GError **error)

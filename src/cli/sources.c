@@ -8,6 +8,7 @@
 #include "cli/values.h"
 #include "codec/import.h"
 #include "profile/crowd.h"
+#include "store/store.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -51,12 +52,6 @@ static gboolean is_file(const char *source)
             (stat(source, &file) == 0 && !S_ISDIR(file.st_mode)));
 }
 
-static gboolean is_store(const GString *bytes)
-{
-    static const char signature[] = "SQLite format 3";
-    return bytes->len >= sizeof signature && memcmp(bytes->str, signature, sizeof signature) == 0;
-}
-
 static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool, json_t **types,
                             GError **error)
 {
@@ -70,7 +65,7 @@ static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool
         pm_input_fail(name, PM_MAX_IMPORT, error);
         return NULL;
     }
-    if (is_store(content.bytes)) {
+    if (pm_store_has_signature(content.bytes->str, content.bytes->len)) {
         pm_fail(error, PM_ERROR_USAGE, "%s is a store.\nFix: give it with --db.", name);
         return NULL;
     }

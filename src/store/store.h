@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <string.h>
 
 /* One thread at a time may use it, and it must not be open across a fork. */
 typedef struct PmStore PmStore;
@@ -16,6 +17,15 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error);
 
 void pm_store_close(PmStore *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmStore, pm_store_close)
+
+#define PM_STORE_SIGNATURE "SQLite format 3"
+
+/* Whether a file that starts with these bytes may be a store. */
+static inline gboolean pm_store_has_signature(const char *bytes, gsize size)
+{
+    return size >= sizeof PM_STORE_SIGNATURE &&
+           memcmp(bytes, PM_STORE_SIGNATURE, sizeof PM_STORE_SIGNATURE) == 0;
+}
 
 /* `given` if it is not NULL; else $PMPROF_DB; else the usual place for this user. */
 char *pm_store_path(const char *given);

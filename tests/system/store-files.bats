@@ -117,3 +117,29 @@ clean_up() {
     wait "$pid" || echo "status $?" >>diff.log
     [[ $(<diff.log) == *"store a.db changed while it was read"*"status 1" ]]
 }
+
+@test "a daemon that shares a collector's store drops nothing from it, once that has taken an upload" {
+    start "$(target threads.c)" idle
+    start_collector
+    wake() { pmprof-daemon --pid "$pid" "${brisk[@]}" --count 1 --db collector.db --retention 1h "$@"; }
+    count() { sql collector.db 'SELECT count(*) FROM captures'; }
+    age() { sql collector.db 'UPDATE captures SET time_us = time_us - 7200000000'; }
+    wake --upload "$url"
+    age
+    wake
+    same "$(count)" 1
+
+    copy_store host.db
+    pmprof-daemon --db host.db --drain --upload "$url"
+    age
+    run -0 wake --max-db-size 128K
+    [[ $output == *"a collector keeps uploads in collector.db too"* ]]
+    same "$(count)" 26
+}
+
+@test "no result is written over a store" {
+    copy_store ab.db
+    run -2 pmprof-report A --db ab.db -o ab.db --format text
+    [[ $output == *"ab.db is a store"* ]]
+    reads_a pmprof-report --db ab.db
+}
