@@ -15,7 +15,8 @@ enum { HORIZON_WAKES = 8, LATE_PERIODS = 2 };
 
 void pm_budget_init(PmBudget *budget, double limit, gboolean first_is_dear, gint64 now)
 {
-    *budget = (PmBudget){.limit = limit, .wakes = first_is_dear ? 1 : 0, .settled_at = now};
+    *budget = (PmBudget){
+        .limit = limit, .wakes = first_is_dear ? 1 : 0, .settled_at = now, .affordable_at = now};
 }
 
 static int compare_costs(const void *a, const void *b)
@@ -69,9 +70,13 @@ gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules)
 {
     enum { WORTH_A_LINE = 4 };
     gint64 period = least_period(budget, schedules);
-    if (period <= wanted)
+    if (period <= wanted) {
+        budget->affordable_at = budget->settled_at;
         return wanted;
-    if (period / WORTH_A_LINE > budget->reported_period) {
+    }
+    /* A few dear wakes, as when libraries are first read, are over before the line is read. */
+    gboolean lasts = budget->settled_at - budget->affordable_at + period >= PM_SECOND;
+    if (lasts && period / WORTH_A_LINE > budget->reported_period) {
         budget->reported_period = period;
         pm_log(
             "the rate gives way to keep within --max-overhead %g%%: a wake costs %s, so the mean "

@@ -16,6 +16,7 @@ typedef struct {
     guint wakes;
     double credit; /* what was allowed less what was spent, in nanoseconds */
     gint64 settled_at;
+    gint64 affordable_at;   /* when the wanted period was last granted */
     gint64 reported_period; /* the stretched period that the log last gave; 0 if none */
 } PmBudget;
 
@@ -28,7 +29,7 @@ void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now);
 
 /*
  * The mean gap between the wakes of each of several `schedules` that share the budget: `wanted`,
- * or more if the budget cannot pay for that. It logs why.
+ * or more if the budget cannot pay for that. It logs why, if that lasts a second.
  */
 gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules);
 
