@@ -89,12 +89,17 @@ static gboolean has_regression(const PmDiff *diff)
     return diff->normalization != PM_NORMALIZE_SHARE;
 }
 
+/* Counted in threads, it is not 1. */
+static double all_of_a(const PmDiff *diff)
+{
+    return diff->profile[PM_SIDE_A]->seconds * diff->scale[PM_SIDE_A];
+}
+
 static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 {
     if (!has_regression(diff))
         return FALSE;
-    /* Counted in threads, all of A's time is not 1. */
-    double all = diff->profile[PM_SIDE_A]->seconds * diff->scale[PM_SIDE_A];
+    double all = all_of_a(diff);
     for (guint i = 0; i < diff->functions->len; i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         double growth = pm_change_delta(&function->total) / all;
@@ -106,6 +111,16 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
         }
     }
     return FALSE;
+}
+
+/* A threshold of 0 asks for any growth that the data can show. */
+static void warn_if_blind(const PmDiff *diff, double threshold)
+{
+    double least = diff->detectable / all_of_a(diff);
+    if (!isnan(threshold) && (isnan(least) || (threshold > 0 && least > threshold)))
+        pm_log("warning: --fail-above %g passes, but this little data could miss such a growth.\n"
+               "Fix: take more samples on each side.",
+               100 * threshold);
 }
 
 static gboolean type_crosses_threshold(const json_t *growth, double threshold)
@@ -173,6 +188,8 @@ static gboolean compare(const PmCommandLine *line, Settings *settings, int *stat
     if (!pm_output_write(&settings->output, out, error))
         return FALSE;
     *status = crosses_threshold(&diff, settings->fail_above) ? EXIT_THRESHOLD : 0;
+    if (*status == 0)
+        warn_if_blind(&diff, settings->fail_above);
     return TRUE;
 }
 

@@ -78,10 +78,13 @@ siblings() {
     [[ $output == *"check grew by 16.2%"* ]]
     holds '.functions[0].name == "check"' out.json
     run -0 pmprof-diff a.folded b.folded --fail-above 20%
+    [[ $output != *"could miss"* ]]
     run -0 pmprof-diff b.folded a.folded --fail-above 0
     folded a 'f 3' 'g 1'
     folded b 'f 1' 'g 3'
     run -0 pmprof-diff - b.folded --fail-above 0 <a.folded
+    run -0 pmprof-diff a.folded b.folded --fail-above 2
+    [[ $output == *"--fail-above 2 passes, but this little data could miss such a growth"* ]]
     run -2 pmprof-diff a.folded b.folded --fail-above -1
 }
 
