@@ -111,3 +111,7 @@ typedef struct {
     gint64 last_us;
     gint64 dumps;
 } PmExperimentSummary;
+
+#define PM_NO_EXPERIMENTS                                                                          \
+    "There are no experiments yet. Tag samples with --experiment ID.\n"                            \
+    "A daemon's first samples can take minutes (--interval, --upload-interval)."

@@ -108,7 +108,7 @@ void pm_summaries_write_text(GString *out, const GArray *summaries)
     for (guint i = 0; i < summaries->len; i++)
         has_dumps |= g_array_index(summaries, PmExperimentSummary, i).dumps > 0;
     if (summaries->len == 0)
-        g_string_append(out, "There are no experiments. Tag samples with --experiment ID.\n");
+        g_string_append(out, PM_NO_EXPERIMENTS "\n");
     else
         g_string_append_printf(out, "%10s %s%6s  %-20s  %-20s  %s\n", "samples",
                                has_dumps ? "heap dumps " : "", "hosts", "first", "last",

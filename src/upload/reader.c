@@ -135,9 +135,8 @@ static void explain_no_match(PmReader *reader, const char *what, const char *sou
     g_autoptr(GArray) known = pm_reader_experiments(reader, &(PmTimeRange){0}, pool, error);
     if (!known)
         return;
-    g_autoptr(GString) list = g_string_new(
-        known->len > 0 ? "Known experiments:"
-                       : "It has no experiments yet: tag samples with --experiment ID.");
+    g_autoptr(GString) list =
+        g_string_new(known->len > 0 ? "Known experiments:" : PM_NO_EXPERIMENTS);
     for (guint i = 0; i < MIN(known->len, MAX_LISTED); i++) {
         const PmExperimentSummary *summary = &g_array_index(known, PmExperimentSummary, i);
         g_string_append_printf(list, "\n  %s (%" G_GINT64_FORMAT " sample%s", summary->id,
@@ -152,8 +151,9 @@ static void explain_no_match(PmReader *reader, const char *what, const char *sou
     }
     if (known->len > MAX_LISTED)
         g_string_append_printf(list, "\n  and %u more", known->len - MAX_LISTED);
-    pm_fail(error, PM_ERROR_NOT_FOUND, "no %s in %s match '%s'%s.\n%s", what, reader->place,
-            source ? source : "all", has_range ? " in that time" : "", list->str);
+    g_autofree char *match = source ? g_strdup_printf(" match '%s'", source) : g_strdup("");
+    pm_fail(error, PM_ERROR_NOT_FOUND, "no %s in %s%s%s.\n%s", what, reader->place, match,
+            has_range ? " in that time" : "", list->str);
 }
 
 PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
