@@ -21,7 +21,7 @@ static gsize read_regions(const PmMemory *memory, guint64 address, void *buffer,
     for (int i = 0; i < PM_THREAD_REGIONS; i++) {
         const PmRegion *region = &thread->regions[i];
         guint64 offset = address - region->start;
-        if (offset < region->size) {
+        if (offset < region->size && size > 0) {
             size = MIN(size, region->size - offset);
             memcpy(buffer, region->bytes + offset, size);
             return size;

@@ -178,7 +178,7 @@ static gsize read_files(const PmMemory *memory, guint64 address, void *buffer, g
     const PmMapping *mapping = pm_maps_find(files->replica->maps, address);
     const File *file =
         mapping && mapping->readable && !mapping->writable ? find(files, mapping) : NULL;
-    if (!file)
+    if (!file || size == 0)
         return 0;
     gsize length;
     const guint8 *bytes = g_bytes_get_data(file->content, &length);

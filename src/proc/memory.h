@@ -6,7 +6,10 @@
 typedef struct PmMemory PmMemory;
 
 struct PmMemory {
-    /* Returns how many bytes from `address` on could be read. It allocates nothing. */
+    /*
+     * Returns how many bytes from `address` on could be read. It allocates nothing. A size of 0 may
+     * come with no buffer.
+     */
     gsize (*read)(const PmMemory *memory, guint64 address, void *buffer, gsize size);
 };
 

@@ -38,6 +38,8 @@ static void module_destroy(void *data)
 
 static gsize read_code(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {
+    if (size == 0)
+        return 0;
     PmSpace *space = (PmSpace *)memory;
     const PmModule *module = pm_space_module(space, address);
     if (!module)
