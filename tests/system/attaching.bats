@@ -33,8 +33,9 @@ refused() {
 @test "a frozen cgroup is read, and thaws unharmed" {
     need_root
     start "$(target threads.c)" mixed
-    group=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/pmprof-test-$RANDOM$RANDOM
-    mkdir "$group" || skip "needs a writable cgroup2"
+    groups=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)
+    group=$groups/pmprof-test-$RANDOM$RANDOM
+    { [[ -n $groups ]] && mkdir "$group"; } || skip "needs a writable cgroup2"
     echo "$pid" >"$group/cgroup.procs"
     echo 1 >"$group/cgroup.freeze"
     eventually grep -q 'frozen 1' "$group/cgroup.events"

@@ -42,7 +42,7 @@ need_tool() {
 need_commands() {
     local name
     for name; do
-        command -v "$name" >/dev/null || skip "needs $name, which scripts/check --all installs"
+        type -P "$name" >/dev/null || skip "needs $name, which scripts/check --all installs"
     done
 }
 
