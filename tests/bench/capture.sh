@@ -30,6 +30,21 @@ bench_pause() {
     done
     pause_of "pmprof, recording" 1 pmprof-once --duration 5 --pid
     grep -o 'pause median.*' errors | sed 's/^/  it reported: /'
+    pause_among_rivals
+}
+
+# With twice as many busy processes as CPUs.
+pause_among_rivals() {
+    local rivals=()
+    while ((${#rivals[@]} < 2 * $(nproc))); do
+        yes >/dev/null &
+        rivals+=($!)
+    done
+    pause_of "eu-stack -i, on busy CPUs" 15 eu-stack -i -p
+    pause_of "pmprof, recording, on busy CPUs" 1 pmprof-once --duration 5 --pid
+    grep -o 'pause median.*' errors | sed 's/^/  it reported: /'
+    kill "${rivals[@]}"
+    wait "${rivals[@]}" || true
 }
 
 captures_taken() {

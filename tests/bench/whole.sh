@@ -5,8 +5,9 @@
 runtimes=$top/tests/targets/runtimes
 captures=${PMPROF_BENCH_CAPTURES-20}
 
-# Reads a backtrace of gdb or eu-stack, and prints how many stacks end at a root, and how many there
-# are. A stripped _start has no name, so an address just past the entry point counts too.
+# Reads a backtrace of gdb or eu-stack, and prints how many stacks reach a root, and how many there
+# are. Junk may follow it. A stripped _start has no name, so an address just past the entry point
+# counts too.
 count_whole() {
     awk -v entry="$1" '
         function number(hex,    i, value) {
@@ -14,17 +15,13 @@ count_whole() {
                 value = value * 16 + index("0123456789abcdef", substr(hex, i, 1)) - 1
             return value
         }
-        function end_stack() {
-            if (!open) return
-            all++
-            split(last, word, " ")
-            offset = number(word[2]) - entry
-            whole += last ~ /[ _](_start|clone3?|runtime\.(goexit|mstart|rt0_go|mcall|morestack|systemstack|asmcgocall)(\.abi0)?)( |$)/ ||
+        /^(Thread [0-9]|TID )/ { all++; done = 0 }
+        /^#/ && all && !done {
+            offset = number($2) - entry
+            whole += done = $0 ~ /[ _](_start|clone3?|runtime\.(goexit|mstart|rt0_go|mcall|morestack|systemstack|asmcgocall)(\.abi0)?)( |$)/ ||
                 (offset >= 0 && offset < 64)
         }
-        /^(Thread [0-9]|TID )/ { end_stack(); open = 1; last = "" }
-        /^#/ { last = $0 }
-        END { end_stack(); print whole + 0, all + 0 }'
+        END { print whole + 0, all + 0 }'
 }
 
 entry_point() {
