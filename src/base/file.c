@@ -82,6 +82,11 @@ gboolean pm_write_all(int fd, const void *data, gsize size)
     return TRUE;
 }
 
+gboolean pm_write_at(int fd, guint64 offset, const void *data, gsize size)
+{
+    return lseek(fd, (off_t)offset, SEEK_SET) >= 0 && pm_write_all(fd, data, size);
+}
+
 int pm_memory_file(const void *data, gsize size, GError **error)
 {
     pm_autofd int fd = memfd_create("pmprof", MFD_CLOEXEC);

@@ -28,5 +28,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmContent, pm_content_deinit)
 /* FALSE sets errno. */
 gboolean pm_write_all(int fd, const void *data, gsize size);
 
+/* Likewise, at an offset. It moves the file's position. */
+gboolean pm_write_at(int fd, guint64 offset, const void *data, gsize size);
+
 /* Returns a file that lives in memory and holds `data`, or -1. */
 int pm_memory_file(const void *data, gsize size, GError **error);

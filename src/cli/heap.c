@@ -46,8 +46,7 @@ static const PmOption capture_options[] = {
      "In a .NET process, examine the malloc heap and not the managed one"},
     {"max-pause", "DURATION", pm_parse_duration, AT(sampler.gdb.pause_limit),
      "Refuse if the process would be stopped for longer (default 2s; for core, 30s)"},
-    {"gdb", "PATH", pm_parse_text, AT(sampler.gdb.program),
-     "The GDB that writes a core (default gdb)"},
+    {"gdb", "PATH", pm_parse_text, AT(sampler.gdb.program), "Accepted by core, and has no effect"},
     {0},
 };
 

@@ -18,6 +18,11 @@ static gboolean print_report(int pid, const char *path, const PmCoreReport *repo
         pm_log("the core is without %s that the process excludes (MADV_DONTDUMP) or shares with a "
                "file",
                pm_size_text(report->left_out).text);
+    if (report->unexamined > 0)
+        pm_log("the core has zeros for %s of shared memory that the process has not touched, "
+               "whatever other processes wrote there.\n"
+               "Fix: run pmprof as root, or with CAP_CHECKPOINT_RESTORE.",
+               pm_size_text(report->unexamined).text);
     return pm_output_write(&(PmOutput){0}, out, error);
 }
 
@@ -29,7 +34,8 @@ gboolean pm_heap_core(PmHeapSettings *settings, GError **error)
     if (!subject)
         return FALSE;
     PmCoreReport report;
-    if (pm_core_writer_run(&settings->sampler.gdb, subject, settings->output.path, &report, error))
+    if (pm_core_writer_run(subject, settings->output.path, settings->sampler.gdb.pause_limit,
+                           &report, error))
         return print_report(subject->process->pid, settings->output.path, &report, error);
     if (report.pause > 0)
         pm_log("process %d was stopped for %s, and no core is kept", subject->process->pid,

@@ -5,15 +5,13 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "corefile/annex.h"
+#include "corefile/areas.h"
 #include "corefile/files.h"
 #include "corefile/mappings.h"
 #include "proc/remains.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
-
-enum { PAGE = 4096 };
 
 struct PmCoreFile {
     PmRemains remains;
@@ -23,6 +21,7 @@ struct PmCoreFile {
     GString *maps_text;
     PmCoreFiles files;
     PmReplica *replica;
+    GArray *joined_areas;
     PmProcess *process;
 };
 
@@ -59,61 +58,22 @@ static int open_perf_map(const PmRemains *remains)
                        : pm_core_files_open_unchanged(&core->files, path);
 }
 
-/* Whole pages, since GDB does not align segments with the file's blocks. */
-static void mark_used(GArray *used, PmRange area, guint64 from, guint64 to)
+/* A saved map tells how to put the areas together. Without one, they help to make up a map. */
+static void add_memory(PmCoreFile *core)
 {
-    guint64 size = area.end - area.start;
-    PmRange range = {area.start + from / PAGE * PAGE,
-                     area.start + MIN((to + PAGE - 1) / PAGE * PAGE, size)};
-    PmRange *last = used->len > 0 ? &g_array_index(used, PmRange, used->len - 1) : NULL;
-    if (last && last->start >= area.start && last->end >= range.start)
-        last->end = range.end;
-    else
-        g_array_append_val(used, range);
-}
-
-/* `*data` is the run of data in the file that was found last. */
-static void skip_holes(const PmCoreFile *core, const Elf64_Phdr *load, PmRange area, PmRange *data)
-{
-    int fd = core->segments->fd;
-    guint64 end = load->p_offset + load->p_filesz;
-    for (guint64 at = load->p_offset; at < end; at = data->end) {
-        if (at < data->start || at >= data->end) {
-            off_t start = lseek(fd, (off_t)at, SEEK_DATA);
-            if (start < 0 && errno == ENXIO)
-                return;
-            off_t hole = start < 0 ? -1 : lseek(fd, start, SEEK_HOLE);
-            *data = hole > start ? (PmRange){(guint64)start, (guint64)hole} : (PmRange){at, end};
-        }
-        if (data->start >= end)
-            return;
-        mark_used(core->replica->used, area, MAX(at, data->start) - load->p_offset,
-                  MIN(data->end, end) - load->p_offset);
-    }
-}
-
-static void add_areas(const PmCoreFile *core)
-{
-    PmRange data = {0};
-    for (guint i = 0; i < core->segments->loads->len; i++) {
-        const Elf64_Phdr *load = &g_array_index(core->segments->loads, Elf64_Phdr, i);
-        if (load->p_filesz == 0)
-            continue;
-        PmArea area = {{load->p_vaddr, load->p_vaddr + load->p_filesz},
-                       (guint8 *)core->segments->bytes + load->p_offset};
-        g_array_append_val(core->replica->areas, area);
-        skip_holes(core, load, area.range, &data);
-    }
-}
-
-static void add_maps(PmCoreFile *core)
-{
+    PmReplica *replica = core->replica;
     gsize size;
     const guint8 *saved = pm_annex_part(core->segments, core->annex, PM_ANNEX_MAPS, &size);
-    core->maps_text = saved ? g_string_new_len((const char *)saved, (gssize)size)
-                            : pm_core_mappings_text(core->segments, &core->notes, core->replica);
-    core->replica->maps = pm_maps_parse(core->maps_text->str);
-    if (!saved && core->notes.files->len == 0)
+    if (saved) {
+        core->maps_text = g_string_new_len((const char *)saved, (gssize)size);
+        replica->maps = pm_maps_parse(core->maps_text->str);
+    }
+    core->joined_areas = pm_core_areas_add(core->segments, replica->maps, replica);
+    if (saved)
+        return;
+    core->maps_text = pm_core_mappings_text(core->segments, &core->notes, replica);
+    replica->maps = pm_maps_parse(core->maps_text->str);
+    if (core->notes.files->len == 0)
         pm_log("the core does not list its mapped files, so it gives no names. The kernel leaves "
                "out a list that is longer than kernel.core_file_note_size_limit.");
 }
@@ -182,8 +142,7 @@ PmCoreFile *pm_core_file_open(const PmCoreSource *source, GError **error)
     if (!open_inputs(core, source, error))
         return NULL;
     core->annex = pm_annex_read(core->segments);
-    add_areas(core);
-    add_maps(core);
+    add_memory(core);
     name_threads(core);
     core->files = (PmCoreFiles){.core = core->segments,
                                 .annex = core->annex,
@@ -203,6 +162,7 @@ void pm_core_file_close(PmCoreFile *core)
     pm_core_files_deinit(&core->files);
     pm_close(&core->files.root);
     pm_replica_destroy(core->replica);
+    g_clear_pointer(&core->joined_areas, g_array_unref);
     g_autoptr(GString) maps_text = core->maps_text;
     json_decref(core->annex);
     pm_core_notes_deinit(&core->notes);

@@ -1,4 +1,4 @@
-/* A core file, from the kernel or from GDB, in the shape of a process and a replica of it. */
+/* A core file, from any writer, in the shape of a process and a replica of it. */
 #pragma once
 
 #include "capture/replica.h"

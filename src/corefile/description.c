@@ -1,5 +1,11 @@
 #include "corefile/description.h"
 
+#include "base/error.h"
+#include "base/file.h"
+#include "capture/core_header.h"
+#include "capture/regsets.h"
+#include "corefile/layout.h"
+
 #include <elf.h>
 #include <sys/procfs.h>
 #include <sys/user.h>
@@ -23,9 +29,10 @@ static void add_note(GByteArray *notes, const char *owner, guint type, const voi
     append_padded(notes, bytes, size);
 }
 
-static void add_thread(GByteArray *notes, const PmReplicaThread *thread)
+/* The notes cannot say that a general register is unknown, so such a one is 0. */
+static void add_unstopped_thread(GByteArray *notes, const PmReplicaThread *thread)
 {
-    struct elf_prstatus status = {.pr_pid = thread->tid, .pr_fpvalid = TRUE};
+    struct elf_prstatus status = {.pr_pid = thread->tid};
     PmKernelRegisters kernel;
     pm_arch_to_kernel(&thread->registers, &kernel);
 #ifdef __x86_64__
@@ -35,13 +42,34 @@ static void add_thread(GByteArray *notes, const PmReplicaThread *thread)
 #endif
     memcpy(&status.pr_reg, &kernel, sizeof status.pr_reg);
     add_note(notes, "CORE", NT_PRSTATUS, &status, sizeof status);
-    add_note(notes, "CORE", NT_FPREGSET, thread->vectors, sizeof(elf_fpregset_t));
     if (pm_arch.tls.regset != 0)
         add_note(notes, "LINUX", (guint)pm_arch.tls.regset, &thread->thread_pointer,
                  sizeof thread->thread_pointer);
 }
 
-static void add_files(GByteArray *notes, const PmMaps *maps)
+static void add_regset(GByteArray *notes, int tid, const PmRegset *regset)
+{
+    gsize size;
+    const void *bytes = g_bytes_get_data(regset->content, &size);
+    if (regset->type != NT_PRSTATUS) {
+        add_note(notes, regset->type == NT_FPREGSET ? "CORE" : "LINUX", regset->type, bytes, size);
+        return;
+    }
+    struct elf_prstatus status = {.pr_pid = tid, .pr_fpvalid = TRUE};
+    memcpy(&status.pr_reg, bytes, MIN(size, sizeof status.pr_reg));
+    add_note(notes, "CORE", NT_PRSTATUS, &status, sizeof status);
+}
+
+void pm_core_describe_thread(GByteArray *notes, const PmReplicaThread *thread,
+                             const GArray *regsets)
+{
+    if (regsets->len == 0)
+        add_unstopped_thread(notes, thread);
+    for (guint i = 0; i < regsets->len; i++)
+        add_regset(notes, thread->tid, &g_array_index(regsets, PmRegset, i));
+}
+
+void pm_core_describe_files(GByteArray *notes, const PmMaps *maps)
 {
     guint64 head[] = {0, (guint64)sysconf(_SC_PAGESIZE)};
     g_autoptr(GString) rows = g_string_new(NULL);
@@ -61,19 +89,55 @@ static void add_files(GByteArray *notes, const PmMaps *maps)
     add_note(notes, "CORE", NT_FILE, rows->str, rows->len);
 }
 
-GByteArray *pm_core_describe(const PmProcess *process, const PmMaps *maps, const GArray *threads)
+static void copy_command_line(const PmProcess *process, char *to, gsize size)
+{
+    g_autoptr(GString) line = pm_process_read_file(process, "cmdline");
+    for (gsize i = 0; line && i + 1 < line->len; i++)
+        if (line->str[i] == '\0')
+            line->str[i] = ' ';
+    g_strlcpy(to, line && line->len > 0 ? line->str : process->program, size);
+}
+
+GByteArray *pm_core_describe_process(const PmProcess *process)
 {
     GByteArray *notes = g_byte_array_new();
     struct elf_prpsinfo identity = {
         .pr_pid = process->pid, .pr_uid = process->uid, .pr_gid = process->gid};
     g_strlcpy(identity.pr_fname, process->stat.name, sizeof identity.pr_fname);
-    g_strlcpy(identity.pr_psargs, process->program, sizeof identity.pr_psargs);
+    copy_command_line(process, identity.pr_psargs, sizeof identity.pr_psargs);
     add_note(notes, "CORE", NT_PRPSINFO, &identity, sizeof identity);
     g_autoptr(GString) vector = pm_process_read_file(process, "auxv");
     if (vector)
         add_note(notes, "CORE", NT_AUXV, vector->str, vector->len);
-    add_files(notes, maps);
-    for (guint i = 0; i < threads->len; i++)
-        add_thread(notes, &g_array_index(threads, PmReplicaThread, i));
     return notes;
+}
+
+static Elf64_Phdr describe_load(const PmCoreLoad *load)
+{
+    const PmMapping *mapping = load->mapping;
+    return (Elf64_Phdr){
+        .p_type = PT_LOAD,
+        .p_flags = (mapping->readable ? PF_R : 0) | (mapping->writable ? PF_W : 0) |
+                   (mapping->executable ? PF_X : 0),
+        .p_offset = load->offset,
+        .p_vaddr = load->range.start,
+        .p_filesz = load->file_size,
+        .p_memsz = load->range.end - load->range.start,
+        .p_align = (guint64)sysconf(_SC_PAGESIZE),
+    };
+}
+
+gboolean pm_core_write_description(int fd, const GArray *loads, guint64 end,
+                                   const GByteArray *notes, GError **error)
+{
+    PmCoreHeader header = pm_core_header(loads->len + 1);
+    g_autofree Elf64_Phdr *table = g_new(Elf64_Phdr, loads->len + 1);
+    table[0] = (Elf64_Phdr){
+        .p_type = PT_NOTE, .p_offset = end, .p_filesz = notes->len, .p_align = NOTE_ALIGNMENT};
+    for (guint i = 0; i < loads->len; i++)
+        table[i + 1] = describe_load(&g_array_index(loads, PmCoreLoad, i));
+    return (pm_write_at(fd, 0, &header, sizeof header) &&
+            pm_write_at(fd, sizeof header, table, (loads->len + 1) * sizeof *table) &&
+            pm_write_at(fd, end, notes->data, notes->len)) ||
+           pm_fail_errno(error, "cannot write the core");
 }

@@ -1,8 +1,18 @@
-/* The notes that tell of a process, its threads and its mapped files, as the kernel writes them. */
+/* A core's headers, and the notes on its process, threads and mapped files, as the kernel's. */
 #pragma once
 
 #include "capture/replica.h"
 #include "proc/process.h"
 
-/* `threads` holds PmReplicaThread. */
-GByteArray *pm_core_describe(const PmProcess *process, const PmMaps *maps, const GArray *threads);
+/* Starts the notes with what does not change while the process runs. */
+GByteArray *pm_core_describe_process(const PmProcess *process);
+
+void pm_core_describe_files(GByteArray *notes, const PmMaps *maps);
+
+/* `regsets` holds PmRegset. With none, the notes have the registers that `thread` knows. */
+void pm_core_describe_thread(GByteArray *notes, const PmReplicaThread *thread,
+                             const GArray *regsets);
+
+/* Writes the headers, and the notes at `end`. `loads` and `end` come from pm_core_layout. */
+gboolean pm_core_write_description(int fd, const GArray *loads, guint64 end,
+                                   const GByteArray *notes, GError **error);

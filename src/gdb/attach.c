@@ -17,16 +17,14 @@ GHashTable *pm_gdb_attach(const PmGdbSettings *settings, PmSpace *space, PmGdbEr
                           gint64 *pause, GError **error)
 {
     g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings, pm_space_process(space));
-    PmGdbHold hold = {settings, space, session, ", or use --engine gdb, which hardly pauses",
-                      *errand};
+    PmGdbHold hold = {settings, space, session, *errand};
     /* GDB loads the binaries first, so the pause holds only the unwinding. */
     pm_gdb_hold_add_program(&hold);
     load_binaries(session, space);
     pm_gdb_hold_add_attach(&hold);
     pm_gdb_session_add_backtrace(session);
-    g_auto(PmChildResult) result = {0};
-    gboolean done = pm_gdb_hold_run(&hold, &result, error);
+    g_autoptr(GString) output = pm_gdb_hold_run(&hold, error);
     *errand = hold.errand;
     *pause = hold.pause;
-    return done ? pm_gdb_output_frames(result.output->str) : NULL;
+    return output ? pm_gdb_output_frames(output->str) : NULL;
 }

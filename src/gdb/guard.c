@@ -21,7 +21,6 @@
 #define HELD_MARK "pmprof-held"
 #define IN_TIME_MARK "pmprof-in-time"
 #define DETACH_MARK "pmprof-detached"
-#define TICK (10 * PM_MILLISECOND)
 
 /* GDB cannot wait on a pipe, so it looks at a file. This many looks take about 0.1 s. */
 enum { ERRAND_LOOKS = 5000 };
@@ -30,9 +29,8 @@ typedef struct {
     const PmGdbHold *hold;
     const PmGdbSettings *settings;
     const PmProcess *process;
-    pid_t caller;
     gint64 attached_at, detached_at;
-    int report; /* the guardian writes a Verdict here, then GDB's output and errors, or a message */
+    int report; /* the guardian writes a Verdict here, then GDB's output or a message */
     int held;   /* it closes this once GDB holds the target */
 } Attempt;
 
@@ -52,8 +50,6 @@ static void watch(const GString *output, gint64 *deadline, void *data)
     }
     if (attempt->held >= 0 && strstr(output->str, HELD_MARK))
         pm_close(&attempt->held);
-    if (attempt->hold->is_long && getppid() != attempt->caller)
-        *deadline = 0;
     enum { TAIL = 256 };
     const char *tail = output->str + output->len - MIN(output->len, TAIL);
     if (attempt->detached_at == 0 && strstr(tail, DETACH_MARK))
@@ -89,8 +85,7 @@ static void undo_stop(const PmProcess *process)
 static gboolean run_gdb(Attempt *attempt, PmChildResult *result, GError **error)
 {
     gboolean was_stopped = any_thread_is_stopping(attempt->process);
-    PmChildSpec hooks = {
-        .watch = watch, .watch_data = attempt, .watch_period = attempt->hold->is_long ? TICK : 0};
+    PmChildSpec hooks = {.watch = watch, .watch_data = attempt};
     if (!pm_gdb_session_run_live(attempt->hold->session, &hooks, result, error))
         return FALSE;
     if (attempt->attached_at == 0 || attempt->detached_at != 0)
@@ -100,11 +95,11 @@ static gboolean run_gdb(Attempt *attempt, PmChildResult *result, GError **error)
         undo_stop(attempt->process);
     if (result->timed_out &&
         attempt->detached_at - attempt->attached_at >= attempt->settings->pause_limit)
-        return pm_fail(error, PM_ERROR_LIMIT,
-                       "GDB held process %d past the pause limit of %s and was killed; the process "
-                       "runs on.\nFix: raise --max-pause%s.",
-                       attempt->process->pid, pm_duration_text(attempt->settings->pause_limit).text,
-                       attempt->hold->other_fix);
+        return pm_fail(
+            error, PM_ERROR_LIMIT,
+            "GDB held process %d past the pause limit of %s and was killed; the process "
+            "runs on.\nFix: raise --max-pause, or use --engine gdb, which hardly pauses.",
+            attempt->process->pid, pm_duration_text(attempt->settings->pause_limit).text);
     return pm_gdb_check_result(attempt->settings, result, error);
 }
 
@@ -122,9 +117,8 @@ static void guard(void *data)
     verdict.code = pm_error_is(error, PM_ERROR_LIMIT) ? PM_ERROR_LIMIT : PM_ERROR_FAILED;
     const char *text = verdict.succeeded ? result.output->str : error->message;
     verdict.text_size = strlen(text);
-    if (pm_write_all(attempt->report, &verdict, sizeof verdict) &&
-        pm_write_all(attempt->report, text, verdict.text_size) && verdict.succeeded)
-        pm_write_all(attempt->report, result.errors->str, result.errors->len);
+    if (pm_write_all(attempt->report, &verdict, sizeof verdict))
+        pm_write_all(attempt->report, text, verdict.text_size);
 }
 
 static void await_errand(PmGdbSession *session, int done)
@@ -168,16 +162,7 @@ void pm_gdb_hold_add_program(const PmGdbHold *hold)
     }
 }
 
-static void await_guardian(const PmGdbHold *hold, pid_t guardian)
-{
-    while (TEMP_FAILURE_RETRY(waitpid(guardian, NULL, hold->tick ? WNOHANG : 0)) == 0 &&
-           hold->tick) {
-        hold->tick(hold->errand.data);
-        pm_sleep(TICK);
-    }
-}
-
-static gboolean read_report(PmGdbHold *hold, int report, PmChildResult *result, GError **error)
+static GString *read_report(PmGdbHold *hold, int report, GError **error)
 {
     lseek(report, 0, SEEK_SET);
     g_autoptr(GString) content = pm_read_all(report, G_MAXINT);
@@ -185,25 +170,27 @@ static gboolean read_report(PmGdbHold *hold, int report, PmChildResult *result, 
     if (content && content->len >= sizeof verdict)
         memcpy(&verdict, content->str, sizeof verdict);
     if (!content || content->len < sizeof verdict ||
-        verdict.text_size > content->len - sizeof verdict)
-        return pm_fail(error, PM_ERROR_FAILED, "the process that watched GDB was killed");
+        verdict.text_size > content->len - sizeof verdict) {
+        pm_fail(error, PM_ERROR_FAILED, "the process that watched GDB was killed");
+        return NULL;
+    }
     hold->pause = verdict.pause;
     const char *text = content->str + sizeof verdict;
-    if (!verdict.succeeded)
-        return pm_fail(error, verdict.code, "%s", text);
+    if (!verdict.succeeded) {
+        pm_fail(error, verdict.code, "%s", text);
+        return NULL;
+    }
     hold->errand.was_in_time = strstr(text, "\n" IN_TIME_MARK "\n") != NULL;
-    result->output = g_string_new_len(text, (gssize)verdict.text_size);
-    result->errors = g_string_new(text + verdict.text_size);
-    return TRUE;
+    return g_string_new(text);
 }
 
-gboolean pm_gdb_hold_run(PmGdbHold *hold, PmChildResult *result, GError **error)
+GString *pm_gdb_hold_run(PmGdbHold *hold, GError **error)
 {
     pm_autofd int report = pm_memory_file("", 0, error);
     pm_autofd int done = report < 0 ? -1 : pm_memory_file("", 0, error);
     int ends[2];
     if (done < 0 || !g_unix_open_pipe(ends, FD_CLOEXEC, error))
-        return FALSE;
+        return NULL;
     pm_autofd int held = ends[0];
     if (hold->errand.run)
         await_errand(hold->session, done);
@@ -212,16 +199,15 @@ gboolean pm_gdb_hold_run(PmGdbHold *hold, PmChildResult *result, GError **error)
         .hold = hold,
         .settings = hold->settings,
         .process = pm_space_process(hold->space),
-        .caller = getpid(),
         .report = report,
         .held = ends[1],
     };
     pid_t guardian = pm_worker_start(guard, &attempt, error);
     pm_close(&attempt.held);
     if (guardian < 0)
-        return FALSE;
+        return NULL;
     if (hold->errand.run)
         run_errand(&hold->errand, held, done);
-    await_guardian(hold, guardian);
-    return read_report(hold, report, result, error);
+    TEMP_FAILURE_RETRY(waitpid(guardian, NULL, 0));
+    return read_report(hold, report, error);
 }

@@ -14,11 +14,8 @@ typedef struct {
     const PmGdbSettings *settings;
     PmSpace *space;
     PmGdbSession *session;
-    const char *other_fix; /* follows "raise --max-pause" in the message for an overrun */
     PmGdbErrand errand;
-    gboolean is_long;         /* GDB is not left to finish if pmprof dies */
-    void (*tick)(void *data); /* called with the errand's data while GDB runs; may be NULL */
-    gint64 pause;             /* set even on failure */
+    gint64 pause; /* set even on failure */
 } PmGdbHold;
 
 /* Given the executable, GDB does not look for one while the target is stopped. */
@@ -27,5 +24,5 @@ void pm_gdb_hold_add_program(const PmGdbHold *hold);
 /* Commands that are added to the session after this run while the target is stopped. */
 void pm_gdb_hold_add_attach(const PmGdbHold *hold);
 
-/* Adds the detach and runs GDB. Of `result`, which must be zeroed, it sets the two texts. */
-gboolean pm_gdb_hold_run(PmGdbHold *hold, PmChildResult *result, GError **error);
+/* Adds the detach, runs GDB, and returns what it printed. */
+GString *pm_gdb_hold_run(PmGdbHold *hold, GError **error);

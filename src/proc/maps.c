@@ -75,3 +75,14 @@ const PmMapping *pm_maps_find(const PmMaps *maps, guint64 address)
 {
     return pm_ranges_find(maps->mappings, address);
 }
+
+gboolean pm_mapping_is_unlinked(const PmMapping *mapping)
+{
+    return mapping->deleted || g_str_has_prefix(mapping->path, "[anon_shmem:");
+}
+
+gboolean pm_mapping_has_named_file(const PmMapping *mapping)
+{
+    return mapping->inode != 0 && !pm_mapping_is_unlinked(mapping) &&
+           !g_str_equal(mapping->path, "/dev/zero");
+}

@@ -27,3 +27,9 @@ const PmMapping *pm_maps_at_or_after(const PmMaps *maps, guint64 address);
 
 /* The mapping that holds `address`, or NULL. */
 const PmMapping *pm_maps_find(const PmMaps *maps, guint64 address);
+
+/* Whether it maps a file that has no name: a deleted one, a memfd, or shared anonymous memory. */
+gboolean pm_mapping_is_unlinked(const PmMapping *mapping);
+
+/* Whether its unchanged pages can be found at its path. */
+gboolean pm_mapping_has_named_file(const PmMapping *mapping);

@@ -21,15 +21,30 @@ static gboolean is_dumped(const PmProcess *process, const PmUsage *usage, const 
     const PmMapping *mapping = usage->mapping;
     if (strstr(flags, " io") || strstr(flags, " dd"))
         return FALSE;
-    if (strstr(flags, " ht"))
+    if (usage->is_hugetlb)
         return !strstr(flags, " sh");
-    return mapping->inode == 0 || mapping->deleted || usage->anonymous > 0 ||
-           (!strstr(flags, " sh") && is_elf_header(process, mapping));
+    if (!pm_mapping_has_named_file(mapping))
+        return TRUE;
+    return !strstr(flags, " sh") &&
+           (usage->anonymous + usage->swapped > 0 || is_elf_header(process, mapping));
 }
 
 static guint64 bytes_in(const char *line)
 {
     return KIB * g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10);
+}
+
+static void add_figure(PmUsage *usage, const char *line)
+{
+    if (g_str_has_prefix(line, "Anonymous:"))
+        usage->anonymous = bytes_in(line);
+    if (g_str_has_prefix(line, "Swap:"))
+        usage->swapped = bytes_in(line);
+    if (g_str_has_prefix(line, "Rss:") || g_str_has_prefix(line, "Private_Hugetlb:") ||
+        g_str_has_prefix(line, "Shared_Hugetlb:"))
+        usage->resident += bytes_in(line);
+    if (g_str_has_prefix(line, "Shared_") && strchr(line, ':'))
+        usage->shared += bytes_in(line);
 }
 
 gboolean pm_smaps_read(const PmProcess *process, PmSmaps *smaps, GError **error)
@@ -42,15 +57,12 @@ gboolean pm_smaps_read(const PmProcess *process, PmSmaps *smaps, GError **error)
     for (char *cursor = text->str, *line; (line = pm_text_next_line(&cursor));) {
         if (!g_ascii_isupper(*line)) {
             usage = (PmUsage){pm_maps_find(smaps->maps, g_ascii_strtoull(line, NULL, 16))};
-        } else if (g_str_has_prefix(line, "Anonymous:")) {
-            usage.anonymous = bytes_in(line);
-        } else if (g_str_has_prefix(line, "Rss:")) {
-            usage.resident = bytes_in(line);
-        } else if (g_str_has_prefix(line, "Swap:")) {
-            usage.swapped = bytes_in(line);
         } else if (g_str_has_prefix(line, "VmFlags:") && usage.mapping) {
+            usage.is_hugetlb = strstr(line, " ht") != NULL;
             usage.is_dumped = is_dumped(process, &usage, line);
             g_array_append_val(smaps->usages, usage);
+        } else {
+            add_figure(&usage, line);
         }
     }
     return TRUE;

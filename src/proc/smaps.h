@@ -6,7 +6,9 @@
 typedef struct {
     const PmMapping *mapping;
     guint64 anonymous, resident, swapped;
-    gboolean is_dumped; /* GDB's choice under the default filter */
+    guint64 shared; /* the resident part that another process maps too */
+    gboolean is_hugetlb;
+    gboolean is_dumped; /* as under the default coredump_filter */
 } PmUsage;
 
 typedef struct {

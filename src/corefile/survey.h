@@ -1,0 +1,34 @@
+/* Decides which pages of a live process go into its core, and how each is read. */
+#pragma once
+
+#include "base/ranges.h"
+#include "proc/smaps.h"
+
+/* Pages of one mapping. */
+typedef struct {
+    PmRange range;
+    const PmMapping *mapping;
+    int fd;                /* the mapping's file, if they can be read from that; else -1 */
+    gboolean is_exclusive; /* none is shared with a fork */
+    guint64 offset;        /* in the core; pm_core_layout sets it */
+} PmCoreRun;
+
+typedef struct {
+    PmSmaps smaps;
+    GArray *runs;       /* PmCoreRun, sorted */
+    guint64 bytes;      /* in the runs */
+    guint64 unexamined; /* shared memory that the process has not touched, and that may have data */
+} PmCoreSurvey;
+
+void pm_core_survey_deinit(PmCoreSurvey *survey);
+
+/* It keeps what makes the next survey of the process quicker. */
+typedef struct PmCoreSurveyor PmCoreSurveyor;
+
+/* The process must outlive the surveyor, and the surveyor the use of a run's descriptor. */
+PmCoreSurveyor *pm_core_surveyor_open(const PmProcess *process, GError **error);
+void pm_core_surveyor_close(PmCoreSurveyor *surveyor);
+
+/* Replaces `survey`, which may be zeroed. It fails with PM_ERROR_LIMIT at the deadline. */
+gboolean pm_core_survey(PmCoreSurveyor *surveyor, gint64 deadline, PmCoreSurvey *survey,
+                        GError **error);

@@ -1,0 +1,17 @@
+/* Holds a process still for its core. A .NET process is stopped between two collections. */
+#pragma once
+
+#include "sampler/subject.h"
+
+typedef struct {
+    PmSubject *subject;
+    gint64 limit; /* of each pause */
+    /* Runs before each stop, to discard the copy of an earlier one. */
+    gboolean (*reset)(void *data, GError **error);
+    /* As the work of PmFreezeRequest. */
+    gboolean (*copy)(gint64 deadline, void *data, GError **error);
+    void *data;
+} PmCoreStop;
+
+/* Fills `threads` with PmReplicaThread. `*pause` is that of the longest try, even on failure. */
+gboolean pm_core_stop(const PmCoreStop *stop, GArray *threads, gint64 *pause, GError **error);
