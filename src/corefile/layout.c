@@ -4,6 +4,9 @@
 
 #include <unistd.h>
 
+/* ext4 ends a file at 16 TiB, and ext3 at 2 TiB. */
+#define MAX_HOLE_BYTES (G_GUINT64_CONSTANT(1) << 40)
+
 /* A reader takes two of its own mappings for each long gap, and has about 65,000. */
 enum { LEAST_LONG_GAP = 16 << 20, MAX_LONG_GAPS = 16384 };
 
@@ -13,20 +16,29 @@ typedef struct {
     guint64 page, long_gap;
 } Builder;
 
-static guint count_gaps(const GArray *runs, guint64 least)
+typedef struct {
+    guint long_count;
+    guint64 short_bytes;
+} Gaps;
+
+static Gaps measure_gaps(const GArray *runs, guint64 long_gap)
 {
     const PmCoreRun *all = (const PmCoreRun *)runs->data;
-    guint count = 0;
-    for (guint i = 1; i < runs->len; i++)
-        count += all[i].mapping == all[i - 1].mapping &&
-                 all[i].range.start - all[i - 1].range.end >= least;
-    return count;
+    Gaps gaps = {0};
+    for (guint i = 1; i < runs->len; i++) {
+        guint64 size =
+            all[i].mapping == all[i - 1].mapping ? all[i].range.start - all[i - 1].range.end : 0;
+        gaps.long_count += size >= long_gap;
+        gaps.short_bytes += size < long_gap ? size : 0;
+    }
+    return gaps;
 }
 
 static guint64 choose_long_gap(const GArray *runs)
 {
     guint64 gap = LEAST_LONG_GAP;
-    while (count_gaps(runs, gap) > MAX_LONG_GAPS)
+    while (measure_gaps(runs, gap).long_count > MAX_LONG_GAPS &&
+           measure_gaps(runs, 2 * gap).short_bytes <= MAX_HOLE_BYTES)
         gap *= 2;
     return gap;
 }

@@ -46,6 +46,18 @@ peek() {
     od -An -j "$2" -N "$3" -t "u$3" "$1" | tr -d ' '
 }
 
+# values_in CORE EXPRESSION...: what GDB prints for them, as numbers on a line.
+values_in() {
+    local expression commands=()
+    for expression in "${@:2}"; do commands+=(-ex "print/d $expression"); done
+    gdb -nx -batch "${commands[@]}" "$(target dumped.c)" "$1" 2>&1 | sed -n 's/^\$[0-9]* = //p' | xargs
+}
+
+# is_small CORE: in its apparent size, and so on the disk. Most of that is the binaries.
+is_small() {
+    (($(stat -c %s "$1") < 100 << 20))
+}
+
 stacks_and_heap='.captures[0] | {pid, program, stacks: [.threads[] | {tid, experiments, complete, frames}],
     heap: (.heap | {allocator, arenas, system_bytes, in_use_bytes, free_bytes})}'
 
@@ -231,6 +243,63 @@ END
     grep -q mark-before-and-after out
 }
 
+@test "reserved address space takes no room in a core, with PAGEMAP_SCAN or without" {
+    for mode in terabytes gigabytes; do
+        settle "$(target dumped.c)" "$mode"
+        kernel=()
+        [[ $mode == terabytes ]] || kernel=("$(target deny.c)" ioctl)
+        "${kernel[@]}" pmprof-heap core --pid "$pid" -o out
+        is_small out
+        (($(awk '/^VmPTE/ { print $2 }' "/proc/$pid/status") < 1024))
+        same "$(values_in out 'forbidden[reservation / 2]' 'scattered[reservation / 4]' \
+            'scattered[reservation / 2 + '{0,2998}' * 4096]' 'scattered[reservation - 1]')" "1 0 2 2 3"
+        same "$(grep -aoE 'run-[0-9]+\.' out | sort -u | wc -l)" 1500
+        pmprof-heap types --core out -o types.json
+        holds '.bytes > 64 * 1024 * 1024' types.json
+        pmprof-heap leaks --core out -o leaks.json
+        holds '.count == 0' leaks.json
+    done
+}
+
+@test "a core has what others wrote to shared memory, and allocates none of its holes" {
+    need_root
+    settle "$(target dumped.c)" share
+    places=('shared[0]' 'shared[1L << 39]' 'memfd[1L << 39]' 'file[256 << 20]' 'file[512 << 20]')
+    resident=$(grep RssShmem "/proc/$pid/status")
+    run -0 --separate-stderr pmprof-heap core --pid "$pid" -o out
+    same "$stderr" ""
+    is_small out
+    same "$(values_in out "${places[@]}")" "1 2 3 4 5"
+    run -0 with_only sys_ptrace,dac_override pmprof-heap core --pid "$pid" -o out
+    [[ $output == *"shared memory that the process has not touched"*CAP_CHECKPOINT_RESTORE* ]]
+    same "$(values_in out "${places[@]}")" "1 0 3 4 5"
+    same "$(grep RssShmem "/proc/$pid/status")" "$resident"
+}
+
+@test "what pmprof has no memory for goes straight to the core" {
+    need_namespaces
+    settle "$(target dumped.c)" fill
+    sed 's/^MemAvailable:.*/MemAvailable: 32768 kB/' /proc/meminfo >meminfo
+    unshare --mount sh -c "mount --bind meminfo /proc/meminfo && pmprof-heap core --pid $pid -o out"
+    same "$(values_in out 'dense['{0..15}' * 1048576 + 999999]')" "$(echo {97..112})"
+}
+
+@test "GDB and eu-stack read a core, with a thread that was not stopped and has frame pointers" {
+    program=$(target dumped.c -fno-omit-frame-pointer)
+    settle "$program" threads
+    pmprof-heap core --pid "$pid" -o out
+    # shellcheck disable=SC2016 # it is GDB's
+    run -0 gdb -nx -batch -ex 'thread apply all -ascending bt' -ex 'info sharedlibrary' \
+        -ex 'thread apply all -ascending -q print own_number' -ex 'thread 3' -ex 'print $ymm9.v4_int64' "$program" out
+    [[ $output == *"dumped threads'"*" main "*write_for_ever*" writer "*clone*hold_vector*clone*Yes*libc.so.6* ]]
+    [[ $output == *"= 11"*"= 22"*"= 33"* && $output != *@(warning: [^0-9]*xstate|Backtrace stopped|\?\? \(\))* ]]
+    [[ $(uname -m) != x86_64 ]] || ! grep -qw avx /proc/cpuinfo || [[ $output == *"{11, 12, 13, 14}"* ]]
+    is_at_rest
+    need_commands eu-stack
+    run -0 eu-stack --core out --executable "$program"
+    [[ $output == *" main"*_start*write_for_ever*writer*clone*hold_vector*clone* ]]
+}
+
 @test "core refuses beforehand for the pause, the space, or a path that is no file" {
     settle "$(target crash.c)" kinds
     switches=$(grep ctxt "/proc/$pid/status")
@@ -250,7 +319,7 @@ END
     same "$(grep ctxt "/proc/$pid/status")" "$switches"
 }
 
-@test "when GDB cannot write, overruns or loses pmprof, the old file stays and the process runs on" {
+@test "when a core cannot be written, overruns or loses pmprof, the old file stays and the process runs on" {
     start "$(target threads.c)" idle
     service=$pid
     mkdir here
@@ -259,20 +328,20 @@ END
         eventually is_left_alone "$service"
         same "$(ls -A here) $(cat here/out)" "out old"
     }
-    # The real GDB, under a limit on file size, or held up once it has attached.
-    printf '#!/bin/sh\ntrap "" XFSZ; ulimit -f 100; exec gdb "$@"\n' >cramped
-    printf '#!/bin/sh\nexec gdb -iex "source %s/hook" "$@"\n' "$PWD" >slow
-    printf 'define hook-generate-core-file\nwhile 1\nend\nend\n' >hook
-    chmod +x cramped slow
-    run -1 pmprof-heap core --pid "$service" -o here/out --gdb ./cramped
-    [[ $output == *"GDB could not write the core"* ]]
+    # held_up COMMAND...: GDB runs these once pmprof has the process stopped.
+    held_up() {
+        ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 gdb -nx -batch -readnever -ex 'handle SIG64 nostop noprint' \
+            -ex 'break pm_page_copier_copy' -ex run -ex "shell grep State /proc/$service/status" "$@" \
+            --args pmprof-heap core --pid "$service" -o here/out --max-pause "$limit"
+    }
+    run -1 sh -c "trap '' XFSZ; ulimit -f 100; exec pmprof-heap core --pid $service -o here/out"
+    [[ $output == *"cannot write the core"*"File too large"* ]]
     is_unharmed
-    run -1 pmprof-heap core --pid "$service" -o here/out --gdb ./slow --max-pause 500ms
-    [[ $output == *"past the pause limit of 500 ms and was killed"* ]]
+    limit=1s run held_up -ex 'shell sleep 1' -ex continue
+    [[ $output == *"tracing stop"*"given up at --max-pause"* ]]
     is_unharmed
-    background writer pmprof-heap core --pid "$service" -o here/out --gdb ./slow --max-pause 1h
-    eventually has_state "$service" t
-    kill -KILL "$pid"
+    limit=1h run held_up -ex kill
+    [[ $output == *"tracing stop"*killed* ]]
     is_unharmed
 }
 

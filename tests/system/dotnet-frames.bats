@@ -110,7 +110,6 @@ from_core() {
     from_core own
     are_all_named
     same "$stderr" ""
-    # GDB 13 writes over 500 MiB of it.
     (($(stat -c %s own) < 300 << 20))
     gdb -nx -batch -c own -ex 'info threads' 2>/dev/null | grep -q "LWP $pid"
 }

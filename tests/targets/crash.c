@@ -88,13 +88,9 @@ static void kinds(void)
         pause();
 }
 
-/* The name of its shared memory makes it pass for .NET, whose cores pmprof writes without GDB. */
 static void guarded(void)
 {
     enum { PAGE = 4096, GUARD_INSTALL = 102 };
-    int fd = memfd_create("doublemapper", 0);
-    must(ftruncate(fd, PAGE) == 0, "ftruncate");
-    map_marked("memfd", PAGE, MAP_SHARED, fd);
     char *memory = map_marked("before", 3 * PAGE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     sprintf(memory + 2 * PAGE, "%s-and-after", strdupa(memory));
     announce(madvise(memory + PAGE, PAGE, GUARD_INSTALL) == 0 ? "ready" : "ready, with no guard");

@@ -13,6 +13,7 @@ int main(int argc, char **argv)
                  {"faccessat2", SYS_faccessat2},
                  {"openat2", SYS_openat2},
                  {"perf_event_open", SYS_perf_event_open},
+                 {"ioctl", SYS_ioctl},
                  {"bpf", SYS_bpf}};
     must(argc > 2, "usage");
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
