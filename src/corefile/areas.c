@@ -56,8 +56,7 @@ static void add_area(Reader *reader, PmArea area, const Elf64_Phdr *loads, guint
 static guint count_parts(const PmMapping *mapping, const Elf64_Phdr *loads, guint left)
 {
     guint64 page = (guint64)sysconf(_SC_PAGESIZE);
-    if (!mapping || pm_mapping_has_named_file(mapping) ||
-        loads->p_filesz >= mapping->end - mapping->start)
+    if (pm_mapping_has_named_file(mapping) || loads->p_filesz >= mapping->end - mapping->start)
         return 0;
     guint64 end = mapping->start;
     guint count = 0;
@@ -100,7 +99,7 @@ static gboolean join(Reader *reader, const PmMapping *mapping, const Elf64_Phdr 
 static guint add_next(Reader *reader, const PmMaps *maps, const Elf64_Phdr *load, guint left)
 {
     const PmMapping *mapping = maps ? pm_maps_find(maps, load->p_vaddr) : NULL;
-    guint count = count_parts(mapping, load, left);
+    guint count = mapping ? count_parts(mapping, load, left) : 0;
     if (count > 0 && join(reader, mapping, load, count))
         return count;
     if (load->p_filesz > 0)
