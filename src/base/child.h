@@ -3,8 +3,9 @@
 
 #include <glib.h>
 
-/* The one helper that outlasts a capture. */
+/* The helpers that outlast a capture. */
 #define PM_DAC_PROGRAM "pmprof-dac"
+#define PM_TRACER_NAME "pmprof-tracer"
 
 typedef struct {
     char **argv;

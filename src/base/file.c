@@ -96,3 +96,16 @@ int pm_memory_file(const void *data, gsize size, GError **error)
     }
     return g_steal_fd(&fd);
 }
+
+gboolean pm_read_text(int fd, char *text, gsize capacity)
+{
+    ssize_t size = fd < 0 ? -1 : pread(fd, text, capacity - 1, 0);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+gboolean pm_read_text_at(int dir, const char *path, char *text, gsize capacity)
+{
+    pm_autofd int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+    return pm_read_text(fd, text, capacity);
+}

@@ -14,6 +14,10 @@ GString *pm_read_all(int fd, gsize limit);
 /* As pm_read_all, for `path` relative to the directory `dir`. */
 GString *pm_read_file_at(int dir, const char *path, gsize limit);
 
+/* As much of a small file as fits, as a string, in one read and with no allocation. */
+gboolean pm_read_text(int fd, char *text, gsize capacity);
+gboolean pm_read_text_at(int dir, const char *path, char *text, gsize capacity);
+
 /* All of a user's file, which may be large. */
 typedef struct {
     GString *bytes; /* they may be changed, but not added to */

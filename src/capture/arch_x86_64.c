@@ -59,7 +59,8 @@ gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *re
 {
     *number = (long)kernel->word[AT(orig_rax)];
     *result = (long)kernel->word[AT(rax)];
-    return *number >= 0;
+    /* `syscall` leaves its return address in rcx. A restart or a signal handler has moved rip. */
+    return *number >= 0 && kernel->word[AT(rcx)] == kernel->word[AT(rip)];
 }
 
 void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result)

@@ -115,7 +115,8 @@ static gboolean follow_to_wait(Errand *errand)
     while (pm_now() < errand->deadline && ptrace(PTRACE_SYSCALL, errand->tid, NULL, NULL) == 0) {
         if (await_stop(errand) != SYSCALL_STOP) {
             /* A signal that the program ignores interrupts a wait only because of the tracer. */
-            pm_stop_inspect(&errand->event, FALSE, &(PmStopState){0});
+            pm_stop_inspect(&errand->event, &(PmWaitHistory){.renews_timeout = TRUE},
+                            &(PmStopState){0});
             return FALSE;
         }
         if (is_entering(errand->tid, errand->loan->parked.syscall, &sp) && is_in_place(errand)) {
@@ -141,9 +142,10 @@ static gboolean stop_in_place(Errand *errand)
     ptrace(PTRACE_INTERRUPT, errand->tid, NULL, NULL);
     int stop = await_stop(errand);
     PmStopState state;
-    if (!pm_stop_inspect(&errand->event, FALSE, &state) || stop != INTERRUPT_STOP)
+    if (!pm_stop_inspect(&errand->event, &(PmWaitHistory){.renews_timeout = TRUE}, &state) ||
+        stop != INTERRUPT_STOP)
         return FALSE;
-    return state.was_waiting ? is_in_place(errand) : follow_to_wait(errand);
+    return state.repair == PM_REPAIR_WAIT ? is_in_place(errand) : follow_to_wait(errand);
 }
 
 static gboolean check_protections(Errand *errand)

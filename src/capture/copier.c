@@ -37,6 +37,12 @@ static guint64 find_top(const PmCopier *copier, guint64 sp, guint64 thread_point
     return MIN(window, mapping->end);
 }
 
+gsize pm_copier_size(const PmCopier *copier, guint64 sp, guint64 thread_pointer)
+{
+    gsize other = copier->thread->other_stack != 0 ? copier->thread->reach : 0;
+    return MIN(find_top(copier, sp, thread_pointer) - sp, PM_MAX_STACK_BYTES) + other;
+}
+
 static void stage_region(PmCopier *copier, int index, guint64 sp, guint64 thread_pointer)
 {
     const PmMemory *memory = &copier->process->memory;

@@ -19,6 +19,9 @@ typedef struct {
 /* Takes the buffer's page faults now, so that they do not fall into a stop. */
 void pm_copier_warm_up(void);
 
+/* About how much a copy from `sp` will take. */
+gsize pm_copier_size(const PmCopier *copier, guint64 sp, guint64 thread_pointer);
+
 /* Safe while the thread is stopped. `thread_pointer` is 0 if it is not known. */
 void pm_copier_stage(PmCopier *copier, guint64 sp, guint64 thread_pointer);
 

@@ -3,43 +3,60 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "capture/leak_checker.h"
+#include "capture/run_state.h"
+#include "capture/scheduling.h"
+#include "capture/signal_guard.h"
 #include "capture/snapshot.h"
 #include "capture/stop.h"
+#include "capture/trampoline.h"
 #include "proc/refusal.h"
 
 #include <elf.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
 #define NUDGE_TIME (20 * PM_MICROSECOND)
+#define POLL_GAP (100 * PM_MICROSECOND)
+
+/* To begin such a wait anew delays it no more than the pause itself does. */
+#define FRESH_WAIT (2 * PM_MILLISECOND)
+
 enum { MAX_NUDGES = 100 };
 
 typedef enum {
     FREE,
+    SEIZED,
     ASKED, /* if it stays so, it is stuck in the kernel, and will stop before it runs any code */
     STOPPED,
-    WATCHED, /* asleep in a transfer that a stop would cut short, and so left alone */
+    WATCHED, /* asleep in a call that a stop would change, and so left alone */
     GONE,
 } Standing;
 
 typedef struct {
     PmThread *thread;
     Standing standing;
+    gboolean is_addressee;
+    PmForecast forecast;
+    guint64 forecast_run_count;
+    PmWaitHistory history;
     siginfo_t event;
     PmStopState state;
-    guint64 run_count;
 } Member;
 
 typedef struct {
     const PmFreezeRequest *request;
     int task_dir;
-    gboolean may_resume;
     GPtrArray *members;
     GHashTable *tids;
     GArray *threads;
+    GArray *overdue; /* the IDs of those that were asked to stop, and never did */
+    PmSignalGuard guard;
     gint64 deadline, pause;
     gboolean has_run, succeeded, holds_zombie;
+    gboolean must_look_again;
     GError **error;
 } Freeze;
 
@@ -49,20 +66,33 @@ static void member_destroy(void *member)
     g_free(member);
 }
 
+/* Returns whether the thread is at rest, and has been all through the look. */
+static gboolean look_at(Freeze *freeze, Member *member)
+{
+    PmThread *thread = member->thread;
+    guint64 run_count = pm_thread_run_count(thread, freeze->task_dir);
+    if (!pm_run_state_read(thread, freeze->task_dir, run_count, pm_now()) ||
+        thread->is_kernel_worker) {
+        freeze->holds_zombie |= member->standing != FREE;
+        member->standing = GONE;
+        return FALSE;
+    }
+    if (pm_run_state_is_ready(thread->run.state) ||
+        !pm_thread_read_resting_registers(thread, freeze->task_dir))
+        return FALSE;
+    pm_run_state_note_rest(thread, freeze->task_dir, run_count);
+    return pm_thread_run_count(thread, freeze->task_dir) == run_count;
+}
+
 static gboolean enlist(Freeze *freeze, int tid)
 {
     if (!g_hash_table_add(freeze->tids, GINT_TO_POINTER(tid)))
         return FALSE;
     Member *member = g_new0(Member, 1);
-    PmThread *thread = member->thread = pm_thread_create(tid);
+    member->thread = pm_thread_create(tid);
+    member->is_addressee = pm_signal_guard_is_addressee(freeze->request->process, tid);
     g_ptr_array_add(freeze->members, member);
-    PmStat stat;
-    member->run_count = pm_thread_run_count(thread, freeze->task_dir);
-    if (!pm_thread_read_stat(thread, freeze->task_dir, &stat))
-        member->standing = GONE;
-    else if (pm_thread_read_resting_registers(thread, freeze->task_dir) &&
-             thread->rested_in_transfer && member->run_count != 0)
-        member->standing = WATCHED;
+    look_at(freeze, member);
     return TRUE;
 }
 
@@ -76,12 +106,11 @@ static gboolean enlist_newcomers(Freeze *freeze)
     return any;
 }
 
-static gboolean ask(Freeze *freeze, Member *member)
+static gboolean seize(Freeze *freeze, Member *member)
 {
-    PmStat stat;
-    if (pm_stop_ask(member->thread->tid))
-        member->standing = ASKED;
-    else if (!pm_thread_read_stat(member->thread, freeze->task_dir, &stat))
+    if (pm_stop_seize(member->thread->tid))
+        member->standing = SEIZED;
+    else if (!pm_thread_read_stat(member->thread, freeze->task_dir, &(PmStat){0}))
         member->standing = GONE;
     else
         return pm_fail(freeze->error, PM_ERROR_UNAVAILABLE, "thread %d cannot be stopped",
@@ -91,12 +120,65 @@ static gboolean ask(Freeze *freeze, Member *member)
 
 static gboolean take_event(Freeze *freeze, Member *member, int flags)
 {
-    if (!pm_stop_peek(member->thread->tid, flags, &member->event))
+    PmThread *thread = member->thread;
+    if (!pm_stop_peek(thread->tid, flags, &member->event))
         return FALSE;
-    gboolean is_alive = pm_stop_inspect(&member->event, freeze->may_resume, &member->state);
+    /* A signal has stopped it, and it has been switched in once for that. */
+    if (member->standing != ASKED)
+        member->history =
+            pm_run_state_history(thread, pm_thread_run_count(thread, freeze->task_dir) - 1);
+    gboolean is_alive = pm_stop_inspect(&member->event, &member->history, &member->state);
     member->standing = is_alive ? STOPPED : GONE;
     freeze->holds_zombie |= !is_alive;
     return TRUE;
+}
+
+static const PmForecast *forecast_for(Member *member)
+{
+    const PmThread *thread = member->thread;
+    if (member->forecast_run_count != thread->rest.run_count)
+        member->forecast = pm_repair_forecast(thread->tid, &thread->rest.call,
+                                              pm_run_state_rest_began(thread) != 0);
+    member->forecast_run_count = thread->rest.run_count;
+    return &member->forecast;
+}
+
+/* One whose timeout will expire during the work is waited for, and stopped in its next wait. */
+static Standing choose_for_sleeper(const Freeze *freeze, Member *member)
+{
+    const PmForecast *forecast = forecast_for(member);
+    gint64 work_time = freeze->request->work_time;
+    gint64 waited = pm_now() - pm_run_state_rest_began(member->thread);
+    if (forecast->effect == PM_STOP_UNSEEN || member->thread->run.run_count == 0 ||
+        (forecast->effect == PM_STOP_RENEWS && waited < MAX(FRESH_WAIT, work_time)))
+        return ASKED;
+    return forecast->effect == PM_STOP_RENEWS && ABS(forecast->timeout - waited) < work_time
+               ? SEIZED
+               : WATCHED;
+}
+
+static gboolean ask_if_harmless(Freeze *freeze, Member *member)
+{
+    PmThread *thread = member->thread;
+    if (take_event(freeze, member, WNOHANG))
+        return TRUE;
+    gboolean is_resting = look_at(freeze, member);
+    if (member->standing == GONE)
+        return TRUE;
+    member->standing = is_resting             ? choose_for_sleeper(freeze, member)
+                       : thread->run.may_stop ? ASKED
+                                              : SEIZED;
+    if (member->standing == ASKED) {
+        member->history =
+            is_resting ? pm_run_state_history(thread, thread->run.run_count) : (PmWaitHistory){0};
+        pm_stop_interrupt(thread->tid);
+    }
+    freeze->must_look_again |= member->standing == SEIZED;
+    return member->standing != SEIZED || pm_now() < freeze->deadline ||
+           pm_fail(freeze->error, PM_ERROR_LIMIT,
+                   "thread %d could not be stopped harmlessly within --max-pause %s; the process "
+                   "runs on",
+                   thread->tid, pm_duration_text(freeze->request->limit).text);
 }
 
 static gboolean await(Freeze *freeze, Member *member)
@@ -135,7 +217,7 @@ static gboolean nudge(Freeze *freeze)
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     for (guint i = 0; i < freeze->members->len; i++) {
         Member *member = freeze->members->pdata[i];
-        if (member->standing == STOPPED &&
+        if (member->standing == STOPPED && member->state.repair == PM_REPAIR_NONE &&
             !(request->spares_sleepers && member->state.in_syscall) &&
             request->is_ill_timed(&member->state.registers, request->timing_data) &&
             pm_stop_continue(&member->event))
@@ -145,23 +227,54 @@ static gboolean nudge(Freeze *freeze)
         pm_sleep(NUDGE_TIME);
     for (guint i = 0; i < running->len; i++) {
         Member *member = running->pdata[i];
-        ptrace(PTRACE_INTERRUPT, member->thread->tid, NULL, NULL);
+        pm_stop_interrupt(member->thread->tid);
+        member->history = (PmWaitHistory){0};
         member->standing = ASKED;
     }
     return running->len > 0;
 }
 
+/* All are seized first, so that a signal which wakes one in place of a stopped one is repaired. */
 static gboolean hold_all(Freeze *freeze)
 {
     gint64 last_nudge_at = pm_now() + freeze->request->limit / 10;
     for (guint nudges = 0;;) {
-        if (!for_each(freeze, FREE, ask) || !for_each(freeze, ASKED, await))
+        freeze->must_look_again = FALSE;
+        if (!for_each(freeze, FREE, seize) || !for_each(freeze, WATCHED, ask_if_harmless) ||
+            !for_each(freeze, SEIZED, ask_if_harmless) || !for_each(freeze, ASKED, await))
             return FALSE;
-        if (nudges++ < MAX_NUDGES && pm_now() < last_nudge_at && nudge(freeze))
-            continue;
-        if (!enlist_newcomers(freeze))
+        if (freeze->must_look_again)
+            pm_sleep(POLL_GAP);
+        else if (!(nudges++ < MAX_NUDGES && pm_now() < last_nudge_at && nudge(freeze)) &&
+                 !enlist_newcomers(freeze))
             return TRUE;
     }
+}
+
+/* When each wait began is known only by the task clock of the CPU on which it did. */
+static void prepare(Freeze *freeze)
+{
+    cpu_set_t done;
+    CPU_ZERO(&done);
+    int home = pm_scheduling_cpu();
+    for (guint i = 0; i < freeze->members->len; i++) {
+        Member *member = freeze->members->pdata[i];
+        int cpu = member->thread->run.cpu;
+        if (member->standing == FREE && !CPU_ISSET(cpu, &done) && pm_scheduling_pin(0, cpu)) {
+            CPU_SET(cpu, &done);
+            pm_run_state_calibrate();
+        }
+        if (member->standing == FREE && member->thread->rest.run_count != 0)
+            forecast_for(member);
+    }
+    pm_scheduling_pin(0, home);
+    gboolean has_fragile = FALSE;
+    for (guint i = 0; i < freeze->members->len; i++)
+        has_fragile |= ((Member *)freeze->members->pdata[i])->forecast.effect != PM_STOP_UNSEEN;
+    for (guint i = 0; has_fragile && i < freeze->members->len; i++)
+        if (((Member *)freeze->members->pdata[i])->is_addressee)
+            pm_signal_guard_seize_children(&freeze->guard,
+                                           ((Member *)freeze->members->pdata[i])->thread->tid);
 }
 
 static void record_threads(const Freeze *freeze)
@@ -179,6 +292,7 @@ static void record_threads(const Freeze *freeze)
             ptrace(PTRACE_GETREGSET, thread.tid, NT_PRFPREG,
                    &(struct iovec){thread.vectors, sizeof thread.vectors});
         }
+        pm_trampoline_hide(&freeze->request->process->memory, &thread.registers);
         if (member->standing != GONE)
             g_array_append_val(freeze->threads, thread);
     }
@@ -186,24 +300,44 @@ static void record_threads(const Freeze *freeze)
 
 static gboolean check_asleep(Freeze *freeze, Member *member)
 {
-    return pm_thread_run_count(member->thread, freeze->task_dir) == member->run_count ||
+    return pm_thread_run_count(member->thread, freeze->task_dir) == member->thread->run.run_count ||
            pm_fail(freeze->error, PM_ERROR_UNAVAILABLE,
-                   "thread %d keeps waking within a long write, which a stop would cut short",
+                   "thread %d, whose system call a stop would change, woke during the copy",
                    member->thread->tid);
 }
 
-/* FALSE if a thread is still attached. */
+/*
+ * A signal for a thread that is still held would wake one that is free, so addressees go first.
+ * Returns FALSE if a thread is still attached.
+ */
 static gboolean release_all(Freeze *freeze)
 {
     gboolean is_clean = TRUE;
-    for (guint i = 0; i < freeze->members->len; i++) {
-        Member *member = freeze->members->pdata[i];
-        if (member->standing == ASKED)
-            is_clean &= take_event(freeze, member, WNOHANG);
-        if (member->standing == STOPPED)
-            is_clean &= pm_stop_release(&member->event);
+    for (int round = 0; round < 2; round++) {
+        for (guint i = 0; i < freeze->members->len; i++) {
+            Member *member = freeze->members->pdata[i];
+            if (member->is_addressee != (round == 0) || member->standing == FREE ||
+                member->standing == GONE)
+                continue;
+            if (member->standing != STOPPED)
+                take_event(freeze, member, WNOHANG);
+            is_clean &= member->standing == STOPPED && pm_stop_release(&member->event);
+            if (member->standing == ASKED)
+                g_array_append_val(freeze->overdue, member->thread->tid);
+        }
     }
-    return is_clean && !freeze->holds_zombie;
+    return pm_signal_guard_lower(&freeze->guard) && is_clean && !freeze->holds_zombie;
+}
+
+static gboolean check_leak_checker(Freeze *freeze)
+{
+    g_autoptr(GPtrArray) parents = g_ptr_array_new();
+    for (guint i = 0; i < freeze->members->len; i++)
+        if (((Member *)freeze->members->pdata[i])->is_addressee)
+            g_ptr_array_add(parents, ((Member *)freeze->members->pdata[i])->thread);
+    return pm_leak_checker_find(parents) == 0 ||
+           pm_fail(freeze->error, PM_ERROR_UNAVAILABLE,
+                   "the process is stopping its own threads, as LeakSanitizer does");
 }
 
 static gboolean run(void *data)
@@ -213,19 +347,20 @@ static gboolean run(void *data)
         return TRUE;
     freeze->has_run = TRUE;
     const PmFreezeRequest *request = freeze->request;
+    if (!check_leak_checker(freeze))
+        return TRUE;
+    prepare(freeze);
     gint64 start = pm_now();
     /* Letting go takes time too. */
     freeze->deadline = start + request->limit - request->limit / 20;
-    if (hold_all(freeze)) {
+    if (hold_all(freeze) && !pm_tracer_is_orphaned()) {
         record_threads(freeze);
         freeze->succeeded = request->work(freeze->deadline, request->work_data, freeze->error) &&
                             for_each(freeze, WATCHED, check_asleep);
-    } else {
-        /* A thread that is given up on its way to a stop would keep an EINTR. */
-        pm_sleep(PM_MILLISECOND);
     }
     gboolean is_clean = release_all(freeze);
     freeze->pause = pm_now() - start;
+    pm_stop_give_up((const int *)freeze->overdue->data, freeze->overdue->len);
     return is_clean;
 }
 
@@ -238,15 +373,14 @@ gboolean pm_freeze(const PmFreezeRequest *request, GArray *threads, gint64 *paus
     g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(member_destroy);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
     g_autoptr(GError) job_problem = NULL;
-    Freeze freeze = {request, process->task_dir,    TRUE, members, tids,
-                     threads, .error = &job_problem};
+    g_autoptr(GArray) overdue = g_array_new(FALSE, FALSE, sizeof(int));
+    Freeze freeze = {request, process->task_dir, members,   tids,
+                     threads, overdue,           {process}, .error = &job_problem};
     enlist_newcomers(&freeze);
     if (!pm_snapshot_check_threads(process, members->len, error))
         return FALSE;
-    for (guint i = 0; i < members->len; i++)
-        freeze.may_resume &=
-            !pm_thread_has_seccomp(((Member *)members->pdata[i])->thread, process->task_dir);
     PmTracer *tracer = pm_tracer_create();
+    pm_tracer_prepare(tracer, process);
     g_autoptr(GError) tracer_problem = NULL;
     pm_tracer_run(tracer, run, &freeze, &tracer_problem);
     pm_tracer_destroy(tracer);

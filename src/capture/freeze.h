@@ -1,6 +1,6 @@
 /*
- * Holds every thread of a process still at once. No signal is sent, so the kernel lets them all go
- * if pmprof dies.
+ * Holds every thread of a process still at once. No signal is sent, and each system call is
+ * repaired. A sleeper whose call cannot be is left asleep, and must not wake meanwhile.
  */
 #pragma once
 
@@ -17,6 +17,7 @@ typedef struct {
     gboolean (*work)(gint64 deadline, void *data, GError **error);
     void *work_data;
     gboolean spares_sleepers; /* a thread in a system call is never ill timed */
+    gint64 work_time;         /* as an earlier try has shown it to be; or 0 */
 } PmFreezeRequest;
 
 /*

@@ -74,9 +74,9 @@ static Wait classify(const PmParked *parked)
 /* Leaves `syscall` at -1 if the thread is running. */
 gboolean pm_parked_read(const PmProcess *process, int tid, PmParked *parked)
 {
-    PmThread thread = {.tid = tid, .resting_syscall = -1};
+    PmThread thread = {.tid = tid, .rest.call.number = -1};
     pm_thread_read_resting_registers(&thread, process->task_dir);
-    *parked = (PmParked){tid, thread.resting_syscall, thread.registers};
+    *parked = (PmParked){tid, thread.rest.call.number, thread.registers};
     return classify(parked) != NOT_PARKED;
 }
 

@@ -7,12 +7,12 @@
  */
 #pragma once
 
-#include "capture/tag_reader.h"
-#include "capture/thread.h"
+#include "capture/thread_copy.h"
 #include "capture/tracer.h"
-#include "proc/maps.h"
-#include "proc/process.h"
 
-/* A thread that could not be copied in time is left without a copy. */
-gboolean pm_pass_run(PmTracer *tracer, PmProcess *process, const PmMaps *maps, PmTagReader *tags,
-                     PmThread **threads, guint count, GError **error);
+/*
+ * Decides those of `threads` that are not yet decided, and copies them. One that could not be
+ * copied harmlessly and in time is left without a copy.
+ */
+gboolean pm_pass_run(PmTracer *tracer, PmPass *pass, PmThread **threads, guint count,
+                     GError **error);

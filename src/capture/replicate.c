@@ -67,9 +67,9 @@ static gboolean copy_once(Attempt *attempt, PmReplica *replica, gint64 give_up_a
     while (!check_moment(attempt, NULL) && pm_now() < give_up_at)
         pm_sleep(POLL_GAP);
     attempt->is_put_off = FALSE;
-    PmFreezeRequest freeze = {request->process,        request->max_pause, request->is_ill_timed,
-                              request->timing_data,    copy_now,           attempt,
-                              request->spares_sleepers};
+    PmFreezeRequest freeze = {request->process,         request->max_pause, request->is_ill_timed,
+                              request->timing_data,     copy_now,           attempt,
+                              request->spares_sleepers, replica->pause};
     gint64 pause;
     gboolean is_copied = pm_freeze(&freeze, replica->threads, &pause, error);
     replica->pause = MAX(replica->pause, pause);

@@ -47,11 +47,24 @@ void pm_scheduling_hold_cpu(gboolean hold)
     is_held = hold;
 }
 
+int pm_scheduling_cpu(void)
+{
+    unsigned cpu = 0;
+    getcpu(&cpu, NULL);
+    return (int)cpu;
+}
+
+static cpu_set_t allowed;
+
+void pm_scheduling_note_allowed_cpus(void)
+{
+    sched_getaffinity(0, sizeof allowed, &allowed);
+}
+
 gboolean pm_scheduling_pin(int tid, int cpu)
 {
     cpu_set_t set;
-    if (cpu < 0 || cpu >= CPU_SETSIZE || sched_getaffinity(getpid(), sizeof set, &set) != 0 ||
-        !CPU_ISSET(cpu, &set))
+    if (cpu < 0 || cpu >= CPU_SETSIZE || !CPU_ISSET(cpu, &allowed))
         return FALSE;
     CPU_ZERO(&set);
     CPU_SET(cpu, &set);

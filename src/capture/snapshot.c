@@ -1,12 +1,21 @@
 #include "capture/snapshot.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "capture/copier.h"
+#include "capture/leak_checker.h"
 #include "capture/pass.h"
+#include "capture/run_state.h"
 
 #include <sys/stat.h>
 
-enum { STEADY_PASSES = 16 };
+/* How long a first capture watches many threads, to learn which of them are at work. */
+#define WATCH_TIME (10 * PM_MILLISECOND)
+
+/* Half of the span in which its instant falls. That should hold several of a service's requests. */
+#define LONE_DELAY (10 * PM_MILLISECOND)
+
+enum { STEADY_PASSES = 16, FEW_THREADS = 8, MAX_FIRST_LOOKS = 256 };
 
 struct PmSnapshot {
     PmProcess *process;
@@ -16,6 +25,8 @@ struct PmSnapshot {
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
     guint steady_passes; /* since a thread last came or went */
+    PmPass pass;
+    gboolean has_begun; /* the next capture: its instant has passed */
 };
 
 PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel)
@@ -29,6 +40,8 @@ PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean wi
         .by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pm_thread_destroy),
         .threads = g_ptr_array_new(),
     };
+    pm_tracer_prepare(tracer, process);
+    pm_copier_warm_up();
     return snapshot;
 }
 
@@ -47,9 +60,12 @@ const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot)
 
 void pm_snapshot_set_tags(PmSnapshot *snapshot, const GArray *variables)
 {
-    if (pm_tag_reader_set(snapshot->tags, variables))
-        for (guint i = 0; i < snapshot->threads->len; i++)
-            pm_thread_forget(snapshot->threads->pdata[i]);
+    if (!pm_tag_reader_set(snapshot->tags, variables))
+        return;
+    for (guint i = 0; i < snapshot->threads->len; i++) {
+        pm_thread_forget(snapshot->threads->pdata[i]);
+        pm_thread_drop_copy(snapshot->threads->pdata[i]);
+    }
 }
 
 gboolean pm_snapshot_check_threads(const PmProcess *process, guint count, GError **error)
@@ -100,8 +116,6 @@ static gboolean list_threads(PmSnapshot *snapshot, GError **error)
         }
         if (thread->exists) /* listed twice, as can happen while others exit */
             continue;
-        pm_thread_drop_copy(thread);
-        thread->pause = 0;
         thread->exists = TRUE;
         g_ptr_array_add(snapshot->threads, thread);
     }
@@ -127,11 +141,63 @@ static gboolean drop_exited(PmSnapshot *snapshot, GError **error)
            pm_fail(error, PM_ERROR_GONE, "process %d has exited", snapshot->process->pid);
 }
 
+PmPass *pm_snapshot_begin(PmSnapshot *snapshot, const PmMaps *maps)
+{
+    snapshot->pass = (PmPass){
+        snapshot->process, maps, snapshot->tags, snapshot->threads, pm_leak_checker_is_linked(maps),
+        pm_now()};
+    snapshot->has_begun = TRUE;
+    for (guint i = 0; i < snapshot->threads->len; i++) {
+        PmThread *thread = snapshot->threads->pdata[i];
+        pm_thread_drop_copy(thread);
+        thread->pause = 0;
+        thread->is_decided = thread->was_off_cpu = FALSE;
+    }
+    return &snapshot->pass;
+}
+
+/* What a thread did in its long past says nothing of what it does now. */
+static void watch_threads(const PmSnapshot *snapshot)
+{
+    const GPtrArray *threads = snapshot->threads;
+    int task_dir = snapshot->process->task_dir;
+    for (guint i = 0; i < threads->len; i++) {
+        PmThread *thread = threads->pdata[i];
+        guint64 run_count = pm_thread_run_count(thread, task_dir);
+        thread->counted_cpu_time = thread->cpu_time;
+        if (i < MAX_FIRST_LOOKS && pm_run_state_read(thread, task_dir, run_count, PM_NEVER) &&
+            pm_thread_read_resting_registers(thread, task_dir))
+            pm_run_state_note_rest(thread, task_dir, run_count);
+    }
+    if (threads->len > FEW_THREADS)
+        pm_sleep(WATCH_TIME);
+    for (guint i = 0; i < threads->len; i++) {
+        PmThread *thread = threads->pdata[i];
+        pm_thread_run_count(thread, task_dir);
+        thread->recent_cpu_time = thread->cpu_time - thread->counted_cpu_time +
+                                  (threads->len <= FEW_THREADS || thread->run.waits >= 0);
+    }
+}
+
+gboolean pm_snapshot_begin_lone(PmSnapshot *snapshot, const PmMaps *maps, GError **error)
+{
+    if (!list_threads(snapshot, error))
+        return FALSE;
+    PmPass *pass = pm_snapshot_begin(snapshot, maps);
+    watch_threads(snapshot);
+    return pm_preempt_timer_run(snapshot->tracer, &pass, 1, &(PmPreemptDelay){LONE_DELAY, TRUE},
+                                error);
+}
+
 gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **error)
 {
+    if (!snapshot->has_begun)
+        pm_snapshot_begin(snapshot, maps);
+    snapshot->has_begun = FALSE;
+    snapshot->pass.maps = maps;
     return list_threads(snapshot, error) &&
-           pm_pass_run(snapshot->tracer, snapshot->process, maps, snapshot->tags,
-                       (PmThread **)snapshot->threads->pdata, snapshot->threads->len, error) &&
+           pm_pass_run(snapshot->tracer, &snapshot->pass, (PmThread **)snapshot->threads->pdata,
+                       snapshot->threads->len, error) &&
            drop_exited(snapshot, error);
 }
 
@@ -145,6 +211,7 @@ gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error)
         pm_thread_forget(thread);
         if (pm_thread_read_stat(thread, snapshot->process->task_dir, &stat))
             pm_thread_read_kernel_stack(thread, snapshot->process->task_dir);
+        thread->state = thread->run.state;
     }
     return drop_exited(snapshot, error);
 }
@@ -181,13 +248,18 @@ gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *
     again->reach = thread->reach;
     again->other_stack = thread->other_stack;
     again->wants_kernel = thread->wants_kernel;
-    again->rested_in_transfer = thread->rested_in_transfer;
-    again->exists = TRUE;
+    again->recent_cpu_time = thread->recent_cpu_time;
+    again->counted_cpu_time = thread->counted_cpu_time;
+    again->exists = again->is_decided = TRUE;
+    again->state = thread->state;
     again->pause = thread->pause;
-    /* A thread that has changed its state is no longer the sample that was drawn. */
-    gboolean taken =
-        pm_pass_run(snapshot->tracer, snapshot->process, maps, snapshot->tags, &again, 1, NULL) &&
-        again->copied && again->state == thread->state;
+    again->run.awake_waits = thread->run.awake_waits;
+    PmPass pass = snapshot->pass;
+    pass.maps = maps;
+    pass.bytes = 0;
+    /* A thread that has begun to wait is no longer the sample that was drawn. */
+    gboolean taken = pm_pass_run(snapshot->tracer, &pass, &again, 1, NULL) && again->copied &&
+                     again->state == thread->state;
     thread->pause = again->pause;
     if (taken) {
         PmThread old = *thread;

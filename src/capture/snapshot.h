@@ -1,10 +1,7 @@
 /* The threads of a process from capture to capture, with their latest registers and stacks. */
 #pragma once
 
-#include "capture/thread.h"
-#include "capture/tracer.h"
-#include "proc/maps.h"
-#include "proc/process.h"
+#include "capture/preempt_timer.h"
 
 enum { PM_MAX_THREADS = 65536 };
 
@@ -20,7 +17,17 @@ void pm_snapshot_destroy(PmSnapshot *snapshot);
 /* The variables (PmTagVariable) to read with each stack from now on. */
 void pm_snapshot_set_tags(PmSnapshot *snapshot, const GArray *variables);
 
-/* `maps` must be recent. A thread that could not be copied is listed all the same. */
+/*
+ * Begins a capture of the threads that the last one found. The result is for
+ * pm_preempt_timer_run, which gives several processes one instant.
+ */
+PmPass *pm_snapshot_begin(PmSnapshot *snapshot, const PmMaps *maps);
+
+/* Begins a capture that stands alone, and waits for its instant. */
+gboolean pm_snapshot_begin_lone(PmSnapshot *snapshot, const PmMaps *maps, GError **error);
+
+/* Completes the capture that has begun, or takes one at once. `maps` must be recent. A thread that
+ * could not be copied is listed all the same. */
 gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **error);
 
 /* Lists the threads with their names and states, and copies nothing. */

@@ -2,59 +2,15 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "capture/tracer.h"
 #include "proc/stat.h"
 
 #include <elf.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-
-/* A thread on another CPU stops within microseconds; waking from a wait would take longer. */
-#define SPIN_TIME (100 * PM_MICROSECOND)
-
-/* The calls that a stop makes fail with EINTR, and that have done nothing when they do. */
-static gboolean may_repeat(long number)
-{
-    static const long numbers[] = {
-#ifdef SYS_epoll_wait
-        SYS_epoll_wait,
-#endif
-        SYS_epoll_pwait,  SYS_epoll_pwait2,   SYS_rt_sigtimedwait, SYS_semop,    SYS_semtimedop,
-        SYS_io_getevents, SYS_io_uring_enter, SYS_accept,          SYS_accept4,  SYS_connect,
-        SYS_read,         SYS_readv,          SYS_preadv2,         SYS_recvfrom, SYS_recvmsg,
-        SYS_recvmmsg,     SYS_write,          SYS_writev,          SYS_pwritev2, SYS_sendto,
-        SYS_sendmsg,      SYS_sendmmsg,       SYS_sendfile,        SYS_splice,
-    };
-    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
-        if (numbers[i] == number)
-            return TRUE;
-    return FALSE;
-}
-
-/*
- * The thread may have entered a wait since it was seen running, and the stop has then broken it
- * off. ERESTARTNOHAND makes the kernel repeat the call, unless a signal handler really runs. That
- * renews its timeout, by the microseconds for which it had waited. The kernel's own way to resume
- * a timed wait, restart_syscall, is one that a seccomp filter may punish with death.
- *
- * Returns whether the thread was in a wait.
- */
-static gboolean hide_interruption(int tid, gboolean may_resume, PmKernelRegisters *kernel)
-{
-    long number, result;
-    if (!pm_arch_syscall(kernel, &number, &result))
-        return FALSE;
-    if ((result == -EINTR && may_repeat(number)) ||
-        (result == -ERESTART_RESTARTBLOCK && number != SYS_restart_syscall && !may_resume)) {
-        pm_arch_set_syscall_result(kernel, -ERESTARTNOHAND);
-        ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
-               &(struct iovec){kernel, pm_arch.kernel_register_bytes});
-        return TRUE;
-    }
-    return result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK;
-}
 
 /*
  * WNOWAIT leaves the event with the kernel. So a signal that is on its way to the thread still
@@ -88,34 +44,22 @@ void pm_stop_reap_all(void)
            pm_stop_reap(&event));
 }
 
-static gboolean may_yet_stop(const PmStopRequest *request)
+gboolean pm_stop_seize(int tid)
 {
-    PmStat stat;
-    return pm_now() < request->deadline &&
-           pm_stat_of_thread(request->task_dir, request->tid, &stat) &&
-           (stat.state == 'R' || stat.state == 't');
+    return ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0;
 }
 
-/* `*running_at` is moved up if the thread is found not to have stopped for a long time. */
-static gboolean await_stop(const PmStopRequest *request, siginfo_t *event, gint64 *running_at)
+void pm_stop_interrupt(int tid)
 {
-    while (request->is_elsewhere && pm_now() < *running_at + SPIN_TIME)
-        if (pm_stop_peek(request->tid, WNOHANG, event))
-            return TRUE;
-
-    while (!pm_stop_peek(request->tid, 0, event) && may_yet_stop(request))
-        *running_at = pm_now();
-
-    /* One more look: a thread that is given up in its stop would keep an EINTR. */
-    return event->si_pid != 0 || pm_stop_peek(request->tid, WNOHANG, event);
+    /* If it fails, the thread is exiting, which is the event that will come. */
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 }
 
 gboolean pm_stop_ask(int tid)
 {
-    /* If the interrupt fails, the thread is exiting, which is the event that will come. */
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
+    if (!pm_stop_seize(tid))
         return FALSE;
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    pm_stop_interrupt(tid);
     return TRUE;
 }
 
@@ -128,7 +72,7 @@ static guint64 read_thread_pointer(int tid, const PmKernelRegisters *kernel)
     return pointer;
 }
 
-gboolean pm_stop_inspect(const siginfo_t *event, gboolean may_resume, PmStopState *state)
+gboolean pm_stop_inspect(const siginfo_t *event, const PmWaitHistory *history, PmStopState *state)
 {
     int tid = event->si_pid;
     PmKernelRegisters kernel;
@@ -138,9 +82,9 @@ gboolean pm_stop_inspect(const siginfo_t *event, gboolean may_resume, PmStopStat
         return FALSE;
     long number, result;
     state->in_syscall = pm_arch_syscall(&kernel, &number, &result);
-    state->was_waiting = hide_interruption(tid, may_resume, &kernel);
-    pm_arch_from_kernel(&kernel, &state->registers);
     state->thread_pointer = read_thread_pointer(tid, &kernel);
+    pm_arch_from_kernel(&kernel, &state->registers);
+    state->repair = pm_repair(tid, history, &kernel);
     return TRUE;
 }
 
@@ -161,15 +105,9 @@ gboolean pm_stop_continue(const siginfo_t *event)
            ptrace(PTRACE_CONT, event->si_pid, NULL, NULL) == 0;
 }
 
-PmStopResult pm_stop_serve(const PmStopRequest *request, const siginfo_t *event)
+gboolean pm_stop_let_go(const siginfo_t *event, const PmWaitHistory *history)
 {
-    PmStopState state;
-    if (!pm_stop_inspect(event, FALSE, &state))
-        return PM_STOP_ABANDONED;
-    request->visit(&state.registers, state.thread_pointer, request->data);
-    if (!pm_stop_release(event))
-        return PM_STOP_ABANDONED;
-    return state.was_waiting ? PM_STOP_DONE_WAITING : PM_STOP_DONE;
+    return pm_stop_inspect(event, history, &(PmStopState){0}) && pm_stop_release(event);
 }
 
 gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
@@ -180,21 +118,50 @@ gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
     return event->si_pid != 0;
 }
 
-PmStopResult pm_stop_thread(const PmStopRequest *request, gint64 *pause)
+typedef struct {
+    guint count;
+    int tids[PM_MAX_ASKED];
+} Asked;
+
+static void await_all(void *data)
 {
-    *pause = 0;
-    if (ptrace(PTRACE_SEIZE, request->tid, NULL, NULL) != 0)
-        return PM_STOP_REFUSED;
-    pm_ambush_await(request->ambush);
-    gint64 running_at = pm_now();
-    ptrace(PTRACE_INTERRUPT, request->tid, NULL, NULL);
-    pm_ambush_release(request->ambush);
-    siginfo_t event;
-    if (!await_stop(request, &event, &running_at))
-        return PM_STOP_ABANDONED;
-    PmStopResult result = pm_stop_serve(request, &event);
-    *pause = pm_now() - running_at;
-    return result;
+    Asked *asked = data;
+    for (siginfo_t event; asked->count > 0;) {
+        if (!pm_stop_peek(0, 0, &event))
+            continue;
+        if (event.si_pid == 0)
+            return;
+        /* This process is no tracee's parent, so the status goes on to the real one. */
+        if (!pm_stop_let_go(&event, &(PmWaitHistory){0}))
+            waitid(P_PID, (id_t)event.si_pid, &(siginfo_t){0}, WEXITED | WNOHANG | __WALL);
+        for (guint i = 0; i < asked->count; i++)
+            if (asked->tids[i] == event.si_pid)
+                asked->tids[i] = asked->tids[--asked->count];
+    }
+}
+
+/* It is blocked outside any system call, or in one that a pending signal does not change. */
+static gboolean needs_no_repair(int tid)
+{
+    char text[256], *end;
+    if (!pm_proc_read_text(tid, "syscall", text, sizeof text))
+        return TRUE;
+    PmSyscall call = {.number = strtol(text, &end, 10)};
+    for (int i = 0; i < PM_SYSCALL_ARGUMENTS; i++)
+        call.argument[i] = strtoull(end, &end, 0);
+    return !g_str_has_prefix(text, "running") && pm_syscall_restarts_unseen(&call);
+}
+
+void pm_stop_give_up(const int *tids, guint count)
+{
+    Asked asked = {0};
+    for (guint i = 0; i < count && asked.count < PM_MAX_ASKED; i++) {
+        siginfo_t event;
+        if (!needs_no_repair(tids[i]) || pm_stop_peek(tids[i], WNOHANG, &event))
+            asked.tids[asked.count++] = tids[i];
+    }
+    if (asked.count > 0)
+        pm_tracer_linger(await_all, &asked);
 }
 
 gboolean pm_stop_check_allowed(GError **error)

@@ -1,6 +1,5 @@
 #include "capture/thread.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "proc/kernel_stack.h"
 
@@ -9,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { FIRST_REACH = 64 << 10 };
@@ -33,8 +30,11 @@ static gsize read_regions(const PmMemory *memory, guint64 address, void *buffer,
 PmThread *pm_thread_create(int tid)
 {
     PmThread *thread = g_new(PmThread, 1);
-    *thread = (PmThread){
-        .stack_memory = {read_regions}, .tid = tid, .schedstat = -1, .reach = FIRST_REACH};
+    *thread = (PmThread){.stack_memory = {read_regions},
+                         .tid = tid,
+                         .schedstat = -1,
+                         .reach = FIRST_REACH,
+                         .run.waits = -1};
     return thread;
 }
 
@@ -79,11 +79,11 @@ static int open_file(const PmThread *thread, int task_dir, const char *name)
     return openat(task_dir, path, O_RDONLY | O_CLOEXEC);
 }
 
-static gboolean read_text(int fd, char *text, gsize capacity)
+gboolean pm_thread_read_file(const PmThread *thread, int task_dir, const char *name, char *text,
+                             gsize capacity)
 {
-    ssize_t size = fd < 0 ? -1 : pread(fd, text, capacity - 1, 0);
-    text[MAX(size, 0)] = '\0';
-    return size > 0;
+    pm_autofd int fd = open_file(thread, task_dir, name);
+    return pm_read_text(fd, text, capacity);
 }
 
 static PmState state_of(char letter)
@@ -107,14 +107,17 @@ gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat)
     if (!thread->exists)
         return FALSE;
     g_strlcpy(thread->name, stat->name, sizeof thread->name);
-    thread->state = state_of(stat->state);
+    thread->is_kernel_worker = stat->is_kernel_worker;
+    thread->is_io_worker = stat->is_io_worker;
+    thread->run.state = state_of(stat->state);
+    thread->run.cpu = stat->cpu;
     return TRUE;
 }
 
 void pm_thread_read_kernel_stack(PmThread *thread, int task_dir)
 {
     g_clear_pointer(&thread->kernel_stack, g_strfreev);
-    if (thread->wants_kernel && thread->state != PM_STATE_RUNNING)
+    if (thread->wants_kernel && thread->run.state != PM_STATE_RUNNING)
         thread->kernel_stack = pm_kernel_stack_read(task_dir, thread->tid);
 }
 
@@ -131,10 +134,10 @@ static gboolean may_keep_open(int fd)
 static guint64 count_arrivals(PmThread *thread, int task_dir)
 {
     char text[80];
-    if (!read_text(thread->schedstat, text, sizeof text)) {
+    if (!pm_read_text(thread->schedstat, text, sizeof text)) {
         pm_close(&thread->schedstat);
         thread->schedstat = open_file(thread, task_dir, "schedstat");
-        read_text(thread->schedstat, text, sizeof text);
+        pm_read_text(thread->schedstat, text, sizeof text);
         if (!may_keep_open(thread->schedstat))
             pm_close(&thread->schedstat);
     }
@@ -161,60 +164,10 @@ guint64 pm_thread_run_count(PmThread *thread, int task_dir)
     return count != 0 ? count : count_departures(thread, task_dir);
 }
 
-double pm_thread_cpu_share(PmThread *thread, const PmStat *stat)
-{
-    /* The kernel adds to a running thread's time only at its ticks. */
-    const gint64 least_span = 100 * PM_MILLISECOND;
-    struct timespec boot_clock;
-    clock_gettime(CLOCK_BOOTTIME, &boot_clock);
-    gint64 now = boot_clock.tv_sec * PM_SECOND + boot_clock.tv_nsec;
-    gint64 started_at = (gint64)stat->start_time * (PM_SECOND / sysconf(_SC_CLK_TCK));
-    gint64 span = now - MAX(thread->marked_at, started_at);
-    if (span >= least_span || thread->marked_at == 0) {
-        thread->cpu_share =
-            (double)(thread->cpu_time - thread->marked_cpu_time) / (double)MAX(span, 1);
-        thread->marked_cpu_time = thread->cpu_time;
-        thread->marked_at = now;
-    }
-    return thread->cpu_share;
-}
-
-int pm_thread_open_probe(const PmThread *thread, int task_dir)
-{
-    return open_file(thread, task_dir, "syscall");
-}
-
-gboolean pm_thread_probe_is_running(int probe)
-{
-    char text[16];
-    return read_text(probe, text, sizeof text) && g_str_has_prefix(text, "running");
-}
-
-/* The calls that, once they have moved some bytes, end at a stop and report only those. */
-static gboolean is_transfer(guint64 number, const guint64 *arguments)
-{
-    switch (number) {
-    case SYS_write:
-    case SYS_writev:
-    case SYS_pwritev2:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendfile:
-        return TRUE;
-    case SYS_recvfrom:
-        return (arguments[3] & MSG_WAITALL) != 0;
-    case SYS_recvmsg:
-        return (arguments[2] & MSG_WAITALL) != 0;
-    default:
-        return FALSE;
-    }
-}
-
 gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir)
 {
-    pm_autofd int fd = pm_thread_open_probe(thread, task_dir);
     char text[256];
-    if (!read_text(fd, text, sizeof text))
+    if (!pm_thread_read_file(thread, task_dir, "syscall", text, sizeof text))
         return FALSE;
 
     /* "running", or "-1 SP PC" outside a system call, or "NUMBER ARGUMENT... SP PC". */
@@ -229,17 +182,10 @@ gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir)
         errno = EAGAIN;
         return FALSE;
     }
-    thread->resting_syscall = (long)field[0];
-    thread->rested_in_transfer = count == G_N_ELEMENTS(field) && is_transfer(field[0], field + 1);
     thread->registers = (PmRegisters){.pc = field[count - 1]};
     pm_register_set(&thread->registers, pm_arch.sp, field[count - 2]);
     for (gsize i = 0; i + 3 < count; i++)
         pm_register_set(&thread->registers, pm_arch.syscall_arguments[i], field[i + 1]);
+    thread->rest.call = pm_syscall_of((long)field[0], &thread->registers);
     return TRUE;
-}
-
-gboolean pm_thread_has_seccomp(const PmThread *thread, int task_dir)
-{
-    g_autoptr(GString) status = pm_status_of_thread(task_dir, thread->tid);
-    return status && pm_status_number(status->str, "Seccomp") > 0;
 }

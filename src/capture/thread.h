@@ -1,8 +1,8 @@
 /* One thread's part of a snapshot: its registers and a copy of its stack. */
 #pragma once
 
-#include "capture/arch.h"
 #include "capture/descriptor.h"
+#include "capture/syscall.h"
 #include "proc/stat.h"
 #include "profile/capture.h"
 
@@ -15,11 +15,33 @@ typedef struct {
 /* The stack in use, and the one that it was entered from, as by a handler on a sigaltstack. */
 enum { PM_THREAD_REGIONS = 2 };
 
+/* The wait in which a thread was last seen. */
+typedef struct {
+    PmSyscall call;
+    guint64 run_count; /* 0 if it has never been seen in one */
+    gint64 cpu_time, seen_at;
+    int cpu;
+    gint64 last_ran; /* by that CPU's task clock; 0 if it is not known */
+} PmRest;
+
+/* What the scheduler said at the last look: see run_state.h. */
+typedef struct {
+    PmState state;
+    int cpu;
+    guint64 run_count;
+    gint64 waits;       /* its voluntary switches; -1 unless it was ready to run */
+    gint64 awake_waits; /* while that count has this value, it is in no wait */
+    gboolean may_stop;
+} PmRunState;
+
 typedef struct {
     PmMemory stack_memory; /* reads the regions */
     int tid;
     char name[sizeof((PmStat){0}.name)];
+    gboolean is_kernel_worker, is_io_worker;
     PmState state;
+    gboolean is_decided;  /* `state` is this capture's, and final */
+    gboolean was_off_cpu; /* another thread had its CPU at this capture's instant */
     gint64 pause;
     /* Whether the last pass took the registers and regions. It skips a thread that has not run. */
     gboolean copied;
@@ -38,11 +60,12 @@ typedef struct {
     gsize reach;           /* how much to copy of a stack whose top is not known */
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
     gboolean exists, wants_kernel;
-    long resting_syscall;        /* when last seen at rest; -1 for none */
-    gboolean rested_in_transfer; /* when last seen at rest, a stop would have cut its call short */
-    gint64 cpu_time;             /* as of the last pm_thread_run_count */
-    gint64 marked_cpu_time, marked_at; /* when cpu_share was worked out */
-    double cpu_share;
+    PmRest rest;
+    PmRunState run;
+    gint64 cpu_time;        /* as of the last pm_thread_run_count */
+    gint64 recent_cpu_time; /* a sum that fades from pass to pass */
+    gint64 counted_cpu_time;
+    gint64 spared_until, spared_for; /* so that a call which a stop undoes can get through */
 } PmThread;
 
 PmThread *pm_thread_create(int tid);
@@ -53,11 +76,11 @@ gsize pm_thread_copy_size(const PmThread *thread);
 /* Drops the stack and the experiments, so that the next pass takes them anew. */
 void pm_thread_forget(PmThread *thread);
 
-/* A descriptor through which a single system call tells whether the thread is running. */
-int pm_thread_open_probe(const PmThread *thread, int task_dir);
-gboolean pm_thread_probe_is_running(int probe);
+/* As pm_read_text_at, for one of the thread's files in /proc. */
+gboolean pm_thread_read_file(const PmThread *thread, int task_dir, const char *name, char *text,
+                             gsize capacity);
 
-/* Updates the name, the state and `exists`, which it returns. */
+/* Updates the name, `run.state`, `run.cpu` and `exists`, which it returns. */
 gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat);
 
 /* Does nothing for a running thread, or if it is not wanted. */
@@ -66,13 +89,8 @@ void pm_thread_read_kernel_stack(PmThread *thread, int task_dir);
 /* A number that changes whenever the thread runs; 0 if there is none to be had now. */
 guint64 pm_thread_run_count(PmThread *thread, int task_dir);
 
-/* The part of the time that it ran lately; at the first call, since it started. */
-double pm_thread_cpu_share(PmThread *thread, const PmStat *stat);
-
 /*
- * Reads the registers that /proc gives for a thread that is not running, without waking it.
- * Failure sets errno, to EAGAIN if it is running after all.
+ * Reads the registers that /proc gives for a thread that is not running, without waking it, and
+ * `rest.call`. Failure sets errno, to EAGAIN if it is running after all.
  */
 gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir);
-
-gboolean pm_thread_has_seccomp(const PmThread *thread, int task_dir);

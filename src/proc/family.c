@@ -58,7 +58,9 @@ static int classify(PmFamily *family, int pid, int generations, GArray *newcomer
     PmStat stat;
     if (kind != 0 || generations == MAX_GENERATIONS || !pm_stat_of_live(pid, &stat))
         return kind;
-    gboolean is_helper = stat.parent == family->ancestor && g_str_equal(stat.name, PM_DAC_PROGRAM);
+    gboolean is_helper =
+        stat.parent == family->ancestor &&
+        (g_str_equal(stat.name, PM_DAC_PROGRAM) || g_str_equal(stat.name, PM_TRACER_NAME));
     kind = stat.parent == 0 || is_helper
                ? STRANGER
                : classify(family, stat.parent, generations + 1, newcomers);

@@ -15,13 +15,27 @@
 
 enum { PROC_FILE_LIMIT = 256 << 20 };
 
-static gsize read_memory(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+static gsize read_through(int tid, guint64 address, void *buffer, gsize size)
 {
-    const PmProcess *process = (const PmProcess *)memory;
     struct iovec local = {buffer, size};
     struct iovec remote = {GSIZE_TO_POINTER(address), size};
-    ssize_t got = process_vm_readv(process->reader, &local, 1, &remote, 1, 0);
+    ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
     return got < 0 ? 0 : (gsize)got;
+}
+
+static gsize read_memory(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+{
+    return read_through(((const PmProcess *)memory)->reader, address, buffer, size);
+}
+
+static gsize read_task_memory(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+{
+    return read_through(((const PmTaskMemory *)memory)->tid, address, buffer, size);
+}
+
+PmTaskMemory pm_task_memory(int tid)
+{
+    return (PmTaskMemory){{read_task_memory}, tid};
 }
 
 int pm_process_open_file(const PmProcess *process, const char *name, int flags)

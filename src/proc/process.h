@@ -38,6 +38,14 @@ typedef struct {
     guint8 birthmark[16];
 } PmProcess;
 
+/* The memory of any thread that may be traced, with no check of which process it is. */
+typedef struct {
+    PmMemory memory;
+    int tid;
+} PmTaskMemory;
+
+PmTaskMemory pm_task_memory(int tid);
+
 /* A refusal names its cause and the fix. A thread's ID stands for its process. */
 PmProcess *pm_process_open(int pid, GError **error);
 

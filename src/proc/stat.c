@@ -15,10 +15,10 @@ enum {
     THREADS = 20,
     START_TIME = 22,
     STACK_START = 28,
-    CPU = 39,
-    RT_PRIORITY
+    EXIT_SIGNAL = 38,
+    CPU
 };
-enum { PF_EXITING = 0x4, PF_KTHREAD = 0x200000 };
+enum { PF_EXITING = 0x4, PF_IO_WORKER = 0x10, PF_USER_WORKER = 0x4000, PF_KTHREAD = 0x200000 };
 enum { MAX_STATUS = 1 << 20 }; /* room for the most groups that a process can have */
 
 gboolean pm_stat_parse(const char *text, PmStat *stat)
@@ -28,9 +28,9 @@ gboolean pm_stat_parse(const char *text, PmStat *stat)
     const char *closing = strrchr(text, ')');
     if (!opening || !closing || closing < opening || closing[1] != ' ' || !closing[2])
         return FALSE;
-    guint64 field[RT_PRIORITY + 1];
+    guint64 field[CPU + 1];
     const char *at = closing + 3;
-    for (int i = PARENT; i <= RT_PRIORITY; i++) {
+    for (int i = PARENT; i <= CPU; i++) {
         char *end;
         field[i] = strtoull(at, &end, 10);
         if (end == at)
@@ -45,22 +45,21 @@ gboolean pm_stat_parse(const char *text, PmStat *stat)
         .threads = (int)field[THREADS],
         .start_time = field[START_TIME],
         .stack_start = field[STACK_START],
+        .exit_signal = (int)field[EXIT_SIGNAL],
         .cpu = (int)field[CPU],
-        .is_real_time = field[RT_PRIORITY] != 0,
     };
     memcpy(stat->name, opening + 1, MIN((gsize)(closing - opening - 1), sizeof stat->name - 1));
+    /* Before io_uring had such threads, that bit marked a virtual CPU. */
+    stat->is_io_worker = (field[FLAGS] & PF_IO_WORKER) &&
+                         (g_str_has_prefix(stat->name, "iou-") || (field[FLAGS] & PF_USER_WORKER));
+    stat->is_kernel_worker = stat->is_io_worker || (field[FLAGS] & PF_USER_WORKER);
     return TRUE;
 }
 
 gboolean pm_stat_read(int dir, const char *path, PmStat *stat)
 {
-    pm_autofd int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
     char text[2048];
-    ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
-    if (size <= 0)
-        return FALSE;
-    text[size] = '\0';
-    return pm_stat_parse(text, stat);
+    return pm_read_text_at(dir, path, text, sizeof text) && pm_stat_parse(text, stat);
 }
 
 gboolean pm_stat_of_thread(int task_dir, int tid, PmStat *stat)
@@ -77,6 +76,23 @@ gboolean pm_stat_of_live(int pid, PmStat *stat)
     g_snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, pid);
     /* A process whose first thread has exited looks like a zombie while the others run. */
     return pm_stat_read(AT_FDCWD, path, stat) && (!stat->is_exiting || stat->threads > 1);
+}
+
+gboolean pm_proc_read_text(int id, const char *name, char *text, gsize capacity)
+{
+    char path[64];
+    g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", id, id, name);
+    return pm_read_text_at(AT_FDCWD, path, text, capacity);
+}
+
+guint pm_list_children(int tid, int *pids, guint most)
+{
+    char text[4096];
+    pm_proc_read_text(tid, "children", text, sizeof text);
+    guint count = 0;
+    for (char *at = text; count < most && (pids[count] = (int)strtol(at, &at, 10)) > 0 && *at;)
+        count++;
+    return count;
 }
 
 GString *pm_status_of_thread(int task_dir, int tid)

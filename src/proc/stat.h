@@ -8,12 +8,14 @@ typedef struct {
     char state; /* R, S, D, T, t, Z, ... */
     int parent;
     gboolean is_kernel_thread;
+    gboolean is_kernel_worker; /* of a user's process, but it never leaves the kernel */
+    gboolean is_io_worker;     /* one of those, for io_uring */
     gboolean is_exiting;
     int threads;
     guint64 start_time;  /* clock ticks since boot */
     guint64 stack_start; /* where the first thread's stack began; 0 without permission */
-    int cpu;             /* on which it ran last */
-    gboolean is_real_time;
+    int exit_signal;
+    int cpu; /* on which it ran last */
 } PmStat;
 
 gboolean pm_stat_parse(const char *text, PmStat *stat);
@@ -26,6 +28,12 @@ gboolean pm_stat_of_thread(int task_dir, int tid, PmStat *stat);
 
 /* Reads the file of a process, unless it has exited. */
 gboolean pm_stat_of_live(int pid, PmStat *stat);
+
+/* As pm_read_text_at, for /proc/ID/NAME. The ID may be a thread's. */
+gboolean pm_proc_read_text(int id, const char *name, char *text, gsize capacity);
+
+/* Puts up to `most` of a thread's children into `pids`, and returns how many. */
+guint pm_list_children(int tid, int *pids, guint most);
 
 /* A thread's `status` file; NULL if it has gone. */
 GString *pm_status_of_thread(int task_dir, int tid);

@@ -80,7 +80,8 @@ static gboolean is_sampler(const PmTableEntry *entry)
 
 gboolean pm_table_is_profiler(const PmTable *table, const PmTableEntry *entry)
 {
-    gboolean is_helper =
-        g_str_has_prefix(entry->stat.name, "gdb") || g_str_equal(entry->stat.name, PM_DAC_PROGRAM);
+    gboolean is_helper = g_str_has_prefix(entry->stat.name, "gdb") ||
+                         g_str_equal(entry->stat.name, PM_DAC_PROGRAM) ||
+                         g_str_equal(entry->stat.name, PM_TRACER_NAME);
     return is_sampler(entry) || (is_helper && is_sampler(pm_table_find(table, entry->stat.parent)));
 }

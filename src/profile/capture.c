@@ -7,7 +7,8 @@
 
 const char *pm_state_name(PmState state)
 {
-    static const char *const names[PM_STATE_COUNT] = {"running", "sleeping", "blocked", "stopped"};
+    static const char *const names[PM_STATE_COUNT] = {"running", "sleeping", "blocked", "stopped",
+                                                      "queued"};
     return state < PM_STATE_COUNT ? names[state] : NULL;
 }
 

@@ -6,10 +6,11 @@
 
 /* Stores and batches keep the states' numbers. */
 typedef enum {
-    PM_STATE_RUNNING,  /* on a CPU, or ready for one */
+    PM_STATE_RUNNING,  /* on a CPU */
     PM_STATE_SLEEPING, /* in a wait that a signal can end */
     PM_STATE_BLOCKED,  /* in a wait that no signal can end, mostly for a disk */
     PM_STATE_STOPPED,  /* by job control or a debugger */
+    PM_STATE_QUEUED,   /* ready to run, and waiting for a CPU or for its cgroup's quota */
     PM_STATE_COUNT,
     PM_STATE_UNKNOWN = PM_STATE_COUNT, /* in a core file, whose capture is never stored */
 } PmState;

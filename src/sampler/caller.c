@@ -80,7 +80,7 @@ static const char *find_objection(PmSpace *space, PmLoan *loan, const PmCalls *c
     gboolean is_library = library != pm_space_module(space, process->entry_point);
     PmThread thread = {.tid = parked->tid};
     if (pm_thread_read_stat(&thread, process->task_dir, &(PmStat){0}) &&
-        (thread.state == PM_STATE_STOPPED || thread.state == PM_STATE_BLOCKED))
+        (thread.run.state == PM_STATE_STOPPED || thread.run.state == PM_STATE_BLOCKED))
         return "is stopped or blocked";
     g_auto(PmWalk) walk = {0};
     pm_walk_stack(space, &process->memory, &parked->registers, &walk);

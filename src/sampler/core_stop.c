@@ -59,9 +59,14 @@ static gboolean try_once(Attempts *attempts, GArray *threads, gint64 *longest, G
     if (!stop->reset(stop->data, error))
         return FALSE;
     await_collection(attempts);
-    PmFreezeRequest freeze = {stop->subject->process, stop->limit, pm_managed_gc_may_be_clearing,
-                              &attempts->gc,          copy_now,    attempts,
-                              .spares_sleepers = TRUE};
+    PmFreezeRequest freeze = {stop->subject->process,
+                              stop->limit,
+                              pm_managed_gc_may_be_clearing,
+                              &attempts->gc,
+                              copy_now,
+                              attempts,
+                              .spares_sleepers = TRUE,
+                              .work_time = *longest};
     gint64 pause;
     gboolean done = pm_freeze(&freeze, threads, &pause, error);
     *longest = MAX(*longest, pause);

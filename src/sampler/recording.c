@@ -11,12 +11,19 @@
 /* Heap figures change slowly, and reading them can take far longer than the stacks do. */
 #define HEAP_EVERY (5 * PM_SECOND)
 
+/* The end of a gap is slept by the tracer, which heeds no signal meanwhile. This is its mean. */
+#define MOST_TRACER_SLEEP (10 * PM_MILLISECOND)
+
+/* The time that wakes take is made up for over this many gaps. What is left counts as missed. */
+enum { CATCH_UP_GAPS = 8 };
+
 typedef struct {
     const PmRecordingPlan *plan;
     PmRecordingTotals *totals;
     PmRoster *roster;
     PmBudget budget;
-    PmSchedule schedule;
+    PmSampler *sampler;
+    gint64 period, lateness;
     gint64 started_at, ends_at, heap_at;
     gint64 pause; /* the longest in this wake */
 } Recording;
@@ -30,10 +37,10 @@ static gboolean is_ignored(int number)
 }
 
 /* Returns FALSE if the recording should end. */
-static gboolean sleep_until_due(const Recording *recording)
+static gboolean sleep_until(const Recording *recording, gint64 due)
 {
     const PmRecordingPlan *plan = recording->plan;
-    gint64 until = MIN(recording->schedule.due, recording->ends_at);
+    gint64 until = MIN(due, recording->ends_at);
     for (;;) {
         struct timespec left = pm_time_left(until);
         siginfo_t signal;
@@ -67,7 +74,7 @@ static gboolean wake(Recording *recording, GError **error)
         }
         if (!capture)
             continue;
-        capture->period = recording->schedule.period;
+        capture->period = recording->period;
         recording->pause = MAX(recording->pause, capture->pause);
         recording->totals->elapsed = pm_now() - recording->started_at;
         pm_recording_totals_add(recording->totals, capture);
@@ -77,24 +84,50 @@ static gboolean wake(Recording *recording, GError **error)
     return TRUE;
 }
 
+/*
+ * A gap is drawn only when the last wake has ended, so each instant at which the target runs
+ * undisturbed is as likely as any other. Returns its mean.
+ */
+static gint64 plan_gap(Recording *recording)
+{
+    gint64 period = recording->period =
+        pm_budget_period(&recording->budget, recording->plan->period, 1);
+    gint64 missed = MAX(recording->lateness / period - (CATCH_UP_GAPS - 2), 0);
+    recording->totals->missed += (guint64)missed;
+    recording->lateness -= missed * period;
+    gint64 shortening = MAX(recording->lateness, 0) / CATCH_UP_GAPS;
+    recording->lateness -= shortening;
+    return period - shortening;
+}
+
+static gint64 own_cpu_time(const Recording *recording)
+{
+    return pm_cpu_time(RUSAGE_SELF) + pm_sampler_tracer_cpu_time(recording->sampler);
+}
+
 static gboolean run(Recording *recording, GError **error)
 {
-    const PmRecordingPlan *plan = recording->plan;
     g_autoptr(GRand) random = g_rand_new();
-    gint64 own_before = pm_cpu_time(RUSAGE_SELF);
-    for (;;) {
-        gint64 period = pm_budget_period(&recording->budget, plan->period, 1);
-        pm_schedule_advance(&recording->schedule, random, period, pm_now());
-        if (!sleep_until_due(recording) || !pm_roster_update(recording->roster))
+    for (gint64 own_before = own_cpu_time(recording), began = pm_now();;) {
+        gint64 mean = plan_gap(recording);
+        PmPreemptDelay delay = {MIN(mean, MOST_TRACER_SLEEP)};
+        gint64 first_part = pm_exponential_gap(random, mean - delay.mean);
+        if (!sleep_until(recording, began + first_part))
             return TRUE;
-        /* Children that end within a wake are GDBs; the others are the command's. */
+        /* Children that end within a wake are GDBs and tracers; the others are the command's. */
         gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN);
+        if (!pm_roster_await_instant(recording->roster, &delay, error))
+            return FALSE;
+        if (!pm_roster_update(recording->roster))
+            return TRUE;
         if (!wake(recording, error))
             return FALSE;
-        gint64 own = pm_cpu_time(RUSAGE_SELF);
+        gint64 own = own_cpu_time(recording), now = pm_now();
         gint64 cpu = own - own_before + pm_cpu_time(RUSAGE_CHILDREN) - children_before;
-        pm_budget_charge_wake(&recording->budget, MAX(cpu, recording->pause), pm_now());
+        pm_budget_charge_wake(&recording->budget, MAX(cpu, recording->pause), now);
+        recording->lateness += now - began - first_part - delay.drawn;
         own_before = own;
+        began = now;
     }
 }
 
@@ -104,13 +137,16 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
     g_autoptr(PmSampler) sampler = pm_sampler_create(plan->settings, plan->pool);
     g_autoptr(PmRoster) roster = pm_roster_create(sampler, plan->scope, plan->command);
     gint64 now = pm_now();
-    Recording recording = {plan, totals, roster, .started_at = now,
+    Recording recording = {plan,
+                           totals,
+                           roster,
+                           .sampler = sampler,
+                           .started_at = now,
                            .ends_at = plan->duration > 0 ? now + plan->duration : PM_NEVER};
     pm_budget_init(&recording.budget, plan->max_overhead,
                    plan->settings->engine == PM_ENGINE_NATIVE, now);
     gboolean recorded = run(&recording, error);
     totals->elapsed = pm_now() - now;
-    totals->missed += recording.schedule.missed;
     return recorded && (totals->captures > 0 || totals->missed == 0 || plan->command != 0 ||
                         pm_fail(error, PM_ERROR_FAILED, "every capture failed"));
 }

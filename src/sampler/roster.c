@@ -88,6 +88,17 @@ gboolean pm_roster_update(PmRoster *roster)
     return roster->family || roster->pids->len > 0;
 }
 
+gboolean pm_roster_await_instant(PmRoster *roster, PmPreemptDelay *delay, GError **error)
+{
+    g_autoptr(GPtrArray) targets = g_ptr_array_new();
+    GHashTableIter members;
+    g_hash_table_iter_init(&members, roster->members);
+    for (Member *member; g_hash_table_iter_next(&members, NULL, (void **)&member);)
+        if (member->target)
+            g_ptr_array_add(targets, member->target);
+    return pm_sampler_await_instant(roster->sampler, targets, delay, error);
+}
+
 const GArray *pm_roster_pids(const PmRoster *roster)
 {
     return roster->pids;

@@ -14,6 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmRoster, pm_roster_destroy)
 /* Looks for newcomers and drops those that ended. FALSE means that none is left to wait for. */
 gboolean pm_roster_update(PmRoster *roster);
 
+/* Does pm_sampler_await_instant for the members that have been captured before. */
+gboolean pm_roster_await_instant(PmRoster *roster, PmPreemptDelay *delay, GError **error);
+
 /* PIDs (int). */
 const GArray *pm_roster_pids(const PmRoster *roster);
 

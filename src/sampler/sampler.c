@@ -11,6 +11,7 @@
 #include "sampler/heap_source.h"
 #include "sampler/tag_finder.h"
 #include "sampler/tags.h"
+#include "symbols/frames.h"
 
 #include <sys/resource.h>
 
@@ -130,6 +131,30 @@ static const char *experiments_of(const PmEngineInput *input, const PmThread *th
     return pm_pool_text(input->pool, set);
 }
 
+/* The stack of a thread that has none in user space, or that could not be copied. */
+static const PmStack *stand_in_for(const PmEngineInput *input, const PmThread *thread)
+{
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(PmSite));
+    const PmStack *kernel =
+        pm_frames_name(input->space, input->pool,
+                       thread->is_kernel_worker ? thread->kernel_stack : NULL, none, TRUE);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (guint i = 0; i < kernel->depth; i++)
+        g_ptr_array_add(frames, (void *)kernel->frames[i]);
+    PmFrame root = {thread->is_io_worker       ? "[io_uring worker]"
+                    : thread->is_kernel_worker ? "[kernel worker]"
+                                               : "[not stopped]"};
+    g_ptr_array_add(frames, (void *)pm_pool_frame(input->pool, &root));
+    if (!thread->is_kernel_worker)
+        pm_log_once("some samples of process %d are under [not stopped]: %s",
+                    pm_space_process(input->space)->pid,
+                    thread->spared_for > 0 ? "a stop would undo a long system call"
+                    : thread->run.state == PM_STATE_QUEUED
+                        ? "a thread did not get a CPU in time"
+                        : "a thread could not be copied without holding it up");
+    return pm_pool_stack(input->pool, frames, thread->is_kernel_worker);
+}
+
 static void add_samples(const PmEngineInput *input, const char *experiments, PmCapture *capture)
 {
     const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
@@ -141,14 +166,32 @@ static void add_samples(const PmEngineInput *input, const char *experiments, PmC
             .name = pm_pool_text(input->pool, thread->name),
             .state = thread->state,
             .experiments = experiments_of(input, thread, experiments),
-            .stack = thread->stack ? thread->stack : pm_pool_stack(input->pool, NULL, FALSE),
+            .stack = thread->stack ?: stand_in_for(input, thread),
             .count = 1,
         };
         g_array_append_val(capture->samples, sample);
     }
 }
 
-PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error)
+gboolean pm_sampler_await_instant(PmSampler *sampler, const GPtrArray *targets,
+                                  PmPreemptDelay *delay, GError **error)
+{
+    g_autoptr(GPtrArray) passes = g_ptr_array_sized_new(targets->len);
+    for (guint i = 0; i < targets->len && sampler->settings->engine != PM_ENGINE_ATTACH; i++) {
+        const PmEngineInput *input = &((PmTarget *)targets->pdata[i])->input;
+        g_ptr_array_add(passes, pm_snapshot_begin(input->snapshot, pm_space_maps(input->space)));
+    }
+    return pm_preempt_timer_run(sampler->tracer, (PmPass **)passes->pdata, passes->len, delay,
+                                error);
+}
+
+gint64 pm_sampler_tracer_cpu_time(const PmSampler *sampler)
+{
+    return pm_tracer_cpu_time(sampler->tracer);
+}
+
+static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean with_heap,
+                                 GError **error)
 {
     const PmEngineInput *input = &target->input;
     if (!pm_space_refresh(input->space, error))
@@ -158,6 +201,9 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
     g_autofree char *experiments = g_strdup(target->fixed_experiments);
     pm_tags_add_from_files(input->settings, target->process, &experiments);
     pm_snapshot_set_tags(input->snapshot, pm_tag_finder_update(target->tag_finder));
+    if (is_lone && input->settings->engine != PM_ENGINE_ATTACH &&
+        !pm_snapshot_begin_lone(input->snapshot, pm_space_maps(input->space), error))
+        return NULL;
 
     g_autoptr(PmCapture) capture = pm_capture_create(target->origin);
     capture->time_us = g_get_real_time();
@@ -171,6 +217,11 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
             capture->heap = heap;
     }
     return g_steal_pointer(&capture);
+}
+
+PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error)
+{
+    return capture_target(target, FALSE, with_heap, error);
 }
 
 /* Those of the process as a whole. Its global variables were read with the threads. */
@@ -218,7 +269,7 @@ PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmDumpRequest *dump, 
     for (int tries = 1;; tries++, pm_sleep(PM_MILLISECOND)) {
         g_autoptr(GError) problem = NULL;
         g_autoptr(PmTarget) target = pm_target_open(sampler, pid, &problem);
-        PmCapture *capture = target ? pm_target_capture(target, TRUE, &problem) : NULL;
+        PmCapture *capture = target ? capture_target(target, TRUE, TRUE, &problem) : NULL;
         if (capture && dump)
             take_dump(target, dump);
         if (capture)

@@ -1,6 +1,7 @@
 /* One capture, from a PID to named and tagged stacks. */
 #pragma once
 
+#include "capture/preempt_timer.h"
 #include "profile/capture.h"
 #include "sampler/settings.h"
 
@@ -21,6 +22,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmTarget, pm_target_close)
 
 /* Whether the process still runs the program that it was opened with. */
 gboolean pm_target_is_current(PmTarget *target);
+
+/* Sleeps, and then begins a capture of each PmTarget, which pm_target_capture completes. */
+gboolean pm_sampler_await_instant(PmSampler *sampler, const GPtrArray *targets,
+                                  PmPreemptDelay *delay, GError **error);
+
+/* The part of its CPU time that getrusage does not count. */
+gint64 pm_sampler_tracer_cpu_time(const PmSampler *sampler);
 
 /* After PM_ERROR_GONE the target is of no more use, though its PID may have a new program. */
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);

@@ -91,8 +91,6 @@ void pm_schedule_advance(PmSchedule *schedule, GRand *random, gint64 period, gin
 {
     /* A little lateness is made up for, so that the mean holds. More would only give a burst. */
     gint64 late = schedule->due == 0 ? 0 : now - schedule->due;
-    if (late > LATE_PERIODS * period)
-        schedule->missed += (guint64)(late / period);
     if (schedule->due == 0 || late > LATE_PERIODS * period)
         schedule->due = now;
     schedule->period = period;

@@ -35,8 +35,7 @@ gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules);
 
 typedef struct {
     gint64 due;
-    gint64 period;  /* the mean of the gap before `due` */
-    guint64 missed; /* wakes that passed while pmprof was busy or kept from running */
+    gint64 period; /* the mean of the gap before `due` */
 } PmSchedule;
 
 /* Draws the next wake. A zeroed schedule starts now. */

@@ -1,0 +1,39 @@
+/*
+ * PTRACE_INTERRUPT marks a signal as pending, and the kernel acts on that inside a system call: a
+ * wait fails with EINTR, and a transfer returns a short count. A repair undoes that, so that the
+ * program sees the one whole result that it would have had. Nothing here allocates.
+ */
+#pragma once
+
+#include "capture/syscall.h"
+
+/* What was known of a thread before its stop. All zeros stand for nothing. */
+typedef struct {
+    PmSyscall call;      /* its last wait */
+    gint64 asleep_since; /* when that began */
+    /* The stop has found it in that wait. Otherwise it has run a little, and may be in the next. */
+    gboolean is_same_wait;
+    gboolean renews_timeout; /* for a caller that needs the thread to stay at its own call */
+} PmWaitHistory;
+
+typedef enum {
+    PM_REPAIR_NONE,      /* it was outside the kernel, or its call had ended by itself */
+    PM_REPAIR_WAIT,      /* it goes back to its wait */
+    PM_REPAIR_REMAINDER, /* it finishes its call */
+    PM_REPAIR_REDO,      /* it has lost its call's work, and begins again */
+} PmRepair;
+
+/* For a stopped tracee, whose registers are `kernel`. They are changed there and in the thread. */
+PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *kernel);
+
+/* What a stop would do to a thread that sleeps in a call. */
+typedef struct {
+    enum {
+        PM_STOP_UNSEEN,
+        PM_STOP_RENEWS, /* its timeout would begin anew */
+        PM_STOP_CUTS,   /* it would return early */
+    } effect;
+    gint64 timeout; /* 0 if it is not known */
+} PmForecast;
+
+PmForecast pm_repair_forecast(int tid, const PmSyscall *call, gboolean is_start_known);

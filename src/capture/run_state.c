@@ -1,0 +1,149 @@
+#include "capture/run_state.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "capture/scheduling.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* From the switch to pmprof until it first reads the clock. */
+#define SWITCH_TIME (30 * PM_MICROSECOND)
+
+/* A thread that has used no more than this since it woke may not have left its wait. */
+#define WAKING_CPU_TIME (100 * PM_MICROSECOND)
+
+typedef struct {
+    gint64 waits, preemptions; /* -1 if they are not known */
+    gint64 last_ran;           /* 0 likewise */
+} Switches;
+
+static struct {
+    gint64 offset, taken_at;
+} task_clocks[CPU_SETSIZE];
+
+/* The lines of a `sched` file are "NAME    :    VALUE". */
+static const char *sched_field(const char *text, const char *name)
+{
+    const char *line = strstr(text, name);
+    const char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? colon + 1 : "-1";
+}
+
+static gint64 parse_last_ran(const char *text)
+{
+    char *point;
+    gint64 milliseconds = strtoll(sched_field(text, "\nse.exec_start"), &point, 10);
+    return *point == '.' ? milliseconds * PM_MILLISECOND + strtoll(point + 1, NULL, 10) : 0;
+}
+
+/* Before Linux 6.15, only kernels with CONFIG_SCHED_DEBUG have the `sched` file. */
+static Switches read_switches(const PmThread *thread, int task_dir)
+{
+    char text[4096];
+    if (pm_thread_read_file(thread, task_dir, "sched", text, sizeof text))
+        return (Switches){strtoll(sched_field(text, "\nnr_voluntary_switches"), NULL, 10),
+                          strtoll(sched_field(text, "\nnr_involuntary_switches"), NULL, 10),
+                          parse_last_ran(text)};
+    pm_thread_read_file(thread, task_dir, "status", text, sizeof text);
+    return (Switches){pm_status_number(text, "voluntary_ctxt_switches"),
+                      pm_status_number(text, "nonvoluntary_ctxt_switches")};
+}
+
+void pm_run_state_calibrate(void)
+{
+    char text[512];
+    int cpu = pm_scheduling_cpu();
+    /* Reading this clock makes the scheduler note the present as when the caller last ran. */
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
+    gint64 now = pm_now();
+    pm_read_text_at(AT_FDCWD, "/proc/thread-self/sched", text, sizeof text);
+    gint64 last_ran = parse_last_ran(text);
+    if (cpu >= CPU_SETSIZE || last_ran == 0)
+        return;
+    /* If it was preempted meanwhile, the file has a later time. */
+    gint64 after = pm_now();
+    task_clocks[cpu].offset = (after - now > SWITCH_TIME ? after : now) - last_ran;
+    task_clocks[cpu].taken_at = now;
+}
+
+/* 0 if it cannot be told. A time after the calibration comes out early, by what was stolen. */
+static gint64 to_monotonic(int cpu, gint64 task_time)
+{
+    gboolean is_known = (guint)cpu < CPU_SETSIZE && task_clocks[cpu].taken_at != 0;
+    return is_known && task_time != 0 ? task_time + task_clocks[cpu].offset : 0;
+}
+
+static gboolean has_run_since(int cpu, gint64 last_ran, gint64 instant)
+{
+    if (to_monotonic(cpu, last_ran) >= instant)
+        return TRUE;
+    if (task_clocks[cpu].taken_at < instant)
+        pm_run_state_calibrate();
+    return to_monotonic(cpu, last_ran) >= instant;
+}
+
+static void classify_ready(PmThread *thread, int task_dir, const PmRunState *before,
+                           gint64 held_since)
+{
+    PmRunState *run = &thread->run;
+    Switches switches = read_switches(thread, task_dir);
+    gint64 departures = switches.waits + switches.preemptions;
+    gboolean is_here = run->cpu == pm_scheduling_cpu() && run->cpu < CPU_SETSIZE;
+    /* It may have come and gone between the reads. */
+    if (!is_here)
+        run->run_count = pm_thread_run_count(thread, task_dir);
+    gboolean is_on_cpu = (gint64)run->run_count != departures;
+    gboolean is_displaced = !is_on_cpu && is_here && switches.last_ran != 0 &&
+                            has_run_since(run->cpu, switches.last_ran, held_since - SWITCH_TIME);
+    run->waits = switches.waits;
+    if (is_on_cpu || is_displaced ||
+        (run->waits == before->waits && run->run_count > before->run_count))
+        run->awake_waits = run->waits;
+    run->may_stop = run->waits == run->awake_waits;
+    /* Without that clock, any thread that was preempted here may be the one. */
+    if (!is_on_cpu && !is_displaced && !(is_here && switches.last_ran == 0))
+        run->state = PM_STATE_QUEUED;
+}
+
+gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, gint64 held_since)
+{
+    PmRunState before = thread->run;
+    if (!pm_thread_read_stat(thread, task_dir, &(PmStat){0}))
+        return FALSE;
+    thread->run.run_count = run_count;
+    thread->run.waits = -1;
+    thread->run.may_stop = FALSE;
+    if (thread->run.state == PM_STATE_RUNNING)
+        classify_ready(thread, task_dir, &before, held_since);
+    return TRUE;
+}
+
+void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count)
+{
+    PmRest *rest = &thread->rest;
+    if (rest->run_count == run_count)
+        return;
+    *rest = (PmRest){rest->call, run_count, thread->cpu_time, pm_now(), thread->run.cpu};
+    if (!pm_syscall_restarts_unseen(&rest->call))
+        rest->last_ran = read_switches(thread, task_dir).last_ran;
+}
+
+gint64 pm_run_state_rest_began(const PmThread *thread)
+{
+    const PmRest *rest = &thread->rest;
+    gint64 began = to_monotonic(rest->cpu, rest->last_ran);
+    return began != 0 && began > task_clocks[rest->cpu].taken_at ? rest->seen_at : began;
+}
+
+PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count)
+{
+    const PmRest *rest = &thread->rest;
+    if (rest->run_count == 0 || run_count - rest->run_count > 1 ||
+        thread->cpu_time - rest->cpu_time > WAKING_CPU_TIME)
+        return (PmWaitHistory){0};
+    return (PmWaitHistory){rest->call, pm_run_state_rest_began(thread) ?: rest->seen_at,
+                           run_count == rest->run_count};
+}

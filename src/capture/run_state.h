@@ -1,0 +1,34 @@
+/*
+ * What the scheduler says of a thread, with no stop.
+ *
+ * State R covers three things: on a CPU, preempted, and woken but not yet run. A thread is on a
+ * CPU exactly while it has been switched in once more than out. One that has been woken is still
+ * inside its wait, which a stop would break off and renew, so it is not stopped until it has run.
+ */
+#pragma once
+
+#include "capture/repair.h"
+#include "capture/thread.h"
+
+/*
+ * Updates `thread->run` and `exists`, which it returns. A thread that the caller itself has kept
+ * from this CPU since `held_since` counts as running. Call pm_thread_run_count first.
+ */
+gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, gint64 held_since);
+
+static inline gboolean pm_run_state_is_ready(PmState state)
+{
+    return state == PM_STATE_RUNNING || state == PM_STATE_QUEUED;
+}
+
+/* Compares the monotonic clock with the task clock of the caller's CPU, which omits stolen time. */
+void pm_run_state_calibrate(void);
+
+/* Completes `thread->rest`, for a thread whose resting registers have just been read. */
+void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count);
+
+/* When that wait began, by the scheduler's clock; 0 if that cannot be told. It is never early. */
+gint64 pm_run_state_rest_began(const PmThread *thread);
+
+/* For the stop of a thread that now has this run count, and the CPU time that came with it. */
+PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count);

@@ -1,0 +1,146 @@
+#include "capture/signal_guard.h"
+
+#include "base/clock.h"
+#include "capture/run_state.h"
+#include "capture/stop.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#define SIBLING_TIME_LIMIT (100 * PM_MILLISECOND)
+
+enum { MAX_GENERATIONS = 8 };
+
+gboolean pm_signal_guard_is_addressee(const PmProcess *process, int tid)
+{
+    return tid == process->pid || pm_list_children(tid, &(int){0}, 1) > 0;
+}
+
+/* Children come before their parents, since the kernel releases tracees in the opposite order. */
+static gboolean seize_descendants(PmSignalGuard *guard, int tid, int generations)
+{
+    int children[PM_MAX_GUARDED + 1];
+    guint count = pm_list_children(tid, children, G_N_ELEMENTS(children));
+    if (count > 0 && (generations == 0 || guard->child_count + count > PM_MAX_GUARDED))
+        return FALSE;
+    gboolean has_all = TRUE;
+    for (guint i = 0; i < count; i++) {
+        /* One whose own children are out of reach would be woken by them. */
+        if (seize_descendants(guard, children[i], generations - 1) &&
+            guard->child_count < PM_MAX_GUARDED && pm_stop_seize(children[i]))
+            guard->children[guard->child_count++] = children[i];
+        else
+            has_all &= !pm_stat_of_live(children[i], &(PmStat){0});
+    }
+    return has_all;
+}
+
+gboolean pm_signal_guard_seize_children(PmSignalGuard *guard, int tid)
+{
+    return seize_descendants(guard, tid, MAX_GENERATIONS);
+}
+
+static gboolean is_vulnerable(const PmThread *thread)
+{
+    return thread->exists && !thread->is_kernel_worker &&
+           (thread->rest.run_count == 0 || thread->rest.run_count != thread->run.run_count ||
+            !pm_syscall_restarts_unseen(&thread->rest.call));
+}
+
+void pm_signal_guard_raise(PmSignalGuard *guard, const PmThread *thread)
+{
+    guard->child_count = guard->sibling_count = 0;
+    PmThread *vulnerable[PM_MAX_GUARDED];
+    guint count = 0;
+    for (guint i = 0; i < guard->threads->len && count < PM_MAX_GUARDED; i++) {
+        PmThread *sibling = guard->threads->pdata[i];
+        if (sibling->tid != thread->tid && is_vulnerable(sibling))
+            vulnerable[count++] = sibling;
+    }
+    if (count == 0 ||
+        (pm_signal_guard_seize_children(guard, thread->tid) && thread->tid != guard->process->pid))
+        return;
+    /* A sibling that is seized becomes an addressee too. */
+    for (guint i = 0; i < count; i++)
+        if (pm_signal_guard_seize_children(guard, vulnerable[i]->tid) &&
+            pm_stop_seize(vulnerable[i]->tid))
+            guard->siblings[guard->sibling_count++] = (PmGuardedSibling){vulnerable[i]};
+}
+
+static void serve_sibling(const PmSignalGuard *guard, PmGuardedSibling *sibling, int flags)
+{
+    PmThread *thread = sibling->thread;
+    siginfo_t event;
+    if (sibling->is_free || !pm_stop_peek(thread->tid, flags, &event))
+        return;
+    /* It has been switched in once for this stop. */
+    guint64 run_count = pm_thread_run_count(thread, guard->process->task_dir) - 1;
+    PmWaitHistory history = pm_run_state_history(thread, run_count);
+    pm_stop_let_go(&event, &history);
+    sibling->is_free = TRUE;
+}
+
+void pm_signal_guard_serve(PmSignalGuard *guard)
+{
+    for (guint i = 0; i < guard->sibling_count; i++)
+        serve_sibling(guard, &guard->siblings[i], WNOHANG);
+    siginfo_t event;
+    for (guint i = 0; i < guard->child_count; i++)
+        if (pm_stop_peek(guard->children[i], WNOHANG, &event))
+            pm_stop_let_go(&event, &(PmWaitHistory){0});
+}
+
+static void interrupt_woken(PmSignalGuard *guard)
+{
+    for (guint i = 0; i < guard->sibling_count; i++) {
+        PmGuardedSibling *sibling = &guard->siblings[i];
+        char text[16];
+        if (sibling->is_free || sibling->is_asked ||
+            !pm_thread_read_file(sibling->thread, guard->process->task_dir, "syscall", text,
+                                 sizeof text) ||
+            !g_str_has_prefix(text, "running"))
+            continue;
+        pm_stop_interrupt(sibling->thread->tid);
+        sibling->is_asked = TRUE;
+    }
+}
+
+static gboolean has_shared_signal(int stopped)
+{
+    struct __ptrace_peeksiginfo_args first = {0, PTRACE_PEEKSIGINFO_SHARED, 1};
+    return ptrace(PTRACE_PEEKSIGINFO, stopped, &first, &(siginfo_t){0}) > 0;
+}
+
+/* One may also come in the microsecond between the last look and the release. */
+gboolean pm_signal_guard_release(PmSignalGuard *guard, const siginfo_t *event)
+{
+    if (guard->sibling_count == 0)
+        return pm_stop_release(event);
+    char status[4096];
+    if (has_shared_signal(event->si_pid)) {
+        interrupt_woken(guard);
+        return pm_stop_release(event);
+    }
+    gboolean is_released = pm_stop_release(event);
+    if (pm_proc_read_text(event->si_pid, "status", status, sizeof status) &&
+        pm_status_mask(status, "ShdPnd") != 0)
+        interrupt_woken(guard);
+    return is_released;
+}
+
+gboolean pm_signal_guard_lower(PmSignalGuard *guard)
+{
+    gint64 deadline = pm_now() + SIBLING_TIME_LIMIT;
+    int overdue[PM_MAX_GUARDED];
+    guint count = 0;
+    for (guint i = 0; i < guard->sibling_count; i++) {
+        PmGuardedSibling *sibling = &guard->siblings[i];
+        while (sibling->is_asked && !sibling->is_free && pm_now() < deadline)
+            serve_sibling(guard, sibling, 0);
+        if (sibling->is_asked && !sibling->is_free)
+            overdue[count++] = sibling->thread->tid;
+    }
+    pm_signal_guard_serve(guard);
+    pm_stop_give_up(overdue, count);
+    return guard->child_count == 0 && guard->sibling_count == 0;
+}

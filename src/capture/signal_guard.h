@@ -1,0 +1,51 @@
+/*
+ * Keeps a stop from disturbing the other threads of its process.
+ *
+ * The kernel discards an ignored signal at once, unless the thread that it is addressed to is
+ * traced. If that thread is stopped too, the signal wakes another one, whose call it breaks off.
+ * A signal for a process is addressed to its first thread, and SIGCHLD to the child's parent.
+ *
+ * So the stopped thread's children are seized, which holds their SIGCHLD back. When it is the
+ * first thread, so are the siblings whose calls would need a repair. Nobody is stopped for this,
+ * and so they are released only by the end of the tracer. Nothing here allocates.
+ */
+#pragma once
+
+#include "capture/thread.h"
+#include "proc/process.h"
+
+#include <signal.h>
+
+enum { PM_MAX_GUARDED = 64 };
+
+typedef struct {
+    PmThread *thread;
+    gboolean is_asked, is_free;
+} PmGuardedSibling;
+
+/* Set the first two fields. */
+typedef struct {
+    const PmProcess *process;
+    const GPtrArray *threads; /* PmThread: all of the process */
+    guint child_count, sibling_count;
+    int children[PM_MAX_GUARDED];
+    PmGuardedSibling siblings[PM_MAX_GUARDED];
+} PmSignalGuard;
+
+/* Whether a signal can be addressed to the thread other than by its own ID. */
+gboolean pm_signal_guard_is_addressee(const PmProcess *process, int tid);
+
+/* Before `thread` is seized. */
+void pm_signal_guard_raise(PmSignalGuard *guard, const PmThread *thread);
+
+/* Seizes only the descendants of a thread. Fails if one could not be. */
+gboolean pm_signal_guard_seize_children(PmSignalGuard *guard, int tid);
+
+/* Repairs and releases those that a signal has stopped. */
+void pm_signal_guard_serve(PmSignalGuard *guard);
+
+/* Releases the stopped thread, so that it cannot take a signal for which a sibling was woken. */
+gboolean pm_signal_guard_release(PmSignalGuard *guard, const siginfo_t *event);
+
+/* Returns FALSE if the tracer must end. */
+gboolean pm_signal_guard_lower(PmSignalGuard *guard);

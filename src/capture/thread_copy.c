@@ -1,0 +1,226 @@
+#include "capture/thread_copy.h"
+
+#include "base/clock.h"
+#include "capture/copier.h"
+#include "capture/leak_checker.h"
+#include "capture/run_state.h"
+#include "capture/scheduling.h"
+#include "capture/signal_guard.h"
+#include "capture/stop.h"
+#include "capture/tracer.h"
+#include "capture/trampoline.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+/* A runnable thread stops only once it gets a CPU, which a quota or other threads can delay. */
+#define STOP_TIME_LIMIT PM_SECOND
+
+/* A thread on another CPU stops within microseconds; waking from a wait would take longer. */
+#define SPIN_TIME (100 * PM_MICROSECOND)
+
+/* A copy waits for the target's mmap lock, which one mprotect can hold for tens of milliseconds. */
+#define COPY_TIME_LIMIT PM_MILLISECOND
+enum { COPY_NANOSECONDS_A_BYTE = 10 };
+
+/* Shorter than LeakSanitizer takes from starting its child to giving a thread up. */
+#define LEAK_CHECKER_POLL (50 * PM_MICROSECOND)
+
+#define LEAST_SPARED_TIME (50 * PM_MILLISECOND)
+
+enum { CPU_TIME_MEMORY = 32 }; /* in passes */
+
+void pm_thread_decide(PmPass *pass, PmThread *thread, gint64 held_since)
+{
+    int task_dir = pass->process->task_dir, expected_cpu = thread->run.cpu;
+    guint64 run_count = pm_thread_run_count(thread, task_dir);
+    thread->is_decided = TRUE;
+    thread->recent_cpu_time = thread->recent_cpu_time * (CPU_TIME_MEMORY - 1) / CPU_TIME_MEMORY +
+                              thread->cpu_time - thread->counted_cpu_time;
+    thread->counted_cpu_time = thread->cpu_time;
+    if (thread->stack && run_count != 0 && run_count == thread->asleep_at_run)
+        return;
+    pm_thread_forget(thread);
+    if (!pm_run_state_read(thread, task_dir, run_count, held_since))
+        return;
+    thread->state = thread->run.state;
+    if (thread->was_off_cpu && thread->state == PM_STATE_RUNNING && thread->run.cpu == expected_cpu)
+        thread->state = PM_STATE_QUEUED;
+    if (thread->is_kernel_worker && !pm_run_state_is_ready(thread->run.state))
+        pm_thread_read_kernel_stack(thread, task_dir);
+    else
+        g_clear_pointer(&thread->kernel_stack, g_strfreev);
+}
+
+gboolean pm_thread_needs_copy(const PmThread *thread)
+{
+    return thread->exists && !thread->copied && !thread->stack && !thread->is_kernel_worker;
+}
+
+static void commit(PmPass *pass, const PmCopier *copier)
+{
+    pm_copier_commit(copier);
+    pm_tag_reader_commit(pass->tags, copier->thread);
+    pass->bytes += pm_thread_copy_size(copier->thread);
+}
+
+gboolean pm_thread_copy_resting(PmPass *pass, PmThread *thread)
+{
+    int task_dir = pass->process->task_dir;
+    guint64 run_count = thread->run.run_count;
+    if (!pm_thread_read_resting_registers(thread, task_dir))
+        return FALSE;
+    pm_run_state_note_rest(thread, task_dir, run_count);
+    pm_trampoline_hide(&pass->process->memory, &thread->registers);
+    pm_thread_read_kernel_stack(thread, task_dir);
+    PmCopier copier = {pass->process, pass->maps, thread};
+    pm_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
+    pm_tag_reader_stage_resting(pass->tags, thread);
+    errno = EAGAIN;
+    if (run_count == 0 || pm_thread_run_count(thread, task_dir) != run_count)
+        return FALSE;
+    commit(pass, &copier);
+    thread->asleep_at_run = thread->state == thread->run.state ? run_count : 0;
+    return TRUE;
+}
+
+gboolean pm_thread_may_stop(const PmPass *pass, const PmThread *thread)
+{
+    return thread->run.may_stop && pm_now() >= thread->spared_until &&
+           !(pass->has_leak_checker && pm_leak_checker_find(pass->threads) != 0);
+}
+
+/* One stop. From the request to the release, nothing allocates. */
+typedef struct {
+    PmPass *pass;
+    PmCopier copier;
+    PmWaitHistory history;
+    gint64 since;
+    gboolean is_elsewhere;
+    siginfo_t event;
+    PmStopState state;
+    int leak_checker; /* held back meanwhile, or 0 */
+} Stop;
+
+static gboolean may_yet_stop(const Stop *stop, gint64 deadline)
+{
+    PmStat stat;
+    return pm_now() < deadline &&
+           pm_stat_of_thread(stop->pass->process->task_dir, stop->copier.thread->tid, &stat) &&
+           (stat.state == 'R' || stat.state == 't' || stat.state == 'S');
+}
+
+static gboolean watches_for_leak_checker(Stop *stop)
+{
+    if (!stop->pass->has_leak_checker || stop->leak_checker != 0)
+        return FALSE;
+    pm_sleep(LEAK_CHECKER_POLL);
+    int checker = pm_leak_checker_find(stop->pass->threads);
+    if (checker != 0 && pm_stop_ask(checker))
+        stop->leak_checker = checker;
+    return TRUE;
+}
+
+static gboolean await_stop(Stop *stop, PmSignalGuard *guard)
+{
+    const PmThread *thread = stop->copier.thread;
+    gint64 asked_at = pm_now();
+    while (stop->is_elsewhere && pm_now() < asked_at + SPIN_TIME)
+        if (pm_stop_peek(thread->tid, WNOHANG, &stop->event))
+            return TRUE;
+    while (!pm_stop_peek(thread->tid, watches_for_leak_checker(stop) ? WNOHANG : 0, &stop->event)) {
+        if (!may_yet_stop(stop, asked_at + STOP_TIME_LIMIT))
+            return pm_stop_peek(thread->tid, WNOHANG, &stop->event);
+        pm_signal_guard_serve(guard);
+        stop->since = pm_now(); /* it has not stopped yet */
+    }
+    return TRUE;
+}
+
+static void stage(Stop *stop, gboolean has_deadline)
+{
+    PmRegisters *registers = &stop->state.registers;
+    PmThread *thread = stop->copier.thread;
+    guint64 pointer = stop->state.thread_pointer;
+    gint64 before = thread->pause;
+    if (has_deadline) {
+        gsize size = pm_copier_size(&stop->copier, registers->value[pm_arch.sp], pointer);
+        gint64 limit = COPY_TIME_LIMIT + (gint64)size * COPY_NANOSECONDS_A_BYTE;
+        /* As it will be if the tracer ends here. */
+        thread->pause += pm_now() - stop->since + limit;
+        stop->pass->is_copy_overdue = TRUE;
+        pm_tracer_set_deadline(limit);
+    }
+    pm_trampoline_hide(&stop->pass->process->memory, registers);
+    pm_copier_stage(&stop->copier, registers->value[pm_arch.sp], pointer);
+    pm_tag_reader_stage(stop->pass->tags, pointer);
+    if (has_deadline)
+        pm_tracer_set_deadline(0);
+    stop->pass->is_copy_overdue = FALSE;
+    thread->pause = before;
+}
+
+static void settle(const Stop *stop)
+{
+    PmThread *thread = stop->copier.thread;
+    thread->pause += pm_now() - stop->since;
+    thread->registers = stop->state.registers;
+    thread->run.awake_waits = thread->run.waits + 1; /* the stop counts as one */
+    gboolean is_redone = stop->state.repair == PM_REPAIR_REDO;
+    thread->spared_for = is_redone ? MAX(2 * thread->spared_for, LEAST_SPARED_TIME) : 0;
+    thread->spared_until = pm_now() + thread->spared_for;
+    /* On another CPU, the instant of the sample is that of the stop. */
+    if (stop->state.repair == PM_REPAIR_WAIT && thread->state == PM_STATE_RUNNING &&
+        stop->is_elsewhere)
+        thread->state = PM_STATE_SLEEPING;
+    g_clear_pointer(&thread->kernel_stack, g_strfreev);
+    commit(stop->pass, &stop->copier);
+}
+
+static Stop stop_of(PmPass *pass, PmThread *thread, gint64 since)
+{
+    Stop stop = {pass, {pass->process, pass->maps, thread}, .since = since};
+    /* One that runs on another CPU will have left its last wait when the request gets there. */
+    stop.is_elsewhere =
+        thread->run.state == PM_STATE_RUNNING && thread->run.cpu != pm_scheduling_cpu();
+    if (!stop.is_elsewhere)
+        stop.history = pm_run_state_history(thread, thread->run.run_count);
+    return stop;
+}
+
+PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since)
+{
+    Stop stop = stop_of(pass, thread, since);
+    PmSignalGuard guard = {pass->process, pass->threads};
+    pm_signal_guard_raise(&guard, thread);
+    if (!pm_stop_ask(thread->tid))
+        return pm_signal_guard_lower(&guard) ? PM_STOP_REFUSED : PM_STOP_END_TRACER;
+    if (!await_stop(&stop, &guard)) {
+        pm_stop_give_up(&thread->tid, 1);
+        return PM_STOP_END_TRACER;
+    }
+    gboolean is_copied = pm_stop_inspect(&stop.event, &stop.history, &stop.state);
+    if (is_copied) {
+        pm_signal_guard_serve(&guard);
+        stage(&stop, TRUE);
+        is_copied = pm_signal_guard_release(&guard, &stop.event);
+    }
+    if (is_copied && !pm_tracer_is_orphaned())
+        settle(&stop);
+    return pm_signal_guard_lower(&guard) && is_copied && stop.leak_checker == 0
+               ? PM_STOP_DONE
+               : PM_STOP_END_TRACER;
+}
+
+gboolean pm_thread_copy_at_event(PmPass *pass, PmThread *thread, const siginfo_t *event)
+{
+    Stop stop = stop_of(pass, thread, pm_now());
+    if (!pm_stop_inspect(event, &stop.history, &stop.state))
+        return FALSE;
+    /* The tracer's end would leave the other stops unrepaired. */
+    stage(&stop, FALSE);
+    if (!pm_stop_release(event))
+        return FALSE;
+    settle(&stop);
+    return TRUE;
+}

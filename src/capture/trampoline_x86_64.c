@@ -1,0 +1,63 @@
+#include "capture/trampoline.h"
+
+#include <sys/user.h>
+
+#define AT(name) (offsetof(struct user_regs_struct, name) / sizeof(guint64))
+
+/* clang-format off */
+const PmTrampolineCode pm_trampoline_code = {
+    .code = {
+        0x58,                                   /* step: pop %rax                            */
+        0x5f, 0x5e, 0x5a,                       /*       pop %rdi, %rsi, %rdx                */
+        0x41, 0x5a, 0x41, 0x58, 0x41, 0x59,     /*       pop %r10, %r8, %r9                  */
+        0x0f, 0x05,                             /*       syscall                             */
+        0x5f,                                   /*       pop %rdi            (sum_at)        */
+        0x48, 0x85, 0xc0, 0x7e, 0x02,           /*       test %rax, %rax; jle 1f             */
+        0x01, 0x07,                             /*       add %eax, (%rdi)                    */
+        0x5e, 0x5f,                             /* 1:    pop %rsi, %rdi  (expected, exit_at) */
+        0x48, 0x39, 0xf0, 0x74, 0xe5,           /*       cmp %rsi, %rax; je step             */
+        0x48, 0x89, 0xfc,                       /*       mov %rdi, %rsp                      */
+        0x5f,                                   /*       pop %rdi            (result)        */
+        0x48, 0x85, 0xff,                       /*       test %rdi, %rdi                     */
+        0x48, 0x0f, 0x45, 0xc7,                 /*       cmovne %rdi, %rax                   */
+        0x5f,                                   /*       pop %rdi            (the number)    */
+        0x5f, 0x5e, 0x5a,                       /*       pop %rdi, %rsi, %rdx                */
+        0x41, 0x5a, 0x41, 0x58, 0x41, 0x59,     /*       pop %r10, %r8, %r9                  */
+        0x59,                                   /*       pop %rcx            (pc)            */
+        0x4c, 0x8b, 0x1c, 0x24, 0x9d,           /*       mov (%rsp), %r11; popf              */
+        0x5c,                                   /*       pop %rsp                            */
+        0x3e, 0xff, 0xe1,                       /*       notrack jmp *%rcx                   */
+    },
+    .syscall_at = 10,
+    .after_syscall = 12,
+};
+/* clang-format on */
+
+PmTrampolineExit pm_trampoline_exit_to(const PmKernelRegisters *kernel, const PmSyscall *call)
+{
+    const guint64 *word = kernel->word;
+    return (PmTrampolineExit){0, *call, word[AT(rip)], word[AT(eflags)], word[AT(rsp)]};
+}
+
+void pm_trampoline_enter(guint64 code, guint64 frame, const PmSyscall *first,
+                         PmKernelRegisters *kernel)
+{
+    static const gsize arguments[] = {AT(rdi), AT(rsi), AT(rdx), AT(r10), AT(r8), AT(r9)};
+    guint64 *word = kernel->word;
+    for (gsize i = 0; i < G_N_ELEMENTS(arguments); i++)
+        word[arguments[i]] = first->argument[i];
+    word[AT(orig_rax)] = (guint64)first->number;
+    word[AT(rax)] = (guint64)-ERESTARTNOHAND;
+    word[AT(rip)] = word[AT(rcx)] = code + pm_trampoline_code.after_syscall;
+    word[AT(rsp)] = frame + offsetof(PmTrampolineStep, sum_at);
+}
+
+/* Go keeps its `g` in r14, and before 1.17 only below the thread pointer. */
+void pm_trampoline_find_goroutine(const PmKernelRegisters *kernel, const PmMemory *memory,
+                                  guint64 candidates[2])
+{
+    candidates[0] = kernel->word[AT(r14)];
+    if (!pm_memory_read(memory, kernel->word[AT(fs_base)] - sizeof(guint64), &candidates[1],
+                        sizeof(guint64)))
+        candidates[1] = 0;
+}
