@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -63,4 +64,10 @@ void pm_log_share_history(void)
                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared != MAP_FAILED)
         history = shared;
+}
+
+void pm_log_survive_write_errors(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 }

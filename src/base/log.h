@@ -10,3 +10,6 @@ void pm_log_once(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Makes this process and those that it forks share what pm_log_once remembers. */
 void pm_log_share_history(void);
+
+/* Ignores SIGPIPE and SIGXFSZ, so that a log with no reader, or at its size limit, ends nothing. */
+void pm_log_survive_write_errors(void);

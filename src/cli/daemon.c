@@ -148,6 +148,19 @@ static gboolean check_errand(const PmCommandLine *line, const PmDaemonSettings *
     return TRUE;
 }
 
+static gboolean check_combination(const PmCommandLine *line, const PmDaemonSettings *given,
+                                  const PmDaemonSettings *settings, GError **error)
+{
+    const PmScope *scope = &settings->scope;
+    if ((scope->include || scope->exclude) && !pm_scope_has_containers(scope))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--include and --exclude choose containers, so give --host");
+    if (settings->sampler.dump_prefix && !settings->heap_profile)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--dumps finds heap profiles, so give --heap-profile");
+    return check_errand(line, given, settings, error);
+}
+
 static PmDaemonSettings *load(void *line, GError **error)
 {
     g_autoptr(PmDaemonSettings) given = pm_daemon_settings_create();
@@ -158,15 +171,18 @@ static PmDaemonSettings *load(void *line, GError **error)
         return NULL;
     g_autofree char *given_db = settings->db;
     settings->db = pm_store_path(given_db);
-    const PmScope *scope = &settings->scope;
-    if ((scope->include || scope->exclude) && !pm_scope_has_containers(scope))
-        pm_fail(error, PM_ERROR_USAGE, "--include and --exclude choose containers, so give --host");
-    else if (settings->sampler.dump_prefix && !settings->heap_profile)
-        pm_fail(error, PM_ERROR_USAGE, "--dumps finds heap profiles, so give --heap-profile");
-    else if (check_errand(line, given, settings, error) &&
-             pm_pyroscope_settings_check(&settings->pyroscope, error))
-        return g_steal_pointer(&settings);
-    return NULL;
+    if (!check_combination(line, given, settings, error) ||
+        !pm_pyroscope_settings_check(&settings->pyroscope, error))
+        return NULL;
+    return g_steal_pointer(&settings);
+}
+
+/* It reads no file, so that only a mistake on the command line keeps a command from starting. */
+static gboolean check_command_line(const PmCommandLine *line, GError **error)
+{
+    g_autoptr(PmDaemonSettings) given = pm_daemon_settings_create();
+    return pm_command_line_apply(line, given, error) &&
+           (given->config || check_combination(line, given, given, error));
 }
 
 static int run_errand(PmCommandLine *line)
@@ -188,8 +204,11 @@ int main(int argc, char **argv)
         return run_errand(&line);
     g_autoptr(GError) error = NULL;
     int status = 0;
-    char **program = line.argument_count > 0 ? line.arguments : NULL;
-    int failure =
-        pm_daemon_run(load, &line, program, &status, &error) ? 0 : pm_exit_status_of(error);
+    gboolean has_run =
+        line.argument_count == 0
+            ? pm_daemon_run(load, &line, &error)
+            : check_command_line(&line, &error) &&
+                  pm_daemon_run_command(load, &line, line.arguments, &status, &error);
+    int failure = has_run ? 0 : pm_exit_status_of(error);
     return status != 0 ? status : failure;
 }

@@ -9,6 +9,7 @@
 #include "daemon/exporter.h"
 #include "daemon/sampling.h"
 #include "daemon/shipping.h"
+#include "daemon/supervisor.h"
 #include "sampler/sampler.h"
 #include "store/spool.h"
 
@@ -16,12 +17,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define START_RETRY_GAP PM_SECOND
+
 typedef struct {
     PmSettingsLoader load;
     void *load_data;
-    gboolean has_command;
-    pid_t command; /* 0 once it has ended */
-    int command_status;
+    pid_t command; /* the supervisor's, or 0 */
+    sigset_t signals;
     gboolean terminated;
     PmDaemonSettings *settings;
     PmSampling *sampling;
@@ -38,21 +40,63 @@ static gboolean retry_set_aside(const PmDaemonSettings *settings, PmStore *store
     return TRUE;
 }
 
+static gboolean check_store(const PmDaemonSettings *settings, GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(settings->db, PM_STORE_WRITE, error);
+    return store && retry_set_aside(settings, store, error);
+}
+
+static gboolean check_pids(const PmDaemonSettings *settings, GError **error)
+{
+    return !pm_scope_own_pids(&settings->scope) ||
+           pm_sampler_check_any(settings->scope.pids, error);
+}
+
+static void log_and_clear(GError **error)
+{
+    if (*error)
+        pm_log_once("%s", (*error)->message);
+    g_clear_error(error);
+}
+
+/* Each wake looks for the store and for GDB anew, so what is missing now may yet come. */
+static void prepare_leniently(const Daemon *daemon, PmDaemonSettings *settings)
+{
+    g_autoptr(GError) error = NULL;
+    gboolean has_store = check_store(settings, &error);
+    log_and_clear(&error);
+    if (!has_store)
+        pm_log("the command runs on, and captures are kept as soon as the store can be written");
+    pm_sampler_settings_settle_engine(&settings->sampler, PM_ENGINE_GDB, &error);
+    log_and_clear(&error);
+    pm_exporter_configure_with_retries(daemon->exporter, settings);
+}
+
+static gboolean prepare(const Daemon *daemon, PmDaemonSettings *settings, GError **error)
+{
+    if (pm_scope_is_everything(&settings->scope) && daemon->command == 0 && !pm_in_container())
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "outside a container, say what to sample: --host, --container ID-OR-NAME, "
+                       "--pid PID, --name NAME, or -- COMMAND");
+    return check_store(settings, error) &&
+           pm_sampler_settings_settle_engine(&settings->sampler, PM_ENGINE_GDB, error) &&
+           pm_exporter_configure(daemon->exporter, settings, error);
+}
+
+/* A reload may not trade a store or an address that works for one that does not. */
+static gboolean is_lenient(const Daemon *daemon, const PmDaemonSettings *settings)
+{
+    const PmDaemonSettings *old = daemon->settings;
+    return daemon->command != 0 && (!old || (g_str_equal(old->db, settings->db) &&
+                                             g_strcmp0(old->listen, settings->listen) == 0));
+}
+
 static PmDaemonSettings *load_settings(const Daemon *daemon, GError **error)
 {
     g_autoptr(PmDaemonSettings) settings = daemon->load(daemon->load_data, error);
-    if (!settings)
-        return NULL;
-    if (pm_scope_is_everything(&settings->scope) && !daemon->has_command && !pm_in_container()) {
-        pm_fail(error, PM_ERROR_USAGE,
-                "outside a container, say what to sample: --host, --container ID-OR-NAME, "
-                "--pid PID, --name NAME, or -- COMMAND");
-        return NULL;
-    }
-    g_autoptr(PmStore) store = pm_store_open(settings->db, PM_STORE_WRITE, error);
-    if (!store || !pm_sampler_settings_settle_engine(&settings->sampler, PM_ENGINE_GDB, error) ||
-        !retry_set_aside(settings, store, error) ||
-        !pm_exporter_configure(daemon->exporter, settings, error))
+    if (settings && is_lenient(daemon, settings))
+        prepare_leniently(daemon, settings);
+    else if (!settings || !prepare(daemon, settings, error))
         return NULL;
     return g_steal_pointer(&settings);
 }
@@ -61,8 +105,8 @@ static void take_settings(Daemon *daemon, PmDaemonSettings *settings)
 {
     g_autoptr(PmDaemonSettings) old = daemon->settings;
     daemon->settings = settings;
-    /* As a container's first process, it samples whatever else is started there too. */
-    if (daemon->has_command && getpid() != 1 && pm_scope_is_everything(&settings->scope))
+    /* Under a container's first process, it samples whatever else is started there too. */
+    if (daemon->command != 0 && getppid() != 1 && pm_scope_is_everything(&settings->scope))
         settings->scope.family = daemon->command;
     pm_sampling_configure(daemon->sampling, settings);
     g_autoptr(GString) uploads = g_string_new(NULL);
@@ -108,33 +152,29 @@ static void reap_children(Daemon *daemon)
 {
     int status;
     struct rusage usage;
-    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-        if (pid == daemon->command) {
-            daemon->command = 0;
-            daemon->command_status = pm_command_exit_status(status);
-            daemon->terminated = TRUE;
-            pm_sampling_stop(daemon->sampling);
-        } else {
-            reap_job(daemon, pid, status, pm_usage_cpu_time(&usage));
-        }
-    }
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;)
+        reap_job(daemon, pid, status, pm_usage_cpu_time(&usage));
 }
 
-static void handle_signal(Daemon *daemon, const siginfo_t *signal)
+static gboolean is_end_signal(const Daemon *daemon, int number)
 {
-    if (signal->si_signo == SIGCHLD) {
+    return daemon->command != 0 ? number == PM_SIGNAL_END_WORKER
+                                : number == SIGINT || number == SIGQUIT || number == SIGTERM;
+}
+
+static void handle_signal(Daemon *daemon, int number)
+{
+    if (number == SIGCHLD) {
         reap_children(daemon);
-    } else if (signal->si_signo == SIGHUP) {
+    } else if (number == SIGHUP) {
         reload(daemon);
-    } else if (daemon->command != 0) {
-        pm_command_forward(daemon->command, signal);
-    } else if (signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2) {
+    } else if (is_end_signal(daemon, number)) {
         daemon->terminated = TRUE;
         pm_sampling_stop(daemon->sampling);
     }
 }
 
-static void loop(Daemon *daemon, const sigset_t *signals)
+static void loop(Daemon *daemon)
 {
     for (;;) {
         gint64 wake_due = pm_sampling_poll(daemon->sampling);
@@ -149,47 +189,74 @@ static void loop(Daemon *daemon, const sigset_t *signals)
             due = MIN(due, upload_due);
             is_over &= pm_shipping_is_over(shipping);
         }
-        if (is_over && daemon->command == 0)
+        if (is_over)
             return;
         struct timespec left = pm_time_left(due);
         siginfo_t signal;
-        if (sigtimedwait(signals, &signal, due == PM_NEVER ? NULL : &left) > 0)
-            handle_signal(daemon, &signal);
+        if (sigtimedwait(&daemon->signals, &signal, due == PM_NEVER ? NULL : &left) > 0)
+            handle_signal(daemon, signal.si_signo);
     }
 }
 
-gboolean pm_daemon_run(PmSettingsLoader load, void *data, char **command, int *exit_status,
-                       GError **error)
+/* Takes `settings`. Returns FALSE if it ran out of wakes or targets, and every capture failed. */
+static gboolean sample(Daemon *daemon, PmDaemonSettings *settings)
 {
-    sigset_t signals, before;
-    pm_command_block_signals(&signals, &before);
-    pm_log_share_history();
+    daemon->sampling = pm_sampling_create(&daemon->exporter->totals->sampling);
+    for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
+        pm_shipping_init(&daemon->shipping[each], each);
+    take_settings(daemon, settings);
+    loop(daemon);
+    gboolean futile = !daemon->terminated && pm_sampling_was_futile(daemon->sampling);
+    for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
+        pm_shipping_deinit(&daemon->shipping[each]);
+    pm_sampling_destroy(daemon->sampling);
+    pm_daemon_settings_destroy(daemon->settings);
+    return !futile;
+}
+
+static gboolean run(Daemon daemon, GError **error)
+{
     g_auto(PmExporter) exporter = {0};
     if (!pm_exporter_init(&exporter, error))
         return FALSE;
-    Daemon daemon = {
-        .load = load, .load_data = data, .has_command = command != NULL, .exporter = &exporter};
+    daemon.exporter = &exporter;
     g_autoptr(PmDaemonSettings) settings = load_settings(&daemon, error);
-    if (!settings ||
-        (pm_scope_own_pids(&settings->scope) && !pm_sampler_check_any(settings->scope.pids, error)))
+    if (!settings || (daemon.command == 0 && !check_pids(settings, error)))
         return FALSE;
-    if (command && (daemon.command = pm_command_start(command, &before, error)) < 0) {
-        *exit_status = pm_command_start_status(*error);
-        return FALSE;
-    }
-    /* A reader of the log that goes away must not end the daemon. */
-    signal(SIGPIPE, SIG_IGN);
+    return sample(&daemon, g_steal_pointer(&settings)) || daemon.command != 0 ||
+           pm_fail(error, PM_ERROR_FAILED, "every capture failed");
+}
 
-    daemon.sampling = pm_sampling_create(&exporter.totals->sampling);
-    for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
-        pm_shipping_init(&daemon.shipping[each], each);
-    take_settings(&daemon, g_steal_pointer(&settings));
-    loop(&daemon, &signals);
-    gboolean futile = !daemon.terminated && pm_sampling_was_futile(daemon.sampling);
-    for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
-        pm_shipping_deinit(&daemon.shipping[each]);
-    pm_sampling_destroy(daemon.sampling);
-    pm_daemon_settings_destroy(daemon.settings);
-    *exit_status = daemon.command_status;
-    return !futile || pm_fail(error, PM_ERROR_FAILED, "every capture failed");
+gboolean pm_daemon_run(PmSettingsLoader load, void *data, GError **error)
+{
+    Daemon daemon = {.load = load, .load_data = data};
+    pm_command_block_signals(&daemon.signals, NULL);
+    pm_log_share_history();
+    pm_log_survive_write_errors();
+    return run(daemon, error);
+}
+
+/* Without its configuration the daemon takes no samples, which could get the wrong experiment. */
+static void run_as_worker(pid_t command, void *data)
+{
+    Daemon *daemon = data;
+    daemon->command = command;
+    pm_command_block_signals(&daemon->signals, NULL);
+    sigaddset(&daemon->signals, PM_SIGNAL_END_WORKER);
+    pm_log_share_history();
+    struct timespec gap = pm_timespec(START_RETRY_GAP);
+    do {
+        g_autoptr(GError) error = NULL;
+        if (run(*daemon, &error))
+            return;
+        pm_log_once("the command runs on, and sampling starts once this is mended: %s",
+                    error->message);
+    } while (sigtimedwait(&daemon->signals, NULL, &gap) != PM_SIGNAL_END_WORKER);
+}
+
+gboolean pm_daemon_run_command(PmSettingsLoader load, void *data, char **command, int *exit_status,
+                               GError **error)
+{
+    Daemon daemon = {.load = load, .load_data = data};
+    return pm_supervisor_run(command, run_as_worker, &daemon, exit_status, error);
 }

@@ -160,8 +160,29 @@ gboolean pm_exporter_configure(PmExporter *exporter, const PmDaemonSettings *set
     return TRUE;
 }
 
+void pm_exporter_configure_with_retries(PmExporter *exporter, const PmDaemonSettings *settings)
+{
+    g_autoptr(GError) error = NULL;
+    if (pm_exporter_configure(exporter, settings, &error))
+        return;
+    pm_log_once("there are no metrics for now: %s", error->message);
+    end_job(exporter);
+    stop_listening(exporter);
+    exporter->settings = settings;
+    exporter->next_start = pm_now() + RESTART_GAP;
+}
+
+static gboolean is_unbound(const PmExporter *exporter)
+{
+    return exporter->settings->listen && !exporter->address;
+}
+
 gint64 pm_exporter_poll(PmExporter *exporter)
 {
+    if (is_unbound(exporter) && pm_now() >= exporter->next_start)
+        pm_exporter_configure_with_retries(exporter, exporter->settings);
+    if (is_unbound(exporter))
+        return exporter->next_start;
     if (!exporter->address || exporter->job.pid != 0)
         return PM_NEVER;
     if (pm_now() < exporter->next_start)

@@ -24,5 +24,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmExporter, pm_exporter_deinit)
 gboolean pm_exporter_configure(PmExporter *exporter, const PmDaemonSettings *settings,
                                GError **error);
 
+/* Likewise, but an address that cannot be bound is logged, and tried again by pm_exporter_poll. */
+void pm_exporter_configure_with_retries(PmExporter *exporter, const PmDaemonSettings *settings);
+
 /* Starts the job if it should run and does not, and returns when to call again. */
 gint64 pm_exporter_poll(PmExporter *exporter);
