@@ -146,7 +146,9 @@ gboolean pm_child_run(const PmChildSpec *spec, PmChildResult *result, GError **e
     if (!spawn(spec, pipes, &pid, error))
         return FALSE;
 
-    *result = (PmChildResult){.output = g_string_new(NULL), .errors = g_string_new(NULL)};
+    *result = (PmChildResult){.output = g_string_new(NULL),
+                              .errors = g_string_new(NULL),
+                              .memory_limit = spec->memory_limit};
     result->timed_out = !collect(spec, pid, pipes, result);
     pm_child_kill(pid);
     TEMP_FAILURE_RETRY(waitpid(pid, &result->wait_status, 0));

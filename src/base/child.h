@@ -30,6 +30,7 @@ typedef struct {
     GString *errors;
     gboolean timed_out;
     int wait_status;
+    guint64 memory_limit; /* that it ran under */
 } PmChildResult;
 
 void pm_child_result_deinit(PmChildResult *result);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
+#include "proc/reservation.h"
 
 enum { DEFAULT_RATE = 99, MAX_RATE = 10000 };
 
@@ -117,6 +118,15 @@ static gboolean prepare_output(PmOnceSettings *settings, GError **error)
     return pm_output_prepare(&settings->output, PM_PROFILE_FORMATS, error);
 }
 
+/* A command is run in any case. */
+static gboolean check_headroom(const PmOnceSettings *settings, GError **error)
+{
+    return settings->command || pm_reservable_bytes(PM_MEMORY_ESSENTIAL) >= PM_BASE_MEMORY ||
+           pm_fail(error, PM_ERROR_LIMIT,
+                   PM_NO_HEADROOM " for a capture.\nFix: run pmprof outside the container, or "
+                                  "raise its memory limit.");
+}
+
 static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *status,
                     GError **error)
 {
@@ -130,6 +140,7 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
     }
     if (!pm_command_line_apply(line, settings, error) || !check_targets(line, settings, error) ||
         !check_type(settings->type, error) || !prepare_output(settings, error) ||
+        !check_headroom(settings, error) ||
         !pm_sampler_settings_settle_engine(sampler, is_recording ? PM_ENGINE_NATIVE : PM_ENGINE_GDB,
                                            error))
         return FALSE;

@@ -10,6 +10,7 @@
 #include "daemon/sampling.h"
 #include "daemon/shipping.h"
 #include "daemon/supervisor.h"
+#include "proc/reservation.h"
 #include "sampler/sampler.h"
 #include "store/spool.h"
 
@@ -232,6 +233,7 @@ gboolean pm_daemon_run(PmSettingsLoader load, void *data, GError **error)
     Daemon daemon = {.load = load, .load_data = data};
     pm_command_block_signals(&daemon.signals, NULL);
     pm_log_share_history();
+    pm_reservations_share();
     pm_log_survive_write_errors();
     return run(daemon, error);
 }
@@ -244,6 +246,7 @@ static void run_as_worker(pid_t command, void *data)
     pm_command_block_signals(&daemon->signals, NULL);
     sigaddset(&daemon->signals, PM_SIGNAL_END_WORKER);
     pm_log_share_history();
+    pm_reservations_share();
     struct timespec gap = pm_timespec(START_RETRY_GAP);
     do {
         g_autoptr(GError) error = NULL;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/worker.h"
+#include "proc/reservation.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -26,6 +27,7 @@ static void run(void *data)
         sigdelset(&blocked, enders[i]);
     }
     sigprocmask(SIG_SETMASK, &blocked, NULL);
+    pm_reservations_join();
     job->work(job->data, job->report);
 }
 
@@ -52,6 +54,7 @@ void pm_job_cancel(const PmJob *job)
 
 PmReport pm_job_finish(PmJob *job)
 {
+    pm_reservations_remove(job->pid);
     PmReport report = *job->report;
     munmap(job->report, sizeof report);
     *job = (PmJob){0};

@@ -17,6 +17,7 @@ typedef struct {
     PmSchedule schedule; /* zeroed until a wake is drawn */
     gint64 woke_us;      /* when its last wake began */
     PmJob job;
+    gboolean lacks_memory; /* its job has been cancelled for that */
 } PmLane;
 
 /* A list that owns its lanes. */

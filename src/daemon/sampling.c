@@ -7,6 +7,8 @@
 #include "daemon/lanes.h"
 #include "daemon/pins.h"
 #include "daemon/wake.h"
+#include "proc/headroom_watch.h"
+#include "proc/reservation.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -15,6 +17,12 @@
 #define LEAST_SEARCH_GAP (100 * PM_MILLISECOND)
 #define MOST_SEARCH_GAP (60 * PM_SECOND)
 enum { SEARCHES_IN_AN_INTERVAL = 4, MAX_JOBS = 32 };
+
+/* A wake with GDB, for an ordinary program. */
+enum { USUAL_WAKE_MEMORY = 64 << 20 };
+
+/* Wakes are cancelled at this part of the headroom that they began with. Their GDBs go earlier. */
+enum { HEADROOM_DIVISOR = 8 };
 
 struct PmSampling {
     PmDaemonSettings *settings;
@@ -27,6 +35,7 @@ struct PmSampling {
     double rounds;       /* a round is a wake for each lane */
     PmCaptureTally *tally;
     PmSteadiness clock;
+    PmHeadroomWatch headroom; /* while jobs run */
     gboolean stopped;
 };
 
@@ -119,6 +128,23 @@ static gboolean has_served_its_time(void *pid G_GNUC_UNUSED, void *until, void *
     return pm_now() >= *(gint64 *)until;
 }
 
+/* Returns whether it is a wake, and not the vetting of a container. */
+static gboolean count_round(PmSampling *sampling, const PmLane *lane)
+{
+    gboolean is_wake = lane->state == PM_LANE_ACTIVE;
+    if (is_wake)
+        sampling->rounds += 1.0 / pm_lanes_count_active(sampling->lanes);
+    return is_wake;
+}
+
+static void skip_job(PmSampling *sampling, PmLane *lane)
+{
+    pm_log_once(PM_NO_HEADROOM " for a capture, so wakes are skipped until there is more");
+    if (count_round(sampling, lane))
+        sampling->tally->failures[PM_CAUSE_LIMIT]++;
+    schedule_next(sampling, lane);
+}
+
 static void start_job(PmSampling *sampling, PmLane *lane)
 {
     g_hash_table_foreach_remove(sampling->shunned, has_served_its_time, NULL);
@@ -126,17 +152,33 @@ static void start_job(PmSampling *sampling, PmLane *lane)
     PmWake wake = {
         sampling->settings,           lane->container, sampling->shunned, lane->schedule.period,
         g_rand_int(sampling->random), sampling->pins,  lane->woke_us,     &sampling->clock};
-    gboolean is_wake = lane->state == PM_LANE_ACTIVE;
-    if (is_wake) {
-        sampling->rounds += 1.0 / pm_lanes_count_active(sampling->lanes);
+    gboolean is_wake = count_round(sampling, lane);
+    if (is_wake)
         lane->woke_us = g_get_real_time();
-    }
+    lane->lacks_memory = FALSE;
+    if (pm_lanes_count_jobs(sampling->lanes) == 0)
+        pm_headroom_watch_start(&sampling->headroom, HEADROOM_DIVISOR, PM_HEADROOM_MARGIN / 2);
     if (!pm_job_start(&lane->job, is_wake ? pm_wake_run : pm_wake_vet, &wake))
         schedule_next(sampling, lane);
 }
 
+/* The memory is read once for all the lanes that are due, which can be hundreds. */
+static gboolean must_wait_for_job(const PmSampling *sampling, guint *most_jobs)
+{
+    guint jobs = pm_lanes_count_jobs(sampling->lanes);
+    if (jobs == 0 || jobs >= MAX_JOBS)
+        return jobs > 0;
+    if (*most_jobs == 0) {
+        guint64 fitting = pm_reservable_bytes(PM_MEMORY_OPTIONAL) / USUAL_WAKE_MEMORY;
+        *most_jobs = (guint)CLAMP(fitting, 1, MAX_JOBS);
+    }
+    if (jobs >= *most_jobs)
+        pm_log_once(PM_NO_HEADROOM " for more wakes at once, so containers take turns");
+    return jobs >= *most_jobs;
+}
+
 /* Returns when the lane is due, or PM_NEVER if something else must happen first. */
-static gint64 poll_lane(PmSampling *sampling, PmLane *lane)
+static gint64 poll_lane(PmSampling *sampling, PmLane *lane, guint *most_jobs)
 {
     if (lane->job.pid != 0 || lane->state > PM_LANE_ACTIVE || !wants_more(sampling))
         return PM_NEVER;
@@ -144,13 +186,29 @@ static gint64 poll_lane(PmSampling *sampling, PmLane *lane)
         schedule_next(sampling, lane);
     if (pm_now() < lane->schedule.due)
         return lane->schedule.due;
-    if (pm_lanes_count_jobs(sampling->lanes) >= MAX_JOBS)
+    if (must_wait_for_job(sampling, most_jobs))
         return PM_NEVER;
-    if (has_targets(sampling))
-        start_job(sampling, lane);
-    else
+    if (!has_targets(sampling))
         sampling->stopped = TRUE;
+    else if (pm_reservable_bytes(PM_MEMORY_ESSENTIAL) < PM_BASE_MEMORY)
+        skip_job(sampling, lane);
+    else
+        start_job(sampling, lane);
     return lane->job.pid == 0 ? lane->schedule.due : PM_NEVER;
+}
+
+/* Returns when to call again. */
+static gint64 watch_headroom(PmSampling *sampling)
+{
+    if (pm_lanes_count_jobs(sampling->lanes) == 0)
+        return PM_NEVER;
+    gboolean is_low = pm_headroom_watch_is_low(&sampling->headroom);
+    for (guint i = 0; is_low && i < sampling->lanes->len; i++) {
+        PmLane *lane = sampling->lanes->pdata[i];
+        lane->lacks_memory = TRUE;
+        pm_job_cancel(&lane->job);
+    }
+    return sampling->headroom.due;
 }
 
 gint64 pm_sampling_poll(PmSampling *sampling)
@@ -160,11 +218,14 @@ gint64 pm_sampling_poll(PmSampling *sampling)
     gint64 due = sampling->search_at;
     /* Starting anywhere keeps the first lanes from taking every free job. */
     guint count = sampling->lanes->len, first = g_rand_int(sampling->random) % MAX(count, 1);
+    guint most_jobs = 0; /* not known yet */
     for (guint i = 0; i < count; i++) {
-        gint64 lane_due = poll_lane(sampling, sampling->lanes->pdata[(first + i) % count]);
+        gint64 lane_due =
+            poll_lane(sampling, sampling->lanes->pdata[(first + i) % count], &most_jobs);
         due = MIN(due, lane_due);
     }
-    return wants_more(sampling) ? due : PM_NEVER;
+    gint64 watch_due = watch_headroom(sampling);
+    return wants_more(sampling) ? MIN(due, watch_due) : watch_due;
 }
 
 static void note_accident(PmSampling *sampling, int target, int wait_status)
@@ -185,13 +246,22 @@ static void note_accident(PmSampling *sampling, int target, int wait_status)
                         g_memdup2(&until, sizeof until));
 }
 
+static void note_cancelled(PmSampling *sampling)
+{
+    sampling->tally->failures[PM_CAUSE_LIMIT]++;
+    pm_log_once("a wake was cancelled, since " PM_NO_HEADROOM);
+}
+
 gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint64 cpu_time)
 {
     PmLane *lane = pm_lanes_find_job(sampling->lanes, pid);
     if (!lane)
         return FALSE;
     PmReport report = pm_job_finish(&lane->job);
-    if (!report.succeeded && !sampling->stopped)
+    gboolean was_cancelled = !report.succeeded && lane->lacks_memory;
+    if (was_cancelled)
+        note_cancelled(sampling);
+    else if (!report.succeeded && !sampling->stopped)
         note_accident(sampling, report.target, wait_status);
     /* The wake may have stamped a capture by a clock that is set right before the next. */
     pm_steadiness_check(&sampling->clock, sampling->settings->bounds.retention);
@@ -200,7 +270,7 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
         pm_budget_charge_wake(&sampling->budget, MAX(cpu_time, report.pause), pm_now());
     else
         pm_sampling_charge(sampling, cpu_time);
-    if (lane->state == PM_LANE_UNVETTED)
+    if (lane->state == PM_LANE_UNVETTED && !was_cancelled)
         lane->state = report.is_admitted ? PM_LANE_ACTIVE : PM_LANE_EXCLUDED;
     else if (lane->state == PM_LANE_ACTIVE && wants_more(sampling))
         schedule_next(sampling, lane);

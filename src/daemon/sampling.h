@@ -13,7 +13,7 @@ void pm_sampling_destroy(PmSampling *sampling);
 /* Takes settings into use. They must live until others are given. */
 void pm_sampling_configure(PmSampling *sampling, PmDaemonSettings *settings);
 
-/* Starts what is due, and returns when to call again. */
+/* Starts what is due and fits in the headroom, and returns when to call again. */
 gint64 pm_sampling_poll(PmSampling *sampling);
 
 /* Takes note of a child that has been reaped. Returns whether it may have stored a capture. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "proc/reservation.h"
 
 #define LAST_PATIENCE (10 * PM_SECOND)
 #define HURRIED_PATIENCE (2 * PM_SECOND)
@@ -54,6 +55,14 @@ static void upload(void *data, PmReport *report)
                shipping->is_last ? " in the next run" : "", error->message);
 }
 
+static gboolean has_headroom(void)
+{
+    if (pm_reservable_bytes(PM_MEMORY_ESSENTIAL) >= PM_BASE_MEMORY)
+        return TRUE;
+    pm_log_once(PM_NO_HEADROOM " for an upload, so captures wait in the store");
+    return FALSE;
+}
+
 gint64 pm_shipping_poll(PmShipping *shipping)
 {
     if (!url_of(shipping) || !shipping->pending || shipping->job.pid != 0 ||
@@ -62,7 +71,7 @@ gint64 pm_shipping_poll(PmShipping *shipping)
     if (!shipping->is_last && pm_now() < shipping->due)
         return shipping->due;
     shipping->last_has_started = shipping->is_last;
-    shipping->pending = !pm_job_start(&shipping->job, upload, shipping);
+    shipping->pending = !has_headroom() || !pm_job_start(&shipping->job, upload, shipping);
     schedule_next(shipping, 0);
     return shipping->pending ? shipping->due : PM_NEVER;
 }

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "dotnet/wire.h"
+#include "proc/reservation.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -158,6 +159,7 @@ static gboolean spawn(PmDac *dac, int library, GError **error)
         return pm_fail_errno(error, "cannot start " PM_DAC_PROGRAM);
     pm_autofd int far_end = ends[1];
     dac->socket = ends[0];
+    guint64 memory = pm_reservable_bytes(PM_MEMORY_ESSENTIAL);
     PmChildSpec spec = {
         .argv = (char *[]){program, NULL},
         .environment = (char *[]){NULL},
@@ -165,7 +167,7 @@ static gboolean spawn(PmDac *dac, int library, GError **error)
         .fds = &library,
         .fd_count = 1,
         .time_limit = dac->time_limit,
-        .memory_limit = MEMORY_LIMIT,
+        .memory_limit = CLAMP(memory, PM_BASE_MEMORY, MEMORY_LIMIT),
     };
     return pm_child_start(&spec, &dac->helper, error);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/core_header.h"
+#include "proc/reservation.h"
 
 #include <elf.h>
 #include <string.h>
@@ -69,10 +70,22 @@ static GByteArray *build_headers(const PmCore *core)
     return g_byte_array_append(bytes, core->notes->data, core->notes->len);
 }
 
+static guint64 size_of_regions(const PmCore *core)
+{
+    guint64 sum = 0;
+    for (guint i = 0; i < core->regions->len; i++)
+        sum += g_array_index(core->regions, PmRegion, i).size;
+    return sum;
+}
+
 int pm_core_write(const PmCore *core, GError **error)
 {
     if (core->regions->len + 1 >= PN_XNUM) {
         pm_fail(error, PM_ERROR_LIMIT, "the snapshot has too many stacks for GDB");
+        return -1;
+    }
+    if (!pm_reserve(PM_MEMORY_OPTIONAL, size_of_regions(core))) {
+        pm_fail(error, PM_ERROR_LIMIT, PM_NO_HEADROOM " for GDB");
         return -1;
     }
     g_autoptr(GByteArray) headers = build_headers(core);

@@ -1,11 +1,13 @@
 #include "gdb/session.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/privilege.h"
 #include "base/units.h"
 #include "container/entry.h"
-#include "proc/headroom.h"
+#include "proc/headroom_watch.h"
+#include "proc/reservation.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -14,6 +16,13 @@
 #include <unistd.h>
 
 #define END_MARK "pmprof-end"
+#define WATCH_PERIOD (4 * PM_MILLISECOND)
+
+/* With less, GDB does not get through its own start. */
+enum { LEAST_MEMORY = 32 << 20 };
+
+/* GDB is killed once the headroom has fallen to this part of what it was. */
+enum { HEADROOM_DIVISOR = 4 };
 
 static const char setup_script[] = {
 #include "scripts/gdb/setup.gdb.inc"
@@ -28,6 +37,8 @@ struct PmGdbSession {
     GString *script;
     GArray *fds;        /* owned */
     GHashTable *loaded; /* by bias and file */
+    PmHeadroomWatch headroom;
+    gboolean lacks_memory;
 };
 
 char *pm_gdb_locate(const PmGdbSettings *settings, GError **error)
@@ -82,12 +93,10 @@ char *pm_gdb_session_pass_descriptor(PmGdbSession *session, int fd)
 }
 
 /* A sparse file can have any size, and its copy would not be sparse. */
-static int copy_file(const PmElfFile *file)
+static int copy_file(PmGdbSession *session, const PmElfFile *file)
 {
-    enum { SMALL = 64 << 20 };
-    return file->size <= SMALL || file->size <= pm_headroom_bytes() / 2
-               ? pm_memory_file(file->bytes, file->size, NULL)
-               : -1;
+    session->lacks_memory = session->lacks_memory || !pm_reserve(PM_MEMORY_OPTIONAL, file->size);
+    return session->lacks_memory ? -1 : pm_memory_file(file->bytes, file->size, NULL);
 }
 
 char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
@@ -100,7 +109,7 @@ char *pm_gdb_session_pass_file(PmGdbSession *session, const PmElfFile *file)
     gboolean is_public =
         !session->settings->is_targets && fstat(file->fd, &status) == 0 && status.st_mode & S_IROTH;
     g_autofree char *path = pm_gdb_session_pass_descriptor(
-        session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : copy_file(file));
+        session, is_public ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : copy_file(session, file));
     /* Without the prefix, GDB would resolve the link and later open whatever has that name. */
     return g_strconcat("target:", path, NULL);
 }
@@ -141,6 +150,23 @@ static char **build_environment(void)
     return environment;
 }
 
+static gboolean fail_for_headroom(GError **error)
+{
+    return pm_fail(error, PM_ERROR_FAILED, PM_NO_HEADROOM " for GDB");
+}
+
+static gboolean run_within_headroom(PmGdbSession *session, PmChildSpec spec, PmChildResult *result,
+                                    GError **error)
+{
+    guint64 wanted = session->settings->memory_limit;
+    spec.memory_limit = pm_reserve_up_to(PM_MEMORY_OPTIONAL, wanted);
+    session->lacks_memory |= spec.memory_limit < MIN(wanted, LEAST_MEMORY);
+    pm_headroom_watch_start(&session->headroom, HEADROOM_DIVISOR, PM_HEADROOM_MARGIN);
+    gboolean has_run = !session->lacks_memory && pm_child_run(&spec, result, error);
+    pm_reservation_release();
+    return session->lacks_memory ? fail_for_headroom(error) : has_run;
+}
+
 static gboolean start(PmGdbSession *session, char *program, PmChildSpec spec, PmChildResult *result,
                       GError **error)
 {
@@ -159,8 +185,7 @@ static gboolean start(PmGdbSession *session, char *program, PmChildSpec spec, Pm
     spec.fds = (const int *)session->fds->data;
     spec.fd_count = session->fds->len;
     spec.time_limit = session->settings->time_limit;
-    spec.memory_limit = session->settings->memory_limit;
-    return pm_child_run(&spec, result, error);
+    return run_within_headroom(session, spec, result, error);
 }
 
 static gboolean start_in_target(PmGdbSession *session, gboolean is_live, PmChildSpec spec,
@@ -201,10 +226,20 @@ gboolean pm_gdb_session_run_live(PmGdbSession *session, const PmChildSpec *hooks
     return launch(session, TRUE, *hooks, result, error);
 }
 
+static void watch_headroom(const GString *output G_GNUC_UNUSED, gint64 *deadline, void *data)
+{
+    PmGdbSession *session = data;
+    session->lacks_memory = pm_headroom_watch_is_low(&session->headroom);
+    if (session->lacks_memory)
+        *deadline = 0;
+}
+
 GString *pm_gdb_session_run(PmGdbSession *session, GError **error)
 {
+    PmChildSpec hooks = {
+        .watch = watch_headroom, .watch_data = session, .watch_period = WATCH_PERIOD};
     g_auto(PmChildResult) result = {0};
-    if (!launch(session, FALSE, (PmChildSpec){0}, &result, error) ||
+    if (!launch(session, FALSE, hooks, &result, error) ||
         !pm_gdb_check_result(session->settings, &result, error))
         return NULL;
     return g_steal_pointer(&result.output);
@@ -217,6 +252,13 @@ static char *last_line(const GString *text)
     return g_strdup_printf("%.300s", newline ? newline + 1 : *copy ? copy : "it gave no reason");
 }
 
+static gboolean ran_out_of_memory(const PmChildResult *result)
+{
+    return strstr(result->errors->str, "memory exhausted") ||
+           strstr(result->errors->str, "bad_alloc") ||
+           strstr(result->errors->str, "Cannot allocate memory");
+}
+
 gboolean pm_gdb_check_result(const PmGdbSettings *settings, const PmChildResult *result,
                              GError **error)
 {
@@ -227,9 +269,9 @@ gboolean pm_gdb_check_result(const PmGdbSettings *settings, const PmChildResult 
         return pm_fail(error, PM_ERROR_FAILED,
                        "GDB did not finish within %s (--gdb-timeout) and was killed",
                        pm_duration_text(settings->time_limit).text);
-    if (strstr(result->errors->str, "memory exhausted") ||
-        strstr(result->errors->str, "bad_alloc") ||
-        strstr(result->errors->str, "Cannot allocate memory"))
+    if (ran_out_of_memory(result) && result->memory_limit < settings->memory_limit)
+        return fail_for_headroom(error);
+    if (ran_out_of_memory(result))
         return pm_fail(error, PM_ERROR_FAILED, "GDB ran out of its %s of memory (--gdb-memory)",
                        pm_size_text(settings->memory_limit).text);
     g_autofree char *reason = last_line(result->errors);

@@ -8,8 +8,8 @@ typedef struct {
     char *program;       /* a path, or a name to look for in PATH */
     gboolean is_targets; /* it is in the target's root, and runs in the target's container */
     gint64 time_limit;
-    guint64 memory_limit;
-    gint64 pause_limit; /* for a live attach */
+    guint64 memory_limit; /* the headroom can lower it */
+    gint64 pause_limit;   /* for a live attach */
 } PmGdbSettings;
 
 /* Returns GDB's absolute path. Fails with PM_ERROR_NOT_FOUND. */
@@ -40,7 +40,7 @@ void pm_gdb_session_load(PmGdbSession *session, const PmElfFile *file, guint64 b
 /* Takes the descriptor of a core. */
 void pm_gdb_session_load_core(PmGdbSession *session, int core);
 
-/* Runs GDB with no privileges, and returns what it printed. */
+/* Runs GDB with no privileges, and returns what it printed. It is killed if memory runs short. */
 GString *pm_gdb_session_run(PmGdbSession *session, GError **error);
 
 /* Runs GDB with the right to trace, and with `hooks`' watch. The caller judges the result. */

@@ -10,25 +10,59 @@ enum { FILE_LIMIT = 1 << 20 };
 
 typedef struct {
     const char *controller; /* as /proc/self/cgroup names it, with its colons */
-    const char *mount, *limit, *usage, *reclaimable;
+    const char *mount, *limit, *usage;
+    const char *page_cache[2]; /* keys of memory.stat */
 } Hierarchy;
 
+/* The kernel reclaims even the active page cache before it kills. */
 static const Hierarchy hierarchies[] = {
-    {"::", "/sys/fs/cgroup", "memory.max", "memory.current", "\ninactive_file "},
-    {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-     "\ntotal_inactive_file "},
+    {"::",
+     "/sys/fs/cgroup",
+     "memory.max",
+     "memory.current",
+     {"\ninactive_file ", "\nactive_file "}},
+    {":memory:",
+     "/sys/fs/cgroup/memory",
+     "memory.limit_in_bytes",
+     "memory.usage_in_bytes",
+     {"\ntotal_inactive_file ", "\ntotal_active_file "}},
 };
 
-/* The number that follows `key` in a file. */
-static guint64 read_number(const char *directory, const char *name, const char *key,
-                           guint64 otherwise)
+static GString *read_text(const char *directory, const char *name)
 {
     g_autofree char *path = g_build_filename(directory, name, NULL);
-    g_autoptr(GString) text = pm_read_file_at(AT_FDCWD, path, FILE_LIMIT);
+    return pm_read_file_at(AT_FDCWD, path, FILE_LIMIT);
+}
+
+/* The number that follows `key`. `text` may be NULL. */
+static guint64 find_number(const GString *text, const char *key, guint64 otherwise)
+{
     const char *at = text ? strstr(text->str, key) : NULL;
     char *end = NULL;
     guint64 number = at ? g_ascii_strtoull(at + strlen(key), &end, 10) : 0;
     return at && end > at + strlen(key) ? number : otherwise;
+}
+
+static guint64 read_number(const char *directory, const char *name, const char *key,
+                           guint64 otherwise)
+{
+    g_autoptr(GString) text = read_text(directory, name);
+    return find_number(text, key, otherwise);
+}
+
+static guint64 headroom_of_cgroup(const Hierarchy *hierarchy, const char *directory)
+{
+    /* Version 1 writes "no limit" as a number near 2^63. */
+    guint64 limit = read_number(directory, hierarchy->limit, "", G_MAXUINT64);
+    if (limit > G_MAXINT64 / 2)
+        return G_MAXUINT64;
+    guint64 usage = read_number(directory, hierarchy->usage, "", 0);
+    g_autoptr(GString) statistics = read_text(directory, "memory.stat");
+    for (gsize i = 0; i < G_N_ELEMENTS(hierarchy->page_cache); i++) {
+        guint64 cached = find_number(statistics, hierarchy->page_cache[i], 0);
+        usage -= MIN(usage, cached);
+    }
+    return limit - MIN(limit, usage);
 }
 
 /* A container may see its own cgroup at the top of the mount, whatever the path says. */
@@ -38,10 +72,8 @@ static guint64 room_in(const Hierarchy *hierarchy, char *path)
     for (char *slash = path + strlen(path); slash; slash = strrchr(path, '/')) {
         *slash = '\0';
         g_autofree char *directory = g_strconcat(hierarchy->mount, path, NULL);
-        guint64 limit = read_number(directory, hierarchy->limit, "", G_MAXUINT64);
-        guint64 usage = read_number(directory, hierarchy->usage, "", 0);
-        usage -= MIN(usage, read_number(directory, "memory.stat", hierarchy->reclaimable, 0));
-        least = MIN(least, limit - MIN(limit, usage));
+        guint64 headroom = headroom_of_cgroup(hierarchy, directory);
+        least = MIN(least, headroom);
     }
     return least;
 }

@@ -1,5 +1,7 @@
 #include "symbols/binary.h"
 
+#include "base/log.h"
+#include "proc/reservation.h"
 #include "profile/names.h"
 #include "symbols/extents.h"
 #include "symbols/symtab.h"
@@ -9,6 +11,7 @@ enum { CACHE_SIZE = 128 };
 
 struct PmBinary {
     guint references;
+    char *name; /* for messages */
     PmElfFile *file, *debug, *shared;
     Dwarf_CFI *eh_frame;
     PmSource *source;
@@ -39,7 +42,7 @@ void pm_binaries_destroy(PmBinaries *binaries)
 
 static void open_source(PmBinary *binary, const PmDebugSearch *search)
 {
-    binary->source = pm_source_open(binary->debug ? binary->debug : binary->file);
+    binary->source = pm_source_open(binary->debug ? binary->debug : binary->file, binary->name);
     const char *link = NULL;
     g_autofree char *id = binary->source ? pm_source_shared_file(binary->source, &link) : NULL;
     if (!id)
@@ -54,6 +57,7 @@ static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
 {
     PmBinary *binary = g_new0(PmBinary, 1);
     binary->references = 1;
+    binary->name = g_strdup(search->path);
     binary->file = file;
     binary->eh_frame = dwarf_getcfi_elf(file->elf);
     binary->go = pm_go_table_open(file);
@@ -80,6 +84,7 @@ void pm_binary_unref(PmBinary *binary)
     g_clear_pointer(&binary->shared, pm_elf_file_close);
     g_clear_pointer(&binary->debug, pm_elf_file_close);
     pm_elf_file_close(binary->file);
+    g_free(binary->name);
     g_free(binary);
 }
 
@@ -145,12 +150,21 @@ static const PmRange *find_extent(PmBinary *binary, guint64 address)
     return pm_ranges_find(binary->extents, address);
 }
 
+static GArray *build_symbols(const PmBinary *binary, int type)
+{
+    PmElfFile *files[] = {binary->file, binary->debug};
+    gsize count = G_N_ELEMENTS(files);
+    if (pm_reserve(PM_MEMORY_ESSENTIAL, pm_symtab_memory(files, count)))
+        return pm_symtab_build(files, count, type);
+    pm_log_once(PM_NO_HEADROOM " for the symbol table of %s, so it counts as stripped",
+                binary->name);
+    return pm_symtab_build(NULL, 0, type);
+}
+
 static const PmSymbol *find_symbol(PmBinary *binary, guint64 address)
 {
-    if (!binary->symbols) {
-        PmElfFile *files[] = {binary->file, binary->debug};
-        binary->symbols = pm_symtab_build(files, G_N_ELEMENTS(files), STT_FUNC);
-    }
+    if (!binary->symbols)
+        binary->symbols = build_symbols(binary, STT_FUNC);
     const PmSymbol *symbol = pm_ranges_before(binary->symbols, address);
     if (!symbol || address < symbol->range.end)
         return symbol;
@@ -214,9 +228,8 @@ GArray *pm_binary_describe(PmBinary *binary, guint64 address)
 
 const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local)
 {
-    PmElfFile *files[] = {binary->file, binary->debug};
     if (!binary->variables[thread_local])
         binary->variables[thread_local] =
-            pm_symtab_build(files, G_N_ELEMENTS(files), thread_local ? STT_TLS : STT_OBJECT);
+            build_symbols(binary, thread_local ? STT_TLS : STT_OBJECT);
     return binary->variables[thread_local];
 }

@@ -1,6 +1,8 @@
 #include "symbols/debug_files.h"
 
 #include "base/file.h"
+#include "base/log.h"
+#include "proc/reservation.h"
 #include "proc/root.h"
 #include "symbols/debuginfod.h"
 
@@ -86,19 +88,26 @@ static void try_debuginfod(Hunt *hunt)
         consider(hunt, pm_debuginfod_fetch(hunt->build_id));
 }
 
-static PmElfFile *unpack_mini_debug_info(const PmElfFile *binary)
+static PmElfFile *unpack_mini_debug_info(const PmElfFile *binary, const char *path)
 {
-    enum { MAX_UNPACKED = 256 << 20 };
+    enum { MAX_UNPACKED = 256 << 20, COPIES = 2 };
     GElf_Shdr header;
     Elf_Data *packed = elf_rawdata(pm_elf_file_section(binary, ".gnu_debugdata", &header), NULL);
-    /* Only the pages that are written to cost memory. */
-    g_autofree guint8 *bytes = packed ? g_try_malloc(MAX_UNPACKED) : NULL;
-    size_t taken = 0, size = 0;
-    if (!bytes ||
-        lzma_stream_buffer_decode(&(uint64_t){MAX_UNPACKED}, 0, NULL, packed->d_buf, &taken,
-                                  packed->d_size, bytes, &size, MAX_UNPACKED) != LZMA_OK)
+    if (!packed)
         return NULL;
-    return pm_elf_file_open(pm_memory_file(bytes, size, NULL));
+    gsize most = pm_reserve_up_to(PM_MEMORY_ESSENTIAL, (guint64)COPIES * MAX_UNPACKED) / COPIES;
+    /* Only the pages that are written to cost memory. */
+    g_autofree guint8 *bytes = g_try_malloc(most);
+    size_t taken = 0, size = 0;
+    lzma_ret result =
+        bytes ? lzma_stream_buffer_decode(&(uint64_t){MAX_UNPACKED}, 0, NULL, packed->d_buf, &taken,
+                                          packed->d_size, bytes, &size, most)
+              : LZMA_BUF_ERROR;
+    int fd = result == LZMA_OK ? pm_memory_file(bytes, size, NULL) : -1;
+    pm_reservation_release();
+    if (result == LZMA_BUF_ERROR && most < MAX_UNPACKED)
+        pm_log_once(PM_NO_HEADROOM " to unpack the symbols of %s, so it counts as stripped", path);
+    return pm_elf_file_open(fd);
 }
 
 PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *binary)
@@ -109,7 +118,7 @@ PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *bina
     if (link)
         try_link(&hunt, link);
     try_debuginfod(&hunt);
-    return hunt.found ? hunt.found : unpack_mini_debug_info(binary);
+    return hunt.found ? hunt.found : unpack_mini_debug_info(binary, search->path);
 }
 
 PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *build_id,

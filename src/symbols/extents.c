@@ -1,6 +1,8 @@
 #include "symbols/extents.h"
 
+#include "base/log.h"
 #include "base/ranges.h"
+#include "proc/reservation.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -67,6 +69,12 @@ GArray *pm_extents_build(const PmElfFile *file)
     GArray *extents = g_array_new(FALSE, FALSE, sizeof(PmRange));
     Elf_Data table = {0};
     guint64 address = find_table(file, &table);
+    /* A range, with its copy for sorting, is about as large as its entry in the table. */
+    if (!pm_reserve(PM_MEMORY_ESSENTIAL, table.d_size)) {
+        pm_log_once(PM_NO_HEADROOM " to list a stripped binary's functions, so its frames are "
+                                   "named by their own addresses");
+        return extents;
+    }
     g_autoptr(GHashTable) encodings = g_hash_table_new(NULL, NULL); /* by the CIE's offset */
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off at = 0, next;

@@ -1,6 +1,8 @@
 #include "symbols/image.h"
 
 #include "base/file.h"
+#include "base/log.h"
+#include "proc/reservation.h"
 #include "symbols/elf_file.h"
 
 #include <fcntl.h>
@@ -16,6 +18,11 @@ static gboolean copy_mapping(const PmProcess *process, const PmMapping *mapping,
     guint64 size = mapping->end - mapping->start;
     if (mapping->offset + size > MAX_IMAGE || lseek(image, (off_t)mapping->offset, SEEK_SET) < 0)
         return FALSE;
+    if (!pm_reserve(PM_MEMORY_ESSENTIAL, size)) {
+        pm_log_once(PM_NO_HEADROOM " to copy %s from its process, so its frames have no names",
+                    mapping->path);
+        return FALSE;
+    }
     for (guint64 done = 0, got = 1; done < size && got > 0; done += got) {
         got = process->memory.read(&process->memory, mapping->start + done, block,
                                    MIN(sizeof block, size - done));

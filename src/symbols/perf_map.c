@@ -4,15 +4,18 @@
 #include "base/log.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "proc/reservation.h"
 #include "proc/root.h"
 #include "profile/stack.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_FILE = 512 << 20, BLOCK = 64 << 10, TAIL = 64 };
+enum { MEMORY_FACTOR = 4 };           /* a short line becomes an entry and a node of the tree */
 enum { MAX_ENTRY = 2 * PM_MAX_NAME }; /* it can name a function and a file */
 
 typedef struct {
@@ -25,6 +28,7 @@ struct PmPerfMap {
     off_t consumed;
     char tail[TAIL]; /* the last bytes consumed, which tell an appended file from a rewritten one */
     int inner_pid;
+    gboolean is_refused; /* for want of memory */
 };
 
 static int compare_starts(const void *a, const void *b, void *data G_GNUC_UNUSED)
@@ -95,7 +99,8 @@ static void take_block(PmPerfMap *map, GString *pending, char *block, gsize size
     g_string_append_len(pending, block + whole, (gssize)(size - whole));
 }
 
-static void consume(PmPerfMap *map, int fd)
+/* Returns FALSE if the memory ran out. */
+static gboolean consume(PmPerfMap *map, int fd)
 {
     char tail[TAIL];
     read_tail(fd, map->consumed, tail);
@@ -106,9 +111,24 @@ static void consume(PmPerfMap *map, int fd)
     g_autoptr(GString) pending = g_string_new(NULL);
     char block[BLOCK];
     for (off_t at = map->consumed, got; at < MAX_FILE && (got = pread(fd, block, BLOCK, at)) > 0;
-         at += got)
+         at += got) {
+        if (!pm_reserve(PM_MEMORY_OPTIONAL, MEMORY_FACTOR * (guint64)got))
+            return FALSE;
         take_block(map, pending, block, (gsize)got);
+    }
     read_tail(fd, map->consumed, map->tail);
+    return TRUE;
+}
+
+/* A later line can replace any earlier one, so a part of a map could give wrong names. */
+static void refuse(PmPerfMap *map, const PmProcess *process)
+{
+    map->is_refused = TRUE;
+    g_tree_remove_all(map->entries);
+    malloc_trim(0);
+    pm_log_once(PM_NO_HEADROOM
+                " for the perf map of process %d, so its generated code has no names",
+                process->pid);
 }
 
 int pm_perf_map_open(PmPerfMap *map, const PmProcess *process)
@@ -132,10 +152,10 @@ gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process)
     pm_autofd int fd = pm_perf_map_open(map, process);
     if (fd < 0)
         return FALSE;
-    if (lseek(fd, 0, SEEK_END) <= MAX_FILE)
-        consume(map, fd);
-    else
+    if (lseek(fd, 0, SEEK_END) > MAX_FILE)
         pm_log_once("the perf map of process %d is past the limit of 512 MiB", process->pid);
+    else if (!map->is_refused && !consume(map, fd))
+        refuse(map, process);
     return TRUE;
 }
 

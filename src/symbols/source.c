@@ -1,8 +1,11 @@
 #include "symbols/source.h"
 
+#include "base/log.h"
 #include "base/ranges.h"
+#include "proc/reservation.h"
 #include "profile/names.h"
 #include "profile/stack.h"
+#include "symbols/dwarf_memory.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -15,9 +18,12 @@ typedef struct {
 } Scope;
 
 struct PmSource {
+    const PmElfFile *file;
+    const char *name;
     Dwarf *dwarf, *shared;
     GArray *units;         /* Scope; built only if .debug_aranges does not answer */
     GHashTable *functions; /* a table of Scope for each unit that was asked about */
+    GHashTable *refused;   /* the units for which there was no memory */
     /* Any number of functions can name one long list. Honest ranges take a byte each at least. */
     gsize ranges_left;
 };
@@ -37,14 +43,37 @@ static void hide_unused_sections(const PmElfFile *file)
     }
 }
 
-PmSource *pm_source_open(const PmElfFile *file)
+static gboolean reserve(const char *name, guint64 bytes)
+{
+    if (pm_reserve(PM_MEMORY_OPTIONAL, bytes))
+        return TRUE;
+    pm_log_once(PM_NO_HEADROOM " for the debug information of %s, so its functions are named by "
+                               "its symbol table, without lines and inlined calls",
+                name);
+    return FALSE;
+}
+
+static Dwarf *open_dwarf(const PmElfFile *file, const char *name)
+{
+    if (!reserve(name, pm_dwarf_memory_to_open(file)))
+        return NULL;
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (dwarf && !reserve(name, pm_dwarf_memory_to_index(file, dwarf)))
+        g_clear_pointer(&dwarf, dwarf_end);
+    return dwarf;
+}
+
+PmSource *pm_source_open(const PmElfFile *file, const char *name)
 {
     hide_unused_sections(file);
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = open_dwarf(file, name);
     if (!dwarf)
         return NULL;
     PmSource *source = g_new0(PmSource, 1);
+    source->file = file;
+    source->name = name;
     source->dwarf = dwarf;
+    source->refused = g_hash_table_new(NULL, NULL);
     source->ranges_left = file->size;
     source->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return source;
@@ -54,6 +83,7 @@ void pm_source_close(PmSource *source)
 {
     g_clear_pointer(&source->units, g_array_unref);
     g_hash_table_unref(source->functions);
+    g_hash_table_unref(source->refused);
     dwarf_end(source->dwarf);
     dwarf_end(source->shared);
     g_free(source);
@@ -76,7 +106,7 @@ char *pm_source_shared_file(const PmSource *source, const char **path)
 
 gboolean pm_source_set_shared_file(PmSource *source, const PmElfFile *file)
 {
-    source->shared = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    source->shared = open_dwarf(file, source->name);
     const char *path;
     const void *id;
     /* libdw would follow a further link by itself, outside the target's root. */
@@ -126,6 +156,18 @@ static void collect_functions(PmSource *source, Dwarf_Die *parent, int nesting, 
             add_ranges(source, table, &child);
         collect_functions(source, &child, nesting + 1, table);
     } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+/* The answer stands, so that an address keeps its frames throughout a recording. */
+static gboolean may_read_unit(PmSource *source, Dwarf_Die *unit)
+{
+    if (g_hash_table_contains(source->functions, unit->cu))
+        return TRUE;
+    if (!g_hash_table_contains(source->refused, unit->cu) &&
+        reserve(source->name, pm_dwarf_memory_of_unit(source->file, unit)))
+        return TRUE;
+    g_hash_table_add(source->refused, unit->cu);
+    return FALSE;
 }
 
 static const Scope *find_function(PmSource *source, Dwarf_Die *unit, guint64 address)
@@ -281,7 +323,7 @@ GArray *pm_source_lookup(PmSource *source, guint64 address)
 {
     GArray *positions = pm_position_list_create();
     Dwarf_Die unit;
-    if (!find_unit(source, address, &unit))
+    if (!find_unit(source, address, &unit) || !may_read_unit(source, &unit))
         return positions;
     PmPosition position = {0};
     const Scope *function = find_function(source, &unit, address);

@@ -7,8 +7,11 @@
 
 typedef struct PmSource PmSource;
 
-/* Returns NULL if the file has no DWARF. The file must outlive the result. */
-PmSource *pm_source_open(const PmElfFile *file);
+/*
+ * Returns NULL if the file has no DWARF. DWARF that does not fit in the headroom counts as none,
+ * here and in a lookup, and is logged under `name`. Both arguments must outlive the result.
+ */
+PmSource *pm_source_open(const PmElfFile *file, const char *name);
 void pm_source_close(PmSource *source);
 
 Dwarf *pm_source_dwarf(const PmSource *source);

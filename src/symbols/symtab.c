@@ -82,6 +82,26 @@ GArray *pm_symtab_build(PmElfFile *const *files, gsize count, int type)
     return g_array_set_size(table, kept);
 }
 
+static guint64 count_symbols(const PmElfFile *file)
+{
+    guint64 bytes = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+            bytes += MIN(header.sh_size, file->size - bytes);
+    return bytes / sizeof(Elf64_Sym);
+}
+
+guint64 pm_symtab_memory(PmElfFile *const *files, gsize count)
+{
+    guint64 symbols = 0;
+    for (gsize i = 0; i < count; i++)
+        symbols += files[i] ? count_symbols(files[i]) : 0;
+    /* Sorting takes a second table. */
+    return 2 * symbols * sizeof(PmSymbol);
+}
+
 typedef struct {
     const char *name;
     GElf_Sym *symbol;

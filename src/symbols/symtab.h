@@ -20,5 +20,8 @@ void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data);
  */
 GArray *pm_symtab_build(PmElfFile *const *files, gsize count, int type);
 
+/* The most memory that pm_symtab_build takes for those files. */
+guint64 pm_symtab_memory(PmElfFile *const *files, gsize count);
+
 /* Finds a defined symbol by its raw name. */
 gboolean pm_symtab_lookup(const PmElfFile *file, const char *name, GElf_Sym *symbol);

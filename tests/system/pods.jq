@@ -45,6 +45,7 @@ environment as $environment |
     },
     mounts: [
         {destination: "/proc", type: "proc"}, {destination: "/dev", type: "tmpfs"},
+        {destination: "/sys/fs/cgroup", type: "cgroup", options: ["ro"]},
         bind("/usr"; "/usr"; "ro"),
         bind("\($here)/hosts"; "/etc/hosts"; "ro"),
         bind("\($directory)/containers/\(.name)/0"; "/dev/termination-log"; "rw"),

@@ -40,7 +40,6 @@ spec:
             - --upload=https://pmprof-collector.pmprof.svc:4680
             - --token-file=/etc/pmprof/upload.token
             - --ca-file=/etc/pmprof/ca.pem
-            - --gdb-memory=512M
             - --listen=0.0.0.0:4681
           env:
             - name: NODE
@@ -57,6 +56,7 @@ spec:
             periodSeconds: 60
             timeoutSeconds: 10
           # Set no CPU limit: a thread that pmprof holds would wait while pmprof is throttled.
+          # The agent fits itself to the memory limit. Raise it for large debug information.
           resources:
             requests:
               cpu: 20m

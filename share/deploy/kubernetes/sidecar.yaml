@@ -53,7 +53,6 @@ spec:
             - --upload=https://pmprof-collector.pmprof.svc:4680
             - --token-file=/etc/pmprof/upload.token
             - --ca-file=/etc/pmprof/ca.pem
-            - --gdb-memory=256M
           env:
             - name: NODE
               valueFrom:
@@ -65,6 +64,7 @@ spec:
                   fieldPath: metadata.namespace
           # It has no probe, so that it cannot take the pod out of service. Set no CPU limit: a
           # thread that pmprof holds would wait while pmprof is throttled.
+          # The agent fits itself to the memory limit. Raise it for large debug information.
           resources:
             requests:
               cpu: 10m
