@@ -55,6 +55,7 @@ The default is 20s.
 .It Fl -gdb-memory Ar size
 GDB's memory limit.
 The default is 2G.
+GDB gets at most half of what is free in pmprof's cgroup and on the machine.
 .It Fl -max-pause Ar duration
 With
 .Cm attach ,
