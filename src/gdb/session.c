@@ -164,7 +164,9 @@ static gboolean run_within_headroom(PmGdbSession *session, PmChildSpec spec, PmC
     pm_headroom_watch_start(&session->headroom, HEADROOM_DIVISOR, PM_HEADROOM_MARGIN);
     gboolean has_run = !session->lacks_memory && pm_child_run(&spec, result, error);
     pm_reservation_release();
-    return session->lacks_memory ? fail_for_headroom(error) : has_run;
+    if (session->lacks_memory)
+        fail_for_headroom(error);
+    return has_run && !session->lacks_memory;
 }
 
 static gboolean start(PmGdbSession *session, char *program, PmChildSpec spec, PmChildResult *result,

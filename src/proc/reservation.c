@@ -1,18 +1,18 @@
 #include "proc/reservation.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "proc/headroom.h"
 #include "proc/stat.h"
 
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum { SLOTS = 64, CREDIT = 1 << 20 };
 
 typedef struct {
-    _Atomic pid_t pid; /* 0 if it is free */
+    gint pid; /* 0 if it is free */
     _Atomic guint64 bytes;
 } Slot;
 
@@ -58,6 +58,17 @@ static guint64 share_of(PmMemoryNeed need, guint64 headroom, guint64 others)
 guint64 pm_reservable_bytes(PmMemoryNeed need)
 {
     return share_of(need, pm_headroom_bytes(), reserved_by_others());
+}
+
+guint64 pm_recently_reservable_bytes(void)
+{
+    static guint64 bytes;
+    static gint64 stale_at;
+    if (pm_now() >= stale_at) {
+        bytes = pm_reservable_bytes(PM_MEMORY_OPTIONAL);
+        stale_at = pm_now() + PM_SECOND;
+    }
+    return bytes;
 }
 
 /* Publishes before it looks again, so that two processes cannot both take the same memory. */
@@ -106,16 +117,16 @@ void pm_reservations_share(void)
 void pm_reservations_join(void)
 {
     for (int i = 0; shared && i < SLOTS && own == &private_slot; i++)
-        if (atomic_compare_exchange_strong(&shared[i].pid, &(pid_t){0}, getpid()))
+        if (g_atomic_int_compare_and_exchange(&shared[i].pid, 0, getpid()))
             own = &shared[i];
 }
 
 void pm_reservations_remove(pid_t pid)
 {
     for (int i = 0; shared && i < SLOTS; i++) {
-        if (shared[i].pid == pid) {
+        if (g_atomic_int_get(&shared[i].pid) == pid) {
             shared[i].bytes = 0;
-            shared[i].pid = 0;
+            g_atomic_int_set(&shared[i].pid, 0);
         }
     }
 }

@@ -27,6 +27,10 @@ typedef enum {
 /* The most that could be reserved now. */
 guint64 pm_reservable_bytes(PmMemoryNeed need);
 
+/* Likewise of optional memory, as it was at most a second ago: for code that asks at each capture.
+ */
+guint64 pm_recently_reservable_bytes(void);
+
 /* Small amounts rarely cost a system call. */
 gboolean pm_reserve(PmMemoryNeed need, guint64 bytes);
 

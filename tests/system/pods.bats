@@ -162,6 +162,10 @@ added() {
         run -1 sample pmprof "$(without "$capability")"
         [[ $output == *"cannot attach"*"$capability"* ]]
     done
+    # It sees its memory limit from inside. AddressSanitizer alone would pass this one.
+    [[ -z $PMPROF_SANITIZE ]] || return 0
+    run -1 sample pmprof '.initContainers[0].resources.limits.memory = "24Mi"'
+    [[ $output == *"wakes are skipped"* ]]
 }
 
 @test "as the program's user, the sidecar needs no capability" {

@@ -11,8 +11,8 @@
 /* A DWARF 4 unit of null entries. */
 __asm__(".pushsection .debug_info, 1, \"\", %progbits\n"
         ".long 7 + " TEXT(PADDING) "\n.short 4\n.long 0\n.byte 8\n"
-        ".zero " TEXT(PADDING) "\n"
-        ".popsection");
+                                   ".zero " TEXT(PADDING) "\n"
+                                                          ".popsection");
 #endif
 
 static inline __attribute__((always_inline)) void await_job(void)
