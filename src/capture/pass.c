@@ -1,10 +1,12 @@
 #include "capture/pass.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "capture/run_state.h"
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
 #include "capture/stop.h"
+#include "proc/headroom.h"
 #include "proc/refusal.h"
 
 #include <errno.h>
@@ -37,6 +39,7 @@ typedef struct {
     guint count, next;
     GArray *pending;
     gint64 started_at, copied_at, held_since;
+    gsize byte_limit;
     gboolean denied, refused;
 } Job;
 
@@ -45,7 +48,7 @@ typedef enum { FINISHED, LATER, ASK_AHEAD, END_TRACER } Outcome;
 static gboolean is_over(const Job *job)
 {
     gint64 now = pm_now();
-    return job->denied || job->pass->bytes > PASS_BYTE_LIMIT ||
+    return job->denied || job->pass->bytes > job->byte_limit ||
            now > job->started_at + PASS_TIME_LIMIT || now > job->copied_at + IDLE_TIME_LIMIT ||
            pm_tracer_is_orphaned();
 }
@@ -175,7 +178,7 @@ static gboolean begin_thread(Job *job, PmThread *thread)
         pm_thread_decide(job->pass, thread, job->held_since);
     if (thread->stack)
         pm_tag_reader_renew(job->pass->tags, thread);
-    if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > PASS_BYTE_LIMIT)
+    if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > job->byte_limit)
         return TRUE;
     g_array_append_val(job->pending, ((Pending){thread, pm_now()}));
     /* To wait for a queued thread now would delay the looks at the others. */
@@ -209,11 +212,15 @@ gboolean pm_pass_run(PmTracer *tracer, PmPass *pass, PmThread **threads, guint c
                      GError **error)
 {
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(Pending));
+    guint64 memory = pm_recently_reservable_bytes();
     gint64 now = pm_now();
-    Job job = {pass, threads, count, .pending = pending, now, now, pass->woke_at};
+    Job job = {pass, threads, count, .pending = pending, now, now, pass->woke_at, CLAMP(memory, PM_BASE_MEMORY / 2, PASS_BYTE_LIMIT)};
     pm_tag_reader_begin_pass(pass->tags, pass->maps);
     if (!pm_tracer_run(tracer, run, &job, error))
         return FALSE;
+    if (pass->bytes > job.byte_limit && job.byte_limit < PASS_BYTE_LIMIT)
+        pm_log_once(PM_NO_HEADROOM " for all stacks of process %d, so some are incomplete",
+                    pass->process->pid);
     if (job.denied)
         return pm_refusal_explain(pass->process, error);
     return (!job.refused || pm_refusal_check_untraced(pass->process, error)) &&

@@ -99,6 +99,15 @@ large_program() {
     [[ $output == *";main;[jit];callback;"* && $stderr == *"for the perf map of process $pid"* ]]
 }
 
+@test "stacks that do not fit are listed as incomplete" {
+    make_cgroup 64M
+    start "$(target extremes.c -DFRAME_BYTES=65536)" stacks 600 1
+    run -0 "${inside[@]}" pmprof-once --pid "$pid" --engine native -o capture.json
+    nothing_was_killed
+    [[ $output == *"for all stacks of process $pid"* ]]
+    holds '.captures[0].threads | length == 601 and any(.complete) and any(.complete | not)' capture.json
+}
+
 @test "a cgroup that is full of page cache has headroom" {
     make_cgroup 192M
     [[ $(stat -fc %T .) != tmpfs ]] || skip "needs a disk"
