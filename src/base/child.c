@@ -80,7 +80,8 @@ static gboolean collect(const PmChildSpec *spec, GPid pid, struct pollfd pipes[2
 {
     gint64 deadline = pm_now() + spec->time_limit;
     while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-        struct timespec left = pm_time_left(deadline);
+        struct timespec left = pm_time_left(
+            spec->watch_period > 0 ? MIN(deadline, pm_now() + spec->watch_period) : deadline);
         if (ppoll(pipes, 2, &left, NULL) > 0) {
             read_ready(&pipes[0], result->output);
             read_ready(&pipes[1], result->errors);

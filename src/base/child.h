@@ -21,6 +21,7 @@ typedef struct {
     /* Sees the output so far whenever it grows. It may bring `*deadline` forward. */
     void (*watch)(const GString *output, gint64 *deadline, void *data);
     void *watch_data;
+    gint64 watch_period; /* if not 0, `watch` is also called this often */
 } PmChildSpec;
 
 enum { PM_CHILD_FIRST_FD = 3 };

@@ -35,7 +35,7 @@ struct timespec pm_time_left(gint64 deadline)
 
 void pm_sleep(gint64 duration)
 {
-    g_usleep(duration / PM_MICROSECOND);
+    g_usleep(MAX(duration, 0) / PM_MICROSECOND);
 }
 
 gint64 pm_exponential_gap(GRand *random, gint64 mean)

@@ -6,13 +6,14 @@
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
 #include "capture/stop.h"
-#include "proc/headroom.h"
 #include "proc/refusal.h"
+#include "proc/reservation.h"
 
 #include <errno.h>
 
 #define PASS_TIME_LIMIT (10 * PM_SECOND)
 #define IDLE_TIME_LIMIT PM_SECOND /* with no thread copied */
+#define HOLD_TIME_LIMIT (500 * PM_MICROSECOND)
 #define LEAST_RETRY_GAP (50 * PM_MICROSECOND)
 #define MOST_RETRY_GAP (5 * PM_MILLISECOND)
 
@@ -40,6 +41,7 @@ typedef struct {
     GArray *pending;
     gint64 started_at, copied_at, held_since;
     gsize byte_limit;
+    gint64 busy_since; /* the tracer has not slept since then */
     gboolean denied, refused;
 } Job;
 
@@ -51,6 +53,12 @@ static gboolean is_over(const Job *job)
     return job->denied || job->pass->bytes > job->byte_limit ||
            now > job->started_at + PASS_TIME_LIMIT || now > job->copied_at + IDLE_TIME_LIMIT ||
            pm_tracer_is_orphaned();
+}
+
+/* A short pass keeps its CPU. A long one must not take it from the target, but during a stop. */
+static void share_cpu(const Job *job)
+{
+    pm_scheduling_hold_cpu(pm_now() - job->busy_since < HOLD_TIME_LIMIT);
 }
 
 static Outcome copy_resting(Job *job, Pending *pending)
@@ -71,7 +79,6 @@ static Outcome copy_stopped(Job *job, Pending *pending)
     }
     pm_scheduling_hold_cpu(TRUE);
     PmStopResult result = pm_thread_copy_stopped(job->pass, pending->thread, pm_now());
-    pm_scheduling_hold_cpu(FALSE);
     return result == PM_STOP_DONE ? FINISHED : result == PM_STOP_REFUSED ? LATER : END_TRACER;
 }
 
@@ -107,10 +114,7 @@ static Outcome retry_thread(Job *job, Pending *pending)
     if (job->pass->is_copy_overdue)
         pm_memory_read(&process->memory, process->entry_point, &(char){0}, 1);
     guint64 run_count = pm_thread_run_count(thread, process->task_dir);
-    gboolean is_still_queued =
-        thread->run.state == PM_STATE_QUEUED && run_count == thread->run.run_count;
-    if (!is_still_queued &&
-        !pm_run_state_read(thread, process->task_dir, run_count, job->held_since))
+    if (!pm_run_state_read(thread, process->task_dir, run_count, job->held_since))
         return FINISHED;
     return try_thread(job, pending);
 }
@@ -132,6 +136,7 @@ static gboolean copy_in_turn(Job *job, PmThread **threads, guint count)
         threads[asked] = thread;
         tids[asked++] = thread->tid;
     }
+    gint64 asked_at = pm_now();
     for (siginfo_t event; asked > 0 && pm_stop_await_any(pm_now() + IDLE_TIME_LIMIT, &event);) {
         guint i = 0;
         while (i < asked && tids[i] != event.si_pid)
@@ -143,6 +148,7 @@ static gboolean copy_in_turn(Job *job, PmThread **threads, guint count)
         tids[i] = tids[asked];
         job->copied_at = pm_now();
     }
+    pm_tracer_note_wait(asked_at);
     pm_stop_give_up(tids, asked);
     return asked == 0;
 }
@@ -153,6 +159,7 @@ static gboolean retry_all(Job *job)
     guint count = 0;
     for (guint i = job->pending->len; i-- > 0 && count < PM_MAX_ASKED && !is_over(job);) {
         Pending *pending = &g_array_index(job->pending, Pending, i);
+        share_cpu(job);
         Outcome outcome = retry_thread(job, pending);
         if (outcome == END_TRACER)
             return FALSE;
@@ -166,13 +173,12 @@ static gboolean retry_all(Job *job)
     if (count == 0)
         return TRUE;
     pm_scheduling_hold_cpu(TRUE);
-    gboolean is_free = copy_in_turn(job, ahead, count);
-    pm_scheduling_hold_cpu(FALSE);
-    return is_free;
+    return copy_in_turn(job, ahead, count);
 }
 
 static gboolean begin_thread(Job *job, PmThread *thread)
 {
+    share_cpu(job);
     gboolean is_fresh = !thread->is_decided;
     if (is_fresh)
         pm_thread_decide(job->pass, thread, job->held_since);
@@ -195,6 +201,7 @@ static gboolean begin_thread(Job *job, PmThread *thread)
 static gboolean run(void *data)
 {
     Job *job = data;
+    job->busy_since = pm_now();
     while (job->next < job->count && !pm_tracer_is_orphaned())
         if (!begin_thread(job, job->threads[job->next++]))
             return FALSE;
@@ -203,8 +210,10 @@ static gboolean run(void *data)
             return FALSE;
         if (job->pending->len == 0 || is_over(job))
             return TRUE;
+        gint64 before = pm_now();
         pm_sleep(gap);
-        job->held_since = pm_now();
+        job->held_since = job->busy_since = pm_now();
+        pm_tracer_note_wait(before);
     }
 }
 
@@ -214,7 +223,8 @@ gboolean pm_pass_run(PmTracer *tracer, PmPass *pass, PmThread **threads, guint c
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(Pending));
     guint64 memory = pm_recently_reservable_bytes();
     gint64 now = pm_now();
-    Job job = {pass, threads, count, .pending = pending, now, now, pass->woke_at, CLAMP(memory, PM_BASE_MEMORY / 2, PASS_BYTE_LIMIT)};
+    Job job = {pass, threads, count,         .pending = pending,
+               now,  now,     pass->woke_at, CLAMP(memory, PM_BASE_MEMORY / 2, PASS_BYTE_LIMIT)};
     pm_tag_reader_begin_pass(pass->tags, pass->maps);
     if (!pm_tracer_run(tracer, run, &job, error))
         return FALSE;

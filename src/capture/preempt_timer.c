@@ -6,19 +6,21 @@
 #include "capture/scheduling.h"
 
 #include <errno.h>
+#include <sched.h>
 
-enum { MAX_CANDIDATES = 256 };
+enum { MAX_CANDIDATES = 256, MAX_MOVES = 2 };
 
 typedef struct {
     PmPass *pass;
     PmThread *thread;
     guint cpu; /* on which it is expected */
+    guint moves;
 } Candidate;
 
 /* A job outlives its tracer, which ends whenever a thread is left attached. */
 typedef struct {
-    GArray *candidates; /* by CPU, and then the busiest first */
-    guint next, cpu_count;
+    GArray *candidates; /* those that are left, the busiest first */
+    guint cpu_count, draws;
     PmPreemptDelay *delay;
     GRand *random;
 } Job;
@@ -27,11 +29,6 @@ static int compare_use(const void *a, const void *b)
 {
     return PM_COMPARE(((const Candidate *)b)->thread->recent_cpu_time,
                       ((const Candidate *)a)->thread->recent_cpu_time);
-}
-
-static int compare_cpus(const void *a, const void *b)
-{
-    return PM_COMPARE(((const Candidate *)a)->cpu, ((const Candidate *)b)->cpu);
 }
 
 static void list_candidates(Job *job, PmPass **passes, guint count)
@@ -44,6 +41,8 @@ static void list_candidates(Job *job, PmPass **passes, guint count)
                                    ((Candidate){passes[i], passes[i]->threads->pdata[j]}));
     g_array_sort(candidates, compare_use);
     g_array_set_size(candidates, MIN(candidates->len, MAX_CANDIDATES));
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
     for (guint i = 0; i < candidates->len; i++) {
         Candidate *candidate = &g_array_index(candidates, Candidate, i);
         PmThread *thread = candidate->thread;
@@ -53,44 +52,59 @@ static void list_candidates(Job *job, PmPass **passes, guint count)
             pm_stat_of_thread(task_dir, thread->tid, &stat))
             thread->run.cpu = stat.cpu;
         candidate->cpu = (guint)thread->run.cpu;
+        CPU_SET(candidate->cpu, &cpus);
     }
-    g_array_sort(candidates, compare_cpus); /* it is stable */
-    const Candidate *all = (const Candidate *)candidates->data;
-    for (guint i = 0; i < candidates->len; i++)
-        job->cpu_count += i == 0 || all[i].cpu != all[i - 1].cpu;
+    job->cpu_count = (guint)CPU_COUNT(&cpus);
 }
 
-static gint64 draw_delay(Job *job)
+static gint64 draw_instant(Job *job)
 {
-    gint64 mean = job->delay->mean / MAX(job->cpu_count, 1);
-    gint64 delay = job->delay->is_lone ? (gint64)(2 * g_rand_double(job->random) * (double)mean)
-                                       : pm_exponential_gap(job->random, mean);
-    job->delay->drawn += delay;
-    return delay;
+    PmPreemptDelay *delay = job->delay;
+    gint64 mean = delay->mean / MAX(job->cpu_count, 1);
+    gint64 gap = delay->is_lone ? (gint64)(2 * g_rand_double(job->random) * (double)mean)
+                                : pm_exponential_gap(job->random, mean);
+    delay->drawn += job->draws++ < MAX(job->cpu_count, 1) ? gap : 0;
+    return delay->ended_at = MAX(pm_now(), delay->not_before) + gap;
 }
 
-static void sleep_for(gint64 delay)
+static void sleep_until(gint64 instant)
 {
-    struct timespec until = pm_timespec(pm_now() + delay);
+    struct timespec until = pm_timespec(instant);
     pm_tracer_set_ticks(FALSE);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR &&
            !pm_tracer_is_orphaned())
         continue;
 }
 
+/*
+ * Whatever its state, a thread that has moved gets a timer on its new CPU. It may have been asleep
+ * at the instant, and have gone there only because the tracer had this one.
+ */
+static gboolean follow_move(Job *job, Candidate candidate)
+{
+    PmThread *thread = candidate.thread;
+    if (!thread->exists || thread->stack || thread->run.cpu == (int)candidate.cpu ||
+        candidate.moves++ == MAX_MOVES)
+        return FALSE;
+    thread->is_decided = FALSE;
+    candidate.cpu = (guint)thread->run.cpu;
+    g_array_append_val(job->candidates, candidate);
+    return TRUE;
+}
+
 /* Returns FALSE if the tracer must end. */
 static gboolean sample_cpu(Job *job, const Candidate *group, guint count)
 {
-    gint64 delay = draw_delay(job);
     gboolean is_there = pm_scheduling_pin(0, (int)group->cpu);
     pm_run_state_calibrate();
-    sleep_for(delay);
+    sleep_until(draw_instant(job));
     gint64 woke_at = pm_now();
     pm_tracer_set_ticks(TRUE);
     for (guint i = 0; i < MIN(count, PM_THREADS_A_TIMER) && !pm_tracer_is_orphaned(); i++) {
         PmThread *thread = group[i].thread;
         pm_thread_decide(group[i].pass, thread, woke_at);
-        if (!thread->exists || thread->state != PM_STATE_RUNNING)
+        if ((is_there && follow_move(job, group[i])) || !thread->exists ||
+            thread->state != PM_STATE_RUNNING)
             continue;
         gboolean is_displaced = is_there && thread->run.cpu == (int)group->cpu;
         for (guint j = i + 1; is_displaced && j < count; j++)
@@ -105,19 +119,26 @@ static gboolean sample_cpu(Job *job, const Candidate *group, guint count)
     return TRUE;
 }
 
+/* Takes out those that are expected on the same CPU as the first. */
+static guint take_group(GArray *candidates, Candidate *group)
+{
+    Candidate *all = (Candidate *)candidates->data;
+    guint count = 0, kept = 0, cpu = all[0].cpu;
+    for (guint i = 0; i < candidates->len; i++)
+        *(all[i].cpu == cpu ? &group[count++] : &all[kept++]) = all[i];
+    g_array_set_size(candidates, kept);
+    return count;
+}
+
 static gboolean run(void *data)
 {
     Job *job = data;
-    const Candidate *all = (const Candidate *)job->candidates->data;
     pm_scheduling_hold_cpu(TRUE);
-    while (job->next < job->candidates->len) {
-        guint first = job->next;
-        while (job->next < job->candidates->len && all[job->next].cpu == all[first].cpu)
-            job->next++;
-        if (!sample_cpu(job, all + first, job->next - first))
+    while (job->candidates->len > 0) {
+        Candidate group[MAX_CANDIDATES];
+        if (!sample_cpu(job, group, take_group(job->candidates, group)))
             return FALSE;
     }
-    pm_scheduling_hold_cpu(FALSE);
     return TRUE;
 }
 
@@ -129,8 +150,8 @@ gboolean pm_preempt_timer_run(PmTracer *tracer, PmPass **passes, guint count, Pm
     Job job = {candidates, .delay = delay, .random = random = random ?: g_rand_new()};
     delay->drawn = 0;
     list_candidates(&job, passes, count);
-    if (candidates->len == 0)
-        pm_sleep(delay->is_lone ? 0 : draw_delay(&job));
+    if (candidates->len == 0 && !delay->is_lone)
+        pm_sleep(draw_instant(&job) - pm_now());
     gboolean is_done = candidates->len == 0 || pm_tracer_run(tracer, run, &job, error);
     for (guint i = 0; i < count; i++)
         passes[i]->woke_at = pm_now();

@@ -24,7 +24,9 @@ typedef struct {
     gint64 mean; /* of the sleeps on all CPUs together */
     /* Exponential sleeps make a series of samples fair. A lone one wants a uniform sleep. */
     gboolean is_lone;
-    gint64 drawn; /* the result: their sum */
+    gint64 not_before; /* the first is counted from then, or from now if that is later */
+    gint64 drawn,
+        ended_at; /* results: their sum but for threads that moved, and when the last was to end */
 } PmPreemptDelay;
 
 /* Decides the threads that have `recent_cpu_time`, and copies those that were running. */

@@ -27,7 +27,7 @@
 static PmTrampolineStep *add_step(PmRemainder *remainder, const PmSyscall *call)
 {
     PmTrampolineStep *step = &remainder->frame.steps[remainder->step_count++];
-    *step = (PmTrampolineStep){*call, IN_FRAME(remainder, exit.result), PM_LAST_STEP,
+    *step = (PmTrampolineStep){*call, IN_FRAME(remainder, exit.result), PM_LAST_STEP, PM_LAST_STEP,
                                IN_FRAME(remainder, exit)};
     return step;
 }
@@ -264,7 +264,7 @@ static gboolean plan_sendmmsg(PmRemainder *remainder, PmSyscall call)
     return TRUE;
 }
 
-/* The kernel keeps the interruption as the socket's error, so a call for no message clears it. */
+/* Many kernels keep the interruption as the socket's error. A call for no message clears it. */
 static gboolean plan_recvmmsg(PmRemainder *remainder, PmSyscall call)
 {
     guint64 count = (guint)call.argument[2];
@@ -274,7 +274,9 @@ static gboolean plan_recvmmsg(PmRemainder *remainder, PmSyscall call)
     PmFdWait wait;
     pm_fd_read_wait(remainder->tid, (int)call.argument[0], FALSE, &wait);
     PmSyscall clear = {SYS_recvmmsg, {call.argument[0], call.argument[1], 0, call.argument[3]}};
-    add_step(remainder, &clear)->expected = wait.timeout > 0 ? -EINTR : -ERESTARTSYS;
+    PmTrampolineStep *first = add_step(remainder, &clear);
+    first->expected = 0;
+    first->also_expected = wait.timeout > 0 ? -EINTR : -ERESTARTSYS;
     add_later_messages(remainder, call, count);
     return TRUE;
 }

@@ -161,8 +161,7 @@ static gboolean finish_call(Repair *repair)
 /* After EINTR, every call but close may be made again. */
 static gboolean was_broken_off(const Repair *repair)
 {
-    return (repair->result == -EINTR && repair->call.number != SYS_close &&
-            !(repair->is_step && repair->step.expected == -EINTR)) ||
+    return (repair->result == -EINTR && repair->call.number != SYS_close) ||
            (repair->result == -EAGAIN && repair->call.number == SYS_bpf &&
             pm_syscall_loses_its_work(&repair->call)) ||
            repair->result == -ERESTARTNOHAND || repair->result == -ERESTART_RESTARTBLOCK;
@@ -189,16 +188,10 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
 
     if (result >= 0)
         return finish_call(&repair) ? PM_REPAIR_REMAINDER : PM_REPAIR_NONE;
-    /* The kernel would repeat this step, which has just cleared the socket's error. */
-    if (repair.is_step && result == repair.step.expected && result == -ERESTARTSYS &&
-        pm_remainder_plan(remainder)) {
-        remainder->frame.steps[0].expected = 0;
-        enter_trampoline(&repair);
-    } else if (was_broken_off(&repair)) {
+    if (was_broken_off(&repair))
         resume_wait(&repair);
-    } else if (result != -ERESTARTSYS) {
+    else if (result != -ERESTARTSYS)
         return PM_REPAIR_NONE;
-    }
     return pm_syscall_loses_its_work(&repair.call) ? PM_REPAIR_REDO : PM_REPAIR_WAIT;
 }
 

@@ -118,7 +118,15 @@ gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, gi
     thread->run.may_stop = FALSE;
     if (thread->run.state == PM_STATE_RUNNING)
         classify_ready(thread, task_dir, &before, held_since);
-    return TRUE;
+    if (thread->run.state != PM_STATE_QUEUED || before.state == PM_STATE_QUEUED)
+        return TRUE;
+    /* It may have left its CPU for a wait between the reads. */
+    pm_thread_read_stat(thread, task_dir, &(PmStat){0});
+    if (thread->run.state == PM_STATE_RUNNING)
+        thread->run.state = PM_STATE_QUEUED;
+    else
+        thread->run.may_stop = FALSE;
+    return thread->exists;
 }
 
 void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count)

@@ -195,7 +195,10 @@ PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since
     pm_signal_guard_raise(&guard, thread);
     if (!pm_stop_ask(thread->tid))
         return pm_signal_guard_lower(&guard) ? PM_STOP_REFUSED : PM_STOP_END_TRACER;
-    if (!await_stop(&stop, &guard)) {
+    gint64 asked_at = pm_now();
+    gboolean has_stopped = await_stop(&stop, &guard);
+    pm_tracer_note_wait(asked_at);
+    if (!has_stopped) {
         pm_stop_give_up(&thread->tid, 1);
         return PM_STOP_END_TRACER;
     }

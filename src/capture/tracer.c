@@ -24,6 +24,7 @@ enum { STACK_BYTES = 1 << 20 };
 
 /* One tracer. As a process, it uses the thread-locals of a thread that only waits for its end. */
 typedef struct {
+    PmTracer *tracer;
     GThread *host;
     gboolean is_process;
     pid_t owner, id;
@@ -39,6 +40,7 @@ typedef struct {
 struct PmTracer {
     Worker *worker;
     gboolean must_be_thread;
+    gint64 waited;
 };
 
 static _Thread_local Worker *self;
@@ -187,7 +189,7 @@ static void retire(PmTracer *tracer)
 static gboolean start_worker(PmTracer *tracer, GError **error)
 {
     Worker *worker = g_new(Worker, 1);
-    *worker = (Worker){.is_process = !tracer->must_be_thread, .owner = getpid()};
+    *worker = (Worker){tracer, .is_process = !tracer->must_be_thread, .owner = getpid()};
     sem_init(&worker->posted, 0, 0);
     sem_init(&worker->finished, 0, 0);
     if (!(worker->host = g_thread_try_new(NULL, host, worker, error))) {
@@ -275,6 +277,16 @@ gint64 pm_tracer_cpu_time(const PmTracer *tracer)
         clock_getcpuclockid(tracer->worker->id, &clock) == 0)
         clock_gettime(clock, &used);
     return used.tv_sec * PM_SECOND + used.tv_nsec;
+}
+
+gint64 pm_tracer_waited(const PmTracer *tracer)
+{
+    return tracer->waited;
+}
+
+void pm_tracer_note_wait(gint64 since)
+{
+    self->tracer->waited += pm_now() - since;
 }
 
 void pm_tracer_set_deadline(gint64 limit)

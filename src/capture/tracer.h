@@ -31,7 +31,13 @@ gboolean pm_tracer_run(PmTracer *tracer, PmTracerJob job, void *data, GError **e
 /* CPU time that getrusage does not yet count, as the present tracer has not been reaped. */
 gint64 pm_tracer_cpu_time(const PmTracer *tracer);
 
+/* For how long all jobs together have waited for threads that were not running. */
+gint64 pm_tracer_waited(const PmTracer *tracer);
+
 /* The rest is for use within a job. */
+
+/* Adds the time from `since` until now to that. */
+void pm_tracer_note_wait(gint64 since);
 
 /* Whether pmprof has gone. The job should then return as soon as it has no stop under way. */
 gboolean pm_tracer_is_orphaned(void);

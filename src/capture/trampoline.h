@@ -19,8 +19,9 @@ enum { PM_TRAMPOLINE_STEPS = 3, PM_TRAMPOLINE_BYTES = 64 };
 
 typedef struct {
     PmSyscall call;
-    guint64 sum_at;  /* a positive result is added to the 32 bits there */
-    gint64 expected; /* this result leads to the next step, and any other to the exit */
+    guint64 sum_at; /* a positive result is added to the 32 bits there */
+    gint64 expected,
+        also_expected; /* these results lead to the next step, and any other to the exit */
     guint64 exit_at;
 } PmTrampolineStep;
 

@@ -14,8 +14,10 @@ const PmTrampolineCode pm_trampoline_code = {
         0x5f,                                   /*       pop %rdi            (sum_at)        */
         0x48, 0x85, 0xc0, 0x7e, 0x02,           /*       test %rax, %rax; jle 1f             */
         0x01, 0x07,                             /*       add %eax, (%rdi)                    */
-        0x5e, 0x5f,                             /* 1:    pop %rsi, %rdi  (expected, exit_at) */
-        0x48, 0x39, 0xf0, 0x74, 0xe5,           /*       cmp %rsi, %rax; je step             */
+        0x5e, 0x5a,                             /* 1:    pop %rsi, %rdx      (expected)      */
+        0x5f,                                   /*       pop %rdi            (exit_at)       */
+        0x48, 0x39, 0xf0, 0x74, 0xe4,           /*       cmp %rsi, %rax; je step             */
+        0x48, 0x39, 0xd0, 0x74, 0xdf,           /*       cmp %rdx, %rax; je step             */
         0x48, 0x89, 0xfc,                       /*       mov %rdi, %rsp                      */
         0x5f,                                   /*       pop %rdi            (result)        */
         0x48, 0x85, 0xff,                       /*       test %rdi, %rdi                     */

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "capture/scheduling.h"
+#include "sampler/gaps.h"
 #include "sampler/roster.h"
 #include "sampler/schedule.h"
 
@@ -14,16 +15,14 @@
 /* The end of a gap is slept by the tracer, which heeds no signal meanwhile. This is its mean. */
 #define MOST_TRACER_SLEEP (10 * PM_MILLISECOND)
 
-/* The time that wakes take is made up for over this many gaps. What is left counts as missed. */
-enum { CATCH_UP_GAPS = 8 };
-
 typedef struct {
     const PmRecordingPlan *plan;
     PmRecordingTotals *totals;
     PmRoster *roster;
     PmBudget budget;
     PmSampler *sampler;
-    gint64 period, lateness;
+    PmGaps gaps;
+    gint64 period;
     gint64 started_at, ends_at, heap_at;
     gint64 pause; /* the longest in this wake */
 } Recording;
@@ -84,50 +83,40 @@ static gboolean wake(Recording *recording, GError **error)
     return TRUE;
 }
 
-/*
- * A gap is drawn only when the last wake has ended, so each instant at which the target runs
- * undisturbed is as likely as any other. Returns its mean.
- */
-static gint64 plan_gap(Recording *recording)
+static gint64 own_cpu_time(const PmTracer *tracer)
 {
-    gint64 period = recording->period =
-        pm_budget_period(&recording->budget, recording->plan->period, 1);
-    gint64 missed = MAX(recording->lateness / period - (CATCH_UP_GAPS - 2), 0);
-    recording->totals->missed += (guint64)missed;
-    recording->lateness -= missed * period;
-    gint64 shortening = MAX(recording->lateness, 0) / CATCH_UP_GAPS;
-    recording->lateness -= shortening;
-    return period - shortening;
-}
-
-static gint64 own_cpu_time(const Recording *recording)
-{
-    return pm_cpu_time(RUSAGE_SELF) + pm_sampler_tracer_cpu_time(recording->sampler);
+    return pm_cpu_time(RUSAGE_SELF) + pm_tracer_cpu_time(tracer);
 }
 
 static gboolean run(Recording *recording, GError **error)
 {
+    const PmTracer *tracer = pm_sampler_tracer(recording->sampler);
     g_autoptr(GRand) random = g_rand_new();
-    for (gint64 own_before = own_cpu_time(recording), began = pm_now();;) {
-        gint64 mean = plan_gap(recording);
-        PmPreemptDelay delay = {MIN(mean, MOST_TRACER_SLEEP)};
-        gint64 first_part = pm_exponential_gap(random, mean - delay.mean);
-        if (!sleep_until(recording, began + first_part))
+    PmGaps *gaps = &recording->gaps;
+    for (gint64 own_before = own_cpu_time(tracer), instant = pm_now();;) {
+        PmGap gap =
+            pm_gaps_next(gaps, pm_budget_period(&recording->budget, recording->plan->period, 1));
+        recording->period = gap.period;
+        PmPreemptDelay delay = {MIN(gap.mean, MOST_TRACER_SLEEP)};
+        gint64 due = instant + pm_exponential_gap(random, gap.mean - delay.mean);
+        delay.not_before = due + gaps->dead_time;
+        if (!sleep_until(recording, due))
             return TRUE;
         /* Children that end within a wake are GDBs and tracers; the others are the command's. */
-        gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN);
+        gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN), waited = pm_tracer_waited(tracer);
         if (!pm_roster_await_instant(recording->roster, &delay, error))
             return FALSE;
         if (!pm_roster_update(recording->roster))
             return TRUE;
         if (!wake(recording, error))
             return FALSE;
-        gint64 own = own_cpu_time(recording), now = pm_now();
+        gint64 own = own_cpu_time(tracer), now = pm_now();
         gint64 cpu = own - own_before + pm_cpu_time(RUSAGE_CHILDREN) - children_before;
         pm_budget_charge_wake(&recording->budget, MAX(cpu, recording->pause), now);
-        recording->lateness += now - began - first_part - delay.drawn;
         own_before = own;
-        began = now;
+        instant = delay.ended_at;
+        pm_gaps_note_wake(gaps, now - instant - (pm_tracer_waited(tracer) - waited),
+                          instant - delay.not_before - delay.drawn);
     }
 }
 
@@ -147,6 +136,7 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
                    plan->settings->engine == PM_ENGINE_NATIVE, now);
     gboolean recorded = run(&recording, error);
     totals->elapsed = pm_now() - now;
+    totals->missed += recording.gaps.missed;
     return recorded && (totals->captures > 0 || totals->missed == 0 || plan->command != 0 ||
                         pm_fail(error, PM_ERROR_FAILED, "every capture failed"));
 }

@@ -185,9 +185,9 @@ gboolean pm_sampler_await_instant(PmSampler *sampler, const GPtrArray *targets,
                                 error);
 }
 
-gint64 pm_sampler_tracer_cpu_time(const PmSampler *sampler)
+const PmTracer *pm_sampler_tracer(const PmSampler *sampler)
 {
-    return pm_tracer_cpu_time(sampler->tracer);
+    return sampler->tracer;
 }
 
 static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean with_heap,

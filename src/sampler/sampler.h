@@ -27,8 +27,7 @@ gboolean pm_target_is_current(PmTarget *target);
 gboolean pm_sampler_await_instant(PmSampler *sampler, const GPtrArray *targets,
                                   PmPreemptDelay *delay, GError **error);
 
-/* The part of its CPU time that getrusage does not count. */
-gint64 pm_sampler_tracer_cpu_time(const PmSampler *sampler);
+const PmTracer *pm_sampler_tracer(const PmSampler *sampler);
 
 /* After PM_ERROR_GONE the target is of no more use, though its PID may have a new program. */
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);
