@@ -88,7 +88,7 @@ static Outcome try_thread(Job *job, Pending *pending)
     PmThread *thread = pending->thread;
     gint64 waited = pm_now() - pending->since;
     if (!pm_run_state_is_ready(thread->run.state)) {
-        if (thread->state != PM_STATE_RUNNING)
+        if (thread->state != PM_STATE_RUNNING || thread->run.state == PM_STATE_STOPPED)
             return copy_resting(job, pending);
         return waited < RUN_PATIENCE ? LATER : FINISHED;
     }

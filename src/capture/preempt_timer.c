@@ -47,9 +47,11 @@ static void list_candidates(Job *job, PmPass **passes, guint count)
         Candidate *candidate = &g_array_index(candidates, Candidate, i);
         PmThread *thread = candidate->thread;
         int task_dir = candidate->pass->process->task_dir;
+        char text[2048];
         PmStat stat;
         if (pm_thread_run_count(thread, task_dir) != thread->asleep_at_run &&
-            pm_stat_of_thread(task_dir, thread->tid, &stat))
+            pm_thread_reread(thread, task_dir, PM_THREAD_STAT, text, sizeof text) &&
+            pm_stat_parse(text, &stat))
             thread->run.cpu = stat.cpu;
         candidate->cpu = (guint)thread->run.cpu;
         CPU_SET(candidate->cpu, &cpus);

@@ -40,10 +40,10 @@ static gint64 parse_last_ran(const char *text)
 }
 
 /* Before Linux 6.15, only kernels with CONFIG_SCHED_DEBUG have the `sched` file. */
-static Switches read_switches(const PmThread *thread, int task_dir)
+static Switches read_switches(PmThread *thread, int task_dir)
 {
     char text[4096];
-    if (pm_thread_read_file(thread, task_dir, "sched", text, sizeof text))
+    if (pm_thread_reread(thread, task_dir, PM_THREAD_SCHED, text, sizeof text))
         return (Switches){strtoll(sched_field(text, "\nnr_voluntary_switches"), NULL, 10),
                           strtoll(sched_field(text, "\nnr_involuntary_switches"), NULL, 10),
                           parse_last_ran(text)};

@@ -58,7 +58,9 @@ void pm_signal_guard_raise(PmSignalGuard *guard, const PmThread *thread)
             vulnerable[count++] = sibling;
     }
     if (count == 0 ||
-        (pm_signal_guard_seize_children(guard, thread->tid) && thread->tid != guard->process->pid))
+        (pm_signal_guard_seize_children(guard, thread->tid) &&
+         thread->tid != guard->process->pid) ||
+        guard->spares_siblings)
         return;
     /* A sibling that is seized becomes an addressee too. */
     for (guint i = 0; i < count; i++)

@@ -23,10 +23,11 @@ typedef struct {
     gboolean is_asked, is_free;
 } PmGuardedSibling;
 
-/* Set the first two fields. */
+/* Set the first three fields. */
 typedef struct {
     const PmProcess *process;
     const GPtrArray *threads; /* PmThread: all of the process */
+    gboolean spares_siblings; /* because the process may want to trace them itself */
     guint child_count, sibling_count;
     int children[PM_MAX_GUARDED];
     PmGuardedSibling siblings[PM_MAX_GUARDED];

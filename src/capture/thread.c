@@ -32,7 +32,7 @@ PmThread *pm_thread_create(int tid)
     PmThread *thread = g_new(PmThread, 1);
     *thread = (PmThread){.stack_memory = {read_regions},
                          .tid = tid,
-                         .schedstat = -1,
+
                          .reach = FIRST_REACH,
                          .run.waits = -1};
     return thread;
@@ -67,7 +67,8 @@ void pm_thread_destroy(PmThread *thread)
 {
     pm_thread_forget(thread);
     pm_thread_drop_copy(thread);
-    pm_close(&thread->schedstat);
+    for (int i = 0; i < PM_THREAD_FILE_COUNT; i++)
+        pm_close(&(int){thread->files[i] - 1});
     g_strfreev(thread->kernel_stack);
     g_free(thread);
 }
@@ -84,6 +85,31 @@ gboolean pm_thread_read_file(const PmThread *thread, int task_dir, const char *n
 {
     pm_autofd int fd = open_file(thread, task_dir, name);
     return pm_read_text(fd, text, capacity);
+}
+
+/* An open file is several times as fast to read, but half of the descriptors stay free. */
+static gboolean may_keep_open(int fd)
+{
+    static struct rlimit limit;
+    if (limit.rlim_cur == 0)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    return (rlim_t)fd < limit.rlim_cur / 2;
+}
+
+gboolean pm_thread_reread(PmThread *thread, int task_dir, PmThreadFile file, char *text,
+                          gsize capacity)
+{
+    static const char *const names[] = {"schedstat", "stat", "sched"};
+    int fd = thread->files[file] - 1;
+    if (pm_read_text(fd, text, capacity))
+        return TRUE;
+    pm_close(&fd);
+    fd = open_file(thread, task_dir, names[file]);
+    gboolean is_read = pm_read_text(fd, text, capacity);
+    if (!may_keep_open(fd) || (file != PM_THREAD_SCHEDSTAT && thread->recent_cpu_time == 0))
+        pm_close(&fd);
+    thread->files[file] = fd + 1;
+    return is_read;
 }
 
 static PmState state_of(char letter)
@@ -103,7 +129,9 @@ static PmState state_of(char letter)
 
 gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat)
 {
-    thread->exists = pm_stat_of_thread(task_dir, thread->tid, stat) && !stat->is_exiting;
+    char text[2048];
+    thread->exists = pm_thread_reread(thread, task_dir, PM_THREAD_STAT, text, sizeof text) &&
+                     pm_stat_parse(text, stat) && !stat->is_exiting;
     if (!thread->exists)
         return FALSE;
     g_strlcpy(thread->name, stat->name, sizeof thread->name);
@@ -121,26 +149,11 @@ void pm_thread_read_kernel_stack(PmThread *thread, int task_dir)
         thread->kernel_stack = pm_kernel_stack_read(task_dir, thread->tid);
 }
 
-/* An open file is several times as fast to read, but half of the descriptors stay free. */
-static gboolean may_keep_open(int fd)
-{
-    static struct rlimit limit;
-    if (limit.rlim_cur == 0)
-        getrlimit(RLIMIT_NOFILE, &limit);
-    return (rlim_t)fd < limit.rlim_cur / 2;
-}
-
 /* How often the thread has been given a CPU. Some kernels do not keep count. */
 static guint64 count_arrivals(PmThread *thread, int task_dir)
 {
     char text[80];
-    if (!pm_read_text(thread->schedstat, text, sizeof text)) {
-        pm_close(&thread->schedstat);
-        thread->schedstat = open_file(thread, task_dir, "schedstat");
-        pm_read_text(thread->schedstat, text, sizeof text);
-        if (!may_keep_open(thread->schedstat))
-            pm_close(&thread->schedstat);
-    }
+    pm_thread_reread(thread, task_dir, PM_THREAD_SCHEDSTAT, text, sizeof text);
     thread->cpu_time = strtoll(text, NULL, 10);
     const char *last = strrchr(text, ' ');
     return last ? strtoull(last, NULL, 10) : 0;

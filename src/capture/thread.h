@@ -15,6 +15,14 @@ typedef struct {
 /* The stack in use, and the one that it was entered from, as by a handler on a sigaltstack. */
 enum { PM_THREAD_REGIONS = 2 };
 
+/* The files in /proc that are read at every capture of a busy thread. */
+typedef enum {
+    PM_THREAD_SCHEDSTAT,
+    PM_THREAD_STAT,
+    PM_THREAD_SCHED,
+    PM_THREAD_FILE_COUNT
+} PmThreadFile;
+
 /* The wait in which a thread was last seen. */
 typedef struct {
     PmSyscall call;
@@ -54,7 +62,7 @@ typedef struct {
     char *local_experiments, *global_experiments;
 
     /* Kept from pass to pass. */
-    int schedstat;
+    int files[PM_THREAD_FILE_COUNT]; /* open descriptors plus one; 0 for none */
     PmDescriptor descriptor;
     guint64 asleep_at_run; /* its run count when it was copied asleep; else 0 */
     gsize reach;           /* how much to copy of a stack whose top is not known */
@@ -79,6 +87,10 @@ void pm_thread_forget(PmThread *thread);
 /* As pm_read_text_at, for one of the thread's files in /proc. */
 gboolean pm_thread_read_file(const PmThread *thread, int task_dir, const char *name, char *text,
                              gsize capacity);
+
+/* Likewise, and may keep it open if the thread is busy, or if it is PM_THREAD_SCHEDSTAT. */
+gboolean pm_thread_reread(PmThread *thread, int task_dir, PmThreadFile file, char *text,
+                          gsize capacity);
 
 /* Updates the name, `run.state`, `run.cpu` and `exists`, which it returns. */
 gboolean pm_thread_read_stat(PmThread *thread, int task_dir, PmStat *stat);

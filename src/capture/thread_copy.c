@@ -191,7 +191,7 @@ static Stop stop_of(PmPass *pass, PmThread *thread, gint64 since)
 PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since)
 {
     Stop stop = stop_of(pass, thread, since);
-    PmSignalGuard guard = {pass->process, pass->threads};
+    PmSignalGuard guard = {pass->process, pass->threads, pass->has_leak_checker};
     pm_signal_guard_raise(&guard, thread);
     if (!pm_stop_ask(thread->tid))
         return pm_signal_guard_lower(&guard) ? PM_STOP_REFUSED : PM_STOP_END_TRACER;
