@@ -1,5 +1,6 @@
 #include "base/clock.h"
 
+#include <errno.h>
 #include <math.h>
 
 gint64 pm_now(void)
@@ -35,7 +36,14 @@ struct timespec pm_time_left(gint64 deadline)
 
 void pm_sleep(gint64 duration)
 {
-    g_usleep(MAX(duration, 0) / PM_MICROSECOND);
+    pm_sleep_until(pm_now() + duration);
+}
+
+void pm_sleep_until(gint64 instant)
+{
+    struct timespec until = pm_timespec(instant);
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+        continue;
 }
 
 gint64 pm_exponential_gap(GRand *random, gint64 mean)

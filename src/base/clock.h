@@ -28,6 +28,7 @@ struct timespec pm_timespec(gint64 duration);
 struct timespec pm_time_left(gint64 deadline);
 
 void pm_sleep(gint64 duration);
+void pm_sleep_until(gint64 instant);
 
 /* A random gap of a Poisson process with the given mean. */
 gint64 pm_exponential_gap(GRand *random, gint64 mean);

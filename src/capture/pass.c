@@ -114,7 +114,7 @@ static Outcome retry_thread(Job *job, Pending *pending)
     if (job->pass->is_copy_overdue)
         pm_memory_read(&process->memory, process->entry_point, &(char){0}, 1);
     guint64 run_count = pm_thread_run_count(thread, process->task_dir);
-    if (!pm_run_state_read(thread, process->task_dir, run_count, job->held_since))
+    if (!pm_run_state_read(thread, process->task_dir, run_count, pm_hold_here(job->held_since)))
         return FINISHED;
     return try_thread(job, pending);
 }
@@ -181,7 +181,7 @@ static gboolean begin_thread(Job *job, PmThread *thread)
     share_cpu(job);
     gboolean is_fresh = !thread->is_decided;
     if (is_fresh)
-        pm_thread_decide(job->pass, thread, job->held_since);
+        pm_thread_decide(job->pass, thread, pm_hold_here(job->held_since));
     if (thread->stack)
         pm_tag_reader_renew(job->pass->tags, thread);
     if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > job->byte_limit)

@@ -5,8 +5,10 @@
 #include "capture/run_state.h"
 #include "capture/scheduling.h"
 
-#include <errno.h>
 #include <sched.h>
+
+/* Enough for an idle virtual CPU to wake, and to read a thread's files with cold caches. */
+#define REHEARSAL_TIME (120 * PM_MICROSECOND)
 
 enum { MAX_CANDIDATES = 256, MAX_MOVES = 2 };
 
@@ -69,13 +71,40 @@ static gint64 draw_instant(Job *job)
     return delay->ended_at = MAX(pm_now(), delay->not_before) + gap;
 }
 
-static void sleep_until(gint64 instant)
+/* From another CPU, with a holder on this one. Its `since` is 0 if that did not work. */
+static PmHold hold_from_afar(Job *job, const Candidate *group, guint count)
 {
-    struct timespec until = pm_timespec(instant);
+    PmCpuHolder *holder = pm_tracer_cpu_holder();
+    PmHold hold = {(int)group->cpu};
+    if (!holder || !pm_scheduling_avoid(hold.cpu))
+        return hold;
+    gint64 instant = draw_instant(job);
+    if (!pm_cpu_holder_arm(holder, hold.cpu, instant)) {
+        pm_sleep_until(instant);
+        pm_tracer_set_ticks(TRUE);
+        return pm_hold_here(pm_now());
+    }
+    pm_sleep_until(instant - REHEARSAL_TIME);
+    pm_tracer_set_ticks(TRUE);
+    for (guint i = 0; i < count && pm_now() < instant - REHEARSAL_TIME / 3; i++)
+        pm_thread_rehearse(group[i].pass, group[i].thread);
+    hold.since = pm_cpu_holder_await(holder);
+    return hold;
+}
+
+static PmHold await_instant(Job *job, const Candidate *group, guint count)
+{
     pm_tracer_set_ticks(FALSE);
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR &&
-           !pm_tracer_is_orphaned())
-        continue;
+    PmHold hold = hold_from_afar(job, group, count);
+    if (hold.since != 0)
+        return hold;
+    pm_tracer_set_ticks(FALSE);
+    pm_scheduling_pin(0, (int)group->cpu);
+    pm_run_state_calibrate();
+    pm_sleep_until(draw_instant(job));
+    hold = pm_hold_here(pm_now());
+    pm_tracer_set_ticks(TRUE);
+    return hold;
 }
 
 /*
@@ -97,14 +126,11 @@ static gboolean follow_move(Job *job, Candidate candidate)
 /* Returns FALSE if the tracer must end. */
 static gboolean sample_cpu(Job *job, const Candidate *group, guint count)
 {
-    gboolean is_there = pm_scheduling_pin(0, (int)group->cpu);
-    pm_run_state_calibrate();
-    sleep_until(draw_instant(job));
-    gint64 woke_at = pm_now();
-    pm_tracer_set_ticks(TRUE);
+    PmHold hold = await_instant(job, group, count);
+    gboolean is_there = hold.cpu == (int)group->cpu;
     for (guint i = 0; i < MIN(count, PM_THREADS_A_TIMER) && !pm_tracer_is_orphaned(); i++) {
         PmThread *thread = group[i].thread;
-        pm_thread_decide(group[i].pass, thread, woke_at);
+        pm_thread_decide(group[i].pass, thread, hold);
         if ((is_there && follow_move(job, group[i])) || !thread->exists ||
             thread->state != PM_STATE_RUNNING)
             continue;
@@ -112,7 +138,7 @@ static gboolean sample_cpu(Job *job, const Candidate *group, guint count)
         for (guint j = i + 1; is_displaced && j < count; j++)
             group[j].thread->was_off_cpu = TRUE;
         if (pm_thread_needs_copy(thread) && pm_thread_may_stop(group[i].pass, thread) &&
-            pm_thread_copy_stopped(group[i].pass, thread, is_displaced ? woke_at : pm_now()) ==
+            pm_thread_copy_stopped(group[i].pass, thread, is_displaced ? hold.since : pm_now()) ==
                 PM_STOP_END_TRACER)
             return FALSE;
         if (is_displaced)
@@ -138,7 +164,9 @@ static gboolean run(void *data)
     pm_scheduling_hold_cpu(TRUE);
     while (job->candidates->len > 0) {
         Candidate group[MAX_CANDIDATES];
-        if (!sample_cpu(job, group, take_group(job->candidates, group)))
+        gboolean is_free = sample_cpu(job, group, take_group(job->candidates, group));
+        pm_cpu_holder_release(pm_tracer_cpu_holder());
+        if (!is_free)
             return FALSE;
     }
     return TRUE;
@@ -153,7 +181,9 @@ gboolean pm_preempt_timer_run(PmTracer *tracer, PmPass **passes, guint count, Pm
     delay->drawn = 0;
     list_candidates(&job, passes, count);
     if (candidates->len == 0 && !delay->is_lone)
-        pm_sleep(draw_instant(&job) - pm_now());
+        pm_sleep_until(draw_instant(&job));
+    if (candidates->len > 0)
+        pm_tracer_start_cpu_holder(tracer);
     gboolean is_done = candidates->len == 0 || pm_tracer_run(tracer, run, &job, error);
     for (guint i = 0; i < count; i++)
         passes[i]->woke_at = pm_now();

@@ -5,8 +5,9 @@
  * so it never lands in the code that follows a wait. It also meets a thread that makes many short
  * system calls on leaving one, which then gets the blame for the code before it.
  *
- * So the tracer moves to the thread's CPU and sleeps. Its timer preempts whatever runs there, and
- * the thread that it has displaced stays at that instruction until it has been asked to stop.
+ * So a timer preempts whatever runs on the thread's CPU, and the thread that it has displaced stays
+ * at that instruction until it has been asked to stop. The timer is a PmCpuHolder's, or where
+ * pmprof can have no second CPU, the tracer's own.
  *
  * The sleep is long and random, because each time that pmprof runs on a CPU, the scheduler picks
  * anew. A thread that had been queueing starts just then, and a short sleep would always find it

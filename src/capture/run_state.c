@@ -21,7 +21,7 @@ typedef struct {
 } Switches;
 
 static struct {
-    gint64 offset, taken_at;
+    _Atomic gint64 offset, taken_at;
 } task_clocks[CPU_SETSIZE];
 
 /* The lines of a `sched` file are "NAME    :    VALUE". */
@@ -80,24 +80,32 @@ static gboolean has_run_since(int cpu, gint64 last_ran, gint64 instant)
 {
     if (to_monotonic(cpu, last_ran) >= instant)
         return TRUE;
-    if (task_clocks[cpu].taken_at < instant)
+    if (task_clocks[cpu].taken_at < instant && cpu == pm_scheduling_cpu())
         pm_run_state_calibrate();
+    /* On another CPU, its holder is just doing so. */
+    for (gint64 until = pm_now() + 2 * SWITCH_TIME;
+         task_clocks[cpu].taken_at < instant && pm_now() < until;)
+        continue;
     return to_monotonic(cpu, last_ran) >= instant;
 }
 
-static void classify_ready(PmThread *thread, int task_dir, const PmRunState *before,
-                           gint64 held_since)
+PmHold pm_hold_here(gint64 since)
+{
+    return (PmHold){pm_scheduling_cpu(), since};
+}
+
+static void classify_ready(PmThread *thread, int task_dir, const PmRunState *before, PmHold hold)
 {
     PmRunState *run = &thread->run;
     Switches switches = read_switches(thread, task_dir);
     gint64 departures = switches.waits + switches.preemptions;
-    gboolean is_here = run->cpu == pm_scheduling_cpu() && run->cpu < CPU_SETSIZE;
+    gboolean is_here = run->cpu == hold.cpu && run->cpu < CPU_SETSIZE;
     /* It may have come and gone between the reads. */
     if (!is_here)
         run->run_count = pm_thread_run_count(thread, task_dir);
-    gboolean is_on_cpu = (gint64)run->run_count != departures;
+    gboolean is_on_cpu = run->is_on_cpu = (gint64)run->run_count != departures;
     gboolean is_displaced = !is_on_cpu && is_here && switches.last_ran != 0 &&
-                            has_run_since(run->cpu, switches.last_ran, held_since - SWITCH_TIME);
+                            has_run_since(run->cpu, switches.last_ran, hold.since - SWITCH_TIME);
     run->waits = switches.waits;
     if (is_on_cpu || is_displaced ||
         (run->waits == before->waits && run->run_count > before->run_count))
@@ -108,16 +116,16 @@ static void classify_ready(PmThread *thread, int task_dir, const PmRunState *bef
         run->state = PM_STATE_QUEUED;
 }
 
-gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, gint64 held_since)
+gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, PmHold hold)
 {
     PmRunState before = thread->run;
     if (!pm_thread_read_stat(thread, task_dir, &(PmStat){0}))
         return FALSE;
     thread->run.run_count = run_count;
     thread->run.waits = -1;
-    thread->run.may_stop = FALSE;
+    thread->run.may_stop = thread->run.is_on_cpu = FALSE;
     if (thread->run.state == PM_STATE_RUNNING)
-        classify_ready(thread, task_dir, &before, held_since);
+        classify_ready(thread, task_dir, &before, hold);
     if (thread->run.state != PM_STATE_QUEUED || before.state == PM_STATE_QUEUED)
         return TRUE;
     /* It may have left its CPU for a wait between the reads. */

@@ -10,11 +10,17 @@
 #include "capture/repair.h"
 #include "capture/thread.h"
 
-/*
- * Updates `thread->run` and `exists`, which it returns. A thread that the caller itself has kept
- * from this CPU since `held_since` counts as running. Call pm_thread_run_count first.
- */
-gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, gint64 held_since);
+/* A CPU that pmprof has had since an instant. The thread that it displaced counts as running. */
+typedef struct {
+    int cpu;
+    gint64 since;
+} PmHold;
+
+/* The caller's own. */
+PmHold pm_hold_here(gint64 since);
+
+/* Updates `thread->run` and `exists`, which it returns. Call pm_thread_run_count first. */
+gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, PmHold hold);
 
 static inline gboolean pm_run_state_is_ready(PmState state)
 {

@@ -70,3 +70,12 @@ gboolean pm_scheduling_pin(int tid, int cpu)
     CPU_SET(cpu, &set);
     return sched_setaffinity(tid, sizeof set, &set) == 0;
 }
+
+gboolean pm_scheduling_avoid(int cpu)
+{
+    if (pm_scheduling_cpu() != cpu)
+        return TRUE;
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu, &others);
+    return CPU_COUNT(&others) > 0 && sched_setaffinity(0, sizeof others, &others) == 0;
+}

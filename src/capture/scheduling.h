@@ -15,5 +15,8 @@ int pm_scheduling_cpu(void);
 /* Takes the caller's affinity as that of pmprof as a whole. */
 void pm_scheduling_note_allowed_cpus(void);
 
+/* Moves the caller off `cpu`, if it is there. Fails if pmprof may run nowhere else. */
+gboolean pm_scheduling_avoid(int cpu);
+
 /* Ties a thread to `cpu`. Fails if pmprof as a whole may not run there. */
 gboolean pm_scheduling_pin(int tid, int cpu);

@@ -47,7 +47,7 @@ static gboolean is_vulnerable(const PmThread *thread)
             !pm_syscall_restarts_unseen(&thread->rest.call));
 }
 
-void pm_signal_guard_raise(PmSignalGuard *guard, const PmThread *thread)
+void pm_signal_guard_raise(PmSignalGuard *guard, PmThread *thread)
 {
     guard->child_count = guard->sibling_count = 0;
     PmThread *vulnerable[PM_MAX_GUARDED];
@@ -57,10 +57,13 @@ void pm_signal_guard_raise(PmSignalGuard *guard, const PmThread *thread)
         if (sibling->tid != thread->tid && is_vulnerable(sibling))
             vulnerable[count++] = sibling;
     }
-    if (count == 0 ||
-        (pm_signal_guard_seize_children(guard, thread->tid) &&
-         thread->tid != guard->process->pid) ||
-        guard->spares_siblings)
+    char first_child[16];
+    if (count == 0)
+        return;
+    gboolean has_children = pm_thread_reread(thread, guard->process->task_dir, PM_THREAD_CHILDREN,
+                                             first_child, sizeof first_child);
+    gboolean has_all = !has_children || pm_signal_guard_seize_children(guard, thread->tid);
+    if ((has_all && thread->tid != guard->process->pid) || guard->spares_siblings)
         return;
     /* A sibling that is seized becomes an addressee too. */
     for (guint i = 0; i < count; i++)

@@ -37,7 +37,7 @@ typedef struct {
 gboolean pm_signal_guard_is_addressee(const PmProcess *process, int tid);
 
 /* Before `thread` is seized. */
-void pm_signal_guard_raise(PmSignalGuard *guard, const PmThread *thread);
+void pm_signal_guard_raise(PmSignalGuard *guard, PmThread *thread);
 
 /* Seizes only the descendants of a thread. Fails if one could not be. */
 gboolean pm_signal_guard_seize_children(PmSignalGuard *guard, int tid);

@@ -99,10 +99,10 @@ static gboolean may_keep_open(int fd)
 gboolean pm_thread_reread(PmThread *thread, int task_dir, PmThreadFile file, char *text,
                           gsize capacity)
 {
-    static const char *const names[] = {"schedstat", "stat", "sched"};
+    static const char *const names[] = {"schedstat", "stat", "sched", "children"};
     int fd = thread->files[file] - 1;
-    if (pm_read_text(fd, text, capacity))
-        return TRUE;
+    if (pm_read_text(fd, text, capacity) || (fd >= 0 && file == PM_THREAD_CHILDREN))
+        return *text != '\0';
     pm_close(&fd);
     fd = open_file(thread, task_dir, names[file]);
     gboolean is_read = pm_read_text(fd, text, capacity);

@@ -20,6 +20,7 @@ typedef enum {
     PM_THREAD_SCHEDSTAT,
     PM_THREAD_STAT,
     PM_THREAD_SCHED,
+    PM_THREAD_CHILDREN,
     PM_THREAD_FILE_COUNT
 } PmThreadFile;
 
@@ -39,6 +40,7 @@ typedef struct {
     guint64 run_count;
     gint64 waits;       /* its voluntary switches; -1 unless it was ready to run */
     gint64 awake_waits; /* while that count has this value, it is in no wait */
+    gboolean is_on_cpu; /* and not just displaced from it by pmprof */
     gboolean may_stop;
 } PmRunState;
 

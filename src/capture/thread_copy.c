@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "capture/copier.h"
 #include "capture/leak_checker.h"
-#include "capture/run_state.h"
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
 #include "capture/stop.h"
@@ -24,13 +23,13 @@
 enum { COPY_NANOSECONDS_A_BYTE = 10 };
 
 /* Shorter than LeakSanitizer takes from starting its child to giving a thread up. */
-#define LEAK_CHECKER_POLL (50 * PM_MICROSECOND)
+#define LEAK_CHECKER_POLL (20 * PM_MICROSECOND)
 
 #define LEAST_SPARED_TIME (50 * PM_MILLISECOND)
 
 enum { CPU_TIME_MEMORY = 32 }; /* in passes */
 
-void pm_thread_decide(PmPass *pass, PmThread *thread, gint64 held_since)
+void pm_thread_decide(PmPass *pass, PmThread *thread, PmHold hold)
 {
     int task_dir = pass->process->task_dir, expected_cpu = thread->run.cpu;
     guint64 run_count = pm_thread_run_count(thread, task_dir);
@@ -41,7 +40,7 @@ void pm_thread_decide(PmPass *pass, PmThread *thread, gint64 held_since)
     if (thread->stack && run_count != 0 && run_count == thread->asleep_at_run)
         return;
     pm_thread_forget(thread);
-    if (!pm_run_state_read(thread, task_dir, run_count, held_since))
+    if (!pm_run_state_read(thread, task_dir, run_count, hold))
         return;
     thread->state = thread->run.state;
     if (thread->was_off_cpu && thread->state == PM_STATE_RUNNING && thread->run.cpu == expected_cpu)
@@ -50,6 +49,13 @@ void pm_thread_decide(PmPass *pass, PmThread *thread, gint64 held_since)
         pm_thread_read_kernel_stack(thread, task_dir);
     else
         g_clear_pointer(&thread->kernel_stack, g_strfreev);
+}
+
+void pm_thread_rehearse(PmPass *pass, PmThread *thread)
+{
+    char text[2048];
+    for (PmThreadFile file = 0; file < PM_THREAD_FILE_COUNT; file++)
+        pm_thread_reread(thread, pass->process->task_dir, file, text, sizeof text);
 }
 
 gboolean pm_thread_needs_copy(const PmThread *thread)
@@ -96,7 +102,6 @@ typedef struct {
     PmCopier copier;
     PmWaitHistory history;
     gint64 since;
-    gboolean is_elsewhere;
     siginfo_t event;
     PmStopState state;
     int leak_checker; /* held back meanwhile, or 0 */
@@ -110,11 +115,12 @@ static gboolean may_yet_stop(const Stop *stop, gint64 deadline)
            (stat.state == 'R' || stat.state == 't' || stat.state == 'S');
 }
 
-static gboolean watches_for_leak_checker(Stop *stop)
+static gboolean watches_for_leak_checker(Stop *stop, gboolean may_spin)
 {
     if (!stop->pass->has_leak_checker || stop->leak_checker != 0)
         return FALSE;
-    pm_sleep(LEAK_CHECKER_POLL);
+    if (!may_spin)
+        pm_sleep(LEAK_CHECKER_POLL);
     int checker = pm_leak_checker_find(stop->pass->threads);
     if (checker != 0 && pm_stop_ask(checker))
         stop->leak_checker = checker;
@@ -125,10 +131,16 @@ static gboolean await_stop(Stop *stop, PmSignalGuard *guard)
 {
     const PmThread *thread = stop->copier.thread;
     gint64 asked_at = pm_now();
-    while (stop->is_elsewhere && pm_now() < asked_at + SPIN_TIME)
+    gboolean is_elsewhere =
+        thread->run.state == PM_STATE_RUNNING && thread->run.cpu != pm_scheduling_cpu();
+    while (is_elsewhere && pm_now() < asked_at + SPIN_TIME) {
         if (pm_stop_peek(thread->tid, WNOHANG, &stop->event))
             return TRUE;
-    while (!pm_stop_peek(thread->tid, watches_for_leak_checker(stop) ? WNOHANG : 0, &stop->event)) {
+        if (pm_now() > asked_at + LEAK_CHECKER_POLL / 2)
+            watches_for_leak_checker(stop, TRUE);
+    }
+    while (!pm_stop_peek(thread->tid, watches_for_leak_checker(stop, FALSE) ? WNOHANG : 0,
+                         &stop->event)) {
         if (!may_yet_stop(stop, asked_at + STOP_TIME_LIMIT))
             return pm_stop_peek(thread->tid, WNOHANG, &stop->event);
         pm_signal_guard_serve(guard);
@@ -171,7 +183,7 @@ static void settle(const Stop *stop)
     thread->spared_until = pm_now() + thread->spared_for;
     /* On another CPU, the instant of the sample is that of the stop. */
     if (stop->state.repair == PM_REPAIR_WAIT && thread->state == PM_STATE_RUNNING &&
-        stop->is_elsewhere)
+        thread->run.is_on_cpu)
         thread->state = PM_STATE_SLEEPING;
     g_clear_pointer(&thread->kernel_stack, g_strfreev);
     commit(stop->pass, &stop->copier);
@@ -181,9 +193,7 @@ static Stop stop_of(PmPass *pass, PmThread *thread, gint64 since)
 {
     Stop stop = {pass, {pass->process, pass->maps, thread}, .since = since};
     /* One that runs on another CPU will have left its last wait when the request gets there. */
-    stop.is_elsewhere =
-        thread->run.state == PM_STATE_RUNNING && thread->run.cpu != pm_scheduling_cpu();
-    if (!stop.is_elsewhere)
+    if (!thread->run.is_on_cpu)
         stop.history = pm_run_state_history(thread, thread->run.run_count);
     return stop;
 }
@@ -193,7 +203,10 @@ PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since
     Stop stop = stop_of(pass, thread, since);
     PmSignalGuard guard = {pass->process, pass->threads, pass->has_leak_checker};
     pm_signal_guard_raise(&guard, thread);
-    if (!pm_stop_ask(thread->tid))
+    gboolean is_asked = pm_stop_ask(thread->tid);
+    if (!thread->run.is_on_cpu)
+        pm_cpu_holder_release(pm_tracer_cpu_holder());
+    if (!is_asked)
         return pm_signal_guard_lower(&guard) ? PM_STOP_REFUSED : PM_STOP_END_TRACER;
     gint64 asked_at = pm_now();
     gboolean has_stopped = await_stop(&stop, &guard);

@@ -1,8 +1,8 @@
 /* The state of one thread, and the two ways to copy it. They run within a tracer's job. */
 #pragma once
 
+#include "capture/run_state.h"
 #include "capture/tag_reader.h"
-#include "capture/thread.h"
 #include "proc/maps.h"
 #include "proc/process.h"
 
@@ -25,7 +25,10 @@ typedef struct {
  * if it could change the state, the code that follows a wait would get more than its share.
  * A thread that has not run since it was copied asleep keeps its stack.
  */
-void pm_thread_decide(PmPass *pass, PmThread *thread, gint64 held_since);
+void pm_thread_decide(PmPass *pass, PmThread *thread, PmHold hold);
+
+/* Reads what the decision and a stop will, so that those find the caches warm. */
+void pm_thread_rehearse(PmPass *pass, PmThread *thread);
 
 /* Whether it has been decided, and still lacks a copy that can be had. */
 gboolean pm_thread_needs_copy(const PmThread *thread);

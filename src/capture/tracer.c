@@ -41,6 +41,7 @@ struct PmTracer {
     Worker *worker;
     gboolean must_be_thread;
     gint64 waited;
+    PmCpuHolder *holder;
 };
 
 static _Thread_local Worker *self;
@@ -284,6 +285,16 @@ gint64 pm_tracer_waited(const PmTracer *tracer)
     return tracer->waited;
 }
 
+void pm_tracer_start_cpu_holder(PmTracer *tracer)
+{
+    tracer->holder = tracer->holder ?: pm_cpu_holder_create();
+}
+
+PmCpuHolder *pm_tracer_cpu_holder(void)
+{
+    return self->tracer->holder;
+}
+
 void pm_tracer_note_wait(gint64 since)
 {
     self->tracer->waited += pm_now() - since;
@@ -322,5 +333,6 @@ void pm_tracer_destroy(PmTracer *tracer)
 {
     if (tracer->worker)
         hand_over(tracer, NULL, NULL);
+    pm_cpu_holder_destroy(tracer->holder);
     g_free(tracer);
 }

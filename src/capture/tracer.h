@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "capture/cpu_holder.h"
 #include "proc/process.h"
 
 typedef struct PmTracer PmTracer;
@@ -28,6 +29,9 @@ typedef gboolean (*PmTracerJob)(void *data);
 /* The caller waits, and Ctrl-Z and Ctrl-C with it. */
 gboolean pm_tracer_run(PmTracer *tracer, PmTracerJob job, void *data, GError **error);
 
+/* Lets later jobs have a PmCpuHolder. */
+void pm_tracer_start_cpu_holder(PmTracer *tracer);
+
 /* CPU time that getrusage does not yet count, as the present tracer has not been reaped. */
 gint64 pm_tracer_cpu_time(const PmTracer *tracer);
 
@@ -35,6 +39,8 @@ gint64 pm_tracer_cpu_time(const PmTracer *tracer);
 gint64 pm_tracer_waited(const PmTracer *tracer);
 
 /* The rest is for use within a job. */
+
+PmCpuHolder *pm_tracer_cpu_holder(void);
 
 /* Adds the time from `since` until now to that. */
 void pm_tracer_note_wait(gint64 since);
