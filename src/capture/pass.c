@@ -202,8 +202,9 @@ static gboolean run(void *data)
 {
     Job *job = data;
     job->busy_since = pm_now();
+    /* The first thread comes last, when it is known which of the others its stop endangers. */
     while (job->next < job->count && !pm_tracer_is_orphaned())
-        if (!begin_thread(job, job->threads[job->next++]))
+        if (!begin_thread(job, job->threads[++job->next % job->count]))
             return FALSE;
     for (gint64 gap = LEAST_RETRY_GAP;; gap = MIN(gap + gap / 2, MOST_RETRY_GAP)) {
         if (!retry_all(job))

@@ -7,8 +7,12 @@
 
 #include <sched.h>
 
-/* Enough for an idle virtual CPU to wake, and to read a thread's files with cold caches. */
-#define REHEARSAL_TIME (120 * PM_MICROSECOND)
+/*
+ * How long before the instant the tracer wakes: enough for an idle virtual CPU to start, and to
+ * read a thread's files with cold caches. A fixed time would resonate with requests of that period.
+ */
+enum { LEAST_LEAD_US = 60, MOST_LEAD_US = 180 };
+#define REHEARSAL_TIME (30 * PM_MICROSECOND)
 
 enum { MAX_CANDIDATES = 256, MAX_MOVES = 2 };
 
@@ -84,9 +88,10 @@ static PmHold hold_from_afar(Job *job, const Candidate *group, guint count)
         pm_tracer_set_ticks(TRUE);
         return pm_hold_here(pm_now());
     }
-    pm_sleep_until(instant - REHEARSAL_TIME);
+    pm_sleep_until(instant -
+                   g_rand_int_range(job->random, LEAST_LEAD_US, MOST_LEAD_US) * PM_MICROSECOND);
     pm_tracer_set_ticks(TRUE);
-    for (guint i = 0; i < count && pm_now() < instant - REHEARSAL_TIME / 3; i++)
+    for (guint i = 0; i < count && pm_now() < instant - REHEARSAL_TIME; i++)
         pm_thread_rehearse(group[i].pass, group[i].thread);
     hold.since = pm_cpu_holder_await(holder);
     return hold;

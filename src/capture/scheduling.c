@@ -32,7 +32,9 @@ void pm_scheduling_prefer_prompt_wakes(void)
 {
     /* With slack, the kernel would join this thread's timers to others, the target's among them. */
     prctl(PR_SET_TIMERSLACK, 1);
-    use_short_slices();
+    /* A policy that the user chose stays. */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        use_short_slices();
 }
 
 void pm_scheduling_hold_cpu(gboolean hold)

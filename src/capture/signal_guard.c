@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/run_state.h"
+#include "capture/scheduling.h"
 #include "capture/stop.h"
 
 #include <sys/ptrace.h>
@@ -80,6 +81,8 @@ static void serve_sibling(const PmSignalGuard *guard, PmGuardedSibling *sibling,
         return;
     /* It has been switched in once for this stop. */
     guint64 run_count = pm_thread_run_count(thread, guard->process->task_dir) - 1;
+    if (run_count == thread->rest.run_count && pm_scheduling_pin(0, thread->rest.cpu))
+        pm_run_state_calibrate();
     PmWaitHistory history = pm_run_state_history(thread, run_count);
     pm_stop_let_go(&event, &history);
     sibling->is_free = TRUE;

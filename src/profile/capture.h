@@ -112,6 +112,7 @@ typedef struct {
     gint64 time_us; /* of a core file, it may be PM_UNKNOWN */
     const char *engine;
     gint64 pause; /* the longest that any thread was stopped; PM_UNKNOWN for a core file */
+    guint stops;  /* how many threads were; it is not stored */
     PmSignal signal;
     gint64 period; /* the mean gap between captures when this one was due; 0 for a lone one */
     double weight; /* how many processes this one stands for, when targets were drawn by lot */

@@ -96,6 +96,7 @@ static gboolean unwind_copies(const PmEngineInput *input, const GPtrArray *threa
                 pm_thread_drop_copy(thread);
         }
         capture->pause = MAX(capture->pause, thread->pause);
+        capture->stops += thread->pause > 0;
     }
     if (!pm_space_confirm(input->space, error))
         return FALSE;

@@ -10,6 +10,7 @@
 void pm_recording_totals_add(PmRecordingTotals *totals, const PmCapture *capture)
 {
     totals->captures++;
+    totals->stops += capture->stops;
     totals->samples += capture->samples->len;
     for (guint i = 0; i < capture->samples->len; i++)
         totals->incomplete += !g_array_index(capture->samples, PmSample, i).stack->complete;
@@ -45,10 +46,11 @@ char *pm_recording_totals_text(const PmRecordingTotals *totals)
 
 json_t *pm_recording_totals_to_json(const PmRecordingTotals *totals)
 {
-    return json_pack(
-        "{sI sI sI sI sI sI sI}", "elapsed_us", (json_int_t)pm_microseconds(totals->elapsed),
-        "captures", (json_int_t)totals->captures, "missed", (json_int_t)totals->missed, "samples",
-        (json_int_t)totals->samples, "incomplete", (json_int_t)totals->incomplete,
-        "median_pause_us", (json_int_t)pm_microseconds(pm_recording_totals_median_pause(totals)),
-        "max_pause_us", (json_int_t)pm_microseconds(totals->longest_pause));
+    return json_pack("{sI sI sI sI sI sI sI sI}", "elapsed_us",
+                     (json_int_t)pm_microseconds(totals->elapsed), "captures",
+                     (json_int_t)totals->captures, "missed", (json_int_t)totals->missed, "samples",
+                     (json_int_t)totals->samples, "incomplete", (json_int_t)totals->incomplete,
+                     "stops", (json_int_t)totals->stops, "median_pause_us",
+                     (json_int_t)pm_microseconds(pm_recording_totals_median_pause(totals)),
+                     "max_pause_us", (json_int_t)pm_microseconds(totals->longest_pause));
 }

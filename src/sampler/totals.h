@@ -8,7 +8,7 @@ enum { PM_PAUSE_BUCKETS = 1024 };
 
 typedef struct {
     gint64 elapsed;
-    guint64 captures, missed, samples, incomplete;
+    guint64 captures, missed, samples, incomplete, stops;
     guint64 paused; /* captures in which a thread was stopped */
     gint64 longest_pause;
     guint64 pauses[PM_PAUSE_BUCKETS];

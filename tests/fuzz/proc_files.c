@@ -3,7 +3,7 @@
 #include "phantom.h"
 
 #include "base/file.h"
-#include "capture/thread.h"
+#include "capture/run_state.h"
 #include "container/cgroup.h"
 #include "proc/kernel_stack.h"
 #include "proc/smaps.h"
@@ -53,7 +53,7 @@ static void read_as_thread(const uint8_t *data, size_t size)
     if (pm_thread_read_stat(thread, task_dir, &stat))
         g_assert_cmpuint(strlen(thread->name), <, sizeof thread->name);
     pm_thread_run_count(thread, task_dir);
-    pm_thread_has_seccomp(thread, task_dir);
+    pm_run_state_read(thread, task_dir, 1, (PmHold){.cpu = -1});
     if (pm_thread_read_resting_registers(thread, task_dir))
         g_assert_true(pm_register_known(&thread->registers, (guint)pm_arch.sp));
     pm_thread_destroy(thread);

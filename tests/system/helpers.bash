@@ -63,7 +63,7 @@ target() {
     local source=$top/tests/targets/$1 compiler=${TARGET_CC-cc} directory program
     shift
     [[ $source == *.cc ]] && compiler=c++
-    directory=${PMPROF_TARGETS-$PMPROF_BUILD/test-targets}/$(cat "$source" "$top"/{include,tests/targets}/*.h - <<<"$compiler $*" |
+    directory=${PMPROF_TARGETS-$PMPROF_BUILD/test-targets}/$(cat "$source" "$top"/{include,tests/targets,tests/targets/sweep}/*.h - <<<"$compiler $*" |
         cksum | tr -d ' ')
     program=$directory/$(basename "${source%.*}")
     mkdir -p "$directory"

@@ -1,8 +1,10 @@
 /*
- * sweep SEED [strict] [CASE...]: makes every kind of system call that a stop can change, and counts
- * the results that are not what an undisturbed run gives. The cases take turns in a seeded order,
- * on the first thread and on another, while a sleeper for each kind of timed wait stands by.
- * With `strict`, restart_syscall is fatal. SIGTERM ends it, with a line of JSON.
+ * sweep SEED [strict|exposed] [CASE...]: makes every kind of system call that a stop can change,
+ * and counts the results that are not what an undisturbed run gives. The cases take turns in a
+ * seeded order, on the first thread and on another, while a sleeper for each kind of timed wait
+ * stands by. With `strict`, restart_syscall is fatal. With `exposed`, the ignored signal may also
+ * wake a sleeper whose timeout is a socket's or a terminal's, which no tracer can shorten. SIGTERM
+ * ends it, with a line of JSON.
  */
 #include "../filter.h"
 #include "transfers.h"
@@ -10,7 +12,7 @@
 
 #include <sys/wait.h>
 
-enum { TURN_MILLISECONDS = 20, SLEEP_MILLISECONDS = 1000 };
+enum { TURN_MILLISECONDS = 20, SLEEP_MILLISECONDS = 1000, MAX_FDS = 256 };
 
 static void spin(double duration)
 {
@@ -30,9 +32,11 @@ static int do_children(State *state)
     return waitpid(child, NULL, 0) == child;
 }
 
+static pid_t sweep_pid;
+
 static void signal_on_request(State *shared)
 {
-    for (char byte; read(shared->other, &byte, 1) == 1; kill(getppid(), SIGWINCH))
+    for (char byte; read(shared->other, &byte, 1) == 1; kill(sweep_pid, SIGWINCH))
         usleep(100);
 }
 
@@ -84,6 +88,7 @@ static int chosen[CASES], chosen_count;
 static Idle idles[TIMED_WAITS];
 static pthread_barrier_t change_of_turn;
 static unsigned seed;
+static int is_exposed;
 static _Atomic int is_ending;
 
 static void start_case(int index)
@@ -92,11 +97,18 @@ static void start_case(int index)
     if (each->open && !each->open(&states[index]))
         return;
     chosen[chosen_count++] = index;
-    if (each->peer && fork() == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    pid_t middle = each->peer ? fork() : -1;
+    /* A peer is no child, and ends when the other side is closed. */
+    if (middle == 0 && fork() == 0) {
+        for (int fd = 0; fd < MAX_FDS; fd++)
+            if (fd != states[index].other)
+                close(fd);
         each->peer(&states[index]);
-        _exit(0);
     }
+    if (middle == 0)
+        _exit(0);
+    if (middle > 0)
+        waitpid(middle, NULL, 0);
 }
 
 static void take_turn(void)
@@ -119,13 +131,15 @@ static void *take_turns(void *is_first)
 static void *sleep_by(void *idle)
 {
     int kind = (int)((Idle *)idle - idles);
-    usleep((useconds_t)kind * 1000 * SLEEP_MILLISECONDS / TIMED_WAITS);
-    /* A call that this kernel lacks fails at once. */
-    for (long first = wait_timed(idle, kind); has_expired(first) || first == -EINTR;) {
+    if (kind >= TIMED_BY_ARGUMENT && !is_exposed)
+        block_signal(SIGWINCH);
+    Idle at_once = *(Idle *)idle;
+    at_once.milliseconds = 0;
+    if (kind < TIMED_BY_ARGUMENT && !has_expired(wait_timed(&at_once, kind)))
+        return NULL; /* this kernel lacks the call */
+    for (usleep((useconds_t)kind * 1000 * SLEEP_MILLISECONDS / TIMED_WAITS);;
+         sleepers[kind].calls++)
         sleepers[kind].effects += !waits_on_time(idle, kind);
-        sleepers[kind].calls++;
-    }
-    return NULL;
 }
 
 static void *await_end(void *signals)
@@ -159,7 +173,10 @@ static void report(void)
 int main(int argc, char **argv)
 {
     seed = (unsigned)number_argument(argc, argv, 1, 1);
-    int first_name = argc > 2 && strcmp(argv[2], "strict") == 0 ? 3 : 2;
+    sweep_pid = getpid();
+    int is_strict = argc > 2 && strcmp(argv[2], "strict") == 0;
+    is_exposed = argc > 2 && strcmp(argv[2], "exposed") == 0;
+    int first_name = 2 + is_strict + is_exposed;
     for (size_t i = 0; i < sizeof pattern; i++)
         pattern[i] = (unsigned char)(i % PERIOD);
     states = mmap(NULL, CASES * sizeof *states, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
@@ -169,7 +186,7 @@ int main(int argc, char **argv)
             if (j >= argc || strcmp(argv[j], cases[i].name) == 0)
                 start_case(i);
     must(chosen_count > 0, "no such case");
-    if (first_name == 3)
+    if (is_strict)
         filter_syscall(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
     sigset_t ending = block_signal(SIGTERM);
     start_thread(await_end, &ending);

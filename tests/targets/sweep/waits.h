@@ -27,7 +27,8 @@ static int open_ring(Ring *ring)
     ring->fd = (int)CALL(io_uring_setup, 1, AT(&layout));
     if (ring->fd < 0 || !(layout.features & IORING_FEAT_EXT_ARG))
         return 0;
-    char *queues = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, IORING_OFF_SQ_RING);
+    char *queues =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, IORING_OFF_SQ_RING);
     ring->request = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, IORING_OFF_SQES);
     ring->submitted = (unsigned *)(queues + layout.sq_off.tail);
     ring->completed = (unsigned *)(queues + layout.cq_off.tail);
@@ -59,12 +60,22 @@ static Idle open_idle(long milliseconds)
     return idle;
 }
 
-static const char *const timed_waits[] = {
-    "poll",  "ppoll",        "pselect",    "epoll_wait",   "epoll_pwait2",     "nanosleep",
-    "futex", "sigtimedwait", "semtimedop", "io_getevents", "io_uring timeout", "recv timeout",
-    "accept timeout", "terminal timeout"};
+static const char *const timed_waits[] = {"poll",
+                                          "ppoll",
+                                          "pselect",
+                                          "epoll_wait",
+                                          "epoll_pwait2",
+                                          "nanosleep",
+                                          "futex",
+                                          "sigtimedwait",
+                                          "semtimedop",
+                                          "io_getevents",
+                                          "io_uring timeout",
+                                          "recv timeout",
+                                          "accept timeout",
+                                          "terminal timeout"};
 
-enum { TIMED_WAITS = sizeof timed_waits / sizeof *timed_waits };
+enum { TIMED_WAITS = sizeof timed_waits / sizeof *timed_waits, TIMED_BY_ARGUMENT = 11 };
 
 static long wait_timed(Idle *idle, int kind)
 {
@@ -162,15 +173,17 @@ static int do_getevents(State *state)
 {
     timerfd_settime(state->fd, TFD_TIMER_ABSTIME, &(struct itimerspec){{0}, {0, 1}}, NULL);
     timerfd_settime(state->other, 0, &(struct itimerspec){{0}, {0, 100000}}, NULL);
-    struct iocb first = {.aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = state->fd, .aio_buf = POLLIN};
+    struct iocb first = {
+        .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = state->fd, .aio_buf = POLLIN};
     struct iocb second = first, *both[] = {&first, &second};
     second.aio_fildes = state->other;
     struct io_event events[2] = {0};
     must(CALL(io_submit, (long)aio, 2, AT(both)) == 2, "io_submit");
     long result = CALL(io_getevents, (long)aio, 2, 2, AT(events));
-    for (long got = result > 0 ? result : 0, more; got < 2; got += more > 0 ? more : 0)
+    for (long got = result > 0 ? result : 0, more; got<2; got += more> 0 ? more : 0)
         more = CALL(io_getevents, (long)aio, 1, 1, AT(events));
-    return result == 2 && events[0].obj + events[1].obj == (unsigned long)(AT(&first) + AT(&second));
+    return result == 2 &&
+           events[0].obj + events[1].obj == (unsigned long)(AT(&first) + AT(&second));
 }
 
 static Ring ring;
@@ -206,5 +219,6 @@ static int do_uring_wait(State *state)
 static int do_uring_worker(State *state)
 {
     return submit_and_wait((struct io_uring_sqe){IORING_OP_READ, IOSQE_ASYNC, .fd = state->fd,
-                                                 .addr = (unsigned long)buffer, .len = SIZE}) == SIZE;
+                                                 .addr = (unsigned long)buffer, .len = SIZE}) ==
+           SIZE;
 }
