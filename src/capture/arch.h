@@ -62,6 +62,8 @@ typedef struct {
 } PmKernelRegisters;
 
 void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers);
+
+/* The others, such as the flags, stay as they are. */
 void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel);
 
 /* 0 if it is not among these registers. */

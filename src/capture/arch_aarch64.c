@@ -37,8 +37,8 @@ void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers
 
 void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
 {
-    *kernel = (PmKernelRegisters){.word[PC] = registers->pc};
     memcpy(kernel->word, registers->value, sizeof registers->value);
+    kernel->word[PC] = registers->pc;
 }
 
 /* It is in a register set of its own. */

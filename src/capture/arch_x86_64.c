@@ -45,7 +45,8 @@ void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers
 void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
 {
     enum { USER_CODE_64 = 0x33 };
-    *kernel = (PmKernelRegisters){.word[AT(rip)] = registers->pc, .word[AT(cs)] = USER_CODE_64};
+    kernel->word[AT(rip)] = registers->pc;
+    kernel->word[AT(cs)] = USER_CODE_64;
     for (int i = 0; i < GENERAL; i++)
         kernel->word[kernel_order[i]] = registers->value[i];
 }

@@ -71,7 +71,7 @@ static gboolean look_at(Freeze *freeze, Member *member)
 {
     PmThread *thread = member->thread;
     guint64 run_count = pm_thread_run_count(thread, freeze->task_dir);
-    if (!pm_run_state_read(thread, freeze->task_dir, run_count, pm_hold_here(pm_now())) ||
+    if (!pm_run_state_read(thread, freeze->task_dir, run_count, (PmHold){pm_now()}) ||
         thread->is_kernel_worker) {
         freeze->holds_zombie |= member->standing != FREE;
         member->standing = GONE;

@@ -21,6 +21,9 @@
 #define SLEEP_PATIENCE (2 * PM_MILLISECOND)
 #define RUN_PATIENCE (20 * PM_MILLISECOND)
 
+/* How long to wait for a queued thread to show that it is in no wait. */
+#define QUEUE_PATIENCE (100 * PM_MILLISECOND)
+
 /* The most stack that one pass holds. */
 #define PASS_BYTE_LIMIT ((gsize)1 << 30)
 
@@ -94,6 +97,8 @@ static Outcome try_thread(Job *job, Pending *pending)
     }
     if (pm_now() < thread->spared_until)
         return FINISHED;
+    if (thread->run.state == PM_STATE_QUEUED && waited > QUEUE_PATIENCE)
+        pm_run_state_allow_late_stop(thread);
     if ((!pm_run_state_is_ready(thread->state) && waited < SLEEP_PATIENCE) ||
         !pm_thread_may_stop(job->pass, thread))
         return LATER;
@@ -114,7 +119,7 @@ static Outcome retry_thread(Job *job, Pending *pending)
     if (job->pass->is_copy_overdue)
         pm_memory_read(&process->memory, process->entry_point, &(char){0}, 1);
     guint64 run_count = pm_thread_run_count(thread, process->task_dir);
-    if (!pm_run_state_read(thread, process->task_dir, run_count, pm_hold_here(job->held_since)))
+    if (!pm_run_state_read(thread, process->task_dir, run_count, (PmHold){job->held_since}))
         return FINISHED;
     return try_thread(job, pending);
 }
@@ -181,7 +186,7 @@ static gboolean begin_thread(Job *job, PmThread *thread)
     share_cpu(job);
     gboolean is_fresh = !thread->is_decided;
     if (is_fresh)
-        pm_thread_decide(job->pass, thread, pm_hold_here(job->held_since));
+        pm_thread_decide(job->pass, thread, (PmHold){job->held_since});
     if (thread->stack)
         pm_tag_reader_renew(job->pass->tags, thread);
     if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > job->byte_limit)

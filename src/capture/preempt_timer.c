@@ -14,13 +14,12 @@
 enum { LEAST_LEAD_US = 60, MOST_LEAD_US = 180 };
 #define REHEARSAL_TIME (30 * PM_MICROSECOND)
 
-enum { MAX_CANDIDATES = 256, MAX_MOVES = 2 };
+enum { MAX_CANDIDATES = 256 };
 
 typedef struct {
     PmPass *pass;
     PmThread *thread;
     guint cpu; /* on which it is expected */
-    guint moves;
 } Candidate;
 
 /* A job outlives its tracer, which ends whenever a thread is left attached. */
@@ -75,78 +74,59 @@ static gint64 draw_instant(Job *job)
     return delay->ended_at = MAX(pm_now(), delay->not_before) + gap;
 }
 
-/* From another CPU, with a holder on this one. Its `since` is 0 if that did not work. */
-static PmHold hold_from_afar(Job *job, const Candidate *group, guint count)
+/* From another CPU, with a holder on this one. Fails if either could not have its CPU in time. */
+static gboolean hold_from_afar(Job *job, const Candidate *group, guint count, PmHold *hold)
 {
     PmCpuHolder *holder = pm_tracer_cpu_holder();
-    PmHold hold = {(int)group->cpu};
-    if (!holder || !pm_scheduling_avoid(hold.cpu))
-        return hold;
+    *hold = (PmHold){.other_cpu = (int)group->cpu};
+    if (!holder || !pm_scheduling_avoid(hold->other_cpu))
+        return FALSE;
     gint64 instant = draw_instant(job);
-    if (!pm_cpu_holder_arm(holder, hold.cpu, instant)) {
-        pm_sleep_until(instant);
-        pm_tracer_set_ticks(TRUE);
-        return pm_hold_here(pm_now());
-    }
-    pm_sleep_until(instant -
-                   g_rand_int_range(job->random, LEAST_LEAD_US, MOST_LEAD_US) * PM_MICROSECOND);
+    gboolean is_armed = pm_cpu_holder_arm(holder, hold->other_cpu, instant);
+    gint64 lead = g_rand_int_range(job->random, LEAST_LEAD_US, MOST_LEAD_US) * PM_MICROSECOND;
+    pm_sleep_until(instant - lead);
+    hold->own_since = pm_now();
     pm_tracer_set_ticks(TRUE);
     for (guint i = 0; i < count && pm_now() < instant - REHEARSAL_TIME; i++)
         pm_thread_rehearse(group[i].pass, group[i].thread);
-    hold.since = pm_cpu_holder_await(holder);
-    return hold;
+    /* Where pmprof may not run, a look from outside is all that there can be. */
+    return !is_armed || (hold->other_since = pm_cpu_holder_await(holder)) != 0;
 }
 
 static PmHold await_instant(Job *job, const Candidate *group, guint count)
 {
+    PmHold hold;
     pm_tracer_set_ticks(FALSE);
-    PmHold hold = hold_from_afar(job, group, count);
-    if (hold.since != 0)
+    if (hold_from_afar(job, group, count, &hold))
         return hold;
     pm_tracer_set_ticks(FALSE);
     pm_scheduling_pin(0, (int)group->cpu);
     pm_run_state_calibrate();
     pm_sleep_until(draw_instant(job));
-    hold = pm_hold_here(pm_now());
+    hold = (PmHold){pm_now()};
     pm_tracer_set_ticks(TRUE);
     return hold;
-}
-
-/*
- * Whatever its state, a thread that has moved gets a timer on its new CPU. It may have been asleep
- * at the instant, and have gone there only because the tracer had this one.
- */
-static gboolean follow_move(Job *job, Candidate candidate)
-{
-    PmThread *thread = candidate.thread;
-    if (!thread->exists || thread->stack || thread->run.cpu == (int)candidate.cpu ||
-        candidate.moves++ == MAX_MOVES)
-        return FALSE;
-    thread->is_decided = FALSE;
-    candidate.cpu = (guint)thread->run.cpu;
-    g_array_append_val(job->candidates, candidate);
-    return TRUE;
 }
 
 /* Returns FALSE if the tracer must end. */
 static gboolean sample_cpu(Job *job, const Candidate *group, guint count)
 {
     PmHold hold = await_instant(job, group, count);
-    gboolean is_there = hold.cpu == (int)group->cpu;
     for (guint i = 0; i < MIN(count, PM_THREADS_A_TIMER) && !pm_tracer_is_orphaned(); i++) {
         PmThread *thread = group[i].thread;
         pm_thread_decide(group[i].pass, thread, hold);
-        if ((is_there && follow_move(job, group[i])) || !thread->exists ||
-            thread->state != PM_STATE_RUNNING)
+        if (!thread->exists || thread->state != PM_STATE_RUNNING)
             continue;
-        gboolean is_displaced = is_there && thread->run.cpu == (int)group->cpu;
-        for (guint j = i + 1; is_displaced && j < count; j++)
+        gboolean had_the_cpu = !thread->run.is_on_cpu && thread->run.cpu == (int)group->cpu;
+        for (guint j = i + 1; had_the_cpu && j < count; j++)
             group[j].thread->was_off_cpu = TRUE;
+        gint64 since = thread->run.is_on_cpu                    ? pm_now()
+                       : thread->run.cpu == pm_scheduling_cpu() ? hold.own_since
+                                                                : hold.other_since;
         if (pm_thread_needs_copy(thread) && pm_thread_may_stop(group[i].pass, thread) &&
-            pm_thread_copy_stopped(group[i].pass, thread, is_displaced ? hold.since : pm_now()) ==
-                PM_STOP_END_TRACER)
+            pm_thread_copy_stopped(group[i].pass, thread, since) == PM_STOP_END_TRACER)
             return FALSE;
-        if (is_displaced)
+        if (had_the_cpu)
             break;
     }
     return TRUE;

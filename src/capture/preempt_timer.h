@@ -27,7 +27,7 @@ typedef struct {
     gboolean is_lone;
     gint64 not_before; /* the first is counted from then, or from now if that is later */
     gint64 drawn,
-        ended_at; /* results: their sum but for threads that moved, and when the last was to end */
+        ended_at; /* results: their sum but for second tries, and when the last was to end */
 } PmPreemptDelay;
 
 /* Decides the threads that have `recent_cpu_time`, and copies those that were running. */

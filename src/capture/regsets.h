@@ -1,7 +1,7 @@
 /* All the registers of a stopped thread, in the form that a core's notes give them. */
 #pragma once
 
-#include <glib.h>
+#include "capture/arch.h"
 
 typedef struct {
     guint type; /* of the note, such as NT_PRSTATUS; that one has only the general registers */
@@ -10,6 +10,7 @@ typedef struct {
 
 /*
  * Returns PmRegset, with NT_PRSTATUS first; or none if the calling thread does not hold `tid`
- * stopped. It is for the work of pm_freeze.
+ * stopped. It is for the work of pm_freeze. `general` replaces what a repair has left in the
+ * thread.
  */
-GArray *pm_regsets_read(int tid);
+GArray *pm_regsets_read(int tid, const PmRegisters *general);

@@ -111,6 +111,20 @@ static gboolean shorten_wait(Repair *repair)
     return enter_trampoline(repair);
 }
 
+/* Some calls report a pending signal before the expiry of their descriptor's timeout. */
+static gboolean end_expired_wait(const Repair *repair)
+{
+    gboolean for_writing;
+    int tid = repair->memory.tid, fd = pm_syscall_waits_on(&repair->call, &for_writing);
+    PmFdWait wait;
+    if (fd < 0 || repair->call.number == SYS_connect || repair->remainder.waited == 0 ||
+        !pm_fd_read_wait(tid, fd, for_writing, &wait) || wait.timeout == 0 || wait.has_minimum ||
+        repair->remainder.waited < wait.timeout)
+        return FALSE;
+    set_result(repair, pm_fd_kind(tid, fd) == PM_FD_SOCKET ? -EAGAIN : 0);
+    return TRUE;
+}
+
 /*
  * ERESTARTNOHAND makes the kernel repeat the call, unless a signal handler really runs. The
  * kernel's own way to resume a timed wait, restart_syscall, is one that a seccomp filter may punish
@@ -124,7 +138,7 @@ static void resume_wait(Repair *repair)
          (!history->renews_timeout && !has_seccomp(repair->memory.tid))))
         return;
     /* To end a new wait early would be worse than to renew an old one. */
-    if (!history->is_same_wait || !shorten_wait(repair))
+    if (!history->is_same_wait || !(shorten_wait(repair) || end_expired_wait(repair)))
         set_result(repair, -ERESTARTNOHAND);
 }
 
@@ -178,7 +192,9 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
                      result};
     PmRemainder *remainder = &repair.remainder;
     *remainder = (PmRemainder){tid, &repair.memory.memory};
-    if (history->asleep_since != 0 && memcmp(&history->call, &repair.call, sizeof repair.call) == 0)
+    if (history->asleep_since != 0 &&
+        (history->call.number == PM_ANY_SYSCALL ||
+         memcmp(&history->call, &repair.call, sizeof repair.call) == 0))
         remainder->waited = pm_now() - history->asleep_since;
     repair.is_step =
         pm_trampoline_read(remainder->memory, &registers, &repair.step, &remainder->frame.exit);
@@ -192,6 +208,8 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
         resume_wait(&repair);
     else if (result != -ERESTARTSYS)
         return PM_REPAIR_NONE;
+    else if (history->is_same_wait)
+        end_expired_wait(&repair);
     return pm_syscall_loses_its_work(&repair.call) ? PM_REPAIR_REDO : PM_REPAIR_WAIT;
 }
 

@@ -7,9 +7,11 @@
 
 #include "capture/syscall.h"
 
+enum { PM_ANY_SYSCALL = -2 };
+
 /* What was known of a thread before its stop. All zeros stand for nothing. */
 typedef struct {
-    PmSyscall call;      /* its last wait */
+    PmSyscall call;      /* its last wait; the number may be PM_ANY_SYSCALL */
     gint64 asleep_since; /* when that began */
     /* The stop has found it in that wait. Otherwise it has run a little, and may be in the next. */
     gboolean is_same_wait;

@@ -89,9 +89,12 @@ static gboolean has_run_since(int cpu, gint64 last_ran, gint64 instant)
     return to_monotonic(cpu, last_ran) >= instant;
 }
 
-PmHold pm_hold_here(gint64 since)
+static gint64 held_since(PmHold hold, int cpu)
 {
-    return (PmHold){pm_scheduling_cpu(), since};
+    return cpu >= CPU_SETSIZE           ? 0
+           : cpu == pm_scheduling_cpu() ? hold.own_since
+           : cpu == hold.other_cpu      ? hold.other_since
+                                        : 0;
 }
 
 static void classify_ready(PmThread *thread, int task_dir, const PmRunState *before, PmHold hold)
@@ -99,14 +102,16 @@ static void classify_ready(PmThread *thread, int task_dir, const PmRunState *bef
     PmRunState *run = &thread->run;
     Switches switches = read_switches(thread, task_dir);
     gint64 departures = switches.waits + switches.preemptions;
-    gboolean is_here = run->cpu == hold.cpu && run->cpu < CPU_SETSIZE;
+    gint64 since = held_since(hold, run->cpu);
+    gboolean is_here = since != 0;
     /* It may have come and gone between the reads. */
     if (!is_here)
         run->run_count = pm_thread_run_count(thread, task_dir);
     gboolean is_on_cpu = run->is_on_cpu = (gint64)run->run_count != departures;
     gboolean is_displaced = !is_on_cpu && is_here && switches.last_ran != 0 &&
-                            has_run_since(run->cpu, switches.last_ran, hold.since - SWITCH_TIME);
+                            has_run_since(run->cpu, switches.last_ran, since - SWITCH_TIME);
     run->waits = switches.waits;
+    run->last_ran = switches.last_ran;
     if (is_on_cpu || is_displaced ||
         (run->waits == before->waits && run->run_count > before->run_count))
         run->awake_waits = run->waits;
@@ -154,8 +159,29 @@ gint64 pm_run_state_rest_began(const PmThread *thread)
     return began != 0 && began > task_clocks[rest->cpu].taken_at ? rest->seen_at : began;
 }
 
+/* 0 unless the clock was compared after that. */
+static gint64 last_ran_of(const PmRunState *run)
+{
+    gint64 instant = to_monotonic(run->cpu, run->last_ran);
+    return instant != 0 && instant <= task_clocks[run->cpu].taken_at ? instant : 0;
+}
+
+void pm_run_state_allow_late_stop(PmThread *thread)
+{
+    PmRunState *run = &thread->run;
+    if (run->may_stop || run->last_ran == 0)
+        return;
+    if (last_ran_of(run) == 0 && pm_scheduling_pin(0, run->cpu))
+        pm_run_state_calibrate();
+    run->may_stop = last_ran_of(run) != 0;
+}
+
 PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count)
 {
+    const PmRunState *run = &thread->run;
+    if (run->state == PM_STATE_QUEUED && run->run_count == run_count && run->may_stop &&
+        run->waits != run->awake_waits)
+        return (PmWaitHistory){{PM_ANY_SYSCALL}, last_ran_of(run), TRUE};
     const PmRest *rest = &thread->rest;
     if (rest->run_count == 0 || run_count - rest->run_count > 1 ||
         thread->cpu_time - rest->cpu_time > WAKING_CPU_TIME)

@@ -10,14 +10,12 @@
 #include "capture/repair.h"
 #include "capture/thread.h"
 
-/* A CPU that pmprof has had since an instant. The thread that it displaced counts as running. */
+/* Since when pmprof has had CPUs. The threads that it displaced then count as running. */
 typedef struct {
-    int cpu;
-    gint64 since;
+    gint64 own_since;   /* the caller's CPU; 0 if the caller's coming was no fair instant */
+    gint64 other_since; /* that of a PmCpuHolder; 0 for none */
+    int other_cpu;
 } PmHold;
-
-/* The caller's own. */
-PmHold pm_hold_here(gint64 since);
 
 /* Updates `thread->run` and `exists`, which it returns. Call pm_thread_run_count first. */
 gboolean pm_run_state_read(PmThread *thread, int task_dir, guint64 run_count, PmHold hold);
@@ -35,6 +33,12 @@ void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count);
 
 /* When that wait began, by the scheduler's clock; 0 if that cannot be told. It is never early. */
 gint64 pm_run_state_rest_began(const PmThread *thread);
+
+/*
+ * Allows the stop of a queued thread that may have been woken, if the scheduler's clock can tell a
+ * repair when its wait began. It may move the caller to another CPU.
+ */
+void pm_run_state_allow_late_stop(PmThread *thread);
 
 /* For the stop of a thread that now has this run count, and the CPU time that came with it. */
 PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count);

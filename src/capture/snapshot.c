@@ -165,8 +165,7 @@ static void watch_threads(const PmSnapshot *snapshot)
         PmThread *thread = threads->pdata[i];
         guint64 run_count = pm_thread_run_count(thread, task_dir);
         thread->counted_cpu_time = thread->cpu_time;
-        if (i < MAX_FIRST_LOOKS &&
-            pm_run_state_read(thread, task_dir, run_count, (PmHold){.cpu = -1}) &&
+        if (i < MAX_FIRST_LOOKS && pm_run_state_read(thread, task_dir, run_count, (PmHold){0}) &&
             pm_thread_read_resting_registers(thread, task_dir))
             pm_run_state_note_rest(thread, task_dir, run_count);
     }

@@ -40,6 +40,7 @@ typedef struct {
     guint64 run_count;
     gint64 waits;       /* its voluntary switches; -1 unless it was ready to run */
     gint64 awake_waits; /* while that count has this value, it is in no wait */
+    gint64 last_ran;    /* by its CPU's task clock; 0 if it is not known */
     gboolean is_on_cpu; /* and not just displaced from it by pmprof */
     gboolean may_stop;
 } PmRunState;

@@ -181,7 +181,7 @@ static void retire(PmTracer *tracer)
         int number = WIFSIGNALED(worker->wait_status) ? WTERMSIG(worker->wait_status) : SIGABRT;
         signal(number, SIG_DFL);
         kill(getpid(), number);
-        abort();
+        kill(getpid(), SIGKILL);
     }
     g_thread_join(worker->host);
     g_free(worker);

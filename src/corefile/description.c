@@ -33,7 +33,7 @@ static void add_note(GByteArray *notes, const char *owner, guint type, const voi
 static void add_unstopped_thread(GByteArray *notes, const PmReplicaThread *thread)
 {
     struct elf_prstatus status = {.pr_pid = thread->tid};
-    PmKernelRegisters kernel;
+    PmKernelRegisters kernel = {0};
     pm_arch_to_kernel(&thread->registers, &kernel);
 #ifdef __x86_64__
     kernel.word[offsetof(struct user_regs_struct, fs_base) / sizeof(long)] = thread->thread_pointer;

@@ -31,7 +31,7 @@ void pm_core_destroy(PmCore *core)
 void pm_core_add_thread(PmCore *core, int tid, const PmRegisters *registers)
 {
     struct elf_prstatus status = {.pr_pid = tid};
-    PmKernelRegisters kernel;
+    PmKernelRegisters kernel = {0};
     pm_arch_to_kernel(registers, &kernel);
     memcpy(&status.pr_reg, &kernel, sizeof status.pr_reg);
     struct {

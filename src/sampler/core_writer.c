@@ -112,9 +112,10 @@ static gboolean copy_stopped(gint64 deadline, void *data, GError **error)
 {
     Writer *writer = data;
     writer->time_us = g_get_real_time();
-    for (guint i = 0; i < writer->threads->len; i++)
-        g_ptr_array_add(writer->regsets,
-                        pm_regsets_read(g_array_index(writer->threads, PmReplicaThread, i).tid));
+    for (guint i = 0; i < writer->threads->len; i++) {
+        const PmReplicaThread *thread = &g_array_index(writer->threads, PmReplicaThread, i);
+        g_ptr_array_add(writer->regsets, pm_regsets_read(thread->tid, &thread->registers));
+    }
     if (!pm_process_check(writer->subject->process, error) ||
         !pm_space_refresh(writer->subject->space, error) ||
         !pm_core_survey(writer->surveyor, deadline, &writer->survey, error))

@@ -31,6 +31,10 @@ bench_pause() {
     pause_of "pmprof, recording" 1 pmprof-once --duration 5 --pid
     grep -o 'pause median.*' errors | sed 's/^/  it reported: /'
     pause_among_rivals
+    start protections
+    pmprof-once --pid "$pid" --duration 10 --max-overhead 100 >/dev/null 2>&1
+    finish
+    verdict "beside mprotect: stops over 5 ms, of $(jq .stops report.json)" "$(jq .long_stops report.json)" "== 0"
 }
 
 # With twice as many busy processes as CPUs.

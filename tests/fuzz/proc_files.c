@@ -15,7 +15,7 @@
 
 enum { TID = 1 };
 
-static const char *const thread_files[] = {"1/stat",    "1/status", "1/schedstat",
+static const char *const thread_files[] = {"1/stat",    "1/status", "1/schedstat", "1/sched",
                                            "1/syscall", "1/wchan",  "1/stack"};
 static char *task_path;
 static int task_dir, content;
@@ -53,7 +53,7 @@ static void read_as_thread(const uint8_t *data, size_t size)
     if (pm_thread_read_stat(thread, task_dir, &stat))
         g_assert_cmpuint(strlen(thread->name), <, sizeof thread->name);
     pm_thread_run_count(thread, task_dir);
-    pm_run_state_read(thread, task_dir, 1, (PmHold){.cpu = -1});
+    pm_run_state_read(thread, task_dir, 1, (PmHold){0});
     if (pm_thread_read_resting_registers(thread, task_dir))
         g_assert_true(pm_register_known(&thread->registers, (guint)pm_arch.sp));
     pm_thread_destroy(thread);

@@ -62,3 +62,12 @@ under_peer() {
     run -0 effects exposed
     holds 'keys - ["recv timeout", "accept timeout", "terminal timeout"] == []'
 }
+
+@test "LeakSanitizer, asked without pause, hardly ever misses a thread" {
+    start "$(target leak_checks.c -fsanitize=leak)"
+    pmprof-once --pid "$pid" --duration 30 --rate 1000 --max-overhead 100 -o out.folded
+    finish "$pid"
+    output=$(tail -n 1 target.log)
+    echo "# LeakSanitizer: $output" >&3
+    holds '.reports < .checks / 1000'
+}

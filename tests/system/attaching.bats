@@ -26,7 +26,7 @@ refused() {
 @test "a thread that sinks into state D as it is being stopped is let go" {
     start "$(target threads.c)" sinks-often
     record 3 --rate 2000
-    holds '[.captures[].threads[].state] | index("blocked") and index("running")' recording.json
+    holds '[.captures[].threads[].state] | index("blocked") and (index("running") or index("queued"))' recording.json
     is_left_alone "$pid"
 }
 
@@ -45,7 +45,7 @@ refused() {
     rmdir "$group"
     holds '.captures[0] | .pause_us == 0 and (.threads | length == 5 and all(.complete))'
     is_left_alone "$pid"
-    stacks --type cpu
+    cpu_stacks
     [[ $output == *crunch* ]]
 }
 

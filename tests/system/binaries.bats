@@ -36,7 +36,7 @@ named_with_lines() {
     strip -o app "$program"
     address=$(nm "$program" | awk '$3 == "crunch" { sub(/^0*/, "", $1); print $1 }')
     start ./app mixed
-    shows "*;app+0x$address 1" --type cpu
+    shows "*;app+0x$address 1*"
     record 0.5
     holds "[.captures[].threads[] | select(.name == \"spinner\") | .frames[0].function] | unique ==
         [\"app+0x$address\"]" recording.json

@@ -22,7 +22,7 @@ whole_workers='.captures[0].threads | all(.complete) and
     done
     capabilities=sys_ptrace,dac_override,kill capture --engine attach
     holds "$whole_workers"
-    run -0 pmprof-once --container "$id" --duration 0.3 --format folded
+    run -0 pmprof-once --container "$id" --duration 0.3 --type wall --format folded
     [[ $output == *crunch* ]]
     run -1 pmprof-once --container "$id" --pid 99
     [[ $output == *"no such process"* ]]

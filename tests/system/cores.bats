@@ -284,9 +284,10 @@ END
     same "$(values_in out 'dense['{0..15}' * 1048576 + 999999]')" "$(echo {97..112})"
 }
 
-@test "GDB and eu-stack read a core, with a thread that was not stopped and has frame pointers" {
+others_read_a_core() {
     program=$(target dumped.c -fno-omit-frame-pointer)
     settle "$program" threads
+    pmprof-heap core --pid "$pid" -o first
     pmprof-heap core --pid "$pid" -o out
     # shellcheck disable=SC2016 # it is GDB's
     run -0 gdb -nx -batch -ex 'thread apply all -ascending bt' -ex 'info sharedlibrary' \
@@ -298,6 +299,14 @@ END
     need_commands eu-stack
     run -0 eu-stack --core out --executable "$program"
     [[ $output == *" main"*_start*write_for_ever*writer*clone*hold_vector*clone* ]]
+}
+
+@test "GDB and eu-stack read a core, with a thread whose write was cut short and is being finished" {
+    others_read_a_core
+}
+
+@test "and with one that was not stopped and has frame pointers" {
+    TIMED_WRITE=1 others_read_a_core
 }
 
 @test "core refuses beforehand for the pause, the space, or a path that is no file" {

@@ -122,7 +122,7 @@ dither() {
         done
         kill -CONT "$pid"
         eventually is_left_alone "$pid"
-        stacks --type cpu
+        cpu_stacks
         [[ $output == *crunch* ]]
     done
 }
@@ -139,11 +139,11 @@ dither() {
     before=$(code)
     for _ in {1..25}; do
         background once pmprof-once --pid "$victim" --rate 10000 --max-overhead 100 -o out.folded
-        sleep 0.1
+        eventually has_begun "$pid"
         dither
         kill -KILL "$pid"
         wait "$pid" || true
-        is_left_alone "$victim"
+        eventually is_left_alone "$victim"
     done
     same "$(code)" "$before"
     pid=$victim
@@ -171,7 +171,7 @@ dither() {
     start nice -n 19 "$(target threads.c)" crowd 200
     run -0 --separate-stderr pmprof-once --pid "$pid" --duration 3 --rate 100 -o recording.json
     holds '.summary.captures > 0 and .summary.captures < 250 and
-        .summary.incomplete < .summary.samples / 2 and all(.captures[]; .threads | length >= 200)' recording.json
+        .summary.incomplete < .summary.samples / 100 and all(.captures[]; .threads | length >= 200)' recording.json
     is_left_alone "$pid"
 }
 
@@ -189,6 +189,7 @@ dither() {
             1) background sampler pmprof-once --name chaos --rate 2000 --max-overhead 100 ;;
             *) background sampler pmprof-once --pid "$victim" --rate 5000 --max-overhead 100 ;;
             esac
+            eventually has_begun "$pid"
             dither
             kill -STOP "$victim"
             eventually has_state "$victim" T

@@ -104,6 +104,11 @@ finish() {
     wait "$1"
 }
 
+# A sampler, or its wake, has started a tracer; or it has ended already.
+has_begun() {
+    pgrep -x -P "$1,$(pgrep -d , -P "$1" || echo 1)" pmprof-tracer >/dev/null || ! grep -qs '^VmSize' "/proc/$1/status"
+}
+
 # No thread is traced or stopped.
 is_left_alone() {
     local status
@@ -138,6 +143,12 @@ capture() {
 # stacks OPTION...: the folded stacks of $pid in $output.
 stacks() {
     run -0 --separate-stderr pmprof-once --pid "$pid" --format folded "$@"
+}
+
+# cpu_stacks OPTION...: likewise, of a capture that found a thread on a CPU.
+cpu_stacks() {
+    has_stacks() { stacks --type cpu "$@" && [[ -n $output ]]; }
+    eventually has_stacks "$@"
 }
 
 # shows PATTERN [OPTION...]: under both snapshot engines, all stacks are whole and match the glob.

@@ -11,7 +11,7 @@
         same "$stderr" ""
         holds ".version == 1 and (.captures[0] | .pid == $pid and .engine == \"$engine\" and .pause_us > 0)"
         holds '.captures[0].threads | length == 5 and all(.complete)'
-        holds '[.captures[0].threads[] | select(.name == "spinner") | .state] == ["running"]'
+        holds '[.captures[0].threads[] | select(.name == "spinner") | .state] | . == ["running"] or . == ["queued"]'
         holds '[.captures[0].threads[] | select(.name == "worker")] | length == 3 and all(
             .state == "sleeping" and .experiments == [] and .frames[0].function == "pause" and
             (.frames[1] | .function == "await_job" and .inlined and .line == '"$line"' and
@@ -25,7 +25,7 @@
     start "$(target threads.c)" mixed
     run -0 pmprof-once --pid "$pid"
     [[ ${lines[1]} =~ ^3\ threads,\ sleeping:\ worker\ \([0-9]+\),\ worker ]]
-    [[ $output == *"1 thread, running: spinner"*"Memory: "*"Heap:   glibc: "*"Pause: "*"(engine gdb)" ]]
+    [[ $output == *"1 thread, "@(running|queued)": spinner"*"Memory: "*"Heap:   glibc: "*"Pause: "*"(engine gdb)" ]]
     [ ! -e "$PMPROF_DB" ]
 }
 
@@ -34,9 +34,9 @@
     stacks
     [[ $output == *";idle_worker;await_job;pause 3"* ]]
     same "$output" "$(sort <<<"$output")"
-    stacks --type cpu --group-by thread
+    cpu_stacks --group-by thread
     [[ ${#lines[@]} == 1 && $output == "spinner;"*";busy_worker;crunch"*" 1" ]]
-    stacks --type cpu --group-by process
+    cpu_stacks --group-by process
     [[ $output == "threads ($pid);"* ]]
 }
 

@@ -77,7 +77,7 @@ payloads_are_sound() {
     PMPROF_EXPERIMENT=A start "$(target service.c)" 4
     for api in push ingest; do
         : >requests.json
-        pmprof-daemon "${brisk[@]}" --count 2 --pid "$pid" --pid "$heap" --heap-profile --allow-calls \
+        pmprof-daemon "${brisk[@]}" --count 24 --pid "$pid" --pid "$heap" --heap-profile --allow-calls \
             --db $api.db --upload "$url" --pyroscope "$pyroscope" --pyroscope-api $api
         payloads_are_sound
         same "$(shown 'map(.path | test("'$api'")) | all')" true
@@ -90,7 +90,7 @@ payloads_are_sound() {
         same "$(shown 'map(.stacks | to_entries[] | select(.key | endswith("load_table;new_row")).value[1])
             | unique')" '[1024000]'
     done
-    same "$(sql collector.db 'SELECT sum(count) FROM v_samples')" 20
+    same "$(sql collector.db 'SELECT sum(count) FROM v_samples')" 240
 }
 
 @test "times follow periods and weights, a sample counts once, and each dump is a level" {

@@ -12,6 +12,20 @@ near() {
     awk -v a="$1" -v b="$2" -v by="$3" 'BEGIN { exit !(a - b < by && b - a < by) }' || same "$1" "$2 +- $3"
 }
 
+# share_is FUNCTION TRUTH: within five standard errors, and a point for the truth's own.
+share_is() {
+    near "$(share "$1")" "$2" "$(awk -v p="$2" '{ n += $NF } END { print 5 * sqrt(p * (1 - p) / n) + 0.01 }' out.folded)"
+}
+
+# Records until that many samples are of running threads, however slow the machine is.
+record_running() {
+    local count=$1 victim=$pid
+    background once pmprof-once --pid "$victim" --max-overhead 100 --rate 2000 --db out.db -o out.folded
+    eventually has_rows out.db "SELECT 1 WHERE (SELECT sum(count) FROM samples WHERE state = 0) >= $count"
+    finish "$pid"
+    pid=$victim
+}
+
 # Records until the store has that many captures, however slow the machine is.
 record_captures() {
     local count=$1 victim=$pid
@@ -34,22 +48,37 @@ record_captures() {
 
 @test "shares match a known workload, even when it makes short system calls" {
     start "$(target shares.c)" 20
-    record_captures 2000 --rate 1000
+    record_running 2500
     finish "$pid"
     for name in sixty thirty ten; do
-        near "$(share "$name")" "$(tail -n 1 target.log | jq ".$name")" 0.08
+        share_is "$name" "$(tail -n 1 target.log | jq ".$name")"
     done
+}
+
+@test "the stage that follows a wait gets no more than its share" {
+    start "$(target paced.c -lm)" 250
+    record_running 1500
+    grep -E ';(first|second|third|fourth) ' out.folded >stages.folded
+    mv stages.folded out.folded
+    for name in first second third fourth; do
+        share_is "$name" 0.25
+    done
+}
+
+@test "a thread that waits for a CPU is queued, and no part of a CPU profile" {
+    start taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$(target threads.c)" crowd 4
+    record 2
+    holds '[.captures[1:][] | [.threads[].state]] | all(map(select(. == "queued")) | length >= 2) and
+        (flatten | index("running"))' recording.json
 }
 
 @test "work for 1 ms in every 10, sampled at 100 Hz, is about a tenth" {
     start "$(target threads.c)" periodic
     record_captures 600 --rate 100
     finish "$pid"
-    measured=$(sql out.db "SELECT sum(seconds * (state = 'running')) / sum(seconds) FROM v_samples")
-    # On a crowded machine, a thread that waits for a CPU is running too.
+    measured=$(sql out.db "SELECT sum(seconds * (state <> 'sleeping')) / sum(seconds) FROM v_samples")
     truth=$(tail -n 1 target.log | jq .running)
     near "$measured" "$truth" 0.12
-    near "$measured" 0.5 0.47
 }
 
 @test "a thread that has not run keeps its stack, and one that has gets a new one" {
@@ -70,7 +99,7 @@ record_captures() {
         rm -f out.db
         background once pmprof-once --pid "$victim" --duration 1h -o out.svg --db out.db
         sampler=$pid
-        eventually has_rows out.db 'SELECT 1 FROM v_samples'
+        eventually has_rows out.db "SELECT 1 FROM v_samples WHERE state = 'running'"
         whom=${ending#* }
         kill "${ending% *}" "${!whom}"
         wait "$sampler"
@@ -121,8 +150,9 @@ record_captures() {
     need_root
     make_public "$PMPROF_BUILD/pmprof-once" "$(target deny.c)" "$(target shares.c)"
     cd "$public"
-    run -124 as_nobody ./deny perf_event_open,bpf ./pmprof-once -o out.folded -- timeout 2 ./shares
-    near "$(share sixty)" 0.6 0.3
+    run -124 as_nobody ./deny perf_event_open,bpf ./pmprof-once -o out.folded --rate 1000 \
+        --max-overhead 100 -- timeout 4 ./shares
+    share_is sixty 0.6
     [[ $(share main) != 0 ]]
 }
 

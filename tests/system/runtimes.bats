@@ -23,7 +23,7 @@ mostly_whole() {
         any(test(\"$1\")) and any(test(\"$2\"))))"
     record 1.5 --rate 200
     holds "$pair" recording.json
-    holds '[.captures[].threads[] | select(.state == "running")] |
+    holds '[.captures[].threads[] | select(.state == "running" or .state == "queued")] |
         (map(select(.complete)) | length) > 0.9 * length' recording.json
     holds '.summary | .incomplete < 0.05 * .samples' recording.json
     seen_by_gdb() {

@@ -28,11 +28,6 @@ record_sweep() {
         2>>samplers.log | tail -n 1 | sed -E 's/.*"stops": ?([0-9]+).*/\1/'
 }
 
-# It, or its wake, has started a tracer; or it has ended already.
-has_begun() {
-    pgrep -x -P "$1,$(pgrep -d , -P "$1" || echo 1)" pmprof-tracer >/dev/null || ! grep -qs '^VmSize' "/proc/$1/status"
-}
-
 # kill_mid_stop PID COMMAND...: once the command is at work, kills its process group, by $RANDOM.
 kill_mid_stop() {
     local victim=$1 pid

@@ -42,7 +42,7 @@ library() {
     done
     is_left_alone "$pid"
     run -0 pmprof-once --pid "$pid"
-    [[ $output == *"1 thread, running, experiment all,tag-2: 2 "* ]]
+    [[ $output == *"1 thread, "@(running|queued)", experiment all,tag-2: 2 "* ]]
 }
 
 @test "GDB lets the target go though pmprof is suspended, and tags that are read too late are dropped" {

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #define MIB (1UL << 20)
@@ -90,12 +91,16 @@ static void fill(void)
     rest();
 }
 
-/* A stop would cut this write short. */
+/* A stop cuts this write short. With $TIMED_WRITE it would also renew a timeout, so there is none.
+ */
 OWN_FRAME static void write_for_ever(void)
 {
     static char bytes[MIB];
     int ends[2];
-    must(pipe(ends) == 0 && write(ends[1], bytes, sizeof bytes) < 0, "the write returned");
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "socketpair");
+    struct timeval timeout = {getenv("TIMED_WRITE") ? 3600 : 0};
+    setsockopt(ends[1], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    must(write(ends[1], bytes, sizeof bytes) < 0, "the write returned");
 }
 
 OWN_FRAME static void *writer(void *unused)

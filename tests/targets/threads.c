@@ -134,7 +134,7 @@ static void sinks_often(void)
 {
     announce("ready");
     for (;;) {
-        burn(100000);
+        burn(1000000);
         pid_t child = vfork(); // NOLINT(clang-analyzer-*)
         if (child == 0) {
             usleep(25000); // NOLINT(clang-analyzer-*)
