@@ -10,6 +10,7 @@
 #include "proc/reservation.h"
 
 #include <errno.h>
+#include <sched.h>
 
 #define PASS_TIME_LIMIT (10 * PM_SECOND)
 #define IDLE_TIME_LIMIT PM_SECOND /* with no thread copied */
@@ -42,8 +43,10 @@ typedef struct {
     PmThread **threads;
     guint count, next;
     GArray *pending;
-    gint64 started_at, copied_at, held_since;
+    gint64 started_at, copied_at;
+    gint64 held_since; /* the tracer's CPU; 0 once it has given that up for a stop */
     gsize byte_limit;
+    cpu_set_t sampled_cpus;
     gint64 busy_since; /* the tracer has not slept since then */
     gboolean denied, refused;
 } Job;
@@ -82,6 +85,7 @@ static Outcome copy_stopped(Job *job, Pending *pending)
     }
     pm_scheduling_hold_cpu(TRUE);
     PmStopResult result = pm_thread_copy_stopped(job->pass, pending->thread, pm_now());
+    job->held_since = 0;
     return result == PM_STOP_DONE ? FINISHED : result == PM_STOP_REFUSED ? LATER : END_TRACER;
 }
 
@@ -102,8 +106,7 @@ static Outcome try_thread(Job *job, Pending *pending)
     if ((!pm_run_state_is_ready(thread->state) && waited < SLEEP_PATIENCE) ||
         !pm_thread_may_stop(job->pass, thread))
         return LATER;
-    if (thread->run.state == PM_STATE_QUEUED && job->pending->len >= LONG_QUEUE &&
-        !job->pass->has_leak_checker &&
+    if (!thread->run.is_on_cpu && job->pending->len >= LONG_QUEUE && !job->pass->has_leak_checker &&
         !pm_signal_guard_is_addressee(job->pass->process, thread->tid))
         return ASK_AHEAD;
     return copy_stopped(job, pending);
@@ -181,19 +184,30 @@ static gboolean retry_all(Job *job)
     return copy_in_turn(job, ahead, count);
 }
 
+/* A second thread that is found on one CPU has it only because the first was stopped. */
+static void decide(Job *job, PmThread *thread)
+{
+    pm_thread_decide(job->pass, thread, (PmHold){job->held_since});
+    if (thread->state != PM_STATE_RUNNING)
+        return;
+    if (CPU_ISSET(thread->run.cpu, &job->sampled_cpus))
+        thread->state = PM_STATE_QUEUED;
+    CPU_SET(thread->run.cpu, &job->sampled_cpus);
+}
+
 static gboolean begin_thread(Job *job, PmThread *thread)
 {
     share_cpu(job);
     gboolean is_fresh = !thread->is_decided;
     if (is_fresh)
-        pm_thread_decide(job->pass, thread, (PmHold){job->held_since});
+        decide(job, thread);
     if (thread->stack)
         pm_tag_reader_renew(job->pass->tags, thread);
     if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > job->byte_limit)
         return TRUE;
     g_array_append_val(job->pending, ((Pending){thread, pm_now()}));
     /* To wait for a queued thread now would delay the looks at the others. */
-    if (!is_fresh || thread->run.state == PM_STATE_QUEUED)
+    if (!is_fresh || thread->state == PM_STATE_QUEUED)
         return TRUE;
     guint last = job->pending->len - 1;
     Outcome outcome = try_thread(job, &g_array_index(job->pending, Pending, last));
