@@ -79,9 +79,8 @@ dist_gdb_DATA = scripts/gdb/setup.gdb scripts/gdb/backtrace.gdb scripts/gdb/aren
 schemadir = $(pkgdatadir)/schema
 dist_schema_DATA = \
 	share/schema/1.sql \
-	share/schema/aside.sql \
-	share/schema/clickhouse-1.sql \
-	share/schema/managed.sql
+	share/schema/2.sql \
+	share/schema/clickhouse-1.sql
 clickhouse_queries = \
 	share/clickhouse/cells.sql \
 	share/clickhouse/clusters.sql \

@@ -149,11 +149,6 @@ const char *pm_db_text(sqlite3_stmt *query, int column)
     return (const char *)sqlite3_column_text(query, column);
 }
 
-gboolean pm_db_has(PmStore *store, const char *name)
-{
-    return pm_db_run(store, "SELECT 1 FROM sqlite_master WHERE name = ?", "t", name) != 0;
-}
-
 void pm_db_read_known(sqlite3_stmt *query, int first, int count, gint64 *values)
 {
     for (int i = 0; i < count; i++)

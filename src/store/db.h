@@ -60,9 +60,6 @@ const char *pm_db_text(sqlite3_stmt *query, int column);
 /* Reads `count` columns of integers. A NULL leaves its place as it is. */
 void pm_db_read_known(sqlite3_stmt *query, int first, int count, gint64 *values);
 
-/* Whether there is a table or a view of that name. */
-gboolean pm_db_has(PmStore *store, const char *name);
-
 /* Fails the transaction, since a row holds something that it should not. `what` is a literal. */
 void pm_db_report_damage(PmStore *store, const char *what);
 

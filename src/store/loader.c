@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "profile/experiments.h"
 #include "store/db.h"
-#include "store/managed.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,7 +19,6 @@ struct PmLoader {
     PmType type;
     GHashTable *known[TABLE_COUNT]; /* by row ID */
     GPtrArray *origins;             /* it owns them, also those that are not remembered */
-    gboolean has_begun, has_managed;
 };
 
 static const char unwanted_set[] = "";
@@ -156,16 +154,6 @@ static gint64 read_duration(PmLoader *loader, sqlite3_stmt *query, int column)
     return duration;
 }
 
-/* A loader is made before its transaction begins, so it looks for the table here. */
-static void load_managed(PmLoader *loader, gint64 row, PmHeap *heap)
-{
-    if (!loader->has_begun)
-        loader->has_managed = pm_managed_table_is_used(loader->store);
-    loader->has_begun = TRUE;
-    if (loader->has_managed)
-        pm_managed_table_read(loader->store, row, heap);
-}
-
 PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
 {
     PmCapture *capture =
@@ -178,8 +166,7 @@ PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
     if (!isfinite(capture->weight))
         pm_db_report_damage(loader->store, "a capture has no valid weight");
     capture->heap.allocator = pm_pool_text(loader->pool, pm_db_text(query, ALLOCATOR));
-    pm_db_read_known(query, FIGURES, PM_HEAP_NATIVE_COUNT, capture->heap.figure);
-    load_managed(loader, sqlite3_column_int64(query, ROW), &capture->heap);
+    pm_db_read_known(query, FIGURES, PM_HEAP_FIGURE_COUNT, capture->heap.figure);
     if (loader->type != PM_TYPE_HEAP)
         load_samples(loader, sqlite3_column_int64(query, ROW), capture->samples);
     return capture;

@@ -13,11 +13,14 @@ PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments
 void pm_loader_destroy(PmLoader *loader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
 
-/* What a query must select for pm_loader_capture, from `captures c` and `heaps h`. */
+/* What a query must select for pm_loader_capture, from `captures c` and PM_JOIN_HEAPS. */
 #define PM_CAPTURE_COLUMNS                                                                         \
     "c.id, c.process, c.time_us, c.engine, c.pause_us, c.period_us, c.weight, h.allocator,"        \
     " h.rss_bytes, h.anonymous_bytes, h.swap_bytes, h.arenas, h.system_bytes, h.mmapped_bytes,"    \
-    " h.in_use_bytes, h.free_bytes"
+    " h.in_use_bytes, h.free_bytes, m.managed_bytes, m.gen0_bytes, m.gen1_bytes, m.gen2_bytes,"    \
+    " m.large_object_bytes, m.pinned_object_bytes"
+#define PM_JOIN_HEAPS                                                                              \
+    " LEFT JOIN heaps h ON h.capture = c.id LEFT JOIN managed_heaps m ON m.capture = c.id"
 
 /*
  * The capture of the query's present row, with its threads unless the type is PM_TYPE_HEAP. Never

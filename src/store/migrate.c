@@ -25,12 +25,17 @@ static gint64 read_version(PmStore *store, gint64 latest)
     return version;
 }
 
+gboolean pm_store_read_version(PmStore *store, gint64 latest, gint64 *version, GError **error)
+{
+    pm_db_begin(store, FALSE);
+    *version = read_version(store, latest);
+    return pm_db_end(store, error);
+}
+
 gboolean pm_store_migrate(PmStore *store, const char *const *scripts, GError **error)
 {
-    gint64 latest = g_strv_length((char **)scripts);
-    pm_db_begin(store, FALSE);
-    gint64 version = read_version(store, latest);
-    if (!pm_db_end(store, error))
+    gint64 version = 0, latest = g_strv_length((char **)scripts);
+    if (!pm_store_read_version(store, latest, &version, error))
         return FALSE;
     if (version == latest)
         return TRUE;

@@ -26,6 +26,7 @@ static const char make_doomed[] = "CREATE TEMP TABLE IF NOT EXISTS doomed (id IN
 static const char drop_doomed[] = "DELETE FROM samples WHERE capture IN doomed;"
                                   "DELETE FROM allocations WHERE capture IN doomed;"
                                   "DELETE FROM dumps WHERE capture IN doomed;"
+                                  "DELETE FROM managed_heaps WHERE capture IN doomed;"
                                   "DELETE FROM heaps WHERE capture IN doomed;"
                                   "DELETE FROM captures WHERE id IN doomed;"
                                   "DELETE FROM doomed";
@@ -119,7 +120,6 @@ gboolean pm_store_prune(PmStore *store, const PmStoreBounds *bounds, gint64 now_
                     store->path);
         return pm_db_end(store, error);
     }
-    pm_spool_prepare(store);
     Delivery delivery = {sent_to_all(store, destinations->str), destinations->str};
     if (doom_expired(store, bounds, &delivery, now_us))
         drop_whole(store, &delivery, losses);

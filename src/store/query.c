@@ -18,19 +18,19 @@
     " (SELECT value FROM json_each(?4) EXCEPT SELECT value FROM json_each(e.experiments)))"
 
 /* The loader chooses among a capture's samples. */
-static const char select_captures[] = "SELECT " PM_CAPTURE_COLUMNS FROM_CAPTURES
-                                      " LEFT JOIN heaps h ON h.capture = c.id" WHERE_SELECTED
-                                      " AND ?4 NOTNULL ORDER BY p.id, c.time_us";
+static const char select_captures[] =
+    "SELECT " PM_CAPTURE_COLUMNS FROM_CAPTURES PM_JOIN_HEAPS WHERE_SELECTED
+    " AND ?4 NOTNULL ORDER BY p.id, c.time_us";
 
 static const char select_dumps[] =
     "SELECT " PM_CAPTURE_COLUMNS ", row_number() OVER (PARTITION BY p.id ORDER BY c.time_us) - 1,"
-    " count(*) OVER (PARTITION BY p.id)" FROM_CAPTURES " CROSS JOIN dumps d ON d.capture = c.id"
-    " LEFT JOIN heaps h ON h.capture = c.id" WHERE_SELECTED
+    " count(*) OVER (PARTITION BY p.id)" FROM_CAPTURES
+    " CROSS JOIN dumps d ON d.capture = c.id" PM_JOIN_HEAPS WHERE_SELECTED
     " AND d.experiment_set IN " SELECTED_SETS " ORDER BY p.id, c.time_us";
 
 static const char select_figures[] =
-    "SELECT " PM_CAPTURE_COLUMNS FROM_CAPTURES
-    " CROSS JOIN heaps h ON h.capture = c.id" WHERE_SELECTED " AND (?4 = '[]'"
+    "SELECT " PM_CAPTURE_COLUMNS FROM_CAPTURES PM_JOIN_HEAPS WHERE_SELECTED
+    " AND h.capture NOTNULL AND (?4 = '[]'"
     " OR EXISTS (SELECT 1 FROM samples WHERE capture = c.id AND experiment_set IN " SELECTED_SETS
     ")"
     " OR EXISTS (SELECT 1 FROM dumps WHERE capture = c.id AND experiment_set IN " SELECTED_SETS "))"

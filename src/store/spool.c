@@ -17,25 +17,11 @@ enum { BATCH_ROWS = 4000, BATCH_FRAME_BYTES = 2 << 20 };
 #define IS_IN_STATE(state)                                                                         \
     "c.id IN (SELECT capture FROM set_aside WHERE destination = ?1 AND state " state ")"
 
-void pm_spool_prepare(PmStore *store)
-{
-    static const char script[] = {
-#include "share/schema/aside.sql.inc"
-    };
-    pm_db_script(store, script);
-}
-
 void pm_spool_count(PmStore *store, const char *name, gint64 amount)
 {
     pm_db_run(store,
               "INSERT INTO counters VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = value + ?2",
               "ti", name, amount);
-}
-
-static void begin_writing(PmStore *store)
-{
-    pm_db_begin(store, TRUE);
-    pm_spool_prepare(store);
 }
 
 /* Returns the last of the IDs from `candidates` that belongs in a batch, or 0 if there is none. */
@@ -99,7 +85,7 @@ static gint64 seal_queued(PmStore *store, const char *destination)
 
 static gboolean seal(PmStore *store, const char *destination, gint64 *mark, GError **error)
 {
-    begin_writing(store);
+    pm_db_begin(store, TRUE);
     /* Pruning, or setting aside, may have emptied the open batch. */
     pm_db_run(store,
               "UPDATE uploads SET sent = sealed WHERE destination = ?1 AND sealed > sent AND NOT"
@@ -112,8 +98,7 @@ static gboolean seal(PmStore *store, const char *destination, gint64 *mark, GErr
     return pm_db_end(store, error);
 }
 
-#define SELECT_CAPTURES                                                                            \
-    "SELECT " PM_CAPTURE_COLUMNS " FROM captures c LEFT JOIN heaps h ON h.capture = c.id WHERE "
+#define SELECT_CAPTURES "SELECT " PM_CAPTURE_COLUMNS " FROM captures c" PM_JOIN_HEAPS " WHERE "
 
 static sqlite3_stmt *query_batch(PmStore *store, const char *destination, gint64 mark)
 {
@@ -159,7 +144,7 @@ static void set_aside(PmStore *store, const char *destination, gint64 row, const
 static gboolean set_damaged_aside(PmStore *store, const char *destination, const GArray *damages,
                                   GError **error)
 {
-    begin_writing(store);
+    pm_db_begin(store, TRUE);
     for (guint i = 0; i < damages->len; i++) {
         const Damage *damage = &g_array_index(damages, Damage, i);
         g_autofree char *reason = g_strconcat("the store is damaged: ", damage->what, NULL);
@@ -196,7 +181,7 @@ static void acknowledge(PmStore *store, const char *destination, gint64 mark)
 
 gboolean pm_spool_acknowledge(PmStore *store, const char *destination, gint64 mark, GError **error)
 {
-    begin_writing(store);
+    pm_db_begin(store, TRUE);
     acknowledge(store, destination, mark);
     return pm_db_end(store, error);
 }
@@ -213,7 +198,7 @@ static gint64 row_of(PmStore *store, const PmCapture *capture)
 gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint64 mark,
                                    const PmCapture *last, const PmCount *counts, GError **error)
 {
-    begin_writing(store);
+    pm_db_begin(store, TRUE);
     gint64 row = row_of(store, last);
     acknowledge(store, destination, mark < 0 ? -row : row);
     for (const PmCount *count = counts; count->name; count++)
@@ -224,7 +209,7 @@ gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint
 gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrArray *captures,
                             const char *reason, GError **error)
 {
-    begin_writing(store);
+    pm_db_begin(store, TRUE);
     for (guint i = 0; i < captures->len; i++)
         set_aside(store, destination, row_of(store, captures->pdata[i]), reason);
     return pm_db_end(store, error);
@@ -232,7 +217,7 @@ gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrA
 
 gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error)
 {
-    begin_writing(store);
+    pm_db_begin(store, TRUE);
     pm_db_run(store, "UPDATE set_aside SET state = 1 WHERE destination = ? AND state = 0", "t",
               destination);
     return pm_db_end(store, error);
@@ -240,7 +225,7 @@ gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error)
 
 gboolean pm_spool_rewind(PmStore *store, const char *destination, GError **error)
 {
-    begin_writing(store);
+    pm_db_begin(store, TRUE);
     pm_db_run(store, "DELETE FROM set_aside WHERE destination = ?", "t", destination);
     pm_db_run(store, "DELETE FROM uploads WHERE destination = ?", "t", destination);
     return pm_db_end(store, error);
@@ -250,7 +235,6 @@ gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *ba
                           GError **error)
 {
     *backlog = (PmBacklog){0};
-    pm_spool_prepare(store);
     pm_db_begin(store, FALSE);
     sqlite3_stmt *query =
         pm_db_query(store,
@@ -270,22 +254,20 @@ gboolean pm_spool_backlog(PmStore *store, const char *destination, PmBacklog *ba
 GArray *pm_spool_list_set_aside(PmStore *store, PmPool *pool, GError **error)
 {
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(PmSetAside));
-    if (pm_db_has(store, "set_aside")) {
-        /* Unlike v_set_aside, this has the captures whose process is missing. */
-        sqlite3_stmt *query = pm_db_query(
-            store,
-            "SELECT destination, ifnull(program, 'an unknown program'), reason, count(*),"
-            " min(time_us), max(time_us) FROM set_aside JOIN captures c ON c.id = capture"
-            " LEFT JOIN processes p ON p.id = c.process WHERE state = 0"
-            " GROUP BY 1, 2, 3 ORDER BY 1, 5",
-            "");
-        while (pm_db_next(store, query)) {
-            PmSetAside group = {
-                pm_pool_text(pool, pm_db_text(query, 0)), pm_pool_text(pool, pm_db_text(query, 1)),
-                pm_pool_text(pool, pm_db_text(query, 2)), sqlite3_column_int64(query, 3),
-                sqlite3_column_int64(query, 4),           sqlite3_column_int64(query, 5)};
-            g_array_append_val(groups, group);
-        }
+    /* Unlike v_set_aside, this has the captures whose process is missing. */
+    sqlite3_stmt *query =
+        pm_db_query(store,
+                    "SELECT destination, ifnull(program, 'an unknown program'), reason, count(*),"
+                    " min(time_us), max(time_us) FROM set_aside JOIN captures c ON c.id = capture"
+                    " LEFT JOIN processes p ON p.id = c.process WHERE state = 0"
+                    " GROUP BY 1, 2, 3 ORDER BY 1, 5",
+                    "");
+    while (pm_db_next(store, query)) {
+        PmSetAside group = {
+            pm_pool_text(pool, pm_db_text(query, 0)), pm_pool_text(pool, pm_db_text(query, 1)),
+            pm_pool_text(pool, pm_db_text(query, 2)), sqlite3_column_int64(query, 3),
+            sqlite3_column_int64(query, 4),           sqlite3_column_int64(query, 5)};
+        g_array_append_val(groups, group);
     }
     return pm_db_end(store, error) ? g_steal_pointer(&groups) : NULL;
 }

@@ -60,8 +60,5 @@ GArray *pm_spool_list_set_aside(PmStore *store, PmPool *pool, GError **error);
 /* Returns an object that has each counter's value by its name. */
 json_t *pm_spool_counters(PmStore *store, GError **error);
 
-/* For this folder: within a transaction, makes sure that the store has the table `set_aside`. */
-void pm_spool_prepare(PmStore *store);
-
 /* For this folder: adds to a counter, within a transaction. */
 void pm_spool_count(PmStore *store, const char *name, gint64 amount);

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "store/db.h"
-#include "store/managed.h"
 #include "store/migrate.h"
 
 #include <errno.h>
@@ -19,8 +18,22 @@ static const char schema_1[] = {
 #include "share/schema/1.sql.inc"
 };
 
+static const char schema_2[] = {
+#include "share/schema/2.sql.inc"
+};
+
 /* Script N turns version N - 1 into version N. A released script never changes. */
-static const char *const migrations[] = {schema_1, NULL};
+static const char *const migrations[] = {schema_1, schema_2, NULL};
+
+/*
+ * Lets an older store be read as it is. SQLite looks for a table in an attached database last, so
+ * these empty ones count only where the store has none.
+ */
+static const char stand_ins[] =
+    "ATTACH ':memory:' AS absent;"
+    "CREATE TABLE absent.managed_heaps (capture INTEGER PRIMARY KEY, managed_bytes, gen0_bytes,"
+    " gen1_bytes, gen2_bytes, large_object_bytes, pinned_object_bytes);"
+    "CREATE TABLE absent.set_aside (destination, capture, reason, state)";
 
 char *pm_store_path(const char *given)
 {
@@ -106,6 +119,36 @@ static gboolean open_file(PmStore *store, PmStoreMode mode, gboolean *has_log, G
                    sqlite3_errmsg(store->db));
 }
 
+static void fold_log_on_close(PmStore *store, gboolean folds)
+{
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !folds, NULL);
+}
+
+static gboolean prepare_to_write(PmStore *store, GError **error)
+{
+    if (!pm_store_migrate(store, migrations, error))
+        return FALSE;
+    fold_log_on_close(store, TRUE);
+    enable_wal(store);
+    return pm_db_end(store, error);
+}
+
+static gboolean prepare_to_read(PmStore *store, GError **error)
+{
+    gint64 version = 0, latest = g_strv_length((char **)migrations);
+    if (!pm_store_read_version(store, latest, &version, error))
+        return FALSE;
+    if (version == 0)
+        return pm_fail(error, PM_ERROR_INVALID, "%s is not a pmprof store", store->path);
+    if (version < latest)
+        pm_db_script(store, stand_ins);
+    else
+        fold_log_on_close(store, TRUE);
+    /* A query meets stacks in no order, so their pages should stay at hand. */
+    pm_db_script(store, "PRAGMA cache_size = -32768");
+    return pm_db_end(store, error);
+}
+
 PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
 {
     if (!check_file(path, mode, error))
@@ -117,18 +160,10 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
         return NULL;
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     /* Closing would fold the log into the file, which may turn out to be someone else's. */
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log, NULL);
-    if (!pm_store_migrate(store, migrations, error))
-        return NULL;
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    if (mode == PM_STORE_WRITE)
-        enable_wal(store);
-    else /* a query meets stacks in no order, so their pages should stay at hand */
-        pm_db_script(store, "PRAGMA cache_size = -32768");
-    if (!pm_db_end(store, error) ||
-        (mode == PM_STORE_WRITE && !pm_managed_table_prepare(store, error)))
-        return NULL;
-    return g_steal_pointer(&store);
+    fold_log_on_close(store, !has_log);
+    gboolean is_ready =
+        mode == PM_STORE_WRITE ? prepare_to_write(store, error) : prepare_to_read(store, error);
+    return is_ready ? g_steal_pointer(&store) : NULL;
 }
 
 void pm_store_close(PmStore *store)

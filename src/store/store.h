@@ -12,7 +12,10 @@ typedef enum {
     PM_STORE_WRITE, /* it is created if need be; a commit is on disk when it returns */
 } PmStoreMode;
 
-/* Brings an older store up to date. A newer one, or any other file, is refused untouched. */
+/*
+ * An older store is brought up to date for writing, and left as it is for reading. A newer one, or
+ * any other file, is refused untouched.
+ */
 PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error);
 
 void pm_store_close(PmStore *store);

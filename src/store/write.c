@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "profile/experiments.h"
 #include "store/db.h"
-#include "store/managed.h"
 #include "store/spool.h"
 
 /* Row IDs are remembered for one transaction only, since pruning may remove the rows. */
@@ -86,7 +85,7 @@ static gint64 intern_set(Writer *writer, const void *set)
 static void add_heap(PmStore *store, gint64 capture, const PmHeap *heap)
 {
     const gint64 *figure = heap->figure;
-    G_STATIC_ASSERT(PM_HEAP_NATIVE_COUNT == 8);
+    G_STATIC_ASSERT(PM_HEAP_NATIVE_COUNT == 8 && PM_HEAP_FIGURE_COUNT == 14);
     gboolean has_any = heap->allocator != NULL;
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         has_any |= figure[i] != PM_UNKNOWN;
@@ -94,7 +93,10 @@ static void add_heap(PmStore *store, gint64 capture, const PmHeap *heap)
         pm_db_run(store, "INSERT INTO heaps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "itnnnnnnnn",
                   capture, heap->allocator, figure[0], figure[1], figure[2], figure[3], figure[4],
                   figure[5], figure[6], figure[7]);
-    pm_managed_table_add(store, capture, heap);
+    const gint64 *managed = &figure[PM_HEAP_MANAGED];
+    if (pm_heap_figures_used(figure) > PM_HEAP_NATIVE_COUNT)
+        pm_db_run(store, "INSERT INTO managed_heaps VALUES (?, ?, ?, ?, ?, ?, ?)", "innnnnn",
+                  capture, managed[0], managed[1], managed[2], managed[3], managed[4], managed[5]);
 }
 
 static void add_sample(Writer *writer, gint64 capture, const PmSample *sample)

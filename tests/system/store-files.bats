@@ -47,6 +47,7 @@ END
     background collector pmprof-collector --listen 127.0.0.1:0 --db collector.db --retention 1h
     eventually has_rows collector.db 'SELECT 1 WHERE (SELECT count(*) FROM processes) = 1'
     same "$(sql collector.db 'SELECT pid FROM v_captures')" 9
+    same "$(sql collector.db 'SELECT count(*) FROM managed_heaps WHERE capture <> 23')" 0
 }
 
 @test "a damaged page is called that" {

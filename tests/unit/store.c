@@ -146,7 +146,7 @@ FIXTURE_TEST(what_is_set_aside_blocks_nothing_and_is_sent_once_on_a_retry, set_u
     assert_true(pm_spool_backlog(fixture->store, "c", &backlog, NULL));
     assert_true(backlog.set_aside == 1 && backlog.waiting == 0);
     assert_int_equal(send_to(fixture, "other", G_MAXUINT), 1000);
-    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 1);
+    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 2);
 }
 
 FIXTURE_TEST(a_capture_is_lost_if_any_destination_in_use_lacks_it, set_up, tear_down)
@@ -275,12 +275,13 @@ FIXTURE_TEST(a_dump_outlasts_pruning_and_is_sent, set_up, tear_down)
 FIXTURE_TEST(a_migration_happens_whole_or_not_at_all, set_up, tear_down)
 {
     Fixture *fixture = *state;
-    const char *scripts[] = {"never run", "ALTER TABLE captures ADD note", "nonsense", NULL};
+    const char *scripts[] = {"never run", "never run", "ALTER TABLE captures ADD note", "nonsense",
+                             NULL};
     assert_false(pm_store_migrate(fixture->store, scripts, NULL));
-    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 1);
-    scripts[2] = "UPDATE captures SET note = 1";
+    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 2);
+    scripts[3] = "UPDATE captures SET note = 1";
     assert_true(pm_store_migrate(fixture->store, scripts, NULL));
-    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 3);
+    assert_int_equal(pm_db_run(fixture->store, "PRAGMA user_version", ""), 4);
     assert_int_equal(pm_db_run(fixture->store, "SELECT sum(note) FROM captures", ""), 1000);
     assert_null(pm_store_open(fixture->path, PM_STORE_READ, NULL));
 }

@@ -1,0 +1,68 @@
+-- From version 1 to version 2. A store that is only read is not migrated: whatever queries need of
+-- this file also needs a stand-in in src/store/store.c.
+
+-- A store of version 1 may have either of these two tables already, with rows.
+CREATE TABLE IF NOT EXISTS managed_heaps (
+    capture             INTEGER PRIMARY KEY REFERENCES heaps,
+    managed_bytes       INTEGER,
+    gen0_bytes          INTEGER,
+    gen1_bytes          INTEGER,
+    gen2_bytes          INTEGER,
+    large_object_bytes  INTEGER,
+    pinned_object_bytes INTEGER
+);
+DROP TRIGGER IF EXISTS drop_managed_heap;
+
+-- A row may outlive its capture, whose ID is never used again.
+CREATE TABLE IF NOT EXISTS set_aside (
+    destination TEXT NOT NULL,
+    capture     INTEGER NOT NULL,
+    reason      TEXT NOT NULL,
+    state       INTEGER NOT NULL, -- 0 set aside, 1 to be tried again, 2 in the open batch
+    PRIMARY KEY (destination, capture)
+) WITHOUT ROWID;
+
+DROP VIEW IF EXISTS v_set_aside;
+CREATE VIEW v_set_aside AS
+SELECT a.destination, a.capture,
+       strftime('%Y-%m-%dT%H:%M:%fZ', c.time_us / 1e6, 'unixepoch') AS time,
+       c.time_us, p.pid, p.program, p.labels, a.reason
+FROM set_aside a
+JOIN captures c ON c.id = a.capture
+JOIN processes p ON p.id = c.process
+WHERE a.state = 0;
+
+DROP VIEW v_captures;
+CREATE VIEW v_captures AS
+SELECT c.id AS capture,
+       strftime('%Y-%m-%dT%H:%M:%fZ', c.time_us / 1e6, 'unixepoch') AS time,
+       c.time_us,
+       json_extract(p.labels, '$.host') AS host,
+       json_extract(p.labels, '$.container') AS container,
+       json_extract(p.labels, '$.service') AS service,
+       p.pid, p.program, p.labels, c.engine, c.pause_us, c.period_us, c.weight,
+       h.allocator, h.rss_bytes, h.anonymous_bytes, h.swap_bytes, h.arenas, h.system_bytes,
+       h.mmapped_bytes, h.in_use_bytes, h.free_bytes,
+       m.managed_bytes, m.gen0_bytes, m.gen1_bytes, m.gen2_bytes, m.large_object_bytes,
+       m.pinned_object_bytes
+FROM captures c
+JOIN processes p ON p.id = c.process
+LEFT JOIN heaps h ON h.capture = c.id
+LEFT JOIN managed_heaps m ON m.capture = c.id
+WHERE c.id NOT IN (SELECT capture FROM dumps) OR EXISTS (SELECT 1 FROM samples WHERE capture = c.id);
+
+-- A sample may have the state 4, queued.
+DROP VIEW v_samples;
+CREATE VIEW v_samples AS
+SELECT s.capture,
+       n.name AS thread,
+       CASE s.state WHEN 0 THEN 'running' WHEN 1 THEN 'sleeping' WHEN 2 THEN 'blocked'
+                    WHEN 3 THEN 'stopped' WHEN 4 THEN 'queued' END AS state,
+       e.experiments, s.stack, k.complete, f.function AS leaf,
+       s.count, s.count * c.seconds AS seconds
+FROM samples s
+JOIN captures c ON c.id = s.capture
+JOIN thread_names n ON n.id = s.thread_name
+JOIN experiment_sets e ON e.id = s.experiment_set
+JOIN stacks k ON k.id = s.stack
+LEFT JOIN frames f ON f.id = json_extract(k.frames, '$[0]');
