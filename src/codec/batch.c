@@ -68,7 +68,8 @@ json_t *pm_batch_encode(const GPtrArray *captures)
 {
     g_autofree char *id = pm_id_format(pm_batch_id(captures));
     json_t *processes = json_array();
-    json_t *document = json_pack("{si ss so}", "version", 1, "id", id, "processes", processes);
+    json_t *document =
+        json_pack("{si ss so}", "version", PM_BATCH_VERSION, "id", id, "processes", processes);
     g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(document);
     g_autoptr(GHashTable) lists = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < captures->len; i++) {
@@ -200,7 +201,7 @@ static gboolean decode_process(const Decoder *decoder, json_t *encoded, GError *
 GPtrArray *pm_batch_decode(json_t *document, PmPool *pool, PmId *id, GError **error)
 {
     const char *id_text;
-    if (!pm_document_check_version(document, "batch", error) ||
+    if (!pm_document_check_version_up_to(document, "batch", PM_BATCH_VERSION, error) ||
         !pm_json_unpack(document, "batch", error, "{ss}", "id", &id_text) ||
         !pm_id_parse(id_text, id, error))
         return NULL;

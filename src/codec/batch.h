@@ -7,6 +7,12 @@
 
 #include "profile/capture.h"
 
+/* The version that is written. Each earlier one is a subset of it, and is read too. */
+enum { PM_BATCH_VERSION = 2 };
+
+/* What a collector of any release says of a batch that is too new for it. */
+#define PM_BATCH_VERSION_REFUSAL "the batch has format version"
+
 /* The same captures always give the same ID. `captures` holds PmCapture. */
 PmId pm_batch_id(const GPtrArray *captures);
 

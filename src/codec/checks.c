@@ -3,15 +3,22 @@
 #include "base/error.h"
 #include "profile/stack.h"
 
-gboolean pm_document_check_version(json_t *document, const char *what, GError **error)
+gboolean pm_document_check_version_up_to(json_t *document, const char *what, int latest,
+                                         GError **error)
 {
     json_int_t version;
     if (!pm_json_unpack(document, what, error, "{sI}", "version", &version))
         return FALSE;
-    return version == 1 ||
-           pm_fail(error, PM_ERROR_INVALID,
-                   "the %s has format version %lld, and this pmprof reads version 1; upgrade it",
-                   what, version);
+    return (version >= 1 && version <= latest) ||
+           pm_fail(
+               error, PM_ERROR_INVALID,
+               "the %s has format version %lld, and this pmprof reads up to version %d; upgrade it",
+               what, version, latest);
+}
+
+gboolean pm_document_check_version(json_t *document, const char *what, GError **error)
+{
+    return pm_document_check_version_up_to(document, what, 1, error);
 }
 
 gboolean pm_check_depth(gsize depth, GError **error)

@@ -10,6 +10,11 @@
 #define PM_MAX_SECONDS 1e40
 #define PM_MAX_SQUARES (PM_MAX_SECONDS * PM_MAX_SECONDS)
 
+/* Accepts the versions from 1 to `latest`. Daemons know a refusal by PM_BATCH_VERSION_REFUSAL. */
+gboolean pm_document_check_version_up_to(json_t *document, const char *what, int latest,
+                                         GError **error);
+
+/* For a format that has only version 1. */
 gboolean pm_document_check_version(json_t *document, const char *what, GError **error);
 
 /* Of a stack, in frames. */

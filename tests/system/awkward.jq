@@ -21,7 +21,7 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
         rss_bytes: figure($n; $k), in_use_bytes: figure($n + 1; $k), arenas: 1
     } + managed($n; $k) end),
     samples: [range(if $seed % 11 == 0 then 0 else 1 + $seed % 5 end) as $i | [
-        ($seed + $i * $i) % 6, ([0, 0, 1, 2, 3] | pick($seed + $i)), (["main", hostile] | pick($i)),
+        ($seed + $i * $i) % 6, ([0, 0, 1, 4, 2 + $n % 2] | pick($seed + $i)), (["main", hostile] | pick($i)),
         ([[$side], [$side], [$side, "it's{wanted}"], ["AB"], []] | pick($seed * 3 + $i)), 1 + $i
     ]]
 } + if $seed % 11 == 0 or $n < 4 then {dump: {
@@ -32,7 +32,7 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
 }} else {} end;
 
 {
-    version: 1,
+    version: 2,
     id: "00000000000000aa",
     frames: [["main", "main.c", 3, "/bin/x", 0], ["work", null, 0, null, 1], [hostile, hostile, 7, hostile, 0],
         ["schedule", "", 0, "", 4], ["work", "work.c", 9, "/bin/x", 2]],

@@ -56,6 +56,18 @@ drain=(pmprof-daemon --drain --upload-interval 1ms)
     [[ $output == *"12 added, 0 already there, 0 set aside, 0 left." ]]
 }
 
+@test "captures wait at a collector that is too old, even if a newer one shares its address" {
+    start "$(target threads.c)" mixed
+    victim=$pid
+    start_collector
+    start_relay old pass
+    run -0 pmprof-daemon --pid "$victim" "${brisk[@]}" --count 1 --upload "$relay"
+    [[ $output == *"upload failed"*"Fix: upgrade the collector"* ]]
+    run -0 "${drain[@]}" --upload "$relay"
+    [[ $output == *"1 added, 0 already there, 0 set aside, 0 left." ]]
+    has_exactly collector.db "$PMPROF_DB"
+}
+
 @test "a proxy from the environment is used, but not for loopback, and no redirection is followed" {
     stock 2
     start_collector

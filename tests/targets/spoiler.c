@@ -7,6 +7,7 @@
  *   mute       closes both once the collector has answered, and passes nothing on
  *   stammer    the same, but passes on all but the end of the answer
  *   limit=N    answers 413 to a body of more than N bytes, as a proxy does
+ *   old        answers as a collector that reads only batches of version 1
  *   answer=N   answers with that status, in a collector's form and with Retry-After: 1
  */
 #include <arpa/inet.h>
@@ -54,9 +55,10 @@ static const char *next_step(void)
     return count > 0 ? words[turn++ % count] : "cut";
 }
 
-static void answer(int client, long status)
+static void answer(int client, long status, const char *reason)
 {
-    const char *body = "{\"error\": \"as planned\"}";
+    char body[256];
+    snprintf(body, sizeof body, "{\"error\": \"%s\"}", reason);
     dprintf(
         client,
         "HTTP/1.1 %ld No\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: %zu\r\n\r\n%s",
@@ -87,10 +89,13 @@ static int relay(int client)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     printf("%ld %s %zu\n", now.tv_sec * 1000 + now.tv_nsec / 1000000, step, message.body);
-    if (*step == 'a')
-        answer(client, number);
+    if (strcmp(step, "old") == 0)
+        answer(client, 400,
+               "the batch has format version 2, and this pmprof reads version 1; upgrade it");
+    else if (*step == 'a')
+        answer(client, number, "as planned");
     else if (*step == 'l' && message.body > (size_t)number)
-        answer(client, 413);
+        answer(client, 413, "as planned");
     else
         return forward(client, &message, step);
     return 0;
