@@ -35,7 +35,7 @@ The default is the value of
 For https, trust the certificate authorities in this PEM file,
 and not the system's.
 .It Fl -type Cm cpu | wall | heap
-Keep running threads, which is the default; all threads;
+Keep threads on a CPU, which is the default; all threads;
 or live bytes by allocation stack, as the mean over each process's heap dumps,
 summed over processes.
 .It Fl -since Ar time

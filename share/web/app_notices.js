@@ -71,8 +71,8 @@ function emptyNotice(question, { side, captures }) {
         ]);
     if (captures > 0)
         return makeNotice(
-            'No thread was running',
-            [`${has} ${countText(captures, 'capture')}, in which every thread was waiting. The wall-clock profile shows where.`],
+            'No thread was on a CPU',
+            [`${has} ${countText(captures, 'capture')}, in which every thread was waiting or queued. The wall-clock profile shows where.`],
             [actionLink('Show wall-clock time', linkTo(question, { type: 'wall' }))],
         );
     const what = question.view === 'memory' ? 'memory figures' : isHeap ? 'heap dumps' : 'samples';

@@ -38,7 +38,7 @@ static void write_result(GString *out, const PmOnceSettings *settings, const GPt
         for (guint i = 0; i < captures->len; i++)
             pm_profile_add_capture(profile, captures->pdata[i], settings->grouping, pool);
         if (profile->samples == 0)
-            pm_log("no thread was running; --type wall shows waiting ones too");
+            pm_log("no thread was on a CPU; --type wall shows queued and waiting ones too");
         pm_once_write_profile(out, settings, profile,
                               ((const PmCapture *)captures->pdata[0])->origin->program);
     }

@@ -89,7 +89,7 @@ static void log_summary(const Sink *sink, const PmRecordingTotals *totals)
     const PmProfile *profile = sink->profile;
     if (profile->left_out > 0)
         pm_log(
-            "left out %ld of %ld samples, whose threads were not running; --type wall keeps them",
+            "left out %ld of %ld samples, whose threads were not on a CPU; --type wall keeps them",
             profile->left_out, profile->left_out + profile->samples);
     if (!pm_output_is_stdout(&sink->settings->output))
         pm_log("wrote %s", sink->settings->output.path);

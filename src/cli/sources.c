@@ -22,7 +22,7 @@ const PmOption pm_source_options[] = {
     {"server", "URL", pm_parse_text, AT(server),
      "Ask this pmprof-collector instead (default $PMPROF_SERVER)"},
     {"type", "TYPE", pm_parse_type, AT(query.type),
-     "cpu: running threads (the default). wall: all. heap: live bytes by allocation stack"},
+     "cpu: threads on a CPU (the default). wall: all. heap: live bytes by allocation stack"},
     {"since", "TIME", pm_parse_time, AT(query.range.since_us),
      "Only captures from this time on: ISO 8601, or an age such as 2h"},
     {"until", "TIME", pm_parse_time, AT(query.range.until_us), "Only captures before this time"},
@@ -133,8 +133,8 @@ static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, jso
                 profile->captures, pm_plural((guint64)profile->captures), source ? source : "all");
     else
         pm_fail(error, PM_ERROR_NOT_FOUND,
-                "no thread was running in the %ld samples of '%s'.\n"
-                "Fix: take more samples, or give --type wall to count waiting threads too.",
+                "no thread was on a CPU in the %ld samples of '%s'.\n"
+                "Fix: take more samples, or give --type wall to count queued and waiting ones too.",
                 profile->left_out, source ? source : "all");
     return NULL;
 }

@@ -6,6 +6,7 @@
 . "$BATS_TEST_DIRNAME/stores.bash"
 
 fixtures=$top/tests/fixtures
+unreleased=share/schema/2.sql
 
 # copy_store FILE
 copy_store() {
@@ -41,11 +42,20 @@ answers_whole() {
     holds '.functions[] | select(.name == "remember") | [.a, .b] == [15728640, 110100480]'
 }
 
+# counts_queued OPTION...: the options lead to two samples that are running, and six that are queued.
+counts_queued() {
+    output=$(pmprof-report Q --format json "$@")
+    holds '([.entries[][1]] | add) == 2 and .left_out == 6'
+    pmprof-report Q --type wall --format pprof -o wall.pprof "$@"
+    output=$(pmprof-report ./wall.pprof --format json)
+    holds '.type == "wall" and ([.entries[][1]] | add) == 8'
+}
+
 @test "no released schema and no fixture has changed, and each has a checksum" {
     cd "$top"
     sha256sum --check --quiet tests/fixtures/SHA256SUMS
     same "$(awk '{ print $2 }' tests/fixtures/SHA256SUMS)" \
-        "$(printf '%s\n' share/schema/*.sql tests/fixtures/*.{db,json,sql,txt} | sort)"
+        "$(printf '%s\n' share/schema/*.sql tests/fixtures/*.{db,json,sql,txt} | grep -vx "$unreleased" | sort)"
 }
 
 @test "the full store has a value in every column of every table" {
@@ -71,6 +81,69 @@ answers_whole() {
     jq '.processes[].captures[].time_us += 1' "$fixtures/batch-v1-full.json" >later.json
     same "$(upload "$url" later.json)" "24 0"
     same "$(sql old.db 'SELECT count(DISTINCT stack) FROM v_frames')" 6
+}
+
+# lack FILE TABLE...: makes it a store of version 1 that never gained those tables.
+lack() {
+    [[ $* != *set_aside* ]] || sql "$1" 'DROP VIEW v_set_aside; DROP TABLE set_aside'
+    [[ $* != *managed_heaps* ]] || sql "$1" "DROP TRIGGER drop_managed_heap; DROP TABLE managed_heaps;
+        DROP VIEW v_captures; $(sed -n '/^CREATE VIEW v_captures/,/;$/p' "$top/share/schema/1.sql")"
+}
+
+rows_of() {
+    sql "$1" '.dump --data-only' | sort
+}
+
+schema_of() {
+    sql "$1" 'PRAGMA user_version; SELECT type, name FROM sqlite_master ORDER BY name;
+        SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c ORDER BY t.name, cid;
+        SELECT sql FROM sqlite_master WHERE rootpage = 0 ORDER BY name'
+}
+
+readings_of() {
+    pmprof-report --db "$1" --heap --format json
+    pmprof-diff --db "$1" A B --format json
+    pmprof-daemon --db "$1" --list-set-aside
+}
+
+@test "a store of version 1, with or without its optional tables, is read unchanged and migrates whole" {
+    serve collector --db new.db
+    for tables in '' set_aside managed_heaps 'set_aside managed_heaps'; do
+        rm -f old.db* ./*.log
+        copy_store old.db
+        lack old.db "$tables"
+        rows_of old.db >rows.txt
+        before=$(cksum old.db*)
+        readings_of old.db >readings.txt
+        same "$(cksum old.db*)" "$before"
+
+        serve migrator --db old.db
+        finish "$pid"
+        rows_of old.db | diff - rows.txt
+        readings_of old.db | diff - readings.txt
+        same "$(schema_of old.db)" "$(schema_of new.db)"
+    done
+}
+
+@test "a reader of a store of version 1 sees what is in its log, and leaves it there" {
+    copy_store old.db
+    sqlite3 old.db '.dbconfig no_ckpt_on_close on' 'UPDATE samples SET count = 2 * count'
+    before=$(cksum old.db old.db-wal)
+    same "$(pmprof-report --db old.db A --format folded)" $'main;serve 120\nmain;serve;parse 40'
+    same "$(cksum old.db old.db-wal)" "$before"
+}
+
+@test "queued samples go through uploads and both stores, and count as wall time but not as CPU time" {
+    jq '.version = 2 | .processes[].captures[].samples = [[0, 0, "on", ["Q"], 1], [0, 4, "ready", ["Q"], 3]]' \
+        "$fixtures/batch-v1.json" >queued.json
+    serve first --db first.db
+    same "$(upload "$url" queued.json)" "2 0"
+    same "$(sql first.db 'SELECT state, sum(count) FROM v_samples GROUP BY 1')" $'queued|6\nrunning|2'
+    counts_queued --db first.db
+    start_shard only
+    serve second --clickhouse "$shard"
+    pmprof-daemon --db first.db --drain --upload "$url"
+    counts_queued --server "$url"
 }
 
 @test "a store of version 1 goes on uploading where it stopped, and all of it can be sent again" {

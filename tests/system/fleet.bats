@@ -103,7 +103,9 @@ two_variants() {
         same "$output" 400
         holds ".error | contains(\"$reason\")" answer.json
     done <<'END'
-format version 2|.version = 2
+the batch has format version 3|.version = 3
+format version 0|.version = 0
+state must be|.version = 2 | .processes[0].captures[1].samples[0][1] = 5
 not in the document|.processes[0].captures[1].samples[0][0] = 99
 not in the document|.stacks[0].frames[0] = -1
 count must be|.processes[0].captures[1].samples[0][4] = 0
@@ -147,7 +149,7 @@ END
         run -1 pmprof-diff "it's idle" "nope'--" "$place" --type wall
         [[ $output == *"match 'nope'--'"*"Known experiments:"*"it's idle (4 samples)"* ]]
         run -1 pmprof-diff "it's idle" "it's idle" "$place"
-        [[ $output == *"no thread was running"*"--type wall"* ]]
+        [[ $output == *"no thread was on a CPU"*"--type wall"* ]]
     done
     run -1 pmprof-diff A B
     [[ $output == *"there is no store"* && ! -e $PMPROF_DB ]]

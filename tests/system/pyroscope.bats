@@ -36,7 +36,7 @@ fill() {
         def process($pid; $labels; captures): {id: ("0000000000000000\($pid)" | .[-16:]), pid: $pid,
             program: "/bin/app", labels: ({host: "h", service: "app", pid: "\($pid)"} + $labels),
             captures: [captures]};
-        {version: 1, id: "00000000000000b1", frames: [("main", "work", "wait") | frame],
+        {version: 2, id: "00000000000000b1", frames: [("main", "work", "wait") | frame],
          stacks: [([1, 0], [2, 0]) | stack]} + ('"$1)" >batch.json
     curl -sS --fail-with-body -H 'Content-Type: application/json' --data-binary @batch.json "$url/v1/batches"
     finish "$collector"
@@ -81,12 +81,12 @@ payloads_are_sound() {
             --db $api.db --upload "$url" --pyroscope "$pyroscope" --pyroscope-api $api
         payloads_are_sound
         same "$(shown 'map(.path | test("'$api'")) | all')" true
-        same "$(shown '"\(total("wall"; 0)) \(total("process_cpu"; 0)) \(total("memory"; 1))"')" \
+        same "$(shown '"\(total("wall"; 0)) \(total("process_cpu"; 0) // 0) \(total("memory"; 1))"')" \
             "$(sql $api.db "SELECT '\"' || sum(count) || ' ' || sum(count * (state = 'running')) || ' ' ||
                 (SELECT sum(bytes) FROM v_allocations) || '\"' FROM v_samples")"
         same "$(shown 'map(.labels | [.__name__, .service_name, .host, .experiment, .pid] | join(" "))
-            | unique - ["process_cpu allocations '"$HOSTNAME"' A "] | join("|")')" \
-            "\"memory allocations $HOSTNAME A $heap|process_cpu service $HOSTNAME A |wall allocations $HOSTNAME A |wall service $HOSTNAME A \""
+            | unique - ["process_cpu \("allocations", "service") '"$HOSTNAME"' A "] | join("|")')" \
+            "\"memory allocations $HOSTNAME A $heap|wall allocations $HOSTNAME A |wall service $HOSTNAME A \""
         same "$(shown 'map(.stacks | to_entries[] | select(.key | endswith("load_table;new_row")).value[1])
             | unique')" '[1024000]'
     done
@@ -99,7 +99,7 @@ payloads_are_sound() {
             capture(1; [0, 0, ["A"], 1]) + {weight: 2.5, period_us: 300000000},
             capture(2; [0, 0, ["A"], 9]) + {period_us: 0},
             (capture(3, 4; empty) + {weight: 3, dump: {experiments: [], sample_bytes: 1, allocations: [[0, 2, 100]]}})),
-        process(2; {container: "c1"}; capture(0; [0, 0, ["A", "B"], 4]), capture(20; [1, 1, [], 1]),
+        process(2; {container: "c1"}; capture(0; [0, 0, ["A", "B"], 4]), capture(20; [1, 4, [], 1]),
             capture(3; empty) + {dump: {experiments: [], sample_bytes: 1, allocations: [[0, 1, 7]]}})]}'
     start_pyroscope
     drain

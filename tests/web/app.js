@@ -129,7 +129,7 @@ pageTest('hostile names stay text, in the page and in its command', async (page,
         await follow(page, 'Overview');
         await page.locator(list).getByRole('link', { name: spelled, exact: true }).click();
         if (list === '.pm-experiments') {
-            await shows(page, 'No thread was running');
+            await shows(page, 'No thread was on a CPU');
             await follow(page, 'Show wall-clock time');
         }
         await page.locator('canvas').waitFor();
