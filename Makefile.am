@@ -8,24 +8,31 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmis
 # The programs take from this archive only the objects that they use.
 noinst_LIBRARIES = libpmprof.a
 libpmprof_a_SOURCES =
+include $(srcdir)/src/arch/sources.am
 include $(srcdir)/src/base/sources.am
 include $(srcdir)/src/capture/sources.am
 include $(srcdir)/src/cli/sources.am
-include $(srcdir)/src/codec/sources.am
 include $(srcdir)/src/collector/sources.am
 include $(srcdir)/src/container/sources.am
 include $(srcdir)/src/corefile/sources.am
 include $(srcdir)/src/daemon/sources.am
 include $(srcdir)/src/diff/sources.am
-include $(srcdir)/src/dotnet/sources.am
+include $(srcdir)/src/formats/sources.am
 include $(srcdir)/src/gdb/sources.am
 include $(srcdir)/src/heap/sources.am
+include $(srcdir)/src/inject/sources.am
+include $(srcdir)/src/memory/sources.am
+include $(srcdir)/src/net/sources.am
 include $(srcdir)/src/proc/sources.am
 include $(srcdir)/src/profile/sources.am
+include $(srcdir)/src/protocol/sources.am
 include $(srcdir)/src/render/sources.am
+include $(srcdir)/src/runtime/sources.am
 include $(srcdir)/src/sampler/sources.am
+include $(srcdir)/src/settings/sources.am
 include $(srcdir)/src/store/sources.am
 include $(srcdir)/src/symbols/sources.am
+include $(srcdir)/src/tags/sources.am
 include $(srcdir)/src/unwind/sources.am
 include $(srcdir)/src/upload/sources.am
 
@@ -51,7 +58,7 @@ pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(GNUTLS_LIBS) $(PROTOBUF_LIBS)
 # pmprof-heap preloads this into a user's program, so it is built without the sanitizers.
 helperdir = $(pkglibdir)
 helper_PROGRAMS = pmprof-pacer.so pmprof-dac
-pmprof_pacer_so_SOURCES = src/heap/pacer.c src/heap/pacer.h
+pmprof_pacer_so_SOURCES = src/preload/dump_timer.c src/preload/dump_timer.h
 pmprof_pacer_so_CFLAGS = -std=gnu11 -pthread -fPIC -Wall -Wextra $(WERROR)
 pmprof_pacer_so_LDFLAGS = -shared
 AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"' -DPM_PROGRAM_DIR='"$(bindir)"'
@@ -59,16 +66,16 @@ AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"' -DPM_PROGRAM_DIR='"$(bindir)"'
 # The sanitizers cannot work in this one's sandbox, so it has its own copy of base.
 pmprof_dac_SOURCES = \
 	src/base/error.c src/base/file.c src/base/json.c src/base/privilege.c \
-	src/dac/com.c src/dac/com.h \
-	src/dac/frame_questions.c src/dac/frame_questions.h \
-	src/dac/heap_questions.c src/dac/heap_questions.h \
-	src/dac/heap_roots.c src/dac/heap_sos.h src/dac/heap_statics.c src/dac/heap_types.c \
-	src/dac/link.c src/dac/link.h \
-	src/dac/machine.h \
-	src/dac/main.c \
-	src/dac/question.h \
-	src/dac/sandbox.c src/dac/sandbox.h \
-	src/dac/target.c src/dac/target.h
+	src/runtime/dotnet/sandbox/com.c src/runtime/dotnet/sandbox/com.h \
+	src/runtime/dotnet/sandbox/frame_questions.c src/runtime/dotnet/sandbox/frame_questions.h \
+	src/runtime/dotnet/sandbox/heap_questions.c src/runtime/dotnet/sandbox/heap_questions.h \
+	src/runtime/dotnet/sandbox/heap_roots.c src/runtime/dotnet/sandbox/heap_sos.h src/runtime/dotnet/sandbox/heap_statics.c src/runtime/dotnet/sandbox/heap_types.c \
+	src/runtime/dotnet/sandbox/link.c src/runtime/dotnet/sandbox/link.h \
+	src/runtime/dotnet/sandbox/machine.h \
+	src/runtime/dotnet/sandbox/main.c \
+	src/runtime/dotnet/sandbox/question.h \
+	src/runtime/dotnet/sandbox/sandbox.c src/runtime/dotnet/sandbox/sandbox.h \
+	src/runtime/dotnet/sandbox/target.c src/runtime/dotnet/sandbox/target.h
 pmprof_dac_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
 pmprof_dac_LDADD = $(JANSSON_LIBS) $(GLIB_LIBS) -ldl
 

@@ -25,7 +25,7 @@ function makePalette() {
     };
 }
 
-/** As src/render/still.c chooses it. @param {PictureData} data @param {PathNode} node */
+/** As src/render/web/static_svg.c chooses it. @param {PictureData} data @param {PathNode} node */
 function toneOf(data, node) {
     if (node.test?.[1] === SIGNIFICANT) {
         const [a, b] = node.values;

@@ -1,7 +1,7 @@
 /* The start of a core file. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 #include <elf.h>
 

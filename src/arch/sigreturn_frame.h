@@ -12,8 +12,8 @@
  */
 #pragma once
 
-#include "capture/arch.h"
-#include "capture/call.h"
+#include "arch/arch.h"
+#include "inject/call_list.h"
 
 #include <signal.h>
 

@@ -1,4 +1,4 @@
-#include "capture/syscall.h"
+#include "arch/syscall.h"
 
 #include "base/clock.h"
 

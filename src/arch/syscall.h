@@ -1,7 +1,7 @@
 /* A system call of another thread, and what a pending signal does to it. Nothing here allocates. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 /* Results that the kernel turns into a restart or into EINTR before a program sees them. */
 enum { ERESTARTSYS = 512, ERESTARTNOINTR, ERESTARTNOHAND, ERESTART_RESTARTBLOCK = 516 };

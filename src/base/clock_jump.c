@@ -1,4 +1,4 @@
-#include "base/steady.h"
+#include "base/clock_jump.h"
 
 #include "base/clock.h"
 #include "base/log.h"

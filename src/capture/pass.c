@@ -6,8 +6,8 @@
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
 #include "capture/stop.h"
-#include "proc/refusal.h"
-#include "proc/reservation.h"
+#include "proc/attach_refusal.h"
+#include "proc/memory_reservation.h"
 
 #include <errno.h>
 #include <sched.h>

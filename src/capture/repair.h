@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "capture/syscall.h"
+#include "arch/syscall.h"
 
 enum { PM_ANY_SYSCALL = -2 };
 

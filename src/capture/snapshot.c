@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "capture/copier.h"
+#include "capture/stack_copier.h"
 #include "capture/leak_checker.h"
 #include "capture/pass.h"
 #include "capture/run_state.h"

@@ -1,4 +1,4 @@
-#include "capture/copier.h"
+#include "capture/stack_copier.h"
 
 #include <string.h>
 

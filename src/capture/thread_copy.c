@@ -1,7 +1,7 @@
 #include "capture/thread_copy.h"
 
 #include "base/clock.h"
-#include "capture/copier.h"
+#include "capture/stack_copier.h"
 #include "capture/leak_checker.h"
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"

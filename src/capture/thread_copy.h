@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/run_state.h"
-#include "capture/tag_reader.h"
+#include "tags/tag_reader.h"
 #include "proc/maps.h"
 #include "proc/process.h"
 

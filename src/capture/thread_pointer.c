@@ -3,7 +3,7 @@
  * descriptors begin with their own address, as glibc's do on x86-64. A pthread's is above its
  * stack. The first thread's is in memory that was allocated at the start.
  */
-#include "capture/descriptor.h"
+#include "capture/thread_pointer.h"
 
 #include "capture/tls.h"
 

@@ -1,7 +1,7 @@
 /* Where a variable is, for a given thread. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 enum { PM_MAX_TLS_MODULE = 1024 };
 

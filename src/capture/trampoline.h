@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "capture/syscall.h"
+#include "arch/syscall.h"
 
 #include <sys/socket.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cli/values.h"
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 #define AT(field) offsetof(PmBackendChoice, field)
 

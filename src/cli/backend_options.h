@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "store/clickhouse.h"
+#include "store/clickhouse/backend.h"
 
 typedef struct {
     char *db;

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/listen.h"
+#include "net/listen.h"
 #include "base/log.h"
 #include "cli/backend_options.h"
 #include "cli/options.h"

@@ -9,7 +9,7 @@
 #include "cli/pyroscope_options.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
-#include "daemon/errands.h"
+#include "daemon/maintenance.h"
 #include "upload/client.h"
 
 static gboolean parse_url(const char *text, void *field, GError **error)

@@ -5,7 +5,7 @@
 #include "cli/sources.h"
 #include "cli/values.h"
 #include "diff/type_growth.h"
-#include "render/growth_text.h"
+#include "render/text/type_growth.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #include "cli/sampling_options.h"
 #include "cli/targets.h"
 #include "cli/values.h"
-#include "render/profile_text.h"
+#include "render/text/profile.h"
 
 #define AT(field) offsetof(PmHeapSettings, field)
 #define COMMON_OPTIONS "pid name container output debug-dir"

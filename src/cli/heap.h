@@ -4,7 +4,7 @@
 #include "cli/heap_profile.h"
 #include "cli/output.h"
 #include "container/scope.h"
-#include "sampler/subject.h"
+#include "corefile/heap_target.h"
 
 typedef struct {
     PmSamplerSettings sampler;

@@ -5,12 +5,12 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "cli/heap.h"
-#include "heap/block_types.h"
-#include "heap/holders.h"
-#include "heap/inspect.h"
-#include "heap/tally.h"
-#include "render/census_text.h"
-#include "sampler/census.h"
+#include "heap/census/block_types.h"
+#include "heap/census/holders.h"
+#include "heap/census/inspect.h"
+#include "heap/census/type_totals.h"
+#include "render/text/census.h"
+#include "heap/census/census.h"
 
 #include <string.h>
 

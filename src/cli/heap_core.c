@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/heap.h"
-#include "sampler/core_writer.h"
+#include "corefile/writer/core_writer.h"
 
 static gboolean print_report(int pid, const char *path, const PmCoreReport *report, GError **error)
 {

@@ -7,11 +7,11 @@
 #include "cli/heap.h"
 #include "cli/output.h"
 #include "cli/values.h"
-#include "codec/heaptrack.h"
-#include "codec/ledger_json.h"
-#include "render/ledger_report.h"
-#include "sampler/heap_command.h"
-#include "sampler/heap_source.h"
+#include "formats/heaptrack.h"
+#include "formats/heap_timeline_json.h"
+#include "render/heap_timeline_report.h"
+#include "heap/profile/command.h"
+#include "heap/profile/live_dumps.h"
 
 #define AT(field) offsetof(PmHeapSettings, field)
 enum { USUAL_SAMPLE_BYTES = 64 << 10, USUAL_DUMPS = 64, GAP_PER_COST = 10 };

@@ -1,8 +1,8 @@
-#include "render/heap_stats.h"
+#include "render/text/heap_stats.h"
 
 #include "base/clock.h"
 #include "cli/heap.h"
-#include "sampler/heap_figures.h"
+#include "heap/allocator/heap_figures.h"
 
 gboolean pm_heap_stats(PmHeapSettings *settings, GError **error)
 {

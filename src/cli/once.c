@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 
 enum { DEFAULT_RATE = 99, MAX_RATE = 10000 };
 

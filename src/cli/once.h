@@ -5,8 +5,8 @@
 #include "container/scope.h"
 #include "corefile/corefile.h"
 #include "profile/profile.h"
-#include "sampler/settings.h"
-#include "store/store.h"
+#include "settings/sampler_settings.h"
+#include "store/sqlite/store.h"
 
 typedef struct {
     PmSamplerSettings sampler;

@@ -4,12 +4,12 @@
 #include "cli/once.h"
 #include "cli/output.h"
 #include "cli/targets.h"
-#include "codec/capture_json.h"
-#include "render/capture_text.h"
-#include "render/profile_text.h"
+#include "protocol/capture_json.h"
+#include "render/text/capture.h"
+#include "render/text/profile.h"
 #include "sampler/core_capture.h"
 #include "sampler/sampler.h"
-#include "store/write.h"
+#include "store/sqlite/write.h"
 
 void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile,
                            const char *program)

@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "cli/once.h"
 #include "cli/targets.h"
-#include "codec/capture_json.h"
+#include "protocol/capture_json.h"
 #include "sampler/recording.h"
-#include "store/write.h"
+#include "store/sqlite/write.h"
 
 #include <sys/prctl.h>
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/values.h"
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "cli/pyroscope_options.h"
 
 #include "cli/values.h"
-#include "upload/pyroscope.h"
+#include "upload/pyroscope/upload.h"
 
 static gboolean parse_api(const char *text, void *field, GError **error)
 {

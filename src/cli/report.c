@@ -4,10 +4,10 @@
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
-#include "codec/answers.h"
+#include "protocol/answers.h"
 #include "profile/functions.h"
 #include "render/history_report.h"
-#include "render/profile_text.h"
+#include "render/text/profile.h"
 
 typedef struct {
     PmSources sources;

@@ -6,8 +6,8 @@
 #include "corefile/corefile.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
-#include "sampler/settings.h"
-#include "sampler/variable_option.h"
+#include "settings/sampler_settings.h"
+#include "tags/variable_option.h"
 
 #include <string.h>
 

@@ -6,9 +6,9 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "cli/values.h"
-#include "codec/import.h"
-#include "profile/crowd.h"
-#include "store/store.h"
+#include "formats/import.h"
+#include "profile/service_aggregate.h"
+#include "store/sqlite/store.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "codec/answers.h"
-#include "codec/history_json.h"
+#include "protocol/answers.h"
+#include "protocol/history_json.h"
 #include "collector/monitor.h"
 
 enum { MAX_PARSED = 128 << 20 };

@@ -2,7 +2,7 @@
  * Where no token is needed, any web page could make its visitor's browser send requests. The checks
  * against that rest only on headers which browsers do not let a script set or remove.
  */
-#include "collector/gate.h"
+#include "collector/authorization.h"
 
 #include <string.h>
 

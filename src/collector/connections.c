@@ -1,4 +1,4 @@
-#include "collector/peers.h"
+#include "collector/connections.h"
 
 #include "base/clock.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/input.h"
-#include "base/secret.h"
+#include "net/secret.h"
 
 #include <gnutls/crypto.h>
 #include <gnutls/x509.h>

@@ -1,8 +1,8 @@
 /* One request, from its first line to its end. Its connection's thread calls all of these. */
 #pragma once
 
-#include "collector/gate.h"
-#include "collector/peers.h"
+#include "collector/authorization.h"
+#include "collector/connections.h"
 #include "collector/quota.h"
 
 /* A whole request may take this many times the idle limit to arrive. */

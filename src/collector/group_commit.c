@@ -1,11 +1,11 @@
-#include "collector/intake.h"
+#include "collector/group_commit.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/steady.h"
+#include "base/clock_jump.h"
 #include "base/units.h"
-#include "codec/batch.h"
+#include "protocol/batch.h"
 #include "collector/quota.h"
 
 #include <malloc.h>

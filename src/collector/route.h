@@ -1,7 +1,7 @@
 /* What the server and the answers to its requests know of each other. */
 #pragma once
 
-#include "collector/intake.h"
+#include "collector/group_commit.h"
 
 typedef struct PmMonitor PmMonitor;
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/exposition.h"
+#include "net/prometheus.h"
 #include "base/log.h"
 #include "collector/monitor.h"
 

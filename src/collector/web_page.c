@@ -1,6 +1,6 @@
 #include "collector/web_page.h"
 
-#include "render/web_assets.h"
+#include "render/web/assets.h"
 
 static const char page[] = {
 #include "share/web/app.html.inc"

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "collector/web_question.h"
-#include "profile/crowd.h"
-#include "profile/rehome.h"
+#include "profile/service_aggregate.h"
+#include "profile/reintern.h"
 #include "render/history_report.h"
-#include "render/picture_data.h"
-#include "render/profile_text.h"
+#include "render/web/picture_data.h"
+#include "render/text/profile.h"
 
 #include <stdlib.h>
 

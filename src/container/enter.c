@@ -1,4 +1,4 @@
-#include "container/entry.h"
+#include "container/enter.h"
 
 #include "base/error.h"
 #include "base/file.h"

@@ -2,7 +2,7 @@
 
 #include "container/filter.h"
 #include "container/membership.h"
-#include "proc/table.h"
+#include "proc/process_table.h"
 
 void pm_scope_deinit(PmScope *scope)
 {

@@ -1,7 +1,7 @@
 /* The memory in a core file, as the areas and used parts of a replica. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "corefile/segments.h"
 
 /*

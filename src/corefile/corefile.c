@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "corefile/annex.h"
+#include "corefile/trailer.h"
 #include "corefile/areas.h"
-#include "corefile/files.h"
+#include "corefile/mapped_files.h"
 #include "corefile/mappings.h"
-#include "proc/remains.h"
+#include "proc/offline_process.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* A core file, from any writer, in the shape of a process and a replica of it. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "proc/process.h"
 #include "profile/capture.h"
 

@@ -1,9 +1,9 @@
-#include "corefile/luggage.h"
+#include "corefile/embedded_files.h"
 
 #include "base/file.h"
 #include "base/log.h"
-#include "corefile/annex.h"
-#include "dotnet/runtime.h"
+#include "corefile/trailer.h"
+#include "runtime/dotnet/detect.h"
 #include "proc/root.h"
 #include "symbols/perf_map.h"
 

@@ -1,7 +1,7 @@
 /* The first page of a mapped binary, which a core keeps so that the binary can be told. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 
 #include <elf.h>
 

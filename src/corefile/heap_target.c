@@ -1,4 +1,4 @@
-#include "sampler/subject.h"
+#include "corefile/heap_target.h"
 
 #include <sys/resource.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "corefile/corefile.h"
-#include "sampler/settings.h"
+#include "settings/sampler_settings.h"
 
 typedef struct {
     PmProcess *process;

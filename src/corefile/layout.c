@@ -1,6 +1,6 @@
 #include "corefile/layout.h"
 
-#include "capture/core_header.h"
+#include "arch/core_header.h"
 
 #include <unistd.h>
 

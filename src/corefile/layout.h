@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "corefile/survey.h"
+#include "corefile/page_selection.h"
 
 /* A PT_LOAD. */
 typedef struct {

@@ -1,12 +1,12 @@
-#include "corefile/files.h"
+#include "corefile/mapped_files.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "corefile/annex.h"
+#include "corefile/trailer.h"
 #include "corefile/header_page.h"
-#include "dotnet/runtime.h"
-#include "proc/remains.h"
+#include "runtime/dotnet/detect.h"
+#include "proc/offline_process.h"
 #include "proc/root.h"
 #include "symbols/elf_file.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "corefile/segments.h"
 
 /* Set all but the last field. What they point to must outlive this. */

@@ -6,7 +6,7 @@
 #include "corefile/mappings.h"
 
 #include "corefile/header_page.h"
-#include "dotnet/runtime.h"
+#include "runtime/dotnet/detect.h"
 
 typedef struct {
     guint inode;

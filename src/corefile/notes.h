@@ -1,7 +1,7 @@
 /* What a core file's notes say of the process, its threads and its mapped files. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "corefile/segments.h"
 #include "profile/capture.h"
 

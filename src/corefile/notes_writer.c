@@ -1,9 +1,9 @@
-#include "corefile/description.h"
+#include "corefile/notes_writer.h"
 
 #include "base/error.h"
 #include "base/file.h"
-#include "capture/core_header.h"
-#include "capture/regsets.h"
+#include "arch/core_header.h"
+#include "memory/regsets.h"
 #include "corefile/layout.h"
 
 #include <elf.h>

@@ -1,7 +1,7 @@
 /* A core's headers, and the notes on its process, threads and mapped files, as the kernel's. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "proc/process.h"
 
 /* Starts the notes with what does not change while the process runs. */

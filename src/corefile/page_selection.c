@@ -1,4 +1,4 @@
-#include "corefile/survey.h"
+#include "corefile/page_selection.h"
 
 #include "corefile/unlinked_files.h"
 #include "proc/pagemap.h"

@@ -1,4 +1,4 @@
-#include "corefile/page_copier.h"
+#include "corefile/page_writer.h"
 
 #include "base/child.h"
 #include "base/clock.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "corefile/survey.h"
+#include "corefile/page_selection.h"
 
 typedef struct PmPageCopier PmPageCopier;
 

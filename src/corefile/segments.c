@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 #include <string.h>
 #include <sys/mman.h>

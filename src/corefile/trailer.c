@@ -1,4 +1,4 @@
-#include "corefile/annex.h"
+#include "corefile/trailer.h"
 
 #include "base/file.h"
 #include "base/log.h"

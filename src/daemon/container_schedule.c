@@ -1,4 +1,4 @@
-#include "daemon/lanes.h"
+#include "daemon/container_schedule.h"
 
 static void lane_destroy(void *data)
 {

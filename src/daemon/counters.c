@@ -1,4 +1,4 @@
-#include "daemon/tally.h"
+#include "daemon/counters.h"
 
 void pm_capture_tally_add(PmCaptureTally *sum, const PmCaptureTally *more)
 {

@@ -1,7 +1,7 @@
 /* What the daemon counts. It holds no pointers, so processes can share it. */
 #pragma once
 
-#include "base/exposition.h"
+#include "net/prometheus.h"
 
 /* Why a capture failed. */
 typedef enum {

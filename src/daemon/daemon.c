@@ -8,11 +8,11 @@
 #include "container/membership.h"
 #include "daemon/exporter.h"
 #include "daemon/sampling.h"
-#include "daemon/shipping.h"
+#include "daemon/uploader.h"
 #include "daemon/supervisor.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 #include "sampler/sampler.h"
-#include "store/spool.h"
+#include "store/sqlite/spool.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -1,7 +1,7 @@
 /* Serves the metrics over HTTP. It is a job, so that no scraper can delay a capture. */
 #pragma once
 
-#include "base/listen.h"
+#include "net/listen.h"
 #include "daemon/job.h"
 #include "daemon/metrics.h"
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/worker.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 
 #include <signal.h>
 #include <sys/mman.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/tally.h"
+#include "daemon/counters.h"
 
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/errands.h"
+#include "daemon/maintenance.h"
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "daemon/destination.h"
-#include "store/spool.h"
+#include "store/sqlite/spool.h"
 
 enum { MOST_FAILURES = 4 }; /* in a row, with nothing sent between them */
 

@@ -1,7 +1,7 @@
 #include "daemon/metrics.h"
 
 #include "base/log.h"
-#include "store/spool.h"
+#include "store/sqlite/spool.h"
 
 #define NAME(text) "pmprof_daemon_" text
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/destination.h"
-#include "daemon/tally.h"
+#include "daemon/counters.h"
 
 /* Since the daemon started. */
 typedef struct {

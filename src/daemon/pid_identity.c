@@ -1,4 +1,4 @@
-#include "daemon/pins.h"
+#include "daemon/pid_identity.h"
 
 #include "base/log.h"
 #include "proc/stat.h"

@@ -4,11 +4,11 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "container/filter.h"
-#include "daemon/lanes.h"
-#include "daemon/pins.h"
+#include "daemon/container_schedule.h"
+#include "daemon/pid_identity.h"
 #include "daemon/wake.h"
 #include "proc/headroom_watch.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 
 #include <signal.h>
 #include <sys/wait.h>

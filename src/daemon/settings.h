@@ -1,10 +1,10 @@
 #pragma once
 
 #include "container/scope.h"
-#include "sampler/settings.h"
-#include "store/prune.h"
+#include "settings/sampler_settings.h"
+#include "store/sqlite/prune.h"
 #include "upload/client.h"
-#include "upload/pyroscope.h"
+#include "upload/pyroscope/upload.h"
 
 typedef struct {
     PmSamplerSettings sampler;

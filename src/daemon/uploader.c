@@ -1,8 +1,8 @@
-#include "daemon/shipping.h"
+#include "daemon/uploader.h"
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 
 #define LAST_PATIENCE (10 * PM_SECOND)
 #define HURRIED_PATIENCE (2 * PM_SECOND)

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "daemon/destination.h"
 #include "sampler/sampler.h"
-#include "store/write.h"
+#include "store/sqlite/write.h"
 
 #define WATCHDOG_MARGIN (60 * PM_SECOND)
 

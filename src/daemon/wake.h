@@ -1,9 +1,9 @@
 /* One wake of the daemon: choose targets, capture them, store the result. It runs as a job. */
 #pragma once
 
-#include "base/steady.h"
+#include "base/clock_jump.h"
 #include "daemon/job.h"
-#include "daemon/pins.h"
+#include "daemon/pid_identity.h"
 #include "daemon/settings.h"
 
 typedef struct {

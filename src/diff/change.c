@@ -1,7 +1,7 @@
 #include "diff/change.h"
 
 #include "base/text.h"
-#include "diff/student.h"
+#include "diff/t_distribution.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
  * from the residuals y - ratio * n. Most units lack most features, so the sums of squares are
  * multiplied out, and only those that have a feature are visited for it.
  */
-#include "diff/scatter.h"
+#include "diff/cluster_variance.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "diff/design.h"
 
 #include "base/text.h"
-#include "profile/crowd.h"
+#include "profile/service_aggregate.h"
 
 #include <math.h>
 

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "diff/causes.h"
-#include "diff/caveats.h"
+#include "diff/warnings.h"
 #include "diff/estimate.h"
 #include "diff/heap_change.h"
-#include "diff/stable.h"
-#include "profile/crowd.h"
+#include "diff/stable_scaling.h"
+#include "profile/service_aggregate.h"
 
 const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share", "stable", "capture"};
 const char *const pm_values_names[] = {"share", "threads", "bytes"};

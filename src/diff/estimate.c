@@ -5,9 +5,9 @@
  */
 #include "diff/estimate.h"
 
-#include "diff/scatter.h"
-#include "diff/student.h"
-#include "diff/wobble.h"
+#include "diff/cluster_variance.h"
+#include "diff/t_distribution.h"
+#include "diff/heap_variance.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "diff/heap_change.h"
 
-#include "profile/crowd.h"
+#include "profile/service_aggregate.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "diff/wobble.h"
+#include "diff/heap_variance.h"
 
-#include "profile/crowd.h"
+#include "profile/service_aggregate.h"
 
 #include <math.h>
 

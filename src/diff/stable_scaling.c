@@ -3,7 +3,7 @@
  * unchanged code. The stacks whose functions stray least from it are the stable ones. Dividing by
  * their time, and not by the median itself, lets the intervals include the error of the scale.
  */
-#include "diff/stable.h"
+#include "diff/stable_scaling.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "diff/student.h"
+#include "diff/t_distribution.h"
 
 #include <math.h>
 

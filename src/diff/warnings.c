@@ -1,8 +1,8 @@
-#include "diff/caveats.h"
+#include "diff/warnings.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/crowd.h"
+#include "profile/service_aggregate.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,10 +2,10 @@
  * Lines become frames, frames threads, and threads dumps. Each stays open until something else
  * begins, since no tool marks an end. A wrapped frame is joined in place, where its lines were.
  */
-#include "codec/dump.h"
+#include "formats/backtrace.h"
 
-#include "codec/dump_frame.h"
-#include "codec/foreign.h"
+#include "formats/backtrace_frame.h"
+#include "formats/imported_names.h"
 
 enum {
     MAX_WRAPS = 100,  /* lines of one frame; by then its name is long since known */

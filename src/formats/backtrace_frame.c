@@ -1,7 +1,7 @@
-#include "codec/dump_frame.h"
+#include "formats/backtrace_frame.h"
 
-#include "codec/checks.h"
-#include "codec/foreign.h"
+#include "protocol/checks.h"
+#include "formats/imported_names.h"
 
 /* Arguments differ from one thread to the next, and are no part of the key. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* The function, file and module in a frame of a saved backtrace. */
 #pragma once
 
-#include "codec/dump_line.h"
+#include "formats/backtrace_line.h"
 #include "profile/stack.h"
 
 /* Remembers frames by their text, which must stay as it is while this lives. */

@@ -1,4 +1,4 @@
-#include "codec/dump_line.h"
+#include "formats/backtrace_line.h"
 
 enum { MAX_MARGIN = 200 };
 

@@ -1,4 +1,4 @@
-#include "codec/folded.h"
+#include "formats/folded.h"
 
 #include "base/text.h"
 

@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "codec/folded.h"
-#include "codec/foreign.h"
+#include "formats/folded.h"
+#include "formats/imported_names.h"
 
 #include <string.h>
 

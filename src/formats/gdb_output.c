@@ -1,4 +1,4 @@
-#include "codec/gdb_output.h"
+#include "formats/gdb_output.h"
 
 #include "base/text.h"
 

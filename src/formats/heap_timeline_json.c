@@ -1,7 +1,7 @@
-#include "codec/ledger_json.h"
+#include "formats/heap_timeline_json.h"
 
 #include "base/clock.h"
-#include "codec/capture_json.h"
+#include "protocol/capture_json.h"
 
 #include <math.h>
 

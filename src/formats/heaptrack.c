@@ -1,4 +1,4 @@
-#include "codec/heaptrack.h"
+#include "formats/heaptrack.h"
 
 #include "base/text.h"
 

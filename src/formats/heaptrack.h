@@ -1,7 +1,7 @@
 /* The data files that heaptrack_print and heaptrack_gui read. */
 #pragma once
 
-#include "profile/ledger.h"
+#include "profile/heap_timeline.h"
 
 /*
  * The format has single allocations and no weights, so all that a stack holds at a moment is

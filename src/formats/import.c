@@ -1,13 +1,13 @@
-#include "codec/import.h"
+#include "formats/import.h"
 
 #include "base/error.h"
 #include "base/gzip.h"
 #include "base/text.h"
-#include "codec/dump.h"
-#include "codec/folded.h"
-#include "codec/pprof.h"
-#include "codec/saved_census.h"
-#include "codec/saved_json.h"
+#include "formats/backtrace.h"
+#include "formats/folded.h"
+#include "formats/pprof.h"
+#include "formats/saved_census.h"
+#include "formats/saved_json.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "codec/foreign.h"
+#include "formats/imported_names.h"
 
 #include "base/error.h"
 #include "profile/names.h"

@@ -1,4 +1,4 @@
-#include "codec/jemalloc_dump.h"
+#include "formats/jemalloc_dump.h"
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/error.h"
-#include "codec/checks.h"
-#include "codec/foreign.h"
-#include "codec/pprof.h"
+#include "protocol/checks.h"
+#include "formats/imported_names.h"
+#include "formats/pprof.h"
 #include "share/pprof.pb-c.h"
 
 #include <math.h>

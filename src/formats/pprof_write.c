@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/gzip.h"
-#include "codec/pprof.h"
+#include "formats/pprof.h"
 #include "share/pprof.pb-c.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "codec/pt_pmp.h"
+#include "formats/pt_pmp.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
-#include "codec/saved_census.h"
+#include "formats/saved_census.h"
 
 #include "base/error.h"
-#include "codec/checks.h"
+#include "protocol/checks.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "codec/saved_json.h"
+#include "formats/saved_json.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "codec/answers.h"
-#include "codec/capture_json.h"
-#include "codec/checks.h"
+#include "protocol/answers.h"
+#include "protocol/capture_json.h"
+#include "protocol/checks.h"
 #include "profile/experiments.h"
 
 #include <string.h>

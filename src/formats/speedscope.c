@@ -1,4 +1,4 @@
-#include "codec/speedscope.h"
+#include "formats/speedscope.h"
 
 /* speedscope knows its own files by this, and does not fetch it. */
 #define SCHEMA "https://www.speedscope.app/file-format-schema.json"

@@ -1,7 +1,7 @@
 #include "gdb/arenas.h"
 
 #include "base/error.h"
-#include "codec/gdb_output.h"
+#include "formats/gdb_output.h"
 #include "gdb/core.h"
 
 static const char arenas_script[] = {

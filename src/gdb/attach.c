@@ -1,6 +1,6 @@
 #include "gdb/attach.h"
 
-#include "codec/gdb_output.h"
+#include "formats/gdb_output.h"
 
 static void load_binaries(PmGdbSession *session, PmSpace *space)
 {

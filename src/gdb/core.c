@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "capture/core_header.h"
-#include "proc/reservation.h"
+#include "arch/core_header.h"
+#include "proc/memory_reservation.h"
 
 #include <elf.h>
 #include <string.h>

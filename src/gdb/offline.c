@@ -1,6 +1,6 @@
 #include "gdb/offline.h"
 
-#include "codec/gdb_output.h"
+#include "formats/gdb_output.h"
 #include "gdb/core.h"
 
 enum { MAX_DEPTH = 500, MAX_THREADS = 1024, MAX_BYTES = 256 << 20 };

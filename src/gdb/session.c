@@ -5,9 +5,9 @@
 #include "base/file.h"
 #include "base/privilege.h"
 #include "base/units.h"
-#include "container/entry.h"
+#include "container/enter.h"
 #include "proc/headroom_watch.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 
 #include <fcntl.h>
 #include <string.h>

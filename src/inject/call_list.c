@@ -1,4 +1,4 @@
-#include "capture/call.h"
+#include "inject/call_list.h"
 
 #include <string.h>
 

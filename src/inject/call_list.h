@@ -33,7 +33,7 @@ void pm_calls_place(PmCalls *calls, guint64 base);
 
 typedef struct PmCaller PmCaller;
 
-/* sampler/caller.h makes one. */
+/* inject/caller.h makes one. */
 struct PmCaller {
     /* PM_ERROR_UNAVAILABLE: no thread was safe, or the deadline passed. The error says why. */
     gboolean (*run)(PmCaller *caller, PmCalls *calls, GError **error);

@@ -1,12 +1,12 @@
-#include "sampler/caller.h"
+#include "inject/caller.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "capture/borrow.h"
+#include "inject/remote_call.h"
 #include "capture/stop.h"
 #include "capture/thread.h"
-#include "heap/allocator.h"
-#include "proc/refusal.h"
+#include "heap/allocator/allocator.h"
+#include "proc/attach_refusal.h"
 #include "unwind/walk.h"
 
 #include <sys/resource.h>

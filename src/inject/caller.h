@@ -1,8 +1,8 @@
 /* The only way to run code in a target: it finds a thread that is safe to borrow. */
 #pragma once
 
-#include "capture/call.h"
-#include "sampler/settings.h"
+#include "inject/call_list.h"
+#include "settings/sampler_settings.h"
 #include "symbols/space.h"
 
 /* Its calls fail with PM_ERROR_DENIED unless the settings allow them. Both must outlive it. */

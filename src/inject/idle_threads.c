@@ -1,8 +1,8 @@
-#include "capture/parking.h"
+#include "inject/idle_threads.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "capture/detour.h"
+#include "arch/sigreturn_frame.h"
 #include "capture/thread.h"
 
 #include <sys/syscall.h>

@@ -1,7 +1,7 @@
 /* Finds threads that wait in a way that can be broken off and begun again unnoticed. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 #include "proc/process.h"
 
 typedef struct {

@@ -3,13 +3,13 @@
  * pmprof. Should it be killed as well, the thread finishes alone: after each step here, its
  * registers lead along a whole detour. To give up at any point, the tracer therefore just exits.
  */
-#include "capture/borrow.h"
+#include "inject/remote_call.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "base/worker.h"
-#include "capture/seccomp.h"
+#include "inject/seccomp_filter.h"
 #include "capture/stop.h"
 
 #include <elf.h>

@@ -1,8 +1,8 @@
 /* Borrows one parked thread for some calls, while the others run on. */
 #pragma once
 
-#include "capture/detour.h"
-#include "capture/parking.h"
+#include "arch/sigreturn_frame.h"
+#include "inject/idle_threads.h"
 
 typedef struct {
     const PmProcess *process;

@@ -2,9 +2,9 @@
  * The filter is run once for each system call's number, with the arguments unknown. Where a jump
  * depends on something unknown, both ways are taken. Jumps only go forward, so one pass will do.
  */
-#include "capture/seccomp.h"
+#include "inject/seccomp_filter.h"
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 #include <errno.h>
 #include <linux/audit.h>

@@ -1,4 +1,4 @@
-#include "capture/freeze.h"
+#include "memory/freeze.h"
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -10,7 +10,7 @@
 #include "capture/snapshot.h"
 #include "capture/stop.h"
 #include "capture/trampoline.h"
-#include "proc/refusal.h"
+#include "proc/attach_refusal.h"
 
 #include <elf.h>
 #include <sched.h>

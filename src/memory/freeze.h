@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "proc/process.h"
 
 typedef struct {

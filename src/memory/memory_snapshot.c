@@ -1,6 +1,6 @@
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 
-#include "dotnet/runtime.h"
+#include "runtime/dotnet/detect.h"
 
 static gsize read_replica(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {

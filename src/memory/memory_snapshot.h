@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/ranges.h"
-#include "capture/arch.h"
+#include "arch/arch.h"
 #include "proc/maps.h"
 #include "proc/stat.h"
 

@@ -2,7 +2,7 @@
  * Each mapping has a sparse twin here. Pages that the process never touched are not read, since
  * that would make the kernel build page tables for them.
  */
-#include "capture/mirror.h"
+#include "memory/page_copier.h"
 
 #include "base/clock.h"
 #include "base/error.h"

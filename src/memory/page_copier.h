@@ -1,7 +1,7 @@
 /* A copy of a live process's data that can be brought up to date, the second time quickly. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "proc/process.h"
 
 typedef struct PmMirror PmMirror;

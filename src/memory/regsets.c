@@ -1,4 +1,4 @@
-#include "capture/regsets.h"
+#include "memory/regsets.h"
 
 #include <elf.h>
 #include <string.h>

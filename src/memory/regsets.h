@@ -1,7 +1,7 @@
 /* All the registers of a stopped thread, in the form that a core's notes give them. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 typedef struct {
     guint type; /* of the note, such as NT_PRSTATUS; that one has only the general registers */

@@ -1,11 +1,11 @@
-#include "capture/replicate.h"
+#include "memory/take_snapshot.h"
 
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "capture/mirror.h"
+#include "memory/page_copier.h"
 #include "capture/snapshot.h"
 #include "proc/headroom.h"
 

@@ -1,7 +1,7 @@
 /* Makes a replica of a live process: stop, copy, resume. */
 #pragma once
 
-#include "capture/freeze.h"
+#include "memory/freeze.h"
 
 typedef struct {
     PmProcess *process;

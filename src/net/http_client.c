@@ -1,9 +1,9 @@
-#include "base/http.h"
+#include "net/http_client.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/input.h"
-#include "base/listen.h"
+#include "net/listen.h"
 #include "base/units.h"
 
 #include <curl/curl.h>

@@ -1,4 +1,4 @@
-#include "base/listen.h"
+#include "net/listen.h"
 
 #include "base/error.h"
 #include "base/file.h"

@@ -1,4 +1,4 @@
-#include "base/exposition.h"
+#include "net/prometheus.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "base/secret.h"
+#include "net/secret.h"
 
 #include "base/error.h"
 #include "base/input.h"

@@ -1,5 +1,5 @@
 /* This runs inside the user's program, so it uses only libc, and prints nothing. */
-#include "heap/pacer.h"
+#include "preload/dump_timer.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "proc/refusal.h"
+#include "proc/attach_refusal.h"
 
 #include "base/clock.h"
 #include "base/error.h"

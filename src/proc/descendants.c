@@ -1,4 +1,4 @@
-#include "proc/family.h"
+#include "proc/descendants.h"
 
 #include "base/child.h"
 #include "base/file.h"

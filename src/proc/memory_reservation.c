@@ -1,4 +1,4 @@
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 
 #include "base/clock.h"
 #include "base/file.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "proc/refusal.h"
+#include "proc/attach_refusal.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "proc/table.h"
+#include "proc/process_table.h"
 
 #include "base/child.h"
 #include "base/file.h"

@@ -1,4 +1,4 @@
-#include "proc/value.h"
+#include "proc/variable_value.h"
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "profile/ledger.h"
+#include "profile/heap_timeline.h"
 
 #include "base/clock.h"
 #include "base/text.h"

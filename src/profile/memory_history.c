@@ -1,4 +1,4 @@
-#include "profile/history.h"
+#include "profile/memory_history.h"
 
 #include "base/text.h"
 

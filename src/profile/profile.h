@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "profile/spread.h"
+#include "profile/sample_clusters.h"
 
 typedef enum {
     PM_TYPE_WALL,     /* all threads */

@@ -1,4 +1,4 @@
-#include "profile/rehome.h"
+#include "profile/reintern.h"
 
 static void rehome_texts(GHashTable *set, PmPool *pool)
 {

@@ -1,4 +1,4 @@
-#include "profile/spread.h"
+#include "profile/sample_clusters.h"
 
 #include "base/clock.h"
 #include "base/text.h"

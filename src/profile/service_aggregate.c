@@ -1,4 +1,4 @@
-#include "profile/crowd.h"
+#include "profile/service_aggregate.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "codec/answers.h"
+#include "protocol/answers.h"
 
 #include "base/error.h"
-#include "codec/checks.h"
-#include "codec/numbers.h"
-#include "codec/spread_json.h"
-#include "codec/stack_table.h"
+#include "protocol/checks.h"
+#include "protocol/packed_numbers.h"
+#include "protocol/sample_clusters_json.h"
+#include "protocol/stack_table.h"
 #include "profile/functions.h"
 
 #include <math.h>

@@ -1,9 +1,9 @@
-#include "codec/batch.h"
+#include "protocol/batch.h"
 
 #include "base/clock.h"
-#include "codec/capture_json.h"
-#include "codec/checks.h"
-#include "codec/stack_table.h"
+#include "protocol/capture_json.h"
+#include "protocol/checks.h"
+#include "protocol/stack_table.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 

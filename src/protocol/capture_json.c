@@ -1,7 +1,7 @@
-#include "codec/capture_json.h"
+#include "protocol/capture_json.h"
 
 #include "base/clock.h"
-#include "codec/checks.h"
+#include "protocol/checks.h"
 #include "profile/experiments.h"
 
 json_t *pm_heap_to_json(const PmHeap *heap)

@@ -1,4 +1,4 @@
-#include "codec/checks.h"
+#include "protocol/checks.h"
 
 #include "base/error.h"
 #include "profile/stack.h"

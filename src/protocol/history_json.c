@@ -1,7 +1,7 @@
-#include "codec/history_json.h"
+#include "protocol/history_json.h"
 
 #include "base/error.h"
-#include "codec/checks.h"
+#include "protocol/checks.h"
 #include "profile/labels.h"
 
 #include <math.h>

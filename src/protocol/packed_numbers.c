@@ -1,4 +1,4 @@
-#include "codec/numbers.h"
+#include "protocol/packed_numbers.h"
 
 #include <math.h>
 #include <string.h>

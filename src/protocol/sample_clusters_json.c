@@ -1,9 +1,9 @@
-#include "codec/spread_json.h"
+#include "protocol/sample_clusters_json.h"
 
 #include "base/error.h"
-#include "codec/checks.h"
-#include "codec/numbers.h"
-#include "profile/crowd.h"
+#include "protocol/checks.h"
+#include "protocol/packed_numbers.h"
+#include "profile/service_aggregate.h"
 
 static json_t *encode_texts(GHashTable *set)
 {

@@ -1,7 +1,7 @@
 /* The `spread` of a profile's JSON; docs/reference/formats.md describes it. */
 #pragma once
 
-#include "profile/spread.h"
+#include "profile/sample_clusters.h"
 
 void pm_spread_write_json(GString *out, PmSpread *spread, gboolean is_packed);
 

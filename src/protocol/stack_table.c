@@ -1,8 +1,8 @@
-#include "codec/stack_table.h"
+#include "protocol/stack_table.h"
 
 #include "base/error.h"
-#include "codec/checks.h"
-#include "codec/numbers.h"
+#include "protocol/checks.h"
+#include "protocol/packed_numbers.h"
 
 struct PmStackWriter {
     json_t *frames, *stacks;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "render/page.h"
+#include "render/web/page.h"
 
 #include <math.h>
 

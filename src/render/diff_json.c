@@ -1,6 +1,6 @@
 #include "render/diff_json.h"
 
-#include "render/verdict.h"
+#include "render/text/verdict.h"
 
 #include <math.h>
 

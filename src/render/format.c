@@ -1,13 +1,13 @@
 #include "render/format.h"
 
-#include "codec/answers.h"
-#include "codec/folded.h"
-#include "codec/pprof.h"
-#include "codec/pt_pmp.h"
-#include "codec/speedscope.h"
+#include "protocol/answers.h"
+#include "formats/folded.h"
+#include "formats/pprof.h"
+#include "formats/pt_pmp.h"
+#include "formats/speedscope.h"
 #include "render/diff_json.h"
-#include "render/diff_report.h"
-#include "render/profile_text.h"
+#include "render/text/diff.h"
+#include "render/text/profile.h"
 
 #include <string.h>
 

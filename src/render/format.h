@@ -1,7 +1,7 @@
 /* The output formats, and a profile or a diff in any of them. */
 #pragma once
 
-#include "render/picture.h"
+#include "render/web/picture.h"
 
 typedef enum {
     PM_FORMAT_UNSET,

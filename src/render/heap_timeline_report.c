@@ -1,9 +1,9 @@
-#include "render/ledger_report.h"
+#include "render/heap_timeline_report.h"
 
 #include "base/text.h"
 #include "base/units.h"
 #include "render/chart.h"
-#include "render/stack_text.h"
+#include "render/text/stack.h"
 
 #include <math.h>
 #include <string.h>

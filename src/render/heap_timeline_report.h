@@ -1,7 +1,7 @@
 /* A finished ledger of allocation stacks, in words and as charts. */
 #pragma once
 
-#include "profile/ledger.h"
+#include "profile/heap_timeline.h"
 
 /* The stacks by fate, at most `top` in all. */
 void pm_ledger_write_text(GString *out, const PmLedger *ledger, guint top);

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "codec/history_json.h"
+#include "protocol/history_json.h"
 #include "render/chart.h"
-#include "render/page.h"
+#include "render/web/page.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "profile/history.h"
+#include "profile/memory_history.h"
 #include "render/format.h"
 
 /* What a page draws: ChartsData in share/web/types.d.ts. */

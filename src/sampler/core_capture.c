@@ -2,8 +2,8 @@
 
 #include "profile/labels.h"
 #include "sampler/engines.h"
-#include "sampler/heap_figures.h"
-#include "sampler/tags.h"
+#include "heap/allocator/heap_figures.h"
+#include "tags/process_tags.h"
 
 /* The host that reads a core need not be the one that wrote it, so there is no label for that. */
 static PmOrigin *create_origin(const PmSamplerSettings *settings, const PmProcess *process)

@@ -1,8 +1,8 @@
 #include "sampler/engines.h"
 
 #include "base/log.h"
-#include "capture/copier.h"
-#include "dotnet/runtime.h"
+#include "capture/stack_copier.h"
+#include "runtime/dotnet/detect.h"
 #include "gdb/attach.h"
 #include "gdb/offline.h"
 #include "unwind/adopt.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/snapshot.h"
-#include "sampler/settings.h"
+#include "settings/sampler_settings.h"
 
 typedef struct {
     const PmSamplerSettings *settings;

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "capture/scheduling.h"
 #include "sampler/gaps.h"
-#include "sampler/roster.h"
+#include "sampler/target_set.h"
 #include "sampler/schedule.h"
 
 /* Heap figures change slowly, and reading them can take far longer than the stacks do. */

@@ -4,13 +4,13 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "capture/stop.h"
-#include "proc/refusal.h"
+#include "proc/attach_refusal.h"
 #include "profile/experiments.h"
 #include "sampler/engines.h"
-#include "sampler/heap_figures.h"
-#include "sampler/heap_source.h"
-#include "sampler/tag_finder.h"
-#include "sampler/tags.h"
+#include "heap/allocator/heap_figures.h"
+#include "heap/profile/live_dumps.h"
+#include "tags/tag_finder.h"
+#include "tags/process_tags.h"
 #include "symbols/frames.h"
 
 #include <sys/resource.h>

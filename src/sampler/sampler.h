@@ -3,7 +3,7 @@
 
 #include "capture/preempt_timer.h"
 #include "profile/capture.h"
-#include "sampler/settings.h"
+#include "settings/sampler_settings.h"
 
 /* What captures of all processes share. */
 typedef struct PmSampler PmSampler;

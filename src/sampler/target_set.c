@@ -1,8 +1,8 @@
-#include "sampler/roster.h"
+#include "sampler/target_set.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "proc/family.h"
+#include "proc/descendants.h"
 
 #include <unistd.h>
 

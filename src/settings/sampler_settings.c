@@ -1,4 +1,4 @@
-#include "sampler/settings.h"
+#include "settings/sampler_settings.h"
 
 #include "base/clock.h"
 #include "base/log.h"

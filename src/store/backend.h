@@ -1,7 +1,7 @@
 /* Where a collector keeps its data: SQLite or ClickHouse. Both give the same answers. */
 #pragma once
 
-#include "profile/history.h"
+#include "profile/memory_history.h"
 #include "profile/selector.h"
 
 /* One upload. */

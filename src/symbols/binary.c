@@ -1,7 +1,7 @@
 #include "symbols/binary.h"
 
 #include "base/log.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 #include "profile/names.h"
 #include "symbols/extents.h"
 #include "symbols/symtab.h"

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 #include "proc/root.h"
 #include "symbols/debuginfod.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/ranges.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/ranges.h"
 #include "base/text.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 #include "proc/root.h"
 #include "profile/stack.h"
 

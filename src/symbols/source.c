@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/ranges.h"
-#include "proc/reservation.h"
+#include "proc/memory_reservation.h"
 #include "profile/names.h"
 #include "profile/stack.h"
 #include "symbols/dwarf_memory.h"

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "dotnet/methods.h"
-#include "dotnet/runtime.h"
+#include "runtime/dotnet/methods.h"
+#include "runtime/dotnet/detect.h"
 #include "symbols/mapped_file.h"
 #include "symbols/perf_map.h"
 

@@ -1,7 +1,7 @@
 /* A binary's global and thread-local variables, by name. */
 #pragma once
 
-#include "proc/value.h"
+#include "proc/variable_value.h"
 #include "symbols/binary.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "sampler/environment.h"
+#include "tags/environment.h"
 
 #include "symbols/symtab.h"
 

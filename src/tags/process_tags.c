@@ -1,4 +1,4 @@
-#include "sampler/tags.h"
+#include "tags/process_tags.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -9,7 +9,7 @@
 #include "proc/root.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
-#include "sampler/environment.h"
+#include "tags/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/capture.h"
-#include "sampler/settings.h"
+#include "settings/sampler_settings.h"
 
 PmOrigin *pm_tags_origin(const PmSamplerSettings *settings, const PmProcess *process);
 

@@ -1,10 +1,10 @@
-#include "sampler/tag_finder.h"
+#include "tags/tag_finder.h"
 
 #include "base/error.h"
 #include "base/log.h"
-#include "sampler/sites.h"
-#include "sampler/tag_mark.h"
-#include "sampler/variable_option.h"
+#include "tags/variable_places.h"
+#include "tags/tag_mark.h"
+#include "tags/variable_option.h"
 
 typedef struct {
     char *name;

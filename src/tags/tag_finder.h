@@ -1,7 +1,7 @@
 /* Finds the variables that hold a process's experiments: pmprof.h's tag, and those named. */
 #pragma once
 
-#include "capture/tag_reader.h"
+#include "tags/tag_reader.h"
 #include "symbols/space.h"
 
 typedef struct PmTagFinder PmTagFinder;

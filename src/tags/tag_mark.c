@@ -1,6 +1,6 @@
-#include "sampler/tag_mark.h"
+#include "tags/tag_mark.h"
 
-#include "proc/value.h"
+#include "proc/variable_value.h"
 
 #include <elf.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "capture/tag_reader.h"
+#include "tags/tag_reader.h"
 
 #include "base/log.h"
-#include "capture/descriptor.h"
+#include "capture/thread_pointer.h"
 #include "profile/experiments.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 
 #include "capture/thread.h"
 #include "capture/tls.h"
-#include "proc/value.h"
+#include "proc/variable_value.h"
 
 enum { PM_MAX_TAG_VARIABLES = 64 };
 

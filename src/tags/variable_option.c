@@ -1,4 +1,4 @@
-#include "sampler/variable_option.h"
+#include "tags/variable_option.h"
 
 #include "base/error.h"
 

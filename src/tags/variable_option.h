@@ -1,7 +1,7 @@
 /* The argument of --experiment-var: SYMBOL[:TYPE]. */
 #pragma once
 
-#include "proc/value.h"
+#include "proc/variable_value.h"
 
 #define PM_VARIABLE_TYPES "int, uint, chars, pointer or string"
 

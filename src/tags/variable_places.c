@@ -1,4 +1,4 @@
-#include "sampler/sites.h"
+#include "tags/variable_places.h"
 
 #include "base/error.h"
 #include "symbols/relocations.h"

@@ -1,7 +1,7 @@
 /* Judges a backtrace that another unwinder made, by the native unwinder's standards. */
 #pragma once
 
-#include "codec/gdb_output.h"
+#include "formats/gdb_output.h"
 #include "unwind/walk.h"
 
 /*

@@ -1,7 +1,7 @@
 /* Evaluates the DWARF expressions of unwind tables. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 #include <elfutils/libdw.h>
 

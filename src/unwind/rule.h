@@ -1,7 +1,7 @@
 /* What a binary's unwind table says about one address, kept ready for the next stack. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 #include "symbols/space.h"
 
 typedef struct PmRule PmRule;

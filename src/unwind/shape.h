@@ -1,7 +1,7 @@
 /* Works out the layout of a stack frame by following the function's instructions. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 #define PM_NOT_SAVED G_MININT64
 

@@ -1,7 +1,7 @@
 /* The native unwinder: from a thread's registers and stack copy to the addresses of its frames. */
 #pragma once
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 #include "symbols/frames.h"
 
 typedef struct {

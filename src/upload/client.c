@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/gzip.h"
-#include "base/http.h"
-#include "base/secret.h"
+#include "net/http_client.h"
+#include "net/secret.h"
 
 struct PmClient {
     PmHttp *http;

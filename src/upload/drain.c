@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/progress.h"
-#include "codec/batch.h"
-#include "store/spool.h"
+#include "protocol/batch.h"
+#include "store/sqlite/spool.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Sends a store's captures to a collector. */
 #pragma once
 
-#include "store/store.h"
+#include "store/sqlite/store.h"
 #include "upload/client.h"
 
 typedef struct {

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "codec/answers.h"
-#include "codec/history_json.h"
+#include "protocol/answers.h"
+#include "protocol/history_json.h"
 #include "store/backend.h"
-#include "store/query.h"
+#include "store/sqlite/query.h"
 
 #define QUERY_LIMIT (300 * PM_SECOND)
 enum { MAX_LISTED = 50 };

@@ -1,7 +1,7 @@
 /* Where a reading command gets its data: a local store or a collector, with the same answers. */
 #pragma once
 
-#include "profile/history.h"
+#include "profile/memory_history.h"
 #include "profile/selector.h"
 #include "upload/client.h"
 

@@ -1,8 +1,8 @@
 /* Backtraces that gdb, pstack and eu-stack printed, and what pmprof's own GDB commands print. */
 #include "profiles.h"
 
-#include "codec/dump.h"
-#include "codec/gdb_output.h"
+#include "formats/backtrace.h"
+#include "formats/gdb_output.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,9 +1,9 @@
 /* Batches, as a collector takes them: decoded, stored, and asked for again. */
 #include "profiles.h"
 
-#include "codec/batch.h"
-#include "store/query.h"
-#include "store/write.h"
+#include "protocol/batch.h"
+#include "store/sqlite/query.h"
+#include "store/sqlite/write.h"
 
 #include <glib/gstdio.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 #include "fuzz.h"
 #include "phantom.h"
 
-#include "sampler/environment.h"
-#include "sampler/tag_finder.h"
+#include "tags/environment.h"
+#include "tags/tag_finder.h"
 #include "symbols/data_names.h"
 #include "symbols/extents.h"
 #include "symbols/frames.h"

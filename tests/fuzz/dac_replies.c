@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 // NOLINTNEXTLINE(bugprone-suspicious-include): to give it a socket with no helper behind it
-#include "dotnet/dac.c"
+#include "runtime/dotnet/dac.c"
 
 #include <unistd.h>
 

@@ -2,9 +2,9 @@
  */
 #include "profiles.h"
 
-#include "codec/answers.h"
-#include "codec/history_json.h"
-#include "render/profile_text.h"
+#include "protocol/answers.h"
+#include "protocol/history_json.h"
+#include "render/text/profile.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "corefile/segments.h"
-#include "proc/remains.h"
+#include "proc/offline_process.h"
 
 #include <unistd.h>
 

@@ -9,7 +9,7 @@
 
 #include "fuzz.h"
 
-#include "sampler/subject.h"
+#include "corefile/heap_target.h"
 
 typedef struct {
     PmRemains remains;

@@ -1,10 +1,10 @@
 /* jemalloc's heap dumps, on into a ledger and all that is written of one. */
 #include "profiles.h"
 
-#include "codec/heaptrack.h"
-#include "codec/jemalloc_dump.h"
-#include "codec/ledger_json.h"
-#include "render/ledger_report.h"
+#include "formats/heaptrack.h"
+#include "formats/jemalloc_dump.h"
+#include "formats/heap_timeline_json.h"
+#include "render/heap_timeline_report.h"
 
 #include <math.h>
 

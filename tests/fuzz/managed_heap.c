@@ -1,5 +1,5 @@
 /*
- * The walker of .NET heaps. This file is linked in place of dotnet/dac.c, and takes pmprof-dac's
+ * The walker of .NET heaps. This file is linked in place of runtime/dotnet/dac.c, and takes pmprof-dac's
  * answers from the image's text: a line "QUESTION NUMBER JSON" for each. The number is that of the
  * type, the object or the thread that is asked about; an answer with 0 serves for all others.
  */
@@ -7,7 +7,7 @@
 #include "survey.h"
 
 #include "base/error.h"
-#include "dotnet/dac.h"
+#include "runtime/dotnet/dac.h"
 
 struct PmDac {
     const char *answers;

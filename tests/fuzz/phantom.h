@@ -1,7 +1,7 @@
 /* A process that is made of a harness's input. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "proc/process.h"
 
 typedef struct {

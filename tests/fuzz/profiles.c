@@ -1,14 +1,14 @@
 #include "profiles.h"
 
-#include "codec/answers.h"
-#include "codec/folded.h"
-#include "codec/history_json.h"
-#include "codec/import.h"
-#include "codec/pprof.h"
+#include "protocol/answers.h"
+#include "formats/folded.h"
+#include "protocol/history_json.h"
+#include "formats/import.h"
+#include "formats/pprof.h"
 #include "diff/type_growth.h"
-#include "render/growth_text.h"
+#include "render/text/type_growth.h"
 #include "render/history_report.h"
-#include "render/profile_text.h"
+#include "render/text/profile.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
-#include "profile/history.h"
+#include "profile/memory_history.h"
 #include "profile/profile.h"
 
 /* `size` is the input's, for fuzz_takes. The profile must have a sample. */

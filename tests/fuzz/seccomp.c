@@ -1,8 +1,8 @@
 /* The input is a seccomp filter. If it is judged harmless, running it must bear that out. */
 #include "fuzz.h"
 
-#include "capture/arch.h"
-#include "capture/seccomp.h"
+#include "arch/arch.h"
+#include "inject/seccomp_filter.h"
 
 #include <linux/audit.h>
 #include <linux/seccomp.h>

@@ -1,13 +1,13 @@
 #include "survey.h"
 
-#include "heap/block_types.h"
-#include "heap/holders.h"
-#include "heap/inspect.h"
-#include "heap/reach.h"
-#include "heap/tally.h"
-#include "render/census_text.h"
-#include "sampler/census.h"
-#include "sampler/heap_figures.h"
+#include "heap/census/block_types.h"
+#include "heap/census/holders.h"
+#include "heap/census/inspect.h"
+#include "heap/census/reachability.h"
+#include "heap/census/type_totals.h"
+#include "render/text/census.h"
+#include "heap/census/census.h"
+#include "heap/allocator/heap_figures.h"
 
 enum { TOP = 5, INSPECTED = 2 };
 

@@ -1,6 +1,6 @@
 /* Puts every question of pmprof-heap to a process, and checks that the answers agree. */
 #pragma once
 
-#include "sampler/subject.h"
+#include "corefile/heap_target.h"
 
 void fuzz_survey(PmSubject *subject, gboolean is_native);

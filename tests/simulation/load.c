@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/gzip.h"
-#include "base/http.h"
+#include "net/http_client.h"
 #include "base/text.h"
-#include "codec/batch.h"
+#include "protocol/batch.h"
 
 #include <stdio.h>
 

@@ -2,11 +2,11 @@
  * simulate PLACE TRIALS [KEY=VALUE...]: diffs seeded runs of a World, and prints a line of JSON for
  * each. PLACE is "memory", the path of a store, or the URL of a collector to upload to and ask.
  */
-#include "codec/batch.h"
-#include "profile/crowd.h"
+#include "protocol/batch.h"
+#include "profile/service_aggregate.h"
 #include "render/diff_json.h"
 #include "settings.h"
-#include "store/write.h"
+#include "store/sqlite/write.h"
 #include "upload/client.h"
 #include "upload/reader.h"
 #include "world.h"

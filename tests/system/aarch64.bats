@@ -22,7 +22,7 @@ flags() {
     need_commands aarch64-linux-gnu-gcc qemu-aarch64
     # shellcheck disable=SC2046,SC2086 # the flags are words
     cc $(flags) $PMPROF_SANITIZE -fPIE -pie -o replay "$top/tests/targets/aarch64/replay.c" \
-        "$top/src/capture/arch_aarch64.c" "$PMPROF_BUILD/libpmprof.a" \
+        "$top/src/arch/aarch64/arch.c" "$PMPROF_BUILD/libpmprof.a" \
         $(pkg-config --libs glib-2.0 jansson libdw zlib liblzma) -liberty -lm
     for variant in -g "-g -mbranch-protection=standard" "-g0 -fno-asynchronous-unwind-tables -fno-unwind-tables"; do
         # shellcheck disable=SC2086 # the flags are words
@@ -40,7 +40,7 @@ flags() {
     need_commands aarch64-linux-gnu-gcc qemu-aarch64
     # shellcheck disable=SC2046,SC2086 # the flags are words
     cc $(flags) $PMPROF_SANITIZE -o locate "$top/tests/targets/aarch64/locate.c" \
-        "$top/src/capture/arch_aarch64.c" "$PMPROF_BUILD/libpmprof.a" $(pkg-config --libs glib-2.0 libdw) -lm
+        "$top/src/arch/aarch64/arch.c" "$PMPROF_BUILD/libpmprof.a" $(pkg-config --libs glib-2.0 libdw) -lm
     program=$(TARGET_CC=aarch64-linux-gnu-gcc target aarch64/locals.c)
     start qemu-aarch64 -L /usr/aarch64-linux-gnu "$program"
     read -r tid sp address <target.log

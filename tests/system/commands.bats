@@ -78,24 +78,30 @@ END
     holds '.experiments | length > 0'
 }
 
-@test "a folder of src includes only from the rows above its own" {
-    rows=(base "profile proc" dotnet "capture symbols container codec diff" "corefile gdb unwind heap store render"
-        "sampler upload" "daemon collector" "dac cli")
-    allowed="scripts share"
-    for row in "${rows[@]}"; do
-        for folder in $row; do
-            while read -r used; do
-                [[ " $allowed $folder " == *" $used "* ]] || same "$folder includes $used" "it does not"
-            done < <(sed -n 's|^#include "\([a-z]*\)/.*|\1|p' "$top/src/$folder"/* | sort -u)
-        done
-        allowed+=" $row"
+@test "a folder of src includes only from the folders before it" {
+    # shellcheck disable=SC2016 # they are Markdown's
+    read -ra folders < <(sed -n '/^## Folders/,/^## [^F]/s/^| \(`[^|]*\) |.*/\1/p' "$top/docs/architecture.md" |
+        tr -d '`,' | xargs)
+    allowed="scripts/gdb share share/schema share/web share/clickhouse"
+    for folder in "${folders[@]}"; do
+        allowed+=" $folder"
+        while read -r used; do
+            [[ " $allowed " == *" $used "* ]] || same "$folder includes $used" "it does not"
+        done < <(sed -n 's|^#include "\(.*\)/.*|\1|p' "$top/src/$folder"/*.[ch] | sort -u)
     done
-    same "$(basename -a "$top"/src/*/ | sort)" "$(tr ' ' '\n' <<<"${rows[*]}" | sort)"
+    same "$(cd "$top/src" && find . -name '*.[ch]' -printf '%h\n' | cut -c 3- | sort -u)" \
+        "$(printf '%s\n' "${folders[@]}" | sort)"
 }
 
-@test "only capture calls ptrace, only store has SQL, and only cli exits" {
+@test "no two source files depend on each other" {
     cd "$top/src"
-    same "$(grep -rlE '\bptrace\(' . | cut -d/ -f2 | sort -u)" capture
+    grep -rH '^#include "' --include '*.[ch]' . | sed -E 's|^\./(.*)\.[ch]:#include "(.*)\.h".*|\1 \2|;t;d' |
+        tsort >/dev/null
+}
+
+@test "only capture, memory, inject and arch call ptrace, only store has SQL, and only cli exits" {
+    cd "$top/src"
+    same "$(grep -rlE '\bptrace\(' . | cut -d/ -f2 | sort -u | xargs)" "arch capture inject memory"
     same "$(grep -rlE 'sqlite3_|"(SELECT|INSERT) ' . | cut -d/ -f2 | sort -u)" store
     same "$(grep -rlE '\b(exit|abort)\(' . | grep -v '^./cli/' || true)" ""
 }

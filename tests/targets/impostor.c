@@ -22,7 +22,7 @@ char sccsid[] = "@(#)Version " VERSION " @Commit: 0";
 
 #ifdef ACT
 
-/* The kinds of src/dotnet/wire.h. */
+/* The kinds of src/runtime/dotnet/dac_protocol.h. */
 enum { READ = 2, ANSWER = 4, FAILURE = 5 };
 
 static void say(uint32_t kind, uint32_t size, const char *text)

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/mirror.h"
+#include "memory/page_copier.h"
 #include "capture/stop.h"
 #include "capture/tracer.h"
 

@@ -1,8 +1,8 @@
 #include "units.h"
 
-#include "codec/batch.h"
-#include "codec/folded.h"
-#include "codec/gdb_output.h"
+#include "protocol/batch.h"
+#include "formats/folded.h"
+#include "formats/gdb_output.h"
 #include "profile/selector.h"
 #include "samples.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "diff/change.h"
-#include "diff/student.h"
+#include "diff/t_distribution.h"
 #include "profile/selector.h"
 
 #include <math.h>

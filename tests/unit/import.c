@@ -1,12 +1,12 @@
 #include "units.h"
 
 #include "base/gzip.h"
-#include "codec/answers.h"
-#include "codec/capture_json.h"
-#include "codec/folded.h"
-#include "codec/foreign.h"
-#include "codec/import.h"
-#include "codec/pprof.h"
+#include "protocol/answers.h"
+#include "protocol/capture_json.h"
+#include "formats/folded.h"
+#include "formats/imported_names.h"
+#include "formats/import.h"
+#include "formats/pprof.h"
 #include "samples.h"
 #include "share/pprof.pb-c.h"
 

@@ -1,7 +1,7 @@
 #include "units.h"
 
-#include "codec/jemalloc_dump.h"
-#include "profile/ledger.h"
+#include "formats/jemalloc_dump.h"
+#include "profile/heap_timeline.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
-#include "codec/pprof.h"
+#include "formats/pprof.h"
 #include "samples.h"
 #include "units.h"
-#include "upload/pyroscope_client.h"
-#include "upload/pyroscope_fit.h"
-#include "upload/pyroscope_labels.h"
+#include "upload/pyroscope/client.h"
+#include "upload/pyroscope/fit.h"
+#include "upload/pyroscope/labels.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Files that are well formed, but past a limit or with figures that cannot be. */
 #include "units.h"
 
-#include "codec/import.h"
-#include "codec/jemalloc_dump.h"
-#include "codec/pprof.h"
+#include "formats/import.h"
+#include "formats/jemalloc_dump.h"
+#include "formats/pprof.h"
 #include "profile/names.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "capture/seccomp.h"
+#include "inject/seccomp_filter.h"
 
-#include "capture/arch.h"
+#include "arch/arch.h"
 #include "units.h"
 
 #include <linux/audit.h>

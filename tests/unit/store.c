@@ -1,14 +1,14 @@
 #include "units.h"
 
-#include "codec/batch.h"
-#include "codec/folded.h"
+#include "protocol/batch.h"
+#include "formats/folded.h"
 #include "samples.h"
-#include "store/db.h"
-#include "store/migrate.h"
-#include "store/prune.h"
-#include "store/query.h"
-#include "store/spool.h"
-#include "store/write.h"
+#include "store/sqlite/db.h"
+#include "store/sqlite/migrate.h"
+#include "store/sqlite/prune.h"
+#include "store/sqlite/query.h"
+#include "store/sqlite/spool.h"
+#include "store/sqlite/write.h"
 
 #include <unistd.h>
 

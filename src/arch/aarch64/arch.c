@@ -1,4 +1,4 @@
-#include "capture/arch.h"
+#include "arch/arch.h"
 
 #include <elf.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  * nothing can get further than that.
  */
 #include "base/error.h"
-#include "capture/detour.h"
+#include "arch/sigreturn_frame.h"
 
 gboolean pm_detour_find_code(const PmMemory *code G_GNUC_UNUSED, guint64 start G_GNUC_UNUSED,
                              guint64 end G_GNUC_UNUSED, PmDetourCode *found G_GNUC_UNUSED,

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "capture/detour.h"
+#include "arch/sigreturn_frame.h"
 
 #include <cpuid.h>
 #include <elf.h>

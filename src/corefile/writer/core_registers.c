@@ -1,6 +1,6 @@
-#include "sampler/core_registers.h"
+#include "corefile/writer/core_registers.h"
 
-#include "capture/descriptor.h"
+#include "capture/thread_pointer.h"
 #include "corefile/layout.h"
 #include "unwind/walk.h"
 

@@ -1,7 +1,7 @@
 /* Finds what other tools need of a thread that slept through the writing of a core, unstopped. */
 #pragma once
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 #include "symbols/space.h"
 
 /*

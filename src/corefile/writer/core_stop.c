@@ -1,11 +1,11 @@
-#include "sampler/core_stop.h"
+#include "corefile/writer/core_stop.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "capture/freeze.h"
-#include "dotnet/runtime.h"
-#include "heap/managed_gc.h"
+#include "memory/freeze.h"
+#include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/gc.h"
 
 #define RETRY_GAP (20 * PM_MILLISECOND)
 #define PATIENCE (10 * PM_SECOND)

@@ -1,7 +1,7 @@
 /* Holds a process still for its core. A .NET process is stopped between two collections. */
 #pragma once
 
-#include "sampler/subject.h"
+#include "corefile/heap_target.h"
 
 typedef struct {
     PmSubject *subject;

@@ -1,22 +1,22 @@
 /* The stop holds only what must be of one instant: the registers, the map, and a copy of memory. */
-#include "sampler/core_writer.h"
+#include "corefile/writer/core_writer.h"
 
 #include "base/clock.h"
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/units.h"
-#include "capture/regsets.h"
+#include "memory/regsets.h"
 #include "capture/snapshot.h"
 #include "capture/stop.h"
-#include "corefile/annex.h"
-#include "corefile/description.h"
+#include "corefile/trailer.h"
+#include "corefile/notes_writer.h"
 #include "corefile/layout.h"
-#include "corefile/luggage.h"
-#include "corefile/page_copier.h"
-#include "proc/refusal.h"
-#include "sampler/core_registers.h"
-#include "sampler/core_stop.h"
+#include "corefile/embedded_files.h"
+#include "corefile/page_writer.h"
+#include "proc/attach_refusal.h"
+#include "corefile/writer/core_registers.h"
+#include "corefile/writer/core_stop.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

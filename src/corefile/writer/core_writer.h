@@ -1,7 +1,7 @@
 /* A core file of a live process, from the checks beforehand to the file's name. */
 #pragma once
 
-#include "sampler/subject.h"
+#include "corefile/heap_target.h"
 
 typedef struct {
     gint64 pause; /* set even on failure */

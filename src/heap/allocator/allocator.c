@@ -1,7 +1,7 @@
-#include "heap/allocator.h"
+#include "heap/allocator/allocator.h"
 
 #include "base/error.h"
-#include "heap/glibc_layout.h"
+#include "heap/allocator/glibc_layout.h"
 #include "symbols/symtab.h"
 
 #include <string.h>

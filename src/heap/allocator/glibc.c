@@ -3,11 +3,11 @@
  * change under the reader, so a sum counts only if every link agreed with its way back, and the
  * arena was unlocked and the same before and after.
  */
-#include "heap/glibc.h"
+#include "heap/allocator/glibc.h"
 
 #include "base/error.h"
-#include "heap/cycle.h"
-#include "heap/glibc_layout.h"
+#include "heap/allocator/list_cycle.h"
+#include "heap/allocator/glibc_layout.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "heap/glibc_layout.h"
+#include "heap/allocator/glibc_layout.h"
 
 #include "base/error.h"
-#include "heap/cycle.h"
+#include "heap/allocator/list_cycle.h"
 
 #include <string.h>
 

@@ -1,15 +1,15 @@
-#include "sampler/heap_figures.h"
+#include "heap/allocator/heap_figures.h"
 
 #include "base/error.h"
 #include "base/log.h"
 #include "gdb/arenas.h"
-#include "heap/allocator.h"
-#include "heap/glibc.h"
-#include "heap/jemalloc.h"
-#include "heap/managed_gc.h"
-#include "heap/managed_sizes.h"
-#include "heap/tcmalloc.h"
-#include "sampler/caller.h"
+#include "heap/allocator/allocator.h"
+#include "heap/allocator/glibc.h"
+#include "heap/allocator/jemalloc.h"
+#include "runtime/dotnet/gc.h"
+#include "runtime/dotnet/heap_sizes.h"
+#include "heap/allocator/tcmalloc.h"
+#include "inject/caller.h"
 
 /* The most free chunks that one reading follows. */
 enum { CAPTURE_CHUNKS = 200000, STATS_CHUNKS = 10000000 };

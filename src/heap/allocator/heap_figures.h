@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/heap_stats.h"
-#include "sampler/settings.h"
+#include "settings/sampler_settings.h"
 
 /* A figure that cannot be had is left as it is. */
 void pm_heap_figures_read(const PmSamplerSettings *settings, PmSpace *space, PmHeap *heap);

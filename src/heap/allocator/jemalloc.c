@@ -1,7 +1,7 @@
-#include "heap/jemalloc.h"
+#include "heap/allocator/jemalloc.h"
 
 #include "base/error.h"
-#include "heap/allocator.h"
+#include "heap/allocator/allocator.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/call.h"
+#include "inject/call_list.h"
 #include "profile/capture.h"
 #include "symbols/space.h"
 

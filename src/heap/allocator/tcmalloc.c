@@ -1,7 +1,7 @@
-#include "heap/tcmalloc.h"
+#include "heap/allocator/tcmalloc.h"
 
 #include "base/error.h"
-#include "heap/allocator.h"
+#include "heap/allocator/allocator.h"
 
 #include <string.h>
 

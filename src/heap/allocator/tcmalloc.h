@@ -1,7 +1,7 @@
 /* The totals of gperftools' tcmalloc, by calls in a live process. */
 #pragma once
 
-#include "capture/call.h"
+#include "inject/call_list.h"
 #include "profile/capture.h"
 #include "symbols/space.h"
 

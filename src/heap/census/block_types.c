@@ -2,7 +2,7 @@
  * In the Itanium C++ ABI, an object with virtual functions begins with a pointer into its vtable.
  * Before that spot stand its offset in the whole object, and its type_info, which has the name.
  */
-#include "heap/block_types.h"
+#include "heap/census/block_types.h"
 
 #include "base/progress.h"
 #include "profile/names.h"

@@ -1,8 +1,8 @@
 /* Gives malloc's blocks their types: a C++ class by its vtable, else the size. */
 #pragma once
 
-#include "capture/replica.h"
-#include "heap/graph.h"
+#include "memory/memory_snapshot.h"
+#include "heap/census/graph.h"
 #include "symbols/space.h"
 
 void pm_block_types_assign(PmGraph *graph, const PmReplica *replica, PmSpace *space);

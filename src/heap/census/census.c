@@ -1,14 +1,14 @@
-#include "sampler/census.h"
+#include "heap/census/census.h"
 
 #include "base/error.h"
-#include "capture/replicate.h"
-#include "dotnet/runtime.h"
-#include "heap/allocator.h"
-#include "heap/block_types.h"
-#include "heap/glibc_blocks.h"
-#include "heap/roots.h"
-#include "sampler/managed_census.h"
-#include "sampler/root_names.h"
+#include "memory/take_snapshot.h"
+#include "runtime/dotnet/detect.h"
+#include "heap/allocator/allocator.h"
+#include "heap/census/block_types.h"
+#include "heap/census/glibc_blocks.h"
+#include "heap/census/roots.h"
+#include "runtime/dotnet/census.h"
+#include "heap/census/root_names.h"
 #include "symbols/symtab.h"
 
 typedef struct {

@@ -1,8 +1,8 @@
 /* The object graph of a process's heap, live or from a core file. */
 #pragma once
 
-#include "heap/graph.h"
-#include "sampler/subject.h"
+#include "heap/census/graph.h"
+#include "corefile/heap_target.h"
 
 /*
  * The heap is the managed one in a .NET process, unless `is_native`, and else malloc's. A live

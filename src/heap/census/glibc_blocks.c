@@ -3,14 +3,14 @@
  * one says so. An arena's chunks lie end to end up to its top; a large block has a mapping of its
  * own.
  */
-#include "heap/glibc_blocks.h"
+#include "heap/census/glibc_blocks.h"
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/units.h"
-#include "heap/cycle.h"
-#include "heap/glibc_caches.h"
+#include "heap/allocator/list_cycle.h"
+#include "heap/census/glibc_caches.h"
 
 enum { WORD = 8, HEADER = PM_GLIBC_CHUNK_HEADER, MIN_CHUNK = 32, PAGE = 4096 };
 enum { PREVIOUS_IN_USE = 1, IS_MMAPPED = 2, SIZE_FLAGS = 7 };

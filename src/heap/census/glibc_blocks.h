@@ -1,9 +1,9 @@
 /* Lists the blocks that a program has from glibc's malloc and has not freed. */
 #pragma once
 
-#include "capture/replica.h"
-#include "heap/glibc_layout.h"
-#include "heap/graph.h"
+#include "memory/memory_snapshot.h"
+#include "heap/allocator/glibc_layout.h"
+#include "heap/census/graph.h"
 
 typedef struct {
     const PmReplica *replica;

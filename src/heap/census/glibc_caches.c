@@ -2,10 +2,10 @@
  * A thread's cache is itself a block: counts, then the heads of lists, one for each size. It is
  * known by its size and by those lists, so no thread-local has to be found.
  */
-#include "heap/glibc_caches.h"
+#include "heap/census/glibc_caches.h"
 
 #include "base/error.h"
-#include "heap/cycle.h"
+#include "heap/allocator/list_cycle.h"
 
 enum { WORD = 8, HEADER = PM_GLIBC_CHUNK_HEADER, SMALLEST = 24, STEP = 16, SMALL_BINS = 64 };
 enum { FREED = 1 }; /* as a type */

@@ -2,7 +2,7 @@
  * Every word of a heap is looked up, so a binary search over all objects would be too slow. Objects
  * that lie close together make a span, and each bucket of a span names its first object.
  */
-#include "heap/graph.h"
+#include "heap/census/graph.h"
 
 enum { BUCKET_BITS = 10, FAR = 1 << 16 };
 

@@ -1,9 +1,9 @@
-#include "heap/holders.h"
+#include "heap/census/holders.h"
 
 #include "base/progress.h"
-#include "heap/chains.h"
-#include "heap/inspect.h"
-#include "heap/reach.h"
+#include "heap/census/reference_chains.h"
+#include "heap/census/inspect.h"
+#include "heap/census/reachability.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "heap/inspect.h"
+#include "heap/census/inspect.h"
 
 #include "base/progress.h"
-#include "heap/object_text.h"
-#include "heap/reach.h"
+#include "heap/census/object_text.h"
+#include "heap/census/reachability.h"
 
 enum { PREVIEW_BYTES = 256, SHOWN_BYTES = 65536, SHOWN_TEXTS = 100, LISTED_ROOTS = 20 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "heap/graph.h"
+#include "heap/census/graph.h"
 
 /* The most references, in each direction, that are listed. */
 enum { PM_MAX_LISTED_REFERENCES = 1000 };

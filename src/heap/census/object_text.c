@@ -1,6 +1,6 @@
-#include "heap/object_text.h"
+#include "heap/census/object_text.h"
 
-#include "capture/replica.h"
+#include "memory/memory_snapshot.h"
 
 enum { WORD = 8, SHORTEST = 3, ADDRESS_BYTES = 6, LONGEST = 200 };
 

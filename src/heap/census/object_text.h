@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "heap/graph.h"
+#include "heap/census/graph.h"
 
 /* At most `most` of {offset, text}, from the object's first `bytes`. */
 json_t *pm_object_texts(const PmGraph *graph, guint object, gsize bytes, guint most);

@@ -1,4 +1,4 @@
-#include "heap/reach.h"
+#include "heap/census/reachability.h"
 
 #include "base/progress.h"
 

@@ -1,7 +1,7 @@
 /* What the roots of a graph reach, and how. */
 #pragma once
 
-#include "heap/graph.h"
+#include "heap/census/graph.h"
 
 typedef enum {
     PM_LOST,            /* nothing points to it, but for a cycle that it stands for */

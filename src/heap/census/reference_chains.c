@@ -7,7 +7,7 @@
  * Families grow while chains are added. A second pass, over the links alone, therefore makes one
  * step of each run of a family.
  */
-#include "heap/chains.h"
+#include "heap/census/reference_chains.h"
 
 #include "base/text.h"
 

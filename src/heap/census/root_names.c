@@ -1,7 +1,7 @@
-#include "sampler/root_names.h"
+#include "heap/census/root_names.h"
 
 #include "capture/tls.h"
-#include "heap/roots.h"
+#include "heap/census/roots.h"
 #include "symbols/data_names.h"
 #include "unwind/walk.h"
 

@@ -1,8 +1,8 @@
 /* Says what a root of a malloc heap is: a variable, or a function's frame or register. */
 #pragma once
 
-#include "capture/replica.h"
-#include "heap/graph.h"
+#include "memory/memory_snapshot.h"
+#include "heap/census/graph.h"
 #include "profile/stack.h"
 #include "symbols/space.h"
 

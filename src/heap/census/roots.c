@@ -1,4 +1,4 @@
-#include "heap/roots.h"
+#include "heap/census/roots.h"
 
 enum { WORD = 8, PAGE = 4096, DESCRIPTOR_ALIGNMENT = 64, LEAST_STACK = 16384 };
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "capture/replica.h"
-#include "heap/graph.h"
+#include "memory/memory_snapshot.h"
+#include "heap/census/graph.h"
 
 /* Visits the references in a range of the replica, with their offsets in it. */
 void pm_roots_scan(const PmGraph *graph, const PmReplica *replica, PmRange range,

@@ -1,9 +1,9 @@
-#include "heap/tally.h"
+#include "heap/census/type_totals.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "heap/inspect.h"
-#include "heap/reach.h"
+#include "heap/census/inspect.h"
+#include "heap/census/reachability.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "heap/graph.h"
+#include "heap/census/graph.h"
 
 json_t *pm_tally_types(const PmGraph *graph);
 json_t *pm_tally_leaks(const PmGraph *graph);

@@ -1,4 +1,4 @@
-#include "sampler/heap_command.h"
+#include "heap/profile/command.h"
 
 #include "base/child.h"
 #include "base/clock.h"
@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "heap/pacer.h"
+#include "preload/dump_timer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Runs a user's command on jemalloc, with profiling on, and collects its dumps. */
 #pragma once
 
-#include "sampler/heap_saved.h"
+#include "heap/profile/saved_dumps.h"
 
 typedef struct {
     char **argv;

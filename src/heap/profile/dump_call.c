@@ -1,8 +1,8 @@
-#include "heap/dump_call.h"
+#include "heap/profile/dump_call.h"
 
 #include "base/error.h"
 #include "base/file.h"
-#include "heap/dump_files.h"
+#include "heap/profile/dump_files.h"
 #include "proc/root.h"
 
 #include <fcntl.h>

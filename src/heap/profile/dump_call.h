@@ -1,8 +1,8 @@
 /* Has a live process's jemalloc write a dump now. */
 #pragma once
 
-#include "codec/jemalloc_dump.h"
-#include "heap/jemalloc.h"
+#include "formats/jemalloc_dump.h"
+#include "heap/allocator/jemalloc.h"
 
 /*
  * The dump passes through a file in the target's /tmp, /dev/shm or /var/tmp, which is gone

@@ -1,4 +1,4 @@
-#include "heap/dump_files.h"
+#include "heap/profile/dump_files.h"
 
 #include "base/file.h"
 #include "base/input.h"

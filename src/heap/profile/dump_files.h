@@ -1,7 +1,7 @@
 /* The dumps that jemalloc writes by itself, which it names PREFIX.PID.SEQUENCE.KIND.heap. */
 #pragma once
 
-#include "codec/jemalloc_dump.h"
+#include "formats/jemalloc_dump.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "heap/dump_stacks.h"
+#include "heap/profile/dump_stacks.h"
 
 #include "symbols/frames.h"
 

@@ -1,8 +1,8 @@
 /* Names the stacks of a jemalloc dump, as those of threads are named. */
 #pragma once
 
-#include "codec/jemalloc_dump.h"
-#include "profile/ledger.h"
+#include "formats/jemalloc_dump.h"
+#include "profile/heap_timeline.h"
 #include "symbols/space.h"
 
 /*

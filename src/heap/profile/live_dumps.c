@@ -1,15 +1,15 @@
-#include "sampler/heap_source.h"
+#include "heap/profile/live_dumps.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "heap/allocator.h"
-#include "heap/dump_call.h"
-#include "heap/dump_files.h"
-#include "heap/dump_stacks.h"
+#include "heap/allocator/allocator.h"
+#include "heap/profile/dump_call.h"
+#include "heap/profile/dump_files.h"
+#include "heap/profile/dump_stacks.h"
 #include "proc/root.h"
-#include "sampler/caller.h"
-#include "sampler/malloc_conf.h"
+#include "inject/caller.h"
+#include "heap/profile/malloc_conf.h"
 
 #include <errno.h>
 #include <fcntl.h>

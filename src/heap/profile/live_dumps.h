@@ -1,8 +1,8 @@
 /* The heap dumps of a live process: taken by calls, or from the files that its jemalloc writes. */
 #pragma once
 
-#include "profile/ledger.h"
-#include "sampler/settings.h"
+#include "profile/heap_timeline.h"
+#include "settings/sampler_settings.h"
 
 typedef struct PmHeapSource PmHeapSource;
 

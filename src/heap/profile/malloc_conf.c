@@ -1,8 +1,8 @@
-#include "sampler/malloc_conf.h"
+#include "heap/profile/malloc_conf.h"
 
 #include "base/file.h"
 #include "proc/root.h"
-#include "sampler/environment.h"
+#include "tags/environment.h"
 #include "symbols/symtab.h"
 
 #include <string.h>

@@ -1,11 +1,11 @@
-#include "sampler/heap_saved.h"
+#include "heap/profile/saved_dumps.h"
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/progress.h"
-#include "heap/dump_stacks.h"
-#include "proc/remains.h"
+#include "heap/profile/dump_stacks.h"
+#include "proc/offline_process.h"
 #include "proc/root.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Dumps whose process may have gone. Their binaries are found by the map that each dump ends in. */
 #pragma once
 
-#include "heap/dump_files.h"
-#include "profile/ledger.h"
+#include "heap/profile/dump_files.h"
+#include "profile/heap_timeline.h"
 #include "symbols/binary.h"
 
 /* Names the dumps of one process from the files that pmprof itself sees at their paths. */

@@ -1,9 +1,9 @@
-#include "render/capture_text.h"
+#include "render/text/capture.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "render/heap_stats.h"
-#include "render/stack_text.h"
+#include "render/text/heap_stats.h"
+#include "render/text/stack.h"
 
 #include <string.h>
 

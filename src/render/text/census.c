@@ -1,4 +1,4 @@
-#include "render/census_text.h"
+#include "render/text/census.h"
 
 #include "base/clock.h"
 #include "base/text.h"

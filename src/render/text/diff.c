@@ -1,8 +1,8 @@
-#include "render/diff_report.h"
+#include "render/text/diff.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "render/verdict.h"
+#include "render/text/verdict.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
-#include "render/heap_stats.h"
+#include "render/text/heap_stats.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "codec/capture_json.h"
+#include "protocol/capture_json.h"
 
 static PmQuantity size_text(gint64 bytes)
 {

@@ -1,4 +1,4 @@
-#include "render/profile_text.h"
+#include "render/text/profile.h"
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,4 +1,4 @@
-#include "render/stack_text.h"
+#include "render/text/stack.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "render/growth_text.h"
+#include "render/text/type_growth.h"
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,4 +1,4 @@
-#include "render/verdict.h"
+#include "render/text/verdict.h"
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,4 +1,4 @@
-#include "render/web_assets.h"
+#include "render/web/assets.h"
 
 static const char dom_script[] = {
 #include "share/web/dom.js.inc"

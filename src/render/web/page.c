@@ -1,4 +1,4 @@
-#include "render/page.h"
+#include "render/web/page.h"
 
 #include "base/text.h"
 

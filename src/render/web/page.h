@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "render/web_assets.h"
+#include "render/web/assets.h"
 
 /* A printable string for a page's data; an empty one for NULL. */
 json_t *pm_page_text(const char *text);

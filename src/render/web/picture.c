@@ -1,8 +1,8 @@
-#include "render/picture.h"
+#include "render/web/picture.h"
 
-#include "render/page.h"
-#include "render/picture_data.h"
-#include "render/still.h"
+#include "render/web/page.h"
+#include "render/web/picture_data.h"
+#include "render/web/static_svg.h"
 
 void pm_picture_write_svg(GString *out, const PmPicture *picture)
 {

@@ -1,8 +1,8 @@
-#include "render/picture_stacks.h"
+#include "render/web/picture_stacks.h"
 
 #include "base/text.h"
-#include "render/page.h"
-#include "render/picture_data.h"
+#include "render/web/page.h"
+#include "render/web/picture_data.h"
 
 #include <math.h>
 

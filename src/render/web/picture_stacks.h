@@ -1,7 +1,7 @@
 /* A picture's stacks, packed so that a browser takes in a hundred thousand at once. */
 #pragma once
 
-#include "render/picture.h"
+#include "render/web/picture.h"
 
 /* Numbers names in the order in which they are asked for. */
 typedef struct {

@@ -1,9 +1,9 @@
-#include "render/still.h"
+#include "render/web/static_svg.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "render/picture_data.h"
-#include "render/verdict.h"
+#include "render/web/picture_data.h"
+#include "render/text/verdict.h"
 
 #include <math.h>
 

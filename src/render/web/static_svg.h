@@ -1,7 +1,7 @@
 /* The flame graph that an SVG shows where scripts do not run. */
 #pragma once
 
-#include "render/picture.h"
+#include "render/web/picture.h"
 
 enum { PM_STILL_WIDTH = 1200 };
 

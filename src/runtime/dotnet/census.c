@@ -1,10 +1,10 @@
-#include "sampler/managed_census.h"
+#include "runtime/dotnet/census.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "capture/replicate.h"
-#include "heap/managed.h"
-#include "heap/roots.h"
+#include "memory/take_snapshot.h"
+#include "runtime/dotnet/heap.h"
+#include "heap/census/roots.h"
 #include "unwind/walk.h"
 
 #define DAC_TIME_LIMIT (120 * PM_SECOND)

@@ -1,12 +1,12 @@
-#include "dotnet/dac.h"
+#include "runtime/dotnet/dac.h"
 
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "dotnet/wire.h"
-#include "proc/reservation.h"
+#include "runtime/dotnet/dac_protocol.h"
+#include "proc/memory_reservation.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "dotnet/runtime.h"
+#include "runtime/dotnet/detect.h"
 
 typedef struct PmDac PmDac;
 

@@ -1,4 +1,4 @@
-#include "dotnet/runtime.h"
+#include "runtime/dotnet/detect.h"
 
 #include "base/error.h"
 #include "base/file.h"

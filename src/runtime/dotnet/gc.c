@@ -1,10 +1,10 @@
 /* The layouts are those of the runtime's gcinterface.dac.h and gcinterface.dacvars.def. */
-#include "heap/managed_gc.h"
+#include "runtime/dotnet/gc.h"
 
 #include "base/error.h"
-#include "dotnet/runtime.h"
-#include "heap/cycle.h"
-#include "heap/graph.h"
+#include "runtime/dotnet/detect.h"
+#include "heap/allocator/list_cycle.h"
+#include "heap/census/graph.h"
 #include "symbols/symtab.h"
 
 enum {

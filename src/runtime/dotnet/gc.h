@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/ranges.h"
-#include "capture/arch.h"
+#include "arch/arch.h"
 #include "symbols/space.h"
 
 typedef enum {

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "capture/replica.h"
-#include "dotnet/dac.h"
-#include "heap/graph.h"
-#include "heap/managed_gc.h"
+#include "memory/memory_snapshot.h"
+#include "runtime/dotnet/dac.h"
+#include "heap/census/graph.h"
+#include "runtime/dotnet/gc.h"
 
 /* An object begins with its type, and an array or a string goes on with its length. */
 enum { PM_MANAGED_LENGTH_OFFSET = 8, PM_MANAGED_MIN_SIZE = 24 };

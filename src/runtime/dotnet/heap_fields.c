@@ -1,8 +1,8 @@
 /* What is in a managed object: its fields, elements or text. */
 #include "base/log.h"
-#include "dotnet/element.h"
-#include "dotnet/wire.h"
-#include "heap/managed.h"
+#include "runtime/dotnet/element_types.h"
+#include "runtime/dotnet/dac_protocol.h"
+#include "runtime/dotnet/heap.h"
 
 enum {
     WORD = sizeof(guint64),

@@ -2,7 +2,7 @@
  * The shortest path is often the wrong answer: a list's Add has the list's array at hand, and a
  * stack keeps words from earlier work. So roots that last come first, and then those that own.
  */
-#include "heap/managed.h"
+#include "runtime/dotnet/heap.h"
 
 enum { STATIC, HANDLE, OWNING_LOCAL, OWNED_ARRAY, PASSING, GUESS, GUESSED_ARRAY };
 

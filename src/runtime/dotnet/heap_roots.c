@@ -1,6 +1,6 @@
 /* What keeps managed objects alive: statics, stacks, handles and the finalizer queue. */
 #include "base/error.h"
-#include "heap/managed.h"
+#include "runtime/dotnet/heap.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
-#include "heap/managed_sizes.h"
+#include "runtime/dotnet/heap_sizes.h"
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "dotnet/runtime.h"
-#include "heap/managed_gc.h"
+#include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/gc.h"
 
 #define PATIENCE PM_SECOND
 #define RETRY_GAP (500 * PM_MICROSECOND)

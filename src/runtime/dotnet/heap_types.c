@@ -1,6 +1,6 @@
 /* A type's size and references, from its method table and the GCDesc that lies before that. */
 #include "base/error.h"
-#include "heap/managed.h"
+#include "runtime/dotnet/heap.h"
 
 #define HAS_ELEMENTS (1U << 31)
 #define MARK_BITS G_GUINT64_CONSTANT(7)

@@ -5,7 +5,7 @@
  */
 #include "base/error.h"
 #include "base/progress.h"
-#include "heap/managed.h"
+#include "runtime/dotnet/heap.h"
 
 enum { WORD = sizeof(guint64), PROGRESS_STEP = 1 << 16 };
 

@@ -3,14 +3,14 @@
  * code of dynamic methods and of unloaded assemblies, and puts other code there. So an answer comes
  * with the bytes that it rests on, and these are compared once in each capture that uses it.
  */
-#include "dotnet/methods.h"
+#include "runtime/dotnet/methods.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/ranges.h"
-#include "dotnet/dac.h"
-#include "dotnet/names.h"
+#include "runtime/dotnet/dac.h"
+#include "runtime/dotnet/names.h"
 
 #include <string.h>
 

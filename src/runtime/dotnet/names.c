@@ -1,4 +1,4 @@
-#include "dotnet/names.h"
+#include "runtime/dotnet/names.h"
 
 #include <string.h>
 

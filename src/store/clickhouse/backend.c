@@ -1,11 +1,11 @@
-#include "store/clickhouse.h"
+#include "store/clickhouse/backend.h"
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/secret.h"
-#include "store/ch_read.h"
-#include "store/ch_schema.h"
-#include "store/ch_write.h"
+#include "net/secret.h"
+#include "store/clickhouse/read.h"
+#include "store/clickhouse/schema.h"
+#include "store/clickhouse/write.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The order and the types are those of share/schema/clickhouse-1.sql. */
-#include "store/ch_capture.h"
+#include "store/clickhouse/capture.h"
 
 #include "base/text.h"
-#include "profile/spread.h"
-#include "store/ch_schema.h"
+#include "profile/sample_clusters.h"
+#include "store/clickhouse/schema.h"
 
 enum { WIDE = sizeof(gint64), NARROW = sizeof(guint32) };
 

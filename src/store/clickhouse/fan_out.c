@@ -1,7 +1,7 @@
-#include "store/ch_survey.h"
+#include "store/clickhouse/fan_out.h"
 
-#include "store/ch_read.h"
-#include "store/ch_schema.h"
+#include "store/clickhouse/read.h"
+#include "store/clickhouse/schema.h"
 
 void pm_survey_init(PmSurvey *survey, PmShard *shards)
 {

@@ -1,7 +1,7 @@
 /* One query, put to all shards at once. */
 #pragma once
 
-#include "store/ch_shard.h"
+#include "store/clickhouse/shard.h"
 
 typedef struct {
     guint count;

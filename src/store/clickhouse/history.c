@@ -1,8 +1,8 @@
 /* Growth is judged on every reading, so all come to the collector, some processes at a time. */
 #include "base/error.h"
-#include "store/ch_read.h"
-#include "store/ch_sql.h"
-#include "store/ch_survey.h"
+#include "store/clickhouse/read.h"
+#include "store/clickhouse/sql.h"
+#include "store/clickhouse/fan_out.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "profile/labels.h"
-#include "store/ch_read.h"
-#include "store/ch_sql.h"
-#include "store/ch_survey.h"
+#include "store/clickhouse/read.h"
+#include "store/clickhouse/sql.h"
+#include "store/clickhouse/fan_out.h"
 
 #include <string.h>
 

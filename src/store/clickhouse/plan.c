@@ -1,7 +1,7 @@
-#include "store/ch_plan.h"
+#include "store/clickhouse/plan.h"
 
-#include "profile/crowd.h"
-#include "store/ch_profile_sql.h"
+#include "profile/service_aggregate.h"
+#include "store/clickhouse/profile_sql.h"
 
 /* Every service is among the crowds until all shards have answered. */
 static void take_service(const PmChRow *row, void *data)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/selector.h"
-#include "store/ch_survey.h"
+#include "store/clickhouse/fan_out.h"
 
 typedef struct {
     PmId service;

@@ -4,12 +4,12 @@
  * the query is put again.
  */
 #include "base/error.h"
-#include "profile/crowd.h"
-#include "store/ch_profile_sql.h"
-#include "store/ch_read.h"
-#include "store/ch_sql.h"
-#include "store/ch_stacks.h"
-#include "store/ch_survey.h"
+#include "profile/service_aggregate.h"
+#include "store/clickhouse/profile_sql.h"
+#include "store/clickhouse/read.h"
+#include "store/clickhouse/sql.h"
+#include "store/clickhouse/stacks.h"
+#include "store/clickhouse/fan_out.h"
 
 #include <math.h>
 

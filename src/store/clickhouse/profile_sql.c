@@ -1,8 +1,8 @@
-#include "store/ch_profile_sql.h"
+#include "store/clickhouse/profile_sql.h"
 
-#include "profile/crowd.h"
+#include "profile/service_aggregate.h"
 #include "store/backend.h"
-#include "store/ch_sql.h"
+#include "store/clickhouse/sql.h"
 
 static const char threads_sql[] = {
 #include "share/clickhouse/threads.sql.inc"

@@ -1,7 +1,7 @@
 /* Puts the queries for a profile together from the files of share/clickhouse. */
 #pragma once
 
-#include "store/ch_plan.h"
+#include "store/clickhouse/plan.h"
 
 /* What the first integer of a row says. */
 typedef enum { PM_ROW_SERVICE, PM_ROW_PROCESS, PM_ROW_CLUSTER, PM_ROW_CELLS } PmRowKind;

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "store/backend.h"
-#include "store/ch_shard.h"
+#include "store/clickhouse/shard.h"
 
 #define PM_CH_READ_LIMIT (240 * PM_SECOND)
 

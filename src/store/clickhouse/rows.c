@@ -1,4 +1,4 @@
-#include "store/ch_rows.h"
+#include "store/clickhouse/rows.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "store/ch_schema.h"
+#include "store/clickhouse/schema.h"
 
 #include "base/error.h"
-#include "store/ch_sql.h"
+#include "store/clickhouse/sql.h"
 
 static const char schema_1[] = {
 #include "share/schema/clickhouse-1.sql.inc"

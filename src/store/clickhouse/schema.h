@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/ch_shard.h"
+#include "store/clickhouse/shard.h"
 
 #include "base/clock.h"
 

@@ -1,4 +1,4 @@
-#include "store/ch_shard.h"
+#include "store/clickhouse/shard.h"
 
 #include "base/clock.h"
 #include "base/error.h"

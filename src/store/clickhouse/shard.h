@@ -1,8 +1,8 @@
 /* One ClickHouse server, over HTTP. Any thread may call these. */
 #pragma once
 
-#include "base/http.h"
-#include "store/ch_rows.h"
+#include "net/http_client.h"
+#include "store/clickhouse/rows.h"
 
 typedef struct {
     const char *url, *database;

@@ -1,6 +1,6 @@
-#include "store/ch_sql.h"
+#include "store/clickhouse/sql.h"
 
-#include "store/ch_schema.h"
+#include "store/clickhouse/schema.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "store/ch_stacks.h"
+#include "store/clickhouse/stacks.h"
 
-#include "store/ch_schema.h"
-#include "store/ch_sql.h"
+#include "store/clickhouse/schema.h"
+#include "store/clickhouse/sql.h"
 
 enum { STACK_ID, STACK_COMPLETE, STACK_FRAMES };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profile/selector.h"
-#include "store/ch_shard.h"
+#include "store/clickhouse/shard.h"
 
 /*
  * Adds to `stacks` a PmStack for each of the `ids`, which captures in the range use. The keys of

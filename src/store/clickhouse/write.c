@@ -3,13 +3,13 @@
  * use them, then captures. Looking for what is there already only saves space and counts repeats.
  * If two collectors store the same row at once, queries still see it once.
  */
-#include "store/ch_write.h"
+#include "store/clickhouse/write.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "store/ch_capture.h"
-#include "store/ch_schema.h"
-#include "store/ch_sql.h"
+#include "store/clickhouse/capture.h"
+#include "store/clickhouse/schema.h"
+#include "store/clickhouse/sql.h"
 
 #define WRITE_LIMIT (30 * PM_SECOND)
 

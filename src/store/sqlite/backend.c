@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "store/backend.h"
-#include "store/prune.h"
-#include "store/query.h"
-#include "store/write.h"
+#include "store/sqlite/prune.h"
+#include "store/sqlite/query.h"
+#include "store/sqlite/write.h"
 
 /* Uploads wait meanwhile. */
 #define PRUNE_TIME (50 * PM_MILLISECOND)

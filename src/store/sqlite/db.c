@@ -1,4 +1,4 @@
-#include "store/db.h"
+#include "store/sqlite/db.h"
 
 #include "base/error.h"
 

@@ -3,9 +3,9 @@
  * in the order of their IDs, which only grow, and a step deletes only if it finds all marked. So a
  * capture that arrives meanwhile keeps what it uses, even a stack that had no user before.
  */
-#include "store/sweep.h"
+#include "store/sqlite/garbage.h"
 
-#include "store/db.h"
+#include "store/sqlite/db.h"
 
 /* Frames follow stacks, so that no stack is ever left without its frames. */
 typedef enum { PROCESSES, NAMES, SETS, STACKS, FRAMES, TABLE_COUNT } Table;

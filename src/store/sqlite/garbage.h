@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 typedef struct PmSweep PmSweep;
 

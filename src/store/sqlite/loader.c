@@ -1,8 +1,8 @@
-#include "store/loader.h"
+#include "store/sqlite/loader.h"
 
 #include "base/clock.h"
 #include "profile/experiments.h"
-#include "store/db.h"
+#include "store/sqlite/db.h"
 
 #include <math.h>
 #include <stdlib.h>

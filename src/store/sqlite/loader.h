@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 #include <sqlite3.h>
 

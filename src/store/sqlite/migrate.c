@@ -1,7 +1,7 @@
-#include "store/migrate.h"
+#include "store/sqlite/migrate.h"
 
 #include "base/error.h"
-#include "store/db.h"
+#include "store/sqlite/db.h"
 
 enum { APPLICATION_ID = 0x706d7066 /* "pmpf" */ };
 

@@ -1,12 +1,12 @@
-#include "store/prune.h"
+#include "store/sqlite/prune.h"
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "store/db.h"
-#include "store/spool.h"
-#include "store/sweep.h"
-#include "store/write.h"
+#include "store/sqlite/db.h"
+#include "store/sqlite/spool.h"
+#include "store/sqlite/garbage.h"
+#include "store/sqlite/write.h"
 
 /* Each round reads the whole store to find what is unused, so it drops enough to last a while. */
 enum { RETENTION_SLACK = 16, SIZE_STEP = 8, STEP_CAPTURES = 32 };

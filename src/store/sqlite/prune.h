@@ -1,7 +1,7 @@
 /* Keeps a store within its bounds by dropping the oldest captures. */
 #pragma once
 
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 typedef struct {
     gint64 retention; /* 0 for no limit */

@@ -1,11 +1,11 @@
-#include "store/query.h"
+#include "store/sqlite/query.h"
 
-#include "profile/crowd.h"
+#include "profile/service_aggregate.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "store/backend.h"
-#include "store/db.h"
-#include "store/loader.h"
+#include "store/sqlite/db.h"
+#include "store/sqlite/loader.h"
 
 /* The parameters are a selector's labels, its two times, and its experiments. */
 #define FROM_CAPTURES " FROM processes p CROSS JOIN captures c ON c.process = p.id"

@@ -1,10 +1,10 @@
 /* What readers ask of a store. */
 #pragma once
 
-#include "profile/history.h"
+#include "profile/memory_history.h"
 #include "profile/profile.h"
 #include "profile/selector.h"
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 /* If nothing matches, the profile is empty. */
 PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const PmQuery *query,

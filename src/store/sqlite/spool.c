@@ -3,11 +3,11 @@
  * be tried again lie behind `sent`, and go first, in batches of their own whose marks are negative.
  * Apart from its sign, a mark is the row of the batch's last capture.
  */
-#include "store/spool.h"
+#include "store/sqlite/spool.h"
 
 #include "base/log.h"
-#include "store/db.h"
-#include "store/loader.h"
+#include "store/sqlite/db.h"
+#include "store/sqlite/loader.h"
 
 /* A batch ends with the capture that takes it past either. */
 enum { BATCH_ROWS = 4000, BATCH_FRAME_BYTES = 2 << 20 };

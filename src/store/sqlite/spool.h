@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/capture.h"
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 /*
  * Returns the captures of the open batch, sealing a new one if there is none. It stays the same

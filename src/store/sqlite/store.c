@@ -1,10 +1,10 @@
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "store/db.h"
-#include "store/migrate.h"
+#include "store/sqlite/db.h"
+#include "store/sqlite/migrate.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
-#include "store/write.h"
+#include "store/sqlite/write.h"
 
 #include "base/clock.h"
 #include "profile/experiments.h"
-#include "store/db.h"
-#include "store/spool.h"
+#include "store/sqlite/db.h"
+#include "store/sqlite/spool.h"
 
 /* Row IDs are remembered for one transaction only, since pruning may remove the rows. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "profile/capture.h"
 #include "store/backend.h"
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 /*
  * Stores a list of PmCapture, whose text and stacks are from one pool: all of them or none.

@@ -2,13 +2,13 @@
  * A request holds one profile. The Push API takes several, but then stores some and refuses others
  * under one status, and nobody can tell which to send again.
  */
-#include "upload/pyroscope_client.h"
+#include "upload/pyroscope/client.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/gzip.h"
-#include "base/secret.h"
-#include "upload/pyroscope_labels.h"
+#include "net/secret.h"
+#include "upload/pyroscope/labels.h"
 
 #include <string.h>
 #include <unistd.h>

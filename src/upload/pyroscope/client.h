@@ -1,9 +1,9 @@
 /* Hands one profile to Pyroscope, and makes sense of the answer. */
 #pragma once
 
-#include "base/http.h"
+#include "net/http_client.h"
 #include "profile/profile.h"
-#include "upload/pyroscope.h"
+#include "upload/pyroscope/upload.h"
 
 typedef enum {
     PM_RECEIPT_ACCEPTED,

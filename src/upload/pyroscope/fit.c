@@ -1,7 +1,7 @@
-#include "upload/pyroscope_fit.h"
+#include "upload/pyroscope/fit.h"
 
 #include "base/text.h"
-#include "codec/pprof.h"
+#include "formats/pprof.h"
 
 /* Some of a profile's entries. */
 typedef struct {

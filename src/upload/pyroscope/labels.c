@@ -1,4 +1,4 @@
-#include "upload/pyroscope_labels.h"
+#include "upload/pyroscope/labels.h"
 
 #include "base/log.h"
 #include "base/text.h"

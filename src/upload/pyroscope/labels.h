@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "upload/pyroscope.h"
+#include "upload/pyroscope/upload.h"
 
 /* Tells the parts of a profile apart, which have the same time. */
 #define PM_PYROSCOPE_PART "pmprof_part"

@@ -7,16 +7,16 @@
  * same labels. Its profiles have the time of its last capture, which stays when pruning takes the
  * first. Another bundle's differs, as a daemon stores one capture before it takes the next.
  */
-#include "upload/pyroscope.h"
+#include "upload/pyroscope/upload.h"
 
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "store/spool.h"
-#include "upload/pyroscope_client.h"
-#include "upload/pyroscope_fit.h"
-#include "upload/pyroscope_labels.h"
+#include "store/sqlite/spool.h"
+#include "upload/pyroscope/client.h"
+#include "upload/pyroscope/fit.h"
+#include "upload/pyroscope/labels.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * there. */
 #pragma once
 
-#include "store/store.h"
+#include "store/sqlite/store.h"
 
 typedef enum { PM_PYROSCOPE_PUSH, PM_PYROSCOPE_INGEST } PmPyroscopeApi;
 

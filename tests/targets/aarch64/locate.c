@@ -3,7 +3,7 @@
  * ABI's rule and by its vector. It is linked with arch_aarch64.c, and reads the memory of qemu,
  * which keeps a guest's addresses and thread IDs.
  */
-#include "capture/descriptor.h"
+#include "capture/thread_pointer.h"
 #include "capture/tls.h"
 #include "symbols/elf_file.h"
 

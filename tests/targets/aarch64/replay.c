@@ -5,7 +5,7 @@
  */
 #include "base/file.h"
 #include "capture/thread.h"
-#include "codec/folded.h"
+#include "formats/folded.h"
 #include "unwind/walk.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "dac/com.h"
+#include "runtime/dotnet/sandbox/com.h"
 
 enum { MAX_NAME = 4096 };
 

@@ -1,6 +1,6 @@
-#include "dac/frame_questions.h"
+#include "runtime/dotnet/sandbox/frame_questions.h"
 
-#include "dac/heap_sos.h"
+#include "runtime/dotnet/sandbox/heap_sos.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Questions about managed code. */
 #pragma once
 
-#include "dac/question.h"
+#include "runtime/dotnet/sandbox/question.h"
 
 extern const PmDacQuestion pm_dac_frame_questions[];

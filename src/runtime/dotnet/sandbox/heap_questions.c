@@ -1,6 +1,6 @@
-#include "dac/heap_questions.h"
+#include "runtime/dotnet/sandbox/heap_questions.h"
 
-#include "dac/heap_sos.h"
+#include "runtime/dotnet/sandbox/heap_sos.h"
 
 const PmDacQuestion pm_dac_heap_questions[] = {
     {"type", pm_sos_answer_type},

@@ -13,6 +13,6 @@
  */
 #pragma once
 
-#include "dac/question.h"
+#include "runtime/dotnet/sandbox/question.h"
 
 extern const PmDacQuestion pm_dac_heap_questions[];

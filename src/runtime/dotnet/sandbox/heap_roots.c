@@ -1,6 +1,6 @@
 /* Threads, what their stacks refer to, and handles. */
 #include "base/error.h"
-#include "dac/heap_sos.h"
+#include "runtime/dotnet/sandbox/heap_sos.h"
 
 enum { MAX_THREADS = 1 << 20, BATCH = 256, ENUM_NEXT = 6, ENUM_ERRORS = 7, SOURCE_IS_CODE = 0 };
 

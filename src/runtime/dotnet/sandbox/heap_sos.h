@@ -1,7 +1,7 @@
 /* What the questions use of ISOSDacInterface: see sospriv.idl and dacprivate.h in .NET. */
 #pragma once
 
-#include "dac/question.h"
+#include "runtime/dotnet/sandbox/question.h"
 
 enum {
     PM_SOS_THREAD_STORE = 3,

@@ -1,8 +1,8 @@
-#include "dac/link.h"
+#include "runtime/dotnet/sandbox/link.h"
 
 #include "base/error.h"
 #include "base/file.h"
-#include "dotnet/wire.h"
+#include "runtime/dotnet/dac_protocol.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,12 +1,12 @@
 /* pmprof-dac: answers pmprof's questions about a .NET process, with that runtime's own library. */
 #include "base/error.h"
-#include "dac/frame_questions.h"
-#include "dac/heap_questions.h"
-#include "dac/link.h"
-#include "dac/sandbox.h"
-#include "dac/target.h"
-#include "dotnet/runtime.h"
-#include "dotnet/wire.h"
+#include "runtime/dotnet/sandbox/frame_questions.h"
+#include "runtime/dotnet/sandbox/heap_questions.h"
+#include "runtime/dotnet/sandbox/link.h"
+#include "runtime/dotnet/sandbox/sandbox.h"
+#include "runtime/dotnet/sandbox/target.h"
+#include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/dac_protocol.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

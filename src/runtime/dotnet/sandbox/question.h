@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "dac/com.h"
+#include "runtime/dotnet/sandbox/com.h"
 #include "proc/memory.h"
 
 typedef struct {

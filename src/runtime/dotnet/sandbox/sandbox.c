@@ -4,13 +4,13 @@
  * a signal handler answers dlopen's one `openat` with the descriptor that pmprof handed over. The
  * handler grants nothing: the kernel never carries such a call out.
  */
-#include "dac/sandbox.h"
+#include "runtime/dotnet/sandbox/sandbox.h"
 
 #include "base/error.h"
 #include "base/privilege.h"
-#include "dac/machine.h"
-#include "dotnet/runtime.h"
-#include "dotnet/wire.h"
+#include "runtime/dotnet/sandbox/machine.h"
+#include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/dac_protocol.h"
 
 #include <dlfcn.h>
 #include <errno.h>

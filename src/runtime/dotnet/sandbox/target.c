@@ -1,8 +1,8 @@
-#include "dac/target.h"
+#include "runtime/dotnet/sandbox/target.h"
 
-#include "dac/com.h"
-#include "dac/link.h"
-#include "dac/machine.h"
+#include "runtime/dotnet/sandbox/com.h"
+#include "runtime/dotnet/sandbox/link.h"
+#include "runtime/dotnet/sandbox/machine.h"
 
 #include <string.h>
 
