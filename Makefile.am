@@ -69,7 +69,8 @@ pmprof_dac_SOURCES = \
 	src/runtime/dotnet/sandbox/com.c src/runtime/dotnet/sandbox/com.h \
 	src/runtime/dotnet/sandbox/frame_questions.c src/runtime/dotnet/sandbox/frame_questions.h \
 	src/runtime/dotnet/sandbox/heap_questions.c src/runtime/dotnet/sandbox/heap_questions.h \
-	src/runtime/dotnet/sandbox/heap_roots.c src/runtime/dotnet/sandbox/heap_sos.h src/runtime/dotnet/sandbox/heap_statics.c src/runtime/dotnet/sandbox/heap_types.c \
+	src/runtime/dotnet/sandbox/heap_roots.c src/runtime/dotnet/sandbox/heap_sos.h \
+	src/runtime/dotnet/sandbox/heap_statics.c src/runtime/dotnet/sandbox/heap_types.c \
 	src/runtime/dotnet/sandbox/link.c src/runtime/dotnet/sandbox/link.h \
 	src/runtime/dotnet/sandbox/machine.h \
 	src/runtime/dotnet/sandbox/main.c \

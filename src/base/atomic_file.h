@@ -7,15 +7,15 @@ typedef struct {
     int fd; /* for reading and writing */
     int directory;
     char *path;
-} PmDraft;
+} PmAtomicFile;
 
 /* Refuses a path that holds anything but a regular file. A link is never followed. */
-PmDraft *pm_draft_create(const char *path, GError **error);
-void pm_draft_destroy(PmDraft *draft);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmDraft, pm_draft_destroy)
+PmAtomicFile *pm_atomic_file_create(const char *path, GError **error);
+void pm_atomic_file_destroy(PmAtomicFile *atomic_file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmAtomicFile, pm_atomic_file_destroy)
 
 /* Fails with PM_ERROR_LIMIT unless the file system has this much free. */
-gboolean pm_draft_check_space(const PmDraft *draft, guint64 bytes, GError **error);
+gboolean pm_atomic_file_check_space(const PmAtomicFile *atomic_file, guint64 bytes, GError **error);
 
 /* Puts it on the disk, and in the place of any earlier file. */
-gboolean pm_draft_publish(const PmDraft *draft, GError **error);
+gboolean pm_atomic_file_publish(const PmAtomicFile *atomic_file, GError **error);

@@ -14,25 +14,25 @@ static gint64 since_boot_us(void)
     return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / PM_MICROSECOND;
 }
 
-gboolean pm_steadiness_check(PmSteadiness *steadiness, gint64 retention)
+gboolean pm_clock_jump_check(PmClockJumpDetector *detector, gint64 retention)
 {
     /* In this order, being kept from running in between cannot pass for a jump. */
     gint64 before = since_boot_us(), calendar = g_get_real_time(), now = since_boot_us();
-    gint64 jump = calendar - steadiness->calendar_us - (now - steadiness->looked_us);
-    if (steadiness->started_us == 0) {
-        steadiness->started_us = before;
+    gint64 jump = calendar - detector->calendar_us - (now - detector->looked_us);
+    if (detector->started_us == 0) {
+        detector->started_us = before;
     } else if (jump > pm_microseconds(retention) / HARMLESS_SHARE) {
-        steadiness->doubt_until_us = now + pm_microseconds(retention);
+        detector->doubt_until_us = now + pm_microseconds(retention);
         pm_log_once(
             "the clock has jumped forward, so nothing is dropped for its age in the next %s",
             pm_duration_text(retention).text);
     }
-    steadiness->looked_us = before;
-    steadiness->calendar_us = calendar;
-    return now >= steadiness->doubt_until_us;
+    detector->looked_us = before;
+    detector->calendar_us = calendar;
+    return now >= detector->doubt_until_us;
 }
 
-gint64 pm_steadiness_watched(const PmSteadiness *steadiness)
+gint64 pm_clock_jump_watched(const PmClockJumpDetector *detector)
 {
-    return (steadiness->looked_us - steadiness->started_us) * PM_MICROSECOND;
+    return (detector->looked_us - detector->started_us) * PM_MICROSECOND;
 }

@@ -11,13 +11,13 @@ typedef struct {
     gint64 started_us, looked_us; /* since boot */
     gint64 calendar_us;           /* at the last look */
     gint64 doubt_until_us;        /* since boot */
-} PmSteadiness;
+} PmClockJumpDetector;
 
 /*
  * Looks at the clock, and returns whether ages can be trusted. After a jump of more than a
  * sixteenth of `retention`, they cannot until `retention` has really passed. It logs a jump.
  */
-gboolean pm_steadiness_check(PmSteadiness *steadiness, gint64 retention);
+gboolean pm_clock_jump_check(PmClockJumpDetector *detector, gint64 retention);
 
 /* The time from the first look to the last. What the clock did before is not known. */
-gint64 pm_steadiness_watched(const PmSteadiness *steadiness);
+gint64 pm_clock_jump_watched(const PmClockJumpDetector *detector);

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "capture/stack_copier.h"
 #include "capture/leak_checker.h"
 #include "capture/pass.h"
 #include "capture/run_state.h"
+#include "capture/stack_copier.h"
 
 #include <sys/stat.h>
 
@@ -41,7 +41,7 @@ PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean wi
         .threads = g_ptr_array_new(),
     };
     pm_tracer_prepare(tracer, process);
-    pm_copier_warm_up();
+    pm_stack_copier_warm_up();
     return snapshot;
 }
 
@@ -241,7 +241,7 @@ gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error)
 gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread,
                             guint64 address)
 {
-    if (!pm_copier_extend(maps, thread, address))
+    if (!pm_stack_copier_extend(maps, thread, address))
         return FALSE;
     PmThread *again = pm_thread_create(thread->tid);
     again->descriptor = thread->descriptor;

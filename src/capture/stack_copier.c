@@ -7,7 +7,7 @@ enum { WARM_BYTES = 128 << 10, REACH_GROWTH = 4 };
 /* Passes never overlap, so all processes share this. Pages that no stack needed cost nothing. */
 static guint8 buffers[PM_THREAD_REGIONS][PM_MAX_STACK_BYTES];
 
-void pm_copier_warm_up(void)
+void pm_stack_copier_warm_up(void)
 {
     static gboolean warm;
     if (!warm)
@@ -19,7 +19,7 @@ void pm_copier_warm_up(void)
  * The first thread's stack ends where it began, and a pthread's at its thread pointer. Any other,
  * such as a fiber's, may lie in the middle of the heap, so it gets a window that grows on demand.
  */
-static guint64 find_top(const PmCopier *copier, guint64 sp, guint64 thread_pointer)
+static guint64 find_top(const PmStackCopier *copier, guint64 sp, guint64 thread_pointer)
 {
     const PmMapping *mapping = pm_maps_at_or_after(copier->maps, sp);
     guint64 window = sp + copier->thread->reach;
@@ -37,13 +37,13 @@ static guint64 find_top(const PmCopier *copier, guint64 sp, guint64 thread_point
     return MIN(window, mapping->end);
 }
 
-gsize pm_copier_size(const PmCopier *copier, guint64 sp, guint64 thread_pointer)
+gsize pm_stack_copier_size(const PmStackCopier *copier, guint64 sp, guint64 thread_pointer)
 {
     gsize other = copier->thread->other_stack != 0 ? copier->thread->reach : 0;
     return MIN(find_top(copier, sp, thread_pointer) - sp, PM_MAX_STACK_BYTES) + other;
 }
 
-static void stage_region(PmCopier *copier, int index, guint64 sp, guint64 thread_pointer)
+static void stage_region(PmStackCopier *copier, int index, guint64 sp, guint64 thread_pointer)
 {
     const PmMemory *memory = &copier->process->memory;
     guint64 top = find_top(copier, sp, thread_pointer);
@@ -57,7 +57,7 @@ static void stage_region(PmCopier *copier, int index, guint64 sp, guint64 thread
     }
 }
 
-void pm_copier_stage(PmCopier *copier, guint64 sp, guint64 thread_pointer)
+void pm_stack_copier_stage(PmStackCopier *copier, guint64 sp, guint64 thread_pointer)
 {
     stage_region(copier, 0, sp, thread_pointer);
     guint64 other = copier->thread->other_stack;
@@ -66,7 +66,7 @@ void pm_copier_stage(PmCopier *copier, guint64 sp, guint64 thread_pointer)
         stage_region(copier, 1, other, thread_pointer);
 }
 
-void pm_copier_commit(const PmCopier *copier)
+void pm_stack_copier_commit(const PmStackCopier *copier)
 {
     pm_thread_drop_copy(copier->thread);
     for (int i = 0; i < PM_THREAD_REGIONS; i++) {
@@ -77,7 +77,7 @@ void pm_copier_commit(const PmCopier *copier)
     copier->thread->copied = TRUE;
 }
 
-gboolean pm_copier_extend(const PmMaps *maps, PmThread *thread, guint64 address)
+gboolean pm_stack_copier_extend(const PmMaps *maps, PmThread *thread, guint64 address)
 {
     const PmMapping *mapping = pm_maps_find(maps, address);
     if (!mapping || !mapping->writable)

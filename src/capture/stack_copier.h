@@ -14,19 +14,19 @@ typedef struct {
     const PmMaps *maps;
     PmThread *thread;
     PmRegion staged[PM_THREAD_REGIONS];
-} PmCopier;
+} PmStackCopier;
 
 /* Takes the buffer's page faults now, so that they do not fall into a stop. */
-void pm_copier_warm_up(void);
+void pm_stack_copier_warm_up(void);
 
 /* About how much a copy from `sp` will take. */
-gsize pm_copier_size(const PmCopier *copier, guint64 sp, guint64 thread_pointer);
+gsize pm_stack_copier_size(const PmStackCopier *copier, guint64 sp, guint64 thread_pointer);
 
 /* Safe while the thread is stopped. `thread_pointer` is 0 if it is not known. */
-void pm_copier_stage(PmCopier *copier, guint64 sp, guint64 thread_pointer);
+void pm_stack_copier_stage(PmStackCopier *copier, guint64 sp, guint64 thread_pointer);
 
 /* Gives the staged bytes to the thread. */
-void pm_copier_commit(const PmCopier *copier);
+void pm_stack_copier_commit(const PmStackCopier *copier);
 
 /* Makes later copies of the thread hold `address`. FALSE if that is no stack, or too far. */
-gboolean pm_copier_extend(const PmMaps *maps, PmThread *thread, guint64 address);
+gboolean pm_stack_copier_extend(const PmMaps *maps, PmThread *thread, guint64 address);

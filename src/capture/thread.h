@@ -1,8 +1,8 @@
 /* One thread's part of a snapshot: its registers and a copy of its stack. */
 #pragma once
 
-#include "capture/thread_pointer.h"
 #include "arch/syscall.h"
+#include "capture/thread_pointer.h"
 #include "proc/stat.h"
 #include "profile/capture.h"
 

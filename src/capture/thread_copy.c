@@ -1,10 +1,10 @@
 #include "capture/thread_copy.h"
 
 #include "base/clock.h"
-#include "capture/stack_copier.h"
 #include "capture/leak_checker.h"
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
+#include "capture/stack_copier.h"
 #include "capture/stop.h"
 #include "capture/tracer.h"
 #include "capture/trampoline.h"
@@ -63,9 +63,9 @@ gboolean pm_thread_needs_copy(const PmThread *thread)
     return thread->exists && !thread->copied && !thread->stack && !thread->is_kernel_worker;
 }
 
-static void commit(PmPass *pass, const PmCopier *copier)
+static void commit(PmPass *pass, const PmStackCopier *copier)
 {
-    pm_copier_commit(copier);
+    pm_stack_copier_commit(copier);
     pm_tag_reader_commit(pass->tags, copier->thread);
     pass->bytes += pm_thread_copy_size(copier->thread);
 }
@@ -79,8 +79,8 @@ gboolean pm_thread_copy_resting(PmPass *pass, PmThread *thread)
     pm_run_state_note_rest(thread, task_dir, run_count);
     pm_trampoline_hide(&pass->process->memory, &thread->registers);
     pm_thread_read_kernel_stack(thread, task_dir);
-    PmCopier copier = {pass->process, pass->maps, thread};
-    pm_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
+    PmStackCopier copier = {pass->process, pass->maps, thread};
+    pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
     pm_tag_reader_stage_resting(pass->tags, thread);
     errno = EAGAIN;
     if (run_count == 0 || pm_thread_run_count(thread, task_dir) != run_count)
@@ -99,7 +99,7 @@ gboolean pm_thread_may_stop(const PmPass *pass, const PmThread *thread)
 /* One stop. From the request to the release, nothing allocates. */
 typedef struct {
     PmPass *pass;
-    PmCopier copier;
+    PmStackCopier copier;
     PmWaitHistory history;
     gint64 since;
     siginfo_t event;
@@ -156,7 +156,7 @@ static void stage(Stop *stop, gboolean has_deadline)
     guint64 pointer = stop->state.thread_pointer;
     gint64 before = thread->pause;
     if (has_deadline) {
-        gsize size = pm_copier_size(&stop->copier, registers->value[pm_arch.sp], pointer);
+        gsize size = pm_stack_copier_size(&stop->copier, registers->value[pm_arch.sp], pointer);
         gint64 limit = COPY_TIME_LIMIT + (gint64)size * COPY_NANOSECONDS_A_BYTE;
         /* As it will be if the tracer ends here. */
         thread->pause += pm_now() - stop->since + limit;
@@ -164,7 +164,7 @@ static void stage(Stop *stop, gboolean has_deadline)
         pm_tracer_set_deadline(limit);
     }
     pm_trampoline_hide(&stop->pass->process->memory, registers);
-    pm_copier_stage(&stop->copier, registers->value[pm_arch.sp], pointer);
+    pm_stack_copier_stage(&stop->copier, registers->value[pm_arch.sp], pointer);
     pm_tag_reader_stage(stop->pass->tags, pointer);
     if (has_deadline)
         pm_tracer_set_deadline(0);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/run_state.h"
-#include "tags/tag_reader.h"
 #include "proc/maps.h"
 #include "proc/process.h"
+#include "tags/tag_reader.h"
 
 #include <signal.h>
 

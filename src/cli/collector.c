@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/error.h"
-#include "net/listen.h"
 #include "base/log.h"
 #include "cli/backend_options.h"
 #include "cli/options.h"
 #include "cli/values.h"
 #include "collector/server.h"
+#include "net/listen.h"
 
 #include <signal.h>
 #include <string.h>

@@ -118,20 +118,21 @@ static const PmCommand command = {
     .takes_command = TRUE,
 };
 
-static gboolean is_errand(const PmCommandLine *line)
+static gboolean is_maintenance(const PmCommandLine *line)
 {
     return pm_command_line_has(line, "drain") || pm_command_line_has(line, "list-set-aside");
 }
 
 /* A configuration file may have targets, so that a daemon's own can be given. */
-static gboolean check_errand(const PmCommandLine *line, const PmDaemonSettings *given,
-                             const PmDaemonSettings *settings, GError **error)
+static gboolean check_maintenance(const PmCommandLine *line, const PmDaemonSettings *given,
+                                  const PmDaemonSettings *settings, GError **error)
 {
-    if ((settings->drains || settings->lists_set_aside) && !is_errand(line))
+    if ((settings->drains || settings->lists_set_aside) && !is_maintenance(line))
         return pm_fail(error, PM_ERROR_USAGE,
                        "give --drain or --list-set-aside on the command line, not in %s",
                        given->config);
-    if (is_errand(line) && (line->argument_count > 0 || !pm_scope_is_everything(&given->scope)))
+    if (is_maintenance(line) &&
+        (line->argument_count > 0 || !pm_scope_is_everything(&given->scope)))
         return pm_fail(error, PM_ERROR_USAGE,
                        "--drain and --list-set-aside sample nothing, so give no target");
     if (settings->lists_set_aside && (settings->drains || given->retries_set_aside))
@@ -158,7 +159,7 @@ static gboolean check_combination(const PmCommandLine *line, const PmDaemonSetti
     if (settings->sampler.dump_prefix && !settings->heap_profile)
         return pm_fail(error, PM_ERROR_USAGE,
                        "--dumps finds heap profiles, so give --heap-profile");
-    return check_errand(line, given, settings, error);
+    return check_maintenance(line, given, settings, error);
 }
 
 static PmDaemonSettings *load(void *line, GError **error)
@@ -185,13 +186,14 @@ static gboolean check_command_line(const PmCommandLine *line, GError **error)
            (given->config || check_combination(line, given, given, error));
 }
 
-static int run_errand(PmCommandLine *line)
+static int run_maintenance(PmCommandLine *line)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(PmDaemonSettings) settings = load(line, &error);
     if (settings)
-        (settings->drains ? pm_errand_drain : pm_errand_list_set_aside)(settings, out, &error);
+        (settings->drains ? pm_maintenance_drain : pm_maintenance_list_set_aside)(settings, out,
+                                                                                  &error);
     pm_output_write(&(PmOutput){0}, out, error ? NULL : &error);
     return error ? pm_exit_status_of(error) : 0;
 }
@@ -200,8 +202,8 @@ int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    if (is_errand(&line))
-        return run_errand(&line);
+    if (is_maintenance(&line))
+        return run_maintenance(&line);
     g_autoptr(GError) error = NULL;
     int status = 0;
     gboolean has_run =

@@ -208,11 +208,11 @@ int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {
-        .sources.query = {PM_TYPE_CPU, .with_spread = TRUE, .crowds = PM_CROWDS_LEAN},
-        .normalization = PM_NORMALIZE_COUNT,
-        .fail_above = NAN,
-        .top = PM_USUAL_DIFF_TOP};
+    Settings settings = {.sources.query = {PM_TYPE_CPU, .with_sample_clusters = TRUE,
+                                           .aggregates = PM_AGGREGATES_LEAN},
+                         .normalization = PM_NORMALIZE_COUNT,
+                         .fail_above = NAN,
+                         .top = PM_USUAL_DIFF_TOP};
     g_autoptr(GError) error = NULL;
     int status = 0;
     if (!run(&line, &settings, &status, &error))

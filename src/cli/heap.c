@@ -78,17 +78,17 @@ static const PmCommand command = {
                                       {0}},
 };
 
-PmSubject *pm_heap_open_subject(const PmHeapSettings *settings, GError **error)
+PmHeapTarget *pm_heap_open_target(const PmHeapSettings *settings, GError **error)
 {
     if (settings->core.path)
-        return pm_subject_open_core(&settings->sampler, &settings->core, error);
+        return pm_heap_target_open_core(&settings->sampler, &settings->core, error);
     if (pm_scope_is_everything(&settings->scope)) {
         pm_fail(error, PM_ERROR_USAGE,
                 "say which process: --pid PID, --name NAME or --container ID-OR-NAME");
         return NULL;
     }
     int pid = pm_targets_find_one(&settings->scope, error);
-    return pid != 0 ? pm_subject_open(&settings->sampler, pid, error) : NULL;
+    return pid != 0 ? pm_heap_target_open(&settings->sampler, pid, error) : NULL;
 }
 
 static const Verb *find_verb(const char *name, GError **error)

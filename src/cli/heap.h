@@ -19,7 +19,7 @@ typedef struct {
 } PmHeapSettings;
 
 /* Opens the one target that the options name. */
-PmSubject *pm_heap_open_subject(const PmHeapSettings *settings, GError **error);
+PmHeapTarget *pm_heap_open_target(const PmHeapSettings *settings, GError **error);
 
 gboolean pm_heap_stats(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_types(PmHeapSettings *settings, GError **error);

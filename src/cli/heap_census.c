@@ -6,30 +6,30 @@
 #include "base/progress.h"
 #include "cli/heap.h"
 #include "heap/census/block_types.h"
+#include "heap/census/census.h"
 #include "heap/census/holders.h"
 #include "heap/census/inspect.h"
 #include "heap/census/type_totals.h"
 #include "render/text/census.h"
-#include "heap/census/census.h"
 
 #include <string.h>
 
 typedef struct {
-    PmSubject *subject;
+    PmHeapTarget *target;
     PmGraph *graph;
 } Census;
 
 static void census_deinit(Census *census)
 {
     g_clear_pointer(&census->graph, pm_graph_destroy);
-    g_clear_pointer(&census->subject, pm_subject_close);
+    g_clear_pointer(&census->target, pm_heap_target_close);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_deinit)
 
 static gboolean take(const PmHeapSettings *settings, Census *census, GError **error)
 {
-    return (census->subject = pm_heap_open_subject(settings, error)) &&
-           (census->graph = pm_census_take(census->subject, settings->sampler.gdb.pause_limit,
+    return (census->target = pm_heap_open_target(settings, error)) &&
+           (census->graph = pm_census_take(census->target, settings->sampler.gdb.pause_limit,
                                            settings->is_native, error));
 }
 
@@ -37,11 +37,11 @@ static gboolean take(const PmHeapSettings *settings, Census *census, GError **er
 static json_t *document_of(const Census *census, json_t *answer)
 {
     pm_progress_clear();
-    g_autofree char *program = g_utf8_make_valid(census->subject->process->program, -1);
+    g_autofree char *program = g_utf8_make_valid(census->target->process->program, -1);
     json_t *document = json_pack(
-        "{si si ss ss so?}", "version", 1, "pid", census->subject->process->pid, "program", program,
+        "{si si ss ss so?}", "version", 1, "pid", census->target->process->pid, "program", program,
         "heap", census->graph->source->is_managed ? "dotnet" : "malloc", "pause_us",
-        census->subject->core ? NULL : json_integer(pm_microseconds(census->graph->pause)));
+        census->target->core ? NULL : json_integer(pm_microseconds(census->graph->pause)));
     json_object_update_new(document, answer);
     return document;
 }
@@ -62,7 +62,8 @@ gboolean pm_heap_types(PmHeapSettings *settings, GError **error)
 {
     g_auto(Census) census = {0};
     return take(settings, &census, error) &&
-           report(settings, &census, pm_tally_types(census.graph), pm_census_write_types, error);
+           report(settings, &census, pm_type_totals_types(census.graph), pm_census_write_types,
+                  error);
 }
 
 gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error)
@@ -72,11 +73,12 @@ gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error)
     settings->is_native = TRUE;
     if (!take(settings, &census, error))
         return FALSE;
-    if (!asked_for_native && pm_space_library(census.subject->space, "libcoreclr"))
+    if (!asked_for_native && pm_space_library(census.target->space, "libcoreclr"))
         pm_log("'leaks' examines only the malloc heap, since .NET collects the managed objects "
                "that nothing holds.\nFor a managed leak, see 'types' and then 'why TYPE'. For "
                "these blocks, give the other verbs --native.");
-    return report(settings, &census, pm_tally_leaks(census.graph), pm_census_write_leaks, error);
+    return report(settings, &census, pm_type_totals_leaks(census.graph), pm_census_write_leaks,
+                  error);
 }
 
 /* There can be millions, so the document is never whole in memory. */
@@ -105,7 +107,7 @@ static gboolean stream_objects(const PmOutput *output, const Census *census, jso
 static gboolean find_type(const PmGraph *graph, const char *text, guint *type, GError **error)
 {
     g_autofree char *name = pm_block_type_for(graph, text);
-    return pm_tally_find_type(graph, name, type, error);
+    return pm_type_totals_find_type(graph, name, type, error);
 }
 
 gboolean pm_heap_list(PmHeapSettings *settings, GError **error)
@@ -117,7 +119,7 @@ gboolean pm_heap_list(PmHeapSettings *settings, GError **error)
     guint type;
     if (!find_type(graph, settings->arguments[0], &type, error))
         return FALSE;
-    g_autoptr(GArray) objects = pm_tally_instances(graph, type);
+    g_autoptr(GArray) objects = pm_type_totals_instances(graph, type);
     const guint *numbers = (const guint *)objects->data;
     json_int_t bytes = 0;
     for (guint i = 0; i < objects->len; i++)

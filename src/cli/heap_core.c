@@ -30,15 +30,15 @@ gboolean pm_heap_core(PmHeapSettings *settings, GError **error)
 {
     if (pm_output_is_stdout(&settings->output))
         return pm_fail(error, PM_ERROR_USAGE, "say which file to write the core to: -o FILE");
-    g_autoptr(PmSubject) subject = pm_heap_open_subject(settings, error);
-    if (!subject)
+    g_autoptr(PmHeapTarget) target = pm_heap_open_target(settings, error);
+    if (!target)
         return FALSE;
     PmCoreReport report;
-    if (pm_core_writer_run(subject, settings->output.path, settings->sampler.gdb.pause_limit,
+    if (pm_core_writer_run(target, settings->output.path, settings->sampler.gdb.pause_limit,
                            &report, error))
-        return print_report(subject->process->pid, settings->output.path, &report, error);
+        return print_report(target->process->pid, settings->output.path, &report, error);
     if (report.pause > 0)
-        pm_log("process %d was stopped for %s, and no core is kept", subject->process->pid,
+        pm_log("process %d was stopped for %s, and no core is kept", target->process->pid,
                pm_duration_text(report.pause).text);
     return FALSE;
 }

@@ -7,11 +7,11 @@
 #include "cli/heap.h"
 #include "cli/output.h"
 #include "cli/values.h"
-#include "formats/heaptrack.h"
 #include "formats/heap_timeline_json.h"
-#include "render/heap_timeline_report.h"
+#include "formats/heaptrack.h"
 #include "heap/profile/command.h"
 #include "heap/profile/live_dumps.h"
+#include "render/heap_timeline_report.h"
 
 #define AT(field) offsetof(PmHeapSettings, field)
 enum { USUAL_SAMPLE_BYTES = 64 << 10, USUAL_DUMPS = 64, GAP_PER_COST = 10 };
@@ -65,8 +65,8 @@ static gboolean check_usage(const PmHeapSettings *settings, GError **error)
 }
 
 /* Ends early on a signal or when the process does. A turn with no safe thread is passed over. */
-static void follow(PmHeapSource *source, const PmHeapProfileSettings *settings, PmLedger *ledger,
-                   GError **last_problem)
+static void follow(PmHeapSource *source, const PmHeapProfileSettings *settings,
+                   PmHeapTimeline *timeline, GError **last_problem)
 {
     sigset_t blocked, before;
     pm_command_block_signals(&blocked, &before);
@@ -78,12 +78,12 @@ static void follow(PmHeapSource *source, const PmHeapProfileSettings *settings, 
     for (gboolean is_last = FALSE;;) {
         gint64 began = pm_now(), paused = pm_heap_source_pause(source);
         g_clear_error(last_problem);
-        if ((!pm_heap_source_collect(source, PM_MAX_MOMENTS, ledger, last_problem) &&
+        if ((!pm_heap_source_collect(source, PM_MAX_MOMENTS, timeline, last_problem) &&
              !pm_error_is(*last_problem, PM_ERROR_UNAVAILABLE)) ||
             is_last)
             break;
-        pm_progress_show("Following: %u dump%s. Ctrl-C ends it.", ledger->dumps,
-                         pm_plural(ledger->dumps));
+        pm_progress_show("Following: %u dump%s. Ctrl-C ends it.", timeline->dumps,
+                         pm_plural(timeline->dumps));
         gint64 cost = pm_heap_source_pause(source) - paused;
         struct timespec wait = pm_time_left(MIN(began + MAX(gap, GAP_PER_COST * cost), end));
         is_last = sigtimedwait(&blocked, NULL, &wait) > 0 || pm_now() >= end;
@@ -91,35 +91,35 @@ static void follow(PmHeapSource *source, const PmHeapProfileSettings *settings, 
     pm_progress_clear();
 }
 
-static PmLedger *profile_process(const PmHeapSettings *settings, PmPool *pool, GError **error)
+static PmHeapTimeline *profile_process(const PmHeapSettings *settings, PmPool *pool, GError **error)
 {
-    g_autoptr(PmSubject) subject = pm_heap_open_subject(settings, error);
+    g_autoptr(PmHeapTarget) target = pm_heap_open_target(settings, error);
     g_autoptr(PmHeapSource) source =
-        subject ? pm_heap_source_open(&settings->sampler, subject->space, pool, error) : NULL;
+        target ? pm_heap_source_open(&settings->sampler, target->space, pool, error) : NULL;
     if (!source)
         return NULL;
-    g_autoptr(PmLedger) ledger = pm_ledger_create();
+    g_autoptr(PmHeapTimeline) timeline = pm_heap_timeline_create();
     g_autoptr(GError) problem = NULL;
     if (settings->profile.duration != 0)
-        follow(source, &settings->profile, ledger, &problem);
-    else if (pm_heap_source_collect(source, PM_MAX_MOMENTS, ledger, &problem) &&
-             !pm_space_confirm(subject->space, error))
+        follow(source, &settings->profile, timeline, &problem);
+    else if (pm_heap_source_collect(source, PM_MAX_MOMENTS, timeline, &problem) &&
+             !pm_space_confirm(target->space, error))
         return NULL;
-    if (ledger->dumps > 0 && problem)
+    if (timeline->dumps > 0 && problem)
         pm_log("%s", problem->message);
-    if (ledger->dumps > 0)
-        return g_steal_pointer(&ledger);
+    if (timeline->dumps > 0)
+        return g_steal_pointer(&timeline);
     if (problem)
         g_propagate_error(error, g_steal_pointer(&problem));
     else
         pm_fail(error, PM_ERROR_FAILED,
                 "process %d has not written a dump %s.*.heap yet.\nFix: wait for one with "
                 "--duration, or give --allow-calls in place of --dumps.",
-                subject->process->pid, pm_heap_source_prefix(source));
+                target->process->pid, pm_heap_source_prefix(source));
     return NULL;
 }
 
-static PmLedger *gather(PmHeapSettings *settings, PmPool *pool, GError **error)
+static PmHeapTimeline *gather(PmHeapSettings *settings, PmPool *pool, GError **error)
 {
     if (!pm_scope_is_everything(&settings->scope))
         return profile_process(settings, pool, error);
@@ -128,53 +128,54 @@ static PmLedger *gather(PmHeapSettings *settings, PmPool *pool, GError **error)
                              profile->sample_bytes ? profile->sample_bytes : USUAL_SAMPLE_BYTES,
                              profile->interval};
     PmBinaries *binaries = pm_binaries_create(settings->sampler.debug_dirs);
-    PmLedger *ledger =
+    PmHeapTimeline *timeline =
         *command.argv ? pm_heap_command_run(&command, binaries, pool, &settings->exit_status, error)
                       : pm_heap_saved_read(settings->sampler.dump_prefix, binaries, pool, error);
     pm_binaries_destroy(binaries);
-    return ledger;
+    return timeline;
 }
 
-static void write_one_dump(GString *out, const PmHeapSettings *settings, const PmLedger *ledger,
-                           PmPool *pool)
+static void write_one_dump(GString *out, const PmHeapSettings *settings,
+                           const PmHeapTimeline *timeline, PmPool *pool)
 {
     g_autoptr(json_t) labels = json_object();
-    g_autoptr(PmOrigin) origin = pm_origin_create(0, ledger->pid, ledger->program, labels);
-    guint moment = settings->profile.at_peak ? pm_ledger_peak(ledger) : ledger->moments->len - 1;
+    g_autoptr(PmOrigin) origin = pm_origin_create(0, timeline->pid, timeline->program, labels);
+    guint moment =
+        settings->profile.at_peak ? pm_heap_timeline_peak(timeline) : timeline->moments->len - 1;
     g_autoptr(PmCapture) capture =
-        pm_ledger_capture(ledger, moment, origin, pm_pool_text(pool, ""));
+        pm_heap_timeline_capture(timeline, moment, origin, pm_pool_text(pool, ""));
     g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_HEAP);
     pm_profile_add_dump(profile, capture, 0, 1, PM_GROUP_NONE, pool);
-    pm_output_append_profile(out, settings->output.format, &(PmPicture){ledger->program, profile},
+    pm_output_append_profile(out, settings->output.format, &(PmPicture){timeline->program, profile},
                              settings->top);
 }
 
-static gboolean write_result(const PmHeapSettings *settings, const PmLedger *ledger, PmPool *pool,
-                             GError **error)
+static gboolean write_result(const PmHeapSettings *settings, const PmHeapTimeline *timeline,
+                             PmPool *pool, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     PmFormat format = settings->output.format;
     if (format == PM_FORMAT_TEXT)
-        pm_ledger_write_text(out, ledger, settings->top);
+        pm_heap_timeline_write_text(out, timeline, settings->top);
     else if (format == PM_FORMAT_JSON)
-        pm_ledger_write_json(out, ledger);
+        pm_heap_timeline_write_json(out, timeline);
     else if (format == PM_FORMAT_HEAPTRACK)
-        pm_heaptrack_write(out, ledger);
-    else if (format == PM_FORMAT_HTML && ledger->dumps > 1 && !settings->profile.at_peak)
-        pm_ledger_write_html(out, ledger);
+        pm_heaptrack_write(out, timeline);
+    else if (format == PM_FORMAT_HTML && timeline->dumps > 1 && !settings->profile.at_peak)
+        pm_heap_timeline_write_html(out, timeline);
     else
-        write_one_dump(out, settings, ledger, pool);
+        write_one_dump(out, settings, timeline, pool);
     return pm_output_write(&settings->output, out, error);
 }
 
-static void log_caveats(const PmHeapSettings *settings, const PmLedger *ledger)
+static void log_caveats(const PmHeapSettings *settings, const PmHeapTimeline *timeline)
 {
-    if (*settings->arguments && !ledger->has_exit)
+    if (*settings->arguments && !timeline->has_exit)
         pm_log("the program did not end through exit(), so its last dump is from before its end");
-    if (ledger->min_age > pm_ledger_span(ledger))
+    if (timeline->min_age > pm_heap_timeline_span(timeline))
         pm_log("the dumps span %s, so nothing is known to be as old as --min-age",
-               pm_duration_text(pm_ledger_span(ledger)).text);
-    else if (ledger->accounts->len == 0 && ledger->min_age == 0)
+               pm_duration_text(pm_heap_timeline_span(timeline)).text);
+    else if (timeline->sites->len == 0 && timeline->min_age == 0)
         pm_log("no allocation was sampled; %s sees more",
                *settings->arguments ? "a lower --sample-bytes" : "a lower lg_prof_sample");
 }
@@ -192,12 +193,12 @@ gboolean pm_heap_profile(PmHeapSettings *settings, GError **error)
         !pm_output_prepare(output, PM_PROFILE_FORMATS | PM_FORMAT_BIT(PM_FORMAT_HEAPTRACK), error))
         return FALSE;
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmLedger) ledger = gather(settings, pool, error);
-    if (!ledger)
+    g_autoptr(PmHeapTimeline) timeline = gather(settings, pool, error);
+    if (!timeline)
         return FALSE;
-    pm_ledger_finish(ledger, settings->profile.min_age);
-    log_caveats(settings, ledger);
-    if (!write_result(settings, ledger, pool, error))
+    pm_heap_timeline_finish(timeline, settings->profile.min_age);
+    log_caveats(settings, timeline);
+    if (!write_result(settings, timeline, pool, error))
         return FALSE;
     if (has_own_name)
         pm_log("wrote %s", output->path);

@@ -7,13 +7,13 @@
 gboolean pm_heap_stats(PmHeapSettings *settings, GError **error)
 {
     settings->sampler.call_patience = 3 * PM_SECOND;
-    g_autoptr(PmSubject) subject = pm_heap_open_subject(settings, error);
-    if (!subject)
+    g_autoptr(PmHeapTarget) target = pm_heap_open_target(settings, error);
+    if (!target)
         return FALSE;
     g_auto(PmHeapStats) stats = {0};
-    pm_heap_stats_read(&settings->sampler, subject->space, &stats);
-    PmProcess *process = subject->process;
-    if (!subject->core && !pm_process_check(process, error))
+    pm_heap_stats_read(&settings->sampler, target->space, &stats);
+    PmProcess *process = target->process;
+    if (!target->core && !pm_process_check(process, error))
         return FALSE;
     g_autoptr(GString) out = g_string_new(NULL);
     if (settings->output.format == PM_FORMAT_JSON)

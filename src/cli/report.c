@@ -4,8 +4,8 @@
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
-#include "protocol/answers.h"
 #include "profile/functions.h"
+#include "protocol/answers.h"
 #include "render/history_report.h"
 #include "render/text/profile.h"
 
@@ -165,7 +165,7 @@ static gboolean run(const PmCommandLine *line, Settings *settings, GError **erro
     if (!pm_output_prepare(&settings->output, formats_for(settings), error))
         return FALSE;
     /* Saved JSON then serves pmprof-diff as well as the store does. */
-    settings->sources.query.with_spread = settings->output.format == PM_FORMAT_JSON;
+    settings->sources.query.with_sample_clusters = settings->output.format == PM_FORMAT_JSON;
     return (settings->list     ? write_list(out, settings, pool, error)
             : settings->memory ? write_history(out, settings, line->arguments[0], pool, error)
                                : write_profile(out, settings, line->arguments[0], pool, error)) &&

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "collector/monitor.h"
 #include "protocol/answers.h"
 #include "protocol/history_json.h"
-#include "collector/monitor.h"
 
 enum { MAX_PARSED = 128 << 20 };
 
@@ -34,10 +34,11 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
                             GError **error)
 {
     PmQuery query = {PM_TYPE_CPU,
-                     .with_spread = g_hash_table_contains(request->arguments, "spread")};
-    const char *crowds = pm_request_argument(request, "crowds");
+                     .with_sample_clusters = g_hash_table_contains(request->arguments, "spread")};
+    const char *aggregates = pm_request_argument(request, "crowds");
     if (g_hash_table_contains(request->arguments, "crowds"))
-        query.crowds = g_strcmp0(crowds, "lean") == 0 ? PM_CROWDS_LEAN : PM_CROWDS_FULL;
+        query.aggregates =
+            g_strcmp0(aggregates, "lean") == 0 ? PM_AGGREGATES_LEAN : PM_AGGREGATES_FULL;
     if (!pm_request_query(request, &query, error))
         return FALSE;
     g_autoptr(PmSelector) selector =

@@ -1,12 +1,12 @@
 #include "collector/group_commit.h"
 
 #include "base/clock.h"
+#include "base/clock_jump.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/clock_jump.h"
 #include "base/units.h"
-#include "protocol/batch.h"
 #include "collector/quota.h"
+#include "protocol/batch.h"
 
 #include <malloc.h>
 
@@ -21,7 +21,7 @@ enum { PRUNES_IN_RETENTION = 16 };
 struct PmIntakeQueue {
     PmBackend *backend;
     gint64 retention;
-    PmSteadiness clock; /* the writer's own */
+    PmClockJumpDetector clock; /* the writer's own */
     GThread *writer;
     PmQuota queued_bytes, decoding_bytes;
     GMutex lock; /* for the rest */
@@ -55,7 +55,7 @@ static gint64 prune(PmIntakeQueue *queue)
     g_autoptr(GError) error = NULL;
     g_mutex_unlock(&queue->lock);
     gint64 now_us = g_get_real_time();
-    gboolean trusts_ages = pm_steadiness_check(&queue->clock, queue->retention);
+    gboolean trusts_ages = pm_clock_jump_check(&queue->clock, queue->retention);
     if (trusts_ages && !backend->prune(backend, queue->retention, now_us, &error))
         pm_log_once("cannot drop old captures: %s", error->message);
     g_mutex_lock(&queue->lock);

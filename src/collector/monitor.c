@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "net/prometheus.h"
 #include "base/log.h"
+#include "net/prometheus.h"
 
 #include <string.h>
 
@@ -70,23 +70,24 @@ void pm_monitor_count_batch(PmMonitor *monitor, const PmBatchReceipt *receipt)
 static void expose_traffic(GTree *routes, GString *out)
 {
     const char *name = "pmprof_collector_requests_total";
-    pm_expose_family(out, name, PM_METRIC_COUNTER, "Requests, by route and by how they ended.");
+    pm_prometheus_family(out, name, PM_METRIC_COUNTER, "Requests, by route and by how they ended.");
     for (GTreeNode *node = g_tree_node_first(routes); node; node = g_tree_node_next(node)) {
         const Traffic *traffic = g_tree_node_value(node);
         for (int cause = 0; cause < PM_REFUSED_COUNT; cause++) {
             g_autofree char *code = g_strdup_printf("%u", pm_refusal_status(cause));
             if (traffic->outcomes[cause] > 0)
-                pm_expose_sample(out, name,
-                                 PM_METRIC_LABELS("route", g_tree_node_key(node), "code", code,
-                                                  "outcome", pm_refusal_name(cause)),
-                                 (double)traffic->outcomes[cause]);
+                pm_prometheus_sample(out, name,
+                                     PM_METRIC_LABELS("route", g_tree_node_key(node), "code", code,
+                                                      "outcome", pm_refusal_name(cause)),
+                                     (double)traffic->outcomes[cause]);
         }
     }
     name = "pmprof_collector_request_duration_seconds";
-    pm_expose_family(out, name, PM_METRIC_HISTOGRAM, "From a request's first line to its answer.");
+    pm_prometheus_family(out, name, PM_METRIC_HISTOGRAM,
+                         "From a request's first line to its answer.");
     for (GTreeNode *node = g_tree_node_first(routes); node; node = g_tree_node_next(node))
-        pm_expose_histogram(out, name, PM_METRIC_LABELS("route", g_tree_node_key(node)),
-                            &((const Traffic *)g_tree_node_value(node))->durations);
+        pm_prometheus_histogram(out, name, PM_METRIC_LABELS("route", g_tree_node_key(node)),
+                                &((const Traffic *)g_tree_node_value(node))->durations);
 }
 
 static gboolean get_metrics(const PmApi *api, const PmRequest *request G_GNUC_UNUSED,
@@ -94,19 +95,19 @@ static gboolean get_metrics(const PmApi *api, const PmRequest *request G_GNUC_UN
 {
     PmMonitor *monitor = api->monitor;
     GString *out = g_string_new(NULL);
-    *answer = (PmAnswer){PM_EXPOSITION_TYPE, out};
+    *answer = (PmAnswer){PM_PROMETHEUS_TYPE, out};
     monitor->expose(monitor->data, out);
-    pm_expose_single(out, "pmprof_collector_queued_bytes", PM_METRIC_GAUGE,
-                     "Unpacked batches that wait to be stored.",
-                     (double)pm_intake_queued_bytes(api->intake));
-    pm_expose_single(out, "process_cpu_seconds_total", PM_METRIC_COUNTER, "CPU time used.",
-                     (double)pm_cpu_time(RUSAGE_SELF) / PM_SECOND);
+    pm_prometheus_single(out, "pmprof_collector_queued_bytes", PM_METRIC_GAUGE,
+                         "Unpacked batches that wait to be stored.",
+                         (double)pm_intake_queued_bytes(api->intake));
+    pm_prometheus_single(out, "process_cpu_seconds_total", PM_METRIC_COUNTER, "CPU time used.",
+                         (double)pm_cpu_time(RUSAGE_SELF) / PM_SECOND);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&monitor->lock);
-    pm_expose_single(out, "pmprof_collector_captures_added_total", PM_METRIC_COUNTER,
-                     "Captures that were stored.", (double)monitor->added);
-    pm_expose_single(out, "pmprof_collector_captures_repeated_total", PM_METRIC_COUNTER,
-                     "Captures that arrived again, and were not stored again.",
-                     (double)monitor->repeated);
+    pm_prometheus_single(out, "pmprof_collector_captures_added_total", PM_METRIC_COUNTER,
+                         "Captures that were stored.", (double)monitor->added);
+    pm_prometheus_single(out, "pmprof_collector_captures_repeated_total", PM_METRIC_COUNTER,
+                         "Captures that arrived again, and were not stored again.",
+                         (double)monitor->repeated);
     expose_traffic(monitor->traffic, out);
     return TRUE;
 }

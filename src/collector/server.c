@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "net/prometheus.h"
 #include "base/log.h"
 #include "collector/monitor.h"
+#include "net/prometheus.h"
 
 #include <gnutls/abstract.h>
 #include <malloc.h>
@@ -92,18 +92,19 @@ static void on_end(void *server G_GNUC_UNUSED, Connection *connection G_GNUC_UNU
 static void expose(void *data, GString *out)
 {
     PmServer *server = data;
-    pm_expose_single(out, "pmprof_collector_connections", PM_METRIC_GAUGE, "Open connections.",
-                     pm_peers_count(server->peers));
-    pm_expose_single(out, "pmprof_collector_queries", PM_METRIC_GAUGE,
-                     "Queries that wait, run, or send their answer.",
-                     (double)pm_quota_used(&server->service.queries));
-    pm_expose_single(out, "pmprof_collector_body_bytes", PM_METRIC_GAUGE, "Request bodies in hand.",
-                     (double)pm_quota_used(&server->service.body_bytes));
+    pm_prometheus_single(out, "pmprof_collector_connections", PM_METRIC_GAUGE, "Open connections.",
+                         pm_peers_count(server->peers));
+    pm_prometheus_single(out, "pmprof_collector_queries", PM_METRIC_GAUGE,
+                         "Queries that wait, run, or send their answer.",
+                         (double)pm_quota_used(&server->service.queries));
+    pm_prometheus_single(out, "pmprof_collector_body_bytes", PM_METRIC_GAUGE,
+                         "Request bodies in hand.",
+                         (double)pm_quota_used(&server->service.body_bytes));
     g_autoptr(PmCredentials) credentials = current_credentials(server);
     if (credentials->tls)
-        pm_expose_single(out, "pmprof_collector_certificate_expiry_timestamp_seconds",
-                         PM_METRIC_GAUGE, "When the TLS certificate expires.",
-                         (double)credentials->expiry_us / G_USEC_PER_SEC);
+        pm_prometheus_single(out, "pmprof_collector_certificate_expiry_timestamp_seconds",
+                             PM_METRIC_GAUGE, "When the TLS certificate expires.",
+                             (double)credentials->expiry_us / G_USEC_PER_SEC);
 }
 
 static void prepare_process(guint connections)

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "collector/web_question.h"
-#include "profile/service_aggregate.h"
 #include "profile/reintern.h"
+#include "profile/service_aggregate.h"
 #include "render/history_report.h"
-#include "render/web/picture_data.h"
 #include "render/text/profile.h"
+#include "render/web/picture_data.h"
 
 #include <stdlib.h>
 
@@ -44,7 +44,7 @@ static PmProfile *take_profile(Fetch *job, PmPool *pool, GError **error)
 {
     PmProfile *profile = g_steal_pointer(&job->profile);
     if (profile)
-        pm_profile_rehome(profile, pool);
+        pm_profile_reintern(profile, pool);
     else
         g_propagate_error(error, g_steal_pointer(&job->error));
     deinit_fetch(job);
@@ -89,7 +89,7 @@ gboolean pm_web_get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     if (!pm_question_parse(request, inverted ? PM_INVERTED_FORMATS : PM_PROFILE_FORMATS, &question,
                            error))
         return FALSE;
-    question.query.with_spread = question.format == PM_FORMAT_JSON;
+    question.query.with_sample_clusters = question.format == PM_FORMAT_JSON;
     g_auto(Fetch) job = {api->backend, &question, pm_request_argument(request, "select")};
     fetch(&job);
     g_autoptr(PmPool) pool = pm_pool_create();
@@ -170,8 +170,8 @@ gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
     PmQuestion question;
     if (!pm_question_parse(request, PM_DIFF_FORMATS, &question, error))
         return FALSE;
-    question.query.with_spread = TRUE;
-    question.query.crowds = PM_CROWDS_LEAN;
+    question.query.with_sample_clusters = TRUE;
+    question.query.aggregates = PM_AGGREGATES_LEAN;
     const char *a = pm_request_argument(request, "a"), *b = pm_request_argument(request, "b");
     if (!a || !b)
         return pm_fail(error, PM_ERROR_USAGE, "give two experiments to compare, as in a=A&b=B");

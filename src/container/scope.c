@@ -42,13 +42,15 @@ gboolean pm_pids_contain(const GArray *pids, int pid)
 }
 
 /* Not pmprof, not the process that holds a Kubernetes pod together, and not runc at work. */
-static gboolean is_worth_sampling(const PmTable *table, const PmTableEntry *entry)
+static gboolean is_worth_sampling(const PmProcessTable *table, const PmProcessEntry *entry)
 {
-    return !pm_table_is_profiler(table, entry) && !g_str_has_prefix(entry->stat.name, "runc:[") &&
+    return !pm_process_table_is_profiler(table, entry) &&
+           !g_str_has_prefix(entry->stat.name, "runc:[") &&
            !(g_str_equal(entry->stat.name, "pause") && pm_inner_id(entry->pid) == 1);
 }
 
-static gboolean matches(const PmScope *scope, const PmTable *table, const PmTableEntry *entry)
+static gboolean matches(const PmScope *scope, const PmProcessTable *table,
+                        const PmProcessEntry *entry)
 {
     if (scope->pids && pm_scope_has_containers(scope) &&
         pm_pids_contain(scope->pids, pm_inner_id(entry->pid)))
@@ -56,19 +58,19 @@ static gboolean matches(const PmScope *scope, const PmTable *table, const PmTabl
     if (!is_worth_sampling(table, entry) || pm_pids_contain(pm_scope_own_pids(scope), entry->pid))
         return FALSE;
     for (char **name = scope->names; name && *name; name++)
-        if (pm_table_entry_is_named(entry, *name))
+        if (pm_process_table_entry_is_named(entry, *name))
             return TRUE;
     return !picks_processes(scope) ||
-           (scope->family != 0 && pm_table_descends(table, entry, scope->family));
+           (scope->family != 0 && pm_process_table_descends(table, entry, scope->family));
 }
 
 /* From each container's ID to its PIDs that are worth sampling. */
-static GHashTable *group_by_container(const PmTable *table, PmMembership *membership)
+static GHashTable *group_by_container(const PmProcessTable *table, PmMembership *membership)
 {
     GHashTable *groups =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < table->entries->len; i++) {
-        const PmTableEntry *entry = table->entries->pdata[i];
+        const PmProcessEntry *entry = table->entries->pdata[i];
         const char *id =
             is_worth_sampling(table, entry) ? pm_membership_of(membership, entry->pid) : NULL;
         if (!id)
@@ -94,7 +96,7 @@ GArray *pm_scope_find(const PmScope *scope, const char *container)
     GArray *pids = given ? g_array_copy(given) : g_array_new(FALSE, FALSE, sizeof(int));
     if (given && !scope->names && scope->family == 0)
         return pids;
-    g_autoptr(PmTable) table = pm_table_read();
+    g_autoptr(PmProcessTable) table = pm_process_table_read();
     g_autoptr(PmMembership) membership = pm_membership_create();
     g_autoptr(GHashTable) admitted = NULL;
     if (pm_scope_has_containers(scope) && !container) {
@@ -102,7 +104,7 @@ GArray *pm_scope_find(const PmScope *scope, const char *container)
         g_hash_table_foreach_remove(admitted, is_refused, (void *)scope);
     }
     for (guint i = 0; i < table->entries->len; i++) {
-        const PmTableEntry *entry = table->entries->pdata[i];
+        const PmProcessEntry *entry = table->entries->pdata[i];
         if (pm_scope_has_containers(scope)) {
             const char *id = pm_membership_of(membership, entry->pid);
             if (!id ||
@@ -117,7 +119,7 @@ GArray *pm_scope_find(const PmScope *scope, const char *container)
 
 GHashTable *pm_scope_list_containers(void)
 {
-    g_autoptr(PmTable) table = pm_table_read();
+    g_autoptr(PmProcessTable) table = pm_process_table_read();
     g_autoptr(PmMembership) membership = pm_membership_create();
     return group_by_container(table, membership);
 }

@@ -8,7 +8,7 @@ enum { PAGE = 4096 };
 
 typedef struct {
     const PmCoreSegments *core;
-    PmReplica *replica;
+    PmMemorySnapshot *snapshot;
     GArray *joined; /* PmArea */
     PmRange data;   /* the run of data in the file that was found last */
 } Reader;
@@ -40,14 +40,14 @@ static void skip_holes(Reader *reader, const Elf64_Phdr *load, PmRange area)
         }
         if (data->start >= end)
             return;
-        mark_used(reader->replica->used, load, area, MAX(at, data->start) - load->p_offset,
+        mark_used(reader->snapshot->used, load, area, MAX(at, data->start) - load->p_offset,
                   MIN(data->end, end) - load->p_offset);
     }
 }
 
 static void add_area(Reader *reader, PmArea area, const Elf64_Phdr *loads, guint count)
 {
-    g_array_append_val(reader->replica->areas, area);
+    g_array_append_val(reader->snapshot->areas, area);
     for (guint i = 0; i < count; i++)
         skip_holes(reader, &loads[i], area.range);
 }
@@ -110,9 +110,10 @@ static guint add_next(Reader *reader, const PmMaps *maps, const Elf64_Phdr *load
     return 1;
 }
 
-GArray *pm_core_areas_add(const PmCoreSegments *core, const PmMaps *maps, PmReplica *replica)
+GArray *pm_core_areas_add(const PmCoreSegments *core, const PmMaps *maps,
+                          PmMemorySnapshot *snapshot)
 {
-    Reader reader = {core, replica, g_array_new(FALSE, FALSE, sizeof(PmArea))};
+    Reader reader = {core, snapshot, g_array_new(FALSE, FALSE, sizeof(PmArea))};
     g_array_set_clear_func(reader.joined, area_unmap);
     for (guint i = 0; i < core->loads->len;)
         i += add_next(&reader, maps, &g_array_index(core->loads, Elf64_Phdr, i),

@@ -4,23 +4,23 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "corefile/trailer.h"
 #include "corefile/areas.h"
 #include "corefile/mapped_files.h"
 #include "corefile/mappings.h"
+#include "corefile/trailer.h"
 #include "proc/offline_process.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 struct PmCoreFile {
-    PmRemains remains;
+    PmOfflineProcess offline;
     PmCoreSegments *segments;
     PmCoreNotes notes;
-    json_t *annex;
+    json_t *trailer;
     GString *maps_text;
     PmCoreFiles files;
-    PmReplica *replica;
+    PmMemorySnapshot *snapshot;
     GArray *joined_areas;
     PmProcess *process;
 };
@@ -32,47 +32,47 @@ void pm_core_source_deinit(PmCoreSource *source)
     g_free(source->executable);
 }
 
-static int open_proc(const PmRemains *remains, const char *name)
+static int open_proc(const PmOfflineProcess *offline, const char *name)
 {
-    const PmCoreFile *core = (const PmCoreFile *)remains;
-    if (!g_str_equal(name, PM_ANNEX_MAPS))
+    const PmCoreFile *core = (const PmCoreFile *)offline;
+    if (!g_str_equal(name, PM_TRAILER_MAPS))
         return pm_core_files_open_part(&core->files, name);
-    return pm_remains_file(core->maps_text->str, core->maps_text->len);
+    return pm_offline_process_file(core->maps_text->str, core->maps_text->len);
 }
 
-static int open_path(const PmRemains *remains, const char *path)
+static int open_path(const PmOfflineProcess *offline, const char *path)
 {
-    return pm_core_files_open_path(&((const PmCoreFile *)remains)->files, path);
+    return pm_core_files_open_path(&((const PmCoreFile *)offline)->files, path);
 }
 
-static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
+static int open_mapped(const PmOfflineProcess *offline, const PmMapping *mapping)
 {
-    return pm_core_files_open_mapped(&((const PmCoreFile *)remains)->files, mapping);
+    return pm_core_files_open_mapped(&((const PmCoreFile *)offline)->files, mapping);
 }
 
-static int open_perf_map(const PmRemains *remains)
+static int open_perf_map(const PmOfflineProcess *offline)
 {
-    const PmCoreFile *core = (const PmCoreFile *)remains;
+    const PmCoreFile *core = (const PmCoreFile *)offline;
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", core->process->pid);
-    return core->annex ? pm_core_files_open_part(&core->files, PM_ANNEX_PERF_MAP)
-                       : pm_core_files_open_unchanged(&core->files, path);
+    return core->trailer ? pm_core_files_open_part(&core->files, PM_TRAILER_PERF_MAP)
+                         : pm_core_files_open_unchanged(&core->files, path);
 }
 
 /* A saved map tells how to put the areas together. Without one, they help to make up a map. */
 static void add_memory(PmCoreFile *core)
 {
-    PmReplica *replica = core->replica;
+    PmMemorySnapshot *snapshot = core->snapshot;
     gsize size;
-    const guint8 *saved = pm_annex_part(core->segments, core->annex, PM_ANNEX_MAPS, &size);
+    const guint8 *saved = pm_trailer_part(core->segments, core->trailer, PM_TRAILER_MAPS, &size);
     if (saved) {
         core->maps_text = g_string_new_len((const char *)saved, (gssize)size);
-        replica->maps = pm_maps_parse(core->maps_text->str);
+        snapshot->maps = pm_maps_parse(core->maps_text->str);
     }
-    core->joined_areas = pm_core_areas_add(core->segments, replica->maps, replica);
+    core->joined_areas = pm_core_areas_add(core->segments, snapshot->maps, snapshot);
     if (saved)
         return;
-    core->maps_text = pm_core_mappings_text(core->segments, &core->notes, replica);
-    replica->maps = pm_maps_parse(core->maps_text->str);
+    core->maps_text = pm_core_mappings_text(core->segments, &core->notes, snapshot);
+    snapshot->maps = pm_maps_parse(core->maps_text->str);
     if (core->notes.files->len == 0)
         pm_log("the core does not list its mapped files, so it gives no names. The kernel leaves "
                "out a list that is longer than kernel.core_file_note_size_limit.");
@@ -80,19 +80,19 @@ static void add_memory(PmCoreFile *core)
 
 static int compare_threads(const void *a, const void *b)
 {
-    return PM_COMPARE(((const PmReplicaThread *)a)->tid, ((const PmReplicaThread *)b)->tid);
+    return PM_COMPARE(((const PmFrozenThread *)a)->tid, ((const PmFrozenThread *)b)->tid);
 }
 
 /* A plain core has only the name of the first thread. */
 static void name_threads(const PmCoreFile *core)
 {
-    GArray *threads = core->replica->threads;
+    GArray *threads = core->snapshot->threads;
     g_array_sort(threads, compare_threads);
     for (guint i = 0; i < threads->len; i++) {
-        PmReplicaThread *thread = &g_array_index(threads, PmReplicaThread, i);
+        PmFrozenThread *thread = &g_array_index(threads, PmFrozenThread, i);
         g_autofree char *tid = g_strdup_printf("%d", thread->tid);
         const char *name =
-            json_string_value(json_object_get(json_object_get(core->annex, "threads"), tid));
+            json_string_value(json_object_get(json_object_get(core->trailer, "threads"), tid));
         if (name || thread->tid == core->notes.pid)
             g_strlcpy(thread->name, name ? name : core->notes.name, sizeof thread->name);
     }
@@ -101,19 +101,19 @@ static void name_threads(const PmCoreFile *core)
 static void add_process(PmCoreFile *core)
 {
     const PmCoreNotes *notes = &core->notes;
-    const PmMapping *program = pm_maps_find(core->replica->maps, notes->entry_point);
-    core->remains =
-        (PmRemains){&core->replica->memory, open_proc, open_path, open_mapped, open_perf_map};
-    PmProcess *process = core->process = pm_process_from_remains(&core->remains);
+    const PmMapping *program = pm_maps_find(core->snapshot->maps, notes->entry_point);
+    core->offline = (PmOfflineProcess){&core->snapshot->memory, open_proc, open_path, open_mapped,
+                                       open_perf_map};
+    PmProcess *process = core->process = pm_process_from_offline_process(&core->offline);
     /* GDB gives the ID of the thread that it attached to, if the first one had exited. */
-    json_int_t pid = json_integer_value(json_object_get(core->annex, "pid"));
+    json_int_t pid = json_integer_value(json_object_get(core->trailer, "pid"));
     process->pid = pid > 0 && pid <= G_MAXINT ? (int)pid : notes->pid;
     process->uid = notes->uid;
     process->gid = notes->gid;
     process->program = g_strdup(program && *program->path ? program->path : notes->name);
     process->entry_point = notes->entry_point;
-    process->birthmark_address = process->stat.stack_start = notes->in_stack;
-    process->stat.threads = (int)core->replica->threads->len;
+    process->at_random_address = process->stat.stack_start = notes->in_stack;
+    process->stat.threads = (int)core->snapshot->threads->len;
     g_strlcpy(process->stat.name, notes->name, sizeof process->stat.name);
 }
 
@@ -129,7 +129,7 @@ static gboolean open_inputs(PmCoreFile *core, const PmCoreSource *source, GError
         return pm_fail_errno(error, "cannot read %s", source->path);
     if (!(core->segments = pm_core_segments_open(fd, source->path, error)))
         return FALSE;
-    if (pm_core_notes_read(core->segments, &core->notes, core->replica->threads, error))
+    if (pm_core_notes_read(core->segments, &core->notes, core->snapshot->threads, error))
         return TRUE;
     g_prefix_error(error, "cannot read the core %s: ", source->path);
     return FALSE;
@@ -138,15 +138,15 @@ static gboolean open_inputs(PmCoreFile *core, const PmCoreSource *source, GError
 PmCoreFile *pm_core_file_open(const PmCoreSource *source, GError **error)
 {
     g_autoptr(PmCoreFile) core = g_new0(PmCoreFile, 1);
-    core->replica = pm_replica_create(&core->files.memory);
+    core->snapshot = pm_memory_snapshot_create(&core->files.memory);
     if (!open_inputs(core, source, error))
         return NULL;
-    core->annex = pm_annex_read(core->segments);
+    core->trailer = pm_trailer_read(core->segments);
     add_memory(core);
     name_threads(core);
     core->files = (PmCoreFiles){.core = core->segments,
-                                .annex = core->annex,
-                                .replica = core->replica,
+                                .trailer = core->trailer,
+                                .snapshot = core->snapshot,
                                 .root = core->files.root,
                                 .root_name = source->root,
                                 .executable = source->executable,
@@ -161,10 +161,10 @@ void pm_core_file_close(PmCoreFile *core)
     g_clear_pointer(&core->process, pm_process_close);
     pm_core_files_deinit(&core->files);
     pm_close(&core->files.root);
-    pm_replica_destroy(core->replica);
+    pm_memory_snapshot_destroy(core->snapshot);
     g_clear_pointer(&core->joined_areas, g_array_unref);
     g_autoptr(GString) maps_text = core->maps_text;
-    json_decref(core->annex);
+    json_decref(core->trailer);
     pm_core_notes_deinit(&core->notes);
     g_clear_pointer(&core->segments, pm_core_segments_close);
     g_free(core);
@@ -175,9 +175,9 @@ PmProcess *pm_core_file_process(PmCoreFile *core)
     return core->process;
 }
 
-PmReplica *pm_core_file_replica(PmCoreFile *core)
+PmMemorySnapshot *pm_core_file_memory_snapshot(PmCoreFile *core)
 {
-    return core->replica;
+    return core->snapshot;
 }
 
 PmSignal pm_core_file_signal(const PmCoreFile *core)
@@ -187,6 +187,6 @@ PmSignal pm_core_file_signal(const PmCoreFile *core)
 
 gint64 pm_core_file_time_us(const PmCoreFile *core)
 {
-    json_int_t time_us = json_integer_value(json_object_get(core->annex, "time_us"));
+    json_int_t time_us = json_integer_value(json_object_get(core->trailer, "time_us"));
     return time_us > 0 ? time_us : PM_UNKNOWN;
 }

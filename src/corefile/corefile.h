@@ -1,4 +1,4 @@
-/* A core file, from any writer, in the shape of a process and a replica of it. */
+/* A core file, from any writer, in the shape of a process and a memory snapshot of it. */
 #pragma once
 
 #include "memory/memory_snapshot.h"
@@ -22,7 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmCoreFile, pm_core_file_close)
 
 /* These belong to the core. Threads are in the order of their IDs; an unknown name is empty. */
 PmProcess *pm_core_file_process(PmCoreFile *core);
-PmReplica *pm_core_file_replica(PmCoreFile *core);
+PmMemorySnapshot *pm_core_file_memory_snapshot(PmCoreFile *core);
 
 PmSignal pm_core_file_signal(const PmCoreFile *core);
 

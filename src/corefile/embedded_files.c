@@ -3,24 +3,24 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "corefile/trailer.h"
-#include "runtime/dotnet/detect.h"
 #include "proc/root.h"
+#include "runtime/dotnet/detect.h"
 #include "symbols/perf_map.h"
 
 #include <string.h>
 
 enum { MAX_PERF_MAP = 512 << 20, ASSEMBLY_HEADER = 512 };
 
-GHashTable *pm_luggage_create(void)
+GHashTable *pm_embedded_files_create(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
 }
 
 /* `content` may be NULL. */
-static void add(GHashTable *luggage, const char *name, GBytes *content)
+static void add(GHashTable *embedded, const char *name, GBytes *content)
 {
     if (content)
-        g_hash_table_replace(luggage, g_strdup(name), content);
+        g_hash_table_replace(embedded, g_strdup(name), content);
 }
 
 static GBytes *map_file(int fd)
@@ -29,15 +29,15 @@ static GBytes *map_file(int fd)
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-static void add_binary(GHashTable *luggage, const char *name, const PmBinary *binary)
+static void add_binary(GHashTable *embedded, const char *name, const PmBinary *binary)
 {
     const PmElfFile *file = pm_binary_file(binary), *debug = pm_binary_debug_file(binary);
-    add(luggage, name, map_file(file->fd));
+    add(embedded, name, map_file(file->fd));
     if (!debug || !debug->build_id)
         return;
     g_autofree char *path = g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug",
                                             debug->build_id, debug->build_id + 2);
-    add(luggage, path, map_file(debug->fd));
+    add(embedded, path, map_file(debug->fd));
 }
 
 /* The names of managed types are in these files. The header has a stamp of the build. */
@@ -54,7 +54,7 @@ static GBytes *map_assembly(const PmProcess *process, const PmMapping *mapping)
     return is_same ? g_steal_pointer(&content) : NULL;
 }
 
-static void add_dac(GHashTable *luggage, const PmSpace *space)
+static void add_dac(GHashTable *embedded, const PmSpace *space)
 {
     const PmProcess *process = pm_space_process(space);
     g_auto(PmDotnet) runtime = {0};
@@ -65,61 +65,62 @@ static void add_dac(GHashTable *luggage, const PmSpace *space)
     if (error)
         pm_log_once("the core will not tell of managed code or objects by itself: %s",
                     error->message);
-    add(luggage, runtime.dac_path, map_file(fd));
+    add(embedded, runtime.dac_path, map_file(fd));
 }
 
-void pm_luggage_add_binaries(GHashTable *luggage, PmSpace *space)
+void pm_embedded_files_add_binaries(GHashTable *embedded, PmSpace *space)
 {
-    add_dac(luggage, space);
+    add_dac(embedded, space);
     const GArray *mappings = pm_space_maps(space)->mappings;
     for (guint i = 0; i < mappings->len; i++) {
         const PmMapping *mapping = &g_array_index(mappings, PmMapping, i);
-        g_autofree char *name = pm_annex_mapped_name(mapping);
-        if (mapping->inode == 0 || g_hash_table_contains(luggage, name))
+        g_autofree char *name = pm_trailer_mapped_name(mapping);
+        if (mapping->inode == 0 || g_hash_table_contains(embedded, name))
             continue;
         const PmModule *module = pm_space_module(space, mapping->start);
         if (module && module->binary)
-            add_binary(luggage, name, module->binary);
+            add_binary(embedded, name, module->binary);
         else
-            add(luggage, name, map_assembly(pm_space_process(space), mapping));
+            add(embedded, name, map_assembly(pm_space_process(space), mapping));
     }
 }
 
-static void add_text(GHashTable *luggage, const char *name, GString *text)
+static void add_text(GHashTable *embedded, const char *name, GString *text)
 {
-    add(luggage, name, text ? g_string_free_to_bytes(text) : NULL);
+    add(embedded, name, text ? g_string_free_to_bytes(text) : NULL);
 }
 
-void pm_luggage_add_perf_map(GHashTable *luggage, const PmProcess *process)
+void pm_embedded_files_add_perf_map(GHashTable *embedded, const PmProcess *process)
 {
     PmPerfMap *map = pm_perf_map_create();
     pm_autofd int fd = pm_perf_map_open(map, process);
     pm_perf_map_destroy(map);
-    add_text(luggage, PM_ANNEX_PERF_MAP, fd < 0 ? NULL : pm_read_all(fd, MAX_PERF_MAP));
+    add_text(embedded, PM_TRAILER_PERF_MAP, fd < 0 ? NULL : pm_read_all(fd, MAX_PERF_MAP));
 }
 
-void pm_luggage_add_proc_file(GHashTable *luggage, const PmProcess *process, const char *name)
+void pm_embedded_files_add_proc_file(GHashTable *embedded, const PmProcess *process,
+                                     const char *name)
 {
-    add_text(luggage, name, pm_process_read_file(process, name));
+    add_text(embedded, name, pm_process_read_file(process, name));
 }
 
-guint64 pm_luggage_size(GHashTable *luggage)
+guint64 pm_embedded_files_size(GHashTable *embedded)
 {
     guint64 size = 0;
     GHashTableIter parts;
-    g_hash_table_iter_init(&parts, luggage);
+    g_hash_table_iter_init(&parts, embedded);
     for (void *content; g_hash_table_iter_next(&parts, NULL, &content);)
         size += g_bytes_get_size(content);
     return size;
 }
 
-gboolean pm_luggage_write(GHashTable *luggage, json_t *facts, int fd)
+gboolean pm_embedded_files_write(GHashTable *embedded, json_t *facts, int fd)
 {
     GHashTableIter parts;
-    g_hash_table_iter_init(&parts, luggage);
+    g_hash_table_iter_init(&parts, embedded);
     for (void *name, *content; g_hash_table_iter_next(&parts, &name, &content);)
-        if (!pm_annex_add(fd, facts, name, g_bytes_get_data(content, NULL),
-                          g_bytes_get_size(content)))
+        if (!pm_trailer_add(fd, facts, name, g_bytes_get_data(content, NULL),
+                            g_bytes_get_size(content)))
             return FALSE;
-    return pm_annex_finish(fd, facts);
+    return pm_trailer_finish(fd, facts);
 }

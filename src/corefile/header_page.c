@@ -4,9 +4,9 @@
 
 enum { PAGE = 4096 };
 
-gboolean pm_header_page_find(const PmReplica *replica, guint64 address, PmHeaderPage *page)
+gboolean pm_header_page_find(const PmMemorySnapshot *snapshot, guint64 address, PmHeaderPage *page)
 {
-    *page = (PmHeaderPage){pm_replica_at(replica, address, PAGE), PAGE};
+    *page = (PmHeaderPage){pm_memory_snapshot_at(snapshot, address, PAGE), PAGE};
     if (page->bytes && memcmp(page->bytes, ELFMAG, SELFMAG) == 0)
         return TRUE;
     *page = (PmHeaderPage){0};

@@ -11,7 +11,7 @@ typedef struct {
 } PmHeaderPage;
 
 /* Fails unless the core has an ELF header at `address`. */
-gboolean pm_header_page_find(const PmReplica *replica, guint64 address, PmHeaderPage *page);
+gboolean pm_header_page_find(const PmMemorySnapshot *snapshot, guint64 address, PmHeaderPage *page);
 
 /* Fails past the last program header. */
 gboolean pm_header_page_segment(const PmHeaderPage *page, guint index, Elf64_Phdr *segment);

@@ -7,15 +7,15 @@
 typedef struct {
     PmProcess *process;
     PmBinaries *binaries;
-    PmSpace *space;        /* its map has been read */
-    PmReplica *core;       /* NULL for a live process */
-    PmCoreFile *core_file; /* likewise; it owns `core` and `process` */
-} PmSubject;
+    PmSpace *space;         /* its map has been read */
+    PmMemorySnapshot *core; /* NULL for a live process */
+    PmCoreFile *core_file;  /* likewise; it owns `core` and `process` */
+} PmHeapTarget;
 
-/* The settings must outlive the subject. */
-PmSubject *pm_subject_open(const PmSamplerSettings *settings, int pid, GError **error);
+/* The settings must outlive the target. */
+PmHeapTarget *pm_heap_target_open(const PmSamplerSettings *settings, int pid, GError **error);
 /* So must the source. */
-PmSubject *pm_subject_open_core(const PmSamplerSettings *settings, const PmCoreSource *source,
-                                GError **error);
-void pm_subject_close(PmSubject *subject);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSubject, pm_subject_close)
+PmHeapTarget *pm_heap_target_open_core(const PmSamplerSettings *settings,
+                                       const PmCoreSource *source, GError **error);
+void pm_heap_target_close(PmHeapTarget *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmHeapTarget, pm_heap_target_close)

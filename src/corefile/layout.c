@@ -94,14 +94,14 @@ static guint64 assign_offsets(GArray *loads, GArray *runs, guint64 page)
     return end;
 }
 
-GArray *pm_core_layout(PmCoreSurvey *survey, guint64 *end)
+GArray *pm_core_layout(PmPageSelection *selection, guint64 *end)
 {
-    const PmCoreRun *runs = (const PmCoreRun *)survey->runs->data;
+    const PmCoreRun *runs = (const PmCoreRun *)selection->runs->data;
     Builder builder = {g_array_new(FALSE, FALSE, sizeof(PmCoreLoad)), runs,
-                       runs + survey->runs->len, (guint64)sysconf(_SC_PAGESIZE),
-                       choose_long_gap(survey->runs)};
-    for (guint i = 0; i < survey->smaps.usages->len; i++)
-        add_mapping(&builder, &g_array_index(survey->smaps.usages, PmUsage, i));
-    *end = assign_offsets(builder.loads, survey->runs, builder.page);
+                       runs + selection->runs->len, (guint64)sysconf(_SC_PAGESIZE),
+                       choose_long_gap(selection->runs)};
+    for (guint i = 0; i < selection->smaps.usages->len; i++)
+        add_mapping(&builder, &g_array_index(selection->smaps.usages, PmUsage, i));
+    *end = assign_offsets(builder.loads, selection->runs, builder.page);
     return builder.loads;
 }

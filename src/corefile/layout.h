@@ -14,7 +14,7 @@ typedef struct {
 } PmCoreLoad;
 
 /*
- * Returns the PmCoreLoad, sorted, and gives the survey's runs their offsets. The core's headers
+ * Returns the PmCoreLoad, sorted, and gives the selection's runs their offsets. The core's headers
  * come before the first, with room for one more segment. `*end` is the offset after the last.
  */
-GArray *pm_core_layout(PmCoreSurvey *survey, guint64 *end);
+GArray *pm_core_layout(PmPageSelection *selection, guint64 *end);

@@ -3,11 +3,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "corefile/trailer.h"
 #include "corefile/header_page.h"
-#include "runtime/dotnet/detect.h"
+#include "corefile/trailer.h"
 #include "proc/offline_process.h"
 #include "proc/root.h"
+#include "runtime/dotnet/detect.h"
 #include "symbols/elf_file.h"
 
 #include <errno.h>
@@ -22,7 +22,7 @@ typedef struct {
     gboolean was_sought;
     GBytes *content;  /* NULL unless it was found */
     const char *path; /* the user's name for it, if it was found as --executable */
-    gboolean is_in_annex;
+    gboolean is_in_trailer;
 } File;
 
 static void file_destroy(void *data)
@@ -45,8 +45,8 @@ static gboolean is_same_inode(const void *left, const void *right)
 int pm_core_files_open_part(const PmCoreFiles *files, const char *name)
 {
     gsize size;
-    const guint8 *bytes = pm_annex_part(files->core, files->annex, name, &size);
-    return pm_remains_file(bytes, size);
+    const guint8 *bytes = pm_trailer_part(files->core, files->trailer, name, &size);
+    return pm_offline_process_file(bytes, size);
 }
 
 int pm_core_files_open_path(const PmCoreFiles *files, const char *path)
@@ -140,10 +140,11 @@ static void log_absence(const PmCoreFiles *files, const File *file, const char *
 static void seek(const PmCoreFiles *files, File *file)
 {
     file->path = file->is_program ? files->executable : NULL;
-    g_autofree char *name = pm_annex_mapped_name(file->first);
+    g_autofree char *name = pm_trailer_mapped_name(file->first);
     gsize size;
-    const guint8 *bytes = file->path ? NULL : pm_annex_part(files->core, files->annex, name, &size);
-    file->is_in_annex = bytes != NULL;
+    const guint8 *bytes =
+        file->path ? NULL : pm_trailer_part(files->core, files->trailer, name, &size);
+    file->is_in_trailer = bytes != NULL;
     g_autofree char *id = pm_header_page_build_id(&file->header);
     g_autoptr(GError) error = NULL;
     file->content = bytes ? g_bytes_new_static(bytes, size) : load_outside(files, file, id, &error);
@@ -167,15 +168,15 @@ int pm_core_files_open_mapped(const PmCoreFiles *files, const PmMapping *mapping
     const File *file = find(files, mapping);
     if (!file)
         return -1;
-    g_autofree char *name = pm_annex_mapped_name(mapping);
-    return file->is_in_annex ? pm_core_files_open_part(files, name) : open_outside(files, file);
+    g_autofree char *name = pm_trailer_mapped_name(mapping);
+    return file->is_in_trailer ? pm_core_files_open_part(files, name) : open_outside(files, file);
 }
 
 /* What could be written to may differ from the file. */
 static gsize read_files(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {
     const PmCoreFiles *files = (const PmCoreFiles *)memory;
-    const PmMapping *mapping = pm_maps_find(files->replica->maps, address);
+    const PmMapping *mapping = pm_maps_find(files->snapshot->maps, address);
     const File *file =
         mapping && mapping->readable && !mapping->writable ? find(files, mapping) : NULL;
     if (!file || size == 0)
@@ -199,7 +200,7 @@ static void enter(PmCoreFiles *files, const PmMapping *mapping)
         g_hash_table_insert(files->by_inode, (void *)mapping, file);
     }
     if (mapping->offset == 0 && !file->header.bytes)
-        pm_header_page_find(files->replica, mapping->start, &file->header);
+        pm_header_page_find(files->snapshot, mapping->start, &file->header);
     /* An assembly has no ELF header, and so is checked as data is. */
     file->has_code |= mapping->executable && !pm_dotnet_is_assembly(mapping->path);
     file->is_program |= mapping->start <= files->entry_point && files->entry_point < mapping->end;
@@ -209,7 +210,7 @@ void pm_core_files_init(PmCoreFiles *files)
 {
     files->memory.read = read_files;
     files->by_inode = g_hash_table_new_full(hash_inode, is_same_inode, NULL, file_destroy);
-    const GArray *mappings = files->replica->maps->mappings;
+    const GArray *mappings = files->snapshot->maps->mappings;
     for (guint i = 0; i < mappings->len; i++)
         if (g_array_index(mappings, PmMapping, i).inode != 0)
             enter(files, &g_array_index(mappings, PmMapping, i));

@@ -1,19 +1,19 @@
 /*
- * The files that a core's process had mapped. Each is looked for in the annex, then in the root,
+ * The files that a core's process had mapped. Each is looked for in the trailer, then in the root,
  * when it is first needed. One that is missing, or is not the one that was mapped, is logged.
  */
 #pragma once
 
 #include "base/json.h"
-#include "memory/memory_snapshot.h"
 #include "corefile/segments.h"
+#include "memory/memory_snapshot.h"
 
 /* Set all but the last field. What they point to must outlive this. */
 typedef struct {
     PmMemory memory; /* set by pm_core_files_init: reads what the core leaves to the files */
     const PmCoreSegments *core;
-    const json_t *annex; /* may be NULL */
-    const PmReplica *replica;
+    const json_t *trailer; /* may be NULL */
+    const PmMemorySnapshot *snapshot;
     int root;
     const char *root_name;  /* NULL unless the user chose the root, and so vouches for its files */
     const char *executable; /* the user's file for the program; may be NULL */

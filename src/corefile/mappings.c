@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const PmCoreNotes *notes;
-    const PmReplica *replica;
+    const PmMemorySnapshot *snapshot;
     GHashTable *files; /* File, by path */
     GString *text;
 } Writer;
@@ -29,7 +29,7 @@ static const File *find_file(const Writer *writer, const PmFileNote *note)
         g_hash_table_insert(writer->files, (void *)note->path, file);
     }
     if (note->offset == 0 && !file->header.bytes)
-        pm_header_page_find(writer->replica, note->range.start, &file->header);
+        pm_header_page_find(writer->snapshot, note->range.start, &file->header);
     return file;
 }
 
@@ -81,10 +81,10 @@ static void write_gap(const Writer *writer, PmRange gap)
 }
 
 GString *pm_core_mappings_text(const PmCoreSegments *core, const PmCoreNotes *notes,
-                               const PmReplica *replica)
+                               const PmMemorySnapshot *snapshot)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    Writer writer = {notes, replica, files, g_string_new(NULL)};
+    Writer writer = {notes, snapshot, files, g_string_new(NULL)};
     guint64 end = 0;
     for (guint i = 0; i < core->loads->len; i++) {
         const Elf64_Phdr *load = &g_array_index(core->loads, Elf64_Phdr, i);

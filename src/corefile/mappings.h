@@ -5,4 +5,4 @@
 
 /* In the form of /proc/PID/maps. The inodes are made up, one for each file. */
 GString *pm_core_mappings_text(const PmCoreSegments *core, const PmCoreNotes *notes,
-                               const PmReplica *replica);
+                               const PmMemorySnapshot *snapshot);

@@ -23,9 +23,9 @@ static gboolean read_status(const Reader *reader, const guint8 *bytes, gsize siz
     PmKernelRegisters kernel = {0};
     memcpy(&kernel, &status.pr_reg, sizeof status.pr_reg);
     long number, result;
-    PmReplicaThread thread = {.tid = status.pr_pid,
-                              .thread_pointer = pm_arch_thread_pointer(&kernel),
-                              .in_syscall = pm_arch_syscall(&kernel, &number, &result)};
+    PmFrozenThread thread = {.tid = status.pr_pid,
+                             .thread_pointer = pm_arch_thread_pointer(&kernel),
+                             .in_syscall = pm_arch_syscall(&kernel, &number, &result)};
     pm_arch_from_kernel(&kernel, &thread.registers);
     if (reader->threads->len == 0 && status.pr_cursig > 0 && status.pr_cursig != SIGSTOP)
         reader->notes->signal = (PmSignal){.number = status.pr_cursig, .tid = thread.tid};
@@ -96,8 +96,8 @@ static gboolean read_files(GArray *files, const guint8 *bytes, gsize size)
 /* A thread's other notes follow its status. */
 static void read_thread_note(const Reader *reader, guint type, const guint8 *bytes, gsize size)
 {
-    PmReplicaThread *thread =
-        &g_array_index(reader->threads, PmReplicaThread, reader->threads->len - 1);
+    PmFrozenThread *thread =
+        &g_array_index(reader->threads, PmFrozenThread, reader->threads->len - 1);
     if (type == NT_FPREGSET)
         memcpy(thread->vectors, bytes, MIN(size, sizeof thread->vectors));
     else if (type == NT_SIGINFO && reader->threads->len == 1)

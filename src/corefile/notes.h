@@ -1,8 +1,8 @@
 /* What a core file's notes say of the process, its threads and its mapped files. */
 #pragma once
 
-#include "memory/memory_snapshot.h"
 #include "corefile/segments.h"
+#include "memory/memory_snapshot.h"
 #include "profile/capture.h"
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     GArray *files; /* PmFileNote, sorted */
 } PmCoreNotes;
 
-/* `notes` must be zeroed. The threads (PmReplicaThread) are appended, without names. */
+/* `notes` must be zeroed. The threads (PmFrozenThread) are appended, without names. */
 gboolean pm_core_notes_read(const PmCoreSegments *core, PmCoreNotes *notes, GArray *threads,
                             GError **error);
 void pm_core_notes_deinit(PmCoreNotes *notes);

@@ -1,10 +1,10 @@
 #include "corefile/notes_writer.h"
 
+#include "arch/core_header.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "arch/core_header.h"
-#include "memory/regsets.h"
 #include "corefile/layout.h"
+#include "memory/regsets.h"
 
 #include <elf.h>
 #include <sys/procfs.h>
@@ -30,7 +30,7 @@ static void add_note(GByteArray *notes, const char *owner, guint type, const voi
 }
 
 /* The notes cannot say that a general register is unknown, so such a one is 0. */
-static void add_unstopped_thread(GByteArray *notes, const PmReplicaThread *thread)
+static void add_unstopped_thread(GByteArray *notes, const PmFrozenThread *thread)
 {
     struct elf_prstatus status = {.pr_pid = thread->tid};
     PmKernelRegisters kernel = {0};
@@ -60,8 +60,7 @@ static void add_regset(GByteArray *notes, int tid, const PmRegset *regset)
     add_note(notes, "CORE", NT_PRSTATUS, &status, sizeof status);
 }
 
-void pm_core_describe_thread(GByteArray *notes, const PmReplicaThread *thread,
-                             const GArray *regsets)
+void pm_core_describe_thread(GByteArray *notes, const PmFrozenThread *thread, const GArray *regsets)
 {
     if (regsets->len == 0)
         add_unstopped_thread(notes, thread);

@@ -10,7 +10,7 @@ GByteArray *pm_core_describe_process(const PmProcess *process);
 void pm_core_describe_files(GByteArray *notes, const PmMaps *maps);
 
 /* `regsets` holds PmRegset. With none, the notes have the registers that `thread` knows. */
-void pm_core_describe_thread(GByteArray *notes, const PmReplicaThread *thread,
+void pm_core_describe_thread(GByteArray *notes, const PmFrozenThread *thread,
                              const GArray *regsets);
 
 /* Writes the headers, and the notes at `end`. `loads` and `end` come from pm_core_layout. */

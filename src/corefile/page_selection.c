@@ -8,7 +8,7 @@
 /* Unchanged pages of a file, between changed ones, are copied if they are less than this. */
 enum { LEAST_OMITTED = 16 << 20 };
 
-struct PmCoreSurveyor {
+struct PmPageSelector {
     const PmProcess *process;
     PmPagemap *pagemap;
     PmUnlinkedFiles *files;
@@ -16,35 +16,35 @@ struct PmCoreSurveyor {
 };
 
 typedef struct {
-    PmCoreSurveyor *surveyor;
-    PmCoreSurvey *survey;
+    PmPageSelector *selector;
+    PmPageSelection *selection;
     gint64 deadline;
     GArray *ranges; /* PmRange, of the current mapping; they may overlap */
     int fd;         /* for the runs of the current mapping */
 } Pass;
 
-PmCoreSurveyor *pm_core_surveyor_open(const PmProcess *process, GError **error)
+PmPageSelector *pm_page_selector_open(const PmProcess *process, GError **error)
 {
     PmPagemap *pagemap = pm_pagemap_open(process, error);
     if (!pagemap)
         return NULL;
-    PmCoreSurveyor *surveyor = g_new(PmCoreSurveyor, 1);
-    *surveyor = (PmCoreSurveyor){process, pagemap, pm_unlinked_files_create(process),
+    PmPageSelector *selector = g_new(PmPageSelector, 1);
+    *selector = (PmPageSelector){process, pagemap, pm_unlinked_files_create(process),
                                  (guint64)sysconf(_SC_PAGESIZE)};
-    return surveyor;
+    return selector;
 }
 
-void pm_core_surveyor_close(PmCoreSurveyor *surveyor)
+void pm_page_selector_close(PmPageSelector *selector)
 {
-    pm_pagemap_close(surveyor->pagemap);
-    pm_unlinked_files_destroy(surveyor->files);
-    g_free(surveyor);
+    pm_pagemap_close(selector->pagemap);
+    pm_unlinked_files_destroy(selector->files);
+    g_free(selector);
 }
 
-void pm_core_survey_deinit(PmCoreSurvey *survey)
+void pm_page_selection_deinit(PmPageSelection *selection)
 {
-    pm_smaps_deinit(&survey->smaps);
-    g_clear_pointer(&survey->runs, g_array_unref);
+    pm_smaps_deinit(&selection->smaps);
+    g_clear_pointer(&selection->runs, g_array_unref);
 }
 
 static gboolean select_range(const Pass *pass, guint64 start, guint64 end)
@@ -56,21 +56,21 @@ static gboolean select_range(const Pass *pass, guint64 start, guint64 end)
 
 static gboolean select_touched(const Pass *pass, const PmUsage *usage, GError **error)
 {
-    return pm_pagemap_list(pass->surveyor->pagemap, usage, pass->deadline, pass->ranges, error);
+    return pm_pagemap_list(pass->selector->pagemap, usage, pass->deadline, pass->ranges, error);
 }
 
 static gboolean select_of_unlinked_file(Pass *pass, const PmUsage *usage, GError **error)
 {
     const PmMapping *mapping = usage->mapping;
-    int fd = pm_unlinked_files_open(pass->surveyor->files, mapping);
+    int fd = pm_unlinked_files_open(pass->selector->files, mapping);
     if (fd >= 0) {
         pm_unlinked_file_list_data(fd, mapping, pass->ranges);
         pass->fd = mapping->shared ? fd : -1;
         return mapping->shared || select_touched(pass, usage, error);
     }
-    if (!pm_unlinked_files_may_be_shmem(pass->surveyor->files, mapping))
+    if (!pm_unlinked_files_may_be_shmem(pass->selector->files, mapping))
         return select_range(pass, mapping->start, mapping->end);
-    pass->survey->unexamined += mapping->end - mapping->start - usage->resident;
+    pass->selection->unexamined += mapping->end - mapping->start - usage->resident;
     PmMapping as_shared = *mapping; /* so that the file's own pages count too */
     as_shared.shared = TRUE;
     PmUsage all = *usage;
@@ -82,7 +82,7 @@ static gboolean select_of_unlinked_file(Pass *pass, const PmUsage *usage, GError
 static gboolean select_of_named_file(const Pass *pass, const PmUsage *usage, GError **error)
 {
     const PmMapping *mapping = usage->mapping;
-    select_range(pass, mapping->start, mapping->start + pass->surveyor->page);
+    select_range(pass, mapping->start, mapping->start + pass->selector->page);
     if (usage->anonymous + usage->swapped == 0)
         return TRUE;
     if (mapping->end - mapping->start <= LEAST_OMITTED)
@@ -121,22 +121,22 @@ static void add_runs(const Pass *pass, const PmUsage *usage)
         PmCoreRun run = {ranges[i], mapping, pass->fd, usage->shared == 0};
         for (; i < pass->ranges->len && ranges[i].start <= run.range.end; i++)
             run.range.end = MAX(run.range.end, ranges[i].end);
-        pass->survey->bytes += run.range.end - run.range.start;
-        g_array_append_val(pass->survey->runs, run);
+        pass->selection->bytes += run.range.end - run.range.start;
+        g_array_append_val(pass->selection->runs, run);
     }
 }
 
-gboolean pm_core_survey(PmCoreSurveyor *surveyor, gint64 deadline, PmCoreSurvey *survey,
-                        GError **error)
+gboolean pm_page_selector_run(PmPageSelector *selector, gint64 deadline, PmPageSelection *selection,
+                              GError **error)
 {
-    pm_core_survey_deinit(survey);
-    *survey = (PmCoreSurvey){.runs = g_array_new(FALSE, FALSE, sizeof(PmCoreRun))};
-    if (!pm_smaps_read(surveyor->process, &survey->smaps, error))
+    pm_page_selection_deinit(selection);
+    *selection = (PmPageSelection){.runs = g_array_new(FALSE, FALSE, sizeof(PmCoreRun))};
+    if (!pm_smaps_read(selector->process, &selection->smaps, error))
         return FALSE;
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(PmRange));
-    for (guint i = 0; i < survey->smaps.usages->len; i++) {
-        const PmUsage *usage = &g_array_index(survey->smaps.usages, PmUsage, i);
-        Pass pass = {surveyor, survey, deadline, g_array_set_size(ranges, 0), -1};
+    for (guint i = 0; i < selection->smaps.usages->len; i++) {
+        const PmUsage *usage = &g_array_index(selection->smaps.usages, PmUsage, i);
+        Pass pass = {selector, selection, deadline, g_array_set_size(ranges, 0), -1};
         if (usage->is_dumped && !select_pages(&pass, usage, error))
             return FALSE;
         add_runs(&pass, usage);

@@ -18,17 +18,17 @@ typedef struct {
     GArray *runs;       /* PmCoreRun, sorted */
     guint64 bytes;      /* in the runs */
     guint64 unexamined; /* shared memory that the process has not touched, and that may have data */
-} PmCoreSurvey;
+} PmPageSelection;
 
-void pm_core_survey_deinit(PmCoreSurvey *survey);
+void pm_page_selection_deinit(PmPageSelection *selection);
 
-/* It keeps what makes the next survey of the process quicker. */
-typedef struct PmCoreSurveyor PmCoreSurveyor;
+/* It keeps what makes the next selection of the process quicker. */
+typedef struct PmPageSelector PmPageSelector;
 
 /* The process must outlive the surveyor, and the surveyor the use of a run's descriptor. */
-PmCoreSurveyor *pm_core_surveyor_open(const PmProcess *process, GError **error);
-void pm_core_surveyor_close(PmCoreSurveyor *surveyor);
+PmPageSelector *pm_page_selector_open(const PmProcess *process, GError **error);
+void pm_page_selector_close(PmPageSelector *selector);
 
-/* Replaces `survey`, which may be zeroed. It fails with PM_ERROR_LIMIT at the deadline. */
-gboolean pm_core_survey(PmCoreSurveyor *surveyor, gint64 deadline, PmCoreSurvey *survey,
-                        GError **error);
+/* Replaces `selection`, which may be zeroed. It fails with PM_ERROR_LIMIT at the deadline. */
+gboolean pm_page_selector_run(PmPageSelector *selector, gint64 deadline, PmPageSelection *selection,
+                              GError **error);

@@ -17,7 +17,7 @@
 
 enum { PIECE = 1 << 20, LEAST_HOLE = 64 << 10, LEAST_SLACK = 4 << 20, HEADROOM_SHARE = 4 };
 
-struct PmPageCopier {
+struct PmPageWriter {
     const PmProcess *process;
     int core, memory;
     guint64 page;
@@ -48,13 +48,13 @@ static gboolean next_piece(const GArray *runs, Piece *piece)
     return TRUE;
 }
 
-static gboolean is_buffered(const PmPageCopier *copier, const Piece *piece)
+static gboolean is_buffered(const PmPageWriter *copier, const Piece *piece)
 {
     return piece->position + piece->size <= copier->capacity;
 }
 
 /* Where the address space or the commit limit is short, it makes do with less. */
-static gboolean allocate(PmPageCopier *copier, guint64 wanted, GError **error)
+static gboolean allocate(PmPageWriter *copier, guint64 wanted, GError **error)
 {
     for (copier->capacity = wanted;; copier->capacity /= 2) {
         void *bytes = mmap(NULL, copier->capacity + PIECE, PROT_READ | PROT_WRITE,
@@ -69,11 +69,11 @@ static gboolean allocate(PmPageCopier *copier, guint64 wanted, GError **error)
     }
 }
 
-PmPageCopier *pm_page_copier_open(const PmProcess *process, int core, guint64 bytes, GError **error)
+PmPageWriter *pm_page_writer_open(const PmProcess *process, int core, guint64 bytes, GError **error)
 {
     pm_volunteer_for_oom();
-    PmPageCopier *copier = g_new(PmPageCopier, 1);
-    *copier = (PmPageCopier){process, core, pm_process_open_file(process, "mem", O_RDONLY),
+    PmPageWriter *copier = g_new(PmPageWriter, 1);
+    *copier = (PmPageWriter){process, core, pm_process_open_file(process, "mem", O_RDONLY),
                              (guint64)sysconf(_SC_PAGESIZE)};
     guint64 wanted = bytes + MAX(bytes / 16, LEAST_SLACK),
             share = pm_headroom_bytes() / HEADROOM_SHARE;
@@ -81,11 +81,11 @@ PmPageCopier *pm_page_copier_open(const PmProcess *process, int core, guint64 by
         pm_fail_errno(error, "cannot open the memory of process %d in /proc", process->pid);
     else if (allocate(copier, MIN(wanted, share), error))
         return copier;
-    pm_page_copier_close(copier);
+    pm_page_writer_close(copier);
     return NULL;
 }
 
-void pm_page_copier_close(PmPageCopier *copier)
+void pm_page_writer_close(PmPageWriter *copier)
 {
     if (copier->buffer)
         munmap(copier->buffer, copier->capacity + PIECE);
@@ -97,7 +97,7 @@ void pm_page_copier_close(PmPageCopier *copier)
  * process_vm_readv is faster than /proc/PID/mem, but it pins pages, and pinning one that is shared
  * with a fork gives the process a copy of its own. Nor can it read what is PROT_NONE.
  */
-static gssize read_some(const PmPageCopier *copier, const PmCoreRun *run, guint64 address,
+static gssize read_some(const PmPageWriter *copier, const PmCoreRun *run, guint64 address,
                         guint8 *to, gsize size)
 {
     const PmMemory *memory = &copier->process->memory;
@@ -111,7 +111,7 @@ static gssize read_some(const PmPageCopier *copier, const PmCoreRun *run, guint6
 }
 
 /* A guard page, or one past the end of a mapped file, cannot be read and becomes zeros. */
-static void read_piece(const PmPageCopier *copier, const Piece *piece, guint8 *to)
+static void read_piece(const PmPageWriter *copier, const Piece *piece, guint8 *to)
 {
     guint64 start = piece->run->range.start + piece->from;
     for (guint64 at = 0; at < piece->size;) {
@@ -128,7 +128,7 @@ static gboolean is_zero(const guint8 *bytes, gsize size)
     return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-static gboolean write_piece(const PmPageCopier *copier, const Piece *piece, const guint8 *bytes,
+static gboolean write_piece(const PmPageWriter *copier, const Piece *piece, const guint8 *bytes,
                             GError **error)
 {
     for (guint64 start = 0, end = 0; start < piece->size; start = end += LEAST_HOLE) {
@@ -141,7 +141,7 @@ static gboolean write_piece(const PmPageCopier *copier, const Piece *piece, cons
     return TRUE;
 }
 
-gint64 pm_page_copier_estimate(PmPageCopier *copier, const GArray *runs)
+gint64 pm_page_writer_estimate(PmPageWriter *copier, const GArray *runs)
 {
     gint64 start = pm_now();
     guint64 unbuffered = 0;
@@ -155,7 +155,7 @@ gint64 pm_page_copier_estimate(PmPageCopier *copier, const GArray *runs)
     return taken + taken / 4 + (gint64)((double)unbuffered / FILE_BYTES_A_SECOND * PM_SECOND);
 }
 
-gboolean pm_page_copier_copy(PmPageCopier *copier, const GArray *runs, gint64 deadline,
+gboolean pm_page_writer_copy(PmPageWriter *copier, const GArray *runs, gint64 deadline,
                              GError **error)
 {
     for (Piece piece = {0}; next_piece(runs, &piece);) {
@@ -172,7 +172,7 @@ gboolean pm_page_copier_copy(PmPageCopier *copier, const GArray *runs, gint64 de
     return TRUE;
 }
 
-gboolean pm_page_copier_flush(const PmPageCopier *copier, const GArray *runs, GError **error)
+gboolean pm_page_writer_flush(const PmPageWriter *copier, const GArray *runs, GError **error)
 {
     for (Piece piece = {0}; next_piece(runs, &piece) && is_buffered(copier, &piece);) {
         pm_progress_step("Writing the core", piece.position, copier->capacity);

@@ -1,10 +1,10 @@
 #include "corefile/segments.h"
 
+#include "arch/arch.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "arch/arch.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -15,7 +15,7 @@ typedef struct {
     char mark[sizeof MARK];
 } Footer;
 
-char *pm_annex_mapped_name(const PmMapping *mapping)
+char *pm_trailer_mapped_name(const PmMapping *mapping)
 {
     return g_strdup_printf("mapped-%lu-%lu", mapping->device, mapping->inode);
 }
@@ -33,7 +33,7 @@ static gboolean parts_fit(json_t *parts, gsize room)
     return TRUE;
 }
 
-json_t *pm_annex_read(const PmCoreSegments *core)
+json_t *pm_trailer_read(const PmCoreSegments *core)
 {
     Footer footer;
     gsize end = core->size - sizeof footer;
@@ -51,8 +51,8 @@ json_t *pm_annex_read(const PmCoreSegments *core)
     return NULL;
 }
 
-const guint8 *pm_annex_part(const PmCoreSegments *core, const json_t *index, const char *name,
-                            gsize *size)
+const guint8 *pm_trailer_part(const PmCoreSegments *core, const json_t *index, const char *name,
+                              gsize *size)
 {
     const json_t *part = json_object_get(json_object_get(index, "parts"), name);
     gsize offset = (gsize)json_integer_value(json_array_get(part, 0));
@@ -61,7 +61,7 @@ const guint8 *pm_annex_part(const PmCoreSegments *core, const json_t *index, con
                                                                         : NULL;
 }
 
-gboolean pm_annex_add(int fd, json_t *index, const char *name, const void *bytes, gsize size)
+gboolean pm_trailer_add(int fd, json_t *index, const char *name, const void *bytes, gsize size)
 {
     if (!json_object_get(index, "parts"))
         json_object_set_new(index, "parts", json_object());
@@ -71,7 +71,7 @@ gboolean pm_annex_add(int fd, json_t *index, const char *name, const void *bytes
     return offset >= 0 && pm_write_all(fd, bytes, size);
 }
 
-gboolean pm_annex_finish(int fd, const json_t *index)
+gboolean pm_trailer_finish(int fd, const json_t *index)
 {
     g_autoptr(GString) text = pm_json_compact(index);
     Footer footer = {text->len, MARK};

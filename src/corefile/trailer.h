@@ -9,22 +9,22 @@
 #include "corefile/segments.h"
 #include "proc/maps.h"
 
-/* Parts are named by a path in the process's root, by pm_annex_mapped_name, or by these. */
-#define PM_ANNEX_MAPS "maps"
-#define PM_ANNEX_STATUS "status"
-#define PM_ANNEX_PERF_MAP "perf-map"
+/* Parts are named by a path in the process's root, by pm_trailer_mapped_name, or by these. */
+#define PM_TRAILER_MAPS "maps"
+#define PM_TRAILER_STATUS "status"
+#define PM_TRAILER_PERF_MAP "perf-map"
 
-char *pm_annex_mapped_name(const PmMapping *mapping);
+char *pm_trailer_mapped_name(const PmMapping *mapping);
 
-/* The index, which is an object with the writer's facts too; NULL without a sound annex. */
-json_t *pm_annex_read(const PmCoreSegments *core);
+/* The index, which is an object with the writer's facts too; NULL without a sound trailer. */
+json_t *pm_trailer_read(const PmCoreSegments *core);
 
 /* A part's bytes, or NULL. `index` may be NULL. */
-const guint8 *pm_annex_part(const PmCoreSegments *core, const json_t *index, const char *name,
-                            gsize *size);
+const guint8 *pm_trailer_part(const PmCoreSegments *core, const json_t *index, const char *name,
+                              gsize *size);
 
 /* Appends a part to the file and enters it in `index`, an object. FALSE sets errno. */
-gboolean pm_annex_add(int fd, json_t *index, const char *name, const void *bytes, gsize size);
+gboolean pm_trailer_add(int fd, json_t *index, const char *name, const void *bytes, gsize size);
 
 /* Ends the file with the index. FALSE sets errno. */
-gboolean pm_annex_finish(int fd, const json_t *index);
+gboolean pm_trailer_finish(int fd, const json_t *index);

@@ -1,6 +1,6 @@
 #include "daemon/counters.h"
 
-void pm_capture_tally_add(PmCaptureTally *sum, const PmCaptureTally *more)
+void pm_capture_counters_add(PmCaptureCounters *sum, const PmCaptureCounters *more)
 {
     sum->captures += more->captures;
     for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)
@@ -10,10 +10,10 @@ void pm_capture_tally_add(PmCaptureTally *sum, const PmCaptureTally *more)
     sum->pauses.sum += more->pauses.sum;
 }
 
-guint64 pm_capture_tally_failures(const PmCaptureTally *tally)
+guint64 pm_capture_counters_failures(const PmCaptureCounters *counters)
 {
     guint64 count = 0;
     for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)
-        count += tally->failures[cause];
+        count += counters->failures[cause];
     return count;
 }

@@ -18,7 +18,7 @@ typedef struct {
     guint64 captures;
     guint64 failures[PM_CAUSE_COUNT];
     PmHistogram pauses;
-} PmCaptureTally;
+} PmCaptureCounters;
 
-void pm_capture_tally_add(PmCaptureTally *sum, const PmCaptureTally *more);
-guint64 pm_capture_tally_failures(const PmCaptureTally *tally);
+void pm_capture_counters_add(PmCaptureCounters *sum, const PmCaptureCounters *more);
+guint64 pm_capture_counters_failures(const PmCaptureCounters *counters);

@@ -8,8 +8,8 @@
 #include "container/membership.h"
 #include "daemon/exporter.h"
 #include "daemon/sampling.h"
-#include "daemon/uploader.h"
 #include "daemon/supervisor.h"
+#include "daemon/uploader.h"
 #include "proc/memory_reservation.h"
 #include "sampler/sampler.h"
 #include "store/sqlite/spool.h"
@@ -28,7 +28,7 @@ typedef struct {
     gboolean terminated;
     PmDaemonSettings *settings;
     PmSampling *sampling;
-    PmShipping shipping[PM_DESTINATION_COUNT];
+    PmUploader uploader[PM_DESTINATION_COUNT];
     PmExporter *exporter;
 } Daemon;
 
@@ -112,7 +112,7 @@ static void take_settings(Daemon *daemon, PmDaemonSettings *settings)
     pm_sampling_configure(daemon->sampling, settings);
     g_autoptr(GString) uploads = g_string_new(NULL);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++) {
-        pm_shipping_configure(&daemon->shipping[each], settings);
+        pm_uploader_configure(&daemon->uploader[each], settings);
         const char *url = pm_destination_url(settings, each);
         if (url)
             g_string_append_printf(uploads, "%s to %s", uploads->len ? " and" : ", and uploading",
@@ -138,11 +138,11 @@ static void reap_job(Daemon *daemon, pid_t pid, int status, gint64 cpu_time)
         pm_job_finish(&daemon->exporter->job);
     gboolean has_stored = pm_sampling_reap(daemon->sampling, pid, status, cpu_time);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++) {
-        PmShipping *shipping = &daemon->shipping[each];
-        shipping->pending |= has_stored;
-        if (pid != shipping->job.pid)
+        PmUploader *uploader = &daemon->uploader[each];
+        uploader->pending |= has_stored;
+        if (pid != uploader->job.pid)
             continue;
-        if (!pm_shipping_reap(shipping))
+        if (!pm_uploader_reap(uploader))
             daemon->exporter->totals->upload_failures[each]++;
         pm_sampling_charge(daemon->sampling, cpu_time);
     }
@@ -183,12 +183,12 @@ static void loop(Daemon *daemon)
         gint64 due = MIN(wake_due, exporter_due);
         gboolean is_ending = pm_sampling_is_over(daemon->sampling), is_over = is_ending;
         for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++) {
-            PmShipping *shipping = &daemon->shipping[each];
+            PmUploader *uploader = &daemon->uploader[each];
             if (is_ending)
-                pm_shipping_finish(shipping, daemon->terminated);
-            gint64 upload_due = pm_shipping_poll(shipping);
+                pm_uploader_finish(uploader, daemon->terminated);
+            gint64 upload_due = pm_uploader_poll(uploader);
             due = MIN(due, upload_due);
-            is_over &= pm_shipping_is_over(shipping);
+            is_over &= pm_uploader_is_over(uploader);
         }
         if (is_over)
             return;
@@ -204,12 +204,12 @@ static gboolean sample(Daemon *daemon, PmDaemonSettings *settings)
 {
     daemon->sampling = pm_sampling_create(&daemon->exporter->totals->sampling);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
-        pm_shipping_init(&daemon->shipping[each], each);
+        pm_uploader_init(&daemon->uploader[each], each);
     take_settings(daemon, settings);
     loop(daemon);
     gboolean futile = !daemon->terminated && pm_sampling_was_futile(daemon->sampling);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
-        pm_shipping_deinit(&daemon->shipping[each]);
+        pm_uploader_deinit(&daemon->uploader[each]);
     pm_sampling_destroy(daemon->sampling);
     pm_daemon_settings_destroy(daemon->settings);
     return !futile;

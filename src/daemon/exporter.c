@@ -67,7 +67,7 @@ static void answer(Server *server, int connection, const char *request)
     if (is_found)
         write_metrics(server, body);
     g_autofree char *text =
-        g_strdup_printf("HTTP/1.1 %s\r\nContent-Type: " PM_EXPOSITION_TYPE
+        g_strdup_printf("HTTP/1.1 %s\r\nContent-Type: " PM_PROMETHEUS_TYPE
                         "\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n%s",
                         is_found ? "200 OK" : "404 Not Found", body->len, body->str);
     setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){REQUEST_TIME / PM_SECOND},

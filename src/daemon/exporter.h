@@ -1,9 +1,9 @@
 /* Serves the metrics over HTTP. It is a job, so that no scraper can delay a capture. */
 #pragma once
 
-#include "net/listen.h"
 #include "daemon/job.h"
 #include "daemon/metrics.h"
+#include "net/listen.h"
 
 typedef struct {
     const PmDaemonSettings *settings;

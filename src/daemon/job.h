@@ -13,7 +13,7 @@ typedef struct {
     gboolean succeeded;
     gboolean is_admitted; /* by the filters */
     int target;           /* the process being captured, or 0 */
-    PmCaptureTally tally;
+    PmCaptureCounters counters;
     gint64 pause;          /* the longest */
     gboolean has_advanced; /* an upload got something through */
     gint64 retry_after;    /* as an upload's server asked */

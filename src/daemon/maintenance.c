@@ -87,7 +87,7 @@ static gboolean drain_to(const PmDaemonSettings *settings, PmDestination destina
     return TRUE;
 }
 
-gboolean pm_errand_drain(const PmDaemonSettings *settings, GString *out, GError **error)
+gboolean pm_maintenance_drain(const PmDaemonSettings *settings, GString *out, GError **error)
 {
     PmBacklog left = {0};
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
@@ -103,7 +103,8 @@ gboolean pm_errand_drain(const PmDaemonSettings *settings, GString *out, GError 
                    "cause is gone, add --retry-set-aside.");
 }
 
-gboolean pm_errand_list_set_aside(const PmDaemonSettings *settings, GString *out, GError **error)
+gboolean pm_maintenance_list_set_aside(const PmDaemonSettings *settings, GString *out,
+                                       GError **error)
 {
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmStore) store = pm_store_open(settings->db, PM_STORE_READ, error);

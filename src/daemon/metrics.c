@@ -8,28 +8,30 @@
 static void write_by_destination(GString *out, const PmDaemonSettings *settings, const char *name,
                                  PmMetricType type, const char *help, const double *values)
 {
-    pm_expose_family(out, name, type, help);
+    pm_prometheus_family(out, name, type, help);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
         if (pm_destination_url(settings, each))
-            pm_expose_sample(out, name, PM_METRIC_LABELS("destination", pm_destination_kind(each)),
-                             values[each]);
+            pm_prometheus_sample(out, name,
+                                 PM_METRIC_LABELS("destination", pm_destination_kind(each)),
+                                 values[each]);
 }
 
 void pm_metrics_write_totals(GString *out, const PmDaemonSettings *settings, const PmTotals *totals)
 {
     static const char *const causes[PM_CAUSE_COUNT] = {"denied",  "limit", "store",
                                                        "crashed", "hung",  "other"};
-    const PmCaptureTally *tally = &totals->sampling;
-    pm_expose_single(out, NAME("captures_total"), PM_METRIC_COUNTER,
-                     "Captures that were taken and stored.", (double)tally->captures);
-    pm_expose_family(out, NAME("capture_failures_total"), PM_METRIC_COUNTER,
-                     "Captures that could not be taken or stored.");
+    const PmCaptureCounters *counters = &totals->sampling;
+    pm_prometheus_single(out, NAME("captures_total"), PM_METRIC_COUNTER,
+                         "Captures that were taken and stored.", (double)counters->captures);
+    pm_prometheus_family(out, NAME("capture_failures_total"), PM_METRIC_COUNTER,
+                         "Captures that could not be taken or stored.");
     for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)
-        pm_expose_sample(out, NAME("capture_failures_total"),
-                         PM_METRIC_LABELS("cause", causes[cause]), (double)tally->failures[cause]);
-    pm_expose_family(out, NAME("pause_seconds"), PM_METRIC_HISTOGRAM,
-                     "The longest time that a capture stopped a thread.");
-    pm_expose_histogram(out, NAME("pause_seconds"), NULL, &tally->pauses);
+        pm_prometheus_sample(out, NAME("capture_failures_total"),
+                             PM_METRIC_LABELS("cause", causes[cause]),
+                             (double)counters->failures[cause]);
+    pm_prometheus_family(out, NAME("pause_seconds"), PM_METRIC_HISTOGRAM,
+                         "The longest time that a capture stopped a thread.");
+    pm_prometheus_histogram(out, NAME("pause_seconds"), NULL, &counters->pauses);
     double failures[PM_DESTINATION_COUNT];
     for (int each = 0; each < PM_DESTINATION_COUNT; each++)
         failures[each] = (double)totals->upload_failures[each];
@@ -78,8 +80,8 @@ static gboolean write_counters(GString *out, PmStore *store, GError **error)
     g_autoptr(json_t) counters = pm_spool_counters(store, error);
     for (gsize i = 0; counters && i < G_N_ELEMENTS(known); i++) {
         g_autofree char *name = g_strdup_printf(NAME("%s_total"), known[i].counter);
-        pm_expose_single(out, name, PM_METRIC_COUNTER, known[i].help,
-                         json_number_value(json_object_get(counters, known[i].counter)));
+        pm_prometheus_single(out, name, PM_METRIC_COUNTER, known[i].help,
+                             json_number_value(json_object_get(counters, known[i].counter)));
     }
     return counters != NULL;
 }
@@ -91,6 +93,7 @@ void pm_metrics_write_store(GString *out, const PmDaemonSettings *settings)
     if (!store || !write_backlogs(out, settings, store, &error) ||
         !write_counters(out, store, &error))
         pm_log_once("metrics are missing: %s", error->message);
-    pm_expose_single(out, NAME("store_readable"), PM_METRIC_GAUGE,
-                     "1 if the store could be read for the metrics above, else 0.", error == NULL);
+    pm_prometheus_single(out, NAME("store_readable"), PM_METRIC_GAUGE,
+                         "1 if the store could be read for the metrics above, else 0.",
+                         error == NULL);
 }

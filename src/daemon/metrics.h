@@ -1,12 +1,12 @@
 /* The daemon's own metrics, as text for Prometheus. */
 #pragma once
 
-#include "daemon/destination.h"
 #include "daemon/counters.h"
+#include "daemon/destination.h"
 
 /* Since the daemon started. */
 typedef struct {
-    PmCaptureTally sampling;
+    PmCaptureCounters sampling;
     guint64 upload_failures[PM_DESTINATION_COUNT];
 } PmTotals;
 

@@ -3,13 +3,13 @@
 
 #include <glib.h>
 
-typedef GHashTable PmPins;
+typedef GHashTable PmPidIdentities;
 
-PmPins *pm_pins_create(void);
-void pm_pins_destroy(PmPins *pins);
+PmPidIdentities *pm_pid_identities_create(void);
+void pm_pid_identities_destroy(PmPidIdentities *identities);
 
 /* Whether the PID is pinned to a process that no longer has it. */
-gboolean pm_pins_is_stale(PmPins *pins, int pid);
+gboolean pm_pid_identities_is_stale(PmPidIdentities *identities, int pid);
 
 /* Pins PIDs (int) that are new, and removes those whose process has ended. `pids` may be NULL. */
-void pm_pins_drop_ended(PmPins *pins, GArray *pids);
+void pm_pid_identities_drop_ended(PmPidIdentities *identities, GArray *pids);

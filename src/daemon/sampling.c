@@ -28,24 +28,24 @@ struct PmSampling {
     PmDaemonSettings *settings;
     GRand *random;
     PmBudget budget;
-    GPtrArray *lanes;
+    GPtrArray *schedules;
     gint64 search_at; /* for containers */
-    PmPins *pins;
+    PmPidIdentities *identities;
     GHashTable *shunned; /* from a PID to the instant (gint64) when it may be captured again */
-    double rounds;       /* a round is a wake for each lane */
-    PmCaptureTally *tally;
-    PmSteadiness clock;
+    double rounds;       /* a round is a wake for each container schedule */
+    PmCaptureCounters *counters;
+    PmClockJumpDetector clock;
     PmHeadroomWatch headroom; /* while jobs run */
     gboolean stopped;
 };
 
-PmSampling *pm_sampling_create(PmCaptureTally *tally)
+PmSampling *pm_sampling_create(PmCaptureCounters *counters)
 {
     PmSampling *sampling = g_new0(PmSampling, 1);
-    sampling->tally = tally;
+    sampling->counters = counters;
     sampling->random = g_rand_new();
-    sampling->lanes = pm_lanes_create();
-    sampling->pins = pm_pins_create();
+    sampling->schedules = pm_container_schedules_create();
+    sampling->identities = pm_pid_identities_create();
     sampling->shunned = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pm_budget_init(&sampling->budget, 1, FALSE, pm_now());
     return sampling;
@@ -54,46 +54,50 @@ PmSampling *pm_sampling_create(PmCaptureTally *tally)
 void pm_sampling_destroy(PmSampling *sampling)
 {
     g_hash_table_unref(sampling->shunned);
-    pm_pins_destroy(sampling->pins);
-    g_ptr_array_unref(sampling->lanes);
+    pm_pid_identities_destroy(sampling->identities);
+    g_ptr_array_unref(sampling->schedules);
     g_rand_free(sampling->random);
     g_free(sampling);
 }
 
-static void schedule_next(PmSampling *sampling, PmLane *lane)
+static void schedule_next(PmSampling *sampling, PmContainerSchedule *entry)
 {
-    gint64 period = pm_budget_period(&sampling->budget, sampling->settings->interval,
-                                     MAX(pm_lanes_count_active(sampling->lanes), 1));
-    pm_schedule_advance(&lane->schedule, sampling->random, period, pm_now());
+    gint64 period =
+        pm_budget_period(&sampling->budget, sampling->settings->interval,
+                         MAX(pm_container_schedules_count_active(sampling->schedules), 1));
+    pm_schedule_advance(&entry->schedule, sampling->random, period, pm_now());
 }
 
 void pm_sampling_configure(PmSampling *sampling, PmDaemonSettings *settings)
 {
     sampling->settings = settings;
     sampling->budget.limit = settings->max_overhead;
-    pm_pins_drop_ended(sampling->pins, pm_scope_own_pids(&settings->scope));
+    pm_pid_identities_drop_ended(sampling->identities, pm_scope_own_pids(&settings->scope));
     /* Exponential gaps have no memory, so drawing anew biases nothing. */
-    pm_lanes_retire(sampling->lanes);
+    pm_container_schedules_retire(sampling->schedules);
     gboolean has_containers = pm_scope_has_containers(&settings->scope);
     sampling->search_at = has_containers ? 0 : PM_NEVER;
     if (!has_containers)
-        pm_lanes_sync(sampling->lanes, NULL, PM_LANE_ACTIVE);
+        pm_container_schedules_sync(sampling->schedules, NULL, PM_SCHEDULE_ACTIVE);
 }
 
 static gboolean is_vetting(const PmSampling *sampling)
 {
-    return pm_lanes_count_jobs(sampling->lanes) > 0 && pm_lanes_count_active(sampling->lanes) == 0;
+    return pm_container_schedules_count_jobs(sampling->schedules) > 0 &&
+           pm_container_schedules_count_active(sampling->schedules) == 0;
 }
 
 static void search_containers(PmSampling *sampling)
 {
     const PmDaemonSettings *settings = sampling->settings;
     gint64 cpu_before = pm_cpu_time(RUSAGE_SELF);
-    gboolean was_idle = sampling->search_at != 0 && pm_lanes_count_active(sampling->lanes) == 0 &&
+    gboolean was_idle = sampling->search_at != 0 &&
+                        pm_container_schedules_count_active(sampling->schedules) == 0 &&
                         !is_vetting(sampling);
     g_autoptr(GHashTable) containers = pm_scope_list_containers();
-    pm_lanes_sync(sampling->lanes, containers,
-                  pm_filter_is_selective(&settings->scope) ? PM_LANE_UNVETTED : PM_LANE_ACTIVE);
+    pm_container_schedules_sync(sampling->schedules, containers,
+                                pm_filter_is_selective(&settings->scope) ? PM_SCHEDULE_UNFILTERED
+                                                                         : PM_SCHEDULE_ACTIVE);
     gint64 cost = pm_cpu_time(RUSAGE_SELF) - cpu_before;
     pm_sampling_charge(sampling, cost);
 
@@ -112,7 +116,7 @@ static gboolean has_targets(PmSampling *sampling)
 {
     const PmScope *scope = &sampling->settings->scope;
     GArray *given = pm_scope_own_pids(scope);
-    pm_pins_drop_ended(sampling->pins, given);
+    pm_pid_identities_drop_ended(sampling->identities, given);
     return !given || given->len > 0 || scope->names || scope->family != 0;
 }
 
@@ -129,43 +133,48 @@ static gboolean has_served_its_time(void *pid G_GNUC_UNUSED, void *until, void *
 }
 
 /* Returns whether it is a wake, and not the vetting of a container. */
-static gboolean count_round(PmSampling *sampling, const PmLane *lane)
+static gboolean count_round(PmSampling *sampling, const PmContainerSchedule *entry)
 {
-    gboolean is_wake = lane->state == PM_LANE_ACTIVE;
+    gboolean is_wake = entry->state == PM_SCHEDULE_ACTIVE;
     if (is_wake)
-        sampling->rounds += 1.0 / pm_lanes_count_active(sampling->lanes);
+        sampling->rounds += 1.0 / pm_container_schedules_count_active(sampling->schedules);
     return is_wake;
 }
 
-static void skip_job(PmSampling *sampling, PmLane *lane)
+static void skip_job(PmSampling *sampling, PmContainerSchedule *entry)
 {
     pm_log_once(PM_NO_HEADROOM " for a capture, so wakes are skipped until there is more");
-    if (count_round(sampling, lane))
-        sampling->tally->failures[PM_CAUSE_LIMIT]++;
-    schedule_next(sampling, lane);
+    if (count_round(sampling, entry))
+        sampling->counters->failures[PM_CAUSE_LIMIT]++;
+    schedule_next(sampling, entry);
 }
 
-static void start_job(PmSampling *sampling, PmLane *lane)
+static void start_job(PmSampling *sampling, PmContainerSchedule *entry)
 {
     g_hash_table_foreach_remove(sampling->shunned, has_served_its_time, NULL);
-    pm_steadiness_check(&sampling->clock, sampling->settings->bounds.retention);
-    PmWake wake = {
-        sampling->settings,           lane->container, sampling->shunned, lane->schedule.period,
-        g_rand_int(sampling->random), sampling->pins,  lane->woke_us,     &sampling->clock};
-    gboolean is_wake = count_round(sampling, lane);
+    pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
+    PmWake wake = {sampling->settings,
+                   entry->container,
+                   sampling->shunned,
+                   entry->schedule.period,
+                   g_rand_int(sampling->random),
+                   sampling->identities,
+                   entry->woke_us,
+                   &sampling->clock};
+    gboolean is_wake = count_round(sampling, entry);
     if (is_wake)
-        lane->woke_us = g_get_real_time();
-    lane->lacks_memory = FALSE;
-    if (pm_lanes_count_jobs(sampling->lanes) == 0)
+        entry->woke_us = g_get_real_time();
+    entry->lacks_memory = FALSE;
+    if (pm_container_schedules_count_jobs(sampling->schedules) == 0)
         pm_headroom_watch_start(&sampling->headroom, HEADROOM_DIVISOR, PM_HEADROOM_MARGIN / 2);
-    if (!pm_job_start(&lane->job, is_wake ? pm_wake_run : pm_wake_vet, &wake))
-        schedule_next(sampling, lane);
+    if (!pm_job_start(&entry->job, is_wake ? pm_wake_run : pm_wake_vet, &wake))
+        schedule_next(sampling, entry);
 }
 
-/* The memory is read once for all the lanes that are due, which can be hundreds. */
+/* The memory is read once for all the container schedules that are due, which can be hundreds. */
 static gboolean must_wait_for_job(const PmSampling *sampling, guint *most_jobs)
 {
-    guint jobs = pm_lanes_count_jobs(sampling->lanes);
+    guint jobs = pm_container_schedules_count_jobs(sampling->schedules);
     if (jobs == 0 || jobs >= MAX_JOBS)
         return jobs > 0;
     if (*most_jobs == 0) {
@@ -177,36 +186,36 @@ static gboolean must_wait_for_job(const PmSampling *sampling, guint *most_jobs)
     return jobs >= *most_jobs;
 }
 
-/* Returns when the lane is due, or PM_NEVER if something else must happen first. */
-static gint64 poll_lane(PmSampling *sampling, PmLane *lane, guint *most_jobs)
+/* Returns when the container schedule is due, or PM_NEVER if something else must happen first. */
+static gint64 poll_entry(PmSampling *sampling, PmContainerSchedule *entry, guint *most_jobs)
 {
-    if (lane->job.pid != 0 || lane->state > PM_LANE_ACTIVE || !wants_more(sampling))
+    if (entry->job.pid != 0 || entry->state > PM_SCHEDULE_ACTIVE || !wants_more(sampling))
         return PM_NEVER;
-    if (lane->state == PM_LANE_ACTIVE && lane->schedule.due == 0)
-        schedule_next(sampling, lane);
-    if (pm_now() < lane->schedule.due)
-        return lane->schedule.due;
+    if (entry->state == PM_SCHEDULE_ACTIVE && entry->schedule.due == 0)
+        schedule_next(sampling, entry);
+    if (pm_now() < entry->schedule.due)
+        return entry->schedule.due;
     if (must_wait_for_job(sampling, most_jobs))
         return PM_NEVER;
     if (!has_targets(sampling))
         sampling->stopped = TRUE;
     else if (pm_reservable_bytes(PM_MEMORY_ESSENTIAL) < PM_BASE_MEMORY)
-        skip_job(sampling, lane);
+        skip_job(sampling, entry);
     else
-        start_job(sampling, lane);
-    return lane->job.pid == 0 ? lane->schedule.due : PM_NEVER;
+        start_job(sampling, entry);
+    return entry->job.pid == 0 ? entry->schedule.due : PM_NEVER;
 }
 
 /* Returns when to call again. */
 static gint64 watch_headroom(PmSampling *sampling)
 {
-    if (pm_lanes_count_jobs(sampling->lanes) == 0)
+    if (pm_container_schedules_count_jobs(sampling->schedules) == 0)
         return PM_NEVER;
     gboolean is_low = pm_headroom_watch_is_low(&sampling->headroom);
-    for (guint i = 0; is_low && i < sampling->lanes->len; i++) {
-        PmLane *lane = sampling->lanes->pdata[i];
-        lane->lacks_memory = TRUE;
-        pm_job_cancel(&lane->job);
+    for (guint i = 0; is_low && i < sampling->schedules->len; i++) {
+        PmContainerSchedule *entry = sampling->schedules->pdata[i];
+        entry->lacks_memory = TRUE;
+        pm_job_cancel(&entry->job);
     }
     return sampling->headroom.due;
 }
@@ -216,13 +225,13 @@ gint64 pm_sampling_poll(PmSampling *sampling)
     if (wants_more(sampling) && pm_now() >= sampling->search_at)
         search_containers(sampling);
     gint64 due = sampling->search_at;
-    /* Starting anywhere keeps the first lanes from taking every free job. */
-    guint count = sampling->lanes->len, first = g_rand_int(sampling->random) % MAX(count, 1);
+    /* Starting anywhere keeps the first container schedules from taking every free job. */
+    guint count = sampling->schedules->len, first = g_rand_int(sampling->random) % MAX(count, 1);
     guint most_jobs = 0; /* not known yet */
     for (guint i = 0; i < count; i++) {
-        gint64 lane_due =
-            poll_lane(sampling, sampling->lanes->pdata[(first + i) % count], &most_jobs);
-        due = MIN(due, lane_due);
+        gint64 entry_due =
+            poll_entry(sampling, sampling->schedules->pdata[(first + i) % count], &most_jobs);
+        due = MIN(due, entry_due);
     }
     gint64 watch_due = watch_headroom(sampling);
     return wants_more(sampling) ? MIN(due, watch_due) : watch_due;
@@ -234,7 +243,7 @@ static void note_accident(PmSampling *sampling, int target, int wait_status)
     const char *cause = has_hung                   ? "Hung"
                         : WIFSIGNALED(wait_status) ? g_strsignal(WTERMSIG(wait_status))
                                                    : "Failed";
-    sampling->tally->failures[has_hung ? PM_CAUSE_HUNG : PM_CAUSE_CRASHED]++;
+    sampling->counters->failures[has_hung ? PM_CAUSE_HUNG : PM_CAUSE_CRASHED]++;
     if (target == 0) {
         pm_log_once("a wake ended early (%s)", cause);
         return;
@@ -248,34 +257,34 @@ static void note_accident(PmSampling *sampling, int target, int wait_status)
 
 static void note_cancelled(PmSampling *sampling)
 {
-    sampling->tally->failures[PM_CAUSE_LIMIT]++;
+    sampling->counters->failures[PM_CAUSE_LIMIT]++;
     pm_log_once("a wake was cancelled, since " PM_NO_HEADROOM);
 }
 
 gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint64 cpu_time)
 {
-    PmLane *lane = pm_lanes_find_job(sampling->lanes, pid);
-    if (!lane)
+    PmContainerSchedule *entry = pm_container_schedules_find_job(sampling->schedules, pid);
+    if (!entry)
         return FALSE;
-    PmReport report = pm_job_finish(&lane->job);
-    gboolean was_cancelled = !report.succeeded && lane->lacks_memory;
+    PmReport report = pm_job_finish(&entry->job);
+    gboolean was_cancelled = !report.succeeded && entry->lacks_memory;
     if (was_cancelled)
         note_cancelled(sampling);
     else if (!report.succeeded && !sampling->stopped)
         note_accident(sampling, report.target, wait_status);
     /* The wake may have stamped a capture by a clock that is set right before the next. */
-    pm_steadiness_check(&sampling->clock, sampling->settings->bounds.retention);
-    pm_capture_tally_add(sampling->tally, &report.tally);
-    if (report.tally.captures > 0 || pm_capture_tally_failures(&report.tally) > 0)
+    pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
+    pm_capture_counters_add(sampling->counters, &report.counters);
+    if (report.counters.captures > 0 || pm_capture_counters_failures(&report.counters) > 0)
         pm_budget_charge_wake(&sampling->budget, MAX(cpu_time, report.pause), pm_now());
     else
         pm_sampling_charge(sampling, cpu_time);
-    if (lane->state == PM_LANE_UNVETTED && !was_cancelled)
-        lane->state = report.is_admitted ? PM_LANE_ACTIVE : PM_LANE_EXCLUDED;
-    else if (lane->state == PM_LANE_ACTIVE && wants_more(sampling))
-        schedule_next(sampling, lane);
+    if (entry->state == PM_SCHEDULE_UNFILTERED && !was_cancelled)
+        entry->state = report.is_admitted ? PM_SCHEDULE_ACTIVE : PM_SCHEDULE_EXCLUDED;
+    else if (entry->state == PM_SCHEDULE_ACTIVE && wants_more(sampling))
+        schedule_next(sampling, entry);
     /* One that was cut short may have stored a capture and not counted it. */
-    return report.tally.captures > 0 || !report.succeeded;
+    return report.counters.captures > 0 || !report.succeeded;
 }
 
 void pm_sampling_charge(PmSampling *sampling, gint64 cpu_time)
@@ -286,16 +295,17 @@ void pm_sampling_charge(PmSampling *sampling, gint64 cpu_time)
 void pm_sampling_stop(PmSampling *sampling)
 {
     sampling->stopped = TRUE;
-    for (guint i = 0; i < sampling->lanes->len; i++)
-        pm_job_cancel(&((PmLane *)sampling->lanes->pdata[i])->job);
+    for (guint i = 0; i < sampling->schedules->len; i++)
+        pm_job_cancel(&((PmContainerSchedule *)sampling->schedules->pdata[i])->job);
 }
 
 gboolean pm_sampling_is_over(const PmSampling *sampling)
 {
-    return pm_lanes_count_jobs(sampling->lanes) == 0 && !wants_more(sampling);
+    return pm_container_schedules_count_jobs(sampling->schedules) == 0 && !wants_more(sampling);
 }
 
 gboolean pm_sampling_was_futile(const PmSampling *sampling)
 {
-    return sampling->tally->captures == 0 && pm_capture_tally_failures(sampling->tally) > 0;
+    return sampling->counters->captures == 0 &&
+           pm_capture_counters_failures(sampling->counters) > 0;
 }

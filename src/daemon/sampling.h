@@ -6,8 +6,8 @@
 
 typedef struct PmSampling PmSampling;
 
-/* It adds to `tally`. */
-PmSampling *pm_sampling_create(PmCaptureTally *tally);
+/* It adds to `counters`. */
+PmSampling *pm_sampling_create(PmCaptureCounters *counters);
 void pm_sampling_destroy(PmSampling *sampling);
 
 /* Takes settings into use. They must live until others are given. */

@@ -7,52 +7,52 @@
 #define LAST_PATIENCE (10 * PM_SECOND)
 #define HURRIED_PATIENCE (2 * PM_SECOND)
 
-void pm_shipping_init(PmShipping *shipping, PmDestination destination)
+void pm_uploader_init(PmUploader *uploader, PmDestination destination)
 {
-    *shipping = (PmShipping){
+    *uploader = (PmUploader){
         .destination = destination, .random = g_rand_new(), .patience = PM_USUAL_PATIENCE};
 }
 
-void pm_shipping_deinit(PmShipping *shipping)
+void pm_uploader_deinit(PmUploader *uploader)
 {
-    g_rand_free(shipping->random);
+    g_rand_free(uploader->random);
 }
 
-static const char *url_of(const PmShipping *shipping)
+static const char *url_of(const PmUploader *uploader)
 {
-    return pm_destination_url(shipping->settings, shipping->destination);
+    return pm_destination_url(uploader->settings, uploader->destination);
 }
 
-static void schedule_next(PmShipping *shipping, gint64 retry_after)
+static void schedule_next(PmUploader *uploader, gint64 retry_after)
 {
-    shipping->due =
-        pm_now() + pm_upload_delay(shipping->random, shipping->settings->upload_interval,
-                                   shipping->stalls, retry_after);
+    uploader->due =
+        pm_now() + pm_upload_delay(uploader->random, uploader->settings->upload_interval,
+                                   uploader->stalls, retry_after);
 }
 
-void pm_shipping_configure(PmShipping *shipping, const PmDaemonSettings *settings)
+void pm_uploader_configure(PmUploader *uploader, const PmDaemonSettings *settings)
 {
-    shipping->settings = settings;
-    shipping->pending = TRUE;
-    shipping->failures = shipping->stalls = 0;
-    schedule_next(shipping, 0);
+    uploader->settings = settings;
+    uploader->pending = TRUE;
+    uploader->failures = uploader->stalls = 0;
+    schedule_next(uploader, 0);
 }
 
 static void upload(void *data, PmReport *report)
 {
-    const PmShipping *shipping = data;
-    if (shipping->patience == HURRIED_PATIENCE)
+    const PmUploader *uploader = data;
+    if (uploader->patience == HURRIED_PATIENCE)
         pm_job_set_watchdog(HURRIED_PATIENCE);
     g_autoptr(GError) error = NULL;
     PmDelivery delivery = {0};
-    report->succeeded = pm_destination_send(shipping->settings, shipping->destination,
-                                            shipping->patience, &delivery, &error);
+    report->succeeded = pm_destination_send(uploader->settings, uploader->destination,
+                                            uploader->patience, &delivery, &error);
     report->has_advanced = delivery.added > 0;
     report->retry_after = error ? delivery.retry_after : 0;
     /* An outage is logged less and less often: at the first, second, fourth failure and so on. */
-    if (error && (shipping->is_last || (shipping->failures & (shipping->failures + 1)) == 0))
+    if (error && (uploader->is_last || (uploader->failures & (uploader->failures + 1)) == 0))
         pm_log("upload failed, and will be tried again%s: %s",
-               shipping->is_last ? " in the next run" : "", error->message);
+               uploader->is_last ? " in the next run" : "", error->message);
 }
 
 static gboolean has_headroom(void)
@@ -63,48 +63,48 @@ static gboolean has_headroom(void)
     return FALSE;
 }
 
-gint64 pm_shipping_poll(PmShipping *shipping)
+gint64 pm_uploader_poll(PmUploader *uploader)
 {
-    if (!url_of(shipping) || !shipping->pending || shipping->job.pid != 0 ||
-        shipping->last_has_started)
+    if (!url_of(uploader) || !uploader->pending || uploader->job.pid != 0 ||
+        uploader->last_has_started)
         return PM_NEVER;
-    if (!shipping->is_last && pm_now() < shipping->due)
-        return shipping->due;
-    shipping->last_has_started = shipping->is_last;
-    shipping->pending = !has_headroom() || !pm_job_start(&shipping->job, upload, shipping);
-    schedule_next(shipping, 0);
-    return shipping->pending ? shipping->due : PM_NEVER;
+    if (!uploader->is_last && pm_now() < uploader->due)
+        return uploader->due;
+    uploader->last_has_started = uploader->is_last;
+    uploader->pending = !has_headroom() || !pm_job_start(&uploader->job, upload, uploader);
+    schedule_next(uploader, 0);
+    return uploader->pending ? uploader->due : PM_NEVER;
 }
 
-gboolean pm_shipping_reap(PmShipping *shipping)
+gboolean pm_uploader_reap(PmUploader *uploader)
 {
-    PmReport report = pm_job_finish(&shipping->job);
+    PmReport report = pm_job_finish(&uploader->job);
     gboolean succeeded = report.succeeded;
-    shipping->pending |= !succeeded;
+    uploader->pending |= !succeeded;
     /* It was cut short to make way for the last one, which is no failure. */
-    if (!succeeded && shipping->is_last && !shipping->last_has_started)
+    if (!succeeded && uploader->is_last && !uploader->last_has_started)
         return TRUE;
-    if (succeeded && shipping->failures > 0)
-        pm_log("uploads work again to %s", url_of(shipping));
-    shipping->failures = succeeded ? 0 : shipping->failures + 1;
-    shipping->stalls = succeeded ? 0 : report.has_advanced ? 1 : shipping->stalls + 1;
-    schedule_next(shipping, report.retry_after);
+    if (succeeded && uploader->failures > 0)
+        pm_log("uploads work again to %s", url_of(uploader));
+    uploader->failures = succeeded ? 0 : uploader->failures + 1;
+    uploader->stalls = succeeded ? 0 : report.has_advanced ? 1 : uploader->stalls + 1;
+    schedule_next(uploader, report.retry_after);
     return succeeded;
 }
 
-void pm_shipping_finish(PmShipping *shipping, gboolean hurry)
+void pm_uploader_finish(PmUploader *uploader, gboolean hurry)
 {
     gint64 patience = hurry ? HURRIED_PATIENCE : LAST_PATIENCE;
-    if (patience >= shipping->patience)
+    if (patience >= uploader->patience)
         return;
     /* An upload under way could wait for long. Sending its batch again does no harm. */
-    pm_job_cancel(&shipping->job);
-    shipping->is_last = TRUE;
-    shipping->patience = patience;
+    pm_job_cancel(&uploader->job);
+    uploader->is_last = TRUE;
+    uploader->patience = patience;
 }
 
-gboolean pm_shipping_is_over(const PmShipping *shipping)
+gboolean pm_uploader_is_over(const PmUploader *uploader)
 {
-    return shipping->job.pid == 0 &&
-           (!url_of(shipping) || !shipping->pending || shipping->last_has_started);
+    return uploader->job.pid == 0 &&
+           (!url_of(uploader) || !uploader->pending || uploader->last_has_started);
 }

@@ -19,21 +19,21 @@ typedef struct {
     gboolean is_last; /* the daemon is ending */
     gboolean last_has_started;
     gint64 patience; /* how long the last upload may wait for an answer */
-} PmShipping;
+} PmUploader;
 
-void pm_shipping_init(PmShipping *shipping, PmDestination destination);
-void pm_shipping_deinit(PmShipping *shipping);
+void pm_uploader_init(PmUploader *uploader, PmDestination destination);
+void pm_uploader_deinit(PmUploader *uploader);
 
 /* Takes settings into use. They must live until others are given. */
-void pm_shipping_configure(PmShipping *shipping, const PmDaemonSettings *settings);
+void pm_uploader_configure(PmUploader *uploader, const PmDaemonSettings *settings);
 
 /* Starts an upload if one is due, and returns when to call again. */
-gint64 pm_shipping_poll(PmShipping *shipping);
+gint64 pm_uploader_poll(PmUploader *uploader);
 
 /* For when the job's process has been reaped. Returns FALSE if the upload failed. */
-gboolean pm_shipping_reap(PmShipping *shipping);
+gboolean pm_uploader_reap(PmUploader *uploader);
 
 /* Asks for one last upload, now. In a hurry, it is given up after a few seconds. */
-void pm_shipping_finish(PmShipping *shipping, gboolean hurry);
+void pm_uploader_finish(PmUploader *uploader, gboolean hurry);
 
-gboolean pm_shipping_is_over(const PmShipping *shipping);
+gboolean pm_uploader_is_over(const PmUploader *uploader);

@@ -35,11 +35,11 @@ static PmFailureCause cause_of(const GError *error)
 }
 
 static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid,
-                                 PmDumpRequest *dump, PmReport *report)
+                                 PmHeapDumpRequest *dump, PmReport *report)
 {
     pm_job_set_watchdog(2 * wake->settings->sampler.gdb.time_limit + WATCHDOG_MARGIN);
     /* The PID can be reused after the daemon has looked, and even during the capture. */
-    if (pm_pins_is_stale(wake->pins, pid))
+    if (pm_pid_identities_is_stale(wake->identities, pid))
         return NULL;
     g_autoptr(GError) error = NULL;
     report->target = pid;
@@ -48,11 +48,12 @@ static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid
     report->target = 0;
     if (capture) {
         report->pause = MAX(report->pause, capture->pause + dump->pause);
-        pm_histogram_add(&report->tally.pauses, (double)(capture->pause + dump->pause) / PM_SECOND);
-        if (pm_pins_is_stale(wake->pins, pid))
+        pm_histogram_add(&report->counters.pauses,
+                         (double)(capture->pause + dump->pause) / PM_SECOND);
+        if (pm_pid_identities_is_stale(wake->identities, pid))
             g_clear_pointer(&capture, pm_capture_destroy);
     } else if (!pm_error_is(error, PM_ERROR_GONE)) {
-        report->tally.failures[cause_of(error)]++;
+        report->counters.failures[cause_of(error)]++;
         /* A live attach that failed may have used up its pause. */
         if (wake->settings->sampler.engine == PM_ENGINE_ATTACH &&
             pm_error_is(error, PM_ERROR_LIMIT))
@@ -67,11 +68,11 @@ static gboolean prune(const PmWake *wake, PmStore *store, GError **error)
     const PmStoreBounds *bounds = &wake->settings->bounds;
     g_auto(GStrv) destinations = pm_destination_names(wake->settings);
     gint64 now_us = g_get_real_time();
-    gboolean trusts_ages = pm_steadiness_check(wake->clock, bounds->retention);
+    gboolean trusts_ages = pm_clock_jump_check(wake->clock, bounds->retention);
     /* The clock may have jumped before the daemon started, so what is unsent gets its full time. */
     PmStoreBounds in_force = {
         trusts_ages ? bounds->retention : 0, bounds->max_bytes, (const char *const *)destinations,
-        *destinations && pm_steadiness_watched(wake->clock) < bounds->retention};
+        *destinations && pm_clock_jump_watched(wake->clock) < bounds->retention};
     PmLosses lost;
     if (!pm_store_prune(store, &in_force, now_us, &lost, error))
         return FALSE;
@@ -105,10 +106,10 @@ static void keep(const PmWake *wake, PmCapture *capture, PmCapture *dump, PmRepo
     g_autoptr(GError) error = NULL;
     g_autoptr(PmStore) store = pm_store_open(wake->settings->db, PM_STORE_WRITE, &error);
     if (store && (!dump || add(store, dump, NULL, &error)) && add_as_new(store, capture, &error)) {
-        report->tally.captures++;
+        report->counters.captures++;
         prune(wake, store, &error);
     } else {
-        report->tally.failures[PM_CAUSE_STORE]++;
+        report->counters.failures[PM_CAUSE_STORE]++;
     }
     if (error)
         pm_log_once("%s", error->message);
@@ -118,7 +119,7 @@ static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight
 {
     gint64 now_us = g_get_real_time();
     gint64 expired_us = now_us - pm_microseconds(wake->settings->bounds.retention);
-    PmDumpRequest request = {MAX(MIN(wake->previous_us, now_us) - DUMP_MARGIN, expired_us)};
+    PmHeapDumpRequest request = {MAX(MIN(wake->previous_us, now_us) - DUMP_MARGIN, expired_us)};
     g_autoptr(PmCapture) capture = capture_target(wake, sampler, pid, &request, report);
     g_autoptr(PmCapture) dump = request.capture;
     if (!capture)

@@ -12,9 +12,9 @@ typedef struct {
     GHashTable *shunned;   /* PIDs that crashed or hung an earlier wake */
     gint64 period;
     guint32 seed;
-    PmPins *pins;
+    PmPidIdentities *identities;
     gint64 previous_us; /* when the wake before it began; 0 for the first */
-    PmSteadiness *clock;
+    PmClockJumpDetector *clock;
 } PmWake;
 
 void pm_wake_run(void *wake, PmReport *report);

@@ -7,7 +7,7 @@
 
 double pm_change_margin(const PmChange *change)
 {
-    return change->error * pm_student_limit(PM_ALPHA, change->freedom);
+    return change->error * pm_t_distribution_limit(PM_ALPHA, change->freedom);
 }
 
 typedef struct {
@@ -35,7 +35,7 @@ void pm_changes_judge(PmChange *changes, guint count)
         change->significant = FALSE;
         if (change->is_tested && t > hopeless)
             g_array_append_val(candidates,
-                               ((Candidate){pm_student_tails(t, change->freedom), change}));
+                               ((Candidate){pm_t_distribution_tails(t, change->freedom), change}));
     }
     g_array_sort(candidates, compare_chances);
     const Candidate *sorted = (const Candidate *)candidates->data;
@@ -61,6 +61,6 @@ double pm_changes_detectable(const PmChange *changes, guint count)
             freedom = fmin(freedom, changes[i].freedom);
         }
     }
-    return error * (pm_student_limit(PM_ALPHA / MAX(tested, 1), freedom) +
-                    pm_student_limit(tails_for_power, freedom));
+    return error * (pm_t_distribution_limit(PM_ALPHA / MAX(tested, 1), freedom) +
+                    pm_t_distribution_limit(tails_for_power, freedom));
 }

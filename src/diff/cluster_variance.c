@@ -15,7 +15,7 @@ typedef struct {
     double y_both;
 } Sums;
 
-struct PmScatterer {
+struct PmVarianceEstimator {
     const PmDesign *design;
     const PmFeatures *features;
     double (*unit)[PM_SIDES]; /* the present unit's y, by feature */
@@ -24,33 +24,34 @@ struct PmScatterer {
     guint unit_count, level_count;
 };
 
-PmScatterer *pm_scatterer_create(const PmDesign *design, const PmFeatures *features)
+PmVarianceEstimator *pm_variance_estimator_create(const PmDesign *design,
+                                                  const PmFeatures *features)
 {
-    PmScatterer *scatterer = g_new(PmScatterer, 1);
+    PmVarianceEstimator *estimator = g_new(PmVarianceEstimator, 1);
     guint count = features->count;
-    *scatterer = (PmScatterer){design,
-                               features,
-                               g_malloc0_n(count, sizeof *scatterer->unit),
-                               g_new0(Sums, count),
-                               g_new(guint, count),
-                               g_new(guint, count)};
-    return scatterer;
+    *estimator = (PmVarianceEstimator){design,
+                                       features,
+                                       g_malloc0_n(count, sizeof *estimator->unit),
+                                       g_new0(Sums, count),
+                                       g_new(guint, count),
+                                       g_new(guint, count)};
+    return estimator;
 }
 
-void pm_scatterer_destroy(PmScatterer *scatterer)
+void pm_variance_estimator_destroy(PmVarianceEstimator *estimator)
 {
-    g_free(scatterer->unit);
-    g_free(scatterer->sums);
-    g_free(scatterer->in_unit);
-    g_free(scatterer->in_level);
-    g_free(scatterer);
+    g_free(estimator->unit);
+    g_free(estimator->sums);
+    g_free(estimator->in_unit);
+    g_free(estimator->in_level);
+    g_free(estimator);
 }
 
 /*
  * Cells name entries in no order, and a large profile's features do not fit the caches. GCC would
  * drop a call of this, as having no effect.
  */
-__attribute__((always_inline)) static inline void fetch_ahead(const PmScatterer *scatterer,
+__attribute__((always_inline)) static inline void fetch_ahead(const PmVarianceEstimator *estimator,
                                                               const PmPart *part, guint at)
 {
     enum { NEAR = 4, FAR = 8, PER_LINE = 16 };
@@ -58,39 +59,39 @@ __attribute__((always_inline)) static inline void fetch_ahead(const PmScatterer 
     if (at + FAR >= cells->len)
         return;
     guint far = g_array_index(cells, PmCell, at + FAR).entry;
-    __builtin_prefetch(&g_array_index(scatterer->features->starts[part->side], guint, far));
-    const guint *end, *next = pm_features_of(scatterer->features, part->side,
+    __builtin_prefetch(&g_array_index(estimator->features->starts[part->side], guint, far));
+    const guint *end, *next = pm_features_of(estimator->features, part->side,
                                              g_array_index(cells, PmCell, at + NEAR).entry, &end);
     for (gssize i = 0; i < end - next; i += PER_LINE)
         __builtin_prefetch(next + i);
     __builtin_prefetch(end);
 }
 
-static void add_part(PmScatterer *scatterer, const PmPart *part)
+static void add_part(PmVarianceEstimator *estimator, const PmPart *part)
 {
     const GArray *cells = part->cluster->cells;
     for (guint i = 0; i < cells->len; i++) {
-        fetch_ahead(scatterer, part, i);
+        fetch_ahead(estimator, part, i);
         const PmCell *cell = &g_array_index(cells, PmCell, i);
-        double y = fmax(cell->seconds / scatterer->design->base[part->side], DBL_MIN);
-        const guint *end, *at = pm_features_of(scatterer->features, part->side, cell->entry, &end);
+        double y = fmax(cell->seconds / estimator->design->base[part->side], DBL_MIN);
+        const guint *end, *at = pm_features_of(estimator->features, part->side, cell->entry, &end);
         for (; at < end; at++) {
-            double *unit = scatterer->unit[*at];
+            double *unit = estimator->unit[*at];
             if (unit[A] + unit[B] == 0)
-                scatterer->in_unit[scatterer->unit_count++] = *at;
+                estimator->in_unit[estimator->unit_count++] = *at;
             unit[part->side] += y;
         }
     }
 }
 
-static void end_unit(PmScatterer *scatterer, const double n[PM_SIDES])
+static void end_unit(PmVarianceEstimator *estimator, const double n[PM_SIDES])
 {
-    while (scatterer->unit_count > 0) {
-        guint feature = scatterer->in_unit[--scatterer->unit_count];
-        double *y = scatterer->unit[feature];
-        Sums *sums = &scatterer->sums[feature];
+    while (estimator->unit_count > 0) {
+        guint feature = estimator->in_unit[--estimator->unit_count];
+        double *y = estimator->unit[feature];
+        Sums *sums = &estimator->sums[feature];
         if (sums->y[A] + sums->y[B] == 0)
-            scatterer->in_level[scatterer->level_count++] = feature;
+            estimator->in_level[estimator->level_count++] = feature;
         sums->y_both += y[A] * y[B];
         for (int side = 0; side < PM_SIDES; side++) {
             sums->y[side] += y[side];
@@ -112,39 +113,42 @@ static double correction(const PmLevel *level, int side)
     return squares / (squares - 2 * level->cubes[side] / base + pow(squares / base, 2));
 }
 
-static PmScatter scatter_of(const PmLevel *level, const double factor[PM_SIDES], const Sums *sums)
+static PmClusterVariance cluster_variance_of(const PmLevel *level, const double factor[PM_SIDES],
+                                             const Sums *sums)
 {
-    PmScatter scatter = {.ratio = {sums->y[A], sums->y[B]}};
+    PmClusterVariance cluster_variance = {.ratio = {sums->y[A], sums->y[B]}};
     double mean[PM_SIDES];
     for (int side = 0; side < PM_SIDES; side++) {
         mean[side] = level->base[side] > 0 ? sums->y[side] / level->base[side] : 0;
-        scatter.variance[side] =
+        cluster_variance.variance[side] =
             factor[side] * fmax(sums->yy[side] - 2 * mean[side] * sums->yn[side][side] +
                                     mean[side] * mean[side] * level->squares[side],
                                 0);
     }
-    scatter.covariance = sqrt(factor[A] * factor[B]) *
-                         (sums->y_both - mean[B] * sums->yn[A][B] - mean[A] * sums->yn[B][A] +
-                          mean[A] * mean[B] * level->shared);
-    return scatter;
+    cluster_variance.covariance = sqrt(factor[A] * factor[B]) *
+                                  (sums->y_both - mean[B] * sums->yn[A][B] -
+                                   mean[A] * sums->yn[B][A] + mean[A] * mean[B] * level->shared);
+    return cluster_variance;
 }
 
-GArray *pm_scatterer_measure(PmScatterer *scatterer, const PmLevel *level)
+GArray *pm_variance_estimator_measure(PmVarianceEstimator *estimator, const PmLevel *level)
 {
     for (guint at = 0; at < level->parts->len;) {
         double base[PM_SIDES];
         for (guint end = pm_level_unit_end(level, at, base); at < end; at++)
-            add_part(scatterer, &g_array_index(level->parts, PmPart, at));
-        end_unit(scatterer, base);
+            add_part(estimator, &g_array_index(level->parts, PmPart, at));
+        end_unit(estimator, base);
     }
     double factor[PM_SIDES] = {correction(level, A), correction(level, B)};
-    GArray *found = g_array_sized_new(FALSE, FALSE, sizeof(PmScatter), scatterer->level_count);
-    while (scatterer->level_count > 0) {
-        guint feature = scatterer->in_level[--scatterer->level_count];
-        PmScatter scatter = scatter_of(level, factor, &scatterer->sums[feature]);
-        scatter.feature = feature;
-        scatterer->sums[feature] = (Sums){0};
-        g_array_append_val(found, scatter);
+    GArray *found =
+        g_array_sized_new(FALSE, FALSE, sizeof(PmClusterVariance), estimator->level_count);
+    while (estimator->level_count > 0) {
+        guint feature = estimator->in_level[--estimator->level_count];
+        PmClusterVariance cluster_variance =
+            cluster_variance_of(level, factor, &estimator->sums[feature]);
+        cluster_variance.feature = feature;
+        estimator->sums[feature] = (Sums){0};
+        g_array_append_val(found, cluster_variance);
     }
     return found;
 }

@@ -9,14 +9,15 @@ typedef struct {
     double ratio[PM_SIDES];    /* what the level's units give of the side's ratio */
     double variance[PM_SIDES]; /* of that; 0 where a side has too few units to tell */
     double covariance;
-} PmScatter;
+} PmClusterVariance;
 
 /* Working memory, so that a level costs no more than the features that it has. */
-typedef struct PmScatterer PmScatterer;
+typedef struct PmVarianceEstimator PmVarianceEstimator;
 
-PmScatterer *pm_scatterer_create(const PmDesign *design, const PmFeatures *features);
-void pm_scatterer_destroy(PmScatterer *scatterer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmScatterer, pm_scatterer_destroy)
+PmVarianceEstimator *pm_variance_estimator_create(const PmDesign *design,
+                                                  const PmFeatures *features);
+void pm_variance_estimator_destroy(PmVarianceEstimator *estimator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmVarianceEstimator, pm_variance_estimator_destroy)
 
-/* A PmScatter for each feature that the level has. */
-GArray *pm_scatterer_measure(PmScatterer *scatterer, const PmLevel *level);
+/* A PmClusterVariance for each feature that the level has. */
+GArray *pm_variance_estimator_measure(PmVarianceEstimator *estimator, const PmLevel *level);

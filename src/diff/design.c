@@ -27,18 +27,18 @@ static double stable_seconds(const PmProfile *profile, const guint8 *is_stable)
 }
 
 /* Those of one service and host may be forks, which inherit the same sampled allocations. */
-static double processes_per_family(const PmSpread *spread)
+static double processes_per_family(const PmSampleClusters *sample_clusters)
 {
     g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GList) runs = spread ? pm_spread_runs(spread) : NULL;
+    g_autoptr(GList) runs = sample_clusters ? pm_sample_clusters_runs(sample_clusters) : NULL;
     double squares = 0, count = 0;
     for (const GList *at = runs; at; at = at->next) {
         const PmRun *run = at->data;
-        if (pm_run_is_crowd(run)) {
+        if (pm_run_is_aggregate(run)) {
             count += (double)run->processes;
             squares += pow((double)run->processes, 2) / (double)run->hosts;
         }
-        if (pm_run_is_crowd(run) || g_hash_table_size(run->clusters) == 0)
+        if (pm_run_is_aggregate(run) || g_hash_table_size(run->clusters) == 0)
             continue;
         count++;
         void *family = GSIZE_TO_POINTER((gsize)run->host * 31 + (gsize)run->service);
@@ -61,37 +61,39 @@ static void weigh_heap_samples(PmDesign *design, int side)
     design->sample[side] = profile->sample_bytes > 0 ? fmax((double)profile->sample_bytes, finest)
                                                      : PM_USUAL_SAMPLE_BYTES;
     design->draw[side] = design->capture[side] =
-        design->sample[side] * processes_per_family(profile->spread) / profile->seconds;
+        design->sample[side] * processes_per_family(profile->sample_clusters) / profile->seconds;
 }
 
 static void weigh_thread_samples(PmDesign *design, int side)
 {
     const PmProfile *profile = design->profile[side];
-    const PmSpread *spread = profile->spread;
+    const PmSampleClusters *sample_clusters = profile->sample_clusters;
     double all = profile->seconds * profile->seconds;
-    design->draw[side] = spread ? spread->sample_squares / all : 1 / (double)profile->samples;
-    design->capture[side] = spread ? spread->capture_squares / all : design->draw[side];
+    design->draw[side] =
+        sample_clusters ? sample_clusters->sample_squares / all : 1 / (double)profile->samples;
+    design->capture[side] =
+        sample_clusters ? sample_clusters->capture_squares / all : design->draw[side];
     if (profile->captures < PM_FEW_CAPTURES)
         design->draw[side] = design->capture[side];
 }
 
-/* A crowd has each sample once for each way to cut it. */
+/* An aggregate has each sample once for each way to cut it. */
 static gboolean serves(const PmPart *part, PmUnit unit)
 {
     static const PmCut cuts[] = {PM_CUT_SLOT, PM_CUTS, PM_CUT_PROCESS, PM_CUT_HOST};
     if (part->run->is_lean)
         return unit == PM_UNIT_CAPTURE || unit == PM_UNIT_HOST;
-    return !pm_run_is_crowd(part->run) ||
-           MIN(part->cluster->slot / PM_CROWD_GROUPS, PM_CUT_HOST) == cuts[unit];
+    return !pm_run_is_aggregate(part->run) ||
+           MIN(part->cluster->slot / PM_AGGREGATE_GROUPS, PM_CUT_HOST) == cuts[unit];
 }
 
 static void add_side(PmDesign *design, int side, GArray *parts)
 {
     const PmProfile *profile = design->profile[side];
-    const PmSpread *spread = profile->spread;
+    const PmSampleClusters *sample_clusters = profile->sample_clusters;
     guint first = parts->len;
     double clustered = 0;
-    g_autoptr(GList) runs = spread ? pm_spread_runs(spread) : NULL;
+    g_autoptr(GList) runs = sample_clusters ? pm_sample_clusters_runs(sample_clusters) : NULL;
     for (const GList *run = runs; run; run = run->next) {
         g_autoptr(GList) clusters = pm_run_clusters(run->data);
         for (const GList *at = clusters; at; at = at->next) {
@@ -100,10 +102,10 @@ static void add_side(PmDesign *design, int side, GArray *parts)
             g_array_append_val(parts, part);
         }
     }
-    design->base[side] = design->normalization == PM_NORMALIZE_CAPTURE ? (spread ? clustered : 1)
-                         : design->is_stable[side]
-                             ? stable_seconds(profile, design->is_stable[side])
-                             : profile->seconds;
+    design->base[side] =
+        design->normalization == PM_NORMALIZE_CAPTURE ? (sample_clusters ? clustered : 1)
+        : design->is_stable[side] ? stable_seconds(profile, design->is_stable[side])
+                                  : profile->seconds;
     for (guint i = first; i < parts->len; i++)
         g_array_index(parts, PmPart, i).base /= design->base[side];
     if (profile->type == PM_TYPE_HEAP)
@@ -148,17 +150,18 @@ static void count_freedom(PmLevel *level)
 
 static GArray *keyed_parts(PmUnit unit, const PmPart *parts, guint count)
 {
-    /* A capture that is on both sides must be in one unit, even if only one side is a crowd. */
+    /* A capture that is on both sides must be in one unit, even if only one side is an aggregate.
+     */
     guint slots = PM_SLOTS;
     for (guint i = 0; i < count; i++)
-        slots = pm_run_is_crowd(parts[i].run) ? PM_CROWD_GROUPS : slots;
+        slots = pm_run_is_aggregate(parts[i].run) ? PM_AGGREGATE_GROUPS : slots;
     GArray *keyed = g_array_new(FALSE, FALSE, sizeof *parts);
     for (guint i = 0; i < count; i++) {
         PmPart part = parts[i];
         guint slot = part.cluster->slot;
-        part.key = pm_run_is_crowd(part.run) ? slot
-                                             : (PmId[]){slot % slots, slot / PM_STRETCH_SLOTS,
-                                                        part.run->id, part.run->host}[unit];
+        part.key = pm_run_is_aggregate(part.run) ? slot
+                                                 : (PmId[]){slot % slots, slot / PM_STRETCH_SLOTS,
+                                                            part.run->id, part.run->host}[unit];
         if (serves(&part, unit))
             g_array_append_val(keyed, part);
     }
@@ -174,7 +177,7 @@ static void count_members(PmLevel *level)
     for (guint i = 0; level->unit >= PM_UNIT_PROCESS && i < level->parts->len; i++) {
         const PmPart *part = &g_array_index(level->parts, PmPart, i);
         gint64 members = level->unit == PM_UNIT_HOST ? part->run->hosts : part->run->processes;
-        if (pm_run_is_crowd(part->run)) {
+        if (pm_run_is_aggregate(part->run)) {
             level->units[part->side] = (guint)members;
             level->fine_squares[part->side] = pow(level->base[part->side], 2) / (double)members;
         }

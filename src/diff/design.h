@@ -31,9 +31,9 @@ typedef struct {
     PmUnit unit;
     PmId service;          /* processes and hosts are compared within one service */
     GArray *parts;         /* PmPart, by key */
-    guint units[PM_SIDES]; /* a crowd counts as its members */
+    guint units[PM_SIDES]; /* an aggregate counts as its members */
     double base[PM_SIDES], squares[PM_SIDES], cubes[PM_SIDES]; /* sums over the units' bases */
-    double fine_squares[PM_SIDES]; /* `squares`, had a crowd's members not been grouped */
+    double fine_squares[PM_SIDES]; /* `squares`, had an aggregate's members not been grouped */
     double shared;                 /* the sum of A's base times B's */
     double side_freedom[PM_SIDES], freedom;
     gboolean differs; /* the units differ by more than their captures explain */

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "diff/causes.h"
-#include "diff/warnings.h"
 #include "diff/estimate.h"
 #include "diff/heap_change.h"
 #include "diff/stable_scaling.h"
+#include "diff/warnings.h"
 #include "profile/service_aggregate.h"
 
 const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share", "stable", "capture"};
@@ -14,7 +14,7 @@ const char *const pm_values_names[] = {"share", "threads", "bytes"};
 static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, GError **error)
 {
     for (int side = 0; diff->normalization == PM_NORMALIZE_CAPTURE && side < PM_SIDES; side++) {
-        if (!diff->profile[side]->spread && !pm_diff_is_heap(diff)) {
+        if (!diff->profile[side]->sample_clusters && !pm_diff_is_heap(diff)) {
             pm_fail(error, PM_ERROR_INVALID,
                     "%s has only counts, and no captures to divide by.\n"
                     "Fix: give --normalize share or stable.",
@@ -65,8 +65,8 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
 
     diff->notes = g_ptr_array_new_with_free_func(g_free);
     diff->warnings = g_ptr_array_new_with_free_func(g_free);
-    pm_caveats_warn(diff);
-    pm_caveats_note(diff);
+    pm_diff_warnings_warn(diff);
+    pm_diff_warnings_note(diff);
     pm_heap_compare(diff->profile, diff->share_processes, diff->heap);
     return TRUE;
 }

@@ -6,7 +6,7 @@
 
 static GList *runs_of(const PmProfile *profile)
 {
-    return profile->spread ? pm_spread_runs(profile->spread) : NULL;
+    return profile->sample_clusters ? pm_sample_clusters_runs(profile->sample_clusters) : NULL;
 }
 
 static PmMoments moments_of(const GList *runs, PmHeapFigure figure)

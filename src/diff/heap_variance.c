@@ -34,7 +34,7 @@ static double variance_of(const Stretches *stretches, const double *ratio)
 }
 
 static void add_process(const PmDesign *design, const PmFeatures *features, const GPtrArray *parts,
-                        PmWobble *wobbles)
+                        PmHeapVariance *heap_variances)
 {
     Stretches stretches = {0};
     g_autofree double *ratios = g_new0(double, (gsize)features->count *PM_DUMP_SLOTS);
@@ -52,8 +52,8 @@ static void add_process(const PmDesign *design, const PmFeatures *features, cons
     }
     for (gsize i = 0; i < features->count; i++) {
         double variance = variance_of(&stretches, ratios + i * PM_DUMP_SLOTS);
-        wobbles[i].variance += variance;
-        wobbles[i].uncertainty += variance * variance / (stretches.count - 2);
+        heap_variances[i].variance += variance;
+        heap_variances[i].uncertainty += variance * variance / (stretches.count - 2);
     }
 }
 
@@ -72,7 +72,7 @@ static GHashTable *parts_by_service(const PmDesign *design, int side)
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < design->captures.parts->len; i++) {
         PmPart *part = &g_array_index(design->captures.parts, PmPart, i);
-        if (part->side != side || pm_run_is_crowd(part->run))
+        if (part->side != side || pm_run_is_aggregate(part->run))
             continue;
         if (!g_hash_table_contains(services, &part->run->service))
             g_hash_table_insert(services, (void *)&part->run->service, g_ptr_array_new());
@@ -81,17 +81,17 @@ static GHashTable *parts_by_service(const PmDesign *design, int side)
     return services;
 }
 
-PmWobble *pm_wobbles_measure(const PmDesign *design, const PmFeatures *features)
+PmHeapVariance *pm_heap_variances_measure(const PmDesign *design, const PmFeatures *features)
 {
-    PmWobble *wobbles = g_new0(PmWobble, features->count);
+    PmHeapVariance *heap_variances = g_new0(PmHeapVariance, features->count);
     for (int side = 0; side < PM_SIDES; side++) {
         g_autoptr(GHashTable) services = parts_by_service(design, side);
         g_autoptr(GList) lists = g_hash_table_get_values(services);
         for (const GList *at = lists; at; at = at->next) {
             const GPtrArray *parts = at->data;
             if (parts->len >= LEAST_STRETCHES && is_one_process(parts))
-                add_process(design, features, parts, wobbles);
+                add_process(design, features, parts, heap_variances);
         }
     }
-    return wobbles;
+    return heap_variances;
 }

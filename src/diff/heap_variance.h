@@ -12,7 +12,7 @@
 typedef struct {
     double variance;    /* of the difference between the sides' ratios */
     double uncertainty; /* for Satterthwaite's rule: each part squared, over its freedom */
-} PmWobble;
+} PmHeapVariance;
 
 /* One for each feature, of a design of heaps. */
-PmWobble *pm_wobbles_measure(const PmDesign *design, const PmFeatures *features);
+PmHeapVariance *pm_heap_variances_measure(const PmDesign *design, const PmFeatures *features);

@@ -20,13 +20,13 @@ static double incomplete_beta(double x, double a, double b)
     return exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a) - lgamma(b)) / (a * tail);
 }
 
-double pm_student_tails(double t, double freedom)
+double pm_t_distribution_tails(double t, double freedom)
 {
     return freedom > NEARLY_NORMAL ? erfc(fabs(t) / M_SQRT2)
                                    : incomplete_beta(freedom / (freedom + t * t), freedom / 2, 0.5);
 }
 
-double pm_student_limit(double tails, double freedom)
+double pm_t_distribution_limit(double tails, double freedom)
 {
     /* A diff asks for the same few limits for every function. */
     enum { REMEMBERED = 8, HALVINGS = 48 };
@@ -40,7 +40,7 @@ double pm_student_limit(double tails, double freedom)
     double low = 1e-6, high = 1e12;
     for (int i = 0; i < HALVINGS; i++) {
         double middle = sqrt(low * high);
-        *(pm_student_tails(middle, freedom) > tails ? &low : &high) = middle;
+        *(pm_t_distribution_tails(middle, freedom) > tails ? &low : &high) = middle;
     }
     known[next++ % REMEMBERED] = (typeof(*known)){tails, freedom, high};
     return high;

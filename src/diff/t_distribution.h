@@ -2,7 +2,7 @@
 #pragma once
 
 /* The chance of a value further from zero than `t`, on either side. */
-double pm_student_tails(double t, double freedom);
+double pm_t_distribution_tails(double t, double freedom);
 
 /* Its inverse. */
-double pm_student_limit(double tails, double freedom);
+double pm_t_distribution_limit(double tails, double freedom);

@@ -24,12 +24,13 @@ static gboolean share_samples(const PmRun *a, const PmRun *b)
 
 static void check_overlap(PmDiff *diff)
 {
-    const PmSpread *a = diff->profile[A]->spread, *b = diff->profile[B]->spread;
+    const PmSampleClusters *a = diff->profile[A]->sample_clusters,
+                           *b = diff->profile[B]->sample_clusters;
     gboolean overlap = g_str_equal(diff->source[A], diff->source[B]);
     g_autoptr(GList) runs = a && b ? g_hash_table_get_values(a->runs) : NULL;
     for (const GList *at = runs; at; at = at->next) {
         const PmRun *run = at->data, *other = g_hash_table_lookup(b->runs, &run->id);
-        if (pm_run_is_crowd(run))
+        if (pm_run_is_aggregate(run))
             continue;
         diff->share_processes |=
             other && run->first_us <= other->last_us && other->first_us <= run->last_us;
@@ -43,10 +44,12 @@ static void check_overlap(PmDiff *diff)
                             "hold one of its threads. --normalize stable suits that better.");
 }
 
-static char *list_engines(const PmSpread *spread)
+static char *list_engines(const PmSampleClusters *sample_clusters)
 {
-    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(spread->engines, NULL);
-    qsort(names, g_hash_table_size(spread->engines), sizeof *names, pm_text_compare_indirect);
+    g_autofree char **names =
+        (char **)g_hash_table_get_keys_as_array(sample_clusters->engines, NULL);
+    qsort(names, g_hash_table_size(sample_clusters->engines), sizeof *names,
+          pm_text_compare_indirect);
     return g_strjoinv(" and ", names);
 }
 
@@ -75,12 +78,13 @@ static void check_method(PmDiff *diff)
     if (a->type != b->type && a->type != PM_TYPE_UNSTATED && b->type != PM_TYPE_UNSTATED)
         SAY(diff->warnings, "%s A has %s samples, and B %s samples.", prefix, pm_type_name(a->type),
             pm_type_name(b->type));
-    if (a->spread && b->spread) {
-        g_autofree char *of_a = list_engines(a->spread), *of_b = list_engines(b->spread);
+    if (a->sample_clusters && b->sample_clusters) {
+        g_autofree char *of_a = list_engines(a->sample_clusters),
+                        *of_b = list_engines(b->sample_clusters);
         if (*of_a && *of_b && !g_str_equal(of_a, of_b))
             SAY(diff->warnings, "%s A with the engine %s, and B with %s.", prefix, of_a, of_b);
-    } else if (a->spread || b->spread) {
-        SAY(diff->warnings, "%s only %c has captures.", prefix, a->spread ? 'A' : 'B');
+    } else if (a->sample_clusters || b->sample_clusters) {
+        SAY(diff->warnings, "%s only %c has captures.", prefix, a->sample_clusters ? 'A' : 'B');
     }
     Makeup in_a = makeup_of(a), in_b = makeup_of(b);
     if ((in_a.kernel > 0) != (in_b.kernel > 0) && in_a.kernel + in_b.kernel > notable)
@@ -95,7 +99,7 @@ static void check_method(PmDiff *diff)
             100 * cut_a, 100 * cut_b);
 }
 
-void pm_caveats_warn(PmDiff *diff)
+void pm_diff_warnings_warn(PmDiff *diff)
 {
     check_overlap(diff);
     check_method(diff);
@@ -140,7 +144,7 @@ static void note_units(PmDiff *diff)
 static void note_dumps(PmDiff *diff)
 {
     const PmProfile *a = diff->profile[A], *b = diff->profile[B];
-    if (!a->spread || !b->spread)
+    if (!a->sample_clusters || !b->sample_clusters)
         SAY(diff->notes, "A file with only totals is taken as one dump of one process.");
     if (a->sample_bytes == 0 || b->sample_bytes == 0)
         SAY(diff->notes,
@@ -160,22 +164,22 @@ static void note_dumps(PmDiff *diff)
             "would agree.");
 }
 
-void pm_caveats_note(PmDiff *diff)
+void pm_diff_warnings_note(PmDiff *diff)
 {
     if (pm_diff_is_heap(diff)) {
         note_dumps(diff);
         return;
     }
     const PmProfile *a = diff->profile[A], *b = diff->profile[B];
-    if (!a->spread || !b->spread)
+    if (!a->sample_clusters || !b->sample_clusters)
         SAY(diff->notes, "A file with only counts is taken as independent samples. If its counts "
                          "are weights, or threads moved together, the intervals are too narrow.");
-    if ((a->spread && a->captures < PM_FEW_CAPTURES) ||
-        (b->spread && b->captures < PM_FEW_CAPTURES))
+    if ((a->sample_clusters && a->captures < PM_FEW_CAPTURES) ||
+        (b->sample_clusters && b->captures < PM_FEW_CAPTURES))
         SAY(diff->notes,
             "With fewer than %d captures on a side, each counts as one sample, since its threads "
             "may move together. Take more captures.",
             PM_FEW_CAPTURES);
-    else if (a->spread && b->spread)
+    else if (a->sample_clusters && b->sample_clusters)
         note_units(diff);
 }

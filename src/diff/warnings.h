@@ -4,7 +4,7 @@
 #include "diff/diff.h"
 
 /* Fills `warnings` and `share_processes`. */
-void pm_caveats_warn(PmDiff *diff);
+void pm_diff_warnings_warn(PmDiff *diff);
 
 /* Fills `notes`, once the functions have been estimated. */
-void pm_caveats_note(PmDiff *diff);
+void pm_diff_warnings_note(PmDiff *diff);

@@ -20,7 +20,7 @@ typedef struct {
     const char *name;
     guint64 next_number;
     GPtrArray *frames;
-    const PmDumpFrame *last; /* NULL if it could not be read */
+    const PmBacktraceFrame *last; /* NULL if it could not be read */
 } Thread;
 
 typedef struct {
@@ -32,8 +32,8 @@ typedef struct {
 typedef struct {
     PmPool *pool;
     PmOrigin *origin;
-    PmDumpFrames *known;
-    PmDumpLine frame; /* PM_DUMP_OTHER if none is open */
+    PmBacktraceFrames *known;
+    PmBacktraceLine frame; /* PM_BACKTRACE_OTHER if none is open */
     guint wraps;
     gboolean is_word_broken; /* the last line may end in the middle of a word */
     gsize width, margin;
@@ -61,21 +61,21 @@ static gboolean ends_in_count(PmSpan line)
     return at < line.end && at > line.start && at[-1] == ' ';
 }
 
-gboolean pm_dump_is_in(const char *text)
+gboolean pm_backtrace_is_in(const char *text)
 {
     gboolean is_pstack = FALSE;
     while (*text) {
-        PmDumpLine line;
+        PmBacktraceLine line;
         PmSpan whole = next_line(&text);
-        pm_dump_line_parse(whole, &line);
-        is_pstack |= line.kind == PM_DUMP_PSTACK_PROCESS;
+        pm_backtrace_line_parse(whole, &line);
+        is_pstack |= line.kind == PM_BACKTRACE_PSTACK_PROCESS;
         if (ends_in_count(whole))
             continue;
-        if (line.kind == PM_DUMP_THREAD || line.kind == PM_DUMP_EU_FRAME ||
-            (line.kind == PM_DUMP_PSTACK_FRAME && is_pstack) ||
-            (line.kind == PM_DUMP_GDB_FRAME &&
+        if (line.kind == PM_BACKTRACE_THREAD || line.kind == PM_BACKTRACE_EU_FRAME ||
+            (line.kind == PM_BACKTRACE_PSTACK_FRAME && is_pstack) ||
+            (line.kind == PM_BACKTRACE_GDB_FRAME &&
              (line.has_address || pm_span_starts(line.text, "\033[") ||
-              pm_dump_frame_has_name(line.text))))
+              pm_backtrace_frame_has_name(line.text))))
             return TRUE;
     }
     return FALSE;
@@ -97,11 +97,11 @@ static gsize find_width(const char *text)
 
 static void end_frame(Reader *reader)
 {
-    const PmDumpLine *line = &reader->frame;
+    const PmBacktraceLine *line = &reader->frame;
     Thread *thread = &reader->thread;
-    if (line->kind == PM_DUMP_OTHER)
+    if (line->kind == PM_BACKTRACE_OTHER)
         return;
-    const PmDumpFrame *found = pm_dump_frames_read(reader->known, line);
+    const PmBacktraceFrame *found = pm_backtrace_frames_read(reader->known, line);
     /* GDB leaves out the address of a frame that shares it with the one inlined into it. */
     if (found && thread->last && !line->has_address && found->frame->file)
         thread->frames->pdata[thread->frames->len - 1] = (void *)thread->last->inlined;
@@ -114,7 +114,7 @@ static void end_frame(Reader *reader)
     }
     thread->is_cut |= !found;
     reader->dump.has_frames |= found != NULL;
-    reader->frame.kind = PM_DUMP_OTHER;
+    reader->frame.kind = PM_BACKTRACE_OTHER;
 }
 
 /* A root without a name is where the unwinder got lost, unless it is a stripped _start. */
@@ -168,7 +168,7 @@ static void begin_thread(Reader *reader, const char *name, gboolean has_header)
 }
 
 /* A dump ends where a thread comes again, or after GDB has counted down to 1. */
-static void take_header(Reader *reader, const PmDumpLine *line)
+static void take_header(Reader *reader, const PmBacktraceLine *line)
 {
     void *number = GSIZE_TO_POINTER(line->number);
     gboolean has_counted_down = reader->last_number == 1 && g_hash_table_size(reader->numbers) > 1;
@@ -182,10 +182,10 @@ static void take_header(Reader *reader, const PmDumpLine *line)
     begin_thread(reader, name, TRUE);
 }
 
-static void take_frame(Reader *reader, const PmDumpLine *line)
+static void take_frame(Reader *reader, const PmBacktraceLine *line)
 {
     Thread *thread = &reader->thread;
-    guint64 number = line->kind == PM_DUMP_PSTACK_FRAME ? thread->next_number : line->number;
+    guint64 number = line->kind == PM_BACKTRACE_PSTACK_FRAME ? thread->next_number : line->number;
     end_frame(reader);
     if (number == 0 && (!thread->is_open || thread->next_number > 0)) {
         end_dump(reader);
@@ -213,36 +213,36 @@ static void join(Reader *reader, PmSpan more, gsize spaces)
 
 static gboolean continue_frame(Reader *reader, PmSpan text, gboolean is_indented)
 {
-    const PmDumpLine *frame = &reader->frame;
+    const PmBacktraceLine *frame = &reader->frame;
     if (reader->wraps++ == MAX_WRAPS)
         return FALSE;
     gboolean is_glued = reader->is_word_broken && !is_indented;
     /* A path that was broken looks whole without its end. */
     gboolean is_end_of_path =
         is_glued && g_ascii_isalnum(text.end[-1]) && !memchr(text.start, ' ', pm_span_length(text));
-    if (frame->kind == PM_DUMP_GDB_FRAME &&
-        (is_end_of_path || pm_dump_frame_continues(frame->text, text)))
+    if (frame->kind == PM_BACKTRACE_GDB_FRAME &&
+        (is_end_of_path || pm_backtrace_frame_continues(frame->text, text)))
         join(reader, text, is_glued ? 0 : 1);
-    else if (frame->kind == PM_DUMP_EU_FRAME && is_indented && pm_span_length(frame->text) > 0)
+    else if (frame->kind == PM_BACKTRACE_EU_FRAME && is_indented && pm_span_length(frame->text) > 0)
         join(reader, text, 2);
     else
         return FALSE;
     return TRUE;
 }
 
-static void take_other(Reader *reader, const PmDumpLine *line, PmSpan whole)
+static void take_other(Reader *reader, const PmBacktraceLine *line, PmSpan whole)
 {
-    if (line->kind == PM_DUMP_CUT_SHORT) {
+    if (line->kind == PM_BACKTRACE_CUT_SHORT) {
         reader->thread.is_cut = TRUE;
         end_thread(reader);
-    } else if (line->kind == PM_DUMP_BOUNDARY || line->kind == PM_DUMP_SELECTION) {
+    } else if (line->kind == PM_BACKTRACE_BOUNDARY || line->kind == PM_BACKTRACE_SELECTION) {
         end_dump(reader);
-        reader->expects_selection = line->kind == PM_DUMP_SELECTION;
-    } else if (line->kind == PM_DUMP_PSTACK_PROCESS) {
+        reader->expects_selection = line->kind == PM_BACKTRACE_SELECTION;
+    } else if (line->kind == PM_BACKTRACE_PSTACK_PROCESS) {
         reader->is_pstack = TRUE;
-        if (reader->frame.kind == PM_DUMP_PSTACK_FRAME)
+        if (reader->frame.kind == PM_BACKTRACE_PSTACK_FRAME)
             end_dump(reader);
-    } else if (pm_span_length(line->text) > 0 && reader->frame.kind != PM_DUMP_PSTACK_FRAME &&
+    } else if (pm_span_length(line->text) > 0 && reader->frame.kind != PM_BACKTRACE_PSTACK_FRAME &&
                !continue_frame(reader, line->text, line->text.start > whole.start)) {
         end_frame(reader);
     }
@@ -250,22 +250,22 @@ static void take_other(Reader *reader, const PmDumpLine *line, PmSpan whole)
 
 static void take_line(Reader *reader, PmSpan whole)
 {
-    PmDumpLine line;
-    pm_dump_line_parse(whole, &line);
+    PmBacktraceLine line;
+    pm_backtrace_line_parse(whole, &line);
     gboolean is_word_broken =
         reader->width > 0 && pm_span_length(whole) == reader->width && !strchr(" ,", whole.end[-1]);
-    if (line.kind == PM_DUMP_PSTACK_FRAME && !reader->is_pstack)
-        line = (PmDumpLine){.text = {whole.end, whole.end}};
-    if (line.kind == PM_DUMP_THREAD) {
+    if (line.kind == PM_BACKTRACE_PSTACK_FRAME && !reader->is_pstack)
+        line = (PmBacktraceLine){.text = {whole.end, whole.end}};
+    if (line.kind == PM_BACKTRACE_THREAD) {
         reader->margin = line.margin;
         take_header(reader, &line);
-    } else if (line.kind >= PM_DUMP_GDB_FRAME && line.kind <= PM_DUMP_PSTACK_FRAME) {
+    } else if (line.kind >= PM_BACKTRACE_GDB_FRAME && line.kind <= PM_BACKTRACE_PSTACK_FRAME) {
         reader->margin = line.margin;
         take_frame(reader, &line);
     } else {
         if (reader->margin > 0) {
             whole.start += MIN(reader->margin, pm_span_length(whole));
-            pm_dump_line_parse(whole, &line);
+            pm_backtrace_line_parse(whole, &line);
         }
         take_other(reader, &line, whole);
     }
@@ -295,8 +295,8 @@ static gboolean is_repeat(const GArray *dumps, guint index)
 
 static PmProfile *add_up(const Reader *reader, const PmQuery *query)
 {
-    PmProfile *profile =
-        pm_query_create_profile(&(PmQuery){PM_TYPE_WALL, .with_spread = query->with_spread});
+    PmProfile *profile = pm_query_create_profile(
+        &(PmQuery){PM_TYPE_WALL, .with_sample_clusters = query->with_sample_clusters});
     for (guint i = 0; i < reader->dumps->len; i++) {
         PmCapture *capture = g_array_index(reader->dumps, Dump, i).capture;
         /* Dumps have no times, but the spread deals captures out by them. */
@@ -322,11 +322,11 @@ static void dump_clear(void *dump)
     pm_capture_destroy(((Dump *)dump)->capture);
 }
 
-PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool)
+PmProfile *pm_backtrace_read(char *text, const PmQuery *query, PmPool *pool)
 {
-    pm_dump_remove_terminal_noise(text);
+    pm_backtrace_remove_terminal_noise(text);
     g_autoptr(PmOrigin) origin = make_origin(text);
-    g_autoptr(PmDumpFrames) known = pm_dump_frames_create(pool);
+    g_autoptr(PmBacktraceFrames) known = pm_backtrace_frames_create(pool);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) dumps = g_array_new(FALSE, FALSE, sizeof(Dump));

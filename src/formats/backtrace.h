@@ -3,10 +3,10 @@
 
 #include "profile/selector.h"
 
-gboolean pm_dump_is_in(const char *text);
+gboolean pm_backtrace_is_in(const char *text);
 
 /*
  * Each dump is a capture and each thread a wall sample. Of the query, only the grouping by thread
  * and the wish for a spread apply. `text` is changed.
  */
-PmProfile *pm_dump_read(char *text, const PmQuery *query, PmPool *pool);
+PmProfile *pm_backtrace_read(char *text, const PmQuery *query, PmPool *pool);

@@ -1,20 +1,20 @@
 #include "formats/backtrace_frame.h"
 
-#include "protocol/checks.h"
 #include "formats/imported_names.h"
+#include "protocol/checks.h"
 
 /* Arguments differ from one thread to the next, and are no part of the key. */
 typedef struct {
-    PmDumpKind kind;
+    PmBacktraceLineKind kind;
     PmSpan name, place;
 } Key;
 
 typedef struct {
     Key key;
-    PmDumpFrame found;
+    PmBacktraceFrame found;
 } Known;
 
-struct PmDumpFrames {
+struct PmBacktraceFrames {
     PmPool *pool;
     GHashTable *known;
 };
@@ -55,14 +55,14 @@ static gboolean key_equal(const void *left, const void *right)
     return a->kind == b->kind && span_equal(a->name, b->name) && span_equal(a->place, b->place);
 }
 
-PmDumpFrames *pm_dump_frames_create(PmPool *pool)
+PmBacktraceFrames *pm_backtrace_frames_create(PmPool *pool)
 {
-    PmDumpFrames *frames = g_new(PmDumpFrames, 1);
-    *frames = (PmDumpFrames){pool, g_hash_table_new_full(key_hash, key_equal, g_free, NULL)};
+    PmBacktraceFrames *frames = g_new(PmBacktraceFrames, 1);
+    *frames = (PmBacktraceFrames){pool, g_hash_table_new_full(key_hash, key_equal, g_free, NULL)};
     return frames;
 }
 
-void pm_dump_frames_destroy(PmDumpFrames *frames)
+void pm_backtrace_frames_destroy(PmBacktraceFrames *frames)
 {
     g_hash_table_unref(frames->known);
     g_free(frames);
@@ -120,12 +120,12 @@ static PmSpan find_place(PmSpan text)
     return (PmSpan){text.end, text.end};
 }
 
-gboolean pm_dump_frame_has_name(PmSpan text)
+gboolean pm_backtrace_frame_has_name(PmSpan text)
 {
     return find_name_end(text) != NULL;
 }
 
-gboolean pm_dump_frame_continues(PmSpan text, PmSpan next)
+gboolean pm_backtrace_frame_continues(PmSpan text, PmSpan next)
 {
     const char *name_end = find_name_end(text);
     if (!name_end)
@@ -187,35 +187,36 @@ static Parts split_eu(const Key *key)
     return parts;
 }
 
-static PmDumpFrame make_frame(const Key *key, PmPool *pool)
+static PmBacktraceFrame make_frame(const Key *key, PmPool *pool)
 {
-    Parts parts = key->kind == PM_DUMP_EU_FRAME ? split_eu(key) : split_gdb(key);
+    Parts parts = key->kind == PM_BACKTRACE_EU_FRAME ? split_eu(key) : split_gdb(key);
     g_autofree char *name = parts.name, *file_text = parts.file, *module_text = parts.module;
     const char *file = pm_unless_empty(file_text), *module = pm_unless_empty(module_text);
     g_autofree char *function = NULL;
     gboolean is_named = *g_strstrip(name) && *name != '?';
     if (is_named) {
-        function = pm_foreign_signature(name);
+        function = pm_imported_signature(name);
     } else {
         /* An address alone would not add up across processes, nor within a function. */
         g_autofree char *library = module ? g_path_get_basename(module) : NULL;
         function = library ? g_strdup_printf("[%s]", library) : g_strdup(PM_UNKNOWN_FUNCTION);
     }
-    return (PmDumpFrame){
+    return (PmBacktraceFrame){
         pm_pool_frame(pool, &(PmFrame){function, file, module, parts.line}),
         pm_pool_frame(pool, &(PmFrame){function, file, module, parts.line, PM_FRAME_INLINED}),
         is_named};
 }
 
-const PmDumpFrame *pm_dump_frames_read(PmDumpFrames *frames, const PmDumpLine *line)
+const PmBacktraceFrame *pm_backtrace_frames_read(PmBacktraceFrames *frames,
+                                                 const PmBacktraceLine *line)
 {
     PmSpan text = line->text;
     Key key = {line->kind, text, {text.end, text.end}};
-    if (line->kind == PM_DUMP_GDB_FRAME) {
+    if (line->kind == PM_BACKTRACE_GDB_FRAME) {
         if (!(key.name.end = find_name_end(text)))
             return NULL;
         key.place = find_place((PmSpan){key.name.end, text.end});
-    } else if (line->kind == PM_DUMP_PSTACK_FRAME) {
+    } else if (line->kind == PM_BACKTRACE_PSTACK_FRAME) {
         const char *space = memchr(text.start, ' ', pm_span_length(text));
         key.name.end = space ? space : text.end;
     }

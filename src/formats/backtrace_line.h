@@ -29,26 +29,27 @@ static inline gboolean pm_span_skip(PmSpan *span, const char *prefix)
 }
 
 typedef enum {
-    PM_DUMP_OTHER,
-    PM_DUMP_GDB_FRAME,    /* #1  0x4005d0 in main () at a.c:3 */
-    PM_DUMP_EU_FRAME,     /* #1  0x4005d0 main */
-    PM_DUMP_PSTACK_FRAME, /* 0x004005d0: main + 0x10, from the pstack that is no wrapper of GDB */
-    PM_DUMP_THREAD,
-    PM_DUMP_PSTACK_PROCESS, /* 4242: ./server */
-    PM_DUMP_BOUNDARY,       /* a dump starts or ends */
-    PM_DUMP_CUT_SHORT,      /* the tool gave up on the stack above */
-    PM_DUMP_SELECTION,      /* GDB will show the current frame, unasked */
-} PmDumpKind;
+    PM_BACKTRACE_OTHER,
+    PM_BACKTRACE_GDB_FRAME,    /* #1  0x4005d0 in main () at a.c:3 */
+    PM_BACKTRACE_EU_FRAME,     /* #1  0x4005d0 main */
+    PM_BACKTRACE_PSTACK_FRAME, /* 0x004005d0: main + 0x10, from the pstack that is no wrapper of GDB
+                                */
+    PM_BACKTRACE_THREAD,
+    PM_BACKTRACE_PSTACK_PROCESS, /* 4242: ./server */
+    PM_BACKTRACE_BOUNDARY,       /* a dump starts or ends */
+    PM_BACKTRACE_CUT_SHORT,      /* the tool gave up on the stack above */
+    PM_BACKTRACE_SELECTION,      /* GDB will show the current frame, unasked */
+} PmBacktraceLineKind;
 
 typedef struct {
-    PmDumpKind kind;
+    PmBacktraceLineKind kind;
     gsize margin;   /* the length of what a log put before a frame or a thread */
     guint64 number; /* of a frame or a thread */
     gboolean has_address, is_address_zero;
     PmSpan text; /* what follows a frame's address; a thread's name, if it has one; else all */
-} PmDumpLine;
+} PmBacktraceLine;
 
-void pm_dump_line_parse(PmSpan whole, PmDumpLine *line);
+void pm_backtrace_line_parse(PmSpan whole, PmBacktraceLine *line);
 
 /* Takes a terminal's colours and GDB's pager prompts out of a whole text. */
-void pm_dump_remove_terminal_noise(char *text);
+void pm_backtrace_remove_terminal_noise(char *text);

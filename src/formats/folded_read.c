@@ -33,8 +33,8 @@ static const PmFrame *frame_named(Reader *reader, char *name)
 {
     const PmFrame *frame = g_hash_table_lookup(reader->known, name);
     if (!frame) {
-        g_autofree char *function = pm_foreign_name(name);
-        frame = pm_foreign_frame(reader->pool, (PmFrame){function});
+        g_autofree char *function = pm_imported_name(name);
+        frame = pm_imported_frame(reader->pool, (PmFrame){function});
         g_hash_table_insert(reader->known, name, (void *)frame);
     }
     return frame;
@@ -68,9 +68,10 @@ static gboolean read_stack(Reader *reader, char *line, char *count, GError **err
                count);
     reader->two_counts += is_count(last_word(g_strchomp(line)));
     read_frames(reader, line);
-    return samples == 0 || pm_foreign_add(reader->profile, reader->frames,
-                                          (PmEntry){.samples = samples, .seconds = (double)samples},
-                                          reader->pool, error);
+    return samples == 0 ||
+           pm_imported_add(reader->profile, reader->frames,
+                           (PmEntry){.samples = samples, .seconds = (double)samples}, reader->pool,
+                           error);
 }
 
 static gboolean refuse_line(guint number, char *line, GError **error)

@@ -3,5 +3,5 @@
 
 #include "profile/heap_timeline.h"
 
-/* The ledger must be finished. The stacks are written one at a time, a line each. */
-void pm_ledger_write_json(GString *out, const PmLedger *ledger);
+/* The heap timeline must be finished. The stacks are written one at a time, a line each. */
+void pm_heap_timeline_write_json(GString *out, const PmHeapTimeline *timeline);

@@ -63,11 +63,11 @@ static guint trace_number(Writer *writer, const PmStack *stack)
     return parent;
 }
 
-static void write_account(Writer *writer, const PmAccount *account, guint moments)
+static void write_site(Writer *writer, const PmAllocationSite *site, guint moments)
 {
-    PmHolding levels[PM_MAX_MOMENTS];
-    pm_account_levels(account, levels);
-    guint trace = trace_number(writer, account->stack);
+    PmLiveSize levels[PM_MAX_MOMENTS];
+    pm_allocation_site_levels(site, levels);
+    guint trace = trace_number(writer, site->stack);
     long before = 0;
     for (guint i = 0; i < moments; i++) {
         long bytes = lround(levels[i].bytes);
@@ -81,25 +81,25 @@ static void write_account(Writer *writer, const PmAccount *account, guint moment
     }
 }
 
-void pm_heaptrack_write(GString *out, const PmLedger *ledger)
+void pm_heaptrack_write(GString *out, const PmHeapTimeline *timeline)
 {
     g_autoptr(GHashTable) strings = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) traces = g_hash_table_new(NULL, NULL);
     Writer writer = {out, strings, frames, traces};
-    g_autofree char *program = pm_text_inert(ledger->program);
+    g_autofree char *program = pm_text_inert(timeline->program);
     g_string_append_printf(out, "v 10400 3\nX %s\nI %lx %lx\n", program, sysconf(_SC_PAGESIZE),
                            sysconf(_SC_PHYS_PAGES));
-    const PmPoint *moments = (const PmPoint *)ledger->moments->data;
-    for (guint i = 0; i < ledger->moments->len; i++) {
+    const PmPoint *moments = (const PmPoint *)timeline->moments->data;
+    for (guint i = 0; i < timeline->moments->len; i++) {
         writer.freed[i] = g_string_new(NULL);
         writer.made[i] = g_string_new(NULL);
     }
-    for (guint i = 0; i < ledger->accounts->len; i++)
-        if (((const PmAccount *)ledger->accounts->pdata[i])->peak > 0)
-            write_account(&writer, ledger->accounts->pdata[i], ledger->moments->len);
+    for (guint i = 0; i < timeline->sites->len; i++)
+        if (((const PmAllocationSite *)timeline->sites->pdata[i])->peak > 0)
+            write_site(&writer, timeline->sites->pdata[i], timeline->moments->len);
     /* Frees come first, or the reader would see a peak that never was. */
-    for (guint i = 0; i < ledger->moments->len; i++) {
+    for (guint i = 0; i < timeline->moments->len; i++) {
         g_autoptr(GString) freed = writer.freed[i];
         g_autoptr(GString) made = writer.made[i];
         g_string_append_printf(out, "%s%sc %lx\n", freed->str, made->str,

@@ -7,4 +7,4 @@
  * The format has single allocations and no weights, so all that a stack holds at a moment is
  * written as one allocation. Bytes, peaks and leaks are right; numbers of calls mean nothing.
  */
-void pm_heaptrack_write(GString *out, const PmLedger *ledger);
+void pm_heaptrack_write(GString *out, const PmHeapTimeline *timeline);

@@ -100,9 +100,9 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
     if (!is_json(text)) {
         pm_text_plain_spaces(text);
         /* A backtrace is found among any other text. The others must be the whole of it. */
-        if (!pm_saved_census_is_in(text, FALSE) && pm_dump_is_in(text)) {
+        if (!pm_saved_census_is_in(text, FALSE) && pm_backtrace_is_in(text)) {
             *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
-            return pm_dump_read(text, query, pool);
+            return pm_backtrace_read(text, query, pool);
         }
         keep_code_blocks(text);
     }

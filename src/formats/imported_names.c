@@ -8,7 +8,7 @@
 /* Doubles count exactly up to here. */
 #define MAX_SAMPLES (G_GINT64_CONSTANT(1) << 53)
 
-char *pm_foreign_name(const char *name)
+char *pm_imported_name(const char *name)
 {
     gboolean is_symbol =
         *name != '@' && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")];
@@ -87,7 +87,7 @@ static void cut_rust_hash(char *text)
         colon[-1] = '\0';
 }
 
-char *pm_foreign_signature(const char *signature)
+char *pm_imported_signature(const char *signature)
 {
     g_autofree char *text = g_strndup(signature, strcspn(signature, "@"));
     char *clone = strstr(text, " [clone ");
@@ -95,18 +95,18 @@ char *pm_foreign_signature(const char *signature)
         *clone = '\0';
     gboolean is_template = cut_parameters(text) && g_str_has_suffix(g_strchomp(text), ">");
     cut_rust_hash(text);
-    return pm_foreign_name(is_template ? skip_return_type(text) : text);
+    return pm_imported_name(is_template ? skip_return_type(text) : text);
 }
 
-const PmFrame *pm_foreign_frame(PmPool *pool, PmFrame frame)
+const PmFrame *pm_imported_frame(PmPool *pool, PmFrame frame)
 {
     if (g_str_has_suffix(frame.function, "_[k]"))
         frame.flags |= PM_FRAME_KERNEL;
     return pm_pool_frame(pool, &frame);
 }
 
-gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
-                        GError **error)
+gboolean pm_imported_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
+                         GError **error)
 {
     if (amounts.samples > MAX_SAMPLES - profile->samples)
         return pm_fail(error, PM_ERROR_LIMIT, "the counts add up to more than the limit of 2^53");

@@ -9,17 +9,17 @@
 enum { PM_MAX_PATH = PM_MAX_DEPTH + 2 };
 
 /* A linker's symbol gets the rule of profile/names.h. Any other name, a JIT's say, stays whole. */
-char *pm_foreign_name(const char *name);
+char *pm_imported_name(const char *name);
 
 /* For a name from a debugger, which may be demangled with its return type and parameters. */
-char *pm_foreign_signature(const char *signature);
+char *pm_imported_signature(const char *signature);
 
 /* As pm_pool_frame, and knows a kernel frame by its name. */
-const PmFrame *pm_foreign_frame(PmPool *pool, PmFrame frame);
+const PmFrame *pm_imported_frame(PmPool *pool, PmFrame frame);
 
 /*
  * Adds `amounts` with the stack of `frames`, which is leaf first, may end in PM_INCOMPLETE, and is
  * changed. Too deep a stack is cut, and so incomplete. Fails on too many samples.
  */
-gboolean pm_foreign_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
-                        GError **error);
+gboolean pm_imported_add(PmProfile *profile, GPtrArray *frames, PmEntry amounts, PmPool *pool,
+                         GError **error);

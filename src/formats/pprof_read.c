@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/error.h"
-#include "protocol/checks.h"
 #include "formats/imported_names.h"
 #include "formats/pprof.h"
+#include "protocol/checks.h"
 #include "share/pprof.pb-c.h"
 
 #include <math.h>
@@ -76,7 +76,7 @@ static char *name_of(Reader *reader, const Pprof__Function *function)
     const char *name = string_at(reader, function->name);
     const char *symbol = string_at(reader, function->symbol);
     /* pprof's own demangling leaves out templates, which pmprof's names have. */
-    return pm_foreign_name(!*name || g_str_has_prefix(symbol, "_Z") ? symbol : name);
+    return pm_imported_name(!*name || g_str_has_prefix(symbol, "_Z") ? symbol : name);
 }
 
 static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
@@ -94,7 +94,7 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
         PmFrame frame = {name, text_or_null(reader, function->file), module,
                          (int)CLAMP(line->number, 0, G_MAXINT),
                          i + 1 < location->n_lines ? PM_FRAME_INLINED : 0};
-        g_ptr_array_add(frames, (void *)pm_foreign_frame(reader->pool, frame));
+        g_ptr_array_add(frames, (void *)pm_imported_frame(reader->pool, frame));
     }
     if (frames->len == 0) {
         g_autofree char *name = name_by_address(location, mapping, module);
@@ -240,9 +240,9 @@ static gboolean read_samples(Reader *reader, const Columns *columns, PmProfile *
         gint64 count = columns->count >= 0 ? values[columns->count]
                                            : llround(fmin(weight / columns->period, 9e18));
         read_frames(reader, message->samples[i], frames);
-        if (!pm_foreign_add(profile, frames,
-                            (PmEntry){.samples = MAX(count, 1), .seconds = weight * scale},
-                            reader->pool, error))
+        if (!pm_imported_add(profile, frames,
+                             (PmEntry){.samples = MAX(count, 1), .seconds = weight * scale},
+                             reader->pool, error))
             return FALSE;
     }
     return TRUE;
@@ -270,7 +270,7 @@ static PmProfile *read_heap(Reader *reader, int bytes, GError **error)
                            .seconds = (double)values[bytes],
                            .objects = objects >= 0 ? (double)values[objects] : 0};
         read_frames(reader, message->samples[i], frames);
-        if (values[bytes] > 0 && !pm_foreign_add(profile, frames, amounts, reader->pool, error))
+        if (values[bytes] > 0 && !pm_imported_add(profile, frames, amounts, reader->pool, error))
             return NULL;
     }
     return g_steal_pointer(&profile);

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "profile/experiments.h"
 #include "protocol/answers.h"
 #include "protocol/capture_json.h"
 #include "protocol/checks.h"
-#include "profile/experiments.h"
 
 #include <string.h>
 

@@ -13,18 +13,18 @@ static void load_binaries(PmGdbSession *session, PmSpace *space)
     }
 }
 
-GHashTable *pm_gdb_attach(const PmGdbSettings *settings, PmSpace *space, PmGdbErrand *errand,
+GHashTable *pm_gdb_attach(const PmGdbSettings *settings, PmSpace *space, PmGdbCallback *callback,
                           gint64 *pause, GError **error)
 {
     g_autoptr(PmGdbSession) session = pm_gdb_session_create(settings, pm_space_process(space));
-    PmGdbHold hold = {settings, space, session, *errand};
+    PmGdbHold hold = {settings, space, session, *callback};
     /* GDB loads the binaries first, so the pause holds only the unwinding. */
     pm_gdb_hold_add_program(&hold);
     load_binaries(session, space);
     pm_gdb_hold_add_attach(&hold);
     pm_gdb_session_add_backtrace(session);
     g_autoptr(GString) output = pm_gdb_hold_run(&hold, error);
-    *errand = hold.errand;
+    *callback = hold.callback;
     *pause = hold.pause;
     return output ? pm_gdb_output_frames(output->str) : NULL;
 }

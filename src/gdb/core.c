@@ -1,8 +1,8 @@
 #include "gdb/core.h"
 
+#include "arch/core_header.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "arch/core_header.h"
 #include "proc/memory_reservation.h"
 
 #include <elf.h>

@@ -23,7 +23,7 @@
 #define DETACH_MARK "pmprof-detached"
 
 /* GDB cannot wait on a pipe, so it looks at a file. This many looks take about 0.1 s. */
-enum { ERRAND_LOOKS = 5000 };
+enum { CALLBACK_LOOKS = 5000 };
 
 typedef struct {
     const PmGdbHold *hold;
@@ -121,7 +121,7 @@ static void guard(void *data)
         pm_write_all(attempt->report, text, verdict.text_size);
 }
 
-static void await_errand(PmGdbSession *session, int done)
+static void await_callback(PmGdbSession *session, int done)
 {
     g_autofree char *name =
         pm_gdb_session_pass_descriptor(session, fcntl(done, F_DUPFD_CLOEXEC, 0));
@@ -130,17 +130,17 @@ static void await_errand(PmGdbSession *session, int done)
                        "while $looks-- > 0\n"
                        "source %s\n"
                        "end",
-                       ERRAND_LOOKS, name);
+                       CALLBACK_LOOKS, name);
 }
 
 /* If the guardian ends first, GDB never reads the commands. */
-static void run_errand(const PmGdbErrand *errand, int held, int done)
+static void run_callback(const PmGdbCallback *callback, int held, int done)
 {
     static const char commands[] = "set $looks = 0\necho " IN_TIME_MARK "\\n\n";
     char byte;
     if (TEMP_FAILURE_RETRY(read(held, &byte, sizeof byte)) != 0)
         return;
-    errand->run(errand->data);
+    callback->run(callback->data);
     pm_write_all(done, commands, strlen(commands));
 }
 
@@ -180,7 +180,7 @@ static GString *read_report(PmGdbHold *hold, int report, GError **error)
         pm_fail(error, verdict.code, "%s", text);
         return NULL;
     }
-    hold->errand.was_in_time = strstr(text, "\n" IN_TIME_MARK "\n") != NULL;
+    hold->callback.was_in_time = strstr(text, "\n" IN_TIME_MARK "\n") != NULL;
     return g_string_new(text);
 }
 
@@ -192,8 +192,8 @@ GString *pm_gdb_hold_run(PmGdbHold *hold, GError **error)
     if (done < 0 || !g_unix_open_pipe(ends, FD_CLOEXEC, error))
         return NULL;
     pm_autofd int held = ends[0];
-    if (hold->errand.run)
-        await_errand(hold->session, done);
+    if (hold->callback.run)
+        await_callback(hold->session, done);
     pm_gdb_session_add(hold->session, "detach\necho " DETACH_MARK "\\n");
     Attempt attempt = {
         .hold = hold,
@@ -206,8 +206,8 @@ GString *pm_gdb_hold_run(PmGdbHold *hold, GError **error)
     pm_close(&attempt.held);
     if (guardian < 0)
         return NULL;
-    if (hold->errand.run)
-        run_errand(&hold->errand, held, done);
+    if (hold->callback.run)
+        run_callback(&hold->callback, held, done);
     TEMP_FAILURE_RETRY(waitpid(guardian, NULL, 0));
     return read_report(hold, report, error);
 }

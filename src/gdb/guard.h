@@ -8,13 +8,13 @@ typedef struct {
     void (*run)(void *data); /* NULL for none */
     void *data;
     gboolean was_in_time; /* set if the target was held from its start to its end */
-} PmGdbErrand;
+} PmGdbCallback;
 
 typedef struct {
     const PmGdbSettings *settings;
     PmSpace *space;
     PmGdbSession *session;
-    PmGdbErrand errand;
+    PmGdbCallback callback;
     gint64 pause; /* set even on failure */
 } PmGdbHold;
 

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "inject/remote_call.h"
 #include "capture/stop.h"
 #include "capture/thread.h"
 #include "heap/allocator/allocator.h"
+#include "inject/remote_call.h"
 #include "proc/attach_refusal.h"
 #include "unwind/walk.h"
 
@@ -18,7 +18,7 @@ typedef struct {
     PmCaller base;
     const PmSamplerSettings *settings;
     PmSpace *space;
-    PmLoan loan; /* its process is NULL until the code has been found */
+    PmRemoteCall request; /* its process is NULL until the code has been found */
 } Caller;
 
 static gboolean find_code(Caller *caller, GError **error)
@@ -26,16 +26,17 @@ static gboolean find_code(Caller *caller, GError **error)
     PmSpace *space = caller->space;
     const PmProcess *process = pm_space_process(space);
     const PmModule *libc = pm_space_libc(space) ?: pm_space_module(space, process->entry_point);
-    PmLoan loan = {process, .errno_location = pm_heap_find_function(libc, "__errno_location"),
-                   .time_limit = TIME_LIMIT};
-    if (loan.errno_location == 0)
+    PmRemoteCall request = {process,
+                            .errno_location = pm_heap_find_function(libc, "__errno_location"),
+                            .time_limit = TIME_LIMIT};
+    if (request.errno_location == 0)
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "its C library has no symbol for errno");
-    if (!pm_detour_find_code(pm_space_code(space), libc->mapping.start, libc->mapping.end,
-                             &loan.code, error))
+    if (!pm_sigreturn_find_code(pm_space_code(space), libc->mapping.start, libc->mapping.end,
+                                &request.code, error))
         return FALSE;
-    if (!pm_detour_check_code(&process->memory, &loan.code))
+    if (!pm_sigreturn_check_code(&process->memory, &request.code))
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "its C library has been patched in memory");
-    caller->loan = loan;
+    caller->request = request;
     return TRUE;
 }
 
@@ -49,41 +50,41 @@ static gboolean has_room(PmSpace *space, guint64 sp)
     struct rlimit limit;
     if (g_str_equal(stack->path, "[stack]") &&
         prlimit(process->pid, RLIMIT_STACK, NULL, &limit) == 0)
-        return stack->end - sp + PM_DETOUR_STACK < limit.rlim_cur;
-    g_autofree void *room = g_malloc(PM_DETOUR_STACK);
-    return sp - stack->start >= PM_DETOUR_STACK &&
-           pm_memory_read(&process->memory, sp - PM_DETOUR_STACK, room, PM_DETOUR_STACK);
+        return stack->end - sp + PM_REMOTE_CALL_STACK < limit.rlim_cur;
+    g_autofree void *room = g_malloc(PM_REMOTE_CALL_STACK);
+    return sp - stack->start >= PM_REMOTE_CALL_STACK &&
+           pm_memory_read(&process->memory, sp - PM_REMOTE_CALL_STACK, room, PM_REMOTE_CALL_STACK);
 }
 
 /* A fiber's stack has live data below it, and may even be part of the thread's own. */
-static gboolean is_own_stack(PmSpace *space, const PmSite *root, PmLoan *loan)
+static gboolean is_own_stack(PmSpace *space, const PmSite *root, PmRemoteCall *request)
 {
     const PmModule *module = pm_space_module(space, root->address);
     const PmMapping *stack =
-        pm_maps_find(pm_space_maps(space), loan->parked.registers.value[pm_arch.sp]);
+        pm_maps_find(pm_space_maps(space), request->idle.registers.value[pm_arch.sp]);
     if (root->is_planted || !module || !stack)
         return FALSE;
     /* The C library starts the other threads, and puts their descriptors atop their stacks. */
-    loan->stack_end = g_str_equal(stack->path, "[stack]") ? 0 : stack->end;
+    request->stack_end = g_str_equal(stack->path, "[stack]") ? 0 : stack->end;
     const PmModule *libc = pm_space_libc(space);
-    return loan->stack_end == 0 ||
-           (loan->parked.tid != loan->process->pid &&
+    return request->stack_end == 0 ||
+           (request->idle.tid != request->process->pid &&
             (!libc || module == libc || module == pm_space_library(space, "libpthread")));
 }
 
 /* Returns what speaks against the thread, or NULL. */
-static const char *find_objection(PmSpace *space, PmLoan *loan, const PmCalls *calls)
+static const char *find_objection(PmSpace *space, PmRemoteCall *request, const PmCalls *calls)
 {
-    const PmProcess *process = loan->process;
-    const PmParked *parked = &loan->parked;
+    const PmProcess *process = request->process;
+    const PmIdleThread *idle = &request->idle;
     const PmModule *library = pm_space_module(space, calls->call[0].function);
     gboolean is_library = library != pm_space_module(space, process->entry_point);
-    PmThread thread = {.tid = parked->tid};
+    PmThread thread = {.tid = idle->tid};
     if (pm_thread_read_stat(&thread, process->task_dir, &(PmStat){0}) &&
         (thread.run.state == PM_STATE_STOPPED || thread.run.state == PM_STATE_BLOCKED))
         return "is stopped or blocked";
     g_auto(PmWalk) walk = {0};
-    pm_walk_stack(space, &process->memory, &parked->registers, &walk);
+    pm_walk_stack(space, &process->memory, &idle->registers, &walk);
     const PmSite *sites = (const PmSite *)walk.sites->data;
     for (guint i = 0; i < walk.sites->len; i++) {
         if (sites[i].is_signal_frame)
@@ -93,30 +94,30 @@ static const char *find_objection(PmSpace *space, PmLoan *loan, const PmCalls *c
     }
     if (!walk.complete)
         return "has a stack that cannot be followed to its root";
-    if (!is_own_stack(space, &sites[walk.sites->len - 1], loan))
+    if (!is_own_stack(space, &sites[walk.sites->len - 1], request))
         return "is on a fiber's stack, whose size is not known";
-    return has_room(space, parked->registers.value[pm_arch.sp]) ? NULL
-                                                                : "has too little stack left";
+    return has_room(space, idle->registers.value[pm_arch.sp]) ? NULL : "has too little stack left";
 }
 
-static gboolean borrow_any(Caller *caller, PmCalls *calls, GError **error)
+static gboolean call_on_any_thread(Caller *caller, PmCalls *calls, GError **error)
 {
-    PmLoan *loan = &caller->loan;
+    PmRemoteCall *request = &caller->request;
     gint64 deadline = pm_now() + caller->settings->call_patience;
-    g_autoptr(PmParking) parking = pm_parking_create(loan->process);
+    g_autoptr(PmIdleThreads) finder = pm_idle_threads_create(request->process);
     g_autoptr(GError) none = NULL;
     g_autofree char *last = NULL;
-    while (pm_parking_next(parking, deadline, &loan->parked, &none)) {
-        const char *objection = find_objection(caller->space, loan, calls);
-        if (!objection && !loan->parked.is_ready)
+    while (pm_idle_threads_next(finder, deadline, &request->idle, &none)) {
+        const char *objection = find_objection(caller->space, request, calls);
+        if (!objection && !request->idle.is_ready)
             continue;
         gint64 began = pm_now();
-        PmBorrowResult result = objection ? PM_BORROW_MISSED : pm_borrow(loan, calls, error);
+        PmRemoteCallResult result =
+            objection ? PM_REMOTE_CALL_MISSED : pm_remote_call(request, calls, error);
         caller->base.borrowed += pm_now() - began;
-        if (result != PM_BORROW_MISSED)
-            return result == PM_BORROW_DONE;
+        if (result != PM_REMOTE_CALL_MISSED)
+            return result == PM_REMOTE_CALL_DONE;
         g_free(last);
-        last = g_strdup_printf("no thread is safe: thread %d %s", loan->parked.tid,
+        last = g_strdup_printf("no thread is safe: thread %d %s", request->idle.tid,
                                objection ?: "could not be stopped in its wait");
     }
     return pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", last ?: none->message);
@@ -126,7 +127,7 @@ static gboolean run(PmCaller *base, PmCalls *calls, GError **error)
 {
     Caller *caller = (Caller *)base;
     const PmProcess *process = pm_space_process(caller->space);
-    if (process->remains)
+    if (process->offline)
         return pm_fail(error, PM_ERROR_UNAVAILABLE,
                        "that takes a call, which a core file cannot make");
     if (!caller->settings->allow_calls)
@@ -135,8 +136,8 @@ static gboolean run(PmCaller *base, PmCalls *calls, GError **error)
     /* Checking the program last tells an exit or an exec from the failures that they cause. */
     g_autoptr(GError) problem = NULL;
     if (pm_stop_check_allowed(&problem) && pm_refusal_check_untraced(process, &problem) &&
-        (caller->loan.process || find_code(caller, &problem)) &&
-        borrow_any(caller, calls, &problem))
+        (caller->request.process || find_code(caller, &problem)) &&
+        call_on_any_thread(caller, calls, &problem))
         return TRUE;
     if (pm_process_check((PmProcess *)process, error))
         g_propagate_error(error, g_steal_pointer(&problem));

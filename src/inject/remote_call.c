@@ -1,7 +1,8 @@
 /*
  * The tracer is a process of its own, in its own session, so it finishes whatever becomes of
  * pmprof. Should it be killed as well, the thread finishes alone: after each step here, its
- * registers lead along a whole detour. To give up at any point, the tracer therefore just exits.
+ * registers lead along a whole sigreturn chain. To give up at any point, the tracer therefore just
+ * exits.
  */
 #include "inject/remote_call.h"
 
@@ -9,8 +10,8 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "base/worker.h"
-#include "inject/seccomp_filter.h"
 #include "capture/stop.h"
+#include "inject/seccomp_filter.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -41,19 +42,19 @@ typedef enum {
 
 /* In memory that pmprof shares with the tracer. */
 typedef struct {
-    const PmLoan *loan;
+    const PmRemoteCall *request;
     int tid;
     gint64 deadline;
     Outcome outcome;
     siginfo_t event;
     gboolean is_at_entry; /* the thread was caught entering its wait, and not in it */
     PmCalls calls;
-    PmDetour detour;
-} Errand;
+    PmSigreturnFrames chain;
+} Session;
 
-static gboolean end_with(Errand *errand, Outcome outcome)
+static gboolean end_with(Session *session, Outcome outcome)
 {
-    errand->outcome = outcome;
+    session->outcome = outcome;
     return FALSE;
 }
 
@@ -64,20 +65,20 @@ static gboolean move_registers(enum __ptrace_request request, int tid, PmKernelR
 }
 
 /* Returns the kind of stop, or 0. */
-static int await_stop(Errand *errand)
+static int await_stop(Session *session)
 {
-    while (!pm_stop_peek(errand->tid, 0, &errand->event))
-        if (pm_now() >= errand->deadline)
-            return end_with(errand, OVERDUE);
-    return errand->event.si_code == CLD_TRAPPED ? errand->event.si_status : 0;
+    while (!pm_stop_peek(session->tid, 0, &session->event))
+        if (pm_now() >= session->deadline)
+            return end_with(session, OVERDUE);
+    return session->event.si_code == CLD_TRAPPED ? session->event.si_status : 0;
 }
 
-static gboolean write_image(const Errand *errand, guint64 end)
+static gboolean write_image(const Session *session, guint64 end)
 {
-    const PmDetour *detour = &errand->detour;
-    gsize size = end - detour->base;
-    return process_vm_writev(errand->tid, &(struct iovec){(void *)detour->image, size}, 1,
-                             &(struct iovec){GSIZE_TO_POINTER(detour->base), size}, 1,
+    const PmSigreturnFrames *chain = &session->chain;
+    gsize size = end - chain->base;
+    return process_vm_writev(session->tid, &(struct iovec){(void *)chain->image, size}, 1,
+                             &(struct iovec){GSIZE_TO_POINTER(chain->base), size}, 1,
                              0) == (ssize_t)size;
 }
 
@@ -91,96 +92,100 @@ static gboolean is_entering(int tid, long number, guint64 *sp)
 }
 
 /* Takes the stopped thread's registers, and tells whether it is at the wait that was studied. */
-static gboolean is_in_place(Errand *errand)
+static gboolean is_in_place(Session *session)
 {
-    const PmLoan *loan = errand->loan;
-    PmKernelRegisters *kernel = &errand->detour.registers;
-    PmParked found = {errand->tid};
+    const PmRemoteCall *request = session->request;
+    PmKernelRegisters *kernel = &session->chain.registers;
+    PmIdleThread found = {session->tid};
     long result;
-    if (!move_registers(PTRACE_GETREGSET, errand->tid, kernel))
+    if (!move_registers(PTRACE_GETREGSET, session->tid, kernel))
         return FALSE;
     pm_arch_from_kernel(kernel, &found.registers);
     pm_arch_syscall(kernel, &found.syscall, &result);
     guint64 sp = found.registers.value[pm_arch.sp];
-    return pm_parked_is_same(&found, &loan->parked) &&
-           (loan->stack_end == 0 || pm_arch_thread_pointer(kernel) - sp < loan->stack_end - sp);
+    return pm_idle_thread_is_same(&found, &request->idle) &&
+           (request->stack_end == 0 ||
+            pm_arch_thread_pointer(kernel) - sp < request->stack_end - sp);
 }
 
 /* A busy event loop has left its wait since it was seen there, but will soon enter it again. */
-static gboolean follow_to_wait(Errand *errand)
+static gboolean follow_to_wait(Session *session)
 {
-    gint64 deadline = errand->deadline;
-    errand->deadline = pm_now() + FOLLOWING_TIME;
+    gint64 deadline = session->deadline;
+    session->deadline = pm_now() + FOLLOWING_TIME;
     guint64 sp;
-    while (pm_now() < errand->deadline && ptrace(PTRACE_SYSCALL, errand->tid, NULL, NULL) == 0) {
-        if (await_stop(errand) != SYSCALL_STOP) {
+    while (pm_now() < session->deadline && ptrace(PTRACE_SYSCALL, session->tid, NULL, NULL) == 0) {
+        if (await_stop(session) != SYSCALL_STOP) {
             /* A signal that the program ignores interrupts a wait only because of the tracer. */
-            pm_stop_inspect(&errand->event, &(PmWaitHistory){.renews_timeout = TRUE},
+            pm_stop_inspect(&session->event, &(PmWaitHistory){.renews_timeout = TRUE},
                             &(PmStopState){0});
             return FALSE;
         }
-        if (is_entering(errand->tid, errand->loan->parked.syscall, &sp) && is_in_place(errand)) {
-            pm_arch_set_syscall_result(&errand->detour.registers, -ERESTARTNOHAND);
-            errand->is_at_entry = TRUE;
-            errand->deadline = deadline;
+        if (is_entering(session->tid, session->request->idle.syscall, &sp) &&
+            is_in_place(session)) {
+            pm_arch_set_syscall_result(&session->chain.registers, -ERESTARTNOHAND);
+            session->is_at_entry = TRUE;
+            session->deadline = deadline;
             return TRUE;
         }
     }
     return FALSE;
 }
 
-static gboolean stop_in_place(Errand *errand)
+static gboolean stop_in_place(Session *session)
 {
-    const PmLoan *loan = errand->loan;
-    PmParked now;
-    pm_parked_read(loan->process, errand->tid, &now);
-    if (now.syscall >= 0 && !pm_parked_is_same(&now, &loan->parked))
+    const PmRemoteCall *request = session->request;
+    PmIdleThread now;
+    pm_idle_thread_read(request->process, session->tid, &now);
+    if (now.syscall >= 0 && !pm_idle_thread_is_same(&now, &request->idle))
         return FALSE;
     /* Without that option, a tracer that dies at a system call's stop leaves a SIGTRAP behind. */
-    if (ptrace(PTRACE_SEIZE, errand->tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
+    if (ptrace(PTRACE_SEIZE, session->tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
         return FALSE;
-    ptrace(PTRACE_INTERRUPT, errand->tid, NULL, NULL);
-    int stop = await_stop(errand);
+    ptrace(PTRACE_INTERRUPT, session->tid, NULL, NULL);
+    int stop = await_stop(session);
     PmStopState state;
-    if (!pm_stop_inspect(&errand->event, &(PmWaitHistory){.renews_timeout = TRUE}, &state) ||
+    if (!pm_stop_inspect(&session->event, &(PmWaitHistory){.renews_timeout = TRUE}, &state) ||
         stop != INTERRUPT_STOP)
         return FALSE;
-    return state.repair == PM_REPAIR_WAIT ? is_in_place(errand) : follow_to_wait(errand);
+    return state.repair == PM_REPAIR_WAIT ? is_in_place(session) : follow_to_wait(session);
 }
 
-static gboolean check_protections(Errand *errand)
+static gboolean check_protections(Session *session)
 {
-    g_autoptr(GString) status = pm_status_of_thread(errand->loan->process->task_dir, errand->tid);
+    g_autoptr(GString) status =
+        pm_status_of_thread(session->request->process->task_dir, session->tid);
     if (!status)
-        return end_with(errand, MISSED);
+        return end_with(session, MISSED);
     const char *features = pm_status_field(status->str, "x86_Thread_features");
     if (features && memmem(features, strcspn(features, "\n"), "shstk", strlen("shstk")))
-        return end_with(errand, SHADOW_STACK);
-    PmFilters filters = pm_status_number(status->str, "Seccomp") > 0 ? pm_seccomp_judge(errand->tid)
-                                                                     : PM_FILTERS_HARMLESS;
+        return end_with(session, SHADOW_STACK);
+    PmFilters filters = pm_status_number(status->str, "Seccomp") > 0
+                            ? pm_seccomp_judge(session->tid)
+                            : PM_FILTERS_HARMLESS;
     return filters == PM_FILTERS_HARMLESS ||
-           end_with(errand, filters == PM_FILTERS_HARMFUL ? FILTERED : FILTER_UNREADABLE);
+           end_with(session, filters == PM_FILTERS_HARMFUL ? FILTERED : FILTER_UNREADABLE);
 }
 
-static gboolean save_state(Errand *errand)
+static gboolean save_state(Session *session)
 {
-    PmDetour *detour = &errand->detour;
-    gsize size = errand->calls.words * sizeof(guint64);
+    PmSigreturnFrames *chain = &session->chain;
+    gsize size = session->calls.words * sizeof(guint64);
     /* Kernels too old for the first request give ppoll's passing mask as the thread's own. */
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, errand->tid, NULL, NULL) < 0 ||
-        ptrace(PTRACE_GETSIGMASK, errand->tid, sizeof detour->mask, &detour->mask) != 0 ||
-        !pm_detour_prepare(detour, errand->tid, size))
-        return end_with(errand, UNSUPPORTED);
-    pm_calls_place(&errand->calls, detour->data);
-    memcpy(detour->image + (detour->data - detour->base), errand->calls.data, size);
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, session->tid, NULL, NULL) < 0 ||
+        ptrace(PTRACE_GETSIGMASK, session->tid, sizeof chain->mask, &chain->mask) != 0 ||
+        !pm_sigreturn_prepare(chain, session->tid, size))
+        return end_with(session, UNSUPPORTED);
+    pm_calls_place(&session->calls, chain->data);
+    memcpy(chain->image + (chain->data - chain->base), session->calls.data, size);
     return TRUE;
 }
 
-static gboolean enter(Errand *errand, guint64 frame, gboolean is_at_entry)
+static gboolean enter(Session *session, guint64 frame, gboolean is_at_entry)
 {
     PmKernelRegisters kernel;
-    pm_detour_enter(&errand->detour, frame, is_at_entry, &kernel);
-    return move_registers(PTRACE_SETREGSET, errand->tid, &kernel);
+    pm_sigreturn_enter(&session->chain, frame, is_at_entry, &kernel);
+    return move_registers(PTRACE_SETREGSET, session->tid, &kernel);
 }
 
 static gboolean is_fault(int tid, int stop)
@@ -191,84 +196,84 @@ static gboolean is_fault(int tid, int stop)
 }
 
 /* Lets the thread run until it is about to return through a frame from `lowest` up. */
-static gboolean run_to_frame(Errand *errand, guint64 lowest)
+static gboolean run_to_frame(Session *session, guint64 lowest)
 {
-    while (pm_now() < errand->deadline) {
-        if (ptrace(PTRACE_SYSCALL, errand->tid, NULL, NULL) != 0)
+    while (pm_now() < session->deadline) {
+        if (ptrace(PTRACE_SYSCALL, session->tid, NULL, NULL) != 0)
             return FALSE;
-        int stop = await_stop(errand);
+        int stop = await_stop(session);
         guint64 frame;
         if (stop == SYSCALL_STOP) {
-            if (is_entering(errand->tid, SYS_rt_sigreturn, &frame) && frame >= lowest)
+            if (is_entering(session->tid, SYS_rt_sigreturn, &frame) && frame >= lowest)
                 return TRUE;
-        } else if (errand->outcome != FAULTED && is_fault(errand->tid, stop)) {
+        } else if (session->outcome != FAULTED && is_fault(session->tid, stop)) {
             /* The function is abandoned, and the signal dropped. */
-            errand->outcome = FAULTED;
-            enter(errand, errand->detour.mending, FALSE);
+            session->outcome = FAULTED;
+            enter(session, session->chain.mending, FALSE);
         } else if (stop != INTERRUPT_STOP) {
             return FALSE;
         }
     }
-    return end_with(errand, OVERDUE);
+    return end_with(session, OVERDUE);
 }
 
-static gboolean finish_call(Errand *errand, PmCall *call)
+static gboolean finish_call(Session *session, PmCall *call)
 {
     PmKernelRegisters kernel;
-    if (!run_to_frame(errand, errand->detour.mending) ||
-        !move_registers(PTRACE_GETREGSET, errand->tid, &kernel))
+    if (!run_to_frame(session, session->chain.mending) ||
+        !move_registers(PTRACE_GETREGSET, session->tid, &kernel))
         return FALSE;
-    call->result = pm_detour_result(&errand->detour, &kernel);
+    call->result = pm_sigreturn_result(&session->chain, &kernel);
     return TRUE;
 }
 
-/* Begins the first detour, which asks where the thread's errno is. */
-static gboolean set_out(Errand *errand)
+/* Begins the first sigreturn chain, which asks where the thread's errno is. */
+static gboolean set_out(Session *session)
 {
-    PmDetour *detour = &errand->detour;
-    PmCall call = {errand->loan->errno_location};
-    pm_detour_plan(detour, &call);
-    if (!write_image(errand, detour->end))
-        return end_with(errand, MISSED);
+    PmSigreturnFrames *chain = &session->chain;
+    PmCall call = {session->request->errno_location};
+    pm_sigreturn_plan(chain, &call);
+    if (!write_image(session, chain->end))
+        return end_with(session, MISSED);
     /* The first frame sets this mask too, but a handler could run before that. */
-    guint64 mask = PM_DETOUR_MASK;
-    if (!enter(errand, detour->base, errand->is_at_entry) ||
-        ptrace(PTRACE_SETSIGMASK, errand->tid, sizeof mask, &mask) != 0 ||
-        !finish_call(errand, &call))
+    guint64 mask = PM_REMOTE_CALL_MASK;
+    if (!enter(session, chain->base, session->is_at_entry) ||
+        ptrace(PTRACE_SETSIGMASK, session->tid, sizeof mask, &mask) != 0 ||
+        !finish_call(session, &call))
         return FALSE;
-    if (errand->outcome == FAULTED)
+    if (session->outcome == FAULTED)
         return TRUE;
     /* Half of the address is enough, since errno is near the thread pointer. */
-    guint64 pointer = pm_arch_thread_pointer(&detour->registers);
-    detour->errno_address = pointer + (guint64)(gint32)((guint32)call.result - (guint32)pointer);
-    return pm_memory_read(&errand->loan->process->memory, detour->errno_address,
-                          &detour->errno_value, sizeof detour->errno_value);
+    guint64 pointer = pm_arch_thread_pointer(&chain->registers);
+    chain->errno_address = pointer + (guint64)(gint32)((guint32)call.result - (guint32)pointer);
+    return pm_memory_read(&session->request->process->memory, chain->errno_address,
+                          &chain->errno_value, sizeof chain->errno_value);
 }
 
-static gboolean make_call(Errand *errand, PmCall *call)
+static gboolean make_call(Session *session, PmCall *call)
 {
-    PmDetour *detour = &errand->detour;
-    pm_detour_plan(detour, call);
-    return write_image(errand, detour->data) && enter(errand, detour->base, TRUE) &&
-           finish_call(errand, call);
+    PmSigreturnFrames *chain = &session->chain;
+    pm_sigreturn_plan(chain, call);
+    return write_image(session, chain->data) && enter(session, chain->base, TRUE) &&
+           finish_call(session, call);
 }
 
 /*
  * Alone, the thread would handle the signals that were held back and then begin to wait. Putting
  * it back inside the system call lets them end the wait, as they would have.
  */
-static void come_back(Errand *errand)
+static void come_back(Session *session)
 {
-    PmDetour *detour = &errand->detour;
-    if (!run_to_frame(errand, detour->mending + 1) ||
-        ptrace(PTRACE_INTERRUPT, errand->tid, NULL, NULL) != 0 ||
-        ptrace(PTRACE_CONT, errand->tid, NULL, NULL) != 0 ||
-        await_stop(errand) >> 8 != PTRACE_EVENT_STOP)
+    PmSigreturnFrames *chain = &session->chain;
+    if (!run_to_frame(session, chain->mending + 1) ||
+        ptrace(PTRACE_INTERRUPT, session->tid, NULL, NULL) != 0 ||
+        ptrace(PTRACE_CONT, session->tid, NULL, NULL) != 0 ||
+        await_stop(session) >> 8 != PTRACE_EVENT_STOP)
         return;
-    move_registers(PTRACE_SETREGSET, errand->tid, &detour->registers);
+    move_registers(PTRACE_SETREGSET, session->tid, &chain->registers);
     /* Stale copies of registers would look like references to a scan of the stack. */
-    memset(detour->image, 0, sizeof detour->image);
-    write_image(errand, detour->end);
+    memset(chain->image, 0, sizeof chain->image);
+    write_image(session, chain->end);
 }
 
 static void ignore_tick(int number G_GNUC_UNUSED)
@@ -290,26 +295,26 @@ static void stand_apart(void)
 
 static void trace(void *data)
 {
-    Errand *errand = data;
-    PmCalls *calls = &errand->calls;
+    Session *session = data;
+    PmCalls *calls = &session->calls;
     stand_apart();
-    if (!stop_in_place(errand)) {
-        errand->outcome = MISSED;
+    if (!stop_in_place(session)) {
+        session->outcome = MISSED;
         return;
     }
-    if (!check_protections(errand) || !save_state(errand) || !set_out(errand))
+    if (!check_protections(session) || !save_state(session) || !set_out(session))
         return;
-    for (guint i = 0; i < calls->count && errand->outcome != FAULTED; i++)
-        if (!make_call(errand, &calls->call[i]))
+    for (guint i = 0; i < calls->count && session->outcome != FAULTED; i++)
+        if (!make_call(session, &calls->call[i]))
             return;
-    gboolean has_data = pm_memory_read(&errand->loan->process->memory, errand->detour.data,
+    gboolean has_data = pm_memory_read(&session->request->process->memory, session->chain.data,
                                        calls->data, calls->words * sizeof(guint64));
-    come_back(errand);
-    if (has_data && errand->outcome == LOST)
-        errand->outcome = DONE;
+    come_back(session);
+    if (has_data && session->outcome == LOST)
+        session->outcome = DONE;
 }
 
-static void explain(const Errand *errand, GError **error)
+static void explain(const Session *session, GError **error)
 {
     static const char *const reasons[] = {
         [LOST] = "the call was cut short, as by a signal that stops the process",
@@ -320,41 +325,41 @@ static void explain(const Errand *errand, GError **error)
         [UNSUPPORTED] = "calls need Linux 5.3 or later, and a processor with XSAVE",
         [FAULTED] = "the function crashed, and the thread was put back; its heap may be corrupt",
     };
-    if (errand->outcome == OVERDUE)
+    if (session->outcome == OVERDUE)
         pm_fail(error, PM_ERROR_UNAVAILABLE,
                 "the call did not return within %s; thread %d goes back to its wait when it does",
-                pm_duration_text(errand->loan->time_limit).text, errand->tid);
+                pm_duration_text(session->request->time_limit).text, session->tid);
     else
-        pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", reasons[errand->outcome]);
+        pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", reasons[session->outcome]);
 }
 
-static PmBorrowResult run_errand(Errand *errand, PmCalls *calls, GError **error)
+static PmRemoteCallResult run_session(Session *session, PmCalls *calls, GError **error)
 {
-    pid_t tracer = pm_worker_start(trace, errand, error);
+    pid_t tracer = pm_worker_start(trace, session, error);
     if (tracer < 0)
-        return PM_BORROW_FAILED;
+        return PM_REMOTE_CALL_FAILED;
     TEMP_FAILURE_RETRY(waitpid(tracer, NULL, 0));
-    if (errand->outcome == MISSED)
-        return PM_BORROW_MISSED;
-    if (errand->outcome != DONE) {
-        explain(errand, error);
-        return PM_BORROW_FAILED;
+    if (session->outcome == MISSED)
+        return PM_REMOTE_CALL_MISSED;
+    if (session->outcome != DONE) {
+        explain(session, error);
+        return PM_REMOTE_CALL_FAILED;
     }
-    *calls = errand->calls;
-    return PM_BORROW_DONE;
+    *calls = session->calls;
+    return PM_REMOTE_CALL_DONE;
 }
 
-PmBorrowResult pm_borrow(const PmLoan *loan, PmCalls *calls, GError **error)
+PmRemoteCallResult pm_remote_call(const PmRemoteCall *request, PmCalls *calls, GError **error)
 {
-    Errand *errand =
-        mmap(NULL, sizeof *errand, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (errand == MAP_FAILED) {
+    Session *session =
+        mmap(NULL, sizeof *session, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (session == MAP_FAILED) {
         pm_fail_errno(error, "cannot share memory with a tracer");
-        return PM_BORROW_FAILED;
+        return PM_REMOTE_CALL_FAILED;
     }
-    *errand = (Errand){loan, loan->parked.tid, pm_now() + loan->time_limit, .calls = *calls,
-                       .detour.code = loan->code};
-    PmBorrowResult result = run_errand(errand, calls, error);
-    munmap(errand, sizeof *errand);
+    *session = (Session){request, request->idle.tid, pm_now() + request->time_limit,
+                         .calls = *calls, .chain.code = request->code};
+    PmRemoteCallResult result = run_session(session, calls, error);
+    munmap(session, sizeof *session);
     return result;
 }

@@ -282,8 +282,8 @@ static void record_threads(const Freeze *freeze)
     g_array_set_size(freeze->threads, 0);
     for (guint i = 0; i < freeze->members->len; i++) {
         const Member *member = freeze->members->pdata[i];
-        PmReplicaThread thread = {member->thread->tid, .registers = member->thread->registers,
-                                  .in_syscall = member->standing == WATCHED};
+        PmFrozenThread thread = {member->thread->tid, .registers = member->thread->registers,
+                                 .in_syscall = member->standing == WATCHED};
         g_strlcpy(thread.name, member->thread->name, sizeof thread.name);
         if (member->standing == STOPPED) {
             thread.registers = member->state.registers;

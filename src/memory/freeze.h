@@ -21,7 +21,7 @@ typedef struct {
 } PmFreezeRequest;
 
 /*
- * Fills `threads` with PmReplicaThread. `*pause` is set even on failure. PM_ERROR_UNAVAILABLE means
+ * Fills `threads` with PmFrozenThread. `*pause` is set even on failure. PM_ERROR_UNAVAILABLE means
  * that another try may succeed.
  */
 gboolean pm_freeze(const PmFreezeRequest *request, GArray *threads, gint64 *pause, GError **error);

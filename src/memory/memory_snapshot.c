@@ -2,57 +2,58 @@
 
 #include "runtime/dotnet/detect.h"
 
-static gsize read_replica(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+static gsize read_snapshot(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {
-    const PmReplica *replica = (const PmReplica *)memory;
+    const PmMemorySnapshot *snapshot = (const PmMemorySnapshot *)memory;
     gsize done = 0;
-    for (const PmArea *area; done < size && (area = pm_ranges_find(replica->areas, address));) {
+    for (const PmArea *area; done < size && (area = pm_ranges_find(snapshot->areas, address));) {
         gsize part = MIN(size - done, area->range.end - address);
         memcpy((guint8 *)buffer + done, area->bytes + (address - area->range.start), part);
         done += part;
         address += part;
     }
-    return done == 0 && replica->rest ? replica->rest->read(replica->rest, address, buffer, size)
-                                      : done;
+    return done == 0 && snapshot->rest ? snapshot->rest->read(snapshot->rest, address, buffer, size)
+                                       : done;
 }
 
-PmReplica *pm_replica_create(const PmMemory *rest)
+PmMemorySnapshot *pm_memory_snapshot_create(const PmMemory *rest)
 {
-    PmReplica *replica = g_new(PmReplica, 1);
-    *replica = (PmReplica){
-        .memory = {read_replica},
+    PmMemorySnapshot *snapshot = g_new(PmMemorySnapshot, 1);
+    *snapshot = (PmMemorySnapshot){
+        .memory = {read_snapshot},
         .rest = rest,
         .areas = g_array_new(FALSE, FALSE, sizeof(PmArea)),
         .used = g_array_new(FALSE, FALSE, sizeof(PmRange)),
-        .threads = g_array_new(FALSE, FALSE, sizeof(PmReplicaThread)),
+        .threads = g_array_new(FALSE, FALSE, sizeof(PmFrozenThread)),
     };
-    return replica;
+    return snapshot;
 }
 
-void pm_replica_destroy(PmReplica *replica)
+void pm_memory_snapshot_destroy(PmMemorySnapshot *snapshot)
 {
-    g_clear_pointer(&replica->maps, pm_maps_destroy);
-    g_array_unref(replica->areas);
-    g_array_unref(replica->used);
-    g_array_unref(replica->threads);
-    g_free(replica);
+    g_clear_pointer(&snapshot->maps, pm_maps_destroy);
+    g_array_unref(snapshot->areas);
+    g_array_unref(snapshot->used);
+    g_array_unref(snapshot->threads);
+    g_free(snapshot);
 }
 
-const guint8 *pm_replica_at(const PmReplica *replica, guint64 address, guint64 size)
+const guint8 *pm_memory_snapshot_at(const PmMemorySnapshot *snapshot, guint64 address, guint64 size)
 {
-    const PmArea *area = pm_ranges_find(replica->areas, address);
+    const PmArea *area = pm_ranges_find(snapshot->areas, address);
     return area && size <= area->range.end - address ? area->bytes + (address - area->range.start)
                                                      : NULL;
 }
 
-const guint8 *pm_replica_next_used(const PmReplica *replica, PmRange *range, PmRange *part)
+const guint8 *pm_memory_snapshot_next_used(const PmMemorySnapshot *snapshot, PmRange *range,
+                                           PmRange *part)
 {
-    const PmRange *used = pm_ranges_at_or_after(replica->used, range->start);
+    const PmRange *used = pm_ranges_at_or_after(snapshot->used, range->start);
     if (!used || used->start >= range->end || range->start >= range->end)
         return NULL;
     *part = (PmRange){MAX(used->start, range->start), MIN(used->end, range->end)};
     range->start = part->end;
-    return pm_replica_at(replica, part->start, part->end - part->start);
+    return pm_memory_snapshot_at(snapshot, part->start, part->end - part->start);
 }
 
 gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping)

@@ -1,8 +1,8 @@
 /* A process's memory and registers as they were at one instant: a copy, or a core file. */
 #pragma once
 
-#include "base/ranges.h"
 #include "arch/arch.h"
+#include "base/ranges.h"
 #include "proc/maps.h"
 #include "proc/stat.h"
 
@@ -23,7 +23,7 @@ typedef struct {
     guint64 thread_pointer; /* 0 if it is not known */
     gboolean in_syscall;
     guint64 vectors[PM_VECTOR_WORDS];
-} PmReplicaThread;
+} PmFrozenThread;
 
 typedef struct {
     PmMemory memory;      /* reads the areas, and `rest` where there is none */
@@ -31,23 +31,25 @@ typedef struct {
     PmMaps *maps;         /* owned */
     GArray *areas;        /* PmArea, sorted; set a clear function if they own their bytes */
     GArray *used;         /* PmRange, sorted, each within an area. All else in the areas is zero */
-    GArray *threads;      /* PmReplicaThread */
+    GArray *threads;      /* PmFrozenThread */
     gint64 pause;         /* for which the process was stopped; 0 for a core file */
-} PmReplica;
+} PmMemorySnapshot;
 
 /* An empty one, with no maps. */
-PmReplica *pm_replica_create(const PmMemory *rest);
-void pm_replica_destroy(PmReplica *replica);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReplica, pm_replica_destroy)
+PmMemorySnapshot *pm_memory_snapshot_create(const PmMemory *rest);
+void pm_memory_snapshot_destroy(PmMemorySnapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmMemorySnapshot, pm_memory_snapshot_destroy)
 
 /* The bytes from `address` on, if one area has `size` of them; else NULL. */
-const guint8 *pm_replica_at(const PmReplica *replica, guint64 address, guint64 size);
+const guint8 *pm_memory_snapshot_at(const PmMemorySnapshot *snapshot, guint64 address,
+                                    guint64 size);
 
 /*
  * Cuts the next used part off the front of `*range`, and returns its bytes with its addresses in
  * `*part`. NULL when none is left.
  */
-const guint8 *pm_replica_next_used(const PmReplica *replica, PmRange *range, PmRange *part);
+const guint8 *pm_memory_snapshot_next_used(const PmMemorySnapshot *snapshot, PmRange *range,
+                                           PmRange *part);
 
 /* Bytes at any alignment, as a word. */
 static inline guint64 pm_word_at(const guint8 *bytes)

@@ -31,9 +31,9 @@ typedef struct {
     gboolean is_exclusive; /* not shared with a fork */
 } Run;
 
-struct PmMirror {
+struct PmPageCopier {
     const PmProcess *process;
-    PmReplica *replica;
+    PmMemorySnapshot *snapshot;
     int pagemap, memory;
     guint64 page, bytes;
     GArray *runs;
@@ -46,27 +46,28 @@ static void area_unmap(void *data)
         munmap(area->bytes, area->range.end - area->range.start);
 }
 
-PmMirror *pm_mirror_open(const PmProcess *process, PmReplica *replica, GError **error)
+PmPageCopier *pm_page_copier_open(const PmProcess *process, PmMemorySnapshot *snapshot,
+                                  GError **error)
 {
-    g_autoptr(PmMirror) mirror = g_new(PmMirror, 1);
-    *mirror = (PmMirror){process,
-                         replica,
-                         pm_process_open_file(process, "pagemap", O_RDONLY),
-                         pm_process_open_file(process, "mem", O_RDONLY),
-                         (guint64)sysconf(_SC_PAGESIZE),
-                         .runs = g_array_new(FALSE, FALSE, sizeof(Run))};
-    if (mirror->pagemap >= 0 && mirror->memory >= 0)
-        return g_steal_pointer(&mirror);
+    g_autoptr(PmPageCopier) copier = g_new(PmPageCopier, 1);
+    *copier = (PmPageCopier){process,
+                             snapshot,
+                             pm_process_open_file(process, "pagemap", O_RDONLY),
+                             pm_process_open_file(process, "mem", O_RDONLY),
+                             (guint64)sysconf(_SC_PAGESIZE),
+                             .runs = g_array_new(FALSE, FALSE, sizeof(Run))};
+    if (copier->pagemap >= 0 && copier->memory >= 0)
+        return g_steal_pointer(&copier);
     pm_fail_errno(error, "cannot open the memory of process %d in /proc", process->pid);
     return NULL;
 }
 
-void pm_mirror_close(PmMirror *mirror)
+void pm_page_copier_close(PmPageCopier *copier)
 {
-    pm_close(&mirror->pagemap);
-    pm_close(&mirror->memory);
-    g_array_unref(mirror->runs);
-    g_free(mirror);
+    pm_close(&copier->pagemap);
+    pm_close(&copier->memory);
+    g_array_unref(copier->runs);
+    g_free(copier);
 }
 
 static gboolean check_time(gint64 deadline, GError **error)
@@ -77,11 +78,11 @@ static gboolean check_time(gint64 deadline, GError **error)
                    "process runs on.\nFix: raise --max-pause.");
 }
 
-static void add_run(PmMirror *mirror, const PmMapping *mapping, Run run)
+static void add_run(PmPageCopier *copier, const PmMapping *mapping, Run run)
 {
-    GArray *runs = mirror->runs;
+    GArray *runs = copier->runs;
     Run *last = runs->len > 0 ? &g_array_index(runs, Run, runs->len - 1) : NULL;
-    mirror->bytes += run.range.end - run.range.start;
+    copier->bytes += run.range.end - run.range.start;
     if (last && last->range.end == run.range.start && run.range.start != mapping->start &&
         last->is_exclusive == run.is_exclusive)
         last->range.end = run.range.end;
@@ -89,83 +90,83 @@ static void add_run(PmMirror *mirror, const PmMapping *mapping, Run run)
         g_array_append_val(runs, run);
 }
 
-static gboolean survey_mapping(PmMirror *mirror, const PmMapping *mapping, gint64 deadline,
-                               GError **error)
+static gboolean scan_mapping(PmPageCopier *copier, const PmMapping *mapping, gint64 deadline,
+                             GError **error)
 {
     /* Reading a hole in shared memory would fill it, at the process's cost. */
     if (mapping->inode != 0 && !mapping->shared && mapping->end - mapping->start <= SMALL_FILE) {
-        add_run(mirror, mapping, (Run){{mapping->start, mapping->end}, FALSE});
+        add_run(copier, mapping, (Run){{mapping->start, mapping->end}, FALSE});
         return TRUE;
     }
-    guint64 entries[PAGES_AT_ONCE], page = mirror->page;
+    guint64 entries[PAGES_AT_ONCE], page = copier->page;
     for (guint64 at = mapping->start; at < mapping->end;) {
-        gssize got = pread(mirror->pagemap, entries,
+        gssize got = pread(copier->pagemap, entries,
                            MIN(PAGES_AT_ONCE, (mapping->end - at) / page) * sizeof *entries,
                            (off_t)(at / page * sizeof *entries));
         if (got <= 0)
-            return pm_fail(error, PM_ERROR_GONE, "process %d has exited", mirror->process->pid);
+            return pm_fail(error, PM_ERROR_GONE, "process %d has exited", copier->process->pid);
         for (gsize i = 0; i < (gsize)got / sizeof *entries; i++, at += page)
             if (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
                 (mapping->shared || !(entries[i] & PAGE_OF_FILE)))
-                add_run(mirror, mapping, (Run){{at, at + page}, !!(entries[i] & PAGE_EXCLUSIVE)});
+                add_run(copier, mapping, (Run){{at, at + page}, !!(entries[i] & PAGE_EXCLUSIVE)});
         if (!check_time(deadline, error))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean pm_mirror_survey(PmMirror *mirror, gint64 deadline, GError **error)
+gboolean pm_page_copier_scan(PmPageCopier *copier, gint64 deadline, GError **error)
 {
-    g_autoptr(GString) text = pm_process_read_file(mirror->process, "maps");
+    g_autoptr(GString) text = pm_process_read_file(copier->process, "maps");
     if (!text || text->len == 0)
-        return pm_fail(error, PM_ERROR_GONE, "process %d has exited", mirror->process->pid);
-    g_clear_pointer(&mirror->replica->maps, pm_maps_destroy);
-    const PmMaps *maps = mirror->replica->maps = pm_maps_parse(text->str);
-    g_array_set_size(mirror->runs, 0);
-    mirror->bytes = 0;
+        return pm_fail(error, PM_ERROR_GONE, "process %d has exited", copier->process->pid);
+    g_clear_pointer(&copier->snapshot->maps, pm_maps_destroy);
+    const PmMaps *maps = copier->snapshot->maps = pm_maps_parse(text->str);
+    g_array_set_size(copier->runs, 0);
+    copier->bytes = 0;
     for (guint i = 0; i < maps->mappings->len; i++) {
         const PmMapping *mapping = &g_array_index(maps->mappings, PmMapping, i);
-        if (pm_mapping_is_data(maps, mapping) && !survey_mapping(mirror, mapping, deadline, error))
+        if (pm_mapping_is_data(maps, mapping) && !scan_mapping(copier, mapping, deadline, error))
             return FALSE;
     }
     return TRUE;
 }
 
-guint64 pm_mirror_bytes(const PmMirror *mirror)
+guint64 pm_page_copier_bytes(const PmPageCopier *copier)
 {
-    return mirror->bytes;
+    return copier->bytes;
 }
 
 /*
  * process_vm_readv is the faster, but it pins pages, and pinning one that is shared with a fork
  * gives the process a copy of its own. Returns how far it got, past a page that cannot be read.
  */
-static guint64 read_piece(const PmMirror *mirror, const Run *run, guint64 at, guint8 *to)
+static guint64 read_piece(const PmPageCopier *copier, const Run *run, guint64 at, guint8 *to)
 {
-    const PmMemory *memory = &mirror->process->memory;
+    const PmMemory *memory = &copier->process->memory;
     gsize size = MIN(PIECE, run->range.end - at);
     gssize got = run->is_exclusive ? (gssize)memory->read(memory, at, to, size)
-                                   : pread(mirror->memory, to, size, (off_t)at);
-    return got > 0 ? (guint64)got : mirror->page;
+                                   : pread(copier->memory, to, size, (off_t)at);
+    return got > 0 ? (guint64)got : copier->page;
 }
 
-gint64 pm_mirror_guess_time(PmMirror *mirror)
+gint64 pm_page_copier_guess_time(PmPageCopier *copier)
 {
     enum { SAMPLES = 16 };
     g_autofree guint8 *scratch = memset(g_malloc(PIECE), 1, PIECE);
     double best = 0;
     guint64 passed = 0, next = 0;
-    for (guint i = 0; i < mirror->runs->len; i++) {
-        const Run *run = &g_array_index(mirror->runs, Run, i);
+    for (guint i = 0; i < copier->runs->len; i++) {
+        const Run *run = &g_array_index(copier->runs, Run, i);
         guint64 size = run->range.end - run->range.start;
-        for (; next < passed + size; next += MAX(mirror->bytes / SAMPLES, mirror->page)) {
+        for (; next < passed + size; next += MAX(copier->bytes / SAMPLES, copier->page)) {
             gint64 start = pm_now();
-            guint64 got = read_piece(mirror, run, run->range.start + next - passed, scratch);
+            guint64 got = read_piece(copier, run, run->range.start + next - passed, scratch);
             best = MAX(best, (double)got / (double)MAX(pm_now() - start, 1));
         }
         passed += size;
     }
-    return best > 0 ? (gint64)((double)mirror->bytes / best) : 0;
+    return best > 0 ? (gint64)((double)copier->bytes / best) : 0;
 }
 
 /* `at` is NULL for anywhere. */
@@ -208,20 +209,20 @@ static guint8 *make_twin(GArray *earlier, PmRange range, gboolean is_dense)
     return bytes;
 }
 
-static gboolean lay_out(PmMirror *mirror, GError **error)
+static gboolean lay_out(PmPageCopier *copier, GError **error)
 {
-    PmReplica *replica = mirror->replica;
-    g_autoptr(GArray) earlier = replica->areas;
-    replica->areas = g_array_new(FALSE, FALSE, sizeof(PmArea));
-    g_array_set_clear_func(replica->areas, area_unmap);
-    g_array_set_size(replica->used, 0);
-    for (guint i = 0; i < mirror->runs->len;) {
-        const Run *runs = (const Run *)mirror->runs->data;
-        const PmMapping *mapping = pm_maps_find(replica->maps, runs[i].range.start);
+    PmMemorySnapshot *snapshot = copier->snapshot;
+    g_autoptr(GArray) earlier = snapshot->areas;
+    snapshot->areas = g_array_new(FALSE, FALSE, sizeof(PmArea));
+    g_array_set_clear_func(snapshot->areas, area_unmap);
+    g_array_set_size(snapshot->used, 0);
+    for (guint i = 0; i < copier->runs->len;) {
+        const Run *runs = (const Run *)copier->runs->data;
+        const PmMapping *mapping = pm_maps_find(snapshot->maps, runs[i].range.start);
         guint64 used = 0;
-        for (; i < mirror->runs->len && runs[i].range.start < mapping->end; i++) {
+        for (; i < copier->runs->len && runs[i].range.start < mapping->end; i++) {
             used += runs[i].range.end - runs[i].range.start;
-            g_array_append_val(replica->used, runs[i].range);
+            g_array_append_val(snapshot->used, runs[i].range);
         }
         PmRange range = {mapping->start, mapping->end};
         PmArea area = {range,
@@ -229,24 +230,25 @@ static gboolean lay_out(PmMirror *mirror, GError **error)
         if (!area.bytes)
             return pm_fail_errno(error, "cannot reserve %s for the copy",
                                  pm_size_text(range.end - range.start).text);
-        g_array_append_val(replica->areas, area);
+        g_array_append_val(snapshot->areas, area);
     }
     return TRUE;
 }
 
-gboolean pm_mirror_copy(PmMirror *mirror, const char *step, gint64 deadline, GError **error)
+gboolean pm_page_copier_copy(PmPageCopier *copier, const char *step, gint64 deadline,
+                             GError **error)
 {
-    if (!lay_out(mirror, error))
+    if (!lay_out(copier, error))
         return FALSE;
     guint64 done = 0;
-    for (guint i = 0; i < mirror->runs->len; i++) {
-        const Run *run = &g_array_index(mirror->runs, Run, i);
+    for (guint i = 0; i < copier->runs->len; i++) {
+        const Run *run = &g_array_index(copier->runs, Run, i);
         guint64 size = run->range.end - run->range.start;
-        guint8 *twin = (guint8 *)pm_replica_at(mirror->replica, run->range.start, size);
+        guint8 *twin = (guint8 *)pm_memory_snapshot_at(copier->snapshot, run->range.start, size);
         for (guint64 at = 0; at < size;) {
-            at += read_piece(mirror, run, run->range.start + at, twin + at);
+            at += read_piece(copier, run, run->range.start + at, twin + at);
             if (step)
-                pm_progress_step(step, done + at, mirror->bytes);
+                pm_progress_step(step, done + at, copier->bytes);
             if (!check_time(deadline, error))
                 return FALSE;
         }
@@ -255,14 +257,14 @@ gboolean pm_mirror_copy(PmMirror *mirror, const char *step, gint64 deadline, GEr
     return TRUE;
 }
 
-void pm_mirror_tidy(const PmMirror *mirror)
+void pm_page_copier_tidy(const PmPageCopier *copier)
 {
-    const PmReplica *replica = mirror->replica;
-    for (guint i = 0; i < replica->areas->len; i++) {
-        const PmArea *area = &g_array_index(replica->areas, PmArea, i);
+    const PmMemorySnapshot *snapshot = copier->snapshot;
+    for (guint i = 0; i < snapshot->areas->len; i++) {
+        const PmArea *area = &g_array_index(snapshot->areas, PmArea, i);
         PmRange rest = area->range, used;
         for (guint64 gap = rest.start; gap < rest.end; gap = used.end) {
-            if (!pm_replica_next_used(replica, &rest, &used))
+            if (!pm_memory_snapshot_next_used(snapshot, &rest, &used))
                 used = (PmRange){rest.end, rest.end};
             madvise(area->bytes + (gap - area->range.start), used.start - gap, MADV_DONTNEED);
         }

@@ -4,24 +4,26 @@
 #include "memory/memory_snapshot.h"
 #include "proc/process.h"
 
-typedef struct PmMirror PmMirror;
+typedef struct PmPageCopier PmPageCopier;
 
-/* It keeps the replica's maps, areas and used parts. Both arguments must outlive it. */
-PmMirror *pm_mirror_open(const PmProcess *process, PmReplica *replica, GError **error);
-void pm_mirror_close(PmMirror *mirror);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmMirror, pm_mirror_close)
+/* It keeps the memory snapshot's maps, areas and used parts. Both arguments must outlive it. */
+PmPageCopier *pm_page_copier_open(const PmProcess *process, PmMemorySnapshot *snapshot,
+                                  GError **error);
+void pm_page_copier_close(PmPageCopier *copier);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPageCopier, pm_page_copier_close)
 
 /* Finds the pages that the process has touched. It fails with PM_ERROR_LIMIT at the deadline. */
-gboolean pm_mirror_survey(PmMirror *mirror, gint64 deadline, GError **error);
+gboolean pm_page_copier_scan(PmPageCopier *copier, gint64 deadline, GError **error);
 
-/* Of the pages that the last survey found. */
-guint64 pm_mirror_bytes(const PmMirror *mirror);
+/* Of the pages that the last scan found. */
+guint64 pm_page_copier_bytes(const PmPageCopier *copier);
 
 /* How long copying them will take at the least, judged from a few. */
-gint64 pm_mirror_guess_time(PmMirror *mirror);
+gint64 pm_page_copier_guess_time(PmPageCopier *copier);
 
 /* Copies them. `step` names the progress, or is NULL to show none, as a terminal can block. */
-gboolean pm_mirror_copy(PmMirror *mirror, const char *step, gint64 deadline, GError **error);
+gboolean pm_page_copier_copy(PmPageCopier *copier, const char *step, gint64 deadline,
+                             GError **error);
 
 /* Clears what is left of pages that an earlier copy had and the last one has not. */
-void pm_mirror_tidy(const PmMirror *mirror);
+void pm_page_copier_tidy(const PmPageCopier *copier);

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "memory/page_copier.h"
 #include "capture/snapshot.h"
+#include "memory/page_copier.h"
 #include "proc/headroom.h"
 
 #define TIME_PER_THREAD (60 * PM_MICROSECOND)
@@ -15,7 +15,7 @@
 #define PATIENCE (30 * PM_SECOND)
 enum { TRIES = 5 };
 
-static gboolean check_estimate(const PmReplicateRequest *request, const PmMirror *mirror,
+static gboolean check_estimate(const PmMemorySnapshotRequest *request, const PmPageCopier *copier,
                                gint64 copy_time, GError **error)
 {
     gint64 estimate = copy_time + copy_time / 4 + request->process->stat.threads * TIME_PER_THREAD;
@@ -23,14 +23,14 @@ static gboolean check_estimate(const PmReplicateRequest *request, const PmMirror
            pm_fail(error, PM_ERROR_LIMIT,
                    "copying its %s would stop process %d for an estimated %s, which is more than "
                    "--max-pause %s. It was not stopped.\nFix: raise --max-pause.",
-                   pm_size_text(pm_mirror_bytes(mirror)).text, request->process->pid,
+                   pm_size_text(pm_page_copier_bytes(copier)).text, request->process->pid,
                    pm_duration_text(estimate).text, pm_duration_text(request->max_pause).text);
 }
 
-static gboolean check_memory(const PmProcess *process, const PmMirror *mirror, GError **error)
+static gboolean check_memory(const PmProcess *process, const PmPageCopier *copier, GError **error)
 {
     /* The smallest blocks take 32 bytes, and their analysis up to 24 more. */
-    guint64 needed = pm_mirror_bytes(mirror) + pm_mirror_bytes(mirror) / 4 * 3;
+    guint64 needed = pm_page_copier_bytes(copier) + pm_page_copier_bytes(copier) / 4 * 3;
     guint64 available = pm_headroom_bytes();
     return needed <= available ||
            pm_fail(error, PM_ERROR_LIMIT,
@@ -41,14 +41,14 @@ static gboolean check_memory(const PmProcess *process, const PmMirror *mirror, G
 }
 
 typedef struct {
-    const PmReplicateRequest *request;
-    PmMirror *mirror;
+    const PmMemorySnapshotRequest *request;
+    PmPageCopier *copier;
     gboolean is_put_off;
 } Attempt;
 
 static gboolean check_moment(Attempt *attempt, GError **error)
 {
-    const PmReplicateRequest *request = attempt->request;
+    const PmMemorySnapshotRequest *request = attempt->request;
     attempt->is_put_off =
         request->check_moment && !request->check_moment(request->timing_data, error);
     return !attempt->is_put_off;
@@ -57,57 +57,59 @@ static gboolean check_moment(Attempt *attempt, GError **error)
 static gboolean copy_now(gint64 deadline, void *data, GError **error)
 {
     Attempt *attempt = data;
-    return check_moment(attempt, error) && pm_mirror_survey(attempt->mirror, deadline, error) &&
-           pm_mirror_copy(attempt->mirror, NULL, deadline, error);
+    return check_moment(attempt, error) && pm_page_copier_scan(attempt->copier, deadline, error) &&
+           pm_page_copier_copy(attempt->copier, NULL, deadline, error);
 }
 
-static gboolean copy_once(Attempt *attempt, PmReplica *replica, gint64 give_up_at, GError **error)
+static gboolean copy_once(Attempt *attempt, PmMemorySnapshot *snapshot, gint64 give_up_at,
+                          GError **error)
 {
-    const PmReplicateRequest *request = attempt->request;
+    const PmMemorySnapshotRequest *request = attempt->request;
     while (!check_moment(attempt, NULL) && pm_now() < give_up_at)
         pm_sleep(POLL_GAP);
     attempt->is_put_off = FALSE;
     PmFreezeRequest freeze = {request->process,         request->max_pause, request->is_ill_timed,
                               request->timing_data,     copy_now,           attempt,
-                              request->spares_sleepers, replica->pause};
+                              request->spares_sleepers, snapshot->pause};
     gint64 pause;
-    gboolean is_copied = pm_freeze(&freeze, replica->threads, &pause, error);
-    replica->pause = MAX(replica->pause, pause);
+    gboolean is_copied = pm_freeze(&freeze, snapshot->threads, &pause, error);
+    snapshot->pause = MAX(snapshot->pause, pause);
     if (is_copied)
-        pm_mirror_tidy(attempt->mirror);
-    return is_copied && request->check(replica, request->check_data, error);
+        pm_page_copier_tidy(attempt->copier);
+    return is_copied && request->check(snapshot, request->check_data, error);
 }
 
 /* While the process runs, one copy takes the page faults, and a second one gives the time. */
-static gboolean rehearse(const PmReplicateRequest *request, PmMirror *mirror, GError **error)
+static gboolean rehearse(const PmMemorySnapshotRequest *request, PmPageCopier *copier,
+                         GError **error)
 {
     gint64 start = pm_now();
     if (!pm_snapshot_check_threads(request->process, request->process->stat.threads, error) ||
-        !pm_mirror_survey(mirror, PM_NEVER, error))
+        !pm_page_copier_scan(copier, PM_NEVER, error))
         return FALSE;
-    gint64 survey_time = pm_now() - start;
-    if (!check_estimate(request, mirror, survey_time + pm_mirror_guess_time(mirror), error) ||
-        !check_memory(request->process, mirror, error) ||
-        !pm_mirror_copy(mirror, "Preparing the copy", PM_NEVER, error))
+    gint64 scan_time = pm_now() - start;
+    if (!check_estimate(request, copier, scan_time + pm_page_copier_guess_time(copier), error) ||
+        !check_memory(request->process, copier, error) ||
+        !pm_page_copier_copy(copier, "Preparing the copy", PM_NEVER, error))
         return FALSE;
     start = pm_now();
-    return pm_mirror_copy(mirror, "Timing the copy", PM_NEVER, error) &&
-           check_estimate(request, mirror, survey_time + pm_now() - start, error);
+    return pm_page_copier_copy(copier, "Timing the copy", PM_NEVER, error) &&
+           check_estimate(request, copier, scan_time + pm_now() - start, error);
 }
 
-PmReplica *pm_replicate(const PmReplicateRequest *request, GError **error)
+PmMemorySnapshot *pm_memory_snapshot_take(const PmMemorySnapshotRequest *request, GError **error)
 {
     pm_volunteer_for_oom();
-    g_autoptr(PmReplica) replica = pm_replica_create(&request->process->memory);
-    g_autoptr(PmMirror) mirror = pm_mirror_open(request->process, replica, error);
-    if (!mirror || !rehearse(request, mirror, error))
+    g_autoptr(PmMemorySnapshot) snapshot = pm_memory_snapshot_create(&request->process->memory);
+    g_autoptr(PmPageCopier) copier = pm_page_copier_open(request->process, snapshot, error);
+    if (!copier || !rehearse(request, copier, error))
         return NULL;
     gint64 give_up_at = pm_now() + PATIENCE;
     for (int tries = 0;; pm_sleep(RETRY_GAP)) {
         g_autoptr(GError) problem = NULL;
-        Attempt attempt = {request, mirror};
-        if (copy_once(&attempt, replica, give_up_at, &problem))
-            return g_steal_pointer(&replica);
+        Attempt attempt = {request, copier};
+        if (copy_once(&attempt, snapshot, give_up_at, &problem))
+            return g_steal_pointer(&snapshot);
         if (attempt.is_put_off && pm_now() < give_up_at)
             continue;
         if (!pm_error_is(problem, PM_ERROR_UNAVAILABLE) || ++tries == TRIES) {

@@ -1,4 +1,4 @@
-/* Makes a replica of a live process: stop, copy, resume. */
+/* Makes a memory snapshot of a live process: stop, copy, resume. */
 #pragma once
 
 #include "memory/freeze.h"
@@ -9,7 +9,7 @@ typedef struct {
     gboolean (*is_ill_timed)(const PmRegisters *registers, const void *data);
     const void *timing_data;
     /* Runs after the pause. If it fails with PM_ERROR_UNAVAILABLE, the copy is taken again. */
-    gboolean (*check)(const PmReplica *replica, void *data, GError **error);
+    gboolean (*check)(const PmMemorySnapshot *snapshot, void *data, GError **error);
     void *check_data;
     /*
      * Optional, and given `timing_data`. While it fails, the process is not stopped. If it fails in
@@ -17,10 +17,10 @@ typedef struct {
      */
     gboolean (*check_moment)(const void *data, GError **error);
     gboolean spares_sleepers; /* as in PmFreezeRequest */
-} PmReplicateRequest;
+} PmMemorySnapshotRequest;
 
 /*
  * Refuses, before any stop, if the estimated pause is too long or memory is too short. The
- * replica's pause is the longest of the tries.
+ * memory snapshot's pause is the longest of the tries.
  */
-PmReplica *pm_replicate(const PmReplicateRequest *request, GError **error);
+PmMemorySnapshot *pm_memory_snapshot_take(const PmMemorySnapshotRequest *request, GError **error);

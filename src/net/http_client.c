@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/input.h"
-#include "net/listen.h"
 #include "base/units.h"
+#include "net/listen.h"
 
 #include <curl/curl.h>
 #include <signal.h>

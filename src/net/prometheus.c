@@ -43,22 +43,22 @@ static void append_line(GString *out, const char *name, const char *suffix,
     g_string_append_printf(out, " %s\n", number(value).text);
 }
 
-void pm_expose_family(GString *out, const char *name, PmMetricType type, const char *help)
+void pm_prometheus_family(GString *out, const char *name, PmMetricType type, const char *help)
 {
     static const char *const type_names[] = {"counter", "gauge", "histogram"};
     g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type_names[type]);
 }
 
-void pm_expose_sample(GString *out, const char *name, const char *const *labels, double value)
+void pm_prometheus_sample(GString *out, const char *name, const char *const *labels, double value)
 {
     append_line(out, name, "", labels, NULL, value);
 }
 
-void pm_expose_single(GString *out, const char *name, PmMetricType type, const char *help,
-                      double value)
+void pm_prometheus_single(GString *out, const char *name, PmMetricType type, const char *help,
+                          double value)
 {
-    pm_expose_family(out, name, type, help);
-    pm_expose_sample(out, name, NULL, value);
+    pm_prometheus_family(out, name, type, help);
+    pm_prometheus_sample(out, name, NULL, value);
 }
 
 void pm_histogram_add(PmHistogram *histogram, double seconds)
@@ -70,8 +70,8 @@ void pm_histogram_add(PmHistogram *histogram, double seconds)
     histogram->sum += seconds;
 }
 
-void pm_expose_histogram(GString *out, const char *name, const char *const *labels,
-                         const PmHistogram *histogram)
+void pm_prometheus_histogram(GString *out, const char *name, const char *const *labels,
+                             const PmHistogram *histogram)
 {
     double count = 0;
     for (guint i = 0; i < PM_HISTOGRAM_BUCKETS; i++) {

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#define PM_EXPOSITION_TYPE "text/plain; version=0.0.4; charset=utf-8"
+#define PM_PROMETHEUS_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /* By convention, a counter's name ends in _total, and units are seconds and bytes. */
 typedef enum { PM_METRIC_COUNTER, PM_METRIC_GAUGE, PM_METRIC_HISTOGRAM } PmMetricType;
@@ -12,13 +12,13 @@ typedef enum { PM_METRIC_COUNTER, PM_METRIC_GAUGE, PM_METRIC_HISTOGRAM } PmMetri
 #define PM_METRIC_LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* `help` is one line, without a backslash. */
-void pm_expose_family(GString *out, const char *name, PmMetricType type, const char *help);
+void pm_prometheus_family(GString *out, const char *name, PmMetricType type, const char *help);
 
-void pm_expose_sample(GString *out, const char *name, const char *const *labels, double value);
+void pm_prometheus_sample(GString *out, const char *name, const char *const *labels, double value);
 
 /* A family of one sample. */
-void pm_expose_single(GString *out, const char *name, PmMetricType type, const char *help,
-                      double value);
+void pm_prometheus_single(GString *out, const char *name, PmMetricType type, const char *help,
+                          double value);
 
 /* Durations from 10 microseconds to 30 seconds. It starts as zeroes, and holds no pointers. */
 enum { PM_HISTOGRAM_BUCKETS = 15 };
@@ -30,5 +30,5 @@ typedef struct {
 void pm_histogram_add(PmHistogram *histogram, double seconds);
 
 /* The samples of one histogram of the family `name`. */
-void pm_expose_histogram(GString *out, const char *name, const char *const *labels,
-                         const PmHistogram *histogram);
+void pm_prometheus_histogram(GString *out, const char *name, const char *const *labels,
+                             const PmHistogram *histogram);

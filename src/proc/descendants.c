@@ -11,7 +11,7 @@
 
 enum { STRANGER = 1, RELATIVE, MAX_GENERATIONS = 4096 };
 
-struct PmFamily {
+struct PmDescendants {
     int ancestor;
     int proc, loadavg;
     long last_pid;
@@ -19,17 +19,17 @@ struct PmFamily {
     GHashTable *known; /* STRANGER or RELATIVE, by PID */
 };
 
-PmFamily *pm_family_create(int ancestor)
+PmDescendants *pm_descendants_create(int ancestor)
 {
-    PmFamily *family = g_new(PmFamily, 1);
-    *family = (PmFamily){.ancestor = ancestor,
-                         .proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-                         .loadavg = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
-                         .known = g_hash_table_new(NULL, NULL)};
+    PmDescendants *family = g_new(PmDescendants, 1);
+    *family = (PmDescendants){.ancestor = ancestor,
+                              .proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                              .loadavg = open("/proc/loadavg", O_RDONLY | O_CLOEXEC),
+                              .known = g_hash_table_new(NULL, NULL)};
     return family;
 }
 
-void pm_family_destroy(PmFamily *family)
+void pm_descendants_destroy(PmDescendants *family)
 {
     pm_close(&family->proc);
     pm_close(&family->loadavg);
@@ -38,7 +38,7 @@ void pm_family_destroy(PmFamily *family)
 }
 
 /* The last field of loadavg is the newest PID. A fork takes its PID before it shows in /proc. */
-static gboolean may_have_changed(PmFamily *family)
+static gboolean may_have_changed(PmDescendants *family)
 {
     char text[128] = "";
     const char *last =
@@ -50,7 +50,7 @@ static gboolean may_have_changed(PmFamily *family)
     return !was_settled || !family->is_settled;
 }
 
-static int classify(PmFamily *family, int pid, int generations, GArray *newcomers)
+static int classify(PmDescendants *family, int pid, int generations, GArray *newcomers)
 {
     if (pid == family->ancestor)
         return RELATIVE;
@@ -71,7 +71,7 @@ static int classify(PmFamily *family, int pid, int generations, GArray *newcomer
     return kind;
 }
 
-GArray *pm_family_newcomers(PmFamily *family)
+GArray *pm_descendants_newcomers(PmDescendants *family)
 {
     GArray *newcomers = g_array_new(FALSE, FALSE, sizeof(int));
     if (!may_have_changed(family))

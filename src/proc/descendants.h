@@ -3,10 +3,10 @@
 
 #include <glib.h>
 
-typedef struct PmFamily PmFamily;
+typedef struct PmDescendants PmDescendants;
 
-PmFamily *pm_family_create(int ancestor);
-void pm_family_destroy(PmFamily *family);
+PmDescendants *pm_descendants_create(int ancestor);
+void pm_descendants_destroy(PmDescendants *family);
 
 /* The PIDs (int) of descendants that no earlier call returned. */
-GArray *pm_family_newcomers(PmFamily *family);
+GArray *pm_descendants_newcomers(PmDescendants *family);

@@ -1,4 +1,4 @@
-/* For those who implement PmRemains. */
+/* For those who implement PmOfflineProcess. */
 #pragma once
 
 #include "base/file.h"
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* A descriptor from which `bytes` can be read. If they are NULL, it fails with ENOENT. */
-static inline int pm_remains_file(const void *bytes, gsize size)
+static inline int pm_offline_process_file(const void *bytes, gsize size)
 {
     errno = ENOENT;
     int fd = bytes ? pm_memory_file(bytes, size, NULL) : -1;

@@ -40,8 +40,8 @@ PmTaskMemory pm_task_memory(int tid)
 
 int pm_process_open_file(const PmProcess *process, const char *name, int flags)
 {
-    if (process->remains)
-        return process->remains->open_proc(process->remains, name);
+    if (process->offline)
+        return process->offline->open_proc(process->offline, name);
     char path[64];
     g_snprintf(path, sizeof path, "%d/%s", process->reader, name);
     return openat(process->task_dir, path, flags | O_CLOEXEC);
@@ -112,12 +112,12 @@ static gboolean read_auxiliary_vector(PmProcess *process)
         memcpy(&entry, vector->str + at, sizeof entry);
         narrow |= entry.a_type > G_MAXUINT32;
         if (entry.a_type == AT_RANDOM)
-            process->birthmark_address = entry.a_un.a_val;
+            process->at_random_address = entry.a_un.a_val;
         else if (entry.a_type == AT_ENTRY)
             process->entry_point = entry.a_un.a_val;
     }
     errno = narrow ? ENOEXEC : ESRCH;
-    return !narrow && process->birthmark_address != 0;
+    return !narrow && process->at_random_address != 0;
 }
 
 static gboolean read_program(PmProcess *process)
@@ -134,10 +134,10 @@ static gboolean read_program(PmProcess *process)
 
 static gboolean identify(PmProcess *process, GError **error)
 {
-    /* The birthmark comes first, so that an exec during the other reads shows later. */
+    /* The AT_RANDOM value comes first, so that an exec during the other reads shows later. */
     if (read_auxiliary_vector(process) &&
-        pm_memory_read(&process->memory, process->birthmark_address, process->birthmark,
-                       sizeof process->birthmark) &&
+        pm_memory_read(&process->memory, process->at_random_address, process->at_random,
+                       sizeof process->at_random) &&
         read_program(process))
         return TRUE;
     if (errno == ENOEXEC)
@@ -159,16 +159,16 @@ PmProcess *pm_process_open(int pid, GError **error)
     return g_steal_pointer(&process);
 }
 
-static gsize read_remains(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+static gsize read_offline(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {
-    const PmMemory *kept = ((const PmProcess *)memory)->remains->memory;
+    const PmMemory *kept = ((const PmProcess *)memory)->offline->memory;
     return kept->read(kept, address, buffer, size);
 }
 
-PmProcess *pm_process_from_remains(const PmRemains *remains)
+PmProcess *pm_process_from_offline_process(const PmOfflineProcess *offline)
 {
     PmProcess *process = g_new(PmProcess, 1);
-    *process = (PmProcess){.memory = {read_remains}, .remains = remains, .dir = -1, .task_dir = -1};
+    *process = (PmProcess){.memory = {read_offline}, .offline = offline, .dir = -1, .task_dir = -1};
     return process;
 }
 
@@ -180,25 +180,25 @@ void pm_process_close(PmProcess *process)
     g_free(process);
 }
 
-static gboolean has_birthmark(const PmProcess *process)
+static gboolean has_at_random(const PmProcess *process)
 {
     /* A fork has the same mark and could have the reader's ID, but not a place in task_dir. */
     char reader[16];
     g_snprintf(reader, sizeof reader, "%d", process->reader);
-    guint8 mark[sizeof process->birthmark];
-    return pm_memory_read(&process->memory, process->birthmark_address, mark, sizeof mark) &&
-           memcmp(mark, process->birthmark, sizeof mark) == 0 &&
+    guint8 mark[sizeof process->at_random];
+    return pm_memory_read(&process->memory, process->at_random_address, mark, sizeof mark) &&
+           memcmp(mark, process->at_random, sizeof mark) == 0 &&
            fstatat(process->task_dir, reader, &(struct stat){0}, 0) == 0;
 }
 
 gboolean pm_process_check(PmProcess *process, GError **error)
 {
     PmStat reader;
-    if (process->remains || has_birthmark(process))
+    if (process->offline || has_at_random(process))
         return TRUE;
     if (!choose_reader(process, &reader))
         return pm_fail(error, PM_ERROR_GONE, "process %d has exited", process->pid);
-    return has_birthmark(process) ||
+    return has_at_random(process) ||
            pm_fail(error, PM_ERROR_GONE, "process %d has exited or started another program",
                    process->pid);
 }
@@ -215,7 +215,7 @@ char *pm_process_getenv(const PmProcess *process, const char *name, gboolean *ov
     g_autoptr(GString) block = pm_process_read_file(process, "environ");
     gsize length = strlen(name);
     /* A core has the environment only in its memory. */
-    *overwritten = process->remains != NULL;
+    *overwritten = process->offline != NULL;
     for (gsize at = 0; block && at < block->len; at += strlen(block->str + at) + 1) {
         const char *entry = block->str + at;
         if (strncmp(entry, name, length) == 0 && entry[length] == '=') {

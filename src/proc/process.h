@@ -7,22 +7,22 @@
 
 #include <sys/types.h>
 
-typedef struct PmRemains PmRemains;
+typedef struct PmOfflineProcess PmOfflineProcess;
 
 /* Stands in for /proc. The functions return a descriptor for reading, or -1. */
-struct PmRemains {
+struct PmOfflineProcess {
     const PmMemory *memory;
-    int (*open_proc)(const PmRemains *remains, const char *name);
-    int (*open_path)(const PmRemains *remains, const char *path);
+    int (*open_proc)(const PmOfflineProcess *offline, const char *name);
+    int (*open_path)(const PmOfflineProcess *offline, const char *path);
     /* Only a file that is known to be the mapped one. */
-    int (*open_mapped)(const PmRemains *remains, const PmMapping *mapping);
-    int (*open_perf_map)(const PmRemains *remains);
+    int (*open_mapped)(const PmOfflineProcess *offline, const PmMapping *mapping);
+    int (*open_perf_map)(const PmOfflineProcess *offline);
 };
 
 typedef struct {
     PmMemory memory;
     /* NULL for a live process. Otherwise `pid` is only a name, and may be another's by now. */
-    const PmRemains *remains;
+    const PmOfflineProcess *offline;
     int pid;
     uid_t uid;
     gid_t gid;
@@ -34,8 +34,8 @@ typedef struct {
     int reader;
     guint64 entry_point;
     /* Sixteen random bytes that the kernel leaves in each new program tell an exec. */
-    guint64 birthmark_address;
-    guint8 birthmark[16];
+    guint64 at_random_address;
+    guint8 at_random[16];
 } PmProcess;
 
 /* The memory of any thread that may be traced, with no check of which process it is. */
@@ -49,8 +49,8 @@ PmTaskMemory pm_task_memory(int tid);
 /* A refusal names its cause and the fix. A thread's ID stands for its process. */
 PmProcess *pm_process_open(int pid, GError **error);
 
-/* The caller fills in what it knows. `remains` must outlive the result. */
-PmProcess *pm_process_from_remains(const PmRemains *remains);
+/* The caller fills in what it knows. `offline` must outlive the result. */
+PmProcess *pm_process_from_offline_process(const PmOfflineProcess *offline);
 
 void pm_process_close(PmProcess *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcess, pm_process_close)

@@ -8,17 +8,17 @@
 #include <string.h>
 #include <unistd.h>
 
-PmTable *pm_table_read(void)
+PmProcessTable *pm_process_table_read(void)
 {
-    PmTable *table = g_new(PmTable, 1);
-    *table = (PmTable){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL)};
+    PmProcessTable *table = g_new(PmProcessTable, 1);
+    *table = (PmProcessTable){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL)};
     pm_autofd int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
     pm_list_ids(proc, pids);
     for (guint i = 0; i < pids->len; i++) {
-        PmTableEntry entry = {.pid = g_array_index(pids, int, i)};
+        PmProcessEntry entry = {.pid = g_array_index(pids, int, i)};
         if (pm_stat_of_live(entry.pid, &entry.stat) && !entry.stat.is_kernel_thread) {
-            PmTableEntry *kept = g_memdup2(&entry, sizeof entry);
+            PmProcessEntry *kept = g_memdup2(&entry, sizeof entry);
             g_ptr_array_add(table->entries, kept);
             g_hash_table_insert(table->by_pid, GINT_TO_POINTER(entry.pid), kept);
         }
@@ -26,25 +26,26 @@ PmTable *pm_table_read(void)
     return table;
 }
 
-void pm_table_destroy(PmTable *table)
+void pm_process_table_destroy(PmProcessTable *table)
 {
     g_hash_table_unref(table->by_pid);
     g_ptr_array_unref(table->entries);
     g_free(table);
 }
 
-const PmTableEntry *pm_table_find(const PmTable *table, int pid)
+const PmProcessEntry *pm_process_table_find(const PmProcessTable *table, int pid)
 {
     return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
 }
 
-gboolean pm_table_descends(const PmTable *table, const PmTableEntry *entry, int ancestor)
+gboolean pm_process_table_descends(const PmProcessTable *table, const PmProcessEntry *entry,
+                                   int ancestor)
 {
     /* PIDs that were reused while the table was read could form a ring. */
     for (guint steps = 0; entry && steps <= table->entries->len; steps++) {
         if (entry->pid == ancestor)
             return TRUE;
-        entry = pm_table_find(table, entry->stat.parent);
+        entry = pm_process_table_find(table, entry->stat.parent);
     }
     return FALSE;
 }
@@ -55,7 +56,7 @@ static gboolean path_is_named(const char *path, const char *name)
     return g_str_equal(path, name) || (slash && g_str_equal(slash + 1, name));
 }
 
-gboolean pm_table_entry_is_named(const PmTableEntry *entry, const char *name)
+gboolean pm_process_table_entry_is_named(const PmProcessEntry *entry, const char *name)
 {
     if (g_str_equal(entry->stat.name, name))
         return TRUE;
@@ -72,16 +73,17 @@ gboolean pm_table_entry_is_named(const PmTableEntry *entry, const char *name)
     return read(fd, first, sizeof first - 1) > 0 && path_is_named(first, name);
 }
 
-static gboolean is_sampler(const PmTableEntry *entry)
+static gboolean is_sampler(const PmProcessEntry *entry)
 {
     return entry && (entry->pid == getpid() || g_str_equal(entry->stat.name, "pmprof-daemon") ||
                      g_str_equal(entry->stat.name, "pmprof-once"));
 }
 
-gboolean pm_table_is_profiler(const PmTable *table, const PmTableEntry *entry)
+gboolean pm_process_table_is_profiler(const PmProcessTable *table, const PmProcessEntry *entry)
 {
     gboolean is_helper = g_str_has_prefix(entry->stat.name, "gdb") ||
                          g_str_equal(entry->stat.name, PM_DAC_PROGRAM) ||
                          g_str_equal(entry->stat.name, PM_TRACER_NAME);
-    return is_sampler(entry) || (is_helper && is_sampler(pm_table_find(table, entry->stat.parent)));
+    return is_sampler(entry) ||
+           (is_helper && is_sampler(pm_process_table_find(table, entry->stat.parent)));
 }

@@ -6,24 +6,25 @@
 typedef struct {
     int pid;
     PmStat stat;
-} PmTableEntry;
+} PmProcessEntry;
 
 typedef struct {
-    GPtrArray *entries; /* PmTableEntry, by PID; no kernel threads, and none that has exited */
+    GPtrArray *entries; /* PmProcessEntry, by PID; no kernel threads, and none that has exited */
     GHashTable *by_pid;
-} PmTable;
+} PmProcessTable;
 
-PmTable *pm_table_read(void);
-void pm_table_destroy(PmTable *table);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmTable, pm_table_destroy)
+PmProcessTable *pm_process_table_read(void);
+void pm_process_table_destroy(PmProcessTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcessTable, pm_process_table_destroy)
 
-const PmTableEntry *pm_table_find(const PmTable *table, int pid);
+const PmProcessEntry *pm_process_table_find(const PmProcessTable *table, int pid);
 
 /* Whether the process is `ancestor` or descends from it. */
-gboolean pm_table_descends(const PmTable *table, const PmTableEntry *entry, int ancestor);
+gboolean pm_process_table_descends(const PmProcessTable *table, const PmProcessEntry *entry,
+                                   int ancestor);
 
 /* Whether the process's name, executable or first argument is `name`, directories aside. */
-gboolean pm_table_entry_is_named(const PmTableEntry *entry, const char *name);
+gboolean pm_process_table_entry_is_named(const PmProcessEntry *entry, const char *name);
 
 /* Whether the process is a pmprof that samples, or a GDB that one started. */
-gboolean pm_table_is_profiler(const PmTable *table, const PmTableEntry *entry);
+gboolean pm_process_table_is_profiler(const PmProcessTable *table, const PmProcessEntry *entry);

@@ -85,8 +85,8 @@ int pm_root_open_in(int root, const char *path)
 
 int pm_root_open(const PmProcess *process, const char *path)
 {
-    if (process->remains)
-        return process->remains->open_path(process->remains, path);
+    if (process->offline)
+        return process->offline->open_path(process->offline, path);
     pm_autofd int root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);
     return root < 0 ? -1 : pm_root_open_in(root, path);
 }

@@ -105,15 +105,15 @@ void pm_capture_destroy(PmCapture *capture)
     g_free(capture);
 }
 
-PmDump *pm_capture_add_dump(PmCapture *capture, const char *experiments, gint64 sample_bytes)
+PmHeapDump *pm_capture_add_dump(PmCapture *capture, const char *experiments, gint64 sample_bytes)
 {
-    capture->dump = g_new(PmDump, 1);
-    *capture->dump = (PmDump){experiments, CLAMP(sample_bytes, 1, PM_MAX_LIVE),
-                              g_array_new(FALSE, FALSE, sizeof(PmAllocation))};
+    capture->dump = g_new(PmHeapDump, 1);
+    *capture->dump = (PmHeapDump){experiments, CLAMP(sample_bytes, 1, PM_MAX_LIVE),
+                                  g_array_new(FALSE, FALSE, sizeof(PmAllocation))};
     return capture->dump;
 }
 
-void pm_dump_add(PmDump *dump, const PmStack *stack, double objects, double bytes)
+void pm_heap_dump_add(PmHeapDump *dump, const PmStack *stack, double objects, double bytes)
 {
     if (!(bytes >= 0.5))
         return;

@@ -79,7 +79,7 @@ typedef struct {
     const char *experiments; /* the process's set (see experiments.h), from a pool */
     gint64 sample_bytes;     /* the mean gap between sampled bytes; 1 if all were seen */
     GArray *allocations;     /* PmAllocation; a stack may be there more than once */
-} PmDump;
+} PmHeapDump;
 
 /* One program in one process, with one set of labels. It is reference-counted. */
 typedef struct {
@@ -117,8 +117,8 @@ typedef struct {
     gint64 period; /* the mean gap between captures when this one was due; 0 for a lone one */
     double weight; /* how many processes this one stands for, when targets were drawn by lot */
     PmHeap heap;
-    GArray *samples; /* PmSample */
-    PmDump *dump;    /* NULL for most. A capture may have threads, a dump or both */
+    GArray *samples;  /* PmSample */
+    PmHeapDump *dump; /* NULL for most. A capture may have threads, a dump or both */
 } PmCapture;
 
 PmCapture *pm_capture_create(PmOrigin *origin);
@@ -126,10 +126,10 @@ void pm_capture_destroy(PmCapture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmCapture, pm_capture_destroy)
 
 /* Gives a capture that has none an empty dump, which it owns. */
-PmDump *pm_capture_add_dump(PmCapture *capture, const char *experiments, gint64 sample_bytes);
+PmHeapDump *pm_capture_add_dump(PmCapture *capture, const char *experiments, gint64 sample_bytes);
 
 /* Rounds two estimates to the nearest whole numbers. Less than half a byte adds nothing. */
-void pm_dump_add(PmDump *dump, const PmStack *stack, double objects, double bytes);
+void pm_heap_dump_add(PmHeapDump *dump, const PmStack *stack, double objects, double bytes);
 
 /* An empty list that owns the captures added to it. */
 GPtrArray *pm_capture_list_create(void);

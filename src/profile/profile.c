@@ -64,7 +64,7 @@ void pm_profile_destroy(PmProfile *profile)
     g_hash_table_unref(profile->by_stack);
     g_ptr_array_unref(profile->entries);
     g_hash_table_unref(profile->origins);
-    g_clear_pointer(&profile->spread, pm_spread_destroy);
+    g_clear_pointer(&profile->sample_clusters, pm_sample_clusters_destroy);
     g_free(profile);
 }
 
@@ -117,7 +117,9 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
         grouping == PM_GROUP_PROCESS
             ? pm_process_group(capture->origin->program, capture->origin->pid, pool)
             : NULL;
-    PmCluster *cluster = profile->spread ? pm_spread_add_capture(profile->spread, capture) : NULL;
+    PmCluster *cluster = profile->sample_clusters
+                             ? pm_sample_clusters_add_capture(profile->sample_clusters, capture)
+                             : NULL;
     for (guint i = 0; i < capture->samples->len; i++)
         __builtin_prefetch(g_array_index(capture->samples, PmSample, i).stack);
     for (guint i = 0; i < capture->samples->len; i++) {
@@ -135,8 +137,8 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
             pm_cluster_add(cluster, entry->index, addition.seconds);
     }
     if (cluster) {
-        profile->spread->sample_squares += samples * seconds * seconds;
-        profile->spread->capture_squares += samples * samples * seconds * seconds;
+        profile->sample_clusters->sample_squares += samples * seconds * seconds;
+        profile->sample_clusters->capture_squares += samples * samples * seconds * seconds;
     }
 }
 
@@ -152,7 +154,9 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
             ? pm_process_group(capture->origin->program, capture->origin->pid, pool)
             : NULL;
     PmCluster *cluster =
-        profile->spread ? pm_spread_add_dump(profile->spread, capture, index, count) : NULL;
+        profile->sample_clusters
+            ? pm_sample_clusters_add_dump(profile->sample_clusters, capture, index, count)
+            : NULL;
     const GArray *allocations = capture->dump->allocations;
     for (guint i = 0; i < allocations->len; i++) {
         const PmAllocation *live = &g_array_index(allocations, PmAllocation, i);
@@ -168,7 +172,7 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
 {
     g_autoptr(GPtrArray) before = profile->entries;
     g_hash_table_remove_all(profile->by_stack);
-    g_clear_pointer(&profile->spread, pm_spread_destroy);
+    g_clear_pointer(&profile->sample_clusters, pm_sample_clusters_destroy);
     profile->entries = g_ptr_array_new_with_free_func(g_free);
     profile->samples = profile->incomplete = 0;
     profile->seconds = profile->objects = 0;

@@ -63,7 +63,8 @@ typedef struct {
     gint64 processes;
     gint64 first_us, last_us; /* 0 if not known */
     GHashTable *origins;
-    PmSpread *spread; /* owned; if it is set beforehand, pm_profile_add_capture fills it */
+    PmSampleClusters
+        *sample_clusters; /* owned; if it is set beforehand, pm_profile_add_capture fills it */
 } PmProfile;
 
 PmProfile *pm_profile_create(PmType type);

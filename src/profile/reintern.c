@@ -1,6 +1,6 @@
 #include "profile/reintern.h"
 
-static void rehome_texts(GHashTable *set, PmPool *pool)
+static void reintern_texts(GHashTable *set, PmPool *pool)
 {
     g_autoptr(GList) texts = g_hash_table_get_keys(set);
     g_hash_table_remove_all(set);
@@ -8,7 +8,7 @@ static void rehome_texts(GHashTable *set, PmPool *pool)
         g_hash_table_add(set, (void *)pm_pool_text(pool, text->data));
 }
 
-static const PmStack *rehome_stack(const PmStack *stack, GHashTable *frames, PmPool *pool)
+static const PmStack *reintern_stack(const PmStack *stack, GHashTable *frames, PmPool *pool)
 {
     g_autoptr(GPtrArray) path = g_ptr_array_sized_new(stack->depth);
     for (guint i = 0; i < stack->depth; i++) {
@@ -22,25 +22,25 @@ static const PmStack *rehome_stack(const PmStack *stack, GHashTable *frames, PmP
     return pm_pool_stack(pool, path, stack->complete);
 }
 
-void pm_profile_rehome(PmProfile *profile, PmPool *pool)
+void pm_profile_reintern(PmProfile *profile, PmPool *pool)
 {
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(profile->by_stack);
     profile->seconds = profile->objects = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         PmEntry *entry = profile->entries->pdata[i];
-        entry->stack = rehome_stack(entry->stack, frames, pool);
+        entry->stack = reintern_stack(entry->stack, frames, pool);
         entry->group = pm_pool_text(pool, entry->group);
         g_hash_table_add(profile->by_stack, entry);
         profile->seconds += entry->seconds;
         profile->objects += entry->objects;
     }
-    if (!profile->spread)
+    if (!profile->sample_clusters)
         return;
-    rehome_texts(profile->spread->engines, pool);
-    g_autoptr(GList) runs = g_hash_table_get_values(profile->spread->runs);
+    reintern_texts(profile->sample_clusters->engines, pool);
+    g_autoptr(GList) runs = g_hash_table_get_values(profile->sample_clusters->runs);
     for (const GList *run = runs; run; run = run->next) {
-        rehome_texts(((PmRun *)run->data)->experiment_sets, pool);
+        reintern_texts(((PmRun *)run->data)->experiment_sets, pool);
         g_autoptr(GList) clusters = pm_run_clusters(run->data);
         for (const GList *cluster = clusters; cluster; cluster = cluster->next)
             pm_cluster_compact(cluster->data);

@@ -6,4 +6,4 @@
  * Gives the profile that pool's text and stacks, so that its own pool is no longer needed. It is
  * then as if read from its JSON, to the last digit of each sum.
  */
-void pm_profile_rehome(PmProfile *profile, PmPool *pool);
+void pm_profile_reintern(PmProfile *profile, PmPool *pool);

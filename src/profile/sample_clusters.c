@@ -18,29 +18,30 @@ static void run_destroy(void *data)
     g_hash_table_unref(run->clusters);
 }
 
-PmSpread *pm_spread_create(void)
+PmSampleClusters *pm_sample_clusters_create(void)
 {
-    PmSpread *spread = g_new(PmSpread, 1);
-    *spread = (PmSpread){g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
-                         g_hash_table_new(NULL, NULL)};
-    return spread;
+    PmSampleClusters *sample_clusters = g_new(PmSampleClusters, 1);
+    *sample_clusters =
+        (PmSampleClusters){g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
+                           g_hash_table_new(NULL, NULL)};
+    return sample_clusters;
 }
 
-void pm_spread_destroy(PmSpread *spread)
+void pm_sample_clusters_destroy(PmSampleClusters *sample_clusters)
 {
-    g_hash_table_unref(spread->runs);
-    g_hash_table_unref(spread->engines);
-    g_free(spread);
+    g_hash_table_unref(sample_clusters->runs);
+    g_hash_table_unref(sample_clusters->engines);
+    g_free(sample_clusters);
 }
 
-PmRun *pm_spread_run(PmSpread *spread, PmId id)
+PmRun *pm_sample_clusters_run(PmSampleClusters *sample_clusters, PmId id)
 {
-    PmRun *run = g_hash_table_lookup(spread->runs, &id);
+    PmRun *run = g_hash_table_lookup(sample_clusters->runs, &id);
     if (!run) {
         run = g_new(PmRun, 1);
         *run = (PmRun){id, .first_us = G_MAXINT64, .experiment_sets = g_hash_table_new(NULL, NULL),
                        .clusters = g_hash_table_new_full(NULL, NULL, NULL, cluster_destroy)};
-        g_hash_table_insert(spread->runs, &run->id, run);
+        g_hash_table_insert(sample_clusters->runs, &run->id, run);
     }
     return run;
 }
@@ -61,9 +62,9 @@ static int compare_runs(const void *a, const void *b)
     return PM_COMPARE(((const PmRun *)a)->id, ((const PmRun *)b)->id);
 }
 
-GList *pm_spread_runs(const PmSpread *spread)
+GList *pm_sample_clusters_runs(const PmSampleClusters *sample_clusters)
 {
-    return g_list_sort(g_hash_table_get_values(spread->runs), compare_runs);
+    return g_list_sort(g_hash_table_get_values(sample_clusters->runs), compare_runs);
 }
 
 static int compare_clusters(const void *a, const void *b)
@@ -90,9 +91,9 @@ guint pm_capture_slot(const PmCapture *capture)
     return (guint)((stretch * PM_STRETCH_SLOTS + (bits >> 40) % PM_STRETCH_SLOTS) % PM_SLOTS);
 }
 
-static PmRun *note_process(PmSpread *spread, const PmCapture *capture)
+static PmRun *note_process(PmSampleClusters *sample_clusters, const PmCapture *capture)
 {
-    PmRun *run = pm_spread_run(spread, capture->origin->id);
+    PmRun *run = pm_sample_clusters_run(sample_clusters, capture->origin->id);
     if (g_hash_table_size(run->clusters) == 0) {
         run->host = pm_origin_label_id(capture->origin, "host");
         run->service = pm_origin_label_id(capture->origin, "service");
@@ -108,9 +109,10 @@ static PmRun *note_process(PmSpread *spread, const PmCapture *capture)
     return run;
 }
 
-PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
+PmCluster *pm_sample_clusters_add_capture(PmSampleClusters *sample_clusters,
+                                          const PmCapture *capture)
 {
-    PmRun *run = note_process(spread, capture);
+    PmRun *run = note_process(sample_clusters, capture);
     const char *last_set = NULL;
     for (guint i = 0; i < capture->samples->len; i++) {
         const char *set = g_array_index(capture->samples, PmSample, i).experiments;
@@ -119,15 +121,16 @@ PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture)
         last_set = set;
     }
     if (capture->engine)
-        g_hash_table_add(spread->engines, (void *)capture->engine);
+        g_hash_table_add(sample_clusters->engines, (void *)capture->engine);
     PmCluster *cluster = pm_run_cluster(run, pm_capture_slot(capture));
     cluster->seconds += pm_sample_seconds(capture->period, capture->weight);
     return cluster;
 }
 
-PmCluster *pm_spread_add_dump(PmSpread *spread, const PmCapture *capture, guint index, guint count)
+PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const PmCapture *capture,
+                                       guint index, guint count)
 {
-    PmRun *run = note_process(spread, capture);
+    PmRun *run = note_process(sample_clusters, capture);
     g_hash_table_add(run->experiment_sets, (void *)capture->dump->experiments);
     PmCluster *cluster =
         pm_run_cluster(run, (guint)((guint64)index * MIN(count, PM_DUMP_SLOTS) / count));

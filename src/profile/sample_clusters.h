@@ -29,7 +29,7 @@ typedef struct {
     guint compact_length;
 } PmCluster;
 
-/* What one process gave; or a crowd, whose ID is its service's: see crowd.h. */
+/* What one process gave; or an aggregate, whose ID is its service's: see crowd.h. */
 typedef struct {
     PmId id;
     PmId host, service; /* hashes of those labels */
@@ -38,7 +38,7 @@ typedef struct {
     GHashTable *clusters;        /* PmCluster, by slot */
     double heap_sum[PM_HEAP_FIGURE_COUNT];
     gint64 heap_count[PM_HEAP_FIGURE_COUNT];
-    /* Only of a crowd, which has no host, sets or sums. */
+    /* Only of an aggregate, which has no host, sets or sums. */
     gint64 processes, hosts;
     gboolean is_lean;
     PmMoments heap_moments[PM_HEAP_FIGURE_COUNT];
@@ -49,31 +49,33 @@ typedef struct {
     GHashTable *engines; /* the pool's text */
     /* The squared seconds of each sample, and of each capture's samples together, added up. */
     double sample_squares, capture_squares;
-} PmSpread;
+} PmSampleClusters;
 
-PmSpread *pm_spread_create(void);
-void pm_spread_destroy(PmSpread *spread);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSpread, pm_spread_destroy)
+PmSampleClusters *pm_sample_clusters_create(void);
+void pm_sample_clusters_destroy(PmSampleClusters *sample_clusters);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSampleClusters, pm_sample_clusters_destroy)
 
 /* ClickHouse stores keep it, so the recipe is fixed. */
 guint pm_capture_slot(const PmCapture *capture);
 
 /* Each finds what is asked for, or adds it. */
-PmRun *pm_spread_run(PmSpread *spread, PmId id);
+PmRun *pm_sample_clusters_run(PmSampleClusters *sample_clusters, PmId id);
 PmCluster *pm_run_cluster(PmRun *run, guint slot);
 
 /* By ID and by slot, so that sums do not depend on the order in which captures came. */
-GList *pm_spread_runs(const PmSpread *spread);
+GList *pm_sample_clusters_runs(const PmSampleClusters *sample_clusters);
 GList *pm_run_clusters(const PmRun *run);
 
 /* Notes all of a capture but its stacks, and returns the cluster that takes those. */
-PmCluster *pm_spread_add_capture(PmSpread *spread, const PmCapture *capture);
+PmCluster *pm_sample_clusters_add_capture(PmSampleClusters *sample_clusters,
+                                          const PmCapture *capture);
 
 /*
  * The same for a dump: see pm_profile_add_dump. A cluster's `seconds` are then its part of the
  * process's dumps, and its cells what it gives of the process's mean.
  */
-PmCluster *pm_spread_add_dump(PmSpread *spread, const PmCapture *capture, guint index, guint count);
+PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const PmCapture *capture,
+                                       guint index, guint count);
 
 void pm_cluster_add(PmCluster *cluster, guint entry, double seconds);
 

@@ -98,7 +98,7 @@ char *pm_selector_format(const PmSelector *selector)
 PmProfile *pm_query_create_profile(const PmQuery *query)
 {
     PmProfile *profile = pm_profile_create(query->type);
-    profile->spread = query->with_spread ? pm_spread_create() : NULL;
+    profile->sample_clusters = query->with_sample_clusters ? pm_sample_clusters_create() : NULL;
     return profile;
 }
 

@@ -31,15 +31,15 @@ void pm_selector_destroy(PmSelector *selector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSelector, pm_selector_destroy)
 
 /* How far a store may shrink a spread: see crowd.h. */
-typedef enum { PM_CROWDS_NONE, PM_CROWDS_FULL, PM_CROWDS_LEAN } PmCrowds;
+typedef enum { PM_AGGREGATES_NONE, PM_AGGREGATES_FULL, PM_AGGREGATES_LEAN } PmAggregates;
 
 /* What to make of the samples of a store, a collector or a file. */
 typedef struct {
     PmType type;
     PmGrouping grouping;
     PmTimeRange range;
-    gboolean with_spread;
-    PmCrowds crowds;
+    gboolean with_sample_clusters;
+    PmAggregates aggregates;
 } PmQuery;
 
 /* An empty profile of the kind that is asked for. */

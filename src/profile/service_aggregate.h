@@ -1,53 +1,58 @@
 /*
- * A crowd is one PmRun that stands for all the processes of a large service, so that a spread does
- * not grow with the fleet. It has all of their samples three times over, each time cut into a few
- * groups: by slot, by process and by host. The scatter between such groups estimates the same
+ * An aggregate is one PmRun that stands for all the processes of a large service, so that a spread
+ * does not grow with the fleet. It has all of their samples three times over, each time cut into a
+ * few groups: by slot, by process and by host. The scatter between such groups estimates the same
  * variance as that between their members, with fewer degrees of freedom.
  *
  * Where a spread is one service on many hosts, it may be lean: cut by host alone, in the first
  * cut's place. That is a third of the size, and enough for a diff with another lean one. Any other
  * side needs to know which part of the scatter is the hosts'.
  *
- * The processes with the lowest IDs stay in the spread as witnesses, with no clusters or figures.
- * They show whether two sides share processes.
+ * The processes with the lowest IDs stay in the spread as sampled processes, with no clusters or
+ * figures. They show whether two sides share processes.
  */
 #pragma once
 
 #include "profile/selector.h"
 
-/* A full crowd may have few hosts, and those should seldom share a group. */
-enum { PM_WITNESSES = 64, PM_CROWD_GROUPS = 32, PM_HOST_GROUPS = 4 * PM_CROWD_GROUPS };
+/* A full aggregate may have few hosts, and those should seldom share a group. */
+enum {
+    PM_SAMPLED_PROCESSES = 64,
+    PM_AGGREGATE_GROUPS = 32,
+    PM_HOST_GROUPS = 4 * PM_AGGREGATE_GROUPS
+};
 
 /* Groups cost degrees of freedom, which a smaller service cannot spare. */
-gboolean pm_service_is_crowd(gint64 processes, gint64 hosts);
+gboolean pm_service_is_aggregated(gint64 processes, gint64 hosts);
 
-/* A crowd's cluster has the slot `cut * PM_CROWD_GROUPS + group`. */
+/* An aggregate's cluster has the slot `cut * PM_AGGREGATE_GROUPS + group`. */
 typedef enum { PM_CUT_SLOT, PM_CUT_PROCESS, PM_CUT_HOST, PM_CUTS } PmCut;
 
-static inline gboolean pm_run_is_crowd(const PmRun *run)
+static inline gboolean pm_run_is_aggregate(const PmRun *run)
 {
     return run->processes > 0;
 }
 
-/* Makes a crowd of each large service in a spread that has none yet. */
-void pm_spread_gather_crowds(PmSpread *spread, PmCrowds crowds);
+/* Makes an aggregate of each large service in a spread that has none yet. */
+void pm_sample_clusters_gather_aggregates(PmSampleClusters *sample_clusters,
+                                          PmAggregates aggregates);
 
 /* Whether a spread of that many services, with that many hosts, is to be lean. */
-gboolean pm_crowds_are_lean(PmCrowds crowds, guint services, gint64 hosts);
+gboolean pm_aggregates_are_lean(PmAggregates aggregates, guint services, gint64 hosts);
 
 /* The side that is lean and must be fetched again in full, or else PM_SIDES. */
 int pm_side_too_lean(const PmProfile *a, const PmProfile *b);
 
 /*
- * If there is such a side, makes `query` ask for full crowds, and replaces the side with what
+ * If there is such a side, makes `query` ask for full aggregates, and replaces the side with what
  * `fetch` then gives. That may be NULL with no error, for a side that cannot be had again.
  */
 typedef PmProfile *PmSideFetcher(int side, void *data, GError **error);
 gboolean pm_sides_refetch_lean(PmProfile *sides[PM_SIDES], PmQuery *query, PmSideFetcher *fetch,
                                void *data, GError **error);
 
-/* Of the processes of each crowd, keeps only the witnesses, and only as that. */
-void pm_spread_keep_witnesses(PmSpread *spread);
+/* Of the processes of each aggregate, keeps only the sampled processes, and only as that. */
+void pm_sample_clusters_keep_sampled_processes(PmSampleClusters *sample_clusters);
 
 /* Of one mean for each process. */
 PmMoments pm_run_moments(const PmRun *run, PmHeapFigure figure);

@@ -1,11 +1,11 @@
 #include "protocol/answers.h"
 
 #include "base/error.h"
+#include "profile/functions.h"
 #include "protocol/checks.h"
 #include "protocol/packed_numbers.h"
 #include "protocol/sample_clusters_json.h"
 #include "protocol/stack_table.h"
-#include "profile/functions.h"
 
 #include <math.h>
 
@@ -59,8 +59,9 @@ void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *funct
         json_object_update_new(head, encode_heap(profile));
     pm_json_open_object(out, head);
     write_entries(out, profile, is_packed);
-    if (profile->spread)
-        pm_spread_write_json(g_string_append(out, ",\"spread\":"), profile->spread, is_packed);
+    if (profile->sample_clusters)
+        pm_sample_clusters_write_json(g_string_append(out, ",\"spread\":"),
+                                      profile->sample_clusters, is_packed);
     g_string_append_c(out, '}');
 }
 
@@ -93,11 +94,11 @@ static gboolean decode_figure(json_t *document, const char *key, gint64 most, gi
 
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
 {
-    json_t *type, *spread = NULL;
+    json_t *type, *sample_clusters = NULL;
     g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_UNSTATED);
     if (!pm_document_check_version(document, "profile", error) ||
         !pm_json_unpack(document, "profile", error, "{so sb s?o}", "type", &type, "timed",
-                        &profile->is_timed, "spread", &spread) ||
+                        &profile->is_timed, "spread", &sample_clusters) ||
         (json_is_string(type) && !pm_type_parse(json_string_value(type), &profile->type, error)) ||
         !decode_figure(document, "captures", PM_MAX_TALLY, &profile->captures, error) ||
         !decode_figure(document, "processes", PM_MAX_TALLY, &profile->processes, error) ||
@@ -115,11 +116,12 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
         if (!decode_entry(json_array_get(entries, i), json_number_value(json_array_get(objects, i)),
                           stacks, profile, pool, error))
             return NULL;
-    if (spread && profile->entries->len != json_array_size(entries)) {
+    if (sample_clusters && profile->entries->len != json_array_size(entries)) {
         pm_fail(error, PM_ERROR_INVALID, "two entries have the same stack and group");
         return NULL;
     }
-    if (spread && !(profile->spread = pm_spread_decode(spread, profile->entries->len, pool, error)))
+    if (sample_clusters && !(profile->sample_clusters = pm_sample_clusters_decode(
+                                 sample_clusters, profile->entries->len, pool, error)))
         return NULL;
     return g_steal_pointer(&profile);
 }

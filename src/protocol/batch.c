@@ -1,11 +1,11 @@
 #include "protocol/batch.h"
 
 #include "base/clock.h"
+#include "profile/experiments.h"
+#include "profile/labels.h"
 #include "protocol/capture_json.h"
 #include "protocol/checks.h"
 #include "protocol/stack_table.h"
-#include "profile/experiments.h"
-#include "profile/labels.h"
 
 /* Far above real values, and low enough that no sum overflows. */
 #define MAX_WEIGHT 1e9
@@ -22,7 +22,7 @@ PmId pm_batch_id(const GPtrArray *captures)
     return pm_id_finish(fields);
 }
 
-static json_t *encode_dump(const PmDump *dump, PmStackWriter *stacks)
+static json_t *encode_dump(const PmHeapDump *dump, PmStackWriter *stacks)
 {
     json_t *allocations = json_array();
     for (guint i = 0; i < dump->allocations->len; i++) {
@@ -113,7 +113,7 @@ static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture
     return TRUE;
 }
 
-static gboolean decode_allocation(const Decoder *decoder, json_t *encoded, PmDump *dump,
+static gboolean decode_allocation(const Decoder *decoder, json_t *encoded, PmHeapDump *dump,
                                   GError **error)
 {
     json_int_t index, objects, bytes;
@@ -123,7 +123,7 @@ static gboolean decode_allocation(const Decoder *decoder, json_t *encoded, PmDum
         return FALSE;
     const PmStack *stack = pm_stack_table_at(decoder->stacks, index, error);
     if (stack)
-        pm_dump_add(dump, stack, (double)objects, (double)bytes);
+        pm_heap_dump_add(dump, stack, (double)objects, (double)bytes);
     return stack != NULL;
 }
 

@@ -1,8 +1,8 @@
 #include "protocol/capture_json.h"
 
 #include "base/clock.h"
-#include "protocol/checks.h"
 #include "profile/experiments.h"
+#include "protocol/checks.h"
 
 json_t *pm_heap_to_json(const PmHeap *heap)
 {

@@ -1,8 +1,8 @@
 #include "protocol/history_json.h"
 
 #include "base/error.h"
-#include "protocol/checks.h"
 #include "profile/labels.h"
+#include "protocol/checks.h"
 
 #include <math.h>
 

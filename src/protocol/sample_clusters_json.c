@@ -1,9 +1,9 @@
 #include "protocol/sample_clusters_json.h"
 
 #include "base/error.h"
+#include "profile/service_aggregate.h"
 #include "protocol/checks.h"
 #include "protocol/packed_numbers.h"
-#include "profile/service_aggregate.h"
 
 static json_t *encode_texts(GHashTable *set)
 {
@@ -29,18 +29,19 @@ static void write_cluster(GString *out, PmCluster *cluster, gboolean is_packed)
     pm_list_end(&list);
 }
 
-static json_t *encode_crowd(const PmRun *crowd)
+static json_t *encode_aggregate(const PmRun *aggregate)
 {
     json_t *heap = json_object();
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
-        const PmMoments *moments = &crowd->heap_moments[i];
+        const PmMoments *moments = &aggregate->heap_moments[i];
         if (moments->count > 0)
             json_object_set_new(
                 heap, pm_heap_figure_name(i),
                 json_pack("[fff]", moments->count, moments->mean, moments->squares));
     }
-    return json_pack("{sb sI sI so}", "lean", crowd->is_lean, "processes",
-                     (json_int_t)crowd->processes, "hosts", (json_int_t)crowd->hosts, "heap", heap);
+    return json_pack("{sb sI sI so}", "lean", aggregate->is_lean, "processes",
+                     (json_int_t)aggregate->processes, "hosts", (json_int_t)aggregate->hosts,
+                     "heap", heap);
 }
 
 static void write_run(GString *out, const PmRun *run, gboolean is_packed)
@@ -57,7 +58,7 @@ static void write_run(GString *out, const PmRun *run, gboolean is_packed)
                                        "service", service, "first_us", (json_int_t)run->first_us,
                                        "last_us", (json_int_t)run->last_us, "experiments",
                                        encode_texts(run->experiment_sets), "heap", heap, "crowd",
-                                       pm_run_is_crowd(run) ? encode_crowd(run) : NULL));
+                                       pm_run_is_aggregate(run) ? encode_aggregate(run) : NULL));
     g_string_append(out, ",\"clusters\":[");
     g_autoptr(GList) all = pm_run_clusters(run);
     for (const GList *cluster = all; cluster; cluster = cluster->next)
@@ -65,13 +66,15 @@ static void write_run(GString *out, const PmRun *run, gboolean is_packed)
     g_string_append(out, "]}");
 }
 
-void pm_spread_write_json(GString *out, PmSpread *spread, gboolean is_packed)
+void pm_sample_clusters_write_json(GString *out, PmSampleClusters *sample_clusters,
+                                   gboolean is_packed)
 {
-    pm_json_open_object(out, json_pack("{sf sf so}", "sample_squares", spread->sample_squares,
-                                       "capture_squares", spread->capture_squares, "engines",
-                                       encode_texts(spread->engines)));
+    pm_json_open_object(out,
+                        json_pack("{sf sf so}", "sample_squares", sample_clusters->sample_squares,
+                                  "capture_squares", sample_clusters->capture_squares, "engines",
+                                  encode_texts(sample_clusters->engines)));
     g_string_append(out, ",\"processes\":[");
-    g_autoptr(GList) all = pm_spread_runs(spread);
+    g_autoptr(GList) all = pm_sample_clusters_runs(sample_clusters);
     for (const GList *run = all; run; run = run->next)
         write_run(g_string_append(out, run->prev ? "," : ""), run->data, is_packed);
     g_string_append(out, "]}");
@@ -123,27 +126,27 @@ static gboolean decode_moments(json_t *three, PmMoments *moments, GError **error
            pm_check_real("a heap figure's squares", moments->squares, 0, PM_MAX_SQUARES, error);
 }
 
-static gboolean decode_crowd(json_t *encoded, PmRun *crowd, GError **error)
+static gboolean decode_aggregate(json_t *encoded, PmRun *aggregate, GError **error)
 {
     json_int_t processes, hosts;
     json_t *heap;
-    if (!pm_json_unpack(encoded, "crowd", error, "{sb sI sI so}", "lean", &crowd->is_lean,
+    if (!pm_json_unpack(encoded, "crowd", error, "{sb sI sI so}", "lean", &aggregate->is_lean,
                         "processes", &processes, "hosts", &hosts, "heap", &heap) ||
         !pm_check_whole("a crowd's hosts", hosts, 1, G_MAXINT, error) ||
         !pm_check_whole("a crowd's processes", processes, hosts, G_MAXINT, error))
         return FALSE;
-    crowd->processes = processes;
-    crowd->hosts = hosts;
+    aggregate->processes = processes;
+    aggregate->hosts = hosts;
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
         json_t *three = json_object_get(heap, pm_heap_figure_name(i));
-        if (three && !decode_moments(three, &crowd->heap_moments[i], error))
+        if (three && !decode_moments(three, &aggregate->heap_moments[i], error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSpread *spread,
-                           GError **error)
+static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool,
+                           PmSampleClusters *sample_clusters, GError **error)
 {
     const char *id_text, *host, *service;
     json_int_t first_us, last_us;
@@ -155,7 +158,7 @@ static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSprea
                         "heap", &heap) ||
         !pm_id_parse(id_text, &id, error))
         return FALSE;
-    PmRun *run = pm_spread_run(spread, id);
+    PmRun *run = pm_sample_clusters_run(sample_clusters, id);
     if (!pm_id_parse(host, &run->host, error) || !pm_id_parse(service, &run->service, error))
         return FALSE;
     run->first_us = CLAMP(first_us, 0, PM_MAX_TIME_US);
@@ -172,35 +175,39 @@ static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool, PmSprea
     for (size_t i = 0; i < json_array_size(clusters); i++)
         if (!decode_cluster(json_array_get(clusters, i), entries, run, error))
             return FALSE;
-    json_t *crowd = json_object_get(encoded, "crowd");
-    return !crowd || decode_crowd(crowd, run, error);
+    json_t *aggregate = json_object_get(encoded, "crowd");
+    return !aggregate || decode_aggregate(aggregate, run, error);
 }
 
-/* The diff counts a crowd's captures in its first cut. */
+/* The diff counts an aggregate's captures in its first cut. */
 static gboolean has_captures(void *id G_GNUC_UNUSED, void *run, void *data G_GNUC_UNUSED)
 {
     g_autoptr(GList) clusters = pm_run_clusters(run);
-    return clusters &&
-           (!pm_run_is_crowd(run) || ((const PmCluster *)clusters->data)->slot < PM_CROWD_GROUPS);
+    return clusters && (!pm_run_is_aggregate(run) ||
+                        ((const PmCluster *)clusters->data)->slot < PM_AGGREGATE_GROUPS);
 }
 
-PmSpread *pm_spread_decode(json_t *encoded, guint entries, PmPool *pool, GError **error)
+PmSampleClusters *pm_sample_clusters_decode(json_t *encoded, guint entries, PmPool *pool,
+                                            GError **error)
 {
-    g_autoptr(PmSpread) spread = pm_spread_create();
+    g_autoptr(PmSampleClusters) sample_clusters = pm_sample_clusters_create();
     json_t *runs = pm_json_array_member(encoded, "processes", error);
     if (!runs ||
         !pm_json_unpack(encoded, "spread", error, "{sF sF}", "sample_squares",
-                        &spread->sample_squares, "capture_squares", &spread->capture_squares) ||
-        !pm_check_real("sample_squares", spread->sample_squares, 0, PM_MAX_SQUARES, error) ||
-        !pm_check_real("capture_squares", spread->capture_squares, 0, PM_MAX_SQUARES, error))
+                        &sample_clusters->sample_squares, "capture_squares",
+                        &sample_clusters->capture_squares) ||
+        !pm_check_real("sample_squares", sample_clusters->sample_squares, 0, PM_MAX_SQUARES,
+                       error) ||
+        !pm_check_real("capture_squares", sample_clusters->capture_squares, 0, PM_MAX_SQUARES,
+                       error))
         return NULL;
-    decode_texts(json_object_get(encoded, "engines"), pool, spread->engines);
+    decode_texts(json_object_get(encoded, "engines"), pool, sample_clusters->engines);
     for (size_t i = 0; i < json_array_size(runs); i++)
-        if (!decode_run(json_array_get(runs, i), entries, pool, spread, error))
+        if (!decode_run(json_array_get(runs, i), entries, pool, sample_clusters, error))
             return NULL;
-    if (entries > 0 && !g_hash_table_find(spread->runs, has_captures, NULL)) {
+    if (entries > 0 && !g_hash_table_find(sample_clusters->runs, has_captures, NULL)) {
         pm_fail(error, PM_ERROR_INVALID, "the spread has no clusters for the profile's entries");
         return NULL;
     }
-    return g_steal_pointer(&spread);
+    return g_steal_pointer(&sample_clusters);
 }

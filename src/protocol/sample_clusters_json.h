@@ -3,7 +3,9 @@
 
 #include "profile/sample_clusters.h"
 
-void pm_spread_write_json(GString *out, PmSpread *spread, gboolean is_packed);
+void pm_sample_clusters_write_json(GString *out, PmSampleClusters *sample_clusters,
+                                   gboolean is_packed);
 
 /* The profile has `entries` entries. */
-PmSpread *pm_spread_decode(json_t *encoded, guint entries, PmPool *pool, GError **error);
+PmSampleClusters *pm_sample_clusters_decode(json_t *encoded, guint entries, PmPool *pool,
+                                            GError **error);

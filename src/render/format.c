@@ -1,10 +1,10 @@
 #include "render/format.h"
 
-#include "protocol/answers.h"
 #include "formats/folded.h"
 #include "formats/pprof.h"
 #include "formats/pt_pmp.h"
 #include "formats/speedscope.h"
+#include "protocol/answers.h"
 #include "render/diff_json.h"
 #include "render/text/diff.h"
 #include "render/text/profile.h"

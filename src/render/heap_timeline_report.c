@@ -10,33 +10,35 @@
 
 enum { CHARTED_STACKS = 6, NAMED_FRAMES = 3 };
 
-static const char *fate_title(const PmLedger *ledger, PmFate fate)
+static const char *trend_title(const PmHeapTimeline *timeline, PmTrend trend)
 {
-    const char *held = ledger->has_exit    ? "Still held at exit"
-                       : ledger->dumps > 1 ? "Still held at the last dump"
-                                           : "Held";
-    return (const char *[]){"Steadily growing", held, "Temporary"}[fate];
+    const char *held = timeline->has_exit    ? "Still held at exit"
+                       : timeline->dumps > 1 ? "Still held at the last dump"
+                                             : "Held";
+    return (const char *[]){"Steadily growing", held, "Temporary"}[trend];
 }
 
-static char *describe(const PmLedger *ledger)
+static char *describe(const PmHeapTimeline *timeline)
 {
-    const PmPoint *moments = (const PmPoint *)ledger->moments->data;
+    const PmPoint *moments = (const PmPoint *)timeline->moments->data;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s live%s", pm_bytes_text(moments[ledger->moments->len - 1].value).text,
-                    ledger->has_exit ? " at exit" : "");
-    if (ledger->min_age > 0)
+    g_string_printf(text, "%s live%s",
+                    pm_bytes_text(moments[timeline->moments->len - 1].value).text,
+                    timeline->has_exit ? " at exit" : "");
+    if (timeline->min_age > 0)
         g_string_append_printf(text, " and at least %s old",
-                               pm_duration_text(ledger->min_age).text);
-    if (ledger->dumps > 1)
+                               pm_duration_text(timeline->min_age).text);
+    if (timeline->dumps > 1)
         g_string_append_printf(text, ", %s at the peak, from %u dumps over %s",
-                               pm_bytes_text(moments[pm_ledger_peak(ledger)].value).text,
-                               ledger->dumps, pm_duration_text(pm_ledger_span(ledger)).text);
-    if (ledger->sample_bytes == 1)
+                               pm_bytes_text(moments[pm_heap_timeline_peak(timeline)].value).text,
+                               timeline->dumps,
+                               pm_duration_text(pm_heap_timeline_span(timeline)).text);
+    if (timeline->sample_bytes == 1)
         g_string_append(text, "\nEvery allocation was seen");
     else
         g_string_append_printf(text, "\nEstimated from one sample in %s allocated",
-                               pm_bytes_text((double)ledger->sample_bytes).text);
-    if (ledger->dumps > 1 && ledger->dumps <= PM_LEAST_GROWTH_POINTS)
+                               pm_bytes_text((double)timeline->sample_bytes).text);
+    if (timeline->dumps > 1 && timeline->dumps <= PM_LEAST_GROWTH_POINTS)
         g_string_append(text, "; too few dumps to tell growth");
     return g_string_free(text, FALSE);
 }
@@ -71,145 +73,146 @@ static char *name_of(const PmStack *stack)
 }
 
 /* Takes the account's bytes off `rest`, unless that is NULL. */
-static void chart_account(PmChart *chart, const PmLedger *ledger, const PmAccount *account,
-                          GArray *rest)
+static void chart_site(PmChart *chart, const PmHeapTimeline *timeline, const PmAllocationSite *site,
+                       GArray *rest)
 {
-    PmHolding levels[PM_MAX_MOMENTS];
-    pm_account_levels(account, levels);
-    g_autoptr(GArray) points = g_array_copy(ledger->moments);
+    PmLiveSize levels[PM_MAX_MOMENTS];
+    pm_allocation_site_levels(site, levels);
+    g_autoptr(GArray) points = g_array_copy(timeline->moments);
     for (guint i = 0; i < points->len; i++) {
         g_array_index(points, PmPoint, i).value = levels[i].bytes;
         if (rest)
             g_array_index(rest, PmPoint, i).value =
                 fmax(g_array_index(rest, PmPoint, i).value - levels[i].bytes, 0);
     }
-    g_autofree char *name = name_of(account->stack);
+    g_autofree char *name = name_of(site->stack);
     pm_series_note_growth(pm_chart_add(chart, name, points),
-                          &(PmGrowth){account->fate == PM_FATE_GROWING, account->per_hour});
+                          &(PmGrowth){site->trend == PM_TREND_GROWING, site->per_hour});
 }
 
 static int compare_peaks(const void *left, const void *right)
 {
-    const PmAccount *a = *(PmAccount *const *)left, *b = *(PmAccount *const *)right;
+    const PmAllocationSite *a = *(PmAllocationSite *const *)left,
+                           *b = *(PmAllocationSite *const *)right;
     return PM_COMPARE(b->peak, a->peak);
 }
 
 /* The stacks that matter most, on top of each other, and the rest as one. */
-static PmChart *chart_all(const PmLedger *ledger)
+static PmChart *chart_all(const PmHeapTimeline *timeline)
 {
     PmChart *chart = pm_chart_create("Live bytes by allocation stack", NULL, TRUE);
-    g_autoptr(GPtrArray) accounts = g_ptr_array_new();
-    for (guint i = 0; i < ledger->accounts->len; i++)
-        if (((const PmAccount *)ledger->accounts->pdata[i])->peak > 0)
-            g_ptr_array_add(accounts, ledger->accounts->pdata[i]);
-    g_ptr_array_sort(accounts, compare_peaks);
-    g_autoptr(GArray) rest = g_array_copy(ledger->moments);
-    for (guint i = 0; i < MIN(accounts->len, CHARTED_STACKS); i++)
-        chart_account(chart, ledger, accounts->pdata[i], rest);
-    if (accounts->len > CHARTED_STACKS) {
-        guint others = accounts->len - CHARTED_STACKS;
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    for (guint i = 0; i < timeline->sites->len; i++)
+        if (((const PmAllocationSite *)timeline->sites->pdata[i])->peak > 0)
+            g_ptr_array_add(sites, timeline->sites->pdata[i]);
+    g_ptr_array_sort(sites, compare_peaks);
+    g_autoptr(GArray) rest = g_array_copy(timeline->moments);
+    for (guint i = 0; i < MIN(sites->len, CHARTED_STACKS); i++)
+        chart_site(chart, timeline, sites->pdata[i], rest);
+    if (sites->len > CHARTED_STACKS) {
+        guint others = sites->len - CHARTED_STACKS;
         g_autofree char *name = g_strdup_printf("%u other stack%s", others, pm_plural(others));
         pm_chart_add(chart, name, rest);
     }
     return chart;
 }
 
-static void write_account(GString *out, const PmLedger *ledger, const PmAccount *account)
+static void write_site(GString *out, const PmHeapTimeline *timeline, const PmAllocationSite *site)
 {
-    guint64 objects = (guint64)fmax(round(account->last.objects), 1);
+    guint64 objects = (guint64)fmax(round(site->last.objects), 1);
     g_string_append_c(out, '\n');
-    if (account->last.bytes > 0)
-        g_string_append_printf(out, "%s in %lu object%s", pm_bytes_text(account->last.bytes).text,
+    if (site->last.bytes > 0)
+        g_string_append_printf(out, "%s in %lu object%s", pm_bytes_text(site->last.bytes).text,
                                objects, pm_plural(objects));
     else
-        g_string_append(out, account->fate == PM_FATE_GROWING ? "Freed in the end" : "All freed");
-    if (account->peak > account->last.bytes)
-        g_string_append_printf(out, ", %s at its peak", pm_bytes_text(account->peak).text);
-    if (account->allocated > account->peak && ledger->min_age == 0)
-        g_string_append_printf(out, ", %s allocated in all",
-                               pm_bytes_text(account->allocated).text);
-    if (account->fate == PM_FATE_GROWING)
-        g_string_append_printf(out, "; %s more an hour", pm_bytes_text(account->per_hour).text);
+        g_string_append(out, site->trend == PM_TREND_GROWING ? "Freed in the end" : "All freed");
+    if (site->peak > site->last.bytes)
+        g_string_append_printf(out, ", %s at its peak", pm_bytes_text(site->peak).text);
+    if (site->allocated > site->peak && timeline->min_age == 0)
+        g_string_append_printf(out, ", %s allocated in all", pm_bytes_text(site->allocated).text);
+    if (site->trend == PM_TREND_GROWING)
+        g_string_append_printf(out, "; %s more an hour", pm_bytes_text(site->per_hour).text);
     g_string_append_c(out, '\n');
-    pm_stack_write_text(out, account->stack);
+    pm_stack_write_text(out, site->stack);
 }
 
-/* The accounts of one fate are next to each other. */
+/* The accounts of one trend are next to each other. */
 typedef struct {
-    const PmAccount *const *accounts;
+    const PmAllocationSite *const *sites;
     guint count;
 } Group;
 
-static Group group_of(const PmLedger *ledger, PmFate fate)
+static Group group_of(const PmHeapTimeline *timeline, PmTrend trend)
 {
     Group group = {0};
-    for (guint i = 0; i < ledger->accounts->len; i++)
-        if (((const PmAccount *)ledger->accounts->pdata[i])->fate == fate && group.count++ == 0)
-            group.accounts = (const PmAccount *const *)ledger->accounts->pdata + i;
+    for (guint i = 0; i < timeline->sites->len; i++)
+        if (((const PmAllocationSite *)timeline->sites->pdata[i])->trend == trend &&
+            group.count++ == 0)
+            group.sites = (const PmAllocationSite *const *)timeline->sites->pdata + i;
     return group;
 }
 
-static char *title_of(const PmLedger *ledger)
+static char *title_of(const PmHeapTimeline *timeline)
 {
-    return ledger->pid > 0 ? g_strdup_printf("%s (%d)", ledger->program, ledger->pid)
-                           : g_strdup(ledger->program);
+    return timeline->pid > 0 ? g_strdup_printf("%s (%d)", timeline->program, timeline->pid)
+                             : g_strdup(timeline->program);
 }
 
-/* Each fate gets its share of `top`, and what the ones before it have left. */
-static void write_groups(GString *out, const PmLedger *ledger, guint top)
+/* Each trend gets its share of `top`, and what the ones before it have left. */
+static void write_groups(GString *out, const PmHeapTimeline *timeline, guint top)
 {
-    Group groups[PM_FATE_COUNT];
+    Group groups[PM_TREND_COUNT];
     guint to_come = 0;
-    for (PmFate fate = 0; fate < PM_FATE_COUNT; fate++) {
-        groups[fate] = group_of(ledger, fate);
-        to_come += groups[fate].count > 0;
+    for (PmTrend trend = 0; trend < PM_TREND_COUNT; trend++) {
+        groups[trend] = group_of(timeline, trend);
+        to_come += groups[trend].count > 0;
     }
-    for (PmFate fate = 0; fate < PM_FATE_COUNT; fate++) {
-        Group group = groups[fate];
+    for (PmTrend trend = 0; trend < PM_TREND_COUNT; trend++) {
+        Group group = groups[trend];
         if (group.count == 0)
             continue;
         guint shown = MIN(group.count, top / to_come + (top % to_come != 0));
         top -= shown;
         to_come--;
-        g_string_append_printf(out, "\n== %s: %u stack%s ==\n", fate_title(ledger, fate),
+        g_string_append_printf(out, "\n== %s: %u stack%s ==\n", trend_title(timeline, trend),
                                group.count, pm_plural(group.count));
         for (guint i = 0; i < shown; i++)
-            write_account(out, ledger, group.accounts[i]);
+            write_site(out, timeline, group.sites[i]);
         if (shown < group.count)
             g_string_append_printf(out, "\nand %u more (--top)\n", group.count - shown);
     }
 }
 
-void pm_ledger_write_text(GString *out, const PmLedger *ledger, guint top)
+void pm_heap_timeline_write_text(GString *out, const PmHeapTimeline *timeline, guint top)
 {
-    g_autofree char *title = title_of(ledger);
-    g_autofree char *summary = describe(ledger);
+    g_autofree char *title = title_of(timeline);
+    g_autofree char *summary = describe(timeline);
     pm_text_append_inert(out, title);
     g_string_append_printf(out, "\n%s\n", summary);
-    g_autoptr(PmChart) chart = chart_all(ledger);
-    if (ledger->dumps > 1 && chart->series->len > 0)
+    g_autoptr(PmChart) chart = chart_all(timeline);
+    if (timeline->dumps > 1 && chart->series->len > 0)
         pm_chart_write_text(g_string_append_c(out, '\n'), chart);
-    write_groups(out, ledger, top);
+    write_groups(out, timeline, top);
 }
 
-void pm_ledger_write_html(GString *out, const PmLedger *ledger)
+void pm_heap_timeline_write_html(GString *out, const PmHeapTimeline *timeline)
 {
     g_autoptr(GPtrArray) charts = g_ptr_array_new_with_free_func((GDestroyNotify)pm_chart_destroy);
-    g_ptr_array_add(charts, chart_all(ledger));
-    for (PmFate fate = 0; fate < PM_FATE_COUNT; fate++) {
-        Group group = group_of(ledger, fate);
+    g_ptr_array_add(charts, chart_all(timeline));
+    for (PmTrend trend = 0; trend < PM_TREND_COUNT; trend++) {
+        Group group = group_of(timeline, trend);
         guint shown = MIN(group.count, CHARTED_STACKS);
         if (shown == 0)
             continue;
         g_autofree char *subtitle =
             g_strdup_printf("%u of %u stack%s", shown, group.count, pm_plural(group.count));
-        PmChart *chart = pm_chart_create(fate_title(ledger, fate), subtitle, FALSE);
+        PmChart *chart = pm_chart_create(trend_title(timeline, trend), subtitle, FALSE);
         g_ptr_array_add(charts, chart);
         for (guint i = 0; i < shown; i++)
-            chart_account(chart, ledger, group.accounts[i], NULL);
+            chart_site(chart, timeline, group.sites[i], NULL);
     }
-    g_autofree char *title = title_of(ledger);
-    g_autofree char *summary = describe(ledger);
+    g_autofree char *title = title_of(timeline);
+    g_autofree char *summary = describe(timeline);
     pm_charts_write_html(
         out, &(PmChartPage){title, summary,
                             "Text and JSON have the whole stacks, and SVG a flame graph.",

@@ -1,8 +1,8 @@
 #include "sampler/core_capture.h"
 
+#include "heap/allocator/heap_figures.h"
 #include "profile/labels.h"
 #include "sampler/engines.h"
-#include "heap/allocator/heap_figures.h"
 #include "tags/process_tags.h"
 
 /* The host that reads a core need not be the one that wrote it, so there is no label for that. */
@@ -20,11 +20,11 @@ static PmOrigin *create_origin(const PmSamplerSettings *settings, const PmProces
     return pm_origin_create(pm_id_finish(fields), process->pid, process->program, labels);
 }
 
-static GPtrArray *list_threads(const PmReplica *replica)
+static GPtrArray *list_threads(const PmMemorySnapshot *snapshot)
 {
     GPtrArray *threads = g_ptr_array_new_with_free_func((GDestroyNotify)pm_thread_destroy);
-    for (guint i = 0; i < replica->threads->len; i++) {
-        const PmReplicaThread *kept = &g_array_index(replica->threads, PmReplicaThread, i);
+    for (guint i = 0; i < snapshot->threads->len; i++) {
+        const PmFrozenThread *kept = &g_array_index(snapshot->threads, PmFrozenThread, i);
         PmThread *thread = pm_thread_create(kept->tid);
         thread->registers = kept->registers;
         g_strlcpy(thread->name, kept->name, sizeof thread->name);
@@ -53,19 +53,19 @@ static void add_samples(const PmEngineInput *input, const GPtrArray *threads, Pm
 PmCapture *pm_core_capture(const PmSamplerSettings *settings, const PmCoreSource *source,
                            PmPool *pool, GError **error)
 {
-    g_autoptr(PmSubject) subject = pm_subject_open_core(settings, source, error);
-    if (!subject)
+    g_autoptr(PmHeapTarget) target = pm_heap_target_open_core(settings, source, error);
+    if (!target)
         return NULL;
-    PmEngineInput input = {settings, pool, subject->space, NULL};
-    g_autoptr(PmOrigin) origin = create_origin(settings, subject->process);
+    PmEngineInput input = {settings, pool, target->space, NULL};
+    g_autoptr(PmOrigin) origin = create_origin(settings, target->process);
     g_autoptr(PmCapture) capture = pm_capture_create(origin);
-    g_autoptr(GPtrArray) threads = list_threads(subject->core);
+    g_autoptr(GPtrArray) threads = list_threads(target->core);
     if (!pm_engine_run_on_core(&input, threads, capture, error))
         return NULL;
     add_samples(&input, threads, capture);
-    pm_heap_figures_read(settings, subject->space, &capture->heap);
-    capture->time_us = pm_core_file_time_us(subject->core_file);
-    capture->signal = pm_core_file_signal(subject->core_file);
+    pm_heap_figures_read(settings, target->space, &capture->heap);
+    capture->time_us = pm_core_file_time_us(target->core_file);
+    capture->signal = pm_core_file_signal(target->core_file);
     capture->pause = PM_UNKNOWN;
     return g_steal_pointer(&capture);
 }

@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "capture/stack_copier.h"
-#include "runtime/dotnet/detect.h"
 #include "gdb/attach.h"
 #include "gdb/offline.h"
+#include "runtime/dotnet/detect.h"
 #include "unwind/adopt.h"
 
 enum { MAX_RETAKES = 5 };
@@ -18,13 +18,13 @@ static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk
 /* A stack that overflowed has its pointer in the guard below it, which a core may not have. */
 static void copy_from_core(PmSpace *space, PmThread *thread)
 {
-    PmCopier copier = {pm_space_process(space), pm_space_maps(space), thread};
+    PmStackCopier copier = {pm_space_process(space), pm_space_maps(space), thread};
     guint64 sp = thread->registers.value[pm_arch.sp];
     const PmMapping *stack = pm_maps_at_or_after(copier.maps, sp);
     if (stack && !stack->writable)
         stack = pm_maps_at_or_after(copier.maps, stack->end);
-    pm_copier_stage(&copier, stack ? MAX(sp, stack->start) : sp, 0);
-    pm_copier_commit(&copier);
+    pm_stack_copier_stage(&copier, stack ? MAX(sp, stack->start) : sp, 0);
+    pm_stack_copier_commit(&copier);
 }
 
 static gboolean retake(const PmEngineInput *input, PmThread *thread, guint64 address)
@@ -32,7 +32,7 @@ static gboolean retake(const PmEngineInput *input, PmThread *thread, guint64 add
     const PmMaps *maps = pm_space_maps(input->space);
     if (input->snapshot)
         return pm_snapshot_retake(input->snapshot, maps, thread, address);
-    if (!pm_copier_extend(maps, thread, address))
+    if (!pm_stack_copier_extend(maps, thread, address))
         return FALSE;
     copy_from_core(input->space, thread);
     return TRUE;
@@ -137,13 +137,13 @@ static void read_while_held(void *data)
     const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
     for (guint i = 0; i < threads->len; i++) {
         PmThread *thread = threads->pdata[i];
-        PmCopier copier = {process, pm_space_maps(input->space), thread};
+        PmStackCopier copier = {process, pm_space_maps(input->space), thread};
         /* There is no second chance to copy more. */
         thread->reach = PM_MAX_STACK_BYTES;
         if (!pm_thread_read_resting_registers(thread, process->task_dir))
             continue;
-        pm_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
-        pm_copier_commit(&copier);
+        pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
+        pm_stack_copier_commit(&copier);
     }
 }
 
@@ -162,12 +162,13 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
     if (!pm_snapshot_list(input->snapshot, error))
         return FALSE;
     gboolean has_tags = pm_snapshot_has_tags(input->snapshot);
-    PmGdbErrand errand = {has_tags || needs_copies(input) ? read_while_held : NULL, (void *)input};
+    PmGdbCallback callback = {has_tags || needs_copies(input) ? read_while_held : NULL,
+                              (void *)input};
     g_autoptr(GHashTable) frames =
-        pm_gdb_attach(&input->settings->gdb, input->space, &errand, &capture->pause, error);
+        pm_gdb_attach(&input->settings->gdb, input->space, &callback, &capture->pause, error);
     if (!frames || !pm_snapshot_check(input->snapshot, error))
         return FALSE;
-    gboolean is_late = errand.run && !errand.was_in_time;
+    gboolean is_late = callback.run && !callback.was_in_time;
     if (is_late && has_tags)
         pm_log_once("GDB let process %d go before its threads' experiments were read, so a capture "
                     "has none of them.\nFix: give --engine gdb.",

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "capture/scheduling.h"
 #include "sampler/gaps.h"
-#include "sampler/target_set.h"
 #include "sampler/schedule.h"
+#include "sampler/target_set.h"
 
 /* Heap figures change slowly, and reading them can take far longer than the stacks do. */
 #define HEAP_EVERY (5 * PM_SECOND)
@@ -18,7 +18,7 @@
 typedef struct {
     const PmRecordingPlan *plan;
     PmRecordingTotals *totals;
-    PmRoster *roster;
+    PmTargetSet *target_set;
     PmBudget budget;
     PmSampler *sampler;
     PmGaps gaps;
@@ -62,11 +62,11 @@ static gboolean wake(Recording *recording, GError **error)
     if (with_heap)
         recording->heap_at = pm_now() + HEAP_EVERY;
     recording->pause = 0;
-    const GArray *pids = pm_roster_pids(recording->roster);
+    const GArray *pids = pm_target_set_pids(recording->target_set);
     for (guint i = 0; i < pids->len; i++) {
         g_autoptr(GError) problem = NULL;
-        PmCapture *capture =
-            pm_roster_capture(recording->roster, g_array_index(pids, int, i), with_heap, &problem);
+        PmCapture *capture = pm_target_set_capture(
+            recording->target_set, g_array_index(pids, int, i), with_heap, &problem);
         if (!capture && !pm_error_is(problem, PM_ERROR_GONE)) {
             recording->totals->missed++;
             pm_log_once("%s", problem->message);
@@ -104,9 +104,9 @@ static gboolean run(Recording *recording, GError **error)
             return TRUE;
         /* Children that end within a wake are GDBs and tracers; the others are the command's. */
         gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN), waited = pm_tracer_waited(tracer);
-        if (!pm_roster_await_instant(recording->roster, &delay, error))
+        if (!pm_target_set_await_instant(recording->target_set, &delay, error))
             return FALSE;
-        if (!pm_roster_update(recording->roster))
+        if (!pm_target_set_update(recording->target_set))
             return TRUE;
         if (!wake(recording, error))
             return FALSE;
@@ -124,11 +124,11 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
 {
     pm_scheduling_prefer_prompt_wakes();
     g_autoptr(PmSampler) sampler = pm_sampler_create(plan->settings, plan->pool);
-    g_autoptr(PmRoster) roster = pm_roster_create(sampler, plan->scope, plan->command);
+    g_autoptr(PmTargetSet) target_set = pm_target_set_create(sampler, plan->scope, plan->command);
     gint64 now = pm_now();
     Recording recording = {plan,
                            totals,
-                           roster,
+                           target_set,
                            .sampler = sampler,
                            .started_at = now,
                            .ends_at = plan->duration > 0 ? now + plan->duration : PM_NEVER};

@@ -4,14 +4,14 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "capture/stop.h"
+#include "heap/allocator/heap_figures.h"
+#include "heap/profile/live_dumps.h"
 #include "proc/attach_refusal.h"
 #include "profile/experiments.h"
 #include "sampler/engines.h"
-#include "heap/allocator/heap_figures.h"
-#include "heap/profile/live_dumps.h"
-#include "tags/tag_finder.h"
-#include "tags/process_tags.h"
 #include "symbols/frames.h"
+#include "tags/process_tags.h"
+#include "tags/tag_finder.h"
 
 #include <sys/resource.h>
 
@@ -239,19 +239,19 @@ static const char *process_experiments(const PmTarget *target)
     return pm_pool_text(input->pool, set);
 }
 
-static void take_dump(const PmTarget *target, PmDumpRequest *request)
+static void take_dump(const PmTarget *target, PmHeapDumpRequest *request)
 {
     const PmEngineInput *input = &target->input;
     g_autoptr(GError) error = NULL;
-    g_autoptr(PmLedger) ledger = pm_ledger_create();
+    g_autoptr(PmHeapTimeline) timeline = pm_heap_timeline_create();
     g_autoptr(PmHeapSource) source =
         pm_heap_source_open(input->settings, input->space, input->pool, &error);
     if (source) {
         pm_heap_source_skip(source, request->since_us);
-        if (pm_heap_source_collect(source, 1, ledger, &error) &&
-            pm_space_confirm(input->space, &error) && ledger->dumps > 0)
+        if (pm_heap_source_collect(source, 1, timeline, &error) &&
+            pm_space_confirm(input->space, &error) && timeline->dumps > 0)
             request->capture =
-                pm_ledger_capture(ledger, 0, target->origin, process_experiments(target));
+                pm_heap_timeline_capture(timeline, 0, target->origin, process_experiments(target));
         request->pause = pm_heap_source_pause(source);
     }
     if (request->capture) {
@@ -264,7 +264,7 @@ static void take_dump(const PmTarget *target, PmDumpRequest *request)
     }
 }
 
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmDumpRequest *dump, GError **error)
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump, GError **error)
 {
     for (int tries = 1;; tries++, pm_sleep(PM_MILLISECOND)) {
         g_autoptr(GError) problem = NULL;

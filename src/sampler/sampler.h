@@ -37,13 +37,13 @@ typedef struct {
     gint64 since_us;    /* a file that jemalloc wrote before then is of no interest */
     PmCapture *capture; /* the result, with the dump's own time and no threads; or NULL */
     gint64 pause;       /* for how long a thread was busy with calls */
-} PmDumpRequest;
+} PmHeapDumpRequest;
 
 /*
  * Opens a process, captures it with its heap figures, and closes it. An exec is ridden out.
  * `dump` may be NULL.
  */
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmDumpRequest *dump, GError **error);
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump, GError **error);
 
 /* Fails, with the cause and its fix, if none of the PIDs (int) can be captured. */
 gboolean pm_sampler_check_any(const GArray *pids, GError **error);

@@ -4,21 +4,23 @@
 #include "container/scope.h"
 #include "sampler/sampler.h"
 
-typedef struct PmRoster PmRoster;
+typedef struct PmTargetSet PmTargetSet;
 
-/* If `command` is not 0, the roster is that process and its descendants instead of `scope`. */
-PmRoster *pm_roster_create(PmSampler *sampler, const PmScope *scope, int command);
-void pm_roster_destroy(PmRoster *roster);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmRoster, pm_roster_destroy)
+/* If `command` is not 0, the target set is that process and its descendants instead of `scope`. */
+PmTargetSet *pm_target_set_create(PmSampler *sampler, const PmScope *scope, int command);
+void pm_target_set_destroy(PmTargetSet *target_set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmTargetSet, pm_target_set_destroy)
 
 /* Looks for newcomers and drops those that ended. FALSE means that none is left to wait for. */
-gboolean pm_roster_update(PmRoster *roster);
+gboolean pm_target_set_update(PmTargetSet *target_set);
 
 /* Does pm_sampler_await_instant for the members that have been captured before. */
-gboolean pm_roster_await_instant(PmRoster *roster, PmPreemptDelay *delay, GError **error);
+gboolean pm_target_set_await_instant(PmTargetSet *target_set, PmPreemptDelay *delay,
+                                     GError **error);
 
 /* PIDs (int). */
-const GArray *pm_roster_pids(const PmRoster *roster);
+const GArray *pm_target_set_pids(const PmTargetSet *target_set);
 
 /* Follows the process into a new program. */
-PmCapture *pm_roster_capture(PmRoster *roster, int pid, gboolean with_heap, GError **error);
+PmCapture *pm_target_set_capture(PmTargetSet *target_set, int pid, gboolean with_heap,
+                                 GError **error);

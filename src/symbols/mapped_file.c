@@ -75,7 +75,7 @@ static int open_by_path(const PmProcess *process, const PmMapping *mapping)
 static PmElfFile *open_remembered(const PmProcess *process, const PmMapping *mapping, guint64 *bias)
 {
     g_autoptr(PmElfFile) file =
-        pm_elf_file_open(process->remains->open_mapped(process->remains, mapping));
+        pm_elf_file_open(process->offline->open_mapped(process->offline, mapping));
     return file && find_bias(file, mapping, bias) ? g_steal_pointer(&file) : NULL;
 }
 
@@ -95,14 +95,14 @@ static PmElfFile *open_live(const PmProcess *process, const PmMapping *mapping, 
 static gboolean is_code_in_memory(const PmProcess *process, const PmMapping *mapping)
 {
     guint8 last;
-    return !process->remains ||
+    return !process->offline ||
            pm_memory_read(&process->memory, mapping->end - 1, &last, sizeof last);
 }
 
 PmElfFile *pm_mapped_file_open(const PmProcess *process, const PmMaps *maps,
                                const PmMapping *mapping, guint64 *bias)
 {
-    PmElfFile *file = (process->remains ? open_remembered : open_live)(process, mapping, bias);
+    PmElfFile *file = (process->offline ? open_remembered : open_live)(process, mapping, bias);
     if (file || (mapping->inode == 0 && !g_str_equal(mapping->path, "[vdso]")) ||
         !is_code_in_memory(process, mapping))
         return file;

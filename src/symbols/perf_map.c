@@ -133,8 +133,8 @@ static void refuse(PmPerfMap *map, const PmProcess *process)
 
 int pm_perf_map_open(PmPerfMap *map, const PmProcess *process)
 {
-    if (process->remains)
-        return process->remains->open_perf_map(process->remains);
+    if (process->offline)
+        return process->offline->open_perf_map(process->offline);
     if (map->inner_pid == 0)
         map->inner_pid = pm_inner_id(process->pid);
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->inner_pid);

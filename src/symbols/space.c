@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "runtime/dotnet/methods.h"
 #include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/methods.h"
 #include "symbols/mapped_file.h"
 #include "symbols/perf_map.h"
 
@@ -229,7 +229,7 @@ gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *po
     }
     /* The binaries of a process that has gone may be out of reach, and look like generated code. */
     const PmMapping *mapping = pm_maps_find(space->maps, address);
-    gboolean may_be_binary = space->is_in_doubt || (space->process->remains && mapping &&
+    gboolean may_be_binary = space->is_in_doubt || (space->process->offline && mapping &&
                                                     mapping->inode != 0 && !mapping->deleted);
     if (!space->has_read_perf_map && !pm_perf_map_update(space->perf_map, space->process) &&
         !may_be_binary && !has_names)

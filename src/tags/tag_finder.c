@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "tags/variable_places.h"
 #include "tags/tag_mark.h"
 #include "tags/variable_option.h"
+#include "tags/variable_places.h"
 
 typedef struct {
     char *name;

@@ -1,8 +1,8 @@
 /* Finds the variables that hold a process's experiments: pmprof.h's tag, and those named. */
 #pragma once
 
-#include "tags/tag_reader.h"
 #include "symbols/space.h"
+#include "tags/tag_reader.h"
 
 typedef struct PmTagFinder PmTagFinder;
 

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(GString) text = fuzz_string(data, size);
     g_autoptr(GHashTable) threads = pm_gdb_output_frames(text->str);
     pm_gdb_output_arenas(text->str, &(PmGdbArenas){0});
-    if (pm_dump_is_in(text->str))
+    if (pm_backtrace_is_in(text->str))
         fuzz_import(data, size);
     return 0;
 }

@@ -57,7 +57,7 @@ static void check_store(PmStore *store, const GPtrArray *captures, PmPool *pool,
     g_assert_cmpuint(again, ==, 0);
     g_autoptr(PmSelector) all = pm_selector_parse(NULL, NULL);
     for (PmType type = 0; type < PM_TYPE_UNSTATED; type++) {
-        PmQuery query = {type, .with_spread = TRUE};
+        PmQuery query = {type, .with_sample_clusters = TRUE};
         g_autoptr(PmProfile) stored = pm_store_profile(store, all, &query, pool, &error);
         g_assert_no_error(error);
         g_autoptr(PmProfile) expected = add_up(captures, &query, pool);

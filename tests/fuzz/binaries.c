@@ -2,12 +2,12 @@
 #include "fuzz.h"
 #include "phantom.h"
 
-#include "tags/environment.h"
-#include "tags/tag_finder.h"
 #include "symbols/data_names.h"
 #include "symbols/extents.h"
 #include "symbols/frames.h"
 #include "symbols/relocations.h"
+#include "tags/environment.h"
+#include "tags/tag_finder.h"
 #include "unwind/rule.h"
 
 #include <sanitizer/asan_interface.h>

@@ -1,4 +1,4 @@
-/* A core file, with or without pmprof's annex: its stacks and its heap. */
+/* A core file, with or without pmprof's trailer: its stacks and its heap. */
 #include "fuzz.h"
 #include "survey.h"
 
@@ -28,10 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!settings.labels)
         pm_sampler_settings_init(&settings);
     settings.engine = PM_ENGINE_NATIVE;
-    g_autoptr(PmSubject) subject = pm_subject_open_core(&settings, &source, NULL);
-    if (!subject)
+    g_autoptr(PmHeapTarget) target = pm_heap_target_open_core(&settings, &source, NULL);
+    if (!target)
         return 0;
-    fuzz_survey(subject, TRUE);
+    fuzz_survey(target, TRUE);
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmCapture) capture = pm_core_capture(&settings, &source, pool, NULL);
     return 0;

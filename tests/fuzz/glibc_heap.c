@@ -6,6 +6,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_auto(FuzzImage) image = {0};
     if (fuzz_image_init(&image, data, size))
-        fuzz_survey(&image.subject, TRUE);
+        fuzz_survey(&image.target, TRUE);
     return 0;
 }

@@ -11,24 +11,24 @@ enum { WORD = 8, PAGE = 4096, MAX_MEMORY = 1 << 20, MAX_THREADS = 8 };
 /* After the registers, by their DWARF numbers. Each PC begins another thread. */
 enum { PC = PM_MAX_REGISTERS, THREAD_POINTER, IN_SYSCALL, ENTRY_POINT, MAIN_STACK };
 
-static int open_proc(const PmRemains *remains, const char *name)
+static int open_proc(const PmOfflineProcess *offline, const char *name)
 {
-    const char *text = ((const FuzzImage *)remains)->text;
-    return pm_remains_file(g_str_equal(name, "maps") ? text : NULL, strlen(text));
+    const char *text = ((const FuzzImage *)offline)->text;
+    return pm_offline_process_file(g_str_equal(name, "maps") ? text : NULL, strlen(text));
 }
 
-static int open_path(const PmRemains *remains G_GNUC_UNUSED, const char *path G_GNUC_UNUSED)
+static int open_path(const PmOfflineProcess *offline G_GNUC_UNUSED, const char *path G_GNUC_UNUSED)
 {
     return -1;
 }
 
-static int open_mapped(const PmRemains *remains, const PmMapping *wanted)
+static int open_mapped(const PmOfflineProcess *offline, const PmMapping *wanted)
 {
-    const PmReplica *replica = ((const FuzzImage *)remains)->subject.core;
+    const PmMemorySnapshot *snapshot = ((const FuzzImage *)offline)->target.core;
     int fd = pm_memory_file("", 0, NULL);
-    for (guint i = 0; i < replica->areas->len; i++) {
-        const PmArea *area = &g_array_index(replica->areas, PmArea, i);
-        const PmMapping *mapping = pm_maps_find(replica->maps, area->range.start);
+    for (guint i = 0; i < snapshot->areas->len; i++) {
+        const PmArea *area = &g_array_index(snapshot->areas, PmArea, i);
+        const PmMapping *mapping = pm_maps_find(snapshot->maps, area->range.start);
         if (wanted->inode != 0 && mapping->inode == wanted->inode && mapping->offset < MAX_MEMORY)
             g_assert_cmpint(
                 pwrite(fd, area->bytes, mapping->end - mapping->start, (off_t)mapping->offset), >,
@@ -37,7 +37,7 @@ static int open_mapped(const PmRemains *remains, const PmMapping *wanted)
     return fd;
 }
 
-static int open_perf_map(const PmRemains *remains G_GNUC_UNUSED)
+static int open_perf_map(const PmOfflineProcess *offline G_GNUC_UNUSED)
 {
     return -1;
 }
@@ -48,46 +48,46 @@ static void area_deinit(void *area)
 }
 
 /* Each is a block of its own, so that a sanitizer sees a read past it. */
-static void add_areas(PmReplica *replica)
+static void add_areas(PmMemorySnapshot *snapshot)
 {
     guint64 room = MAX_MEMORY;
-    g_array_set_clear_func(replica->areas, area_deinit);
-    for (guint i = 0; i < replica->maps->mappings->len; i++) {
-        const PmMapping *mapping = &g_array_index(replica->maps->mappings, PmMapping, i);
+    g_array_set_clear_func(snapshot->areas, area_deinit);
+    for (guint i = 0; i < snapshot->maps->mappings->len; i++) {
+        const PmMapping *mapping = &g_array_index(snapshot->maps->mappings, PmMapping, i);
         guint64 size = mapping->end - mapping->start;
         if (!mapping->readable || size > room || mapping->end > PM_CORE_ADDRESS_LIMIT)
             continue;
         room -= size;
-        g_array_append_val(replica->areas,
+        g_array_append_val(snapshot->areas,
                            ((PmArea){{mapping->start, mapping->end}, g_malloc0(size)}));
     }
 }
 
-static void store(PmReplica *replica, guint64 address, guint64 word)
+static void store(PmMemorySnapshot *snapshot, guint64 address, guint64 word)
 {
-    const PmArea *area = pm_ranges_find(replica->areas, address);
+    const PmArea *area = pm_ranges_find(snapshot->areas, address);
     if (!area || area->range.end - address < WORD)
         return;
     guint64 offset = address - area->range.start, size = area->range.end - area->range.start;
     memcpy(area->bytes + offset, &word, WORD);
     PmRange page = {area->range.start + offset / PAGE * PAGE,
                     area->range.start + MIN((offset / PAGE + 1) * PAGE, size)};
-    if (pm_ranges_find(replica->used, address))
+    if (pm_ranges_find(snapshot->used, address))
         return;
-    g_array_append_val(replica->used, page);
-    pm_ranges_sort(replica->used);
+    g_array_append_val(snapshot->used, page);
+    pm_ranges_sort(snapshot->used);
 }
 
-static void set_register(PmSubject *subject, guint64 number, guint64 word)
+static void set_register(PmHeapTarget *target, guint64 number, guint64 word)
 {
-    GArray *threads = subject->core->threads;
+    GArray *threads = target->core->threads;
     if (number == PC && threads->len < MAX_THREADS) {
-        PmReplicaThread next = {(int)threads->len + 1, "worker", .registers.pc = word};
+        PmFrozenThread next = {(int)threads->len + 1, "worker", .registers.pc = word};
         g_array_append_val(threads, next);
     }
     if (threads->len == 0)
         return;
-    PmReplicaThread *thread = &g_array_index(threads, PmReplicaThread, threads->len - 1);
+    PmFrozenThread *thread = &g_array_index(threads, PmFrozenThread, threads->len - 1);
     if (number < (guint64)MIN(pm_arch.register_count, PM_MAX_REGISTERS))
         pm_register_set(&thread->registers, (int)number, word);
     else if (number == THREAD_POINTER)
@@ -95,39 +95,39 @@ static void set_register(PmSubject *subject, guint64 number, guint64 word)
     else if (number == IN_SYSCALL)
         thread->in_syscall = word != 0;
     else if (number == ENTRY_POINT)
-        subject->process->entry_point = word;
+        target->process->entry_point = word;
     else if (number == MAIN_STACK)
-        subject->process->birthmark_address = word;
+        target->process->at_random_address = word;
 }
 
 gboolean fuzz_image_init(FuzzImage *image, const uint8_t *data, size_t size)
 {
-    PmSubject *subject = &image->subject;
-    PmReplica *replica = pm_replica_create(NULL);
-    *image = (FuzzImage){{&replica->memory, open_proc, open_path, open_mapped, open_perf_map},
+    PmHeapTarget *target = &image->target;
+    PmMemorySnapshot *snapshot = pm_memory_snapshot_create(NULL);
+    *image = (FuzzImage){{&snapshot->memory, open_proc, open_path, open_mapped, open_perf_map},
                          g_strndup((const char *)data, size),
-                         {.binaries = pm_binaries_create(NULL), .core = replica}};
-    subject->process = pm_process_from_remains(&image->remains);
-    subject->process->program = g_strdup("/app");
-    subject->space = pm_space_create(subject->process, subject->binaries);
-    replica->maps = pm_maps_parse(image->text);
-    add_areas(replica);
+                         {.binaries = pm_binaries_create(NULL), .core = snapshot}};
+    target->process = pm_process_from_offline_process(&image->offline);
+    target->process->program = g_strdup("/app");
+    target->space = pm_space_create(target->process, target->binaries);
+    snapshot->maps = pm_maps_parse(image->text);
+    add_areas(snapshot);
     for (size_t at = strlen(image->text) + 1; at + 2 * WORD <= size; at += 2 * WORD) {
         guint64 address = pm_word_at(data + at), word = pm_word_at(data + at + WORD);
         if (address <= MAIN_STACK)
-            set_register(subject, address, word);
+            set_register(target, address, word);
         else
-            store(replica, address, word);
+            store(snapshot, address, word);
     }
-    return replica->threads->len > 0 && pm_space_refresh(subject->space, NULL);
+    return snapshot->threads->len > 0 && pm_space_refresh(target->space, NULL);
 }
 
 void fuzz_image_deinit(FuzzImage *image)
 {
-    pm_space_destroy(image->subject.space);
-    pm_binaries_destroy(image->subject.binaries);
-    pm_process_close(image->subject.process);
-    pm_replica_destroy(image->subject.core);
+    pm_space_destroy(image->target.space);
+    pm_binaries_destroy(image->target.binaries);
+    pm_process_close(image->target.process);
+    pm_memory_snapshot_destroy(image->target.core);
     g_free(image->text);
 }
 

@@ -12,9 +12,9 @@
 #include "corefile/heap_target.h"
 
 typedef struct {
-    PmRemains remains;
+    PmOfflineProcess offline;
     char *text;
-    PmSubject subject; /* as for a core file */
+    PmHeapTarget target; /* as for a core file */
 } FuzzImage;
 
 /* FALSE if it has no thread or no mapping, as no core can. It needs fuzz_image_deinit anyway. */

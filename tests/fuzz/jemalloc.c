@@ -1,14 +1,15 @@
-/* jemalloc's heap dumps, on into a ledger and all that is written of one. */
+/* jemalloc's heap dumps, on into a heap timeline and all that is written of one. */
 #include "profiles.h"
 
+#include "formats/heap_timeline_json.h"
 #include "formats/heaptrack.h"
 #include "formats/jemalloc_dump.h"
-#include "formats/heap_timeline_json.h"
 #include "render/heap_timeline_report.h"
 
 #include <math.h>
 
-static void add_stacks(PmLedger *ledger, const PmJemallocDump *dump, double scale, PmPool *pool)
+static void add_stacks(PmHeapTimeline *timeline, const PmJemallocDump *dump, double scale,
+                       PmPool *pool)
 {
     for (guint i = 0; i < dump->stacks->len; i++) {
         const PmJemallocStack *stack = &g_array_index(dump->stacks, PmJemallocStack, i);
@@ -20,32 +21,34 @@ static void add_stacks(PmLedger *ledger, const PmJemallocDump *dump, double scal
                 g_strdup_printf("%lx", g_array_index(dump->addresses, guint64, stack->first + k));
             g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &(PmFrame){name}));
         }
-        pm_ledger_add(ledger, pm_pool_stack(pool, frames, stack->depth > 0),
-                      (PmHolding){stack->objects * scale, stack->bytes * scale}, stack->allocated);
+        pm_heap_timeline_add(timeline, pm_pool_stack(pool, frames, stack->depth > 0),
+                             (PmLiveSize){stack->objects * scale, stack->bytes * scale},
+                             stack->allocated);
     }
 }
 
-static void use_ledger(const PmLedger *ledger, PmPool *pool, size_t size)
+static void use_timeline(const PmHeapTimeline *timeline, PmPool *pool, size_t size)
 {
     enum { STEPS = 5, TOP = 20 };
     g_autoptr(GString) out = g_string_new(NULL);
     if (fuzz_takes(size, 0, STEPS)) {
-        pm_ledger_write_json(out, ledger);
+        pm_heap_timeline_write_json(out, timeline);
         g_autoptr(json_t) document = pm_json_parse(out->str, out->len, NULL);
         g_assert_cmpuint(json_array_size(json_object_get(document, "allocations")), ==,
-                         ledger->accounts->len);
+                         timeline->sites->len);
     }
     if (fuzz_takes(size, 1, STEPS))
-        pm_ledger_write_text(out, ledger, TOP);
+        pm_heap_timeline_write_text(out, timeline, TOP);
     if (fuzz_takes(size, 2, STEPS))
-        pm_ledger_write_html(out, ledger);
+        pm_heap_timeline_write_html(out, timeline);
     if (fuzz_takes(size, 3, STEPS))
-        pm_heaptrack_write(out, ledger);
+        pm_heaptrack_write(out, timeline);
     if (!fuzz_takes(size, 4, STEPS))
         return;
     g_autoptr(json_t) labels = json_object();
-    g_autoptr(PmOrigin) origin = pm_origin_create(1, 1, ledger->program, labels);
-    g_autoptr(PmCapture) capture = pm_ledger_capture(ledger, pm_ledger_peak(ledger), origin, "");
+    g_autoptr(PmOrigin) origin = pm_origin_create(1, 1, timeline->program, labels);
+    g_autoptr(PmCapture) capture =
+        pm_heap_timeline_capture(timeline, pm_heap_timeline_peak(timeline), origin, "");
     g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_HEAP);
     pm_profile_add_dump(profile, capture, 0, 1, PM_GROUP_NONE, pool);
     if (profile->samples > 0)
@@ -61,15 +64,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!dump)
         return 0;
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmLedger) ledger = pm_ledger_create();
-    ledger->program = g_strdup("program");
+    g_autoptr(PmHeapTimeline) timeline = pm_heap_timeline_create();
+    timeline->program = g_strdup("program");
     /* One dump, or enough of them to show growth. */
     guint dumps = size % 7 == 0 ? PM_LEAST_GROWTH_POINTS + 1 : 1;
     for (guint i = 1; i <= dumps; i++) {
-        pm_ledger_begin(ledger, i * G_TIME_SPAN_MINUTE, dump->sample_bytes, FALSE);
-        add_stacks(ledger, dump, (double)i / dumps, pool);
+        pm_heap_timeline_begin(timeline, i * G_TIME_SPAN_MINUTE, dump->sample_bytes, FALSE);
+        add_stacks(timeline, dump, (double)i / dumps, pool);
     }
-    pm_ledger_finish(ledger, 0);
-    use_ledger(ledger, pool, size);
+    pm_heap_timeline_finish(timeline, 0);
+    use_timeline(timeline, pool, size);
     return 0;
 }

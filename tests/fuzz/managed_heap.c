@@ -1,7 +1,8 @@
 /*
- * The walker of .NET heaps. This file is linked in place of runtime/dotnet/dac.c, and takes pmprof-dac's
- * answers from the image's text: a line "QUESTION NUMBER JSON" for each. The number is that of the
- * type, the object or the thread that is asked about; an answer with 0 serves for all others.
+ * The walker of .NET heaps. This file is linked in place of runtime/dotnet/dac.c, and takes
+ * pmprof-dac's answers from the image's text: a line "QUESTION NUMBER JSON" for each. The number is
+ * that of the type, the object or the thread that is asked about; an answer with 0 serves for all
+ * others.
  */
 #include "image.h"
 #include "survey.h"
@@ -17,7 +18,7 @@ PmDac *pm_dac_start(const PmProcess *process, const PmMaps *maps G_GNUC_UNUSED,
                     const PmMemory *memory G_GNUC_UNUSED, gint64 time_limit G_GNUC_UNUSED,
                     GError **error G_GNUC_UNUSED)
 {
-    return g_memdup2(&(PmDac){((const FuzzImage *)process->remains)->text}, sizeof(PmDac));
+    return g_memdup2(&(PmDac){((const FuzzImage *)process->offline)->text}, sizeof(PmDac));
 }
 
 void pm_dac_stop(PmDac *dac)
@@ -59,6 +60,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_auto(FuzzImage) image = {0};
     if (fuzz_image_init(&image, data, size))
-        fuzz_survey(&image.subject, FALSE);
+        fuzz_survey(&image.target, FALSE);
     return 0;
 }

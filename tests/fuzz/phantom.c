@@ -13,29 +13,29 @@ static int duplicate(int fd)
     return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static int open_proc(const PmRemains *remains, const char *name G_GNUC_UNUSED)
+static int open_proc(const PmOfflineProcess *offline, const char *name G_GNUC_UNUSED)
 {
-    const GString *text = ((const Phantom *)remains)->maps;
+    const GString *text = ((const Phantom *)offline)->maps;
     int fd = pm_memory_file(text->str, text->len, NULL);
     lseek(fd, 0, SEEK_SET);
     return fd;
 }
 
-static int open_path(const PmRemains *remains, const char *path)
+static int open_path(const PmOfflineProcess *offline, const char *path)
 {
     /* Debug links are followed only if the search by build ID fails. */
-    return strstr(path, ".build-id") ? -1 : duplicate(((const Phantom *)remains)->file);
+    return strstr(path, ".build-id") ? -1 : duplicate(((const Phantom *)offline)->file);
 }
 
-static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
+static int open_mapped(const PmOfflineProcess *offline, const PmMapping *mapping)
 {
-    const Phantom *phantom = (const Phantom *)remains;
+    const Phantom *phantom = (const Phantom *)offline;
     return phantom->can_open_mapped && mapping->inode != 0 ? duplicate(phantom->file) : -1;
 }
 
-static int open_perf_map(const PmRemains *remains)
+static int open_perf_map(const PmOfflineProcess *offline)
 {
-    return duplicate(((const Phantom *)remains)->perf_map);
+    return duplicate(((const Phantom *)offline)->perf_map);
 }
 
 static void area_free(void *area)
@@ -46,12 +46,12 @@ static void area_free(void *area)
 Phantom *phantom_create(void)
 {
     Phantom *phantom = g_new(Phantom, 1);
-    PmReplica *replica = pm_replica_create(NULL);
-    g_array_set_clear_func(replica->areas, area_free);
+    PmMemorySnapshot *snapshot = pm_memory_snapshot_create(NULL);
+    g_array_set_clear_func(snapshot->areas, area_free);
     *phantom = (Phantom){
-        .remains = {&replica->memory, open_proc, open_path, open_mapped, open_perf_map},
-        .process = pm_process_from_remains(&phantom->remains),
-        .replica = replica,
+        .offline = {&snapshot->memory, open_proc, open_path, open_mapped, open_perf_map},
+        .process = pm_process_from_offline_process(&phantom->offline),
+        .snapshot = snapshot,
         .maps = g_string_new(NULL),
         .file = -1,
         .can_open_mapped = TRUE,
@@ -64,7 +64,7 @@ Phantom *phantom_create(void)
 void phantom_destroy(Phantom *phantom)
 {
     pm_process_close(phantom->process);
-    pm_replica_destroy(phantom->replica);
+    pm_memory_snapshot_destroy(phantom->snapshot);
     g_string_free(phantom->maps, TRUE);
     pm_close(&phantom->file);
     pm_close(&phantom->perf_map);
@@ -74,7 +74,7 @@ void phantom_destroy(Phantom *phantom)
 void phantom_map(Phantom *phantom, guint64 start, const void *bytes, gsize size,
                  const char *permissions, guint64 offset, const char *path)
 {
-    GArray *areas = phantom->replica->areas;
+    GArray *areas = phantom->snapshot->areas;
     if (start + size <= start || areas->len == MAX_MAPPINGS || pm_ranges_at_or_after(areas, start))
         return;
     g_array_append_val(areas, ((PmArea){{start, start + size}, g_memdup2(bytes, size)}));

@@ -5,11 +5,11 @@
 #include "proc/process.h"
 
 typedef struct {
-    PmRemains remains;
+    PmOfflineProcess offline;
     PmProcess *process;
-    PmReplica *replica; /* its memory */
-    GString *maps;      /* what each of its files in /proc holds */
-    int file;           /* what every path leads to; -1 for nothing */
+    PmMemorySnapshot *snapshot; /* its memory */
+    GString *maps;              /* what each of its files in /proc holds */
+    int file;                   /* what every path leads to; -1 for nothing */
     gboolean can_open_mapped;
     int perf_map;
 } Phantom;

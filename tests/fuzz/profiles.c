@@ -1,14 +1,14 @@
 #include "profiles.h"
 
-#include "protocol/answers.h"
+#include "diff/type_growth.h"
 #include "formats/folded.h"
-#include "protocol/history_json.h"
 #include "formats/import.h"
 #include "formats/pprof.h"
-#include "diff/type_growth.h"
-#include "render/text/type_growth.h"
+#include "protocol/answers.h"
+#include "protocol/history_json.h"
 #include "render/history_report.h"
 #include "render/text/profile.h"
+#include "render/text/type_growth.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -191,11 +191,11 @@ static void use_types(json_t *types)
 void fuzz_import(const uint8_t *data, size_t size)
 {
     static const PmQuery queries[] = {
-        {PM_TYPE_CPU, .with_spread = TRUE},
-        {PM_TYPE_WALL, .with_spread = TRUE},
+        {PM_TYPE_CPU, .with_sample_clusters = TRUE},
+        {PM_TYPE_WALL, .with_sample_clusters = TRUE},
         {PM_TYPE_CPU, PM_GROUP_THREAD},
         {PM_TYPE_CPU, PM_GROUP_PROCESS, {2, G_GINT64_CONSTANT(1) << 52}},
-        {PM_TYPE_HEAP, .with_spread = TRUE},
+        {PM_TYPE_HEAP, .with_sample_clusters = TRUE},
     };
     /* Most files refuse the later queries, so the first has half of the turns. */
     for (guint i = 0; i < G_N_ELEMENTS(queries); i++) {

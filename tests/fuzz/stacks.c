@@ -76,7 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!phantom)
         set_up();
-    guint8 *code = (guint8 *)pm_replica_at(phantom->replica, CODE, CODE_BYTES);
+    guint8 *code = (guint8 *)pm_memory_snapshot_at(phantom->snapshot, CODE, CODE_BYTES);
     memset(code, 0xcc, CODE_BYTES);
     memcpy(code, data, MIN(size / 2, CODE_BYTES));
     PmSpace *space = pm_space_create(phantom->process, binaries);

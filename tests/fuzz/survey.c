@@ -1,20 +1,20 @@
 #include "survey.h"
 
+#include "heap/allocator/heap_figures.h"
 #include "heap/census/block_types.h"
+#include "heap/census/census.h"
 #include "heap/census/holders.h"
 #include "heap/census/inspect.h"
 #include "heap/census/reachability.h"
 #include "heap/census/type_totals.h"
 #include "render/text/census.h"
-#include "heap/census/census.h"
-#include "heap/allocator/heap_figures.h"
 
 enum { TOP = 5, INSPECTED = 2 };
 
-static void check_totals(PmSubject *subject)
+static void check_totals(PmHeapTarget *target)
 {
     g_auto(PmHeapStats) stats = {0};
-    pm_heap_stats_read(&(PmSamplerSettings){0}, subject->space, &stats);
+    pm_heap_stats_read(&(PmSamplerSettings){0}, target->space, &stats);
     const gint64 *figure = stats.heap.figure;
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         g_assert_true(figure[i] >= 0 || figure[i] == PM_UNKNOWN);
@@ -54,8 +54,8 @@ static void check_holders(const PmGraph *graph, guint object)
 {
     guint type = pm_graph_object(graph, object)->type, found;
     g_autofree char *name = pm_block_type_for(graph, pm_graph_type_of(graph, object));
-    pm_tally_find_type(graph, name, &found, NULL);
-    g_autoptr(GArray) instances = pm_tally_instances(graph, type);
+    pm_type_totals_find_type(graph, name, &found, NULL);
+    g_autoptr(GArray) instances = pm_type_totals_instances(graph, type);
     g_autoptr(json_t) holders = render(pm_holders_of(graph, type), pm_census_write_holders);
     const json_t *groups = json_object_get(holders, "groups");
     json_int_t count = count_of(json_object_get(holders, "unreachable"));
@@ -70,8 +70,8 @@ static void check_graph(const PmGraph *graph)
 {
     guint count = graph->objects->len, reached;
     check_index(graph);
-    g_autoptr(json_t) types = render(pm_tally_types(graph), pm_census_write_types);
-    g_autoptr(json_t) leaks = render(pm_tally_leaks(graph), pm_census_write_leaks);
+    g_autoptr(json_t) types = render(pm_type_totals_types(graph), pm_census_write_types);
+    g_autoptr(json_t) leaks = render(pm_type_totals_leaks(graph), pm_census_write_leaks);
     g_autoptr(PmPaths) paths = pm_paths_find(graph);
     const guint *order = pm_paths_order(paths, &reached);
     g_assert_cmpint(count_of(types), ==, count);
@@ -85,11 +85,11 @@ static void check_graph(const PmGraph *graph)
     }
 }
 
-void fuzz_survey(PmSubject *subject, gboolean is_native)
+void fuzz_survey(PmHeapTarget *target, gboolean is_native)
 {
-    check_totals(subject);
+    check_totals(target);
     g_autoptr(GError) error = NULL;
-    g_autoptr(PmGraph) graph = pm_census_take(subject, 0, is_native, &error);
+    g_autoptr(PmGraph) graph = pm_census_take(target, 0, is_native, &error);
     g_assert_true(!graph != !error);
     if (graph)
         check_graph(graph);

@@ -3,4 +3,4 @@
 
 #include "corefile/heap_target.h"
 
-void fuzz_survey(PmSubject *subject, gboolean is_native);
+void fuzz_survey(PmHeapTarget *target, gboolean is_native);

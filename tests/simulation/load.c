@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/gzip.h"
-#include "net/http_client.h"
 #include "base/text.h"
+#include "net/http_client.h"
 #include "protocol/batch.h"
 
 #include <stdio.h>

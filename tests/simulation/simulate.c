@@ -2,8 +2,8 @@
  * simulate PLACE TRIALS [KEY=VALUE...]: diffs seeded runs of a World, and prints a line of JSON for
  * each. PLACE is "memory", the path of a store, or the URL of a collector to upload to and ask.
  */
-#include "protocol/batch.h"
 #include "profile/service_aggregate.h"
+#include "protocol/batch.h"
 #include "render/diff_json.h"
 #include "settings.h"
 #include "store/sqlite/write.h"
@@ -66,8 +66,9 @@ static void report(const PmDiff *diff)
 static void run_trial(const World *world, guint32 seed, const char *place, PmNormalization how)
 {
     gboolean is_url = g_str_has_prefix(place, "http://"), in_memory = g_str_equal(place, "memory");
-    PmQuery query = {PM_TYPE_CPU, .with_spread = TRUE,
-                     .crowds = world->hosts == world->hosts_b ? PM_CROWDS_LEAN : PM_CROWDS_FULL};
+    PmQuery query = {PM_TYPE_CPU, .with_sample_clusters = TRUE,
+                     .aggregates =
+                         world->hosts == world->hosts_b ? PM_AGGREGATES_LEAN : PM_AGGREGATES_FULL};
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmClient) client =
         is_url ? pm_client_open(place, &(PmAccess){0}, 600 * PM_SECOND, NULL) : NULL;
@@ -79,7 +80,8 @@ static void run_trial(const World *world, guint32 seed, const char *place, PmNor
         trial.profile[side] = pm_query_create_profile(&query);
     world_run(world, seed, pool, take, &trial);
     for (int side = 0; in_memory && side < PM_SIDES; side++)
-        pm_spread_gather_crowds(trial.profile[side]->spread, query.crowds);
+        pm_sample_clusters_gather_aggregates(trial.profile[side]->sample_clusters,
+                                             query.aggregates);
     for (int side = 0; !in_memory && side < PM_SIDES; side++) {
         g_autofree char *source = g_strdup_printf("%c,trial=%u", 'A' + side, seed);
         g_autoptr(PmReader) reader =

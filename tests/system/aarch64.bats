@@ -11,11 +11,11 @@ flags() {
 @test "what touches the processor cross-compiles" {
     need_commands aarch64-linux-gnu-gcc
     # The libraries' headers are the same on both processors.
-    for source in "$top"/src/{capture,unwind}/*.c "$top/src/gdb/core.c"; do
+    for source in "$top"/src/{arch,capture,memory,inject,unwind,arch/aarch64}/*.c "$top/src/gdb/core.c"; do
         # shellcheck disable=SC2046 # the flags are words
-        [[ $source == *x86_64* ]] || aarch64-linux-gnu-gcc $(flags) -idirafter /usr/include -c "$source"
+        aarch64-linux-gnu-gcc $(flags) -idirafter /usr/include -c "$source"
     done
-    readelf -h arch_aarch64.o | grep -q AArch64
+    readelf -h arch.o | grep -q AArch64
 }
 
 @test "snapshots recorded under emulation unwind, with and without tables and registers" {

@@ -7,9 +7,9 @@
  */
 #include "base/clock.h"
 #include "base/file.h"
+#include "corefile/heap_target.h"
 #include "heap/allocator/jemalloc.h"
 #include "inject/caller.h"
-#include "corefile/heap_target.h"
 #include "target.h"
 
 #include <stdatomic.h>

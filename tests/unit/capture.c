@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "memory/page_copier.h"
 #include "capture/stop.h"
 #include "capture/tracer.h"
+#include "memory/page_copier.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -81,14 +81,14 @@ TEST(an_exec_between_the_stops_of_two_threads_is_no_deadlock)
 
 /* This process, as if it had just one mapping. A sanitizer's would take long to survey. */
 typedef struct {
-    PmRemains remains;
+    PmOfflineProcess offline;
     guint8 *heap;
     gsize size;
 } Self;
 
-static int open_own(const PmRemains *remains, const char *name)
+static int open_own(const PmOfflineProcess *offline, const char *name)
 {
-    const Self *self = (const Self *)remains;
+    const Self *self = (const Self *)offline;
     g_autofree char *path = g_build_filename("/proc/self", name, NULL);
     if (!g_str_equal(name, "maps"))
         return open(path, O_RDONLY | O_CLOEXEC);
@@ -99,20 +99,20 @@ static int open_own(const PmRemains *remains, const char *name)
     return fd;
 }
 
-TEST(a_mirror_follows_a_mapping_that_keeps_growing)
+TEST(a_copier_follows_a_mapping_that_keeps_growing)
 {
     const gsize step = 64 << 10, most = 4 * step;
     g_autoptr(PmProcess) live = pm_process_open(getpid(), NULL);
     Self self = {{&live->memory, open_own},
                  mmap(NULL, most, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
-    g_autoptr(PmProcess) process = pm_process_from_remains(&self.remains);
-    g_autoptr(PmReplica) replica = pm_replica_create(NULL);
-    g_autoptr(PmMirror) mirror = pm_mirror_open(process, replica, NULL);
+    g_autoptr(PmProcess) process = pm_process_from_offline_process(&self.offline);
+    g_autoptr(PmMemorySnapshot) snapshot = pm_memory_snapshot_create(NULL);
+    g_autoptr(PmPageCopier) copier = pm_page_copier_open(process, snapshot, NULL);
     for (self.size = step; self.size <= most; self.size += step) {
         memset(self.heap, (int)(self.size / step), self.size);
-        assert_true(pm_mirror_survey(mirror, PM_NEVER, NULL));
-        assert_true(pm_mirror_copy(mirror, NULL, PM_NEVER, NULL));
-        assert_memory_equal(pm_replica_at(replica, GPOINTER_TO_SIZE(self.heap), self.size),
+        assert_true(pm_page_copier_scan(copier, PM_NEVER, NULL));
+        assert_true(pm_page_copier_copy(copier, NULL, PM_NEVER, NULL));
+        assert_memory_equal(pm_memory_snapshot_at(snapshot, GPOINTER_TO_SIZE(self.heap), self.size),
                             self.heap, self.size);
     }
     munmap(self.heap, most);

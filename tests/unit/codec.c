@@ -1,9 +1,9 @@
 #include "units.h"
 
-#include "protocol/batch.h"
 #include "formats/folded.h"
 #include "formats/gdb_output.h"
 #include "profile/selector.h"
+#include "protocol/batch.h"
 #include "samples.h"
 
 TEST(a_batch_decodes_to_what_was_encoded)

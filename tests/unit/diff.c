@@ -12,13 +12,13 @@ TEST(students_t_has_its_known_values)
 {
     for (int step = 1; step < 300; step++) {
         double t = pow(1.05, step) / 100;
-        assert_true(fabs(pm_student_tails(t, 1) / (2 * atan(1 / t) / G_PI) - 1) < 1e-9);
-        assert_true(fabs(pm_student_tails(t, 2) / (1 - t / sqrt(2 + t * t)) - 1) < 1e-6);
+        assert_true(fabs(pm_t_distribution_tails(t, 1) / (2 * atan(1 / t) / G_PI) - 1) < 1e-9);
+        assert_true(fabs(pm_t_distribution_tails(t, 2) / (1 - t / sqrt(2 + t * t)) - 1) < 1e-6);
     }
-    assert_float_equal(pm_student_limit(0.05, 10), 2.228139, 1e-5);
-    assert_float_equal(pm_student_limit(0.001, 120), 3.373454, 1e-5);
-    assert_float_equal(pm_student_limit(0.05, 900000), 1.959964, 1e-4);
-    assert_float_equal(pm_student_limit(0.05, INFINITY), 1.959964, 1e-5);
+    assert_float_equal(pm_t_distribution_limit(0.05, 10), 2.228139, 1e-5);
+    assert_float_equal(pm_t_distribution_limit(0.001, 120), 3.373454, 1e-5);
+    assert_float_equal(pm_t_distribution_limit(0.05, 900000), 1.959964, 1e-4);
+    assert_float_equal(pm_t_distribution_limit(0.05, INFINITY), 1.959964, 1e-5);
 }
 
 TEST(false_discoveries_are_judged_by_rank)
@@ -27,7 +27,7 @@ TEST(false_discoveries_are_judged_by_rank)
     const double chances[] = {0.001, 0.025, 0.029, 0.045, 0.5};
     PmChange changes[G_N_ELEMENTS(chances)];
     for (gsize i = 0; i < G_N_ELEMENTS(chances); i++)
-        changes[i] = (PmChange){{0, pm_student_limit(chances[i], 30)}, 1, 30, TRUE};
+        changes[i] = (PmChange){{0, pm_t_distribution_limit(chances[i], 30)}, 1, 30, TRUE};
     pm_changes_judge(changes, G_N_ELEMENTS(changes));
     for (gsize i = 0; i < G_N_ELEMENTS(chances); i++)
         assert_int_equal(changes[i].significant, i < 3);

@@ -57,7 +57,7 @@ static void add_process(Trial *trial, const Fleet *fleet, PmOrigin *origin, cons
         swing[site] = normal(trial->random);
     for (int i = 0; i < fleet->dumps; i++) {
         g_autoptr(PmCapture) capture = pm_capture_create(origin);
-        PmDump *dump = pm_capture_add_dump(capture, "", SAMPLE_BYTES);
+        PmHeapDump *dump = pm_capture_add_dump(capture, "", SAMPLE_BYTES);
         for (int site = 0; site < SITES; site++) {
             swing[site] = fleet->memory * swing[site] +
                           sqrt(1 - pow(fleet->memory, 2)) * normal(trial->random);
@@ -65,7 +65,7 @@ static void add_process(Trial *trial, const Fleet *fleet, PmOrigin *origin, cons
             if (fleet->churn > 0 && site % 4 == 1)
                 bytes = estimate(trial->random, site,
                                  true_bytes(site) * exp(fleet->churn * swing[site]));
-            pm_dump_add(dump, trial->stacks[site], bytes / object_size(site), bytes);
+            pm_heap_dump_add(dump, trial->stacks[site], bytes / object_size(site), bytes);
         }
         leaked += estimate(trial->random, 0, leak / MAX(fleet->dumps - 1, 1));
         pm_profile_add_dump(profile, capture, (guint)i, (guint)fleet->dumps, PM_GROUP_NONE,
@@ -75,7 +75,8 @@ static void add_process(Trial *trial, const Fleet *fleet, PmOrigin *origin, cons
 
 static PmProfile *run_side(Trial *trial, const Fleet *fleet, int side)
 {
-    PmProfile *profile = pm_query_create_profile(&(PmQuery){PM_TYPE_HEAP, .with_spread = TRUE});
+    PmProfile *profile =
+        pm_query_create_profile(&(PmQuery){PM_TYPE_HEAP, .with_sample_clusters = TRUE});
     double lasting[SITES] = {0};
     for (int i = 0; i < fleet->processes[side]; i++) {
         for (int site = 0; site < SITES && (i == 0 || !fleet->are_forks); site++)

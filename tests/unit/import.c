@@ -1,16 +1,16 @@
 #include "units.h"
 
 #include "base/gzip.h"
+#include "formats/folded.h"
+#include "formats/import.h"
+#include "formats/imported_names.h"
+#include "formats/pprof.h"
 #include "protocol/answers.h"
 #include "protocol/capture_json.h"
-#include "formats/folded.h"
-#include "formats/imported_names.h"
-#include "formats/import.h"
-#include "formats/pprof.h"
 #include "samples.h"
 #include "share/pprof.pb-c.h"
 
-static const PmQuery wall = {PM_TYPE_WALL, .with_spread = TRUE};
+static const PmQuery wall = {PM_TYPE_WALL, .with_sample_clusters = TRUE};
 
 static PmProfile *import(const char *data, gsize size, PmPool *pool, GError **error)
 {
@@ -104,8 +104,8 @@ TEST(a_signature_gives_the_name_that_its_symbol_gives)
         {"__GI___poll", "__poll@@GLIBC_2.2.5"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(pairs); i++) {
-        g_autofree char *shown = pm_foreign_signature(pairs[i][0]);
-        g_autofree char *live = pm_foreign_name(pairs[i][1]);
+        g_autofree char *shown = pm_imported_signature(pairs[i][0]);
+        g_autofree char *live = pm_imported_name(pairs[i][1]);
         assert_string_equal(shown, live);
     }
 }

@@ -7,47 +7,47 @@
 
 enum { DUMPS = 2000, SAMPLE_BYTES = 1024, SPIKE_AT = 777 };
 
-static PmHolding leak(guint at)
+static PmLiveSize leak(guint at)
 {
-    return (PmHolding){at + 1, 4096.0 * (at + 1)};
+    return (PmLiveSize){at + 1, 4096.0 * (at + 1)};
 }
 
-static PmHolding doubling(guint at)
+static PmLiveSize doubling(guint at)
 {
-    return (PmHolding){1, exp2(ceil(log2(4096.0 * (at + 1))))};
+    return (PmLiveSize){1, exp2(ceil(log2(4096.0 * (at + 1))))};
 }
 
-static PmHolding warm_up(guint at)
+static PmLiveSize warm_up(guint at)
 {
     return leak(MIN(at, DUMPS * 6 / 10));
 }
 
-static PmHolding sawtooth(guint at)
+static PmLiveSize sawtooth(guint at)
 {
     return leak(at % 300);
 }
 
-static PmHolding regrown(guint at)
+static PmLiveSize regrown(guint at)
 {
     return doubling(at % 1100);
 }
 
-static PmHolding spike(guint at)
+static PmLiveSize spike(guint at)
 {
-    return at == SPIKE_AT ? (PmHolding){1, 1e9} : (PmHolding){0};
+    return at == SPIKE_AT ? (PmLiveSize){1, 1e9} : (PmLiveSize){0};
 }
 
 TEST(a_long_run_keeps_its_fates_and_its_peak_in_bounded_memory)
 {
     static const struct {
         const char *name;
-        PmHolding (*holding)(guint at);
-        PmFate fate;
-    } cases[] = {{"leak", leak, PM_FATE_GROWING},    {"doubling", doubling, PM_FATE_GROWING},
-                 {"warm_up", warm_up, PM_FATE_HELD}, {"sawtooth", sawtooth, PM_FATE_HELD},
-                 {"regrown", regrown, PM_FATE_HELD}, {"spike", spike, PM_FATE_TEMPORARY}};
+        PmLiveSize (*live)(guint at);
+        PmTrend trend;
+    } cases[] = {{"leak", leak, PM_TREND_GROWING},    {"doubling", doubling, PM_TREND_GROWING},
+                 {"warm_up", warm_up, PM_TREND_HELD}, {"sawtooth", sawtooth, PM_TREND_HELD},
+                 {"regrown", regrown, PM_TREND_HELD}, {"spike", spike, PM_TREND_TEMPORARY}};
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmLedger) ledger = pm_ledger_create();
+    g_autoptr(PmHeapTimeline) timeline = pm_heap_timeline_create();
     const PmStack *stacks[G_N_ELEMENTS(cases)];
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GPtrArray) frames = g_ptr_array_new();
@@ -55,18 +55,19 @@ TEST(a_long_run_keeps_its_fates_and_its_peak_in_bounded_memory)
         stacks[i] = pm_pool_stack(pool, frames, TRUE);
     }
     for (guint at = 0; at < DUMPS; at++) {
-        pm_ledger_begin(ledger, at * G_TIME_SPAN_SECOND, SAMPLE_BYTES, FALSE);
+        pm_heap_timeline_begin(timeline, at * G_TIME_SPAN_SECOND, SAMPLE_BYTES, FALSE);
         for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
-            pm_ledger_add(ledger, stacks[i], cases[i].holding(at), 0);
+            pm_heap_timeline_add(timeline, stacks[i], cases[i].live(at), 0);
     }
-    pm_ledger_finish(ledger, 0);
-    assert_in_range(ledger->moments->len, PM_MAX_MOMENTS / 4, PM_MAX_MOMENTS);
-    assert_int_equal(g_array_index(ledger->moments, PmPoint, pm_ledger_peak(ledger)).time_us,
-                     SPIKE_AT * G_TIME_SPAN_SECOND);
+    pm_heap_timeline_finish(timeline, 0);
+    assert_in_range(timeline->moments->len, PM_MAX_MOMENTS / 4, PM_MAX_MOMENTS);
+    assert_int_equal(
+        g_array_index(timeline->moments, PmPoint, pm_heap_timeline_peak(timeline)).time_us,
+        SPIKE_AT * G_TIME_SPAN_SECOND);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        const PmAccount *account = g_hash_table_lookup(ledger->by_stack, stacks[i]);
-        assert_string_equal(pm_fate_name(account->fate), pm_fate_name(cases[i].fate));
-        assert_true(account->last.bytes == cases[i].holding(DUMPS - 1).bytes);
+        const PmAllocationSite *site = g_hash_table_lookup(timeline->by_stack, stacks[i]);
+        assert_string_equal(pm_trend_name(site->trend), pm_trend_name(cases[i].trend));
+        assert_true(site->last.bytes == cases[i].live(DUMPS - 1).bytes);
     }
 }
 

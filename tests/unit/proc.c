@@ -1,7 +1,7 @@
 #include "units.h"
 
-#include "proc/maps.h"
 #include "proc/attach_refusal.h"
+#include "proc/maps.h"
 
 #include <string.h>
 

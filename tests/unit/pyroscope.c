@@ -105,7 +105,7 @@ typedef struct {
     gsize max_size;
 } Receiver;
 
-static PmPieceFate receive(const PmPiece *piece, void *data)
+static PmPieceOutcome receive(const PmPiece *piece, void *data)
 {
     const Receiver *receiver = data;
     assert_true(piece->pprof->len <= receiver->max_size);

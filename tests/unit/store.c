@@ -1,7 +1,7 @@
 #include "units.h"
 
-#include "protocol/batch.h"
 #include "formats/folded.h"
+#include "protocol/batch.h"
 #include "samples.h"
 #include "store/sqlite/db.h"
 #include "store/sqlite/migrate.h"
@@ -242,9 +242,9 @@ static PmCapture *lone_dump(Fixture *fixture, gint64 time_us)
     PmCapture *capture = pm_capture_create(((PmCapture *)fixture->captures->pdata[0])->origin);
     capture->time_us = time_us;
     capture->engine = "jemalloc";
-    PmDump *dump = pm_capture_add_dump(capture, "H", 4096);
-    pm_dump_add(dump, stack, 0.3, 99.6);
-    pm_dump_add(dump, stack, 2, 200);
+    PmHeapDump *dump = pm_capture_add_dump(capture, "H", 4096);
+    pm_heap_dump_add(dump, stack, 0.3, 99.6);
+    pm_heap_dump_add(dump, stack, 2, 200);
     return capture;
 }
 
@@ -262,7 +262,7 @@ FIXTURE_TEST(a_dump_outlasts_pruning_and_is_sent, set_up, tear_down)
     g_autoptr(json_t) document = pm_batch_encode(batch);
     g_autoptr(GPtrArray) received = pm_batch_decode(document, fixture->pool, &(PmId){0}, NULL);
     assert_int_equal(received->len, 1);
-    const PmDump *dump = ((PmCapture *)received->pdata[0])->dump;
+    const PmHeapDump *dump = ((PmCapture *)received->pdata[0])->dump;
     const PmAllocation *live = &g_array_index(dump->allocations, PmAllocation, 0);
     assert_string_equal(dump->experiments, "H");
     assert_string_equal(live->stack->frames[0]->function, "only_allocates");

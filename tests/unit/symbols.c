@@ -33,7 +33,7 @@ TEST(generated_code_is_named_without_tier_or_signature)
     pm_perf_map_destroy(map);
 }
 
-static int open_long_map(const PmRemains *remains G_GNUC_UNUSED)
+static int open_long_map(const PmOfflineProcess *offline G_GNUC_UNUSED)
 {
     g_autoptr(GString) text = g_string_new_len("\0\0\0", 3);
     for (int i = 1; i <= LONG_MAP; i++)
@@ -44,8 +44,8 @@ static int open_long_map(const PmRemains *remains G_GNUC_UNUSED)
 
 TEST(a_long_perf_map_loses_no_line_though_it_begins_with_zeros)
 {
-    PmRemains remains = {.open_perf_map = open_long_map};
-    g_autoptr(PmProcess) process = pm_process_from_remains(&remains);
+    PmOfflineProcess offline = {.open_perf_map = open_long_map};
+    g_autoptr(PmProcess) process = pm_process_from_offline_process(&offline);
     PmPerfMap *map = pm_perf_map_create();
     assert_true(pm_perf_map_update(map, process));
     for (int i = 1; i <= LONG_MAP; i++) {

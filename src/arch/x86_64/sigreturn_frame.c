@@ -1,5 +1,5 @@
-#include "base/error.h"
 #include "arch/sigreturn_frame.h"
+#include "base/error.h"
 
 #include <cpuid.h>
 #include <elf.h>
@@ -57,12 +57,13 @@ static gboolean is_store(const guint8 *bytes)
            from != to && bytes[2] == RETURN;
 }
 
-static gboolean is_complete(const PmDetourCode *code)
+static gboolean is_complete(const PmSigreturnCode *code)
 {
     return code->keep != 0 && code->store != 0 && code->sigreturn != 0;
 }
 
-static void examine(const PmMemory *code, guint64 address, const guint8 *bytes, PmDetourCode *found)
+static void examine(const PmMemory *code, guint64 address, const guint8 *bytes,
+                    PmSigreturnCode *found)
 {
     if (found->keep == 0 && is_keep(bytes)) {
         found->keep = address;
@@ -77,11 +78,11 @@ static void examine(const PmMemory *code, guint64 address, const guint8 *bytes, 
     }
 }
 
-gboolean pm_detour_find_code(const PmMemory *code, guint64 start, guint64 end, PmDetourCode *found,
-                             GError **error)
+gboolean pm_sigreturn_find_code(const PmMemory *code, guint64 start, guint64 end,
+                                PmSigreturnCode *found, GError **error)
 {
     enum { STRIDE = 16 << 10, OVERLAP = 2 };
-    *found = (PmDetourCode){0};
+    *found = (PmSigreturnCode){0};
     guint8 bytes[STRIDE + OVERLAP];
     for (guint64 at = start; at < end && !is_complete(found); at += STRIDE) {
         gsize size = code->read(code, at, bytes, MIN(sizeof bytes, end - at));
@@ -94,7 +95,7 @@ gboolean pm_detour_find_code(const PmMemory *code, guint64 start, guint64 end, P
                "its C library lacks the instructions by which a thread would find its way back");
 }
 
-gboolean pm_detour_check_code(const PmMemory *memory, const PmDetourCode *code)
+gboolean pm_sigreturn_check_code(const PmMemory *memory, const PmSigreturnCode *code)
 {
     guint8 keep[2], store[3];
     return pm_memory_read(memory, code->keep, keep, sizeof keep) && is_keep(keep) &&
@@ -140,35 +141,35 @@ static gsize aligned(gsize size)
     return (size + XSAVE_ALIGNMENT - 1) / XSAVE_ALIGNMENT * XSAVE_ALIGNMENT;
 }
 
-gboolean pm_detour_prepare(PmDetour *detour, int tid, gsize data_size)
+gboolean pm_sigreturn_prepare(PmSigreturnFrames *chain, int tid, gsize data_size)
 {
     gsize vectors_at = aligned(sizeof(Frames)),
-          room = sizeof detour->image - vectors_at - aligned(data_size) - XSAVE_ALIGNMENT;
-    struct iovec vectors = {detour->image + vectors_at, room};
+          room = sizeof chain->image - vectors_at - aligned(data_size) - XSAVE_ALIGNMENT;
+    struct iovec vectors = {chain->image + vectors_at, room};
     if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) != 0 || vectors.iov_len == room)
         return FALSE;
     label_vector_state(vectors.iov_base, vectors.iov_len);
     gsize data_at = vectors_at + aligned(vectors.iov_len + sizeof(guint32));
-    detour->end = (detour->registers.word[AT(rsp)] - pm_arch.red_zone) & -(guint64)XSAVE_ALIGNMENT;
-    detour->data = detour->end - aligned(data_size);
-    detour->base = detour->data - data_at;
-    detour->mending = detour->base + offsetof(Frames, mending);
+    chain->end = (chain->registers.word[AT(rsp)] - pm_arch.red_zone) & -(guint64)XSAVE_ALIGNMENT;
+    chain->data = chain->end - aligned(data_size);
+    chain->base = chain->data - data_at;
+    chain->mending = chain->base + offsetof(Frames, mending);
     return TRUE;
 }
 
-static Context final_context(const PmDetour *detour)
+static Context final_context(const PmSigreturnFrames *chain)
 {
     enum { HAS_XSAVE = 1, HAS_SS = 2, RESTORE_SS = 4, SS_SHIFT = 48 };
     static const gsize order[] = {AT(r8),  AT(r9),       AT(r10), AT(r11), AT(r12), AT(r13),
                                   AT(r14), AT(r15),      AT(rdi), AT(rsi), AT(rbp), AT(rbx),
                                   AT(rdx), AT(orig_rax), AT(rcx), AT(rsp), AT(rip), AT(eflags)};
-    const guint64 *word = detour->registers.word;
+    const guint64 *word = chain->registers.word;
     Context context = {
         .flags = HAS_XSAVE | HAS_SS | RESTORE_SS,
         /* No tracer can read this setting. The kernel leaves it alone if the new one is invalid. */
         .alternate_stack.ss_flags = SS_ONSTACK | SS_DISABLE,
-        .vector_state = detour->base + aligned(sizeof(Frames)),
-        .mask = detour->mask,
+        .vector_state = chain->base + aligned(sizeof(Frames)),
+        .mask = chain->mask,
     };
     for (gsize i = 0; i < G_N_ELEMENTS(order); i++)
         context.gregs[i] = (greg_t)word[order[i]];
@@ -177,48 +178,48 @@ static Context final_context(const PmDetour *detour)
     return context;
 }
 
-static Context context_at(const PmDetour *detour, guint64 pc, gsize stack_offset)
+static Context context_at(const PmSigreturnFrames *chain, guint64 pc, gsize stack_offset)
 {
     enum { DIRECTION_FLAG = 0x400 };
-    Context context = final_context(detour);
-    context.mask = PM_DETOUR_MASK;
+    Context context = final_context(chain);
+    context.mask = PM_REMOTE_CALL_MASK;
     context.gregs[REG_RIP] = (greg_t)pc;
-    context.gregs[REG_RSP] = (greg_t)detour->base + (greg_t)stack_offset;
+    context.gregs[REG_RSP] = (greg_t)chain->base + (greg_t)stack_offset;
     context.gregs[REG_EFL] &= ~DIRECTION_FLAG;
     return context;
 }
 
-void pm_detour_plan(PmDetour *detour, const PmCall *call)
+void pm_sigreturn_plan(PmSigreturnFrames *chain, const PmCall *call)
 {
     static const int arguments[] = {REG_RDI, REG_RSI, REG_RDX, REG_RCX, REG_R8, REG_R9};
-    const PmDetourCode *code = &detour->code;
+    const PmSigreturnCode *code = &chain->code;
     Frames frames = {
-        .launch = context_at(detour, call->function, offsetof(Frames, function_returns_to)),
+        .launch = context_at(chain, call->function, offsetof(Frames, function_returns_to)),
         .function_returns_to = code->keep,
         .keep_returns_to = code->sigreturn,
-        .mending = context_at(detour, code->store, offsetof(Frames, store_returns_to)),
+        .mending = context_at(chain, code->store, offsetof(Frames, store_returns_to)),
         .store_returns_to = code->sigreturn,
-        .final = final_context(detour),
+        .final = final_context(chain),
     };
     for (gsize i = 0; i < G_N_ELEMENTS(arguments); i++)
         frames.launch.gregs[arguments[i]] = (greg_t)call->argument[i];
-    guint64 place = detour->errno_address ?: detour->base + offsetof(Frames, spare);
+    guint64 place = chain->errno_address ?: chain->base + offsetof(Frames, spare);
     frames.mending.gregs[numbered[code->store_to].in_context] = (greg_t)place;
-    frames.mending.gregs[numbered[code->store_from].in_context] = detour->errno_value;
-    memcpy(detour->image, &frames, sizeof frames);
+    frames.mending.gregs[numbered[code->store_from].in_context] = chain->errno_value;
+    memcpy(chain->image, &frames, sizeof frames);
 }
 
-void pm_detour_enter(const PmDetour *detour, guint64 frame, gboolean is_at_entry,
-                     PmKernelRegisters *registers)
+void pm_sigreturn_enter(const PmSigreturnFrames *chain, guint64 frame, gboolean is_at_entry,
+                        PmKernelRegisters *registers)
 {
-    *registers = detour->registers;
-    registers->word[AT(rip)] = detour->code.sigreturn;
+    *registers = chain->registers;
+    registers->word[AT(rip)] = chain->code.sigreturn;
     registers->word[AT(rsp)] = frame;
     /* A seccomp filter would see -1 at an entry. Elsewhere it keeps the kernel from a restart. */
     registers->word[AT(orig_rax)] = is_at_entry ? SYS_rt_sigreturn : G_MAXUINT64;
 }
 
-int pm_detour_result(const PmDetour *detour, const PmKernelRegisters *registers)
+int pm_sigreturn_result(const PmSigreturnFrames *chain, const PmKernelRegisters *registers)
 {
-    return (int)registers->word[numbered[detour->code.kept_in].in_kernel];
+    return (int)registers->word[numbered[chain->code.kept_in].in_kernel];
 }

@@ -26,7 +26,7 @@ static gsize read_core(const PmMemory *memory, guint64 address, void *buffer, gs
     return (gsize)MAX(got, 0);
 }
 
-static void recover(PmSpace *space, const DumpedProcess *dumped, PmReplicaThread *thread)
+static void recover(PmSpace *space, const DumpedProcess *dumped, PmFrozenThread *thread)
 {
     PmRegisters *registers = &thread->registers;
     if (!pm_register_known(registers, (guint)pm_arch.sp) ||
@@ -46,5 +46,5 @@ void pm_core_registers_recover(PmSpace *space, int fd, const GArray *loads, GArr
     DumpedProcess dumped = {*pm_space_process(space), fd, loads};
     dumped.process.memory.read = read_core;
     for (guint i = 0; i < threads->len; i++)
-        recover(space, &dumped, &g_array_index(threads, PmReplicaThread, i));
+        recover(space, &dumped, &g_array_index(threads, PmFrozenThread, i));
 }

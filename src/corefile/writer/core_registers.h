@@ -5,7 +5,7 @@
 #include "symbols/space.h"
 
 /*
- * Gives `threads` (PmReplicaThread) the frame pointers and thread pointers that they lack. It reads
+ * Gives `threads` (PmFrozenThread) the frame pointers and thread pointers that they lack. It reads
  * the memory in the core `fd`, which has these `loads` (PmCoreLoad), so the process may run on.
  */
 void pm_core_registers_recover(PmSpace *space, int fd, const GArray *loads, GArray *threads);

@@ -24,7 +24,7 @@ typedef struct {
 static gboolean is_collecting(const Attempts *attempts)
 {
     return attempts->waits_for_gc &&
-           pm_managed_gc_is_moving(&attempts->gc, &attempts->stop->subject->process->memory);
+           pm_managed_gc_is_moving(&attempts->gc, &attempts->stop->target->process->memory);
 }
 
 /* A process that is stuck in a collection is worth a core too. */
@@ -36,7 +36,7 @@ static void await_collection(Attempts *attempts)
         (attempts->stops >= MAX_STOPS || pm_now() >= attempts->give_up_at)) {
         pm_log("process %d keeps collecting garbage, so its core may have stacks but no "
                "managed heap that can be read",
-               attempts->stop->subject->process->pid);
+               attempts->stop->target->process->pid);
         attempts->waits_for_gc = FALSE;
     }
 }
@@ -59,7 +59,7 @@ static gboolean try_once(Attempts *attempts, GArray *threads, gint64 *longest, G
     if (!stop->reset(stop->data, error))
         return FALSE;
     await_collection(attempts);
-    PmFreezeRequest freeze = {stop->subject->process,
+    PmFreezeRequest freeze = {stop->target->process,
                               stop->limit,
                               pm_managed_gc_may_be_clearing,
                               &attempts->gc,
@@ -87,7 +87,7 @@ static gboolean keep_last_copy(const Attempts *attempts, GError *problem, GError
 
 gboolean pm_core_stop(const PmCoreStop *stop, GArray *threads, gint64 *pause, GError **error)
 {
-    PmSpace *space = stop->subject->space;
+    PmSpace *space = stop->target->space;
     Attempts attempts = {stop, .give_up_at = pm_now() + PATIENCE};
     attempts.waits_for_gc =
         pm_dotnet_is_present(pm_space_maps(space)) && pm_managed_gc_find(space, &attempts.gc, NULL);

@@ -4,7 +4,7 @@
 #include "corefile/heap_target.h"
 
 typedef struct {
-    PmSubject *subject;
+    PmHeapTarget *target;
     gint64 limit; /* of each pause */
     /* Runs before each stop, to discard the copy of an earlier one. */
     gboolean (*reset)(void *data, GError **error);
@@ -13,5 +13,5 @@ typedef struct {
     void *data;
 } PmCoreStop;
 
-/* Fills `threads` with PmReplicaThread. `*pause` is that of the longest try, even on failure. */
+/* Fills `threads` with PmFrozenThread. `*pause` is that of the longest try, even on failure. */
 gboolean pm_core_stop(const PmCoreStop *stop, GArray *threads, gint64 *pause, GError **error);

@@ -1,22 +1,22 @@
 /* The stop holds only what must be of one instant: the registers, the map, and a copy of memory. */
 #include "corefile/writer/core_writer.h"
 
-#include "base/clock.h"
 #include "base/atomic_file.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/units.h"
-#include "memory/regsets.h"
 #include "capture/snapshot.h"
 #include "capture/stop.h"
-#include "corefile/trailer.h"
-#include "corefile/notes_writer.h"
-#include "corefile/layout.h"
 #include "corefile/embedded_files.h"
+#include "corefile/layout.h"
+#include "corefile/notes_writer.h"
 #include "corefile/page_writer.h"
-#include "proc/attach_refusal.h"
+#include "corefile/trailer.h"
 #include "corefile/writer/core_registers.h"
 #include "corefile/writer/core_stop.h"
+#include "memory/regsets.h"
+#include "proc/attach_refusal.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,29 +27,29 @@
 enum { NOTE_BYTES_A_THREAD = 4096, STAT_BLOCK = 512 };
 
 typedef struct {
-    PmSubject *subject;
-    PmDraft *draft;
-    PmCoreSurveyor *surveyor;
-    PmPageCopier *copier;
-    GHashTable *luggage;
+    PmHeapTarget *target;
+    PmAtomicFile *atomic_file;
+    PmPageSelector *selector;
+    PmPageWriter *copier;
+    GHashTable *embedded;
     GByteArray *notes;
     /* These are of the stop. */
     gint64 time_us;
-    GArray *threads;    /* PmReplicaThread */
+    GArray *threads;    /* PmFrozenThread */
     GPtrArray *regsets; /* for each thread, an array of PmRegset */
-    PmCoreSurvey survey;
+    PmPageSelection selection;
     GArray *loads; /* PmCoreLoad */
     guint64 loads_end;
 } Writer;
 
 static void writer_deinit(Writer *writer)
 {
-    g_clear_pointer(&writer->copier, pm_page_copier_close);
-    g_clear_pointer(&writer->surveyor, pm_core_surveyor_close);
-    g_clear_pointer(&writer->draft, pm_draft_destroy);
+    g_clear_pointer(&writer->copier, pm_page_writer_close);
+    g_clear_pointer(&writer->selector, pm_page_selector_close);
+    g_clear_pointer(&writer->atomic_file, pm_atomic_file_destroy);
     g_clear_pointer(&writer->loads, g_array_unref);
-    pm_core_survey_deinit(&writer->survey);
-    g_hash_table_unref(writer->luggage);
+    pm_page_selection_deinit(&writer->selection);
+    g_hash_table_unref(writer->embedded);
     g_byte_array_unref(writer->notes);
     g_array_unref(writer->threads);
     g_ptr_array_unref(writer->regsets);
@@ -58,43 +58,44 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Writer, writer_deinit)
 
 static gboolean check_space(Writer *writer, GError **error)
 {
-    const PmProcess *process = writer->subject->process;
+    const PmProcess *process = writer->target->process;
     /* Now, since reading the memory can add to the resident set. */
-    pm_luggage_add_proc_file(writer->luggage, process, PM_ANNEX_STATUS);
-    pm_luggage_add_binaries(writer->luggage, writer->subject->space);
+    pm_embedded_files_add_proc_file(writer->embedded, process, PM_TRAILER_STATUS);
+    pm_embedded_files_add_binaries(writer->embedded, writer->target->space);
     guint64 notes = (guint64)process->stat.threads * NOTE_BYTES_A_THREAD;
-    return pm_core_survey(writer->surveyor, PM_NEVER, &writer->survey, error) &&
-           pm_draft_check_space(writer->draft,
-                                writer->survey.bytes + notes + pm_luggage_size(writer->luggage),
-                                error);
+    return pm_page_selector_run(writer->selector, PM_NEVER, &writer->selection, error) &&
+           pm_atomic_file_check_space(
+               writer->atomic_file,
+               writer->selection.bytes + notes + pm_embedded_files_size(writer->embedded), error);
 }
 
 /* The work of the stop is timed while the process runs. */
 static gboolean check_pause(Writer *writer, gint64 limit, GError **error)
 {
-    const PmProcess *process = writer->subject->process;
+    const PmProcess *process = writer->target->process;
     gint64 start = pm_now();
-    if (!pm_core_survey(writer->surveyor, PM_NEVER, &writer->survey, error))
+    if (!pm_page_selector_run(writer->selector, PM_NEVER, &writer->selection, error))
         return FALSE;
     gint64 pause = pm_now() - start + STOP_TIME + process->stat.threads * THREAD_TIME;
-    pause += pm_page_copier_estimate(writer->copier, writer->survey.runs);
+    pause += pm_page_writer_estimate(writer->copier, writer->selection.runs);
     return pause <= limit ||
            pm_fail(error, PM_ERROR_LIMIT,
                    "a core of %s would stop process %d for about %s, past the pause limit of %s.\n"
                    "Fix: raise --max-pause.",
-                   pm_size_text(writer->survey.bytes).text, process->pid,
+                   pm_size_text(writer->selection.bytes).text, process->pid,
                    pm_duration_text(pause).text, pm_duration_text(limit).text);
 }
 
 static gboolean prepare(Writer *writer, const char *path, gint64 max_pause, GError **error)
 {
-    PmProcess *process = writer->subject->process;
+    PmProcess *process = writer->target->process;
     if (!pm_stop_check_allowed(error) || !pm_refusal_check_untraced(process, error) ||
         !pm_snapshot_check_threads(process, process->stat.threads, error) ||
-        !(writer->draft = pm_draft_create(path, error)) ||
-        !(writer->surveyor = pm_core_surveyor_open(process, error)) || !check_space(writer, error))
+        !(writer->atomic_file = pm_atomic_file_create(path, error)) ||
+        !(writer->selector = pm_page_selector_open(process, error)) || !check_space(writer, error))
         return FALSE;
-    writer->copier = pm_page_copier_open(process, writer->draft->fd, writer->survey.bytes, error);
+    writer->copier =
+        pm_page_writer_open(process, writer->atomic_file->fd, writer->selection.bytes, error);
     return writer->copier && check_pause(writer, max_pause, error);
 }
 
@@ -103,9 +104,9 @@ static gboolean discard_copy(void *data, GError **error)
     Writer *writer = data;
     g_ptr_array_set_size(writer->regsets, 0);
     g_clear_pointer(&writer->loads, g_array_unref);
-    pm_core_survey_deinit(&writer->survey);
-    return ftruncate(writer->draft->fd, 0) == 0 ||
-           pm_fail_errno(error, "cannot write %s", writer->draft->path);
+    pm_page_selection_deinit(&writer->selection);
+    return ftruncate(writer->atomic_file->fd, 0) == 0 ||
+           pm_fail_errno(error, "cannot write %s", writer->atomic_file->path);
 }
 
 static gboolean copy_stopped(gint64 deadline, void *data, GError **error)
@@ -113,34 +114,34 @@ static gboolean copy_stopped(gint64 deadline, void *data, GError **error)
     Writer *writer = data;
     writer->time_us = g_get_real_time();
     for (guint i = 0; i < writer->threads->len; i++) {
-        const PmReplicaThread *thread = &g_array_index(writer->threads, PmReplicaThread, i);
+        const PmFrozenThread *thread = &g_array_index(writer->threads, PmFrozenThread, i);
         g_ptr_array_add(writer->regsets, pm_regsets_read(thread->tid, &thread->registers));
     }
-    if (!pm_process_check(writer->subject->process, error) ||
-        !pm_space_refresh(writer->subject->space, error) ||
-        !pm_core_survey(writer->surveyor, deadline, &writer->survey, error))
+    if (!pm_process_check(writer->target->process, error) ||
+        !pm_space_refresh(writer->target->space, error) ||
+        !pm_page_selector_run(writer->selector, deadline, &writer->selection, error))
         return FALSE;
-    pm_luggage_add_proc_file(writer->luggage, writer->subject->process, PM_ANNEX_MAPS);
-    writer->loads = pm_core_layout(&writer->survey, &writer->loads_end);
-    return pm_page_copier_copy(writer->copier, writer->survey.runs, deadline, error);
+    pm_embedded_files_add_proc_file(writer->embedded, writer->target->process, PM_TRAILER_MAPS);
+    writer->loads = pm_core_layout(&writer->selection, &writer->loads_end);
+    return pm_page_writer_copy(writer->copier, writer->selection.runs, deadline, error);
 }
 
 static gboolean write_memory(Writer *writer, GError **error)
 {
-    if (!pm_page_copier_flush(writer->copier, writer->survey.runs, error))
+    if (!pm_page_writer_flush(writer->copier, writer->selection.runs, error))
         return FALSE;
-    g_clear_pointer(&writer->copier, pm_page_copier_close);
-    return ftruncate(writer->draft->fd, (off_t)writer->loads_end) == 0 ||
-           pm_fail_errno(error, "cannot write %s", writer->draft->path);
+    g_clear_pointer(&writer->copier, pm_page_writer_close);
+    return ftruncate(writer->atomic_file->fd, (off_t)writer->loads_end) == 0 ||
+           pm_fail_errno(error, "cannot write %s", writer->atomic_file->path);
 }
 
 static gboolean write_description(const Writer *writer, GError **error)
 {
-    int fd = writer->draft->fd;
-    pm_core_registers_recover(writer->subject->space, fd, writer->loads, writer->threads);
-    pm_core_describe_files(writer->notes, writer->survey.smaps.maps);
+    int fd = writer->atomic_file->fd;
+    pm_core_registers_recover(writer->target->space, fd, writer->loads, writer->threads);
+    pm_core_describe_files(writer->notes, writer->selection.smaps.maps);
     for (guint i = 0; i < writer->threads->len; i++)
-        pm_core_describe_thread(writer->notes, &g_array_index(writer->threads, PmReplicaThread, i),
+        pm_core_describe_thread(writer->notes, &g_array_index(writer->threads, PmFrozenThread, i),
                                 writer->regsets->pdata[i]);
     return pm_core_write_description(fd, writer->loads, writer->loads_end, writer->notes, error);
 }
@@ -149,7 +150,7 @@ static json_t *list_thread_names(const GArray *threads)
 {
     json_t *names = json_object();
     for (guint i = 0; i < threads->len; i++) {
-        const PmReplicaThread *thread = &g_array_index(threads, PmReplicaThread, i);
+        const PmFrozenThread *thread = &g_array_index(threads, PmFrozenThread, i);
         g_autofree char *tid = g_strdup_printf("%d", thread->tid);
         g_autofree char *name = g_utf8_make_valid(thread->name, -1);
         json_object_set_new(names, tid, json_string(name));
@@ -157,43 +158,43 @@ static json_t *list_thread_names(const GArray *threads)
     return names;
 }
 
-static gboolean write_annex(const Writer *writer, GError **error)
+static gboolean write_trailer(const Writer *writer, GError **error)
 {
     g_autoptr(json_t) facts =
-        json_pack("{si sI so}", "pid", writer->subject->process->pid, "time_us",
+        json_pack("{si sI so}", "pid", writer->target->process->pid, "time_us",
                   (json_int_t)writer->time_us, "threads", list_thread_names(writer->threads));
-    return pm_luggage_write(writer->luggage, facts, writer->draft->fd) ||
-           pm_fail_errno(error, "cannot write %s", writer->draft->path);
+    return pm_embedded_files_write(writer->embedded, facts, writer->atomic_file->fd) ||
+           pm_fail_errno(error, "cannot write %s", writer->atomic_file->path);
 }
 
 static gboolean finish(Writer *writer, PmCoreReport *report, GError **error)
 {
     /* First, since the process may not live much longer. */
-    pm_luggage_add_perf_map(writer->luggage, writer->subject->process);
-    pm_luggage_add_binaries(writer->luggage, writer->subject->space);
+    pm_embedded_files_add_perf_map(writer->embedded, writer->target->process);
+    pm_embedded_files_add_binaries(writer->embedded, writer->target->space);
     if (!write_memory(writer, error) || !write_description(writer, error) ||
-        !write_annex(writer, error) || !pm_draft_publish(writer->draft, error))
+        !write_trailer(writer, error) || !pm_atomic_file_publish(writer->atomic_file, error))
         return FALSE;
     struct stat file = {0};
-    fstat(writer->draft->fd, &file);
+    fstat(writer->atomic_file->fd, &file);
     report->size = (guint64)file.st_size;
     report->size_on_disk = (guint64)file.st_blocks * STAT_BLOCK;
-    report->left_out = pm_smaps_left_out(&writer->survey.smaps);
-    report->unexamined = writer->survey.unexamined;
+    report->left_out = pm_smaps_left_out(&writer->selection.smaps);
+    report->unexamined = writer->selection.unexamined;
     return TRUE;
 }
 
-gboolean pm_core_writer_run(PmSubject *subject, const char *path, gint64 max_pause,
+gboolean pm_core_writer_run(PmHeapTarget *target, const char *path, gint64 max_pause,
                             PmCoreReport *report, GError **error)
 {
     g_auto(Writer) writer = {
-        subject,
-        .luggage = pm_luggage_create(),
-        .notes = pm_core_describe_process(subject->process),
-        .threads = g_array_new(FALSE, FALSE, sizeof(PmReplicaThread)),
+        target,
+        .embedded = pm_embedded_files_create(),
+        .notes = pm_core_describe_process(target->process),
+        .threads = g_array_new(FALSE, FALSE, sizeof(PmFrozenThread)),
         .regsets = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
     };
-    PmCoreStop stop = {subject, max_pause, discard_copy, copy_stopped, &writer};
+    PmCoreStop stop = {target, max_pause, discard_copy, copy_stopped, &writer};
     *report = (PmCoreReport){0};
     gboolean done = prepare(&writer, path, max_pause, error) &&
                     pm_core_stop(&stop, writer.threads, &report->pause, error) &&

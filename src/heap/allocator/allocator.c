@@ -53,7 +53,7 @@ const char *pm_heap_detect_allocator(PmSpace *space, const PmModule **libc)
             return replacements[i].name;
     const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
     /* A program that a core lacks may have had a malloc of its own. */
-    if (pm_space_process(space)->remains && !(program && program->binary))
+    if (pm_space_process(space)->offline && !(program && program->binary))
         return NULL;
     Evidence evidence = {0};
     if (program && program->binary)

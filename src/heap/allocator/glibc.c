@@ -6,8 +6,8 @@
 #include "heap/allocator/glibc.h"
 
 #include "base/error.h"
-#include "heap/allocator/list_cycle.h"
 #include "heap/allocator/glibc_layout.h"
+#include "heap/allocator/list_cycle.h"
 
 #include <string.h>
 

@@ -6,10 +6,10 @@
 #include "heap/allocator/allocator.h"
 #include "heap/allocator/glibc.h"
 #include "heap/allocator/jemalloc.h"
-#include "runtime/dotnet/gc.h"
-#include "runtime/dotnet/heap_sizes.h"
 #include "heap/allocator/tcmalloc.h"
 #include "inject/caller.h"
+#include "runtime/dotnet/gc.h"
+#include "runtime/dotnet/heap_sizes.h"
 
 /* The most free chunks that one reading follows. */
 enum { CAPTURE_CHUNKS = 200000, STATS_CHUNKS = 10000000 };

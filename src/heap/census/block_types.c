@@ -15,14 +15,14 @@ enum { WORD = 8, MAX_MANGLED = 4096 };
 
 typedef struct {
     PmGraph *graph;
-    const PmReplica *replica;
+    const PmMemorySnapshot *snapshot;
     PmSpace *space;
     GHashTable *by_vtable, *by_size; /* one more than the type's number; 0 for none */
 } Typer;
 
 static gboolean is_in_file(const Typer *typer, guint64 address)
 {
-    const PmMapping *mapping = pm_maps_find(typer->replica->maps, address);
+    const PmMapping *mapping = pm_maps_find(typer->snapshot->maps, address);
     return mapping && mapping->inode != 0 && !mapping->shared;
 }
 
@@ -30,14 +30,14 @@ static guint64 pointer_at(const Typer *typer, guint64 address)
 {
     guint64 word = 0;
     return is_in_file(typer, address) &&
-                   pm_memory_read(&typer->replica->memory, address, &word, WORD)
+                   pm_memory_read(&typer->snapshot->memory, address, &word, WORD)
                ? word
                : 0;
 }
 
 static char *mangled_name(const Typer *typer, guint64 type_info)
 {
-    const PmMemory *memory = &typer->replica->memory;
+    const PmMemory *memory = &typer->snapshot->memory;
     guint64 address = pointer_at(typer, type_info + WORD);
     char name[MAX_MANGLED] = "";
     gsize size = is_in_file(typer, address) ? memory->read(memory, address, name, sizeof name) : 0;
@@ -75,7 +75,7 @@ static guint type_by_vtable(const Typer *typer, guint64 vtable)
         return GPOINTER_TO_UINT(known);
     guint64 before[2];
     g_autofree char *name = NULL;
-    if (pm_memory_read(&typer->replica->memory, vtable - sizeof before, before, sizeof before) &&
+    if (pm_memory_read(&typer->snapshot->memory, vtable - sizeof before, before, sizeof before) &&
         before[0] == 0)
         name = before[1] != 0 ? name_by_type_info(typer, before[1]) : name_by_symbol(typer, vtable);
     guint type = name ? pm_graph_type(typer->graph, name) + 1 : 0;
@@ -95,16 +95,16 @@ static guint type_by_size(const Typer *typer, guint64 size)
     return type;
 }
 
-void pm_block_types_assign(PmGraph *graph, const PmReplica *replica, PmSpace *space)
+void pm_block_types_assign(PmGraph *graph, const PmMemorySnapshot *snapshot, PmSpace *space)
 {
     g_autoptr(GHashTable) by_vtable = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_size = g_hash_table_new(NULL, NULL);
-    Typer typer = {graph, replica, space, by_vtable, by_size};
+    Typer typer = {graph, snapshot, space, by_vtable, by_size};
     for (guint i = 0; i < graph->objects->len; i++) {
         if (i % (1 << 16) == 0)
             pm_progress_step("Finding types", i, graph->objects->len);
         PmObject *object = pm_graph_object(graph, i);
-        const guint8 *bytes = pm_replica_at(replica, object->address, WORD);
+        const guint8 *bytes = pm_memory_snapshot_at(snapshot, object->address, WORD);
         guint type = bytes ? type_by_vtable(&typer, pm_word_at(bytes)) : 0;
         object->type = (type != 0 ? type : type_by_size(&typer, object->size)) - 1;
     }

@@ -1,20 +1,20 @@
 #include "heap/census/census.h"
 
 #include "base/error.h"
-#include "memory/take_snapshot.h"
-#include "runtime/dotnet/detect.h"
 #include "heap/allocator/allocator.h"
 #include "heap/census/block_types.h"
 #include "heap/census/glibc_blocks.h"
-#include "heap/census/roots.h"
-#include "runtime/dotnet/census.h"
 #include "heap/census/root_names.h"
+#include "heap/census/roots.h"
+#include "memory/take_snapshot.h"
+#include "runtime/dotnet/census.h"
+#include "runtime/dotnet/detect.h"
 #include "symbols/symtab.h"
 
 typedef struct {
     PmGraph graph;
-    PmSubject *subject;
-    PmReplica *copy; /* NULL for a core file */
+    PmHeapTarget *target;
+    PmMemorySnapshot *copy; /* NULL for a core file */
     PmGlibcWalk walk;
     PmRange malloc_code;
     PmPool *pool;
@@ -24,27 +24,27 @@ static void visit_references(const PmGraph *graph, guint number, PmReferenceVisi
                              void *data)
 {
     const PmObject *object = pm_graph_object(graph, number);
-    pm_roots_scan(graph, ((const Census *)graph)->walk.replica,
+    pm_roots_scan(graph, ((const Census *)graph)->walk.snapshot,
                   (PmRange){object->address, object->address + object->size}, visit, data);
 }
 
 static void visit_roots(const PmGraph *graph, PmRootVisitor visit, void *data)
 {
     const Census *census = (const Census *)graph;
-    pm_roots_visit(graph, census->walk.replica, census->walk.owned,
-                   census->subject->process->birthmark_address, visit, data);
+    pm_roots_visit(graph, census->walk.snapshot, census->walk.owned,
+                   census->target->process->at_random_address, visit, data);
 }
 
 static char *name_root(const PmGraph *graph, PmRoot *root)
 {
     const Census *census = (const Census *)graph;
-    return pm_root_name(census->subject->space, census->pool, census->walk.replica, root);
+    return pm_root_name(census->target->space, census->pool, census->walk.snapshot, root);
 }
 
 static void deinit(PmGraph *graph)
 {
     Census *census = (Census *)graph;
-    g_clear_pointer(&census->copy, pm_replica_destroy);
+    g_clear_pointer(&census->copy, pm_memory_snapshot_destroy);
     g_array_unref(census->walk.owned);
     g_array_unref(census->walk.arenas);
     pm_pool_destroy(census->pool);
@@ -71,7 +71,7 @@ static gboolean is_in_malloc(const PmRegisters *registers, const void *data)
             continue;
         if (value - census->walk.layout.main_arena < size ||
             (in_heap < size &&
-             pm_memory_read(&census->subject->process->memory, value - in_heap, &arena,
+             pm_memory_read(&census->target->process->memory, value - in_heap, &arena,
                             sizeof arena) &&
              arena == value))
             return TRUE;
@@ -79,21 +79,21 @@ static gboolean is_in_malloc(const PmRegisters *registers, const void *data)
     return registers->pc >= census->malloc_code.start && registers->pc < census->malloc_code.end;
 }
 
-static gboolean list_blocks(const PmReplica *replica, void *data, GError **error)
+static gboolean list_blocks(const PmMemorySnapshot *snapshot, void *data, GError **error)
 {
     Census *census = data;
-    census->walk.replica = replica;
-    census->graph.memory = &replica->memory;
-    census->graph.pause = replica->pause;
+    census->walk.snapshot = snapshot;
+    census->graph.memory = &snapshot->memory;
+    census->graph.pause = snapshot->pause;
     return pm_glibc_list_blocks(&census->walk, error);
 }
 
 static gboolean find_malloc(Census *census, GError **error)
 {
-    const PmProcess *process = census->subject->process;
+    const PmProcess *process = census->target->process;
     const PmModule *libc = NULL;
-    const char *allocator = pm_heap_detect_allocator(census->subject->space, &libc);
-    if (!allocator && process->remains && !(libc && libc->binary))
+    const char *allocator = pm_heap_detect_allocator(census->target->space, &libc);
+    if (!allocator && process->offline && !(libc && libc->binary))
         return pm_fail(error, PM_ERROR_FAILED,
                        "the census needs glibc's malloc, and the core's program and C library to "
                        "tell that it was in use");
@@ -107,32 +107,32 @@ static gboolean find_malloc(Census *census, GError **error)
     g_autoptr(GError) problem = NULL;
     if (pm_glibc_find_layout(&process->memory, libc, &census->walk.layout, &problem))
         return TRUE;
-    gboolean may_lack_it = process->remains && pm_error_is(problem, PM_ERROR_NOT_FOUND);
+    gboolean may_lack_it = process->offline && pm_error_is(problem, PM_ERROR_NOT_FOUND);
     return pm_fail(error, PM_ERROR_FAILED, "in process %d, %s%s", process->pid, problem->message,
                    may_lack_it
                        ? "; or the core leaves that memory out, as createdump's does without --full"
                        : "");
 }
 
-PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native, GError **error)
+PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, gboolean is_native, GError **error)
 {
-    if (!is_native && pm_dotnet_is_present(pm_space_maps(subject->space)))
-        return pm_managed_census_take(subject, max_pause, error);
+    if (!is_native && pm_dotnet_is_present(pm_space_maps(target->space)))
+        return pm_managed_census_take(target, max_pause, error);
     static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit};
     Census *census = g_new0(Census, 1);
     pm_graph_init(&census->graph, &source);
     g_autoptr(PmGraph) graph = &census->graph;
-    census->subject = subject;
+    census->target = target;
     census->pool = pm_pool_create();
     census->walk = (PmGlibcWalk){.graph = graph,
                                  .owned = g_array_new(FALSE, FALSE, sizeof(PmRange)),
                                  .arenas = g_array_new(FALSE, FALSE, sizeof(guint64))};
-    PmReplicateRequest request = {subject->process, max_pause,   is_in_malloc,
-                                  census,           list_blocks, census};
+    PmMemorySnapshotRequest request = {target->process, max_pause,   is_in_malloc,
+                                       census,          list_blocks, census};
     if (!find_malloc(census, error) ||
-        !(subject->core ? list_blocks(subject->core, census, error)
-                        : (census->copy = pm_replicate(&request, error)) != NULL))
+        !(target->core ? list_blocks(target->core, census, error)
+                       : (census->copy = pm_memory_snapshot_take(&request, error)) != NULL))
         return NULL;
-    pm_block_types_assign(graph, census->walk.replica, subject->space);
+    pm_block_types_assign(graph, census->walk.snapshot, target->space);
     return g_steal_pointer(&graph);
 }

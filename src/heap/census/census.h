@@ -1,11 +1,11 @@
 /* The object graph of a process's heap, live or from a core file. */
 #pragma once
 
-#include "heap/census/graph.h"
 #include "corefile/heap_target.h"
+#include "heap/census/graph.h"
 
 /*
  * The heap is the managed one in a .NET process, unless `is_native`, and else malloc's. A live
- * process is stopped for at most `max_pause` at a time. The subject must outlive the graph.
+ * process is stopped for at most `max_pause` at a time. The target must outlive the graph.
  */
-PmGraph *pm_census_take(PmSubject *subject, gint64 max_pause, gboolean is_native, GError **error);
+PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, gboolean is_native, GError **error);

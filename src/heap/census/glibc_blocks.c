@@ -74,7 +74,7 @@ static gboolean add_arenas(const PmGlibcWalk *walk, GArray *segments, GError **e
     PmCycle cycle = {0};
     do {
         if (walk->arenas->len == PM_GLIBC_MAX_ARENAS || pm_cycle_closes(&cycle, arena) ||
-            !pm_replica_at(walk->replica, arena, WORD))
+            !pm_memory_snapshot_at(walk->snapshot, arena, WORD))
             return fail_at(arena, error);
         if (walk->graph->pause > 0 && (guint32)pm_glibc_word(walk, arena) != 0)
             return pm_fail(error, PM_ERROR_UNAVAILABLE, "a thread was in the middle of malloc");
@@ -113,7 +113,7 @@ static gboolean read_mmapped(const PmGlibcWalk *walk, const guint8 *page, guint6
                                 pm_glibc_word(walk, chunk + WORD), segment))
             break;
     }
-    const PmMapping *last = pm_maps_find(walk->replica->maps, segment->range.end - 1);
+    const PmMapping *last = pm_maps_find(walk->snapshot->maps, segment->range.end - 1);
     return segment->block_end > segment->first && last && last->inode == 0 &&
            segment->range.end - start <= pm_glibc_word(walk, walk->mmap_total);
 }
@@ -139,8 +139,9 @@ static guint64 add_mmapped(const PmGlibcWalk *walk, GArray *segments)
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(Segment));
     guint64 total = 0;
     PmRange rest = {0, G_MAXUINT64}, used;
-    for (const guint8 *bytes; (bytes = pm_replica_next_used(walk->replica, &rest, &used));) {
-        const PmMapping *mapping = pm_maps_find(walk->replica->maps, used.start);
+    for (const guint8 *bytes;
+         (bytes = pm_memory_snapshot_next_used(walk->snapshot, &rest, &used));) {
+        const PmMapping *mapping = pm_maps_find(walk->snapshot->maps, used.start);
         for (guint64 at = align_up(used.start, PAGE);
              mapping && mapping->inode == 0 && at + HEADER <= used.end;) {
             Segment own;
@@ -161,14 +162,14 @@ static guint64 add_mmapped(const PmGlibcWalk *walk, GArray *segments)
 
 /* madvise and mprotect can split a heap into several mappings, and so areas. */
 typedef struct {
-    const PmReplica *replica;
+    const PmMemorySnapshot *snapshot;
     const PmArea *area;
 } Cursor;
 
 static inline const guint8 *header_at(Cursor *cursor, guint64 chunk)
 {
     if (!cursor->area || chunk + HEADER > cursor->area->range.end)
-        cursor->area = pm_ranges_find(cursor->replica->areas, chunk);
+        cursor->area = pm_ranges_find(cursor->snapshot->areas, chunk);
     return cursor->area && chunk + HEADER <= cursor->area->range.end
                ? cursor->area->bytes + (chunk - cursor->area->range.start)
                : NULL;
@@ -176,7 +177,7 @@ static inline const guint8 *header_at(Cursor *cursor, guint64 chunk)
 
 static gboolean walk_chunks(const PmGlibcWalk *walk, const Segment *segment, GError **error)
 {
-    Cursor cursor = {walk->replica};
+    Cursor cursor = {walk->snapshot};
     guint64 at = segment->first, end = segment->range.end;
     const guint8 *header = at < end && end - at >= HEADER ? header_at(&cursor, at) : NULL;
     while (header && at != segment->top) {
@@ -212,7 +213,7 @@ static gboolean walk_segments(const PmGlibcWalk *walk, const GArray *segments, G
             return FALSE;
         /* A heap that has shrunk keeps its old pages. */
         PmRange owned = segment->range;
-        const PmMapping *last = pm_maps_find(walk->replica->maps, owned.end - 1);
+        const PmMapping *last = pm_maps_find(walk->snapshot->maps, owned.end - 1);
         if (!segment->block_end && owned.start % PM_GLIBC_HEAP_BYTES == 0 && last)
             owned.end = MAX(owned.end, MIN(last->end, owned.start + PM_GLIBC_HEAP_BYTES));
         g_array_append_val(walk->owned, owned);

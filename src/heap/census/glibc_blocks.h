@@ -1,12 +1,12 @@
 /* Lists the blocks that a program has from glibc's malloc and has not freed. */
 #pragma once
 
-#include "memory/memory_snapshot.h"
 #include "heap/allocator/glibc_layout.h"
 #include "heap/census/graph.h"
+#include "memory/memory_snapshot.h"
 
 typedef struct {
-    const PmReplica *replica;
+    const PmMemorySnapshot *snapshot;
     PmGlibcLayout layout;
     guint64 mmap_total; /* its address */
     PmGraph *graph;     /* gets the objects, indexed and with no types */
@@ -20,10 +20,10 @@ gboolean pm_glibc_list_blocks(const PmGlibcWalk *walk, GError **error);
 /* Arenas but the first are in heaps of this size and alignment. */
 #define PM_GLIBC_HEAP_BYTES (G_GUINT64_CONSTANT(64) << 20)
 
-/* 0 where the replica has nothing. */
+/* 0 where the memory snapshot has nothing. */
 static inline guint64 pm_glibc_word(const PmGlibcWalk *walk, guint64 address)
 {
-    const guint8 *bytes = pm_replica_at(walk->replica, address, sizeof(guint64));
+    const guint8 *bytes = pm_memory_snapshot_at(walk->snapshot, address, sizeof(guint64));
     return bytes ? pm_word_at(bytes) : 0;
 }
 

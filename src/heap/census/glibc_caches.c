@@ -64,7 +64,7 @@ static gboolean share_key(const PmGlibcWalk *walk, const GArray *found)
 static gboolean add_thread_cache(const PmGlibcWalk *walk, const Shape *shape, guint64 address,
                                  GArray *found)
 {
-    const guint8 *counts = pm_replica_at(walk->replica, address, shape->block_size);
+    const guint8 *counts = pm_memory_snapshot_at(walk->snapshot, address, shape->block_size);
     guint mismatches = 0;
     for (guint bin = 0; counts && bin < shape->bins; bin++) {
         guint16 count = 0;

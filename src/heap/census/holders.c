@@ -1,9 +1,9 @@
 #include "heap/census/holders.h"
 
 #include "base/progress.h"
-#include "heap/census/reference_chains.h"
 #include "heap/census/inspect.h"
 #include "heap/census/reachability.h"
+#include "heap/census/reference_chains.h"
 
 #include <string.h>
 

@@ -25,7 +25,7 @@ static char *name_in_memory(PmSpace *space, PmRoot *root)
                   : g_strdup_printf("global at %s", place);
 }
 
-static char *name_thread_local(PmSpace *space, const PmReplicaThread *thread, guint64 slot)
+static char *name_thread_local(PmSpace *space, const PmFrozenThread *thread, guint64 slot)
 {
     const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
     const GElf_Phdr *segment = program && program->binary
@@ -49,12 +49,12 @@ static const char *function_at(PmSpace *space, PmPool *pool, const PmWalk *walk,
     return stack->depth > 0 ? stack->frames[stack->depth - 1]->function : "?";
 }
 
-static char *name_in_thread(PmSpace *space, PmPool *pool, const PmReplica *replica,
-                            const PmReplicaThread *thread, PmRoot *root)
+static char *name_in_thread(PmSpace *space, PmPool *pool, const PmMemorySnapshot *snapshot,
+                            const PmFrozenThread *thread, PmRoot *root)
 {
     enum { OUTERMOST_FRAME = 64 };
     g_auto(PmWalk) walk = {0};
-    pm_walk_stack(space, &replica->memory, &thread->registers, &walk);
+    pm_walk_stack(space, &snapshot->memory, &thread->registers, &walk);
     const PmSite *sites = (const PmSite *)walk.sites->data;
     if (root->kind == PM_ROOT_REGISTER)
         return g_strdup_printf(
@@ -75,18 +75,18 @@ static char *name_in_thread(PmSpace *space, PmPool *pool, const PmReplica *repli
     return g_strdup("thread-local storage");
 }
 
-char *pm_root_name(PmSpace *space, PmPool *pool, const PmReplica *replica, PmRoot *root)
+char *pm_root_name(PmSpace *space, PmPool *pool, const PmMemorySnapshot *snapshot, PmRoot *root)
 {
-    for (guint i = 0; root->kind != PM_ROOT_REGISTER && i < replica->threads->len; i++) {
-        const PmReplicaThread *owner = &g_array_index(replica->threads, PmReplicaThread, i);
+    for (guint i = 0; root->kind != PM_ROOT_REGISTER && i < snapshot->threads->len; i++) {
+        const PmFrozenThread *owner = &g_array_index(snapshot->threads, PmFrozenThread, i);
         char *variable = name_thread_local(space, owner, root->slot);
         if (variable) {
             *root = (PmRoot){PM_ROOT_THREAD_LOCAL, owner->tid, root->slot};
             return pm_roots_name_in_thread(variable, owner);
         }
     }
-    const PmReplicaThread *thread = pm_roots_thread(replica, root);
-    return thread
-               ? pm_roots_name_in_thread(name_in_thread(space, pool, replica, thread, root), thread)
-               : name_in_memory(space, root);
+    const PmFrozenThread *thread = pm_roots_thread(snapshot, root);
+    return thread ? pm_roots_name_in_thread(name_in_thread(space, pool, snapshot, thread, root),
+                                            thread)
+                  : name_in_memory(space, root);
 }

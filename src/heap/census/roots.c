@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     const PmGraph *graph;
-    const PmReplica *replica;
+    const PmMemorySnapshot *snapshot;
     GArray *skipped; /* PmRange; they may overlap */
     GArray *parts;   /* ThreadPart */
     const PmMapping *mapping;
@@ -19,12 +19,12 @@ typedef struct {
     void *data;
 } Scan;
 
-void pm_roots_scan(const PmGraph *graph, const PmReplica *replica, PmRange range,
+void pm_roots_scan(const PmGraph *graph, const PmMemorySnapshot *snapshot, PmRange range,
                    PmReferenceVisitor visit, void *data)
 {
     guint64 start = range.start;
     PmRange part;
-    for (const guint8 *bytes; (bytes = pm_replica_next_used(replica, &range, &part));) {
+    for (const guint8 *bytes; (bytes = pm_memory_snapshot_next_used(snapshot, &range, &part));) {
         for (guint64 at = -part.start % WORD; part.start + at + WORD <= part.end; at += WORD) {
             guint64 word = pm_word_at(bytes + at);
             guint target = word >= PAGE ? pm_graph_find(graph, word) : PM_NO_OBJECT;
@@ -35,11 +35,11 @@ void pm_roots_scan(const PmGraph *graph, const PmReplica *replica, PmRange range
 }
 
 /* glibc's descriptor of a thread is at the top of its stack, and has the stack's start and size. */
-static gboolean find_stack(const PmReplica *replica, guint64 descriptor, PmRange *stack)
+static gboolean find_stack(const PmMemorySnapshot *snapshot, guint64 descriptor, PmRange *stack)
 {
     guint64 first = descriptor - (pm_arch.tls.gap != 0 ? PAGE : 0);
     for (guint64 at = first; at < first + PAGE; at += WORD) {
-        const guint8 *pair = pm_replica_at(replica, at, 2 * WORD);
+        const guint8 *pair = pm_memory_snapshot_at(snapshot, at, 2 * WORD);
         *stack = pair ? (PmRange){pm_word_at(pair), pm_word_at(pair) + pm_word_at(pair + WORD)}
                       : (PmRange){0};
         guint64 size = stack->end - stack->start;
@@ -51,20 +51,20 @@ static gboolean find_stack(const PmReplica *replica, guint64 descriptor, PmRange
 }
 
 /* A function that makes a system call keeps nothing in the red zone, and old frames lie there. */
-static guint64 live_from(const PmReplicaThread *thread)
+static guint64 live_from(const PmFrozenThread *thread)
 {
     return thread->registers.value[pm_arch.sp] - (thread->in_syscall ? 0 : pm_arch.red_zone);
 }
 
-static void add_thread(Scan *scan, const PmReplicaThread *thread, guint64 main_stack)
+static void add_thread(Scan *scan, const PmFrozenThread *thread, guint64 main_stack)
 {
     guint64 sp = thread->registers.value[pm_arch.sp], pointer = thread->thread_pointer;
-    const PmMapping *mapping = pm_maps_find(scan->replica->maps, sp);
+    const PmMapping *mapping = pm_maps_find(scan->snapshot->maps, sp);
     if (!mapping)
         return;
     PmRange stack = {mapping->start, mapping->end};
     gboolean is_main = stack.start <= main_stack && main_stack < stack.end;
-    if (!is_main && !(pointer != 0 && find_stack(scan->replica, pointer, &stack) &&
+    if (!is_main && !(pointer != 0 && find_stack(scan->snapshot, pointer, &stack) &&
                       stack.start <= sp && sp < stack.end)) {
         /* A fiber's or a signal handler's, whose bounds are not known. */
         stack = (PmRange){live_from(thread), MIN(mapping->end, sp + LEAST_STACK)};
@@ -85,13 +85,15 @@ static void add_thread(Scan *scan, const PmReplicaThread *thread, guint64 main_s
 static void skip_dead_stacks(Scan *scan, PmRange range)
 {
     PmRange part, stack;
-    for (const guint8 *bytes; (bytes = pm_replica_next_used(scan->replica, &range, &part));) {
+    for (const guint8 *bytes;
+         (bytes = pm_memory_snapshot_next_used(scan->snapshot, &range, &part));) {
         for (guint64 at = part.start + -part.start % DESCRIPTOR_ALIGNMENT;
              at + 3 * WORD <= part.end; at += DESCRIPTOR_ALIGNMENT) {
             const guint8 *words = bytes + (at - part.start), *id;
             if (pm_word_at(words) == at && pm_word_at(words + 2 * WORD) == at &&
-                (id = pm_replica_at(scan->replica, at + pm_arch.tls.id_at[PM_LIBC_GLIBC], WORD)) &&
-                (gint32)pm_word_at(id) <= 0 && find_stack(scan->replica, at, &stack))
+                (id = pm_memory_snapshot_at(scan->snapshot, at + pm_arch.tls.id_at[PM_LIBC_GLIBC],
+                                            WORD)) &&
+                (gint32)pm_word_at(id) <= 0 && find_stack(scan->snapshot, at, &stack))
                 g_array_append_val(scan->skipped, ((PmRange){stack.start, at}));
         }
     }
@@ -107,7 +109,7 @@ static void visit_word(guint target, guint64 offset, void *data)
     const Scan *scan = data;
     PmRoot root = {PM_ROOT_OTHER, 0, scan->start + offset};
     const ThreadPart *part = pm_ranges_find(scan->parts, root.slot);
-    const PmMapping *before = pm_maps_find(scan->replica->maps, scan->mapping->start - 1);
+    const PmMapping *before = pm_maps_find(scan->snapshot->maps, scan->mapping->start - 1);
     if (part)
         root = (PmRoot){part->kind, part->tid, root.slot};
     else if (is_of_binary(scan->mapping) || (before && is_of_binary(before) && before->writable))
@@ -118,13 +120,13 @@ static void visit_word(guint target, guint64 offset, void *data)
 static void scan_range(Scan *scan, PmRange range)
 {
     scan->start = range.start;
-    pm_roots_scan(scan->graph, scan->replica, range, visit_word, scan);
+    pm_roots_scan(scan->graph, scan->snapshot, range, visit_word, scan);
 }
 
 /* Ranges that `act` skips meanwhile count from the next call on. */
 static void for_each_range(Scan *scan, void (*act)(Scan *scan, PmRange range))
 {
-    const PmMaps *maps = scan->replica->maps;
+    const PmMaps *maps = scan->snapshot->maps;
     pm_ranges_sort(scan->skipped);
     guint next = 0, count = scan->skipped->len;
     guint64 at = 0;
@@ -144,7 +146,7 @@ static void for_each_range(Scan *scan, void (*act)(Scan *scan, PmRange range))
 }
 
 /* Vector registers are numbered after the others. No call keeps them. */
-static void visit_registers(const Scan *scan, const PmReplicaThread *thread)
+static void visit_registers(const Scan *scan, const PmFrozenThread *thread)
 {
     for (guint i = 0; i < PM_MAX_REGISTERS + (thread->in_syscall ? 0 : PM_VECTOR_WORDS); i++) {
         guint64 word = i >= PM_MAX_REGISTERS ? thread->vectors[i - PM_MAX_REGISTERS]
@@ -156,30 +158,30 @@ static void visit_registers(const Scan *scan, const PmReplicaThread *thread)
     }
 }
 
-void pm_roots_visit(const PmGraph *graph, const PmReplica *replica, const GArray *owned,
+void pm_roots_visit(const PmGraph *graph, const PmMemorySnapshot *snapshot, const GArray *owned,
                     guint64 main_stack, PmRootVisitor visit, void *data)
 {
     g_autoptr(GArray) skipped = g_array_copy((GArray *)owned);
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(ThreadPart));
-    Scan scan = {graph, replica, skipped, parts, .visit = visit, .data = data};
-    for (guint i = 0; i < replica->threads->len; i++)
-        add_thread(&scan, &g_array_index(replica->threads, PmReplicaThread, i), main_stack);
+    Scan scan = {graph, snapshot, skipped, parts, .visit = visit, .data = data};
+    for (guint i = 0; i < snapshot->threads->len; i++)
+        add_thread(&scan, &g_array_index(snapshot->threads, PmFrozenThread, i), main_stack);
     pm_ranges_sort(parts);
     for_each_range(&scan, skip_dead_stacks);
     for_each_range(&scan, scan_range);
-    for (guint i = 0; i < replica->threads->len; i++)
-        visit_registers(&scan, &g_array_index(replica->threads, PmReplicaThread, i));
+    for (guint i = 0; i < snapshot->threads->len; i++)
+        visit_registers(&scan, &g_array_index(snapshot->threads, PmFrozenThread, i));
 }
 
-const PmReplicaThread *pm_roots_thread(const PmReplica *replica, const PmRoot *root)
+const PmFrozenThread *pm_roots_thread(const PmMemorySnapshot *snapshot, const PmRoot *root)
 {
-    for (guint i = 0; root->tid != 0 && i < replica->threads->len; i++)
-        if (g_array_index(replica->threads, PmReplicaThread, i).tid == root->tid)
-            return &g_array_index(replica->threads, PmReplicaThread, i);
+    for (guint i = 0; root->tid != 0 && i < snapshot->threads->len; i++)
+        if (g_array_index(snapshot->threads, PmFrozenThread, i).tid == root->tid)
+            return &g_array_index(snapshot->threads, PmFrozenThread, i);
     return NULL;
 }
 
-char *pm_roots_name_in_thread(char *name, const PmReplicaThread *thread)
+char *pm_roots_name_in_thread(char *name, const PmFrozenThread *thread)
 {
     if (!thread)
         return name;

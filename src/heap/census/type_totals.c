@@ -52,7 +52,7 @@ static json_t *row_to_json(const PmGraph *graph, const Row *row, gboolean is_lea
 }
 
 /* With `reach`, only what is lost counts. */
-static json_t *tally(const PmGraph *graph, const guint8 *reach, const char *key)
+static json_t *totals(const PmGraph *graph, const guint8 *reach, const char *key)
 {
     g_autofree Row *rows = g_new0(Row, graph->types->len + 1);
     Row all = {0};
@@ -73,15 +73,15 @@ static json_t *tally(const PmGraph *graph, const guint8 *reach, const char *key)
     return result;
 }
 
-json_t *pm_tally_types(const PmGraph *graph)
+json_t *pm_type_totals_types(const PmGraph *graph)
 {
-    return tally(graph, NULL, "types");
+    return totals(graph, NULL, "types");
 }
 
-json_t *pm_tally_leaks(const PmGraph *graph)
+json_t *pm_type_totals_leaks(const PmGraph *graph)
 {
     g_autofree guint8 *reach = pm_reach_judge(graph);
-    return tally(graph, reach, "leaks");
+    return totals(graph, reach, "leaks");
 }
 
 typedef enum { NO_MATCH, AS_PART, AFTER_NAMESPACE, IN_OTHER_CASE, EXACTLY } Match;
@@ -99,7 +99,8 @@ static Match match_of(const char *type, const char *name)
                : AS_PART;
 }
 
-gboolean pm_tally_find_type(const PmGraph *graph, const char *name, guint *type, GError **error)
+gboolean pm_type_totals_find_type(const PmGraph *graph, const char *name, guint *type,
+                                  GError **error)
 {
     enum { MOST_LISTED = 20 };
     g_autofree guint8 *has_objects = g_malloc0(graph->types->len + 1);
@@ -135,7 +136,7 @@ static int compare_sizes(const void *a, const void *b, void *graph)
                       (guint64)pm_graph_object(graph, *(const guint *)a)->size);
 }
 
-GArray *pm_tally_instances(const PmGraph *graph, guint type)
+GArray *pm_type_totals_instances(const PmGraph *graph, guint type)
 {
     GArray *objects = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint i = 0; i < graph->objects->len; i++)

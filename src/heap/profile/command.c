@@ -18,7 +18,7 @@
 #define POLL_GAP (5 * PM_MILLISECOND)
 
 typedef struct {
-    PmLedger *ledger;
+    PmHeapTimeline *timeline;
     PmRecaller *recaller;
 } Program;
 
@@ -27,15 +27,15 @@ typedef struct {
     PmPool *pool;
     char *outer, *inner;
     int directory;
-    GHashTable *running; /* Program, by the prefix of its dumps */
-    PmLedger *largest;   /* of those that have ended */
+    GHashTable *running;     /* Program, by the prefix of its dumps */
+    PmHeapTimeline *largest; /* of those that have ended */
     guint programs;
 } Run;
 
 static void program_destroy(void *data)
 {
     Program *program = data;
-    g_clear_pointer(&program->ledger, pm_ledger_destroy);
+    g_clear_pointer(&program->timeline, pm_heap_timeline_destroy);
     pm_recaller_destroy(program->recaller);
     g_free(program);
 }
@@ -119,28 +119,29 @@ static gboolean set_environment(const Run *run, const PmHeapCommand *command, GE
     return TRUE;
 }
 
-static double peak_of(const PmLedger *ledger)
+static double peak_of(const PmHeapTimeline *timeline)
 {
-    return g_array_index(ledger->moments, PmPoint, pm_ledger_peak(ledger)).value;
+    return g_array_index(timeline->moments, PmPoint, pm_heap_timeline_peak(timeline)).value;
 }
 
 static gboolean retire(void *prefix G_GNUC_UNUSED, void *value, void *data)
 {
     Run *run = data;
     Program *program = value;
-    if (program->ledger->dumps == 0)
+    if (program->timeline->dumps == 0)
         return TRUE;
     run->programs++;
-    if (!run->largest || peak_of(program->ledger) > peak_of(run->largest)) {
-        g_clear_pointer(&run->largest, pm_ledger_destroy);
-        run->largest = g_steal_pointer(&program->ledger);
+    if (!run->largest || peak_of(program->timeline) > peak_of(run->largest)) {
+        g_clear_pointer(&run->largest, pm_heap_timeline_destroy);
+        run->largest = g_steal_pointer(&program->timeline);
     }
     return TRUE;
 }
 
-static gboolean take(Run *run, const PmDumpFile *file, GError **error)
+static gboolean take(Run *run, const PmHeapDumpFile *file, GError **error)
 {
-    g_autoptr(PmJemallocDump) dump = pm_dump_file_read(run->directory, file->name, NULL, error);
+    g_autoptr(PmJemallocDump) dump =
+        pm_heap_dump_file_read(run->directory, file->name, NULL, error);
     if (!dump)
         return FALSE;
     g_autofree char *prefix =
@@ -148,10 +149,11 @@ static gboolean take(Run *run, const PmDumpFile *file, GError **error)
     Program *program = g_hash_table_lookup(run->running, prefix);
     if (!program) {
         program = g_new(Program, 1);
-        *program = (Program){pm_ledger_create(), pm_recaller_create(run->binaries, run->pool)};
+        *program =
+            (Program){pm_heap_timeline_create(), pm_recaller_create(run->binaries, run->pool)};
         g_hash_table_insert(run->running, g_strdup(prefix), program);
     }
-    gboolean added = pm_recaller_add(program->recaller, dump, file, program->ledger, error);
+    gboolean added = pm_recaller_add(program->recaller, dump, file, program->timeline, error);
     if (file->is_at_exit && retire(prefix, program, run))
         g_hash_table_remove(run->running, prefix);
     return added;
@@ -159,9 +161,9 @@ static gboolean take(Run *run, const PmDumpFile *file, GError **error)
 
 static void take_all(Run *run)
 {
-    g_autoptr(GArray) files = pm_dump_files_list(run->directory, NULL, 0);
+    g_autoptr(GArray) files = pm_heap_dump_files_list(run->directory, NULL, 0);
     for (guint i = 0; i < files->len; i++) {
-        const PmDumpFile *file = &g_array_index(files, PmDumpFile, i);
+        const PmHeapDumpFile *file = &g_array_index(files, PmHeapDumpFile, i);
         g_autoptr(GError) problem = NULL;
         if (!take(run, file, &problem))
             pm_log("passing over %s", problem->message);
@@ -193,8 +195,8 @@ static gboolean attend(Run *run, char **argv, int *exit_status, GError **error)
                    argv[0]);
 }
 
-PmLedger *pm_heap_command_run(const PmHeapCommand *command, PmBinaries *binaries, PmPool *pool,
-                              int *exit_status, GError **error)
+PmHeapTimeline *pm_heap_command_run(const PmHeapCommand *command, PmBinaries *binaries,
+                                    PmPool *pool, int *exit_status, GError **error)
 {
     g_autoptr(GHashTable) running =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, program_destroy);

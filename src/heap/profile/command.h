@@ -10,8 +10,8 @@ typedef struct {
 } PmHeapCommand;
 
 /*
- * Returns when the command has ended, with the ledger of the program that held the most, of all
- * that it ran. `*exit_status` is what a shell would report, also after a failure.
+ * Returns when the command has ended, with the heap timeline of the program that held the most, of
+ * all that it ran. `*exit_status` is what a shell would report, also after a failure.
  */
-PmLedger *pm_heap_command_run(const PmHeapCommand *command, PmBinaries *binaries, PmPool *pool,
-                              int *exit_status, GError **error);
+PmHeapTimeline *pm_heap_command_run(const PmHeapCommand *command, PmBinaries *binaries,
+                                    PmPool *pool, int *exit_status, GError **error);

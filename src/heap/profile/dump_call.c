@@ -68,7 +68,7 @@ static PmJemallocDump *dump_in(const char *place, const Drop *drop, PmCaller *ca
     g_autofree char *path = g_build_filename(place, drop->directory_name, drop->file_name, NULL);
     if (!pm_jemalloc_write_text(caller, space, "prof.dump", path, error))
         return NULL;
-    return pm_dump_file_read_fd(drop->file, "the dump", NULL, error);
+    return pm_heap_dump_file_read_fd(drop->file, "the dump", NULL, error);
 }
 
 static PmJemallocDump *dump_anywhere(PmCaller *caller, PmSpace *space, GError **error)

@@ -10,14 +10,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-gint64 pm_dump_file_time_us(const struct stat *status)
+gint64 pm_heap_dump_file_time_us(const struct stat *status)
 {
     /* The time is the target's to set. */
     return CLAMP(status->st_mtim.tv_sec, 0, G_MAXUINT32) * G_USEC_PER_SEC +
            status->st_mtim.tv_nsec / 1000;
 }
 
-gboolean pm_dump_file_parse_name(const char *name, const char *stem, PmDumpFile *file)
+gboolean pm_heap_dump_file_parse_name(const char *name, const char *stem, PmHeapDumpFile *file)
 {
     enum { FIELDS = 4 };
     if (!g_str_has_suffix(name, ".heap"))
@@ -40,30 +40,31 @@ gboolean pm_dump_file_parse_name(const char *name, const char *stem, PmDumpFile 
 
 static void file_deinit(void *file)
 {
-    g_free(((PmDumpFile *)file)->name);
+    g_free(((PmHeapDumpFile *)file)->name);
 }
 
 static int compare_files(const void *left, const void *right)
 {
-    const PmDumpFile *a = left, *b = right;
+    const PmHeapDumpFile *a = left, *b = right;
     return a->time_us != b->time_us ? PM_COMPARE(a->time_us, b->time_us)
                                     : PM_COMPARE(a->sequence, b->sequence);
 }
 
-GArray *pm_dump_files_list(int directory, const char *stem, int pid)
+GArray *pm_heap_dump_files_list(int directory, const char *stem, int pid)
 {
-    GArray *files = g_array_new(FALSE, FALSE, sizeof(PmDumpFile));
+    GArray *files = g_array_new(FALSE, FALSE, sizeof(PmHeapDumpFile));
     g_array_set_clear_func(files, file_deinit);
     DIR *listing = fdopendir(openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        PmDumpFile file;
+        PmHeapDumpFile file;
         struct stat status;
-        if (!pm_dump_file_parse_name(entry->d_name, stem, &file) || (pid != 0 && file.pid != pid) ||
+        if (!pm_heap_dump_file_parse_name(entry->d_name, stem, &file) ||
+            (pid != 0 && file.pid != pid) ||
             fstatat(directory, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(status.st_mode))
             continue;
         file.name = g_strdup(entry->d_name);
-        file.time_us = pm_dump_file_time_us(&status);
+        file.time_us = pm_heap_dump_file_time_us(&status);
         file.owner = status.st_uid;
         g_array_append_val(files, file);
     }
@@ -73,20 +74,20 @@ GArray *pm_dump_files_list(int directory, const char *stem, int pid)
     return files;
 }
 
-void pm_dump_files_thin(GArray *files, guint most)
+void pm_heap_dump_files_thin(GArray *files, guint most)
 {
-    PmDumpFile *all = (PmDumpFile *)files->data;
+    PmHeapDumpFile *all = (PmHeapDumpFile *)files->data;
     for (guint64 i = 0; files->len > most && i < most; i++) {
         guint64 chosen = i + 1 == most ? files->len - 1 : i * (files->len - 2) / MAX(most - 2, 1);
         chosen = i + 2 == most ? files->len - 2 : chosen;
-        PmDumpFile file = all[chosen];
+        PmHeapDumpFile file = all[chosen];
         all[chosen] = all[i];
         all[i] = file;
     }
     g_array_set_size(files, MIN(files->len, most));
 }
 
-PmJemallocDump *pm_dump_file_read_fd(int fd, const char *name, gint64 *time_us, GError **error)
+PmJemallocDump *pm_heap_dump_file_read_fd(int fd, const char *name, gint64 *time_us, GError **error)
 {
     g_autoptr(GString) content = fd >= 0 ? pm_read_all(fd, PM_MAX_JEMALLOC_DUMP) : NULL;
     struct stat status;
@@ -95,16 +96,17 @@ PmJemallocDump *pm_dump_file_read_fd(int fd, const char *name, gint64 *time_us, 
         return NULL;
     }
     if (time_us)
-        *time_us = pm_dump_file_time_us(&status);
+        *time_us = pm_heap_dump_file_time_us(&status);
     PmJemallocDump *dump = pm_jemalloc_dump_parse(content, error);
     if (!dump)
         g_prefix_error(error, "%s: ", name);
     return dump;
 }
 
-PmJemallocDump *pm_dump_file_read(int directory, const char *name, gint64 *time_us, GError **error)
+PmJemallocDump *pm_heap_dump_file_read(int directory, const char *name, gint64 *time_us,
+                                       GError **error)
 {
     pm_autofd int handle = openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     pm_autofd int fd = pm_reopen_regular(handle);
-    return pm_dump_file_read_fd(fd, name, time_us, error);
+    return pm_heap_dump_file_read_fd(fd, name, time_us, error);
 }

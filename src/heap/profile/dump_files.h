@@ -12,25 +12,27 @@ typedef struct {
     gboolean is_at_exit;
     gint64 time_us;
     uid_t owner;
-} PmDumpFile;
+} PmHeapDumpFile;
 
 /* When a file was last written, as `time_us` has it. */
-gint64 pm_dump_file_time_us(const struct stat *status);
+gint64 pm_heap_dump_file_time_us(const struct stat *status);
 
 /* Fills in what the name tells, but not `name`. With a NULL `stem`, any will do. */
-gboolean pm_dump_file_parse_name(const char *name, const char *stem, PmDumpFile *file);
+gboolean pm_heap_dump_file_parse_name(const char *name, const char *stem, PmHeapDumpFile *file);
 
 /*
- * The regular files (PmDumpFile) in `directory` whose prefix is `stem`, the oldest first.
+ * The regular files (PmHeapDumpFile) in `directory` whose prefix is `stem`, the oldest first.
  * A `pid` of 0 stands for any.
  */
-GArray *pm_dump_files_list(int directory, const char *stem, int pid);
+GArray *pm_heap_dump_files_list(int directory, const char *stem, int pid);
 
 /* Leaves at most `most` of the files, evenly chosen, and always the last two. */
-void pm_dump_files_thin(GArray *files, guint most);
+void pm_heap_dump_files_thin(GArray *files, guint most);
 
 /* Reads a regular file of `directory`, never through a link. `time_us` may be NULL. */
-PmJemallocDump *pm_dump_file_read(int directory, const char *name, gint64 *time_us, GError **error);
+PmJemallocDump *pm_heap_dump_file_read(int directory, const char *name, gint64 *time_us,
+                                       GError **error);
 
 /* The same for an open file, which the messages call `name`. `fd` may be a failure with errno. */
-PmJemallocDump *pm_dump_file_read_fd(int fd, const char *name, gint64 *time_us, GError **error);
+PmJemallocDump *pm_heap_dump_file_read_fd(int fd, const char *name, gint64 *time_us,
+                                          GError **error);

@@ -120,7 +120,8 @@ static const PmStack *name(const Namer *namer, const guint64 *addresses, guint d
     return trim(namer, pm_frames_name(namer->space, namer->pool, NULL, namer->sites, complete));
 }
 
-void pm_dump_stacks_add(const PmJemallocDump *dump, PmSpace *space, PmPool *pool, PmLedger *ledger)
+void pm_dump_stacks_add(const PmJemallocDump *dump, PmSpace *space, PmPool *pool,
+                        PmHeapTimeline *timeline)
 {
     g_autoptr(PmMaps) then = dump->maps ? pm_maps_parse(dump->maps) : NULL;
     g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
@@ -131,7 +132,7 @@ void pm_dump_stacks_add(const PmJemallocDump *dump, PmSpace *space, PmPool *pool
         const guint64 *addresses =
             stack->depth > 0 ? &g_array_index(dump->addresses, guint64, stack->first) : NULL;
         if (stack->bytes > 0 || stack->allocated > 0)
-            pm_ledger_add(ledger, name(&namer, addresses, stack->depth),
-                          (PmHolding){stack->objects, stack->bytes}, stack->allocated);
+            pm_heap_timeline_add(timeline, name(&namer, addresses, stack->depth),
+                                 (PmLiveSize){stack->objects, stack->bytes}, stack->allocated);
     }
 }

@@ -7,9 +7,9 @@
 #include "heap/profile/dump_call.h"
 #include "heap/profile/dump_files.h"
 #include "heap/profile/dump_stacks.h"
-#include "proc/root.h"
-#include "inject/caller.h"
 #include "heap/profile/malloc_conf.h"
+#include "inject/caller.h"
+#include "proc/root.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -156,17 +156,17 @@ void pm_heap_source_hold_binaries(PmHeapSource *source)
 }
 
 static void add(const PmHeapSource *source, const PmJemallocDump *dump, gint64 time_us,
-                gboolean is_at_exit, PmLedger *ledger)
+                gboolean is_at_exit, PmHeapTimeline *timeline)
 {
-    if (ledger->dumps == 0) {
-        ledger->pid = pm_space_process(source->space)->pid;
-        ledger->program = g_strdup(pm_space_process(source->space)->program);
+    if (timeline->dumps == 0) {
+        timeline->pid = pm_space_process(source->space)->pid;
+        timeline->program = g_strdup(pm_space_process(source->space)->program);
     }
-    pm_ledger_begin(ledger, time_us, dump->sample_bytes, is_at_exit);
-    pm_dump_stacks_add(dump, source->space, source->pool, ledger);
+    pm_heap_timeline_begin(timeline, time_us, dump->sample_bytes, is_at_exit);
+    pm_dump_stacks_add(dump, source->space, source->pool, timeline);
 }
 
-static gboolean is_new(const PmHeapSource *source, const PmDumpFile *file)
+static gboolean is_new(const PmHeapSource *source, const PmHeapDumpFile *file)
 {
     return file->time_us != source->taken_us ? file->time_us > source->taken_us
                                              : file->sequence > source->taken_sequence;
@@ -175,12 +175,12 @@ static gboolean is_new(const PmHeapSource *source, const PmDumpFile *file)
 /* Anyone can leave a file in /tmp, so only those of the process's user and of root count. */
 static GArray *list_new_files(const PmHeapSource *source)
 {
-    GArray *files =
-        pm_dump_files_list(source->directory, strrchr(source->prefix, '/') + 1, source->inner_pid);
-    PmDumpFile *all = (PmDumpFile *)files->data;
+    GArray *files = pm_heap_dump_files_list(source->directory, strrchr(source->prefix, '/') + 1,
+                                            source->inner_pid);
+    PmHeapDumpFile *all = (PmHeapDumpFile *)files->data;
     guint count = 0;
     for (guint i = 0; i < files->len; i++) {
-        PmDumpFile file = all[i];
+        PmHeapDumpFile file = all[i];
         if (is_new(source, &file) &&
             (file.owner == 0 || file.owner == pm_space_process(source->space)->uid)) {
             all[i] = all[count];
@@ -190,48 +190,50 @@ static GArray *list_new_files(const PmHeapSource *source)
     return g_array_set_size(files, count);
 }
 
-static gboolean take_file(PmHeapSource *source, const PmDumpFile *file, PmLedger *ledger)
+static gboolean take_file(PmHeapSource *source, const PmHeapDumpFile *file,
+                          PmHeapTimeline *timeline)
 {
     g_autoptr(GError) problem = NULL;
     gint64 time_us;
     g_autoptr(PmJemallocDump) dump =
-        pm_dump_file_read(source->directory, file->name, &time_us, &problem);
+        pm_heap_dump_file_read(source->directory, file->name, &time_us, &problem);
     gboolean is_fresh = g_get_real_time() - file->time_us < SETTLING_TIME;
     if (!dump && !(is_fresh && pm_error_is(problem, PM_ERROR_UNAVAILABLE)))
         pm_log_once("passing over %s", problem->message);
     if (!dump || (!dump->maps && is_fresh && !file->is_at_exit) ||
         !pm_dump_stacks_fit(dump, source->space))
         return FALSE;
-    add(source, dump, time_us, file->is_at_exit, ledger);
+    add(source, dump, time_us, file->is_at_exit, timeline);
     source->taken_us = time_us;
     source->taken_sequence = file->sequence;
     return TRUE;
 }
 
-static void take_files(PmHeapSource *source, guint most, PmLedger *ledger)
+static void take_files(PmHeapSource *source, guint most, PmHeapTimeline *timeline)
 {
     g_autoptr(GArray) files = list_new_files(source);
     /* The latest may be unfinished, and then the one before it stands in. */
-    pm_dump_files_thin(files, MAX(most, 2));
-    const PmDumpFile *all = (const PmDumpFile *)files->data;
-    if (most == 1 && files->len == 2 && take_file(source, &all[1], ledger))
+    pm_heap_dump_files_thin(files, MAX(most, 2));
+    const PmHeapDumpFile *all = (const PmHeapDumpFile *)files->data;
+    if (most == 1 && files->len == 2 && take_file(source, &all[1], timeline))
         return;
     for (guint i = 0; i < MIN(files->len, most); i++)
-        take_file(source, &all[i], ledger);
+        take_file(source, &all[i], timeline);
 }
 
-gboolean pm_heap_source_collect(PmHeapSource *source, guint most, PmLedger *ledger, GError **error)
+gboolean pm_heap_source_collect(PmHeapSource *source, guint most, PmHeapTimeline *timeline,
+                                GError **error)
 {
     gboolean is_alive = pm_space_refresh(source->space, error);
     if (is_alive && source->holds_binaries)
         pm_heap_source_hold_binaries(source);
     if (!source->caller && (is_alive || source->holds_binaries))
-        take_files(source, most, ledger);
+        take_files(source, most, timeline);
     if (!source->caller || !is_alive)
         return is_alive;
     gint64 time_us = g_get_real_time();
     g_autoptr(PmJemallocDump) dump = pm_dump_call(source->caller, source->space, error);
     if (dump)
-        add(source, dump, time_us, FALSE, ledger);
+        add(source, dump, time_us, FALSE, timeline);
     return dump != NULL;
 }

@@ -32,4 +32,5 @@ void pm_heap_source_hold_binaries(PmHeapSource *source);
  * Adds a fresh dump, or at most `most` of the files that are new, among them the latest; there may
  * be none. Once the process has gone it fails with PM_ERROR_GONE, but may still have added files.
  */
-gboolean pm_heap_source_collect(PmHeapSource *source, guint most, PmLedger *ledger, GError **error);
+gboolean pm_heap_source_collect(PmHeapSource *source, guint most, PmHeapTimeline *timeline,
+                                GError **error);

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "proc/root.h"
-#include "tags/environment.h"
 #include "symbols/symtab.h"
+#include "tags/environment.h"
 
 #include <string.h>
 #include <unistd.h>

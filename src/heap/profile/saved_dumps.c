@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 struct PmRecaller {
-    PmRemains remains;
+    PmOfflineProcess offline;
     PmProcess *process;
     PmSpace *space;
     PmPool *pool;
@@ -28,13 +28,14 @@ static gsize read_nothing(const PmMemory *memory G_GNUC_UNUSED, guint64 address 
     return 0;
 }
 
-static int open_proc(const PmRemains *remains, const char *name)
+static int open_proc(const PmOfflineProcess *offline, const char *name)
 {
-    const char *maps = ((const PmRecaller *)remains)->maps;
-    return pm_remains_file(g_str_equal(name, "maps") ? maps : NULL, maps ? strlen(maps) : 0);
+    const char *maps = ((const PmRecaller *)offline)->maps;
+    return pm_offline_process_file(g_str_equal(name, "maps") ? maps : NULL,
+                                   maps ? strlen(maps) : 0);
 }
 
-static int open_path(const PmRemains *remains G_GNUC_UNUSED, const char *path)
+static int open_path(const PmOfflineProcess *offline G_GNUC_UNUSED, const char *path)
 {
     pm_autofd int handle = open(path, O_PATH | O_CLOEXEC);
     return pm_reopen_regular(handle);
@@ -44,14 +45,14 @@ static int open_path(const PmRemains *remains G_GNUC_UNUSED, const char *path)
  * A dump has no build IDs. Device numbers and an inode number's upper half disagree on overlayfs,
  * and a file that is built anew often gets the number of the old one.
  */
-static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
+static int open_mapped(const PmOfflineProcess *offline, const PmMapping *mapping)
 {
     if (mapping->inode == 0)
         return -1;
-    pm_autofd int fd = mapping->deleted ? -1 : open_path(remains, mapping->path);
+    pm_autofd int fd = mapping->deleted ? -1 : open_path(offline, mapping->path);
     struct stat file;
     if (fd >= 0 && fstat(fd, &file) == 0 && (guint32)file.st_ino == (guint32)mapping->inode &&
-        pm_dump_file_time_us(&file) <= ((const PmRecaller *)remains)->time_us)
+        pm_heap_dump_file_time_us(&file) <= ((const PmRecaller *)offline)->time_us)
         return g_steal_fd(&fd);
     pm_log_once(
         "%s is missing, or is not the file that the process ran; its functions stay unnamed",
@@ -59,11 +60,11 @@ static int open_mapped(const PmRemains *remains, const PmMapping *mapping)
     return -1;
 }
 
-static int open_perf_map(const PmRemains *remains)
+static int open_perf_map(const PmOfflineProcess *offline)
 {
-    const PmProcess *process = ((const PmRecaller *)remains)->process;
+    const PmProcess *process = ((const PmRecaller *)offline)->process;
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", process->pid);
-    return open_path(remains, path);
+    return open_path(offline, path);
 }
 
 PmRecaller *pm_recaller_create(PmBinaries *binaries, PmPool *pool)
@@ -72,7 +73,7 @@ PmRecaller *pm_recaller_create(PmBinaries *binaries, PmPool *pool)
     PmRecaller *recaller = g_new(PmRecaller, 1);
     *recaller =
         (PmRecaller){{&no_memory, open_proc, open_path, open_mapped, open_perf_map}, .pool = pool};
-    recaller->process = pm_process_from_remains(&recaller->remains);
+    recaller->process = pm_process_from_offline_process(&recaller->offline);
     recaller->space = pm_space_create(recaller->process, binaries);
     return recaller;
 }
@@ -84,50 +85,51 @@ void pm_recaller_destroy(PmRecaller *recaller)
     g_free(recaller);
 }
 
-gboolean pm_recaller_add(PmRecaller *recaller, const PmJemallocDump *dump, const PmDumpFile *file,
-                         PmLedger *ledger, GError **error)
+gboolean pm_recaller_add(PmRecaller *recaller, const PmJemallocDump *dump,
+                         const PmHeapDumpFile *file, PmHeapTimeline *timeline, GError **error)
 {
     recaller->maps = dump->maps;
     recaller->time_us = file->time_us;
     gboolean has_map = dump->maps && pm_space_refresh(recaller->space, NULL);
     recaller->maps = NULL;
-    if (!has_map && ledger->dumps == 0)
+    if (!has_map && timeline->dumps == 0)
         return pm_fail(error, PM_ERROR_INVALID,
                        "%s has no MAPPED_LIBRARIES to name its addresses by: it is cut short, or "
                        "the process had no /proc",
                        file->name);
-    if (ledger->dumps == 0) {
-        ledger->pid = recaller->process->pid = file->pid;
-        ledger->program = g_strdup(pm_dump_stacks_program(pm_space_maps(recaller->space)));
+    if (timeline->dumps == 0) {
+        timeline->pid = recaller->process->pid = file->pid;
+        timeline->program = g_strdup(pm_dump_stacks_program(pm_space_maps(recaller->space)));
         g_free(recaller->process->program);
-        recaller->process->program = g_strdup(ledger->program);
+        recaller->process->program = g_strdup(timeline->program);
     }
-    pm_ledger_begin(ledger, file->time_us, dump->sample_bytes, file->is_at_exit);
-    pm_dump_stacks_add(dump, recaller->space, recaller->pool, ledger);
+    pm_heap_timeline_begin(timeline, file->time_us, dump->sample_bytes, file->is_at_exit);
+    pm_dump_stacks_add(dump, recaller->space, recaller->pool, timeline);
     return TRUE;
 }
 
-static gboolean read_one(PmRecaller *recaller, const char *path, PmLedger *ledger, GError **error)
+static gboolean read_one(PmRecaller *recaller, const char *path, PmHeapTimeline *timeline,
+                         GError **error)
 {
-    PmDumpFile file = {.name = (char *)path};
-    pm_dump_file_parse_name(path, NULL, &file);
+    PmHeapDumpFile file = {.name = (char *)path};
+    pm_heap_dump_file_parse_name(path, NULL, &file);
     pm_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
-    g_autoptr(PmJemallocDump) dump = pm_dump_file_read_fd(fd, path, &file.time_us, error);
-    return dump && pm_recaller_add(recaller, dump, &file, ledger, error);
+    g_autoptr(PmJemallocDump) dump = pm_heap_dump_file_read_fd(fd, path, &file.time_us, error);
+    return dump && pm_recaller_add(recaller, dump, &file, timeline, error);
 }
 
 static GArray *list_by_prefix(int directory, const char *prefix)
 {
     const char *slash = strrchr(prefix, '/');
     g_autofree char *stem = g_strdup(slash ? slash + 1 : prefix);
-    GArray *files = pm_dump_files_list(directory, stem, 0);
+    GArray *files = pm_heap_dump_files_list(directory, stem, 0);
     char *dot = strrchr(stem, '.');
     guint64 pid;
     if (files->len > 0 || !dot || !g_ascii_string_to_unsigned(dot + 1, 10, 1, G_MAXINT, &pid, NULL))
         return files;
     g_array_unref(files);
     *dot = '\0';
-    return pm_dump_files_list(directory, stem, (int)pid);
+    return pm_heap_dump_files_list(directory, stem, (int)pid);
 }
 
 static gboolean check_one_process(const GArray *files, const char *prefix, GError **error)
@@ -135,16 +137,16 @@ static gboolean check_one_process(const GArray *files, const char *prefix, GErro
     if (files->len == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "%s is not a file, and no dump is named %s.PID.*.heap", prefix, prefix);
-    int newest = g_array_index(files, PmDumpFile, files->len - 1).pid;
+    int newest = g_array_index(files, PmHeapDumpFile, files->len - 1).pid;
     for (guint i = 0; i < files->len; i++)
-        if (g_array_index(files, PmDumpFile, i).pid != newest)
+        if (g_array_index(files, PmHeapDumpFile, i).pid != newest)
             return pm_fail(error, PM_ERROR_USAGE,
                            "the dumps are of several processes; for the latest, give --dumps %s.%d",
                            prefix, newest);
     return TRUE;
 }
 
-static gboolean read_many(PmRecaller *recaller, const char *prefix, PmLedger *ledger,
+static gboolean read_many(PmRecaller *recaller, const char *prefix, PmHeapTimeline *timeline,
                           GError **error)
 {
     g_autofree char *path = g_path_get_dirname(prefix);
@@ -154,27 +156,29 @@ static gboolean read_many(PmRecaller *recaller, const char *prefix, PmLedger *le
     g_autoptr(GArray) files = list_by_prefix(directory, prefix);
     if (!check_one_process(files, prefix, error))
         return FALSE;
-    pm_dump_files_thin(files, PM_MAX_MOMENTS);
+    pm_heap_dump_files_thin(files, PM_MAX_MOMENTS);
     for (guint i = 0; i < files->len; i++) {
         pm_progress_step("Reading dumps", i, files->len);
-        const PmDumpFile *file = &g_array_index(files, PmDumpFile, i);
+        const PmHeapDumpFile *file = &g_array_index(files, PmHeapDumpFile, i);
         g_autoptr(GError) problem = NULL;
-        g_autoptr(PmJemallocDump) dump = pm_dump_file_read(directory, file->name, NULL, &problem);
-        if (!dump || !pm_recaller_add(recaller, dump, file, ledger, &problem))
+        g_autoptr(PmJemallocDump) dump =
+            pm_heap_dump_file_read(directory, file->name, NULL, &problem);
+        if (!dump || !pm_recaller_add(recaller, dump, file, timeline, &problem))
             pm_log("passing over %s", problem->message);
     }
     pm_progress_clear();
-    return ledger->dumps > 0 || pm_fail(error, PM_ERROR_FAILED, "no dump could be read");
+    return timeline->dumps > 0 || pm_fail(error, PM_ERROR_FAILED, "no dump could be read");
 }
 
-PmLedger *pm_heap_saved_read(const char *path, PmBinaries *binaries, PmPool *pool, GError **error)
+PmHeapTimeline *pm_heap_saved_read(const char *path, PmBinaries *binaries, PmPool *pool,
+                                   GError **error)
 {
-    g_autoptr(PmLedger) ledger = pm_ledger_create();
+    g_autoptr(PmHeapTimeline) timeline = pm_heap_timeline_create();
     g_autoptr(PmRecaller) recaller = pm_recaller_create(binaries, pool);
     /* A program's own path makes a natural prefix. */
     gboolean is_one =
         g_file_test(path, G_FILE_TEST_EXISTS) &&
         (g_str_has_suffix(path, ".heap") || !g_file_test(path, G_FILE_TEST_IS_EXECUTABLE));
-    gboolean done = (is_one ? read_one : read_many)(recaller, path, ledger, error);
-    return done ? g_steal_pointer(&ledger) : NULL;
+    gboolean done = (is_one ? read_one : read_many)(recaller, path, timeline, error);
+    return done ? g_steal_pointer(&timeline) : NULL;
 }

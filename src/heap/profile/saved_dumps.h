@@ -13,9 +13,10 @@ PmRecaller *pm_recaller_create(PmBinaries *binaries, PmPool *pool);
 void pm_recaller_destroy(PmRecaller *recaller);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmRecaller, pm_recaller_destroy)
 
-/* Adds the dump to the ledger. The first must have a map. */
-gboolean pm_recaller_add(PmRecaller *recaller, const PmJemallocDump *dump, const PmDumpFile *file,
-                         PmLedger *ledger, GError **error);
+/* Adds the dump to the heap timeline. The first must have a map. */
+gboolean pm_recaller_add(PmRecaller *recaller, const PmJemallocDump *dump,
+                         const PmHeapDumpFile *file, PmHeapTimeline *timeline, GError **error);
 
 /* Reads one dump, or all those of a prof_prefix, which may end in ".PID" to choose a process. */
-PmLedger *pm_heap_saved_read(const char *path, PmBinaries *binaries, PmPool *pool, GError **error);
+PmHeapTimeline *pm_heap_saved_read(const char *path, PmBinaries *binaries, PmPool *pool,
+                                   GError **error);

@@ -1,9 +1,9 @@
 #include "render/web/picture_data.h"
 
 #include "profile/functions.h"
+#include "render/text/verdict.h"
 #include "render/web/page.h"
 #include "render/web/picture_stacks.h"
-#include "render/text/verdict.h"
 
 #include <math.h>
 

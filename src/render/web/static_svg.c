@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "render/web/picture_data.h"
 #include "render/text/verdict.h"
+#include "render/web/picture_data.h"
 
 #include <math.h>
 
@@ -138,7 +138,7 @@ static int compare_frames(const void *left, const void *right)
 static GArray *lay_out(const PmPicture *picture, const PmNode *root)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(Frame));
-    const double whole = PM_STILL_WIDTH - 2 * MARGIN, all = weight_of(picture, root);
+    const double whole = PM_STATIC_SVG_WIDTH - 2 * MARGIN, all = weight_of(picture, root);
     g_array_append_val(frames, ((Frame){root, MARGIN, whole}));
     for (guint i = 0; i < frames->len; i++) {
         Frame parent = g_array_index(frames, Frame, i);
@@ -266,7 +266,7 @@ static void draw_tree(Canvas *canvas, const PmTree *tree)
     canvas->y += rows * ROW;
 }
 
-guint pm_still_write(GString *out, const PmPicture *picture)
+guint pm_static_svg_write(GString *out, const PmPicture *picture)
 {
     g_autoptr(PmTree) tree = pm_tree_build(pm_picture_side(picture, PM_SIDE_A),
                                            pm_picture_side(picture, PM_SIDE_B), picture->inverted);

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "heap/census/roots.h"
 #include "memory/take_snapshot.h"
 #include "runtime/dotnet/heap.h"
-#include "heap/census/roots.h"
 #include "unwind/walk.h"
 
 #define DAC_TIME_LIMIT (120 * PM_SECOND)
@@ -13,15 +13,15 @@ enum { NEAR_WORDS = 32 };
 
 typedef struct {
     PmManagedHeap heap;
-    PmSubject *subject;
-    PmReplica *copy; /* NULL for a core file */
+    PmHeapTarget *target;
+    PmMemorySnapshot *copy; /* NULL for a core file */
     guint dac_failures;
 } Census;
 
 /* As the runtime's library spells it for a root that is certain. NULL unless it is managed code. */
 static char *method_at(const Census *census, guint64 address)
 {
-    const PmModule *module = pm_space_module(census->subject->space, address);
+    const PmModule *module = pm_space_module(census->target->space, address);
     if (!module || module->binary)
         return NULL;
     g_autoptr(json_t) question =
@@ -31,10 +31,10 @@ static char *method_at(const Census *census, guint64 address)
 }
 
 /* The managed method whose frame is nearest to `slot`, which may be a register's number. */
-static char *method_near(const Census *census, const PmReplicaThread *thread, guint64 slot)
+static char *method_near(const Census *census, const PmFrozenThread *thread, guint64 slot)
 {
     g_auto(PmWalk) walk = {0};
-    pm_walk_stack(census->subject->space, census->heap.graph.memory, &thread->registers, &walk);
+    pm_walk_stack(census->target->space, census->heap.graph.memory, &thread->registers, &walk);
     const PmSite *sites = (const PmSite *)walk.sites->data;
     guint inner = 0;
     while (inner < walk.sites->len && sites[inner].sp <= slot)
@@ -55,7 +55,7 @@ static char *method_near(const Census *census, const PmReplicaThread *thread, gu
 static char *name_root(const PmGraph *graph, PmRoot *root)
 {
     const Census *census = (const Census *)graph;
-    const PmReplicaThread *thread = pm_roots_thread(census->heap.replica, root);
+    const PmFrozenThread *thread = pm_roots_thread(census->heap.snapshot, root);
     if (root->kind != PM_ROOT_OTHER)
         return pm_roots_name_in_thread(pm_managed_root_name(&census->heap, root), thread);
     root->kind = root->slot < PM_MAX_REGISTERS ? PM_ROOT_REGISTER : PM_ROOT_STACK;
@@ -71,7 +71,7 @@ static void deinit(PmGraph *graph)
     PmManagedHeap *heap = &census->heap;
     g_clear_pointer(&heap->dac, pm_dac_stop);
     g_clear_pointer(&heap->roots, g_array_unref);
-    g_clear_pointer(&census->copy, pm_replica_destroy);
+    g_clear_pointer(&census->copy, pm_memory_snapshot_destroy);
     pm_managed_layout_deinit(&heap->layout);
     g_hash_table_unref(heap->types);
     g_hash_table_unref(heap->dependents);
@@ -86,25 +86,25 @@ static gboolean is_ill_timed(const PmRegisters *registers, const void *data)
 static gboolean check_moment(const void *data, GError **error)
 {
     const Census *census = data;
-    return !pm_managed_gc_is_moving(&census->heap.gc, &census->subject->process->memory) ||
+    return !pm_managed_gc_is_moving(&census->heap.gc, &census->target->process->memory) ||
            pm_managed_fail_collecting(error);
 }
 
 static gboolean start_dac(Census *census, GError **error)
 {
-    const PmSubject *subject = census->subject;
+    const PmHeapTarget *target = census->target;
     g_clear_pointer(&census->heap.dac, pm_dac_stop);
-    census->heap.dac = pm_dac_start(subject->process, pm_space_maps(subject->space),
-                                    &subject->process->memory, DAC_TIME_LIMIT, error);
+    census->heap.dac = pm_dac_start(target->process, pm_space_maps(target->space),
+                                    &target->process->memory, DAC_TIME_LIMIT, error);
     return census->heap.dac != NULL;
 }
 
-static gboolean read_heap(PmManagedHeap *heap, const PmReplica *replica, const PmMemory *memory,
-                          GError **error)
+static gboolean read_heap(PmManagedHeap *heap, const PmMemorySnapshot *snapshot,
+                          const PmMemory *memory, GError **error)
 {
-    heap->replica = replica;
+    heap->snapshot = snapshot;
     heap->graph.memory = memory;
-    heap->graph.pause = replica->pause;
+    heap->graph.pause = snapshot->pause;
     if (!pm_managed_layout_read(&heap->gc, heap->graph.memory, &heap->layout, error))
         return FALSE;
     pm_dac_forget(heap->dac, heap->graph.memory);
@@ -115,11 +115,11 @@ static gboolean read_heap(PmManagedHeap *heap, const PmReplica *replica, const P
 }
 
 /* What a torn heap has in place of a type can crash the library, so that earns one more try. */
-static gboolean read_copy(const PmReplica *replica, void *data, GError **error)
+static gboolean read_copy(const PmMemorySnapshot *snapshot, void *data, GError **error)
 {
     Census *census = data;
     g_autoptr(GError) problem = NULL;
-    if (read_heap(&census->heap, replica, &replica->memory, &problem))
+    if (read_heap(&census->heap, snapshot, &snapshot->memory, &problem))
         return TRUE;
     if (!pm_dac_is_alive(census->heap.dac) && census->dac_failures++ == 0 &&
         start_dac(census, NULL))
@@ -131,8 +131,7 @@ static gboolean read_copy(const PmReplica *replica, void *data, GError **error)
 static gboolean read_core(Census *census, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    if (read_heap(&census->heap, census->subject->core, &census->subject->process->memory,
-                  &problem))
+    if (read_heap(&census->heap, census->target->core, &census->target->process->memory, &problem))
         return TRUE;
     return pm_fail(error, PM_ERROR_FAILED, "%s%s", problem->message,
                    pm_error_is(problem, PM_ERROR_UNAVAILABLE)
@@ -142,13 +141,13 @@ static gboolean read_core(Census *census, GError **error)
 
 static gboolean read_live(Census *census, gint64 max_pause, GError **error)
 {
-    PmReplicateRequest request = {
-        census->subject->process, max_pause, is_ill_timed, census, read_copy, census, check_moment,
+    PmMemorySnapshotRequest request = {
+        census->target->process, max_pause, is_ill_timed, census, read_copy, census, check_moment,
         .spares_sleepers = TRUE};
-    return (census->copy = pm_replicate(&request, error)) != NULL;
+    return (census->copy = pm_memory_snapshot_take(&request, error)) != NULL;
 }
 
-PmGraph *pm_managed_census_take(PmSubject *subject, gint64 max_pause, GError **error)
+PmGraph *pm_managed_census_take(PmHeapTarget *target, gint64 max_pause, GError **error)
 {
     static const PmGraphSource source = {
         pm_managed_references, pm_managed_roots_visit,    name_root,          deinit,
@@ -160,10 +159,10 @@ PmGraph *pm_managed_census_take(PmSubject *subject, gint64 max_pause, GError **e
     heap->types = g_hash_table_new_full(NULL, NULL, NULL, pm_managed_type_destroy);
     heap->dependents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     heap->names = g_string_chunk_new(4096);
-    census->subject = subject;
+    census->target = target;
     /* Before the copy, so that a runtime that cannot be read is never stopped. */
-    if (!start_dac(census, error) || !pm_managed_gc_find(subject->space, &heap->gc, error) ||
-        !(subject->core ? read_core(census, error) : read_live(census, max_pause, error)))
+    if (!start_dac(census, error) || !pm_managed_gc_find(target->space, &heap->gc, error) ||
+        !(target->core ? read_core(census, error) : read_live(census, max_pause, error)))
         return NULL;
     return g_steal_pointer(&graph);
 }

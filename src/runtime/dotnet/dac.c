@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "runtime/dotnet/dac_protocol.h"
 #include "proc/memory_reservation.h"
+#include "runtime/dotnet/dac_protocol.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -120,7 +120,7 @@ int pm_dotnet_open_dac(const PmProcess *process, const PmDotnet *runtime, GError
         return g_steal_fd(&fd);
     pm_fail(error, PM_ERROR_INVALID, "process %d runs %s, whose %s cannot be used: %s.\nFix: %s.",
             process->pid, runtime->name, runtime->dac_path, fault,
-            process->remains
+            process->offline
                 ? "give --root DIR, with the process's own runtime"
                 : "put the runtime's own copy there, or restart the process if .NET was upgraded");
     return -1;

@@ -2,9 +2,9 @@
 #include "runtime/dotnet/gc.h"
 
 #include "base/error.h"
-#include "runtime/dotnet/detect.h"
 #include "heap/allocator/list_cycle.h"
 #include "heap/census/graph.h"
+#include "runtime/dotnet/detect.h"
 #include "symbols/symtab.h"
 
 enum {

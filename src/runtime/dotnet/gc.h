@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/ranges.h"
 #include "arch/arch.h"
+#include "base/ranges.h"
 #include "symbols/space.h"
 
 typedef enum {

@@ -1,12 +1,13 @@
 /*
- * A .NET heap as a graph. pmprof walks the objects itself, in a replica. The runtime's library is
- * asked about types, threads and roots, and what it says is checked against the replica.
+ * A .NET heap as a graph. pmprof walks the objects itself, in a memory snapshot. The runtime's
+ * library is asked about types, threads and roots, and what it says is checked against the memory
+ * snapshot.
  */
 #pragma once
 
+#include "heap/census/graph.h"
 #include "memory/memory_snapshot.h"
 #include "runtime/dotnet/dac.h"
-#include "heap/census/graph.h"
 #include "runtime/dotnet/gc.h"
 
 /* An object begins with its type, and an array or a string goes on with its length. */
@@ -37,7 +38,7 @@ typedef struct {
     PmGraph graph;
     PmManagedGc gc;
     PmDac *dac;
-    const PmReplica *replica;
+    const PmMemorySnapshot *snapshot;
     PmManagedLayout layout;
     GHashTable *types; /* PmManagedType, by the address of the method table */
     GArray *roots;     /* PmManagedRoot */
@@ -53,7 +54,7 @@ void pm_managed_type_destroy(void *type);
 /* `word` is an object's first. Fails with PM_ERROR_UNAVAILABLE if that is no type. */
 PmManagedType *pm_managed_type_learn(PmManagedHeap *heap, guint64 word, GError **error);
 
-/* An object of the graph: its bytes in the replica, and its type. */
+/* An object of the graph: its bytes in the memory snapshot, and its type. */
 const guint8 *pm_managed_bytes(const PmManagedHeap *heap, guint object, PmManagedType **type);
 
 /* Visits each reference that is not null, whatever it points at. */

@@ -1,7 +1,7 @@
 /* What is in a managed object: its fields, elements or text. */
 #include "base/log.h"
-#include "runtime/dotnet/element_types.h"
 #include "runtime/dotnet/dac_protocol.h"
+#include "runtime/dotnet/element_types.h"
 #include "runtime/dotnet/heap.h"
 
 enum {

@@ -90,28 +90,29 @@ static gboolean add_handles(PmManagedHeap *heap, GError **error)
 static void add_words(PmManagedHeap *heap, PmRange range, PmRoot root, const char *what)
 {
     PmRange part;
-    for (const guint8 *bytes; (bytes = pm_replica_next_used(heap->replica, &range, &part));)
+    for (const guint8 *bytes;
+         (bytes = pm_memory_snapshot_next_used(heap->snapshot, &range, &part));)
         for (root.slot = part.start; root.slot + WORD <= part.end; root.slot += WORD)
             add(heap, root, pm_word_at(bytes + (root.slot - part.start)), what, "");
 }
 
 /* A thread as the runtime knows it. */
 typedef struct {
-    const PmReplicaThread *thread;
+    const PmFrozenThread *thread;
     int own_tid;
     PmRange stack;
     gboolean is_running;
 } Listed;
 
 /* From glibc 2.42 on, several threads' stacks can be one mapping. */
-static void guess_stack(PmManagedHeap *heap, const PmReplicaThread *thread, guint64 stack_end)
+static void guess_stack(PmManagedHeap *heap, const PmFrozenThread *thread, guint64 stack_end)
 {
     const PmRegisters *registers = &thread->registers;
     for (guint i = 0; i < PM_MAX_REGISTERS; i++)
         if (registers->known >> i & 1)
             add(heap, (PmRoot){PM_ROOT_OTHER, thread->tid, i}, registers->value[i], "", "");
     guint64 sp = registers->value[pm_arch.sp] / WORD * WORD;
-    const PmArea *stack = pm_ranges_find(heap->replica->areas, sp);
+    const PmArea *stack = pm_ranges_find(heap->snapshot->areas, sp);
     if (stack)
         add_words(heap,
                   (PmRange){MAX(sp - pm_arch.red_zone, stack->range.start),
@@ -119,7 +120,7 @@ static void guess_stack(PmManagedHeap *heap, const PmReplicaThread *thread, guin
                   (PmRoot){PM_ROOT_OTHER, thread->tid}, "");
 }
 
-static json_t *stack_question(const PmReplicaThread *thread, int own_tid)
+static json_t *stack_question(const PmFrozenThread *thread, int own_tid)
 {
     json_t *registers = json_array();
     for (int i = 0; i < pm_arch.register_count - (pm_arch.link < 0); i++)
@@ -132,7 +133,7 @@ static json_t *stack_question(const PmReplicaThread *thread, int own_tid)
 /* A thread that runs managed code is seldom at one of the points for which there is a list. */
 static gboolean add_stack(PmManagedHeap *heap, const Listed *listed, GError **error)
 {
-    const PmReplicaThread *thread = listed->thread;
+    const PmFrozenThread *thread = listed->thread;
     g_autoptr(json_t) answer = ask(heap, stack_question(thread, listed->own_tid), error);
     const json_t *list = json_object_get(answer, "references");
     for (gsize i = 0; i < json_array_size(list); i++) {
@@ -169,10 +170,10 @@ static void add_thread_statics(PmManagedHeap *heap, guint64 thread, int tid)
 }
 
 /* By its stack, since the runtime in a container knows it by another ID. */
-static const PmReplicaThread *find_thread(const PmManagedHeap *heap, PmRange stack)
+static const PmFrozenThread *find_thread(const PmManagedHeap *heap, PmRange stack)
 {
-    for (guint i = 0; i < heap->replica->threads->len; i++) {
-        const PmReplicaThread *thread = &g_array_index(heap->replica->threads, PmReplicaThread, i);
+    for (guint i = 0; i < heap->snapshot->threads->len; i++) {
+        const PmFrozenThread *thread = &g_array_index(heap->snapshot->threads, PmFrozenThread, i);
         guint64 sp = thread->registers.value[pm_arch.sp];
         if (sp >= stack.start && sp < stack.end)
             return thread;
@@ -193,7 +194,7 @@ static gboolean add_threads(PmManagedHeap *heap, const json_t *list, GHashTable 
                             "is_cooperative", &listed.is_running))
             return FALSE;
         listed.stack = (PmRange){(guint64)low, (guint64)high};
-        const PmReplicaThread *thread = listed.thread =
+        const PmFrozenThread *thread = listed.thread =
             listed.own_tid ? find_thread(heap, listed.stack) : NULL;
         if (!thread || !g_hash_table_add(seen, (void *)thread))
             continue;

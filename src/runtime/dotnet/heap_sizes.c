@@ -53,7 +53,7 @@ gboolean pm_managed_sizes_read(PmSpace *space, PmManagedSizes *sizes, GError **e
         return FALSE;
     g_strlcpy(sizes->version, runtime.name + strcspn(runtime.name, "0123456789"),
               sizeof sizes->version);
-    for (gint64 deadline = pm_now() + PATIENCE; !process->remains && pm_now() < deadline;
+    for (gint64 deadline = pm_now() + PATIENCE; !process->offline && pm_now() < deadline;
          pm_sleep(RETRY_GAP))
         if (read_twice(&gc, &process->memory, sizes, NULL))
             return TRUE;

@@ -104,7 +104,7 @@ PmManagedType *pm_managed_type_learn(PmManagedHeap *heap, guint64 word, GError *
 const guint8 *pm_managed_bytes(const PmManagedHeap *heap, guint object, PmManagedType **type)
 {
     const guint8 *bytes =
-        pm_replica_at(heap->replica, pm_graph_object(&heap->graph, object)->address, WORD);
+        pm_memory_snapshot_at(heap->snapshot, pm_graph_object(&heap->graph, object)->address, WORD);
     *type = g_hash_table_lookup(heap->types, GSIZE_TO_POINTER(pm_word_at(bytes) & ~MARK_BITS));
     return bytes;
 }

@@ -59,7 +59,7 @@ static guint64 take_object(Walk *walk, guint64 address, const guint8 *bytes, gui
     if (size > room)
         return fail_torn(address, error);
     /* Its last word is the next one's header, which may be past the memory that there is. */
-    if (!type->is_free && !pm_replica_at(walk->heap->replica, address, size - WORD))
+    if (!type->is_free && !pm_memory_snapshot_at(walk->heap->snapshot, address, size - WORD))
         return fail_torn(address, error);
     if (!type->is_free && !pm_graph_add(&walk->heap->graph, address, size, type->number, error))
         return 0;
@@ -78,9 +78,10 @@ static gboolean walk_segment(Walk *walk, PmRange range, GError **error)
             continue;
         }
         guint64 room = (context ? MIN(context->start, range.end) : range.end) - at;
-        const guint8 *bytes = pm_replica_at(walk->heap->replica, at, room > WORD ? 2 * WORD : WORD);
+        const guint8 *bytes =
+            pm_memory_snapshot_at(walk->heap->snapshot, at, room > WORD ? 2 * WORD : WORD);
         /* The last word before a page that is not there can only be part of an unmade object. */
-        if (!bytes && (bytes = pm_replica_at(walk->heap->replica, at, WORD)))
+        if (!bytes && (bytes = pm_memory_snapshot_at(walk->heap->snapshot, at, WORD)))
             room = WORD;
         if (!bytes)
             return pm_fail(error, PM_ERROR_UNAVAILABLE,

@@ -83,7 +83,7 @@ static int compare_allocations(const void *a, const void *b)
 }
 
 /* With each stack once, as in SQLite. */
-static GArray *merged_allocations(const PmDump *dump)
+static GArray *merged_allocations(const PmHeapDump *dump)
 {
     GArray *merged = g_array_new(FALSE, FALSE, sizeof(PmAllocation));
     if (!dump)
@@ -101,7 +101,7 @@ static GArray *merged_allocations(const PmDump *dump)
     return merged;
 }
 
-static void put_dump(GString *out, const PmDump *dump, GHashTable *stacks)
+static void put_dump(GString *out, const PmHeapDump *dump, GHashTable *stacks)
 {
     g_autoptr(GArray) live = merged_allocations(dump);
     pm_ch_put_integer(out, dump ? dump->sample_bytes : 0, WIDE);

@@ -3,50 +3,50 @@
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/schema.h"
 
-void pm_survey_init(PmSurvey *survey, PmShard *shards)
+void pm_fan_out_init(PmFanOut *fan_out, PmShard *shards)
 {
     guint count = shards->count;
-    *survey = (PmSurvey){count, g_new(PmChLink, count), g_new0(GString *, count)};
+    *fan_out = (PmFanOut){count, g_new(PmChLink, count), g_new0(GString *, count)};
     for (guint i = 0; i < count; i++)
-        survey->links[i] = pm_ch_connect(&shards[i], PM_CH_READ_LIMIT);
+        fan_out->links[i] = pm_ch_connect(&shards[i], PM_CH_READ_LIMIT);
 }
 
-static void forget_answers(PmSurvey *survey)
+static void forget_answers(PmFanOut *fan_out)
 {
-    for (guint i = 0; i < survey->count; i++)
-        if (survey->answers[i])
-            g_string_free(g_steal_pointer(&survey->answers[i]), TRUE);
+    for (guint i = 0; i < fan_out->count; i++)
+        if (fan_out->answers[i])
+            g_string_free(g_steal_pointer(&fan_out->answers[i]), TRUE);
 }
 
-void pm_survey_deinit(PmSurvey *survey)
+void pm_fan_out_deinit(PmFanOut *fan_out)
 {
-    forget_answers(survey);
-    for (guint i = 0; i < survey->count; i++)
-        pm_ch_disconnect(&survey->links[i]);
-    g_free(survey->links);
-    g_free(survey->answers);
+    forget_answers(fan_out);
+    for (guint i = 0; i < fan_out->count; i++)
+        pm_ch_disconnect(&fan_out->links[i]);
+    g_free(fan_out->links);
+    g_free(fan_out->answers);
 }
 
 static gboolean ask_one(guint index, void *data, GError **error)
 {
-    PmSurvey *survey = data;
-    return pm_ch_prepare(&survey->links[index], error) &&
-           (survey->answers[index] = pm_ch_fetch(&survey->links[index], survey->query, error));
+    PmFanOut *fan_out = data;
+    return pm_ch_prepare(&fan_out->links[index], error) &&
+           (fan_out->answers[index] = pm_ch_fetch(&fan_out->links[index], fan_out->query, error));
 }
 
-gboolean pm_survey_ask(PmSurvey *survey, const char *query, PmChTaker take, void *data,
-                       GError **error)
+gboolean pm_fan_out_ask(PmFanOut *fan_out, const char *query, PmChTaker take, void *data,
+                        GError **error)
 {
-    forget_answers(survey);
-    survey->query = query;
-    return pm_ch_in_parallel(survey->count, ask_one, survey, error) &&
-           (!take || pm_survey_take(survey, take, data, error));
+    forget_answers(fan_out);
+    fan_out->query = query;
+    return pm_ch_in_parallel(fan_out->count, ask_one, fan_out, error) &&
+           (!take || pm_fan_out_take(fan_out, take, data, error));
 }
 
-gboolean pm_survey_take(const PmSurvey *survey, PmChTaker take, void *data, GError **error)
+gboolean pm_fan_out_take(const PmFanOut *fan_out, PmChTaker take, void *data, GError **error)
 {
-    for (guint i = 0; i < survey->count; i++)
-        if (!pm_ch_take(&survey->links[i], survey->answers[i], take, data, error))
+    for (guint i = 0; i < fan_out->count; i++)
+        if (!pm_ch_take(&fan_out->links[i], fan_out->answers[i], take, data, error))
             return FALSE;
     return TRUE;
 }

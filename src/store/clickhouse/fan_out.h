@@ -8,15 +8,15 @@ typedef struct {
     PmChLink *links;
     GString **answers; /* to the last query */
     const char *query;
-} PmSurvey;
+} PmFanOut;
 
-void pm_survey_init(PmSurvey *survey, PmShard *shards);
-void pm_survey_deinit(PmSurvey *survey);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmSurvey, pm_survey_deinit)
+void pm_fan_out_init(PmFanOut *fan_out, PmShard *shards);
+void pm_fan_out_deinit(PmFanOut *fan_out);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmFanOut, pm_fan_out_deinit)
 
 /* Fails unless every shard answers. Then `take`, if not NULL, gets the rows of each in turn. */
-gboolean pm_survey_ask(PmSurvey *survey, const char *query, PmChTaker take, void *data,
-                       GError **error);
+gboolean pm_fan_out_ask(PmFanOut *fan_out, const char *query, PmChTaker take, void *data,
+                        GError **error);
 
 /* Reads the last answers, again if need be. */
-gboolean pm_survey_take(const PmSurvey *survey, PmChTaker take, void *data, GError **error);
+gboolean pm_fan_out_take(const PmFanOut *fan_out, PmChTaker take, void *data, GError **error);

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "profile/labels.h"
+#include "store/clickhouse/fan_out.h"
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/sql.h"
-#include "store/clickhouse/fan_out.h"
 
 #include <string.h>
 
@@ -16,10 +16,10 @@ static const char labels_sql[] = {
 static gboolean ask(PmShard *shards, GString *query, const PmTimeRange *range, PmChTaker take,
                     void *data, GError **error)
 {
-    g_auto(PmSurvey) survey;
-    pm_survey_init(&survey, shards);
+    g_auto(PmFanOut) fan_out;
+    pm_fan_out_init(&fan_out, shards);
     pm_ch_fill_selection(query, pm_closed_range(range, NULL), NULL, NULL);
-    return pm_survey_ask(&survey, query->str, take, data, error);
+    return pm_fan_out_ask(&fan_out, query->str, take, data, error);
 }
 
 typedef struct {

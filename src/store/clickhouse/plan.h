@@ -6,19 +6,19 @@
 
 typedef struct {
     PmId service;
-    PmId last_witness; /* no witness has a higher ID */
+    PmId last_sampled_process; /* no sampled process has a higher ID */
     gint64 processes, hosts;
     gboolean is_lean;
-} PmCrowdPlan;
+} PmAggregatePlan;
 
 typedef struct {
-    GHashTable *crowds; /* PmCrowdPlan, by its service as a pointer */
-    int figures;        /* how many heap figures to add up; an unknown one takes time too */
-    gboolean has_mixed; /* a capture may have both wanted samples and others */
+    GHashTable *aggregates; /* PmAggregatePlan, by its service as a pointer */
+    int figures;            /* how many heap figures to add up; an unknown one takes time too */
+    gboolean has_mixed;     /* a capture may have both wanted samples and others */
 } PmChPlan;
 
 /* Captures that arrive later may prove it wrong. The plan needs its deinit also after a failure. */
-gboolean pm_ch_plan(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
+gboolean pm_ch_plan(PmFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
                     PmChPlan *plan, GError **error);
 
 void pm_ch_plan_deinit(PmChPlan *plan);

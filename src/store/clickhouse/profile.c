@@ -5,11 +5,11 @@
  */
 #include "base/error.h"
 #include "profile/service_aggregate.h"
+#include "store/clickhouse/fan_out.h"
 #include "store/clickhouse/profile_sql.h"
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/sql.h"
 #include "store/clickhouse/stacks.h"
-#include "store/clickhouse/fan_out.h"
 
 #include <math.h>
 
@@ -29,7 +29,7 @@ enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_SECONDS, MOMENTS };
 typedef struct {
     const PmQuery *query;
     PmPool *pool;
-    GHashTable *crowds; /* PmCrowdPlan, by service */
+    GHashTable *aggregates; /* PmAggregatePlan, by service */
     GHashTable *stacks, *wanted_stacks;
     PmProfile *profile;
     /* What the other parts must agree with. */
@@ -39,9 +39,9 @@ typedef struct {
     gint64 figures; /* the most heap figures in a capture */
 } Builder;
 
-static gboolean is_crowd(const Builder *builder, PmId service)
+static gboolean is_aggregate(const Builder *builder, PmId service)
 {
-    return g_hash_table_contains(builder->crowds, GSIZE_TO_POINTER(service));
+    return g_hash_table_contains(builder->aggregates, GSIZE_TO_POINTER(service));
 }
 
 static void add_texts(const PmChRow *row, PmPool *pool, GHashTable *set)
@@ -50,16 +50,16 @@ static void add_texts(const PmChRow *row, PmPool *pool, GHashTable *set)
         g_hash_table_add(set, (void *)pm_pool_text(pool, pm_ch_text(row, i)));
 }
 
-static void add_to_crowd(const PmChRow *row, const PmCrowdPlan *plan, PmRun *crowd)
+static void add_to_aggregate(const PmChRow *row, const PmAggregatePlan *plan, PmRun *aggregate)
 {
-    crowd->is_lean = plan->is_lean;
-    crowd->service = crowd->id;
-    crowd->processes += pm_ch_integer(row, PROCESSES);
-    crowd->hosts += pm_ch_integer(row, HOSTS);
-    crowd->first_us = MIN(crowd->first_us, pm_ch_integer(row, FIRST));
-    crowd->last_us = MAX(crowd->last_us, pm_ch_integer(row, LAST));
+    aggregate->is_lean = plan->is_lean;
+    aggregate->service = aggregate->id;
+    aggregate->processes += pm_ch_integer(row, PROCESSES);
+    aggregate->hosts += pm_ch_integer(row, HOSTS);
+    aggregate->first_us = MIN(aggregate->first_us, pm_ch_integer(row, FIRST));
+    aggregate->last_us = MAX(aggregate->last_us, pm_ch_integer(row, LAST));
     for (gsize figure = 0, at = MOMENTS; figure < PM_HEAP_FIGURE_COUNT; figure++, at += 3)
-        pm_moments_add(&crowd->heap_moments[figure],
+        pm_moments_add(&aggregate->heap_moments[figure],
                        (PmMoments){pm_ch_real(row, at), pm_ch_real(row, at + 1),
                                    pm_ch_real(row, at) * pm_ch_real(row, at + 2)});
 }
@@ -78,23 +78,23 @@ static void take_service(const PmChRow *row, Builder *builder)
     profile->sample_bytes = MAX(profile->sample_bytes, pm_ch_integer(row, SAMPLE_BYTES));
     builder->samples += pm_ch_integer(row, SAMPLES);
     builder->seconds += pm_ch_real(row, ALL_SECONDS);
-    if (!profile->spread)
+    if (!profile->sample_clusters)
         return;
     builder->figures = MAX(builder->figures, pm_ch_integer(row, MOST_FIGURES));
     if (profile->type != PM_TYPE_HEAP) {
-        profile->spread->sample_squares += pm_ch_real(row, SAMPLE_SQUARES);
-        profile->spread->capture_squares += pm_ch_real(row, CAPTURE_SQUARES);
+        profile->sample_clusters->sample_squares += pm_ch_real(row, SAMPLE_SQUARES);
+        profile->sample_clusters->capture_squares += pm_ch_real(row, CAPTURE_SQUARES);
     }
-    if (is_crowd(builder, service))
-        add_to_crowd(row, g_hash_table_lookup(builder->crowds, GSIZE_TO_POINTER(service)),
-                     pm_spread_run(profile->spread, service));
+    if (is_aggregate(builder, service))
+        add_to_aggregate(row, g_hash_table_lookup(builder->aggregates, GSIZE_TO_POINTER(service)),
+                         pm_sample_clusters_run(profile->sample_clusters, service));
     else
         builder->apart_captures += pm_ch_integer(row, CAPTURES);
 }
 
 static void take_process(const PmChRow *row, Builder *builder)
 {
-    PmRun *run = pm_spread_run(builder->profile->spread, pm_ch_integer(row, ID));
+    PmRun *run = pm_sample_clusters_run(builder->profile->sample_clusters, pm_ch_integer(row, ID));
     run->host = pm_ch_integer(row, ITS_HOST);
     run->service = pm_ch_integer(row, ITS_SERVICE);
     run->first_us = pm_ch_integer(row, ITS_FIRST);
@@ -104,26 +104,27 @@ static void take_process(const PmChRow *row, Builder *builder)
         run->heap_sum[figure] = pm_ch_real(row, 2 * figure);
         run->heap_count[figure] = (gint64)pm_ch_real(row, 2 * figure + 1);
     }
-    if (!is_crowd(builder, run->service))
+    if (!is_aggregate(builder, run->service))
         builder->process_captures += pm_ch_integer(row, ITS_CAPTURES);
 }
 
-/* Whether the cluster repeats samples that another cut of its crowd has too. */
+/* Whether the cluster repeats samples that another cut of its aggregate has too. */
 static gboolean is_repeat(const Builder *builder, PmId run, gint64 slot)
 {
-    return slot >= PM_CROWD_GROUPS && is_crowd(builder, run);
+    return slot >= PM_AGGREGATE_GROUPS && is_aggregate(builder, run);
 }
 
 static void take_cluster(const PmChRow *row, Builder *builder)
 {
-    PmSpread *spread = builder->profile->spread;
+    PmSampleClusters *sample_clusters = builder->profile->sample_clusters;
     PmId run = pm_ch_integer(row, ID);
     gint64 slot = pm_ch_integer(row, SLOT);
-    pm_run_cluster(pm_spread_run(spread, run), (guint)slot)->seconds += pm_ch_real(row, 0);
+    pm_run_cluster(pm_sample_clusters_run(sample_clusters, run), (guint)slot)->seconds +=
+        pm_ch_real(row, 0);
     builder->cluster_captures +=
         is_repeat(builder, run, slot) ? 0 : pm_ch_integer(row, CLUSTER_CAPTURES);
     if (builder->query->type != PM_TYPE_HEAP)
-        add_texts(row, builder->pool, spread->engines);
+        add_texts(row, builder->pool, sample_clusters->engines);
 }
 
 static const char *group_of(const PmChRow *row, const Builder *builder)
@@ -150,7 +151,9 @@ static void take_cells(const PmChRow *row, Builder *builder)
         sum.objects += builder->query->type == PM_TYPE_HEAP ? pm_ch_real(row, count + i) : 0;
     }
     guint entry = pm_profile_add(builder->profile, &sum)->index;
-    PmRun *run = builder->profile->spread ? pm_spread_run(builder->profile->spread, id) : NULL;
+    PmRun *run = builder->profile->sample_clusters
+                     ? pm_sample_clusters_run(builder->profile->sample_clusters, id)
+                     : NULL;
     for (gsize i = 0; run && i < count; i++)
         pm_cluster_add(pm_run_cluster(run, (guint)pm_ch_integer(row, CELLS + i)), entry,
                        pm_ch_real(row, i));
@@ -174,13 +177,13 @@ static void note_stacks(const PmChRow *row, void *data)
         g_hash_table_add(builder->wanted_stacks, id);
 }
 
-static gboolean load_stacks(const PmSurvey *survey, PmTimeRange range, Builder *builder,
+static gboolean load_stacks(const PmFanOut *fan_out, PmTimeRange range, Builder *builder,
                             GError **error)
 {
-    for (guint i = 0; i < survey->count; i++) {
+    for (guint i = 0; i < fan_out->count; i++) {
         g_autoptr(GHashTable) ids = builder->wanted_stacks = g_hash_table_new(NULL, NULL);
-        if (!pm_ch_take(&survey->links[i], survey->answers[i], note_stacks, builder, error) ||
-            !pm_ch_load_stacks(&survey->links[i], ids, range, builder->pool, builder->stacks,
+        if (!pm_ch_take(&fan_out->links[i], fan_out->answers[i], note_stacks, builder, error) ||
+            !pm_ch_load_stacks(&fan_out->links[i], ids, range, builder->pool, builder->stacks,
                                error))
             return FALSE;
     }
@@ -195,39 +198,39 @@ static gboolean is_consistent(const Builder *builder)
     return builder->samples == profile->samples &&
            (profile->type != PM_TYPE_HEAP ||
             fabs(builder->seconds - (double)profile->processes) < rounding) &&
-           (!profile->spread || (builder->cluster_captures == profile->captures &&
-                                 builder->process_captures == builder->apart_captures));
+           (!profile->sample_clusters || (builder->cluster_captures == profile->captures &&
+                                          builder->process_captures == builder->apart_captures));
 }
 
 /* Gives NULL and no error if the answers disagree with each other, or with the plan. */
-static PmProfile *attempt(PmSurvey *survey, const PmSelector *selector, const PmQuery *query,
+static PmProfile *attempt(PmFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
                           PmPool *pool, GError **error)
 {
     g_auto(PmChPlan) plan = {0};
-    if (!pm_ch_plan(survey, selector, query, &plan, error))
+    if (!pm_ch_plan(fan_out, selector, query, &plan, error))
         return NULL;
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
-    Builder builder = {query, pool, plan.crowds, stacks, .profile = profile};
+    Builder builder = {query, pool, plan.aggregates, stacks, .profile = profile};
     g_autoptr(GString) sql = pm_ch_profile_query(selector, query, &plan);
-    if (!pm_survey_ask(survey, sql->str, NULL, NULL, error) ||
-        !load_stacks(survey, pm_closed_range(&selector->range, &query->range), &builder, error) ||
-        !pm_survey_take(survey, take_row, &builder, error) ||
+    if (!pm_fan_out_ask(fan_out, sql->str, NULL, NULL, error) ||
+        !load_stacks(fan_out, pm_closed_range(&selector->range, &query->range), &builder, error) ||
+        !pm_fan_out_take(fan_out, take_row, &builder, error) ||
         MIN(builder.figures, PM_HEAP_FIGURE_COUNT) > plan.figures || !is_consistent(&builder))
         return NULL;
-    if (profile->spread)
-        pm_spread_keep_witnesses(profile->spread);
+    if (profile->sample_clusters)
+        pm_sample_clusters_keep_sampled_processes(profile->sample_clusters);
     return g_steal_pointer(&profile);
 }
 
 PmProfile *pm_ch_profile(PmShard *shards, const PmSelector *selector, const PmQuery *query,
                          PmPool *pool, GError **error)
 {
-    g_auto(PmSurvey) survey;
-    pm_survey_init(&survey, shards);
+    g_auto(PmFanOut) fan_out;
+    pm_fan_out_init(&fan_out, shards);
     g_autoptr(GError) problem = NULL;
     for (int i = 0; i < ATTEMPTS && !problem; i++) {
-        PmProfile *profile = attempt(&survey, selector, query, pool, &problem);
+        PmProfile *profile = attempt(&fan_out, selector, query, pool, &problem);
         if (profile)
             return profile;
     }

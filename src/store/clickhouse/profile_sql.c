@@ -73,20 +73,20 @@ static void fill_figures(GString *sql, int figures)
                      " varPopStableIf(sum_{n} / count_{n}, count_{n} > 0)");
 }
 
-static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *crowds)
+static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *aggregates)
 {
-    g_autoptr(GString) services = g_string_new(NULL), witnesses = g_string_new(NULL);
-    g_autoptr(GList) all = g_hash_table_get_values(crowds);
+    g_autoptr(GString) services = g_string_new(NULL), sampled_processes = g_string_new(NULL);
+    g_autoptr(GList) all = g_hash_table_get_values(aggregates);
     for (const GList *at = all; at; at = at->next) {
-        const PmCrowdPlan *crowd = at->data;
-        g_string_append_printf(services, "%s%ld", at->prev ? "," : "", crowd->service);
-        g_string_append_printf(witnesses, ",%ld", crowd->last_witness);
+        const PmAggregatePlan *aggregate = at->data;
+        g_string_append_printf(services, "%s%ld", at->prev ? "," : "", aggregate->service);
+        g_string_append_printf(sampled_processes, ",%ld", aggregate->last_sampled_process);
     }
     if (!all) {
-        pm_ch_fill(sql, "run", "%s", query->with_spread ? "process" : "toInt64(0)");
-        pm_ch_fill(sql, "clusters", "[%s]", query->with_spread ? "place" : "0");
+        pm_ch_fill(sql, "run", "%s", query->with_sample_clusters ? "process" : "toInt64(0)");
+        pm_ch_fill(sql, "clusters", "[%s]", query->with_sample_clusters ? "place" : "0");
     }
-    if (all && ((const PmCrowdPlan *)all->data)->is_lean)
+    if (all && ((const PmAggregatePlan *)all->data)->is_lean)
         pm_ch_fill(sql, "clusters",
                    "if(has({services}, service), [toUInt64(host) %% {groups}], [toUInt8(place)])");
     G_STATIC_ASSERT(PM_CUT_SLOT == 0 && PM_CUT_PROCESS == 1 && PM_CUT_HOST == 2);
@@ -95,16 +95,16 @@ static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *crowds
                "if(has({services}, service), [place %% {groups}, {groups} + toUInt64(process) %%"
                " {groups}, 2 * {groups} + toUInt64(host) %% {host_groups}], [toUInt16(place)])");
     pm_ch_fill(sql, "host_groups", "%d", PM_HOST_GROUPS);
-    pm_ch_fill(sql, "groups", "%d", PM_CROWD_GROUPS);
+    pm_ch_fill(sql, "groups", "%d", PM_AGGREGATE_GROUPS);
     pm_ch_fill(sql, "services", "CAST('[%s]' AS Array(Int64))", services->str);
     pm_ch_fill(sql, "last_witnesses", "CAST('[%ld%s]' AS Array(Int64))", G_MAXINT64,
-               witnesses->str);
+               sampled_processes->str);
 }
 
 GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query)
 {
     GString *sql = g_string_new(plan_sql);
-    pm_ch_fill(sql, "witnesses", "%d", PM_WITNESSES);
+    pm_ch_fill(sql, "witnesses", "%d", PM_SAMPLED_PROCESSES);
     fill_captures(sql, selector, query);
     pm_ch_fill(sql, "final", "%s", "");
     return sql;
@@ -122,12 +122,12 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
 {
     GString *sql = g_string_new(NULL);
     g_string_printf(sql, "%sUNION ALL\n%s", cells_sql, services_sql);
-    if (query->with_spread)
+    if (query->with_sample_clusters)
         g_string_append_printf(sql, "UNION ALL\n%sUNION ALL\n%s", processes_sql, clusters_sql);
     pm_ch_fill(sql, "sample_is_wanted", "%s", plan->has_mixed ? "{wanted}" : "1");
     fill_groups(sql, query->grouping);
     fill_figures(sql, plan->figures);
-    fill_clusters(sql, query, plan->crowds);
+    fill_clusters(sql, query, plan->aggregates);
     fill_captures(sql, selector, query);
     pm_ch_fill(sql, "final", "FINAL");
     return sql;

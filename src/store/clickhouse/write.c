@@ -180,7 +180,7 @@ static void deal(PmIntake *intake, Share *shares, guint count)
                 "a batch has captures of more days than the limit of %d", MAX_DAYS);
     for (guint i = 0; !intake->failure && i < intake->captures->len; i++) {
         const PmCapture *capture = intake->captures->pdata[i];
-        /* The low bits choose a host's group in a crowd. */
+        /* The low bits choose a host's group in an aggregate. */
         guint64 bits = (guint64)pm_origin_label_id(capture->origin, "host") >> 32;
         g_array_append_val(shares[bits % count].items, ((Item){capture, intake}));
     }

@@ -1,7 +1,7 @@
 /* Queries open the store for themselves, so that they never hold up an upload. */
+#include "store/backend.h"
 #include "base/clock.h"
 #include "base/error.h"
-#include "store/backend.h"
 #include "store/sqlite/prune.h"
 #include "store/sqlite/query.h"
 #include "store/sqlite/write.h"

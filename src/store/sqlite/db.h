@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "store/sqlite/store.h"
 #include "store/sqlite/garbage.h"
+#include "store/sqlite/store.h"
 
 #include <sqlite3.h>
 #include <sys/stat.h>

@@ -187,6 +187,6 @@ void pm_loader_add_dump(PmLoader *loader, sqlite3_stmt *query, PmCapture *captur
     sqlite3_stmt *live = pm_db_query(
         loader->store, "SELECT stack, objects, bytes FROM allocations WHERE capture = ?", "i", row);
     while (pm_db_next(loader->store, live))
-        pm_dump_add(capture->dump, load(loader, STACKS, sqlite3_column_int64(live, 0)),
-                    sqlite3_column_double(live, 1), sqlite3_column_double(live, 2));
+        pm_heap_dump_add(capture->dump, load(loader, STACKS, sqlite3_column_int64(live, 0)),
+                         sqlite3_column_double(live, 1), sqlite3_column_double(live, 2));
 }

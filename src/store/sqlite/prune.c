@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "store/sqlite/db.h"
-#include "store/sqlite/spool.h"
 #include "store/sqlite/garbage.h"
+#include "store/sqlite/spool.h"
 #include "store/sqlite/write.h"
 
 /* Each round reads the whole store to find what is unused, so it drops enough to last a while. */

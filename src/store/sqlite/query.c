@@ -1,8 +1,8 @@
 #include "store/sqlite/query.h"
 
-#include "profile/service_aggregate.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
+#include "profile/service_aggregate.h"
 #include "store/backend.h"
 #include "store/sqlite/db.h"
 #include "store/sqlite/loader.h"
@@ -65,8 +65,8 @@ PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const Pm
         else if (capture->samples->len > 0)
             pm_profile_add_capture(profile, capture, query->grouping, pool);
     }
-    if (profile->spread && query->crowds != PM_CROWDS_NONE)
-        pm_spread_gather_crowds(profile->spread, query->crowds);
+    if (profile->sample_clusters && query->aggregates != PM_AGGREGATES_NONE)
+        pm_sample_clusters_gather_aggregates(profile->sample_clusters, query->aggregates);
     return pm_db_end(store, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -110,7 +110,7 @@ static void add_sample(Writer *writer, gint64 capture, const PmSample *sample)
               "iiiiii", capture, stack, (gint64)sample->state, name, set, (gint64)sample->count);
 }
 
-static void add_dump(Writer *writer, gint64 capture, const PmDump *dump)
+static void add_dump(Writer *writer, gint64 capture, const PmHeapDump *dump)
 {
     gint64 set = remember(writer, writer->set_rows, dump->experiments, intern_set);
     pm_db_run(writer->store, "INSERT INTO dumps VALUES (?, ?, ?)", "iii", capture, set,

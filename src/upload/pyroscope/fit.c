@@ -29,8 +29,8 @@ static const PmStack *other_stacks(PmPool *pool)
 }
 
 /* The first `named` entries keep their stacks, up to `depth`. */
-static PmPieceFate offer(const PmProfile *whole, Slice slice, guint named, guint depth,
-                         const PmFitting *fitting)
+static PmPieceOutcome offer(const PmProfile *whole, Slice slice, guint named, guint depth,
+                            const PmFitting *fitting)
 {
     if (named + (named < slice.length) > PM_PYROSCOPE_MAX_STACKS)
         return PM_PIECE_TOO_LARGE;
@@ -55,12 +55,12 @@ static PmPieceFate offer(const PmProfile *whole, Slice slice, guint named, guint
 static gboolean split(const PmProfile *profile, Slice slice, const PmFitting *fitting)
 {
     guint depth = PM_PYROSCOPE_MAX_DEPTH, half = slice.length / 2;
-    PmPieceFate fate;
+    PmPieceOutcome outcome;
     do {
-        fate = offer(profile, slice, slice.length, depth, fitting);
-    } while (fate == PM_PIECE_TOO_LARGE && half == 0 && (depth /= 2) > 0);
-    if (fate != PM_PIECE_TOO_LARGE || half == 0)
-        return fate != PM_PIECE_STOP;
+        outcome = offer(profile, slice, slice.length, depth, fitting);
+    } while (outcome == PM_PIECE_TOO_LARGE && half == 0 && (depth /= 2) > 0);
+    if (outcome != PM_PIECE_TOO_LARGE || half == 0)
+        return outcome != PM_PIECE_STOP;
     return split(profile, (Slice){slice.entries, half, 2 * slice.node}, fitting) &&
            split(profile, (Slice){slice.entries + half, slice.length - half, 2 * slice.node + 1},
                  fitting);
@@ -80,10 +80,10 @@ static gboolean fold(const PmProfile *profile, const PmFitting *fitting)
     qsort((void *)entries, length, sizeof(void *), compare_sizes);
     guint named = length > PM_PYROSCOPE_MAX_STACKS ? PM_PYROSCOPE_MAX_STACKS - 1 : length;
     for (;; named = named * 3 / 4) {
-        PmPieceFate fate =
+        PmPieceOutcome outcome =
             offer(profile, (Slice){entries, length, 1}, named, PM_PYROSCOPE_MAX_DEPTH, fitting);
-        if (fate != PM_PIECE_TOO_LARGE || named == 0)
-            return fate != PM_PIECE_STOP;
+        if (outcome != PM_PIECE_TOO_LARGE || named == 0)
+            return outcome != PM_PIECE_STOP;
     }
 }
 

@@ -16,12 +16,12 @@ typedef struct {
     gboolean is_smallest; /* it cannot be cut down any further */
 } PmPiece;
 
-typedef enum { PM_PIECE_DONE, PM_PIECE_TOO_LARGE, PM_PIECE_STOP } PmPieceFate;
+typedef enum { PM_PIECE_DONE, PM_PIECE_TOO_LARGE, PM_PIECE_STOP } PmPieceOutcome;
 
 typedef struct {
     gsize max_size;
     PmPool *pool; /* of the profile's stacks */
-    PmPieceFate (*take)(const PmPiece *piece, void *data);
+    PmPieceOutcome (*take)(const PmPiece *piece, void *data);
     void *data;
 } PmFitting;
 

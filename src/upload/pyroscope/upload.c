@@ -83,7 +83,7 @@ char *pm_pyroscope_destination(const PmPyroscopeSettings *settings)
                            settings->tenant ?: "");
 }
 
-static PmPieceFate send_piece(const PmPiece *piece, void *data)
+static PmPieceOutcome send_piece(const PmPiece *piece, void *data)
 {
     Sending *sending = data;
     PmParcel parcel = sending->parcel;

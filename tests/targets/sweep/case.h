@@ -45,7 +45,8 @@ static OWN_FRAME long raw(long number, const long *a)
                      : "+a"(number), "+D"(rdi), "+S"(rsi), "+d"(rdx), "+r"(r10), "+r"(r8), "+r"(r9)
                      :
                      : "rcx", "r11", "memory");
-    int is_kept = rdi == a[0] && rsi == a[1] && rdx == a[2] && r10 == a[3] && r8 == a[4] && r9 == a[5];
+    int is_kept =
+        rdi == a[0] && rsi == a[1] && rdx == a[2] && r10 == a[3] && r8 == a[4] && r9 == a[5];
     changed_registers += !is_kept;
     return number;
 #else

@@ -32,7 +32,8 @@ static void drain_descriptors(State *shared)
 {
     for (State own = {0};;) {
         _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-        struct msghdr message = {NULL, 0, &(struct iovec){buffer, 65536}, 1, control, sizeof control};
+        struct msghdr message = {NULL, 0,       &(struct iovec){buffer, 65536},
+                                 1,    control, sizeof control};
         long got = recvmsg(shared->other, &message, 0);
         if (got <= 0)
             return;
@@ -106,7 +107,8 @@ static int source_file(void)
 {
     static int fd;
     if (fd == 0)
-        must((fd = memfd_create("source", 0)) > 0 && write(fd, pattern, sizeof pattern) > 0, "file");
+        must((fd = memfd_create("source", 0)) > 0 && write(fd, pattern, sizeof pattern) > 0,
+             "file");
     return fd;
 }
 
@@ -270,7 +272,8 @@ static void note_signal(int number)
     (void)number;
 }
 
-/* Nothing reads meanwhile, so only the signal can end this write. It comes again if it was early. */
+/* Nothing reads meanwhile, so only the signal can end this write. It comes again if it was early.
+ */
 static int do_write_until_signal(State *state)
 {
     sigaction(SIGUSR2, &(struct sigaction){.sa_handler = note_signal}, NULL);

@@ -1,6 +1,6 @@
 /* Static fields that can hold objects. .NET 8 keeps them by module, and later versions by type. */
-#include "runtime/dotnet/sandbox/heap_sos.h"
 #include "runtime/dotnet/element_types.h"
+#include "runtime/dotnet/sandbox/heap_sos.h"
 
 enum { MAX_ASSEMBLIES = 1 << 16, TYPE_STATICS = 3, TYPE_THREAD_STATICS = 4 };
 

@@ -1,8 +1,8 @@
 /* Types and their fields. */
 #include "base/error.h"
-#include "runtime/dotnet/sandbox/heap_sos.h"
-#include "runtime/dotnet/element_types.h"
 #include "runtime/dotnet/dac_protocol.h"
+#include "runtime/dotnet/element_types.h"
+#include "runtime/dotnet/sandbox/heap_sos.h"
 
 enum { MAX_DEPTH = 64, METADATA_NAME_OF_TOKEN = 45, OBJECT_IS_ARRAY = 3 };
 

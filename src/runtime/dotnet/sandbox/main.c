@@ -1,12 +1,12 @@
 /* pmprof-dac: answers pmprof's questions about a .NET process, with that runtime's own library. */
 #include "base/error.h"
+#include "runtime/dotnet/dac_protocol.h"
+#include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/sandbox/frame_questions.h"
 #include "runtime/dotnet/sandbox/heap_questions.h"
 #include "runtime/dotnet/sandbox/link.h"
 #include "runtime/dotnet/sandbox/sandbox.h"
 #include "runtime/dotnet/sandbox/target.h"
-#include "runtime/dotnet/detect.h"
-#include "runtime/dotnet/dac_protocol.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

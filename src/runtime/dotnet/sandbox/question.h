@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
-#include "runtime/dotnet/sandbox/com.h"
 #include "proc/memory.h"
+#include "runtime/dotnet/sandbox/com.h"
 
 typedef struct {
     void *process; /* IXCLRDataProcess */

@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/privilege.h"
-#include "runtime/dotnet/sandbox/machine.h"
-#include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/dac_protocol.h"
+#include "runtime/dotnet/detect.h"
+#include "runtime/dotnet/sandbox/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>
