@@ -11,15 +11,12 @@ count_stages() {
 }
 
 in_recording() {
-    "${pinned[@]}" pmprof-once --pid "$pid" --duration "${FAIRNESS_SECONDS-30}" --rate 1000 \
+    "${pinned[@]}" pmprof-once --pid "$pid" --duration "${FAIRNESS_SECONDS-60}" --rate 1000 \
         --max-overhead 100 --format folded
 }
 
-in_daemon() {
-    rm -f fair.db*
-    "${pinned[@]}" timeout "$((10 * ${FAIRNESS_SECONDS-30}))" pmprof-daemon --pid "$pid" --interval 1ms \
-        --engine native --max-overhead 100 --heap-reader off --debug-dir /nonexistent --db fair.db || true
-    pmprof-report fair.db --format folded
+in_cold_captures() {
+    "${pinned[@]}" "$PMPROF_BUILD/tests/bench/cold_captures" "$pid" "$((4 * ${FAIRNESS_SECONDS-60}))"
 }
 
 # fairness_of SAMPLER MICROSECONDS ARRIVALS MACHINE
@@ -48,7 +45,7 @@ bench_fairness() {
     local sampler machine arrivals request
     perf_works || return 0
     echo "The largest difference from perf, in points"
-    for sampler in ${FAIRNESS_SAMPLERS-recording daemon}; do
+    for sampler in ${FAIRNESS_SAMPLERS-recording cold_captures}; do
         for machine in quiet busy one-CPU; do
             for arrivals in paced random; do
                 for request in 50 250 5000; do
