@@ -92,7 +92,7 @@ static gboolean has_regression(const PmDiff *diff)
 /* Counted in threads, it is not 1. */
 static double all_of_a(const PmDiff *diff)
 {
-    return diff->profile[PM_SIDE_A]->seconds * diff->scale[PM_SIDE_A];
+    return diff->profile[PM_SIDE_A]->value * diff->scale[PM_SIDE_A];
 }
 
 static gboolean crosses_threshold(const PmDiff *diff, double threshold)

@@ -84,10 +84,10 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
         return FALSE;
     g_autoptr(GString) title = g_string_new(source ? source : "all");
     if (focus) {
-        double all = profile->seconds;
+        double all = profile->value;
         pm_profile_focus(profile, focus, pool);
         g_string_append_printf(title, ", within %s (%.1f%% of the %s)", focus,
-                               100 * profile->seconds / all,
+                               100 * profile->value / all,
                                profile->type == PM_TYPE_HEAP ? "live bytes" : "time");
     }
     gboolean is_text = settings->output.format == PM_FORMAT_TEXT;

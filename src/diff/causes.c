@@ -18,7 +18,7 @@ typedef struct {
     PmFunctionChange **functions;
     guint count;
     guint8 *is_explained[PM_SIDES]; /* by entry: it holds a cause */
-    double explained[PM_SIDES];     /* the seconds of those entries */
+    double explained[PM_SIDES];     /* the value of those entries */
     double *delta;                  /* by feature: scratch for add_up */
     double *height;                 /* likewise: the change times the distance from the leaf */
 } Search;
@@ -72,7 +72,7 @@ static void add_up(Search *search, const guint *parent)
             const guint *top = parent ? find(first, end, 2 * *parent) : end;
             if (search->is_explained[side][i] || (parent && top == end))
                 continue;
-            double value = ((const PmEntry *)entries->pdata[i])->seconds * scale;
+            double value = ((const PmEntry *)entries->pdata[i])->value * scale;
             for (const guint *at = first; at < top; at++) {
                 search->delta[*at] += side == B ? value : -value;
                 search->height[*at] += value * (double)(at - first);
@@ -143,7 +143,7 @@ static void explain(Search *search, guint function)
             if (search->is_explained[side][i] || find(first, end, 2 * function) == end)
                 continue;
             search->is_explained[side][i] = TRUE;
-            search->explained[side] += ((const PmEntry *)entries->pdata[i])->seconds;
+            search->explained[side] += ((const PmEntry *)entries->pdata[i])->value;
         }
     }
 }

@@ -73,7 +73,7 @@ static void add_part(PmVarianceEstimator *estimator, const PmPart *part)
     for (guint i = 0; i < cells->len; i++) {
         fetch_ahead(estimator, part, i);
         const PmCell *cell = &g_array_index(cells, PmCell, i);
-        double y = fmax(cell->seconds / estimator->design->base[part->side], DBL_MIN);
+        double y = fmax(cell->value / estimator->design->base[part->side], DBL_MIN);
         const guint *end, *at = pm_features_of(estimator->features, part->side, cell->entry, &end);
         for (; at < end; at++) {
             double *unit = estimator->unit[*at];

@@ -8,22 +8,22 @@
 static double cluster_base(const PmDesign *design, int side, const PmCluster *cluster)
 {
     if (design->normalization == PM_NORMALIZE_CAPTURE)
-        return cluster->seconds;
-    double seconds = 0;
+        return cluster->weight;
+    double value = 0;
     for (guint i = 0; i < cluster->cells->len; i++) {
         const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
         if (!design->is_stable[side] || design->is_stable[side][cell->entry])
-            seconds += cell->seconds;
+            value += cell->value;
     }
-    return seconds;
+    return value;
 }
 
-static double stable_seconds(const PmProfile *profile, const guint8 *is_stable)
+static double stable_value(const PmProfile *profile, const guint8 *is_stable)
 {
-    double seconds = 0;
+    double value = 0;
     for (guint i = 0; i < profile->entries->len; i++)
-        seconds += is_stable[i] ? ((const PmEntry *)profile->entries->pdata[i])->seconds : 0;
-    return seconds;
+        value += is_stable[i] ? ((const PmEntry *)profile->entries->pdata[i])->value : 0;
+    return value;
 }
 
 /* Those of one service and host may be forks, which inherit the same sampled allocations. */
@@ -61,14 +61,14 @@ static void weigh_heap_samples(PmDesign *design, int side)
     design->sample[side] = profile->sample_bytes > 0 ? fmax((double)profile->sample_bytes, finest)
                                                      : PM_USUAL_SAMPLE_BYTES;
     design->draw[side] = design->capture[side] =
-        design->sample[side] * processes_per_family(profile->sample_clusters) / profile->seconds;
+        design->sample[side] * processes_per_family(profile->sample_clusters) / profile->value;
 }
 
 static void weigh_thread_samples(PmDesign *design, int side)
 {
     const PmProfile *profile = design->profile[side];
     const PmSampleClusters *sample_clusters = profile->sample_clusters;
-    double all = profile->seconds * profile->seconds;
+    double all = profile->value * profile->value;
     design->draw[side] =
         sample_clusters ? sample_clusters->sample_squares / all : 1 / (double)profile->samples;
     design->capture[side] =
@@ -78,11 +78,11 @@ static void weigh_thread_samples(PmDesign *design, int side)
 }
 
 /* An aggregate has each sample once for each way to cut it. */
-static gboolean serves(const PmPart *part, PmUnit unit)
+static gboolean serves(const PmPart *part, PmSamplingUnit unit)
 {
     static const PmCut cuts[] = {PM_CUT_SLOT, PM_CUTS, PM_CUT_PROCESS, PM_CUT_HOST};
     if (part->run->is_lean)
-        return unit == PM_UNIT_CAPTURE || unit == PM_UNIT_HOST;
+        return unit == PM_BY_CAPTURE || unit == PM_BY_HOST;
     return !pm_run_is_aggregate(part->run) ||
            MIN(part->cluster->slot / PM_AGGREGATE_GROUPS, PM_CUT_HOST) == cuts[unit];
 }
@@ -98,14 +98,14 @@ static void add_side(PmDesign *design, int side, GArray *parts)
         g_autoptr(GList) clusters = pm_run_clusters(run->data);
         for (const GList *at = clusters; at; at = at->next) {
             PmPart part = {side, run->data, at->data, cluster_base(design, side, at->data)};
-            clustered += serves(&part, PM_UNIT_CAPTURE) ? part.base : 0;
+            clustered += serves(&part, PM_BY_CAPTURE) ? part.base : 0;
             g_array_append_val(parts, part);
         }
     }
-    design->base[side] =
-        design->normalization == PM_NORMALIZE_CAPTURE ? (sample_clusters ? clustered : 1)
-        : design->is_stable[side] ? stable_seconds(profile, design->is_stable[side])
-                                  : profile->seconds;
+    design->base[side] = design->normalization == PM_NORMALIZE_CAPTURE
+                             ? (sample_clusters ? clustered : 1)
+                         : design->is_stable[side] ? stable_value(profile, design->is_stable[side])
+                                                   : profile->value;
     for (guint i = first; i < parts->len; i++)
         g_array_index(parts, PmPart, i).base /= design->base[side];
     if (profile->type == PM_TYPE_HEAP)
@@ -148,7 +148,7 @@ static void count_freedom(PmLevel *level)
         (level->side_freedom[PM_SIDE_A] + level->side_freedom[PM_SIDE_B]) * (1 - overlap / 2);
 }
 
-static GArray *keyed_parts(PmUnit unit, const PmPart *parts, guint count)
+static GArray *keyed_parts(PmSamplingUnit unit, const PmPart *parts, guint count)
 {
     /* A capture that is on both sides must be in one unit, even if only one side is an aggregate.
      */
@@ -174,9 +174,9 @@ static void count_members(PmLevel *level)
 {
     for (int side = 0; side < PM_SIDES; side++)
         level->fine_squares[side] = level->squares[side];
-    for (guint i = 0; level->unit >= PM_UNIT_PROCESS && i < level->parts->len; i++) {
+    for (guint i = 0; level->unit >= PM_BY_PROCESS && i < level->parts->len; i++) {
         const PmPart *part = &g_array_index(level->parts, PmPart, i);
-        gint64 members = level->unit == PM_UNIT_HOST ? part->run->hosts : part->run->processes;
+        gint64 members = level->unit == PM_BY_HOST ? part->run->hosts : part->run->processes;
         if (pm_run_is_aggregate(part->run)) {
             level->units[part->side] = (guint)members;
             level->fine_squares[part->side] = pow(level->base[part->side], 2) / (double)members;
@@ -184,7 +184,7 @@ static void count_members(PmLevel *level)
     }
 }
 
-static PmLevel level_of(PmUnit unit, const PmPart *parts, guint count)
+static PmLevel level_of(PmSamplingUnit unit, const PmPart *parts, guint count)
 {
     PmLevel level = {unit, count > 0 ? parts->run->service : 0, keyed_parts(unit, parts, count)};
     for (guint first = 0; first < level.parts->len;) {
@@ -213,10 +213,10 @@ static void add_service(PmDesign *design, const PmPart *parts, guint count)
 {
     const double least_freedom = 0.7; /* two units of roughly equal size, on one side at least */
     guint units_before = 0, levels_before = design->levels->len;
-    for (PmUnit unit = PM_UNIT_HOST; unit >= PM_UNIT_STRETCH; unit--) {
+    for (PmSamplingUnit unit = PM_BY_HOST; unit >= PM_BY_STRETCH; unit--) {
         PmLevel level = level_of(unit, parts, count);
         guint units = level.units[PM_SIDE_A] + level.units[PM_SIDE_B];
-        if (unit == PM_UNIT_STRETCH
+        if (unit == PM_BY_STRETCH
                 ? design->levels->len == levels_before && level.freedom >= PM_FEW_CAPTURES
                 : level.freedom >= least_freedom && units != units_before)
             g_array_append_val(design->levels, level);
@@ -239,10 +239,10 @@ PmDesign *pm_design_create(const PmProfile *const profile[PM_SIDES], PmNormaliza
         design->is_stable[side] = is_stable ? is_stable[side] : NULL;
         add_side(design, side, all);
     }
-    design->unit = is_stable ? design->base[PM_SIDE_A] / profile[PM_SIDE_A]->seconds : 1;
+    design->unit = is_stable ? design->base[PM_SIDE_A] / profile[PM_SIDE_A]->value : 1;
     g_array_sort(all, compare_services);
     const PmPart *parts = (const PmPart *)all->data;
-    design->captures = level_of(PM_UNIT_CAPTURE, parts, all->len);
+    design->captures = level_of(PM_BY_CAPTURE, parts, all->len);
     for (guint first = 0, end = 0; first < all->len; first = end) {
         while (end < all->len && parts[end].run->service == parts[first].run->service)
             end++;

@@ -24,11 +24,11 @@ typedef struct {
     PmId key;    /* parts with equal keys, of either side, make one unit */
 } PmPart;
 
-typedef enum { PM_UNIT_CAPTURE, PM_UNIT_STRETCH, PM_UNIT_PROCESS, PM_UNIT_HOST } PmUnit;
+typedef enum { PM_BY_CAPTURE, PM_BY_STRETCH, PM_BY_PROCESS, PM_BY_HOST } PmSamplingUnit;
 
 /* One way to cut samples into units that are independent of each other. */
 typedef struct {
-    PmUnit unit;
+    PmSamplingUnit unit;
     PmId service;          /* processes and hosts are compared within one service */
     GArray *parts;         /* PmPart, by key */
     guint units[PM_SIDES]; /* an aggregate counts as its members */
@@ -43,8 +43,8 @@ typedef struct {
     const PmProfile *profile[PM_SIDES];
     PmNormalization normalization;
     guint8 *is_stable[PM_SIDES]; /* for each entry; NULL unless the normalization is that */
-    double base[PM_SIDES];       /* the seconds that a side's are divided by */
-    double unit;                 /* turns that ratio into a value */
+    double base[PM_SIDES];       /* what a side's values are divided by */
+    double unit;                 /* turns that ratio into the diff's value */
     double draw[PM_SIDES];       /* one over the number of independent samples, at best */
     double capture[PM_SIDES];    /* one over the number of captures */
     double sample[PM_SIDES];     /* the bytes that one of a heap's samples stands for, at most */

@@ -28,7 +28,7 @@ typedef struct {
     PmNormalization normalization;
 
     GPtrArray *functions;   /* PmFunctionChange, the most important first */
-    double scale[PM_SIDES]; /* turns a side's seconds into values */
+    double scale[PM_SIDES]; /* turns a side's values into the diff's */
     double detectable;      /* see pm_changes_detectable */
     PmChange heap[PM_HEAP_FIGURE_COUNT];
     gboolean share_processes; /* at the same time, so that heap figures belong to neither side */

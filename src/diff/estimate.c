@@ -30,8 +30,8 @@ static void add_up(const PmDesign *design, const PmFeatures *features, int side,
     const GPtrArray *entries = design->profile[side]->entries;
     for (guint i = 0; i < entries->len; i++) {
         const PmEntry *entry = entries->pdata[i];
-        double ratio = entry->seconds / design->base[side];
-        double samples = pm_design_is_heap(design) ? entry->seconds / design->sample[side]
+        double ratio = entry->value / design->base[side];
+        double samples = pm_design_is_heap(design) ? entry->value / design->sample[side]
                                                    : (double)entry->samples;
         gboolean is_stable = !design->is_stable[side] || design->is_stable[side][i];
         for (const guint *end, *at = pm_features_of(features, side, i, &end); at < end; at++) {
@@ -44,7 +44,7 @@ static void add_up(const PmDesign *design, const PmFeatures *features, int side,
 
 static double sample_variance(const PmDesign *design, int side, double ratio, double stable_ratio)
 {
-    double all = design->profile[side]->seconds / design->base[side];
+    double all = design->profile[side]->value / design->base[side];
     /* A process has so many threads to share out, but not so many bytes. */
     double each = design->normalization == PM_NORMALIZE_CAPTURE
                       ? ratio * (pm_design_is_heap(design) ? all : all - ratio)
@@ -168,7 +168,7 @@ static gboolean units_differ(const PmLevel *level, const GArray *cluster_varianc
                              const Tally *tallies)
 {
     /* Hosts usually do differ; a steady process does not drift. */
-    const double false_alarms = level->unit == PM_UNIT_STRETCH ? 0.002 : 0.2, least_precision = 5;
+    const double false_alarms = level->unit == PM_BY_STRETCH ? 0.002 : 0.2, least_precision = 5;
     double sum = 0, worst = 0, count = 0;
     for (guint i = 0; i < cluster_variances->len; i++) {
         const PmClusterVariance *cluster_variance =

@@ -40,14 +40,14 @@ static void add_process(const PmDesign *design, const PmFeatures *features, cons
     g_autofree double *ratios = g_new0(double, (gsize)features->count *PM_DUMP_SLOTS);
     for (; stretches.count < MIN(parts->len, PM_DUMP_SLOTS); stretches.count++) {
         const PmPart *part = parts->pdata[stretches.count];
-        stretches.dumps[stretches.count] = part->cluster->seconds;
+        stretches.dumps[stretches.count] = part->cluster->weight;
         stretches.base[stretches.count] = part->base;
         for (guint i = 0; i < part->cluster->cells->len; i++) {
             const PmCell *cell = &g_array_index(part->cluster->cells, PmCell, i);
             const guint *end, *at = pm_features_of(features, part->side, cell->entry, &end);
             for (; at < end; at++)
                 ratios[(gsize)*at * PM_DUMP_SLOTS + stretches.count] +=
-                    cell->seconds / design->base[part->side];
+                    cell->value / design->base[part->side];
         }
     }
     for (gsize i = 0; i < features->count; i++) {

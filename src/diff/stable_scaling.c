@@ -35,7 +35,7 @@ static double quantile(GArray *votes, double fraction)
 
 static double samples_in(const PmDesign *design, const PmNode *node, int side)
 {
-    return pm_design_is_heap(design) ? round(node->seconds[side] / design->sample[side])
+    return pm_design_is_heap(design) ? round(node->value[side] / design->sample[side])
                                      : (double)node->samples[side];
 }
 
@@ -60,14 +60,14 @@ static double median_ratio(const PmDesign *design)
             gboolean votes_itself = has_a_vote(design, child);
             for (int side = 0; votes_itself && side < PM_SIDES; side++) {
                 own.samples[side] -= child->samples[side];
-                own.seconds[side] -= child->seconds[side];
+                own.value[side] -= child->value[side];
             }
         }
         double a = samples_in(design, &own, A), b = samples_in(design, &own, B);
         if (a == 0 || b == 0)
             continue;
         double variance = 1 / a + 1 / b;
-        Vote vote = {own.seconds[B] / profile[B]->seconds / (own.seconds[A] / profile[A]->seconds),
+        Vote vote = {own.value[B] / profile[B]->value / (own.value[A] / profile[A]->value),
                      1 / hypot(sqrt(variance), good_enough)};
         g_array_append_val(votes, vote);
     }
@@ -118,7 +118,7 @@ gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, con
         for (guint i = 0; i < votes->len; i++)
             g_array_index(votes, Vote, i) =
                 (Vote){worst_straying(functions, strays, side, i),
-                       ((const PmEntry *)profile[side]->entries->pdata[i])->seconds};
+                       ((const PmEntry *)profile[side]->entries->pdata[i])->value};
         limit = fmin(limit, quantile(votes, steadiest));
         least = fmax(least, quantile(votes, 0));
     }

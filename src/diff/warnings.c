@@ -63,7 +63,7 @@ static Makeup makeup_of(const PmProfile *profile)
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
         const PmFrame *leaf = entry->stack->depth > 0 ? entry->stack->frames[0] : NULL;
-        double share = entry->seconds / profile->seconds;
+        double share = entry->value / profile->value;
         makeup.kernel += leaf && (leaf->flags & PM_FRAME_KERNEL) ? share : 0;
         makeup.unnamed += leaf && strstr(leaf->function, "+0x") ? share : 0;
     }
@@ -124,8 +124,8 @@ static const PmLevel *main_level(const PmDesign *design)
 static void note_units(PmDiff *diff)
 {
     const PmLevel *level = main_level(diff->design);
-    const char *units = level && level->unit == PM_UNIT_HOST ? "hosts" : "processes";
-    if (!level || level->unit == PM_UNIT_STRETCH)
+    const char *units = level && level->unit == PM_BY_HOST ? "hosts" : "processes";
+    if (!level || level->unit == PM_BY_STRETCH)
         SAY(diff->notes,
             "Errors come from the scatter between captures%s. With one process of a service on a "
             "side, they cannot show whether another run or host would agree.",

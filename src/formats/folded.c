@@ -35,7 +35,7 @@ static char *fold(const PmEntry *entry, gboolean inverted, GPtrArray *names)
 
 typedef struct {
     char *text; /* first, for pm_text_compare_indirect */
-    double seconds;
+    double value;
 } Line;
 
 void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted)
@@ -44,7 +44,7 @@ void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        g_array_append_val(lines, ((Line){fold(entry, inverted, names), entry->seconds}));
+        g_array_append_val(lines, ((Line){fold(entry, inverted, names), entry->value}));
     }
     g_array_sort(lines, pm_text_compare_indirect);
 
@@ -52,10 +52,10 @@ void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted)
     for (guint i = 0; i < lines->len; i++) {
         g_autofree char *text = all[i].text;
         if (i + 1 < lines->len && g_str_equal(text, all[i + 1].text)) {
-            all[i + 1].seconds += all[i].seconds;
+            all[i + 1].value += all[i].value;
             continue;
         }
-        double count = pm_profile_count_of(profile, all[i].seconds);
+        double count = pm_profile_count_of(profile, all[i].value);
         /* Without the space, the line would be a comment. */
         g_string_append_printf(out, "%s%s %.0f\n", pm_folded_is_comment(text) ? " " : "", text,
                                fmax(count, 1));

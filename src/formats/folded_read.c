@@ -68,10 +68,9 @@ static gboolean read_stack(Reader *reader, char *line, char *count, GError **err
                count);
     reader->two_counts += is_count(last_word(g_strchomp(line)));
     read_frames(reader, line);
-    return samples == 0 ||
-           pm_imported_add(reader->profile, reader->frames,
-                           (PmEntry){.samples = samples, .seconds = (double)samples}, reader->pool,
-                           error);
+    return samples == 0 || pm_imported_add(reader->profile, reader->frames,
+                                           (PmEntry){.samples = samples, .value = (double)samples},
+                                           reader->pool, error);
 }
 
 static gboolean refuse_line(guint number, char *line, GError **error)

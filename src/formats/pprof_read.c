@@ -230,7 +230,7 @@ static gboolean read_samples(Reader *reader, const Columns *columns, PmProfile *
                              GError **error)
 {
     const Pprof__Profile *message = reader->message;
-    double scale = profile->is_timed ? columns->seconds : untimed_scale(message, columns);
+    double scale = columns->seconds > 0 ? columns->seconds : untimed_scale(message, columns);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (size_t i = 0; i < message->n_samples; i++) {
         const gint64 *values = message->samples[i]->values;
@@ -241,7 +241,7 @@ static gboolean read_samples(Reader *reader, const Columns *columns, PmProfile *
                                            : llround(fmin(weight / columns->period, 9e18));
         read_frames(reader, message->samples[i], frames);
         if (!pm_imported_add(profile, frames,
-                             (PmEntry){.samples = MAX(count, 1), .seconds = weight * scale},
+                             (PmEntry){.samples = MAX(count, 1), .value = weight * scale},
                              reader->pool, error))
             return FALSE;
     }
@@ -267,7 +267,7 @@ static PmProfile *read_heap(Reader *reader, int bytes, GError **error)
     for (size_t i = 0; i < message->n_samples; i++) {
         const gint64 *values = message->samples[i]->values;
         PmEntry amounts = {.samples = 1,
-                           .seconds = (double)values[bytes],
+                           .value = (double)values[bytes],
                            .objects = objects >= 0 ? (double)values[objects] : 0};
         read_frames(reader, message->samples[i], frames);
         if (values[bytes] > 0 && !pm_imported_add(profile, frames, amounts, reader->pool, error))
@@ -285,7 +285,7 @@ static PmProfile *read_time(Reader *reader, GError **error)
     PmType type = type_of(reader, message->columns[columns.weight]);
     g_autoptr(PmProfile) profile = pm_profile_create(
         type != PM_TYPE_UNSTATED ? type : type_of(reader, message->period_column));
-    profile->is_timed = columns.seconds > 0;
+    profile->unit = columns.seconds > 0 ? PM_UNIT_SECONDS : PM_UNIT_SAMPLES;
     return read_samples(reader, &columns, profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -222,7 +222,7 @@ static gboolean has_weights(const PmProfile *profile)
 {
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        if (entry->seconds != (double)entry->samples)
+        if (entry->value != (double)entry->samples)
             return TRUE;
     }
     return FALSE;
@@ -250,12 +250,13 @@ static void add_heap_columns(Writer *writer, const PmProfile *profile, Pprof__Pr
 static void add_time_columns(Writer *writer, const PmProfile *profile, Pprof__Profile *message)
 {
     const char *type = profile->type == PM_TYPE_UNSTATED ? "time" : pm_type_name(profile->type);
-    message->period_column = add_column(writer, type, profile->is_timed ? "nanoseconds" : "count");
-    message->period = profile->is_timed && profile->samples > 0
-                          ? whole(profile->seconds * PM_SECOND / (double)profile->samples)
+    gboolean is_timed = profile->unit == PM_UNIT_SECONDS;
+    message->period_column = add_column(writer, type, is_timed ? "nanoseconds" : "count");
+    message->period = is_timed && profile->samples > 0
+                          ? whole(profile->value * PM_SECOND / (double)profile->samples)
                           : 1;
     message->columns[message->n_columns++] = add_column(writer, "samples", "count");
-    if (profile->is_timed)
+    if (is_timed)
         message->columns[message->n_columns++] = message->period_column;
     else if (has_weights(profile))
         message->columns[message->n_columns++] = add_column(writer, "weight", "count");
@@ -283,11 +284,13 @@ GString *pm_pprof_encode(const PmProfile *profile)
     describe(&writer, profile, &message);
     add_mapping(&writer, main_module(profile));
     gboolean is_heap = profile->type == PM_TYPE_HEAP;
-    double scale = is_heap ? 1 : profile->is_timed ? (double)PM_SECOND : WEIGHT_SCALE;
+    double scale = is_heap                            ? 1
+                   : profile->unit == PM_UNIT_SECONDS ? (double)PM_SECOND
+                                                      : WEIGHT_SCALE;
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
         gint64 count = is_heap ? whole(entry->objects) : entry->samples;
-        add_sample(&writer, entry, (gint64[]){count, whole(entry->seconds * scale)},
+        add_sample(&writer, entry, (gint64[]){count, whole(entry->value * scale)},
                    (guint)message.n_columns);
     }
     message.n_samples = writer.samples->len;

@@ -48,7 +48,7 @@ void pm_pt_pmp_write(GString *out, const PmProfile *profile)
             line = g_memdup2(&(Line){g_steal_pointer(&text)}, sizeof *line);
             g_hash_table_insert(by_text, line->text, line);
         }
-        line->count += pm_profile_count_of(profile, entry->seconds);
+        line->count += pm_profile_count_of(profile, entry->value);
     }
     g_autoptr(GList) lines = g_hash_table_get_values(by_text);
     for (const GList *at = lines; at; at = at->next)

@@ -28,22 +28,21 @@ void pm_speedscope_write(GString *out, const PmProfile *profile, const char *tit
     double total = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        double scale = profile->is_timed ? 1 : pm_profile_count_of(profile, 1);
+        double scale = profile->unit == PM_UNIT_SAMPLES ? pm_profile_count_of(profile, 1) : 1;
         pm_entry_path(entry, FALSE, names);
         json_array_append_new(paths, encode_path(names, indexes, frames));
-        json_array_append_new(weights, json_real(entry->seconds * scale));
-        total += entry->seconds * scale;
+        json_array_append_new(weights, json_real(entry->value * scale));
+        total += entry->value * scale;
     }
     g_autofree char *name = g_utf8_make_valid(title, -1), *basis = pm_profile_describe(profile);
     g_autofree char *heading = g_strdup_printf("%s: %s", name, basis);
-    const char *unit = profile->is_timed               ? "seconds"
-                       : profile->type == PM_TYPE_HEAP ? "bytes"
-                                                       : "none";
+    static const char *const units[] = {
+        [PM_UNIT_SAMPLES] = "none", [PM_UNIT_SECONDS] = "seconds", [PM_UNIT_BYTES] = "bytes"};
     g_autoptr(json_t) document =
         json_pack("{ss ss ss s{so} s[{ss ss ss si sf so so}]}", "$schema", SCHEMA, "exporter",
                   "pmprof@" PACKAGE_VERSION, "name", name, "shared", "frames", frames, "profiles",
-                  "type", "sampled", "name", heading, "unit", unit, "startValue", 0, "endValue",
-                  total, "samples", paths, "weights", weights);
+                  "type", "sampled", "name", heading, "unit", units[profile->unit], "startValue", 0,
+                  "endValue", total, "samples", paths, "weights", weights);
     pm_json_append_line(out, document);
     g_string_append_c(out, '\n');
 }

@@ -34,7 +34,7 @@ GPtrArray *pm_profile_functions(const PmProfile *profile)
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        double share = entry->seconds / profile->seconds;
+        double share = entry->value / profile->value;
         for (guint depth = 0; depth < entry->stack->depth; depth++) {
             PmFunctionShare *function =
                 share_of(functions, list, entry->stack->frames[depth]->function);

@@ -53,6 +53,7 @@ PmProfile *pm_profile_create(PmType type)
 {
     PmProfile *profile = g_new0(PmProfile, 1);
     profile->type = type;
+    profile->unit = type == PM_TYPE_HEAP ? PM_UNIT_BYTES : PM_UNIT_SAMPLES;
     profile->entries = g_ptr_array_new_with_free_func(g_free);
     profile->by_stack = g_hash_table_new(entry_hash, entry_equal);
     profile->origins = g_hash_table_new(NULL, NULL);
@@ -79,11 +80,11 @@ const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition)
         g_hash_table_add(profile->by_stack, entry);
     }
     entry->samples += addition->samples;
-    entry->seconds += addition->seconds;
+    entry->value += addition->value;
     entry->objects += addition->objects;
     profile->objects += addition->objects;
     profile->samples += addition->samples;
-    profile->seconds += addition->seconds;
+    profile->value += addition->value;
     if (!addition->stack->complete)
         profile->incomplete += addition->samples;
     return entry;
@@ -96,13 +97,26 @@ const char *pm_process_group(const char *path, int pid, PmPool *pool)
     return pm_pool_text(pool, name);
 }
 
-static void count_capture(PmProfile *profile, const PmCapture *capture)
+void pm_profile_count_captures(PmProfile *profile, gint64 count, gint64 first_us, gint64 last_us,
+                               gboolean have_periods)
 {
-    gboolean is_first = profile->captures++ == 0;
-    profile->processes += g_hash_table_add(profile->origins, GSIZE_TO_POINTER(capture->origin->id));
-    profile->is_timed = (is_first || profile->is_timed) && capture->period > 0;
-    profile->first_us = is_first ? capture->time_us : MIN(profile->first_us, capture->time_us);
-    profile->last_us = MAX(profile->last_us, capture->time_us);
+    gboolean is_first = profile->captures == 0;
+    if (profile->unit != PM_UNIT_BYTES && (is_first || !have_periods))
+        profile->unit = have_periods ? PM_UNIT_SECONDS : PM_UNIT_SAMPLES;
+    profile->captures += count;
+    profile->first_us = is_first ? first_us : MIN(profile->first_us, first_us);
+    profile->last_us = MAX(profile->last_us, last_us);
+}
+
+/* Returns the group of the capture's process, if that is the grouping. */
+static const char *begin_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
+                                 PmPool *pool)
+{
+    const PmOrigin *origin = capture->origin;
+    pm_profile_count_captures(profile, 1, capture->time_us, capture->time_us, capture->period > 0);
+    profile->processes += g_hash_table_add(profile->origins, GSIZE_TO_POINTER(origin->id));
+    return grouping == PM_GROUP_PROCESS ? pm_process_group(origin->program, origin->pid, pool)
+                                        : NULL;
 }
 
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
@@ -111,12 +125,8 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
     g_assert(profile->type != PM_TYPE_HEAP);
     if (capture->dump && capture->samples->len == 0)
         return;
-    count_capture(profile, capture);
+    const char *process = begin_capture(profile, capture, grouping, pool);
     double seconds = pm_sample_seconds(capture->period, capture->weight), samples = 0;
-    const char *process =
-        grouping == PM_GROUP_PROCESS
-            ? pm_process_group(capture->origin->program, capture->origin->pid, pool)
-            : NULL;
     PmCluster *cluster = profile->sample_clusters
                              ? pm_sample_clusters_add_capture(profile->sample_clusters, capture)
                              : NULL;
@@ -134,7 +144,7 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
         const PmEntry *entry = pm_profile_add(profile, &addition);
         samples += sample->count;
         if (cluster)
-            pm_cluster_add(cluster, entry->index, addition.seconds);
+            pm_cluster_add(cluster, entry->index, addition.value);
     }
     if (cluster) {
         profile->sample_clusters->sample_squares += samples * seconds * seconds;
@@ -146,13 +156,8 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
                          PmGrouping grouping, PmPool *pool)
 {
     g_assert(profile->type == PM_TYPE_HEAP && index < count);
-    count_capture(profile, capture);
-    profile->is_timed = FALSE;
+    const char *process = begin_capture(profile, capture, grouping, pool);
     profile->sample_bytes = MAX(profile->sample_bytes, capture->dump->sample_bytes);
-    const char *process =
-        grouping == PM_GROUP_PROCESS
-            ? pm_process_group(capture->origin->program, capture->origin->pid, pool)
-            : NULL;
     PmCluster *cluster =
         profile->sample_clusters
             ? pm_sample_clusters_add_dump(profile->sample_clusters, capture, index, count)
@@ -164,7 +169,7 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
                             .objects = (double)live->objects / count};
         const PmEntry *entry = pm_profile_add(profile, &addition);
         if (cluster)
-            pm_cluster_add(cluster, entry->index, addition.seconds);
+            pm_cluster_add(cluster, entry->index, addition.value);
     }
 }
 
@@ -175,7 +180,7 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     g_clear_pointer(&profile->sample_clusters, pm_sample_clusters_destroy);
     profile->entries = g_ptr_array_new_with_free_func(g_free);
     profile->samples = profile->incomplete = 0;
-    profile->seconds = profile->objects = 0;
+    profile->value = profile->objects = 0;
     function = pm_pool_text(pool, function);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (guint i = 0; i < before->len; i++) {
@@ -192,16 +197,16 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     }
 }
 
-double pm_profile_count_of(const PmProfile *profile, double seconds)
+double pm_profile_count_of(const PmProfile *profile, double value)
 {
-    return profile->type == PM_TYPE_HEAP ? seconds
-                                         : seconds / profile->seconds * (double)profile->samples;
+    return profile->unit == PM_UNIT_BYTES ? value
+                                          : value / profile->value * (double)profile->samples;
 }
 
 static char *describe_heap(const PmProfile *profile)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s live", pm_bytes_text(profile->seconds).text);
+    g_string_printf(text, "%s live", pm_bytes_text(profile->value).text);
     if (profile->objects >= 0.5)
         g_string_append_printf(text, " in %.0f object%s", round(profile->objects),
                                pm_plural((guint64)llround(profile->objects)));
@@ -216,7 +221,7 @@ static char *describe_heap(const PmProfile *profile)
     double cut = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        cut += entry->stack->complete ? 0 : entry->seconds;
+        cut += entry->stack->complete ? 0 : entry->value;
     }
     if (cut > 0)
         g_string_append_printf(text, "; %s on incomplete stacks", pm_bytes_text(cut).text);

@@ -2,8 +2,7 @@
  * A profile: the samples of many captures, added up by stack.
  *
  * Time is a flow, so its samples add up. Live bytes are a level: a heap profile has the mean over
- * each process's dumps, summed over the processes. In a heap profile, whatever is called `seconds`,
- * here and in trees and spreads, is bytes, and `captures` counts dumps. It knows nothing of
+ * each process's dumps, summed over the processes. Its `captures` counts dumps. It knows nothing of
  * threads, and the other types know nothing of dumps.
  */
 #pragma once
@@ -24,6 +23,13 @@ gboolean pm_type_parse(const char *text, PmType *type, GError **error);
 /* Whether a thread in that state gives a sample of that type. */
 gboolean pm_type_includes(PmType type, PmState state);
 
+/* Of each `value` of a profile, and of its entries, tree and sample clusters. */
+typedef enum {
+    PM_UNIT_SAMPLES, /* weighted, where some have no period */
+    PM_UNIT_SECONDS, /* of threads' time */
+    PM_UNIT_BYTES,   /* in every heap profile, and no other */
+} PmUnit;
+
 typedef enum { PM_GROUP_NONE, PM_GROUP_THREAD, PM_GROUP_PROCESS } PmGrouping;
 
 /* NULL for PM_GROUP_NONE. */
@@ -43,28 +49,27 @@ typedef struct {
     const PmStack *stack;
     const char *group; /* a thread's or a process's name, from the pool; or NULL */
     gint64 samples;    /* in a heap profile: how often a dump listed the stack */
-    double seconds;    /* the thread time that the samples stand for; else their number */
+    double value;      /* what the samples stand for */
     guint index;       /* in the profile's entries */
     double objects;    /* live ones, averaged as the bytes are; 0 but in a heap profile */
 } PmEntry;
 
 typedef struct {
     PmType type;
+    PmUnit unit;
     GPtrArray *entries; /* PmEntry, one for each stack and group */
     GHashTable *by_stack;
     gint64 samples;
-    double seconds;
+    double value;
     double objects;
     gint64 sample_bytes; /* the largest of its dumps'; 0 if not known */
-    gboolean is_timed;   /* `seconds` are real ones: every sample has a period */
     gint64 incomplete;   /* how many of the samples have a stack that could not be finished */
     gint64 left_out;     /* samples of other types, which `samples` does not count */
     gint64 captures;     /* 0 for a file that has only counts */
     gint64 processes;
     gint64 first_us, last_us; /* 0 if not known */
     GHashTable *origins;
-    PmSampleClusters
-        *sample_clusters; /* owned; if it is set beforehand, pm_profile_add_capture fills it */
+    PmSampleClusters *sample_clusters; /* owned; pm_profile_add_capture fills it, if it is set */
 } PmProfile;
 
 PmProfile *pm_profile_create(PmType type);
@@ -73,6 +78,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProfile, pm_profile_destroy)
 
 /* Returns the entry that took the addition. */
 const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition);
+
+/* Counts captures and their times. The unit is seconds as long as all have had a period. */
+void pm_profile_count_captures(PmProfile *profile, gint64 count, gint64 first_us, gint64 last_us,
+                               gboolean have_periods);
 
 /*
  * For any profile but a heap's. Samples that are not of its type are only counted, and need no
@@ -91,8 +100,8 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
 /* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
 
-/* What formats with only a whole count give for that many seconds: samples, or a heap's bytes. */
-double pm_profile_count_of(const PmProfile *profile, double seconds);
+/* What formats with only a whole count give for that value: samples, or a heap's bytes. */
+double pm_profile_count_of(const PmProfile *profile, double value);
 
 /* Says how many samples and captures the profile rests on, and what it leaves out. */
 char *pm_profile_describe(const PmProfile *profile);

@@ -26,13 +26,13 @@ void pm_profile_reintern(PmProfile *profile, PmPool *pool)
 {
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(profile->by_stack);
-    profile->seconds = profile->objects = 0;
+    profile->value = profile->objects = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         PmEntry *entry = profile->entries->pdata[i];
         entry->stack = reintern_stack(entry->stack, frames, pool);
         entry->group = pm_pool_text(pool, entry->group);
         g_hash_table_add(profile->by_stack, entry);
-        profile->seconds += entry->seconds;
+        profile->value += entry->value;
         profile->objects += entry->objects;
     }
     if (!profile->sample_clusters)

@@ -123,7 +123,7 @@ PmCluster *pm_sample_clusters_add_capture(PmSampleClusters *sample_clusters,
     if (capture->engine)
         g_hash_table_add(sample_clusters->engines, (void *)capture->engine);
     PmCluster *cluster = pm_run_cluster(run, pm_capture_slot(capture));
-    cluster->seconds += pm_sample_seconds(capture->period, capture->weight);
+    cluster->weight += pm_sample_seconds(capture->period, capture->weight);
     return cluster;
 }
 
@@ -134,13 +134,13 @@ PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const 
     g_hash_table_add(run->experiment_sets, (void *)capture->dump->experiments);
     PmCluster *cluster =
         pm_run_cluster(run, (guint)((guint64)index * MIN(count, PM_DUMP_SLOTS) / count));
-    cluster->seconds += 1.0 / count;
+    cluster->weight += 1.0 / count;
     return cluster;
 }
 
-void pm_cluster_add(PmCluster *cluster, guint entry, double seconds)
+void pm_cluster_add(PmCluster *cluster, guint entry, double value)
 {
-    g_array_append_val(cluster->cells, ((PmCell){entry, seconds}));
+    g_array_append_val(cluster->cells, ((PmCell){entry, value}));
     if (cluster->cells->len > 2 * MAX(cluster->compact_length, LEAST_TO_COMPACT))
         pm_cluster_compact(cluster);
 }
@@ -161,7 +161,7 @@ void pm_cluster_compact(PmCluster *cluster)
     guint kept = 0;
     for (guint i = 0; i < cluster->cells->len; i++) {
         if (kept > 0 && cells[kept - 1].entry == cells[i].entry)
-            cells[kept - 1].seconds += cells[i].seconds;
+            cells[kept - 1].value += cells[i].value;
         else
             cells[kept++] = cells[i];
     }

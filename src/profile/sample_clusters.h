@@ -19,13 +19,13 @@ enum { PM_DUMP_SLOTS = 8 };
 
 typedef struct {
     guint entry; /* the index of one of the profile's entries */
-    double seconds;
+    double value;
 } PmCell;
 
 typedef struct {
     guint slot;
-    double seconds; /* what one sample of each of its captures stands for, added up */
-    GArray *cells;  /* PmCell; an entry may be there more than once */
+    double weight; /* the value of one sample of each of its captures, added up */
+    GArray *cells; /* PmCell; an entry may be there more than once */
     guint compact_length;
 } PmCluster;
 
@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     GHashTable *runs;    /* PmRun, by a pointer to its ID */
     GHashTable *engines; /* the pool's text */
-    /* The squared seconds of each sample, and of each capture's samples together, added up. */
+    /* The squared values of each sample, and of each capture's samples together, added up. */
     double sample_squares, capture_squares;
 } PmSampleClusters;
 
@@ -71,13 +71,13 @@ PmCluster *pm_sample_clusters_add_capture(PmSampleClusters *sample_clusters,
                                           const PmCapture *capture);
 
 /*
- * The same for a dump: see pm_profile_add_dump. A cluster's `seconds` are then its part of the
+ * The same for a dump: see pm_profile_add_dump. A cluster's `weight` is then its part of the
  * process's dumps, and its cells what it gives of the process's mean.
  */
 PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const PmCapture *capture,
                                        guint index, guint count);
 
-void pm_cluster_add(PmCluster *cluster, guint entry, double seconds);
+void pm_cluster_add(PmCluster *cluster, guint entry, double value);
 
 /* Leaves each entry there once, in order. */
 void pm_cluster_compact(PmCluster *cluster);

@@ -34,10 +34,10 @@ static void join(PmRun *aggregate, const PmRun *member)
                 aggregate, cut * PM_AGGREGATE_GROUPS +
                                (guint)(keys[cut] % (cut == PM_CUT_HOST ? PM_HOST_GROUPS
                                                                        : PM_AGGREGATE_GROUPS)));
-            group->seconds += cluster->seconds;
+            group->weight += cluster->weight;
             for (guint i = 0; i < cluster->cells->len; i++) {
                 const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
-                pm_cluster_add(group, cell->entry, cell->seconds);
+                pm_cluster_add(group, cell->entry, cell->value);
             }
         }
     }

@@ -53,7 +53,7 @@ static void add_side(PmTree *tree, GHashTable *index, int side, const PmProfile 
         g_ptr_array_add(tree->leaves[side], node);
         for (guint left = path->len + 1; left > 0; left--, node = node->parent) {
             node->samples[side] += entry->samples;
-            node->seconds[side] += entry->seconds;
+            node->value[side] += entry->value;
         }
     }
 }

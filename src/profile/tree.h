@@ -12,7 +12,7 @@ struct PmNode {
     guint depth;
     guint index; /* in the tree's nodes */
     gint64 samples[PM_SIDES];
-    double seconds[PM_SIDES];
+    double value[PM_SIDES];
 };
 
 /* Whether all of the parent's samples pass through the node. */

@@ -16,7 +16,7 @@ static json_t *encode_heap(const PmProfile *profile)
     for (guint i = 0; i < profile->entries->len; i++)
         json_array_append_new(objects,
                               json_real(((const PmEntry *)profile->entries->pdata[i])->objects));
-    return json_pack("{sf sf so? so}", "live_bytes", profile->seconds, "live_objects",
+    return json_pack("{sf sf so? so}", "live_bytes", profile->value, "live_objects",
                      profile->objects, "sample_bytes",
                      profile->sample_bytes > 0 ? json_integer(profile->sample_bytes) : NULL,
                      "objects", objects);
@@ -31,7 +31,7 @@ static void write_entries(GString *out, const PmProfile *profile, gboolean is_pa
         PmListWriter list = pm_list_begin(g_string_append(out, i > 0 ? "," : ""), FALSE);
         pm_list_add_whole(&list, (guint64)pm_stack_writer_add(stacks, entry->stack));
         pm_list_add_whole(&list, (guint64)entry->samples);
-        pm_list_add_real(&list, entry->seconds);
+        pm_list_add_real(&list, entry->value);
         g_autoptr(json_t) group = json_string(entry->group);
         if (group)
             pm_json_append_line(g_string_append_c(out, ','), group);
@@ -53,8 +53,8 @@ void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *funct
         "{si ss? so so sI sb so so so*}", "version", 1, "type", pm_type_name(profile->type),
         "captures", if_known(profile, profile->captures), "processes",
         if_known(profile, profile->processes), "left_out", (json_int_t)profile->left_out, "timed",
-        profile->is_timed, "first_us", if_known(profile, profile->first_us), "last_us",
-        if_known(profile, profile->last_us), "functions", functions);
+        profile->unit == PM_UNIT_SECONDS, "first_us", if_known(profile, profile->first_us),
+        "last_us", if_known(profile, profile->last_us), "functions", functions);
     if (profile->type == PM_TYPE_HEAP)
         json_object_update_new(head, encode_heap(profile));
     pm_json_open_object(out, head);
@@ -70,12 +70,12 @@ static gboolean decode_entry(json_t *encoded, double objects, const GPtrArray *s
 {
     json_int_t index, samples;
     PmEntry entry = {.objects = objects};
-    if (!pm_json_unpack(encoded, "entry", error, "[IIF]", &index, &samples, &entry.seconds) ||
+    if (!pm_json_unpack(encoded, "entry", error, "[IIF]", &index, &samples, &entry.value) ||
         !(entry.stack = pm_stack_table_at(stacks, index, error)) ||
         !pm_check_whole("an entry's samples", samples, 1, PM_MAX_TALLY - profile->samples, error) ||
-        !pm_check_real("an entry's seconds", entry.seconds, PM_MIN_SECONDS,
-                       PM_MAX_SECONDS - profile->seconds, error) ||
-        !pm_check_real("an entry's objects", objects, 0, PM_MAX_SECONDS - profile->objects, error))
+        !pm_check_real("an entry's value", entry.value, PM_MIN_VALUE, PM_MAX_VALUE - profile->value,
+                       error) ||
+        !pm_check_real("an entry's objects", objects, 0, PM_MAX_VALUE - profile->objects, error))
         return FALSE;
     entry.samples = samples;
     entry.group = pm_pool_text(pool, json_string_value(json_array_get(encoded, 3)));
@@ -95,10 +95,11 @@ static gboolean decode_figure(json_t *document, const char *key, gint64 most, gi
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
 {
     json_t *type, *sample_clusters = NULL;
+    int is_timed = FALSE;
     g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_UNSTATED);
     if (!pm_document_check_version(document, "profile", error) ||
         !pm_json_unpack(document, "profile", error, "{so sb s?o}", "type", &type, "timed",
-                        &profile->is_timed, "spread", &sample_clusters) ||
+                        &is_timed, "spread", &sample_clusters) ||
         (json_is_string(type) && !pm_type_parse(json_string_value(type), &profile->type, error)) ||
         !decode_figure(document, "captures", PM_MAX_TALLY, &profile->captures, error) ||
         !decode_figure(document, "processes", PM_MAX_TALLY, &profile->processes, error) ||
@@ -110,6 +111,9 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
     g_autoptr(GPtrArray) stacks = entries ? pm_stack_table_read(document, pool, error) : NULL;
     if (!stacks)
         return NULL;
+    profile->unit = profile->type == PM_TYPE_HEAP ? PM_UNIT_BYTES
+                    : is_timed                    ? PM_UNIT_SECONDS
+                                                  : PM_UNIT_SAMPLES;
     profile->sample_bytes = MAX(json_integer_value(json_object_get(document, "sample_bytes")), 0);
     const json_t *objects = json_object_get(document, "objects");
     for (size_t i = 0; i < json_array_size(entries); i++)
@@ -136,8 +140,8 @@ json_t *pm_functions_encode(const PmProfile *profile)
                                 "self", function->self);
         if (profile->type == PM_TYPE_HEAP)
             json_object_update_new(
-                row, json_pack("{sf sf}", "total_bytes", round(function->total * profile->seconds),
-                               "self_bytes", round(function->self * profile->seconds)));
+                row, json_pack("{sf sf}", "total_bytes", round(function->total * profile->value),
+                               "self_bytes", round(function->self * profile->value)));
         json_array_append_new(list, row);
     }
     return list;

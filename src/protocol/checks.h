@@ -6,9 +6,9 @@
 /* Far beyond real values, and near enough that no sum or square overflows or vanishes. */
 #define PM_MAX_TIME_US (G_GINT64_CONSTANT(1) << 53)
 #define PM_MAX_TALLY (G_GINT64_CONSTANT(1) << 60)
-#define PM_MIN_SECONDS 1e-30
-#define PM_MAX_SECONDS 1e40
-#define PM_MAX_SQUARES (PM_MAX_SECONDS * PM_MAX_SECONDS)
+#define PM_MIN_VALUE 1e-30
+#define PM_MAX_VALUE 1e40
+#define PM_MAX_SQUARES (PM_MAX_VALUE * PM_MAX_VALUE)
 
 /* Accepts the versions from 1 to `latest`. Daemons know a refusal by PM_BATCH_VERSION_REFUSAL. */
 gboolean pm_document_check_version_up_to(json_t *document, const char *what, int latest,

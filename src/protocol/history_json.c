@@ -102,7 +102,7 @@ static gboolean decode_track(json_t *encoded, PmHistory *history, PmPool *pool, 
         if (json_is_object(rate) &&
             (!pm_json_unpack(rate, "growth", error, "{sb sF sI}", "steady", &growth->is_steady,
                              "bytes_per_hour", &growth->per_hour, "since_us", &since_us) ||
-             !pm_check_real("bytes_per_hour", growth->per_hour, -PM_MAX_SECONDS, PM_MAX_SECONDS,
+             !pm_check_real("bytes_per_hour", growth->per_hour, -PM_MAX_VALUE, PM_MAX_VALUE,
                             error) ||
              !pm_check_time("since_us", since_us, error)))
             return FALSE;

@@ -20,11 +20,11 @@ static void write_cluster(GString *out, PmCluster *cluster, gboolean is_packed)
     pm_cluster_compact(cluster);
     PmListWriter list = pm_list_begin(out, is_packed);
     pm_list_add_whole(&list, cluster->slot);
-    pm_list_add_real(&list, cluster->seconds);
+    pm_list_add_real(&list, cluster->weight);
     for (guint i = 0; i < cluster->cells->len; i++) {
         const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
         pm_list_add_whole(&list, cell->entry);
-        pm_list_add_real(&list, cell->seconds);
+        pm_list_add_real(&list, cell->value);
     }
     pm_list_end(&list);
 }
@@ -88,14 +88,13 @@ static void decode_texts(const json_t *array, PmPool *pool, GHashTable *set)
                 set, (void *)pm_pool_text(pool, json_string_value(json_array_get(array, i))));
 }
 
-/* An index below `limit`, and positive seconds. */
+/* An index below `limit`, and a positive value. */
 static gboolean decode_pair(PmListReader *list, guint limit, PmCell *pair, GError **error)
 {
     gint64 index = pm_list_next_whole(list);
     *pair = (PmCell){(guint)index, pm_list_next_real(list)};
     return pm_check_whole("a cluster's index", index, 0, (gint64)limit - 1, error) &&
-           pm_check_real("a cluster's seconds", pair->seconds, PM_MIN_SECONDS, PM_MAX_SECONDS,
-                         error);
+           pm_check_real("a cluster's value", pair->value, PM_MIN_VALUE, PM_MAX_VALUE, error);
 }
 
 static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run, GError **error)
@@ -105,11 +104,11 @@ static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run,
     if (!decode_pair(&list, PM_SLOTS, &pair, error))
         return FALSE;
     PmCluster *cluster = pm_run_cluster(run, pair.entry);
-    cluster->seconds += pair.seconds;
+    cluster->weight += pair.value;
     while (pm_list_has_more(&list)) {
         if (!decode_pair(&list, entries, &pair, error))
             return FALSE;
-        pm_cluster_add(cluster, pair.entry, pair.seconds);
+        pm_cluster_add(cluster, pair.entry, pair.value);
     }
     return TRUE;
 }
@@ -122,7 +121,7 @@ static gboolean decode_moments(json_t *three, PmMoments *moments, GError **error
         return FALSE;
     moments->squares = MAX(moments->squares, 0);
     return pm_check_real("a heap figure's count", moments->count, 1, G_MAXINT, error) &&
-           pm_check_real("a heap figure's mean", moments->mean, 0, PM_MAX_SECONDS, error) &&
+           pm_check_real("a heap figure's mean", moments->mean, 0, PM_MAX_VALUE, error) &&
            pm_check_real("a heap figure's squares", moments->squares, 0, PM_MAX_SQUARES, error);
 }
 
@@ -168,7 +167,7 @@ static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool,
         const json_t *pair = json_object_get(heap, pm_heap_figure_name(i));
         run->heap_sum[i] = json_number_value(json_array_get(pair, 0));
         run->heap_count[i] = json_integer_value(json_array_get(pair, 1));
-        if (!pm_check_real("a heap figure's sum", run->heap_sum[i], 0, PM_MAX_SECONDS, error) ||
+        if (!pm_check_real("a heap figure's sum", run->heap_sum[i], 0, PM_MAX_VALUE, error) ||
             !pm_check_tally("a heap figure's count", run->heap_count[i], error))
             return FALSE;
     }

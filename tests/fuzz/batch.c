@@ -63,8 +63,7 @@ static void check_store(PmStore *store, const GPtrArray *captures, PmPool *pool,
         g_autoptr(PmProfile) expected = add_up(captures, &query, pool);
         /* Of two captures with one process and time, a store keeps the first. */
         if (added == captures->len)
-            g_assert_cmpfloat(fabs(stored->seconds - expected->seconds), <=,
-                              1e-9 * expected->seconds);
+            g_assert_cmpfloat(fabs(stored->value - expected->value), <=, 1e-9 * expected->value);
         if (stored->samples > 0)
             fuzz_use_profile(stored, pool, size);
     }

@@ -48,11 +48,11 @@ static void check_figures(const PmProfile *profile)
     gint64 samples = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        g_assert_true(entry->samples > 0 && entry->seconds > 0 && entry->objects >= 0);
+        g_assert_true(entry->samples > 0 && entry->value > 0 && entry->objects >= 0);
         samples += entry->samples;
     }
     g_assert_cmpint(samples, ==, profile->samples);
-    g_assert_true(isfinite(profile->seconds) && isfinite(profile->objects));
+    g_assert_true(isfinite(profile->value) && isfinite(profile->objects));
     g_assert_true(profile->captures >= 0 && profile->processes >= 0 && profile->left_out >= 0);
     g_assert_true(profile->first_us >= 0 && profile->last_us >= 0);
 }
@@ -68,7 +68,7 @@ static void json_loses_nothing(const PmProfile *profile, PmPool *pool, gboolean 
     g_assert(again);
     g_assert_cmpint(again->samples, ==, profile->samples);
     g_assert_cmpuint(again->entries->len, ==, profile->entries->len);
-    g_assert_cmpfloat(fabs(again->seconds / profile->seconds - 1), <, 1e-9);
+    g_assert_cmpfloat(fabs(again->value / profile->value - 1), <, 1e-9);
     pm_profile_write_json(second, again, NULL, is_packed);
     /* Totals are sums, whose last digits depend on their order. */
     g_assert_cmpstr(strstr(second->str, ",\"entries\":["), ==,
@@ -80,7 +80,7 @@ static void counts_come_back(const PmProfile *profile, PmPool *pool, PmFormat fo
 {
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        if (entry->seconds != (double)entry->samples || profile->samples > G_MAXINT)
+        if (entry->value != (double)entry->samples || profile->samples > G_MAXINT)
             return;
     }
     g_autoptr(GString) text =
@@ -93,7 +93,7 @@ static void counts_come_back(const PmProfile *profile, PmPool *pool, PmFormat fo
     g_autoptr(GError) error = NULL;
     g_autoptr(PmProfile) again = import(text, &(PmQuery){PM_TYPE_CPU}, pool, NULL, &error);
     g_assert_no_error(error);
-    g_assert_cmpfloat(fabs(again->seconds / profile->seconds - 1), <, 1e-9);
+    g_assert_cmpfloat(fabs(again->value / profile->value - 1), <, 1e-9);
 }
 
 static void render(const PmProfile *profile, PmFormat format, gboolean inverted)

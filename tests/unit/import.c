@@ -141,12 +141,12 @@ TEST(pprof_keeps_stacks_counts_and_weights)
         g_autoptr(PmPool) pool = pm_pool_create();
         g_autoptr(GString) file = g_string_new(NULL);
         g_autoptr(PmProfile) before = random_profile(pool, seed, file);
-        before->is_timed = seed % 2 == 0;
+        before->unit = seed % 2 == 0 ? PM_UNIT_SECONDS : PM_UNIT_SAMPLES;
         pm_pprof_write(g_string_truncate(file, 0), before);
         g_autoptr(PmProfile) after = import(file->str, file->len, pool, NULL);
         assert_non_null(after);
         assert_int_equal(after->type, PM_TYPE_WALL);
-        assert_int_equal(after->is_timed, before->is_timed);
+        assert_int_equal(after->unit, before->unit);
         assert_int_equal(after->samples, before->samples);
         assert_int_equal(after->incomplete, before->incomplete);
         assert_int_equal(after->last_us, before->last_us);
@@ -185,7 +185,7 @@ TEST(pprof_without_counts_or_symbols_is_read_by_period_and_address)
         import((char *)packed, pprof__profile__pack(&message, packed), pool, NULL);
     g_autofree char *folded = fold(profile);
     assert_string_equal(folded, "a+0x123 7\n");
-    assert_float_equal(profile->seconds, 0.07, 1e-6);
+    assert_float_equal(profile->value, 0.07, 1e-6);
 }
 
 static void check_damaged(const GString *file, GRand *random)

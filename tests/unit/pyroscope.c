@@ -122,7 +122,7 @@ static PmProfile *fit(const PmProfile *profile, gsize max_size, PmPool *pool, gu
     g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
     Receiver receiver = {pool, pm_profile_create(profile->type), parts, max_size};
     assert_true(pm_pyroscope_fit(profile, &(PmFitting){max_size, pool, receive, &receiver}));
-    assert_true(receiver.sum->seconds == profile->seconds);
+    assert_true(receiver.sum->value == profile->value);
     *pieces = g_hash_table_size(parts);
     return receiver.sum;
 }
@@ -130,7 +130,7 @@ static PmProfile *fit(const PmProfile *profile, gsize max_size, PmPool *pool, gu
 static PmProfile *wide_profile(PmType type, guint width, PmPool *pool)
 {
     PmProfile *profile = pm_profile_create(type);
-    profile->is_timed = type != PM_TYPE_HEAP;
+    profile->unit = type == PM_TYPE_HEAP ? PM_UNIT_BYTES : PM_UNIT_SECONDS;
     for (guint i = 1; i <= width; i++) {
         g_autofree char *names = g_strdup_printf("f%u|main", i);
         pm_profile_add(profile, &(PmEntry){stack_of(pool, names, TRUE), NULL, 1, i, .objects = 1});

@@ -124,12 +124,12 @@ TEST(a_saved_profile_with_impossible_figures_is_refused)
         "'first_us':5, 'last_us':5, 'heap':{'rss_bytes':[4096,1]}, 'clusters':[[7,1,0,1.5]]}]}}",
         (const Edit[]){{"'captures':2", "'captures':-2", "captures must be from 0"},
                        {"'first_us':5", "'first_us':-5", "first_us must be from 0"},
-                       {"3,1.5", "3,1e308", "an entry's seconds must be"},
-                       {"3,1.5", "3,5e-324", "an entry's seconds must be"},
+                       {"3,1.5", "3,1e308", "an entry's value must be"},
+                       {"3,1.5", "3,5e-324", "an entry's value must be"},
                        {"[0,3,1.5]", "[0,3,1.5],[0,1,1]", "the same stack"},
                        {"0.75", "-1", "sample_squares must be"},
                        {"4096", "1e308", "a heap figure's sum must be"},
-                       {"7,1,0", "7,1e308,0", "a cluster's seconds must be"},
+                       {"7,1,0", "7,1e308,0", "a cluster's value must be"},
                        {"[7,1,0,1.5]", "", "no clusters"},
                        {0}});
 }

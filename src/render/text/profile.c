@@ -32,7 +32,7 @@ static void write_heading(GString *out, const PmProfile *profile, const char *fi
 static void write_share(GString *out, const PmProfile *profile, double share)
 {
     if (profile->type == PM_TYPE_HEAP)
-        g_string_append_printf(out, "%10s ", pm_bytes_text(share * profile->seconds).text);
+        g_string_append_printf(out, "%10s ", pm_bytes_text(share * profile->value).text);
     g_string_append_printf(out, "%6.1f%% ", 100 * share);
 }
 
@@ -54,24 +54,24 @@ void pm_profile_write_text(GString *out, const PmProfile *profile, guint top)
 static int compare_lightest_first(const void *left, const void *right)
 {
     const PmNode *a = *(PmNode *const *)left, *b = *(PmNode *const *)right;
-    int order = PM_COMPARE(a->seconds[PM_SIDE_A], b->seconds[PM_SIDE_A]);
+    int order = PM_COMPARE(a->value[PM_SIDE_A], b->value[PM_SIDE_A]);
     return order != 0 ? order : g_strcmp0(b->name, a->name);
 }
 
-/* Pushes the children that are shown, and returns the seconds of all. */
+/* Pushes the children that are shown, and returns the sum of all. */
 static double push_children(GPtrArray *pending, const PmNode *node, double least, guint *hidden)
 {
     guint first = pending->len;
-    double seconds = 0;
+    double value = 0;
     for (PmNode *child = node->first_child; child; child = child->next_sibling) {
-        seconds += child->seconds[PM_SIDE_A];
-        if (child->seconds[PM_SIDE_A] >= least)
+        value += child->value[PM_SIDE_A];
+        if (child->value[PM_SIDE_A] >= least)
             g_ptr_array_add(pending, child);
         else
             (*hidden)++;
     }
     qsort(pending->pdata + first, pending->len - first, sizeof(void *), compare_lightest_first);
-    return seconds;
+    return value;
 }
 
 void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inverted)
@@ -82,16 +82,16 @@ void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inve
         write_heading(out, profile, "total", "self", "function");
     g_autoptr(PmTree) tree = pm_tree_build(profile, NULL, inverted);
     g_autoptr(GPtrArray) pending = g_ptr_array_sized_new(1);
-    double least = LEAST_BRANCH * profile->seconds;
+    double least = LEAST_BRANCH * profile->value;
     guint hidden = 0;
     push_children(pending, tree->nodes->pdata[0], least, &hidden);
     while (pending->len > 0) {
         const PmNode *node = g_ptr_array_steal_index(pending, pending->len - 1);
-        double total = node->seconds[PM_SIDE_A];
+        double total = node->value[PM_SIDE_A];
         double self = total - push_children(pending, node, least, &hidden);
-        write_share(out, profile, total / profile->seconds);
+        write_share(out, profile, total / profile->value);
         if (!inverted)
-            write_share(out, profile, MAX(self, 0) / profile->seconds);
+            write_share(out, profile, MAX(self, 0) / profile->value);
         g_string_append_printf(out, "%*s", (int)MIN(node->depth, MAX_INDENT), "");
         if (node->depth > MAX_INDENT)
             g_string_append_printf(out, "(%u) ", node->depth);

@@ -32,14 +32,14 @@ double pm_picture_scale(const PmPicture *picture, int side)
         return picture->diff->scale[side];
     if (pm_picture_values(picture) == PM_VALUES_BYTES)
         return 1;
-    return picture->profile->seconds > 0 ? 1 / picture->profile->seconds : 0;
+    return picture->profile->value > 0 ? 1 / picture->profile->value : 0;
 }
 
 PmValues pm_picture_values(const PmPicture *picture)
 {
     if (picture->diff)
         return pm_diff_values(picture->diff);
-    return picture->profile->type == PM_TYPE_HEAP ? PM_VALUES_BYTES : PM_VALUES_SHARES;
+    return picture->profile->unit == PM_UNIT_BYTES ? PM_VALUES_BYTES : PM_VALUES_SHARES;
 }
 
 static json_t *sentences(char *const *texts, guint count)
@@ -134,7 +134,7 @@ json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
     if (picture->diff)
         json_object_set_new(data, "diff", comparison_to_json(picture->diff, &names));
     else if (picture->profile->type == PM_TYPE_HEAP)
-        json_object_set_new(data, "bytes", json_real(picture->profile->seconds));
+        json_object_set_new(data, "bytes", json_real(picture->profile->value));
     if (with_functions)
         json_object_set_new(data, "functions",
                             picture->diff ? function_changes(picture->diff, &names)

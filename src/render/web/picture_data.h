@@ -12,7 +12,7 @@ const char *pm_picture_kind(const PmPicture *picture);
 /* The profile that the picture has on that side; NULL for side B unless it is a diff. */
 const PmProfile *pm_picture_side(const PmPicture *picture, int side);
 
-/* Turns that side's seconds into the values that are shown: shares, threads or bytes. */
+/* Turns that side's values into those that are shown: shares, threads or bytes. */
 double pm_picture_scale(const PmPicture *picture, int side);
 
 PmValues pm_picture_values(const PmPicture *picture);

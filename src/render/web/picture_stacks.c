@@ -95,7 +95,7 @@ static json_t *pack(const PmPicture *picture, const GArray *stacks, const guint 
         frame_count += shared < stack->length ? stack->length : 0;
         json_array_append_new(samples, json_integer(stack->entry->samples));
         json_array_append_new(
-            values, json_real(stack->entry->seconds * pm_picture_scale(picture, stack->side)));
+            values, json_real(stack->entry->value * pm_picture_scale(picture, stack->side)));
     }
     g_autofree char *text = g_base64_encode((const guchar *)bytes->str, bytes->len);
     return json_pack("{ss sI so so}", "packed", text, "frames", frame_count, "samples", samples,

@@ -119,7 +119,7 @@ static void write_legend(Canvas *canvas)
 
 static double value_of(const PmPicture *picture, const PmNode *node, int side)
 {
-    return node->seconds[side] * pm_picture_scale(picture, side);
+    return node->value[side] * pm_picture_scale(picture, side);
 }
 
 static double weight_of(const PmPicture *picture, const PmNode *node)
@@ -178,7 +178,7 @@ static void append_bytes(const Canvas *canvas, const PmNode *node, const PmChang
     double b = value_of(canvas->picture, node, PM_SIDE_B);
     if (!canvas->changes) {
         g_string_append_printf(canvas->out, " (%s, %.2f%%)", pm_bytes_text(a).text,
-                               100 * a / canvas->picture->profile->seconds);
+                               100 * a / canvas->picture->profile->value);
         return;
     }
     g_string_append_printf(canvas->out, " (A %s, B %s, %s", pm_bytes_text(a).text,

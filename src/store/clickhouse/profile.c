@@ -24,7 +24,7 @@ enum { SLOT = 2, CLUSTER_CAPTURES };
 enum { STACK = 2, PID, CELLS };
 
 /* The reals of a service. */
-enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_SECONDS, MOMENTS };
+enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_WEIGHT, MOMENTS };
 
 typedef struct {
     const PmQuery *query;
@@ -35,7 +35,7 @@ typedef struct {
     /* What the other parts must agree with. */
     gint64 samples, apart_captures;
     gint64 cluster_captures, process_captures;
-    double seconds;
+    double weight;
     gint64 figures; /* the most heap figures in a capture */
 } Builder;
 
@@ -67,17 +67,14 @@ static void add_to_aggregate(const PmChRow *row, const PmAggregatePlan *plan, Pm
 static void take_service(const PmChRow *row, Builder *builder)
 {
     PmProfile *profile = builder->profile;
-    gboolean is_first = profile->captures == 0;
     PmId service = pm_ch_integer(row, ID);
-    profile->is_timed = (is_first || profile->is_timed) && pm_ch_integer(row, IS_TIMED);
-    profile->first_us = MIN(is_first ? G_MAXINT64 : profile->first_us, pm_ch_integer(row, FIRST));
-    profile->last_us = MAX(profile->last_us, pm_ch_integer(row, LAST));
-    profile->captures += pm_ch_integer(row, CAPTURES);
+    pm_profile_count_captures(profile, pm_ch_integer(row, CAPTURES), pm_ch_integer(row, FIRST),
+                              pm_ch_integer(row, LAST), pm_ch_integer(row, IS_TIMED) != 0);
     profile->processes += pm_ch_integer(row, PROCESSES);
     profile->left_out += pm_ch_integer(row, LEFT_OUT);
     profile->sample_bytes = MAX(profile->sample_bytes, pm_ch_integer(row, SAMPLE_BYTES));
     builder->samples += pm_ch_integer(row, SAMPLES);
-    builder->seconds += pm_ch_real(row, ALL_SECONDS);
+    builder->weight += pm_ch_real(row, ALL_WEIGHT);
     if (!profile->sample_clusters)
         return;
     builder->figures = MAX(builder->figures, pm_ch_integer(row, MOST_FIGURES));
@@ -119,7 +116,7 @@ static void take_cluster(const PmChRow *row, Builder *builder)
     PmSampleClusters *sample_clusters = builder->profile->sample_clusters;
     PmId run = pm_ch_integer(row, ID);
     gint64 slot = pm_ch_integer(row, SLOT);
-    pm_run_cluster(pm_sample_clusters_run(sample_clusters, run), (guint)slot)->seconds +=
+    pm_run_cluster(pm_sample_clusters_run(sample_clusters, run), (guint)slot)->weight +=
         pm_ch_real(row, 0);
     builder->cluster_captures +=
         is_repeat(builder, run, slot) ? 0 : pm_ch_integer(row, CLUSTER_CAPTURES);
@@ -147,7 +144,7 @@ static void take_cells(const PmChRow *row, Builder *builder)
         if (is_repeat(builder, id, pm_ch_integer(row, CELLS + i)))
             continue;
         sum.samples += pm_ch_integer(row, CELLS + count + i);
-        sum.seconds += pm_ch_real(row, i);
+        sum.value += pm_ch_real(row, i);
         sum.objects += builder->query->type == PM_TYPE_HEAP ? pm_ch_real(row, count + i) : 0;
     }
     guint entry = pm_profile_add(builder->profile, &sum)->index;
@@ -197,7 +194,7 @@ static gboolean is_consistent(const Builder *builder)
     const double rounding = 1e-4;
     return builder->samples == profile->samples &&
            (profile->type != PM_TYPE_HEAP ||
-            fabs(builder->seconds - (double)profile->processes) < rounding) &&
+            fabs(builder->weight - (double)profile->processes) < rounding) &&
            (!profile->sample_clusters || (builder->cluster_captures == profile->captures &&
                                           builder->process_captures == builder->apart_captures));
 }

@@ -35,7 +35,7 @@ static PmPieceOutcome offer(const PmProfile *whole, Slice slice, guint named, gu
     if (named + (named < slice.length) > PM_PYROSCOPE_MAX_STACKS)
         return PM_PIECE_TOO_LARGE;
     g_autoptr(PmProfile) profile = pm_profile_create(whole->type);
-    profile->is_timed = whole->is_timed;
+    profile->unit = whole->unit;
     profile->sample_bytes = whole->sample_bytes;
     profile->first_us = profile->last_us = whole->last_us;
     const PmStack *others = other_stacks(fitting->pool);
@@ -69,7 +69,7 @@ static gboolean split(const PmProfile *profile, Slice slice, const PmFitting *fi
 static int compare_sizes(const void *left, const void *right)
 {
     const PmEntry *a = *(const PmEntry *const *)left, *b = *(const PmEntry *const *)right;
-    return PM_COMPARE(b->seconds, a->seconds) ?: PM_COMPARE(a->index, b->index);
+    return PM_COMPARE(b->value, a->value) ?: PM_COMPARE(a->index, b->index);
 }
 
 static gboolean fold(const PmProfile *profile, const PmFitting *fitting)

@@ -154,7 +154,7 @@ static gboolean send_times(Sending *sending, const Bundle *bundle, PmType type)
             PmProfile *profile = g_tree_lookup(profiles, sample->experiments);
             if (!profile) {
                 profile = pm_profile_create(type);
-                profile->is_timed = TRUE;
+                profile->unit = PM_UNIT_SECONDS;
                 g_tree_insert(profiles, (void *)sample->experiments, profile);
             }
             pm_profile_add(profile,
