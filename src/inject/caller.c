@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "capture/stop.h"
 #include "capture/thread.h"
-#include "heap/allocator/allocator.h"
 #include "inject/remote_call.h"
 #include "proc/attach_refusal.h"
+#include "symbols/lookup.h"
 #include "unwind/walk.h"
 
 #include <sys/resource.h>
@@ -27,7 +27,7 @@ static gboolean find_code(Caller *caller, GError **error)
     const PmProcess *process = pm_space_process(space);
     const PmModule *libc = pm_space_libc(space) ?: pm_space_module(space, process->entry_point);
     PmRemoteCall request = {process,
-                            .errno_location = pm_heap_find_function(libc, "__errno_location"),
+                            .errno_location = pm_lookup_symbol(libc, "__errno_location", STT_FUNC),
                             .time_limit = TIME_LIMIT};
     if (request.errno_location == 0)
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "its C library has no symbol for errno");

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "corefile/heap_target.h"
-#include "heap/allocator/jemalloc.h"
+#include "heap/allocator/allocator.h"
 #include "inject/caller.h"
 #include "target.h"
 
@@ -16,15 +16,15 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-static PmSubject *subject;
+static PmHeapTarget *target;
 static PmCaller *caller;
 static atomic_int *readings;
 
 static void read_totals(void)
 {
-    PmHeap heap;
+    PmAllocatorTotals totals;
     GError *error = NULL;
-    if (!pm_jemalloc_read_totals(caller, subject->space, &heap, &error)) {
+    if (!pm_jemalloc_allocator.read_by_calls(caller, target->space, &totals, &error)) {
         fprintf(stderr, "%s\n", error->message);
         _exit(1);
     }
@@ -33,7 +33,7 @@ static void read_totals(void)
 
 static int tracer(void)
 {
-    g_autoptr(GString) status = pm_process_read_file(subject->process, "status");
+    g_autoptr(GString) status = pm_process_read_file(target->process, "status");
     must(status != NULL, "the target's status");
     /* For an instant in each attach and detach, the kernel names the parent instead. */
     gint64 found = pm_status_number(status->str, "TracerPid");
@@ -51,7 +51,7 @@ static int read_until_killed(GRand *random, int kills_both, int *signals)
     while (*readings < goal || (found = tracer()) == 0) {
         must(waitpid(reader, &status, WNOHANG) == 0, "a reading");
         if (g_rand_int_range(random, 0, 16) == 0)
-            *signals += sigqueue(subject->process->pid, SIGRTMIN, (union sigval){0}) == 0;
+            *signals += sigqueue(target->process->pid, SIGRTMIN, (union sigval){0}) == 0;
         pm_sleep(20 * PM_MICROSECOND);
     }
     pm_sleep(g_rand_int_range(random, 0, 300) * PM_MICROSECOND);
@@ -69,9 +69,9 @@ int main(int argc, char **argv)
     must(argc == 5 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "arguments");
     prctl(PR_SET_TIMERSLACK, 1);
     static PmSamplerSettings settings = {.allow_calls = TRUE, .call_patience = 60 * PM_SECOND};
-    subject = pm_subject_open(&settings, (int)number_argument(argc, argv, 1, 0), NULL);
-    must(subject != NULL, "the target");
-    caller = pm_caller_create(&settings, subject->space);
+    target = pm_heap_target_open(&settings, (int)number_argument(argc, argv, 1, 0), NULL);
+    must(target != NULL, "the target");
+    caller = pm_caller_create(&settings, target->space);
     readings =
         mmap(NULL, sizeof *readings, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     read_totals();

@@ -1,20 +1,39 @@
-/* Which allocator a process uses, and what the kernel says of its memory. */
+/* What pmprof knows of each allocator, and which one a process uses. */
 #pragma once
 
-#include "profile/capture.h"
+#include "inject/call_list.h"
+#include "profile/heap_stats.h"
+#include "settings/sampler_settings.h"
 #include "symbols/space.h"
 
-/* Sets the resident, anonymous and swapped bytes. */
-void pm_heap_read_kernel_figures(const PmProcess *process, PmHeap *heap);
+/* Bytes. What an allocator holds is in use or free. */
+typedef struct {
+    guint64 in_use, held;
+} PmAllocatorTotals;
 
-/* Returns the allocator's name, or NULL. For "glibc", `*libc` is the module that holds malloc. */
-const char *pm_heap_detect_allocator(PmSpace *space, const PmModule **libc);
+typedef struct {
+    const char *name; /* as it is stored and shown */
 
-/* The address of a function in `module`, which may be NULL; or 0. */
-guint64 pm_heap_find_function(const PmModule *module, const char *name);
+    /* One that replaces malloc is known by its library's prefix, or by a symbol in the program. */
+    const char *library;
+    const char *symbols[4]; /* each has "all" in it; the last is NULL */
+    /* A C library's own is known by this. Unless `is_shared`, `libc` is the program. */
+    gboolean (*is_in_libc)(const PmModule *libc, gboolean is_shared);
 
-/* Likewise, for any of `names`, in the library whose name begins so, or else in the executable. */
-guint64 pm_heap_find_entry(PmSpace *space, const char *library, const char *const *names);
+    /*
+     * At most one of these reads its totals. The first runs no code in the target, sets the figures
+     * that it can even if it fails, and adds the arenas if they are wanted.
+     */
+    gboolean (*read_memory)(const PmSamplerSettings *settings, PmSpace *space, const PmModule *libc,
+                            PmHeapStats *stats, GError **error);
+    gboolean (*read_by_calls)(PmCaller *caller, PmSpace *space, PmAllocatorTotals *totals,
+                              GError **error);
 
-/* Sets the bytes in use, free and from the system, unless they contradict each other. */
-gboolean pm_heap_set_totals(PmHeap *heap, guint64 in_use, guint64 held, GError **error);
+    gboolean has_census; /* heap/census can list its blocks */
+    gboolean has_dumps;  /* heap/profile can get its allocation stacks */
+} PmAllocator;
+
+extern const PmAllocator pm_glibc_allocator, pm_jemalloc_allocator, pm_tcmalloc_allocator;
+
+/* NULL if it is none that is known. For a C library's own, `*libc` is the module that holds it. */
+const PmAllocator *pm_allocator_detect(PmSpace *space, const PmModule **libc);

@@ -3,9 +3,10 @@
  * change under the reader, so a sum counts only if every link agreed with its way back, and the
  * arena was unlocked and the same before and after.
  */
-#include "heap/allocator/glibc.h"
-
 #include "base/error.h"
+#include "base/log.h"
+#include "gdb/arenas.h"
+#include "heap/allocator/allocator.h"
 #include "heap/allocator/glibc_layout.h"
 #include "heap/allocator/list_cycle.h"
 
@@ -13,6 +14,9 @@
 
 enum { WORD = 8, ARENA_WORDS = 280, SIZE_FLAGS = 7, MIN_CHUNK = 32, ALIGNMENT = 16 };
 enum { TRIES = 3, PATIENT_TRIES = 20 };
+
+/* The most free chunks that one reading follows. */
+enum { CAPTURE_CHUNKS = 200000, STATS_CHUNKS = 10000000 };
 
 /* More than an address space holds, and little enough for all arenas to add up. */
 #define MAX_BYTES (G_GUINT64_CONSTANT(1) << 50)
@@ -168,8 +172,12 @@ static gboolean sum_arenas(Reader *reader, GArray *list, Totals *totals)
     return TRUE;
 }
 
-gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, guint budget,
-                       PmHeapStats *stats, GError **error)
+/*
+ * Sets the figures that could be read consistently, as mallinfo2 would give them, and the arenas
+ * if they are wanted. It follows at most `budget` free chunks. The error says what is missing.
+ */
+static gboolean read_directly(const PmMemory *memory, const PmModule *libc, guint budget,
+                              PmHeapStats *stats, GError **error)
 {
     Reader reader = {memory, .budget = budget, .tries = stats->arenas ? PATIENT_TRIES : TRIES};
     Totals totals;
@@ -202,3 +210,31 @@ gboolean pm_glibc_read(const PmMemory *memory, const PmModule *libc, guint budge
     figure[PM_HEAP_FREE] = totals.free;
     return TRUE;
 }
+
+static gboolean read_memory(const PmSamplerSettings *settings, PmSpace *space, const PmModule *libc,
+                            PmHeapStats *stats, GError **error)
+{
+    const PmProcess *process = pm_space_process(space);
+    gboolean is_automatic = settings->heap_reader == PM_HEAP_READER_AUTO;
+    guint budget = stats->arenas ? STATS_CHUNKS : CAPTURE_CHUNKS;
+    if (is_automatic) {
+        gboolean is_whole = read_directly(&process->memory, libc, budget, stats, error);
+        if (stats->heap.figure[PM_HEAP_SYSTEM] >= 0 || settings->engine == PM_ENGINE_NATIVE ||
+            stats->arenas)
+            return is_whole;
+    }
+    g_autoptr(GError) problem = NULL;
+    if (!pm_gdb_read_arenas(&settings->gdb, space, libc, &stats->heap, &problem) && !is_automatic)
+        pm_log_once("no arena totals for process %d: %s", process->pid, problem->message);
+    return !is_automatic;
+}
+
+static gboolean is_in_libc(const PmModule *libc, gboolean is_shared)
+{
+    const char *path = libc->mapping.path;
+    return is_shared ? g_str_has_suffix(path, ".so.6") || strstr(path, "/libc-2.")
+                     : pm_glibc_find_mmap_total(libc) != 0;
+}
+
+const PmAllocator pm_glibc_allocator = {"glibc", .is_in_libc = is_in_libc,
+                                        .read_memory = read_memory, .has_census = TRUE};

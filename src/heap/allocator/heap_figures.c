@@ -2,72 +2,67 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "gdb/arenas.h"
 #include "heap/allocator/allocator.h"
-#include "heap/allocator/glibc.h"
-#include "heap/allocator/jemalloc.h"
-#include "heap/allocator/tcmalloc.h"
 #include "inject/caller.h"
 #include "runtime/dotnet/gc.h"
 #include "runtime/dotnet/heap_sizes.h"
 
-/* The most free chunks that one reading follows. */
-enum { CAPTURE_CHUNKS = 200000, STATS_CHUNKS = 10000000 };
-
-static gboolean read_glibc(const PmSamplerSettings *settings, PmSpace *space, const PmModule *libc,
-                           PmHeapStats *stats, GError **error)
+static void read_kernel_figures(const PmProcess *process, PmHeap *heap)
 {
-    const PmProcess *process = pm_space_process(space);
-    gboolean is_automatic = settings->heap_reader == PM_HEAP_READER_AUTO;
-    guint budget = stats->arenas ? STATS_CHUNKS : CAPTURE_CHUNKS;
-    if (is_automatic) {
-        gboolean is_whole = pm_glibc_read(&process->memory, libc, budget, stats, error);
-        if (stats->heap.figure[PM_HEAP_SYSTEM] >= 0 || settings->engine == PM_ENGINE_NATIVE ||
-            stats->arenas)
-            return is_whole;
+    static const struct {
+        PmHeapFigure figure;
+        const char *key;
+    } fields[] = {{PM_HEAP_RSS, "VmRSS"}, {PM_HEAP_ANONYMOUS, "RssAnon"}, {PM_HEAP_SWAP, "VmSwap"}};
+    g_autoptr(GString) status = pm_process_read_file(process, "status");
+    for (gsize i = 0; status && i < G_N_ELEMENTS(fields); i++) {
+        gint64 kibibytes = pm_status_number(status->str, fields[i].key);
+        heap->figure[fields[i].figure] =
+            kibibytes < 0 || kibibytes > G_MAXINT64 / 1024 ? PM_UNKNOWN : kibibytes * 1024;
     }
-    g_autoptr(GError) problem = NULL;
-    if (!pm_gdb_read_arenas(&settings->gdb, space, libc, &stats->heap, &problem) && !is_automatic)
-        pm_log_once("no arena totals for process %d: %s", process->pid, problem->message);
-    return !is_automatic;
 }
 
-static gboolean read_by_calls(const PmSamplerSettings *settings, PmSpace *space, PmHeap *heap,
-                              GError **error)
+static gboolean set_totals(PmHeap *heap, guint64 in_use, guint64 held, GError **error)
+{
+    if (in_use > held || held > G_MAXINT64)
+        return pm_fail(error, PM_ERROR_UNAVAILABLE, "the totals changed while they were read");
+    heap->figure[PM_HEAP_IN_USE] = (gint64)in_use;
+    heap->figure[PM_HEAP_FREE] = (gint64)(held - in_use);
+    heap->figure[PM_HEAP_SYSTEM] = (gint64)held;
+    return TRUE;
+}
+
+static gboolean read_by_calls(const PmAllocator *allocator, const PmSamplerSettings *settings,
+                              PmSpace *space, PmHeap *heap, GError **error)
 {
     g_autoptr(PmCaller) caller = pm_caller_create(settings, space);
     g_autoptr(GError) problem = NULL;
-    if (g_str_equal(heap->allocator, "jemalloc")
-            ? pm_jemalloc_read_totals(caller, space, heap, &problem)
-            : pm_tcmalloc_read_totals(caller, space, heap, &problem))
+    PmAllocatorTotals totals;
+    if (allocator->read_by_calls(caller, space, &totals, &problem) &&
+        set_totals(heap, totals.in_use, totals.held, &problem))
         return TRUE;
-    return pm_fail(error, problem->code, "%s's totals: %s", heap->allocator, problem->message);
-}
-
-static gboolean needs_calls(const char *allocator)
-{
-    return g_strcmp0(allocator, "jemalloc") == 0 || g_strcmp0(allocator, "tcmalloc") == 0;
+    return pm_fail(error, problem->code, "%s's totals: %s", allocator->name, problem->message);
 }
 
 static gboolean read_all(const PmSamplerSettings *settings, PmSpace *space, PmHeapStats *stats,
-                         GError **error)
+                         gboolean *needs_calls, GError **error)
 {
-    PmHeap *heap = &stats->heap;
-    pm_heap_read_kernel_figures(pm_space_process(space), heap);
+    read_kernel_figures(pm_space_process(space), &stats->heap);
     if (settings->heap_reader == PM_HEAP_READER_OFF)
         return TRUE;
     const PmModule *libc = NULL;
-    heap->allocator = pm_heap_detect_allocator(space, &libc);
-    if (!heap->allocator)
+    const PmAllocator *allocator = pm_allocator_detect(space, &libc);
+    if (!allocator)
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "the allocator's totals: it is none that pmprof recognises");
-    if (g_str_equal(heap->allocator, "glibc"))
-        return read_glibc(settings, space, libc, stats, error);
-    if (needs_calls(heap->allocator))
-        return read_by_calls(settings, space, heap, error);
+    stats->heap.allocator = allocator->name;
+    *needs_calls = allocator->read_by_calls != NULL;
+    if (allocator->read_memory)
+        return allocator->read_memory(settings, space, libc, stats, error);
+    if (allocator->read_by_calls)
+        return read_by_calls(allocator, settings, space, &stats->heap, error);
     return pm_fail(error, PM_ERROR_NOT_FOUND,
                    "%s's totals: pmprof reads those of glibc, jemalloc and tcmalloc",
-                   heap->allocator);
+                   allocator->name);
 }
 
 /* A process that is not .NET lacks nothing. `runtime` may be NULL. */
@@ -115,8 +110,9 @@ void pm_heap_figures_read(const PmSamplerSettings *settings, PmSpace *space, PmH
 {
     PmHeapStats stats = {*heap};
     g_autoptr(GError) error = NULL, managed_error = NULL;
-    if (!read_all(settings, space, &stats, &error) && settings->allow_calls &&
-        needs_calls(stats.heap.allocator))
+    gboolean needs_calls = FALSE;
+    if (!read_all(settings, space, &stats, &needs_calls, &error) && needs_calls &&
+        settings->allow_calls)
         log_skipped(space, error);
     *heap = stats.heap;
     if (!settings->managed_heap || (settings->skips_collections && is_collecting(space)))
@@ -131,7 +127,7 @@ void pm_heap_stats_read(const PmSamplerSettings *settings, PmSpace *space, PmHea
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         stats->heap.figure[i] = PM_UNKNOWN;
     g_autoptr(GError) error = NULL, managed_error = NULL;
-    if (!read_all(settings, space, stats, &error))
+    if (!read_all(settings, space, stats, &(gboolean){0}, &error))
         note_missing(stats, error);
     if (!read_managed(space, &stats->heap, &stats->runtime, &managed_error))
         note_missing(stats, managed_error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "heap/allocator/allocator.h"
+#include "symbols/lookup.h"
 
 #include <errno.h>
 #include <string.h>
@@ -33,8 +34,8 @@ static void add_write(PmCalls *calls, const char *name, guint64 word)
 
 static gboolean run(PmCaller *caller, PmSpace *space, PmCalls *calls, GError **error)
 {
-    static const char *const names[] = {"mallctl", "je_mallctl", "_rjem_mallctl", NULL};
-    guint64 mallctl = pm_heap_find_entry(space, "libjemalloc", names);
+    guint64 mallctl =
+        pm_lookup_function(space, pm_jemalloc_allocator.library, pm_jemalloc_allocator.symbols);
     if (mallctl == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND, "it has no symbol for jemalloc's mallctl");
     for (guint i = 0; i < calls->count; i++)
@@ -77,13 +78,22 @@ gboolean pm_jemalloc_write_text(PmCaller *caller, PmSpace *space, const char *na
     return run(caller, space, &calls, error);
 }
 
-gboolean pm_jemalloc_read_totals(PmCaller *caller, PmSpace *space, PmHeap *heap, GError **error)
+static gboolean read_totals(PmCaller *caller, PmSpace *space, PmAllocatorTotals *totals,
+                            GError **error)
 {
     PmCalls calls = {0};
     add_write(&calls, "epoch", 1); /* the statistics are as of the last such write */
     guint64 in_use = add_read(&calls, "stats.allocated", sizeof(gsize));
     guint64 held = add_read(&calls, "stats.mapped", sizeof(gsize));
-    return run(caller, space, &calls, error) &&
-           pm_heap_set_totals(heap, *(const guint64 *)pm_calls_data(&calls, in_use),
-                              *(const guint64 *)pm_calls_data(&calls, held), error);
+    if (!run(caller, space, &calls, error))
+        return FALSE;
+    totals->in_use = *(const guint64 *)pm_calls_data(&calls, in_use);
+    totals->held = *(const guint64 *)pm_calls_data(&calls, held);
+    return TRUE;
 }
+
+const PmAllocator pm_jemalloc_allocator = {"jemalloc",
+                                           "libjemalloc",
+                                           {"mallctl", "je_mallctl", "_rjem_mallctl"},
+                                           .read_by_calls = read_totals,
+                                           .has_dumps = TRUE};

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "inject/call_list.h"
-#include "profile/capture.h"
 #include "symbols/space.h"
 
 /* Reads a value of exactly `size` bytes, at most 8; "opt.prof" has one. */
@@ -15,6 +14,3 @@ gboolean pm_jemalloc_read(PmCaller *caller, PmSpace *space, const char *name, vo
 /* Writes a text that jemalloc does not keep, such as the path for "prof.dump". */
 gboolean pm_jemalloc_write_text(PmCaller *caller, PmSpace *space, const char *name,
                                 const char *text, GError **error);
-
-/* Sets the bytes in use, free and from the system. */
-gboolean pm_jemalloc_read_totals(PmCaller *caller, PmSpace *space, PmHeap *heap, GError **error);

@@ -1,17 +1,19 @@
-#include "heap/allocator/tcmalloc.h"
-
+/* gperftools' tcmalloc. */
 #include "base/error.h"
 #include "heap/allocator/allocator.h"
+#include "symbols/lookup.h"
 
 #include <string.h>
 
-gboolean pm_tcmalloc_read_totals(PmCaller *caller, PmSpace *space, PmHeap *heap, GError **error)
+static gboolean read_totals(PmCaller *caller, PmSpace *space, PmAllocatorTotals *totals,
+                            GError **error)
 {
     enum { IN_USE, RELEASED, SIZE, COUNT };
     static const char *const properties[] = {
         "generic.current_allocated_bytes", "tcmalloc.pageheap_unmapped_bytes", "generic.heap_size"};
     static const char *const names[] = {"MallocExtension_GetNumericProperty", NULL};
-    guint64 function = pm_heap_find_entry(space, "libtcmalloc", names), value[COUNT];
+    guint64 function = pm_lookup_function(space, pm_tcmalloc_allocator.library, names),
+            value[COUNT];
     if (function == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND, "it has no symbol for %s", names[0]);
     PmCalls calls = {.count = COUNT};
@@ -27,5 +29,11 @@ gboolean pm_tcmalloc_read_totals(PmCaller *caller, PmSpace *space, PmHeap *heap,
             return pm_fail(error, PM_ERROR_NOT_FOUND, "its tcmalloc lacks %s", properties[i]);
         value[i] = *(const guint64 *)pm_calls_data(&calls, value[i]);
     }
-    return pm_heap_set_totals(heap, value[IN_USE], value[SIZE] - value[RELEASED], error);
+    *totals = (PmAllocatorTotals){value[IN_USE], value[SIZE] - value[RELEASED]};
+    return TRUE;
 }
+
+const PmAllocator pm_tcmalloc_allocator = {"tcmalloc",
+                                           "libtcmalloc",
+                                           {"tc_malloc", "TCMallocInternalMalloc"},
+                                           .read_by_calls = read_totals};

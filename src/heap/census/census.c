@@ -92,16 +92,16 @@ static gboolean find_malloc(Census *census, GError **error)
 {
     const PmProcess *process = census->target->process;
     const PmModule *libc = NULL;
-    const char *allocator = pm_heap_detect_allocator(census->target->space, &libc);
+    const PmAllocator *allocator = pm_allocator_detect(census->target->space, &libc);
     if (!allocator && process->offline && !(libc && libc->binary))
         return pm_fail(error, PM_ERROR_FAILED,
                        "the census needs glibc's malloc, and the core's program and C library to "
                        "tell that it was in use");
-    if (g_strcmp0(allocator, "glibc") != 0)
+    if (!allocator || !allocator->has_census)
         return pm_fail(error, PM_ERROR_FAILED,
                        "the census needs glibc's malloc, and process %d uses %s.\n"
                        "Fix: see 'pmprof-heap stats' and 'pmprof-heap profile'.",
-                       process->pid, allocator ? allocator : "another allocator");
+                       process->pid, allocator ? allocator->name : "another allocator");
     census->walk.mmap_total = pm_glibc_find_mmap_total(libc);
     census->malloc_code = find_malloc_code(libc);
     g_autoptr(GError) problem = NULL;

@@ -34,7 +34,8 @@ static gboolean fail_as_off(PmSpace *space, gboolean has_calls, GError **error)
 {
     int pid = pm_space_process(space)->pid;
     const PmModule *libc = NULL;
-    if (g_strcmp0(pm_heap_detect_allocator(space, &libc), "jemalloc") != 0)
+    const PmAllocator *allocator = pm_allocator_detect(space, &libc);
+    if (!allocator || !allocator->has_dumps)
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "process %d does not run on jemalloc, whose profiler records the stacks.\n"
                        "Fix: start it with 'pmprof-heap profile -- COMMAND', or with "

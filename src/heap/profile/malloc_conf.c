@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "proc/root.h"
-#include "symbols/symtab.h"
+#include "symbols/lookup.h"
 #include "tags/environment.h"
 
 #include <string.h>
@@ -20,26 +20,18 @@ static const Flavour flavours[] = {
     {NULL, "malloc_conf", "malloc.conf", "MALLOC_CONF"},
 };
 
-/* The symbol's address in the process, or 0. */
-static guint64 find_in_program(PmSpace *space, const char *name)
+static guint64 find_in_program(PmSpace *space, const char *name, int type)
 {
-    const PmModule *program = pm_space_module(space, pm_space_process(space)->entry_point);
-    if (!program || !program->binary)
-        return 0;
-    const PmElfFile *debug = pm_binary_debug_file(program->binary);
-    GElf_Sym symbol;
-    return pm_symtab_lookup(pm_binary_file(program->binary), name, &symbol) ||
-                   (debug && pm_symtab_lookup(debug, name, &symbol))
-               ? program->bias + symbol.st_value
-               : 0;
+    return pm_lookup_symbol(pm_space_module(space, pm_space_process(space)->entry_point), name,
+                            type);
 }
 
 /* A stripped program shows its prefix only by the variable that it was given. */
 static const Flavour *flavour_of(PmSpace *space)
 {
     const Flavour *flavour = flavours;
-    while (flavour->function && find_in_program(space, flavour->function) == 0 &&
-           find_in_program(space, flavour->symbol) == 0)
+    while (flavour->function && find_in_program(space, flavour->function, STT_FUNC) == 0 &&
+           find_in_program(space, flavour->symbol, STT_OBJECT) == 0)
         flavour++;
     if (flavour->function || pm_space_library(space, "libjemalloc"))
         return flavour;
