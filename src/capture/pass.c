@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/overdue_stops.h"
 #include "capture/run_state.h"
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
 #include "capture/stop.h"
-#include "proc/attach_refusal.h"
 #include "proc/memory_reservation.h"
 
 #include <errno.h>
@@ -157,7 +157,7 @@ static gboolean copy_in_turn(Job *job, PmThread **threads, guint count)
         job->copied_at = pm_now();
     }
     pm_tracer_note_wait(asked_at);
-    pm_stop_give_up(tids, asked);
+    pm_overdue_stops_give_up(tids, asked);
     return asked == 0;
 }
 
@@ -252,7 +252,7 @@ gboolean pm_pass_run(PmTracer *tracer, PmPass *pass, PmThread **threads, guint c
         pm_log_once(PM_NO_HEADROOM " for all stacks of process %d, so some are incomplete",
                     pass->process->pid);
     if (job.denied)
-        return pm_refusal_explain(pass->process, error);
-    return (!job.refused || pm_refusal_check_untraced(pass->process, error)) &&
+        return pm_process_explain_refusal(pass->process, error);
+    return (!job.refused || pm_process_check_untraced(pass->process, error)) &&
            pm_process_check(pass->process, error);
 }

@@ -1,6 +1,7 @@
 #include "capture/signal_guard.h"
 
 #include "base/clock.h"
+#include "capture/overdue_stops.h"
 #include "capture/run_state.h"
 #include "capture/scheduling.h"
 #include "capture/stop.h"
@@ -149,6 +150,6 @@ gboolean pm_signal_guard_lower(PmSignalGuard *guard)
             overdue[count++] = sibling->thread->tid;
     }
     pm_signal_guard_serve(guard);
-    pm_stop_give_up(overdue, count);
+    pm_overdue_stops_give_up(overdue, count);
     return guard->child_count == 0 && guard->sibling_count == 0;
 }

@@ -45,11 +45,5 @@ gboolean pm_stop_let_go(const siginfo_t *event, const PmWaitHistory *history);
 /* Lets the thread run on, still attached. Fails if a signal or job control has stopped it. */
 gboolean pm_stop_continue(const siginfo_t *event);
 
-/*
- * For threads that were asked to stop, and have not. The job must then return FALSE. If one may
- * yet need a repair, the tracer stays behind for that, and this does not return.
- */
-void pm_stop_give_up(const int *tids, guint count);
-
 /* Fails if a seccomp filter denies pmprof the ptrace system call. */
 gboolean pm_stop_check_allowed(GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/leak_checker.h"
+#include "capture/overdue_stops.h"
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
 #include "capture/stack_copier.h"
@@ -212,7 +213,7 @@ PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since
     gboolean has_stopped = await_stop(&stop, &guard);
     pm_tracer_note_wait(asked_at);
     if (!has_stopped) {
-        pm_stop_give_up(&thread->tid, 1);
+        pm_overdue_stops_give_up(&thread->tid, 1);
         return PM_STOP_END_TRACER;
     }
     gboolean is_copied = pm_stop_inspect(&stop.event, &stop.history, &stop.state);

@@ -1,10 +1,16 @@
 /* pmprof-heap: its settings, and its verbs. */
 #pragma once
 
-#include "cli/heap_profile.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "container/scope.h"
 #include "corefile/heap_target.h"
+
+typedef struct {
+    guint64 sample_bytes;
+    gint64 duration, interval, min_age; /* each 0 if it was not given */
+    gboolean at_peak;
+} PmHeapProfileSettings;
 
 typedef struct {
     PmSamplerSettings sampler;
@@ -17,6 +23,8 @@ typedef struct {
     char **arguments; /* those after the verb; it ends with NULL */
     int exit_status;  /* a verb may set it; if it is not 0, it stands even after a failure */
 } PmHeapSettings;
+
+extern const PmOption pm_heap_profile_options[];
 
 /* Opens the one target that the options name. */
 PmHeapTarget *pm_heap_open_target(const PmHeapSettings *settings, GError **error);

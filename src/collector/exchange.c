@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "collector/api.h"
 #include "collector/body.h"
 #include "collector/monitor.h"
+#include "collector/web_page.h"
+#include "collector/web_views.h"
 
 /* A web page asks several things at once, so queries wait for their turn, within bounds. */
 enum { QUERIES_FOR_EACH_RUNNING = 8 };
@@ -129,13 +132,24 @@ static void conclude(PmExchange *exchange, Stage stage)
                              exchange->refusal.cause, pm_now() - exchange->start);
 }
 
+static const PmRoute *find_route(const char *path)
+{
+    const PmRoute *const tables[] = {pm_api_routes, pm_monitor_routes, pm_web_page_routes,
+                                     pm_web_view_routes};
+    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const PmRoute *route = tables[i]; route->path; route++)
+            if (g_str_equal(path, route->path))
+                return route;
+    return NULL;
+}
+
 enum MHD_Result pm_exchange_advance(PmExchange *exchange, const char *method, const char *path,
                                     const char *data, gsize size)
 {
     PmRefusal *refusal = &exchange->refusal;
     if (exchange->stage == AWAITS_HEADERS) {
         exchange->stage = AWAITS_BODY;
-        exchange->route = pm_route_find(path);
+        exchange->route = find_route(path);
         if (admit(exchange, method))
             return MHD_YES;
         conclude(exchange, REFUSED_EARLY);

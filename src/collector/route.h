@@ -47,6 +47,3 @@ typedef struct {
 
 /* Takes the document. Returns FALSE if it is NULL. */
 gboolean pm_answer_json(PmAnswer *answer, json_t *document);
-
-/* NULL if there is no such path. */
-const PmRoute *pm_route_find(const char *path);

@@ -37,14 +37,14 @@ static const char policy[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-gboolean pm_web_get_page(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+static gboolean get_page(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
                          PmAnswer *answer, GError **error G_GNUC_UNUSED)
 {
     *answer = (PmAnswer){"text/html; charset=utf-8", g_string_new(page), .policy = policy};
     return TRUE;
 }
 
-gboolean pm_web_get_script(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+static gboolean get_script(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
                            PmAnswer *answer, GError **error G_GNUC_UNUSED)
 {
     static const char *const scripts[] = {state_script,   client_script,   controls_script,
@@ -57,7 +57,7 @@ gboolean pm_web_get_script(const PmApi *api G_GNUC_UNUSED, const PmRequest *requ
     return TRUE;
 }
 
-gboolean pm_web_get_style(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+static gboolean get_style(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
                           PmAnswer *answer, GError **error G_GNUC_UNUSED)
 {
     *answer = (PmAnswer){"text/css; charset=utf-8", g_string_new(NULL)};
@@ -66,9 +66,18 @@ gboolean pm_web_get_style(const PmApi *api G_GNUC_UNUSED, const PmRequest *reque
     return TRUE;
 }
 
-gboolean pm_web_get_icon(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
+static gboolean get_icon(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
                          PmAnswer *answer, GError **error G_GNUC_UNUSED)
 {
     *answer = (PmAnswer){"image/svg+xml", g_string_new(icon)};
     return TRUE;
 }
+
+/* These hold no data, and must load before the page can ask for a token. */
+const PmRoute pm_web_page_routes[] = {
+    {"GET", "/", PM_RIGHT_NONE, get_page, .is_vital = TRUE},
+    {"GET", "/app.js", PM_RIGHT_NONE, get_script, .is_vital = TRUE},
+    {"GET", "/app.css", PM_RIGHT_NONE, get_style, .is_vital = TRUE},
+    {"GET", "/icon.svg", PM_RIGHT_NONE, get_icon, .is_vital = TRUE},
+    {0},
+};

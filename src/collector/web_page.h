@@ -1,6 +1,6 @@
 /* The web page's own files, which are compiled in. */
 #pragma once
 
-#include "collector/web.h"
+#include "collector/route.h"
 
-PmWebHandler pm_web_get_page, pm_web_get_script, pm_web_get_style, pm_web_get_icon;
+extern const PmRoute pm_web_page_routes[];

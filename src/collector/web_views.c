@@ -81,7 +81,7 @@ static GString *begin_download(PmAnswer *answer, const char *stem, PmFormat form
     return answer->body;
 }
 
-gboolean pm_web_get_profile(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                             GError **error)
 {
     PmQuestion question;
@@ -164,7 +164,7 @@ static gboolean fetch_both(Comparison *both, GError **error)
     return both->profile[PM_SIDE_B] != NULL;
 }
 
-gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                          GError **error)
 {
     PmQuestion question;
@@ -185,7 +185,7 @@ gboolean pm_web_get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
     return answer_diff(answer, &question, &diff, error);
 }
 
-gboolean pm_web_get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+static gboolean get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                            GError **error)
 {
     PmQuestion question;
@@ -210,3 +210,10 @@ gboolean pm_web_get_memory(const PmApi *api, const PmRequest *request, PmAnswer 
                              history, source);
     return TRUE;
 }
+
+const PmRoute pm_web_view_routes[] = {
+    {"GET", "/v1/view/profile", PM_RIGHT_READ, get_profile},
+    {"GET", "/v1/view/diff", PM_RIGHT_READ, get_diff},
+    {"GET", "/v1/view/memory", PM_RIGHT_READ, get_memory},
+    {0},
+};

@@ -4,6 +4,6 @@
  */
 #pragma once
 
-#include "collector/web.h"
+#include "collector/route.h"
 
-PmWebHandler pm_web_get_profile, pm_web_get_diff, pm_web_get_memory;
+extern const PmRoute pm_web_view_routes[];

@@ -9,11 +9,6 @@
 /* A shorter beginning of an ID could as well be a name, such as "db". */
 enum { LEAST_ID_PREFIX = 4 };
 
-gboolean pm_filter_is_selective(const PmScope *scope)
-{
-    return scope->containers || scope->include || scope->exclude;
-}
-
 static gboolean label_matches(json_t *labels, const char *key, const char *glob)
 {
     const char *value = json_string_value(json_object_get(labels, key));
@@ -35,7 +30,7 @@ static gboolean matches(json_t *labels, const char *pattern)
            label_matches(labels, "pod", pattern);
 }
 
-static gboolean any_matches(json_t *labels, char **patterns)
+gboolean pm_filter_matches(json_t *labels, char **patterns)
 {
     for (; patterns && *patterns; patterns++)
         if (matches(labels, *patterns))
@@ -51,11 +46,9 @@ static PmProcess *open_any(const GArray *pids)
     return process;
 }
 
-gboolean pm_filter_admits(const PmScope *scope, const char *container, const GArray *pids)
+json_t *pm_filter_labels(const char *container, const GArray *pids)
 {
-    if (!pm_filter_is_selective(scope))
-        return TRUE;
-    g_autoptr(json_t) labels = json_object();
+    json_t *labels = json_object();
     g_autoptr(PmProcess) process = open_any(pids);
     if (process) {
         g_autofree char *program = g_path_get_basename(process->program);
@@ -63,7 +56,5 @@ gboolean pm_filter_admits(const PmScope *scope, const char *container, const GAr
         pm_container_add_labels(process, labels);
     }
     pm_labels_set(labels, "container", container);
-    return (!scope->containers || any_matches(labels, scope->containers)) &&
-           (!scope->include || any_matches(labels, scope->include)) &&
-           !any_matches(labels, scope->exclude);
+    return labels;
 }

@@ -1,10 +1,10 @@
 /* Chooses containers by --container, --include and --exclude. */
 #pragma once
 
-#include "container/scope.h"
+#include "base/json.h"
 
-/* Whether it takes more than --host to decide. */
-gboolean pm_filter_is_selective(const PmScope *scope);
+/* What patterns are matched with: the labels of the first of its `pids` that can be read. */
+json_t *pm_filter_labels(const char *container, const GArray *pids);
 
-/* The container's labels are those of the first of its `pids` that can be read. */
-gboolean pm_filter_admits(const PmScope *scope, const char *container, const GArray *pids);
+/* Whether any of them does. The list may be NULL. */
+gboolean pm_filter_matches(json_t *labels, char **patterns);

@@ -85,9 +85,24 @@ static GHashTable *group_by_container(const PmProcessTable *table, PmMembership 
     return groups;
 }
 
+gboolean pm_scope_has_filters(const PmScope *scope)
+{
+    return scope->containers || scope->include || scope->exclude;
+}
+
+static gboolean passes_filters(const PmScope *scope, const char *container, const GArray *pids)
+{
+    if (!pm_scope_has_filters(scope))
+        return TRUE;
+    g_autoptr(json_t) labels = pm_filter_labels(container, pids);
+    return (!scope->containers || pm_filter_matches(labels, scope->containers)) &&
+           (!scope->include || pm_filter_matches(labels, scope->include)) &&
+           !pm_filter_matches(labels, scope->exclude);
+}
+
 static gboolean is_refused(void *id, void *pids, void *scope)
 {
-    return !pm_filter_admits(scope, id, pids);
+    return !passes_filters(scope, id, pids);
 }
 
 GArray *pm_scope_find(const PmScope *scope, const char *container)
@@ -127,5 +142,5 @@ GHashTable *pm_scope_list_containers(void)
 gboolean pm_scope_admits(const PmScope *scope, const char *container)
 {
     g_autoptr(GArray) pids = pm_scope_find(&(PmScope){.host = TRUE}, container);
-    return pids->len > 0 && pm_filter_admits(scope, container, pids);
+    return pids->len > 0 && passes_filters(scope, container, pids);
 }

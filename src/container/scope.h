@@ -23,6 +23,9 @@ void pm_scope_deinit(PmScope *scope);
 gboolean pm_scope_is_everything(const PmScope *scope);
 gboolean pm_scope_has_containers(const PmScope *scope);
 
+/* Whether it takes more than --host to choose containers. */
+gboolean pm_scope_has_filters(const PmScope *scope);
+
 /* The PIDs that were given and are in pmprof's own namespace, or NULL. */
 GArray *pm_scope_own_pids(const PmScope *scope);
 

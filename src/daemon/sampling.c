@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "container/filter.h"
 #include "daemon/container_schedule.h"
 #include "daemon/pid_identity.h"
 #include "daemon/wake.h"
@@ -96,8 +95,8 @@ static void search_containers(PmSampling *sampling)
                         !is_vetting(sampling);
     g_autoptr(GHashTable) containers = pm_scope_list_containers();
     pm_container_schedules_sync(sampling->schedules, containers,
-                                pm_filter_is_selective(&settings->scope) ? PM_SCHEDULE_UNFILTERED
-                                                                         : PM_SCHEDULE_ACTIVE);
+                                pm_scope_has_filters(&settings->scope) ? PM_SCHEDULE_UNFILTERED
+                                                                       : PM_SCHEDULE_ACTIVE);
     gint64 cost = pm_cpu_time(RUSAGE_SELF) - cpu_before;
     pm_sampling_charge(sampling, cost);
 

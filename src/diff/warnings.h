@@ -1,7 +1,7 @@
 /* What a reader must know to trust a diff. */
 #pragma once
 
-#include "diff/diff.h"
+#include "diff/result.h"
 
 /* Fills `warnings` and `share_processes`. */
 void pm_diff_warnings_warn(PmDiff *diff);

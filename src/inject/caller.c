@@ -5,7 +5,6 @@
 #include "capture/stop.h"
 #include "capture/thread.h"
 #include "inject/remote_call.h"
-#include "proc/attach_refusal.h"
 #include "symbols/lookup.h"
 #include "unwind/walk.h"
 
@@ -135,7 +134,7 @@ static gboolean run(PmCaller *base, PmCalls *calls, GError **error)
                        "that takes a call in the process, which --allow-calls permits");
     /* Checking the program last tells an exit or an exec from the failures that they cause. */
     g_autoptr(GError) problem = NULL;
-    if (pm_stop_check_allowed(&problem) && pm_refusal_check_untraced(process, &problem) &&
+    if (pm_stop_check_allowed(&problem) && pm_process_check_untraced(process, &problem) &&
         (caller->request.process || find_code(caller, &problem)) &&
         call_on_any_thread(caller, calls, &problem))
         return TRUE;

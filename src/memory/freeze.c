@@ -4,13 +4,13 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "capture/leak_checker.h"
+#include "capture/overdue_stops.h"
 #include "capture/run_state.h"
 #include "capture/scheduling.h"
 #include "capture/signal_guard.h"
 #include "capture/snapshot.h"
 #include "capture/stop.h"
 #include "capture/trampoline.h"
-#include "proc/attach_refusal.h"
 
 #include <elf.h>
 #include <sched.h>
@@ -360,7 +360,7 @@ static gboolean run(void *data)
     }
     gboolean is_clean = release_all(freeze);
     freeze->pause = pm_now() - start;
-    pm_stop_give_up((const int *)freeze->overdue->data, freeze->overdue->len);
+    pm_overdue_stops_give_up((const int *)freeze->overdue->data, freeze->overdue->len);
     return is_clean;
 }
 
@@ -368,7 +368,7 @@ gboolean pm_freeze(const PmFreezeRequest *request, GArray *threads, gint64 *paus
 {
     PmProcess *process = request->process;
     *pause = 0;
-    if (!pm_stop_check_allowed(error) || !pm_refusal_check_untraced(process, error))
+    if (!pm_stop_check_allowed(error) || !pm_process_check_untraced(process, error))
         return FALSE;
     g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(member_destroy);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);

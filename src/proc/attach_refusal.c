@@ -1,8 +1,8 @@
 #include "proc/attach_refusal.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "proc/stat.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,7 @@
 #define GRANT_PTRACE                                                                               \
     "run pmprof as root; in a container, add the SYS_PTRACE capability (--cap-add SYS_PTRACE)"
 
-enum { STATUS_LIMIT = 1 << 20, TRACER_POLLS = 50 };
+enum { STATUS_LIMIT = 1 << 20 };
 
 static guint64 capabilities(const GString *status, const char *set)
 {
@@ -39,14 +39,14 @@ static gboolean can_read_own_memory(void)
     return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == 1;
 }
 
-static PmAccessFacts gather_facts(const PmProcess *process, const GString *status)
+static PmAccessFacts gather_facts(int dir, const GString *status)
 {
     g_autoptr(GString) own = pm_read_file_at(AT_FDCWD, "/proc/self/status", STATUS_LIMIT);
     g_autoptr(GString) yama = pm_read_file_at(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", 16);
     guint64 effective = capabilities(own, "CapEff");
     /* The files of a process that is not dumpable belong to root. */
     struct stat file = {0};
-    fstatat(process->dir, "auxv", &file, 0);
+    fstatat(dir, "auxv", &file, 0);
     return (PmAccessFacts){
         .seccomp_blocks = !can_read_own_memory(),
         .can_trace = (effective & (1U << CAP_SYS_PTRACE)) != 0,
@@ -98,15 +98,14 @@ char *pm_refusal_describe(const PmAccessFacts *facts)
     return g_strdup(describe_other_causes(facts));
 }
 
-gboolean pm_refusal_explain(const PmProcess *process, GError **error)
+gboolean pm_refusal_explain(int pid, int dir, const GString *status, GError **error)
 {
-    g_autoptr(GString) status = pm_process_read_file(process, "status");
     /* Only a task that still has its memory has this field. */
     if (!status || !pm_status_field(status->str, "VmSize"))
-        return pm_fail(error, PM_ERROR_GONE, "process %d has exited", process->pid);
-    PmAccessFacts facts = gather_facts(process, status);
+        return pm_fail(error, PM_ERROR_GONE, "process %d has exited", pid);
+    PmAccessFacts facts = gather_facts(dir, status);
     g_autofree char *cause = pm_refusal_describe(&facts);
-    return pm_fail(error, PM_ERROR_DENIED, "cannot attach to process %d: %s", process->pid, cause);
+    return pm_fail(error, PM_ERROR_DENIED, "cannot attach to process %d: %s", pid, cause);
 }
 
 gboolean pm_refusal_explain_missing(int pid, GError **error)
@@ -117,22 +116,4 @@ gboolean pm_refusal_explain_missing(int pid, GError **error)
                    "cannot attach to process %d: /proc hides other users' processes (hidepid).\n"
                    "Fix: " GRANT_PTRACE ".",
                    pid);
-}
-
-gboolean pm_refusal_check_untraced(const PmProcess *process, GError **error)
-{
-    gint64 tracer = 0;
-    for (int i = 0; i < TRACER_POLLS; i++, pm_sleep(2 * PM_MILLISECOND)) {
-        g_autoptr(GString) status = pm_process_read_file(process, "status");
-        tracer = status ? pm_status_number(status->str, "TracerPid") : 0;
-        if (tracer <= 0)
-            return TRUE;
-    }
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", (int)tracer);
-    PmStat stat = {.name = "unknown"};
-    pm_stat_read(AT_FDCWD, path, &stat);
-    return pm_fail(error, PM_ERROR_DENIED,
-                   "cannot attach to process %d: it is already traced by process %d (%s).\n"
-                   "Fix: detach that debugger or tracer first.",
-                   process->pid, (int)tracer, stat.name);
 }

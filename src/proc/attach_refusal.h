@@ -1,14 +1,11 @@
 /* Why the kernel refuses access to a process. It only ever says EPERM. */
 #pragma once
 
-#include "proc/process.h"
+#include <glib.h>
 
-/* Each sets `error` to the cause and its fix, and returns FALSE. */
-gboolean pm_refusal_explain(const PmProcess *process, GError **error);
+/* Each sets `error` to the cause and its fix, and returns FALSE. `dir` is /proc/PID. */
+gboolean pm_refusal_explain(int pid, int dir, const GString *status, GError **error);
 gboolean pm_refusal_explain_missing(int pid, GError **error);
-
-/* Fails if a debugger holds the process. Another sampler's brief stop is waited out. */
-gboolean pm_refusal_check_untraced(const PmProcess *process, GError **error);
 
 /* What decides whether one task may trace another. */
 typedef struct {

@@ -2,7 +2,6 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-#include "proc/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,4 +84,13 @@ gboolean pm_mapping_has_named_file(const PmMapping *mapping)
 {
     return mapping->inode != 0 && !pm_mapping_is_unlinked(mapping) &&
            !g_str_equal(mapping->path, "/dev/zero");
+}
+
+gboolean pm_path_strip_deleted(char *path)
+{
+    static const char suffix[] = " (deleted)";
+    if (!g_str_has_suffix(path, suffix))
+        return FALSE;
+    path[strlen(path) - strlen(suffix)] = '\0';
+    return TRUE;
 }

@@ -33,3 +33,6 @@ gboolean pm_mapping_is_unlinked(const PmMapping *mapping);
 
 /* Whether its unchanged pages can be found at its path. */
 gboolean pm_mapping_has_named_file(const PmMapping *mapping);
+
+/* Removes the " (deleted)" that the kernel adds to a path, and says whether it was there. */
+gboolean pm_path_strip_deleted(char *path);

@@ -1,5 +1,6 @@
 #include "proc/process.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "proc/attach_refusal.h"
@@ -144,7 +145,7 @@ static gboolean identify(PmProcess *process, GError **error)
         return pm_fail(error, PM_ERROR_FAILED,
                        "process %d is a 32-bit program; pmprof reads 64-bit ones", process->pid);
     if (errno == EACCES || errno == EPERM || errno == ENOSYS)
-        return pm_refusal_explain(process, error);
+        return pm_process_explain_refusal(process, error);
     return pm_fail(error, PM_ERROR_GONE, "process %d has exited or is starting another program",
                    process->pid);
 }
@@ -227,11 +228,27 @@ char *pm_process_getenv(const PmProcess *process, const char *name, gboolean *ov
     return NULL;
 }
 
-gboolean pm_path_strip_deleted(char *path)
+gboolean pm_process_check_untraced(const PmProcess *process, GError **error)
 {
-    static const char suffix[] = " (deleted)";
-    if (!g_str_has_suffix(path, suffix))
-        return FALSE;
-    path[strlen(path) - strlen(suffix)] = '\0';
-    return TRUE;
+    enum { TRACER_POLLS = 50 };
+    gint64 tracer = 0;
+    for (int i = 0; i < TRACER_POLLS; i++, pm_sleep(2 * PM_MILLISECOND)) {
+        g_autoptr(GString) status = pm_process_read_file(process, "status");
+        tracer = status ? pm_status_number(status->str, "TracerPid") : 0;
+        if (tracer <= 0)
+            return TRUE;
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", (int)tracer);
+    PmStat stat = {.name = "unknown"};
+    pm_stat_read(AT_FDCWD, path, &stat);
+    return pm_fail(error, PM_ERROR_DENIED,
+                   "cannot attach to process %d: it is already traced by process %d (%s).\n"
+                   "Fix: detach that debugger or tracer first.",
+                   process->pid, (int)tracer, stat.name);
+}
+
+gboolean pm_process_explain_refusal(const PmProcess *process, GError **error)
+{
+    g_autoptr(GString) status = pm_process_read_file(process, "status");
+    return pm_refusal_explain(process->pid, process->dir, status, error);
 }

@@ -58,6 +58,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcess, pm_process_close)
 /* Fails with PM_ERROR_GONE once the process has exited or called exec. */
 gboolean pm_process_check(PmProcess *process, GError **error);
 
+/* Fails if a debugger holds the process. Another sampler's brief stop is waited out. */
+gboolean pm_process_check_untraced(const PmProcess *process, GError **error);
+
+/* For after an EPERM: sets `error` to the cause and its fix, and returns FALSE. */
+gboolean pm_process_explain_refusal(const PmProcess *process, GError **error);
+
 /* When it started, in Unix time. */
 gint64 pm_process_start_seconds(const PmProcess *process);
 
@@ -67,6 +73,3 @@ GString *pm_process_read_file(const PmProcess *process, const char *name);
 
 /* A variable of the environment that the process started with, or NULL. */
 char *pm_process_getenv(const PmProcess *process, const char *name, gboolean *overwritten);
-
-/* Removes the " (deleted)" that the kernel adds to a path, and says whether it was there. */
-gboolean pm_path_strip_deleted(char *path);

@@ -8,6 +8,9 @@
 #include "render/diff_json.h"
 #include "render/text/diff.h"
 #include "render/text/profile.h"
+#include "render/web/page.h"
+#include "render/web/picture_data.h"
+#include "render/web/static_svg.h"
 
 #include <string.h>
 
@@ -57,6 +60,21 @@ PmFormat pm_format_of_name(const char *path)
     return strchr(name, '.') ? PM_FORMAT_UNSET : PM_FORMAT_TEXT;
 }
 
+static void write_svg(GString *out, const PmPicture *picture)
+{
+    g_autoptr(GString) static_svg = g_string_new(NULL);
+    guint height = pm_static_svg_write(static_svg, picture);
+    g_autoptr(json_t) data = pm_picture_to_json(picture, FALSE);
+    pm_page_write_svg(out, PM_STATIC_SVG_WIDTH, height, static_svg->str, data);
+}
+
+/* A page with the flame graph, the functions' table, and each function's callers and callees. */
+static void write_html(GString *out, const PmPicture *picture)
+{
+    g_autoptr(json_t) data = pm_picture_to_json(picture, TRUE);
+    pm_page_write_html(out, PM_WEB_PICTURE, picture->title, data);
+}
+
 void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *picture, guint top)
 {
     const PmProfile *profile = picture->profile;
@@ -69,10 +87,10 @@ void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *pi
         pm_folded_write(out, profile, picture->inverted);
         break;
     case PM_FORMAT_SVG:
-        pm_picture_write_svg(out, picture);
+        write_svg(out, picture);
         break;
     case PM_FORMAT_HTML:
-        pm_picture_write_html(out, picture);
+        write_html(out, picture);
         break;
     case PM_FORMAT_PPROF:
         pm_pprof_write(out, profile);

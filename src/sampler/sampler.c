@@ -6,7 +6,6 @@
 #include "capture/stop.h"
 #include "heap/allocator/heap_figures.h"
 #include "heap/profile/live_dumps.h"
-#include "proc/attach_refusal.h"
 #include "profile/experiments.h"
 #include "sampler/engines.h"
 #include "symbols/frames.h"
@@ -57,7 +56,7 @@ void pm_sampler_destroy(PmSampler *sampler)
 static PmProcess *open_traceable(int pid, GError **error)
 {
     g_autoptr(PmProcess) process = pm_process_open(pid, error);
-    if (!process || !pm_stop_check_allowed(error) || !pm_refusal_check_untraced(process, error))
+    if (!process || !pm_stop_check_allowed(error) || !pm_process_check_untraced(process, error))
         return NULL;
     return g_steal_pointer(&process);
 }

@@ -16,7 +16,6 @@
 #include "corefile/writer/core_registers.h"
 #include "corefile/writer/core_stop.h"
 #include "memory/regsets.h"
-#include "proc/attach_refusal.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -89,7 +88,7 @@ static gboolean check_pause(Writer *writer, gint64 limit, GError **error)
 static gboolean prepare(Writer *writer, const char *path, gint64 max_pause, GError **error)
 {
     PmProcess *process = writer->target->process;
-    if (!pm_stop_check_allowed(error) || !pm_refusal_check_untraced(process, error) ||
+    if (!pm_stop_check_allowed(error) || !pm_process_check_untraced(process, error) ||
         !pm_snapshot_check_threads(process, process->stat.threads, error) ||
         !(writer->atomic_file = pm_atomic_file_create(path, error)) ||
         !(writer->selector = pm_page_selector_open(process, error)) || !check_space(writer, error))

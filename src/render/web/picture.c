@@ -1,19 +1,36 @@
 #include "render/web/picture.h"
 
-#include "render/web/page.h"
-#include "render/web/picture_data.h"
-#include "render/web/static_svg.h"
-
-void pm_picture_write_svg(GString *out, const PmPicture *picture)
+const char *pm_picture_kind(const PmPicture *picture)
 {
-    g_autoptr(GString) still = g_string_new(NULL);
-    guint height = pm_static_svg_write(still, picture);
-    g_autoptr(json_t) data = pm_picture_to_json(picture, FALSE);
-    pm_page_write_svg(out, PM_STATIC_SVG_WIDTH, height, still->str, data);
+    static const char *const kinds[] = {[PM_TYPE_WALL] = "Wall-clock flame graph",
+                                        [PM_TYPE_CPU] = "CPU flame graph",
+                                        [PM_TYPE_HEAP] = "Heap flame graph",
+                                        [PM_TYPE_UNSTATED] = "Flame graph"};
+    if (!picture->diff)
+        return kinds[picture->profile->type];
+    return pm_diff_is_heap(picture->diff) ? "Differential heap flame graph"
+                                          : "Differential flame graph";
 }
 
-void pm_picture_write_html(GString *out, const PmPicture *picture)
+const PmProfile *pm_picture_side(const PmPicture *picture, int side)
 {
-    g_autoptr(json_t) data = pm_picture_to_json(picture, TRUE);
-    pm_page_write_html(out, PM_WEB_PICTURE, picture->title, data);
+    if (picture->diff)
+        return picture->diff->profile[side];
+    return side == PM_SIDE_A ? picture->profile : NULL;
+}
+
+double pm_picture_scale(const PmPicture *picture, int side)
+{
+    if (picture->diff)
+        return picture->diff->scale[side];
+    if (pm_picture_values(picture) == PM_VALUES_BYTES)
+        return 1;
+    return picture->profile->value > 0 ? 1 / picture->profile->value : 0;
+}
+
+PmValues pm_picture_values(const PmPicture *picture)
+{
+    if (picture->diff)
+        return pm_diff_values(picture->diff);
+    return picture->profile->unit == PM_UNIT_BYTES ? PM_VALUES_BYTES : PM_VALUES_SHARES;
 }

@@ -1,4 +1,4 @@
-/* Flame graphs. Each result is self-contained, and uses no network. */
+/* What a flame graph shows: a profile or a diff. */
 #pragma once
 
 #include "diff/diff.h"
@@ -10,7 +10,13 @@ typedef struct {
     gboolean inverted;        /* leaves are the roots */
 } PmPicture;
 
-void pm_picture_write_svg(GString *out, const PmPicture *picture);
+/* What kind of picture it is, such as "CPU flame graph". */
+const char *pm_picture_kind(const PmPicture *picture);
 
-/* A page with the flame graph, the functions' table, and each function's callers and callees. */
-void pm_picture_write_html(GString *out, const PmPicture *picture);
+/* The profile that the picture has on that side; NULL for side B unless it is a diff. */
+const PmProfile *pm_picture_side(const PmPicture *picture, int side);
+
+/* Turns that side's values into those that are shown: shares, threads or bytes. */
+double pm_picture_scale(const PmPicture *picture, int side);
+
+PmValues pm_picture_values(const PmPicture *picture);

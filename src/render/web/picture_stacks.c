@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "render/web/page.h"
-#include "render/web/picture_data.h"
 
 #include <math.h>
 

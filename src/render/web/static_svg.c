@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "render/text/verdict.h"
-#include "render/web/picture_data.h"
 
 #include <math.h>
 

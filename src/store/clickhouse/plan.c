@@ -1,7 +1,6 @@
 #include "store/clickhouse/plan.h"
 
 #include "profile/service_aggregate.h"
-#include "store/clickhouse/profile_sql.h"
 
 /* Every service is among the aggregates until all shards have answered. */
 static void take_service(const PmChRow *row, void *data)

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "profile/service_aggregate.h"
 #include "store/clickhouse/fan_out.h"
-#include "store/clickhouse/profile_sql.h"
+#include "store/clickhouse/plan.h"
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/sql.h"
 #include "store/clickhouse/stacks.h"

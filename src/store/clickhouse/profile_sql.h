@@ -1,7 +1,20 @@
 /* Puts the queries for a profile together from the files of share/clickhouse. */
 #pragma once
 
-#include "store/clickhouse/plan.h"
+#include "profile/selector.h"
+
+typedef struct {
+    PmId service;
+    PmId last_sampled_process; /* no sampled process has a higher ID */
+    gint64 processes, hosts;
+    gboolean is_lean;
+} PmAggregatePlan;
+
+typedef struct {
+    GHashTable *aggregates; /* PmAggregatePlan, by its service as a pointer */
+    int figures;            /* how many heap figures to add up; an unknown one takes time too */
+    gboolean has_mixed;     /* a capture may have both wanted samples and others */
+} PmChPlan;
 
 /* What the first integer of a row says. */
 typedef enum { PM_ROW_SERVICE, PM_ROW_PROCESS, PM_ROW_CLUSTER, PM_ROW_CELLS } PmRowKind;

@@ -2,12 +2,6 @@
 
 #include "store/clickhouse/shard.h"
 
-#include "base/clock.h"
-
-/* Captures are kept and dropped by the day, and stacks and frames by the week. */
-#define PM_CH_DAY_US (86400 * PM_SECOND / PM_MICROSECOND)
-enum { PM_CH_WEEK_DAYS = 7 };
-
 /*
  * Brings the shard's schema up to date, unless that has been done. One that is newer, or has
  * another place among the shards, fails with PM_ERROR_FAILED and is left untouched.

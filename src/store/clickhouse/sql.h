@@ -4,9 +4,14 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "profile/selector.h"
 
-/* For the arrays of a row that a query does not need: see ch_rows.h. */
+/* Captures are kept and dropped by the day, and stacks and frames by the week. */
+#define PM_CH_DAY_US (86400 * PM_SECOND / PM_MICROSECOND)
+enum { PM_CH_WEEK_DAYS = 7 };
+
+/* For the arrays of a row that a query does not need: see rows.h. */
 #define PM_CH_NO_REALS "emptyArrayFloat64()"
 #define PM_CH_NO_TEXTS "emptyArrayString()"
 

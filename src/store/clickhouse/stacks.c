@@ -1,6 +1,5 @@
 #include "store/clickhouse/stacks.h"
 
-#include "store/clickhouse/schema.h"
 #include "store/clickhouse/sql.h"
 
 enum { STACK_ID, STACK_COMPLETE, STACK_FRAMES };

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "store/sqlite/garbage.h"
-#include "store/sqlite/store.h"
-
+#include <glib.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
 
@@ -14,10 +12,10 @@
 typedef struct {
     gboolean is_under_way;
     gint64 horizon_us;
-    PmSweep *sweep; /* NULL while captures are being dropped */
+    struct PmSweep *sweep; /* NULL while captures are being dropped */
 } PmPruning;
 
-struct PmStore {
+typedef struct PmStore {
     sqlite3 *db;
     char *path;
     GHashTable *statements; /* by the address of their text */
@@ -25,7 +23,7 @@ struct PmStore {
     const char *damage;   /* what is wrong with a row, if that is the failure */
     struct stat unlocked; /* the file as it was, if it is read without locks; else zeroes */
     PmPruning pruning;
-};
+} PmStore;
 
 void pm_db_begin(PmStore *store, gboolean will_write);
 gboolean pm_db_end(PmStore *store, GError **error);

@@ -5,8 +5,6 @@
  */
 #include "store/sqlite/garbage.h"
 
-#include "store/sqlite/db.h"
-
 /* Frames follow stacks, so that no stack is ever left without its frames. */
 typedef enum { PROCESSES, NAMES, SETS, STACKS, FRAMES, TABLE_COUNT } Table;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/sqlite/store.h"
+#include "store/sqlite/db.h"
 
 typedef struct PmSweep PmSweep;
 

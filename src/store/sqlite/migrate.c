@@ -1,7 +1,6 @@
 #include "store/sqlite/migrate.h"
 
 #include "base/error.h"
-#include "store/sqlite/db.h"
 
 enum { APPLICATION_ID = 0x706d7066 /* "pmpf" */ };
 

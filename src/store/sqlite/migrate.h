@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/sqlite/store.h"
+#include "store/sqlite/db.h"
 
 /* It is 0 for an empty database. Fails for a file that is not a store, or is past `latest`. */
 gboolean pm_store_read_version(PmStore *store, gint64 latest, gint64 *version, GError **error);

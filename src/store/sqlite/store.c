@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "store/sqlite/db.h"
+#include "store/sqlite/garbage.h"
 #include "store/sqlite/migrate.h"
 
 #include <errno.h>

@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/gzip.h"
 #include "net/secret.h"
-#include "upload/pyroscope/labels.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -2,8 +2,19 @@
 #pragma once
 
 #include "net/http_client.h"
-#include "profile/profile.h"
-#include "upload/pyroscope/upload.h"
+#include "upload/pyroscope/labels.h"
+
+/* All zero is the default. */
+typedef struct {
+    char *url; /* NULL if nothing is to be sent */
+    PmPyroscopeApi api;
+    char *tenant;
+    char *user;
+    char *password_file; /* or else $PMPROF_PYROSCOPE_PASSWORD */
+    char *ca_file;
+    gint64 max_age;
+    guint64 max_size;
+} PmPyroscopeSettings;
 
 typedef enum {
     PM_RECEIPT_ACCEPTED,
@@ -15,7 +26,7 @@ typedef enum {
 
 typedef struct {
     PmType type;
-    json_t *labels; /* see pyroscope_labels.h */
+    json_t *labels; /* see labels.h */
     gint64 time_us;
     const GString *pprof; /* not gzipped */
 } PmParcel;

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "upload/pyroscope/upload.h"
+
+typedef enum { PM_PYROSCOPE_PUSH, PM_PYROSCOPE_INGEST } PmPyroscopeApi;
 
 /* Tells the parts of a profile apart, which have the same time. */
 #define PM_PYROSCOPE_PART "pmprof_part"

@@ -14,7 +14,6 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "store/sqlite/spool.h"
-#include "upload/pyroscope/client.h"
 #include "upload/pyroscope/fit.h"
 #include "upload/pyroscope/labels.h"
 

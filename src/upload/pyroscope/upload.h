@@ -1,22 +1,8 @@
-/* Sends a store's captures to a Pyroscope server. docs/reference/storage.md says what arrives
- * there. */
+/* Sends a store's captures to Pyroscope. docs/reference/storage.md says what arrives there. */
 #pragma once
 
 #include "store/sqlite/store.h"
-
-typedef enum { PM_PYROSCOPE_PUSH, PM_PYROSCOPE_INGEST } PmPyroscopeApi;
-
-/* All zero is the default. */
-typedef struct {
-    char *url; /* NULL if nothing is to be sent */
-    PmPyroscopeApi api;
-    char *tenant;
-    char *user;
-    char *password_file; /* or else $PMPROF_PYROSCOPE_PASSWORD */
-    char *ca_file;
-    gint64 max_age;
-    guint64 max_size;
-} PmPyroscopeSettings;
+#include "upload/pyroscope/client.h"
 
 void pm_pyroscope_settings_deinit(PmPyroscopeSettings *settings);
 
