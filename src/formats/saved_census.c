@@ -67,10 +67,10 @@ static gboolean read_row(json_t *row, json_t *census, GError **error)
 
 static json_t *read_types(json_t *document, GError **error)
 {
-    const char *heap = "malloc"; /* older files do not say */
+    const char *heap;
     const json_t *rows = pm_json_array_member(document, "types", error);
     if (!rows || !pm_document_check_version(document, "file", error) ||
-        !pm_json_unpack(document, "file", error, "{s?s}", "heap", &heap))
+        !pm_json_unpack(document, "file", error, "{ss}", "heap", &heap))
         return NULL;
     json_t *pid = json_object_get(document, "pid");
     g_autoptr(json_t) census = json_pack(

@@ -219,7 +219,7 @@ END
 @test "saved JSON is read below a title and within a Markdown fence" {
     echo 'main;a 3' | pmprof-report - -o profile.json
     holds '[.captures, .processes, .first_us, .last_us] == [null, null, null, null]' profile.json
-    echo '{"version": 1, "types": [{"name": "Order", "count": 1, "bytes": 8}]}' >a.json
+    echo '{"version": 1, "heap": "malloc", "types": [{"name": "Order", "count": 1, "bytes": 8}]}' >a.json
     jq '.types[0].bytes = 24' a.json >b.json
     for file in profile b; do
         { printf 'Run 2 of May 2025\r\n\r\n' && cat $file.json; } >$file.txt

@@ -121,12 +121,12 @@ save_twice() {
     run -0 pmprof-diff a.json b.json --fail-above "$(jq '720100 / .bytes' a.json)"
 }
 
-@test "saved types are read from a pipe, packed, from Windows and from an older pmprof" {
+@test "saved types are read from a pipe, packed, and from Windows" {
     save_twice
     changes() { pmprof-diff "$@" --format json | jq -c .types; }
     expected=$(changes a.json b.json)
     [[ $expected == *Link* ]]
-    { printf '\xef\xbb\xbf\r\n' && jq -S 'del(.heap)' a.json | sed 's/$/\r/'; } >windows.json
+    { printf '\xef\xbb\xbf\r\n' && jq -S . a.json | sed 's/$/\r/'; } >windows.json
     same "$(gzip <b.json | changes windows.json -)" "$expected"
     jq '.types[0].name = "entries\u001b[2J"' b.json >odd.json
     run -0 pmprof-diff a.json odd.json
