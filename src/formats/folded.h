@@ -9,4 +9,4 @@ void pm_folded_write(GString *out, const PmProfile *profile, gboolean inverted);
 gboolean pm_folded_is_comment(const char *line);
 
 /* `text` is changed. Fails with PM_ERROR_NOT_FOUND if no line of it is a folded stack. */
-PmProfile *pm_folded_read(char *text, PmPool *pool, GError **error);
+PmProfile *pm_folded_read(char *text, PmType type, PmPool *pool, GError **error);

@@ -81,9 +81,9 @@ static gboolean refuse_line(guint number, char *line, GError **error)
                    number, word ? word : line);
 }
 
-PmProfile *pm_folded_read(char *text, PmPool *pool, GError **error)
+PmProfile *pm_folded_read(char *text, PmType type, PmPool *pool, GError **error)
 {
-    g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_UNSTATED);
+    g_autoptr(PmProfile) profile = pm_profile_create(type);
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     Reader reader = {profile, pool, known, frames};

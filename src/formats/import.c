@@ -113,10 +113,8 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
     }
     if (has_json)
         return pm_saved_json_read(text, query, pool, is_as_asked, error);
-    PmProfile *profile = pm_folded_read(text, pool, error);
-    if (profile && query->type == PM_TYPE_HEAP)
-        profile->type = PM_TYPE_HEAP;
-    return profile;
+    return pm_folded_read(text, query->type == PM_TYPE_HEAP ? PM_TYPE_HEAP : PM_TYPE_UNSTATED, pool,
+                          error);
 }
 
 /* For a file that has no captures to choose from. */

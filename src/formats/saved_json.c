@@ -225,9 +225,9 @@ static json_t *read_document(Reader *reader, GError **error)
 PmProfile *pm_saved_json_read(const char *text, const PmQuery *query, PmPool *pool,
                               gboolean *is_as_asked, GError **error)
 {
-    g_autoptr(PmProfile) profile = pm_query_create_profile(query);
-    if (profile->type == PM_TYPE_HEAP)
-        profile->type = PM_TYPE_WALL; /* a list of captures has only threads */
+    PmQuery of_threads = *query; /* a list of captures has no dumps */
+    of_threads.type = query->type == PM_TYPE_HEAP ? PM_TYPE_WALL : query->type;
+    g_autoptr(PmProfile) profile = pm_query_create_profile(&of_threads);
     Reader reader = {text, text, text + strlen(text), query, pool, profile};
     g_autoptr(json_t) document = read_document(&reader, error);
     if (!document)
