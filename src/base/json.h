@@ -14,6 +14,10 @@ guint64 pm_json_parsed_size(const char *text, gsize size);
 /* json_unpack, failing with a message that says `what` was being read. */
 gboolean pm_json_unpack(json_t *value, const char *what, GError **error, const char *format, ...);
 
+/* A member's value; NULL or 0 if it is missing or of another type. */
+#define pm_json_text(object, key) json_string_value(json_object_get(object, key))
+#define pm_json_integer(object, key) json_integer_value(json_object_get(object, key))
+
 /* The array that `object` has under `key`, or an error. */
 json_t *pm_json_array_member(const json_t *object, const char *key, GError **error);
 

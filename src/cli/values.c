@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "container/scope.h"
 #include "profile/profile.h"
 
 gboolean pm_parse_text(const char *text, void *field, GError **error)
@@ -44,10 +45,8 @@ gboolean pm_parse_count(const char *text, void *field, GError **error)
 
 static void add_once(GArray *pids, int pid)
 {
-    for (guint i = 0; i < pids->len; i++)
-        if (g_array_index(pids, int, i) == pid)
-            return;
-    g_array_append_val(pids, pid);
+    if (!pm_pids_contain(pids, pid))
+        g_array_append_val(pids, pid);
 }
 
 /* Takes a list too, as pidof and pgrep print it. */

@@ -11,7 +11,7 @@ enum { LEAST_ID_PREFIX = 4 };
 
 static gboolean label_matches(json_t *labels, const char *key, const char *glob)
 {
-    const char *value = json_string_value(json_object_get(labels, key));
+    const char *value = pm_json_text(labels, key);
     return value && g_pattern_match_simple(glob, value);
 }
 
@@ -22,7 +22,7 @@ static gboolean matches(json_t *labels, const char *pattern)
         g_autofree char *key = g_strndup(pattern, (gsize)(equals - pattern));
         return label_matches(labels, key, equals + 1);
     }
-    const char *id = json_string_value(json_object_get(labels, "container"));
+    const char *id = pm_json_text(labels, "container");
     return (pm_is_container_id(id) && strlen(pattern) >= LEAST_ID_PREFIX &&
             g_str_has_prefix(id, pattern)) ||
            label_matches(labels, "container", pattern) ||

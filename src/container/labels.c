@@ -1,13 +1,9 @@
 #include "container/labels.h"
 
-#include "base/file.h"
 #include "container/cgroup.h"
 #include "container/membership.h"
 #include "proc/root.h"
 #include "profile/labels.h"
-
-#include <fcntl.h>
-#include <string.h>
 
 enum { FILE_LIMIT = 1 << 20 };
 
@@ -43,11 +39,10 @@ static void add_docker_labels(const char *id, json_t *labels)
 {
     g_autofree char *path = g_strdup_printf("/var/lib/docker/containers/%s/config.v2.json", id);
     g_autoptr(json_t) config = json_load_file(path, 0, NULL);
-    const char *name = json_string_value(json_object_get(config, "Name"));
+    const char *name = pm_json_text(config, "Name");
     json_t *own = json_object_get(json_object_get(config, "Config"), "Labels");
     set(labels, "container_name", name ? g_strdup(name + (*name == '/')) : NULL);
-    set(labels, "service",
-        g_strdup(json_string_value(json_object_get(own, "com.docker.compose.service"))));
+    set(labels, "service", g_strdup(pm_json_text(own, "com.docker.compose.service")));
 }
 
 /* The kubelet mounts files from a directory that is named after the container. */

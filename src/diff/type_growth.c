@@ -5,22 +5,18 @@
 
 #include <string.h>
 
-static json_int_t figure(const json_t *sum, const char *key)
-{
-    return json_integer_value(json_object_get(sum, key));
-}
-
 /* NULL stands for nothing. */
 static json_t *less(const json_t *sum, const json_t *other)
 {
-    return json_pack("{sI sI}", "count", figure(sum, "count") - figure(other, "count"), "bytes",
-                     figure(sum, "bytes") - figure(other, "bytes"));
+    return json_pack("{sI sI}", "count",
+                     pm_json_integer(sum, "count") - pm_json_integer(other, "count"), "bytes",
+                     pm_json_integer(sum, "bytes") - pm_json_integer(other, "bytes"));
 }
 
 static json_int_t change_of(const json_t *a, const json_t *b)
 {
-    json_int_t bytes = figure(b, "bytes") - figure(a, "bytes");
-    return bytes != 0 ? bytes : figure(b, "count") - figure(a, "count");
+    json_int_t bytes = pm_json_integer(b, "bytes") - pm_json_integer(a, "bytes");
+    return bytes != 0 ? bytes : pm_json_integer(b, "count") - pm_json_integer(a, "count");
 }
 
 static json_t *row_of(const char *name, const json_t *a, const json_t *b)
@@ -59,8 +55,8 @@ static json_t *rows_of(json_t *before, json_t *after)
     for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at)) {
         const char *name = json_object_iter_key(at);
         const json_t *a = json_object_get(before, name), *b = json_object_get(after, name);
-        Pair pair = {name, a, b, figure(b, "bytes") - figure(a, "bytes"),
-                     figure(b, "count") - figure(a, "count")};
+        Pair pair = {name, a, b, pm_json_integer(b, "bytes") - pm_json_integer(a, "bytes"),
+                     pm_json_integer(b, "count") - pm_json_integer(a, "count")};
         g_array_append_val(pairs, pair);
     }
     g_array_sort(pairs, compare_pairs);
@@ -89,7 +85,7 @@ json_t *pm_type_growth(char *const sources[PM_SIDES], json_t *const sides[PM_SID
                 "%s counts a %.20s heap and %s a %.20s heap, which have no types in common.\n"
                 "Fix: save both with --native, or both without.",
                 sources[PM_SIDE_A], json_string_value(heap), sources[PM_SIDE_B],
-                json_string_value(json_object_get(b, "heap")));
+                pm_json_text(b, "heap"));
         return NULL;
     }
     return json_pack("{si ss sO so so so so}", "version", 1, "type", "types", "heap", heap, "a",

@@ -11,5 +11,5 @@ json_t *pm_type_growth(char *const sources[PM_SIDES], json_t *const sides[PM_SID
 /* The `key` of a row, or of the whole result, on the side "a", "b" or "delta". */
 static inline json_int_t pm_growth_figure(const json_t *row, const char *side, const char *key)
 {
-    return json_integer_value(json_object_get(json_object_get(row, side), key));
+    return pm_json_integer(json_object_get(row, side), key);
 }

@@ -52,15 +52,6 @@ static PmSpan next_line(const char **cursor)
     return line;
 }
 
-/* As a folded stack does, whose names may hold anything. */
-static gboolean ends_in_count(PmSpan line)
-{
-    const char *at = line.end;
-    while (at > line.start && g_ascii_isdigit(at[-1]))
-        at--;
-    return at < line.end && at > line.start && at[-1] == ' ';
-}
-
 gboolean pm_backtrace_is_in(const char *text)
 {
     gboolean is_pstack = FALSE;
@@ -69,7 +60,7 @@ gboolean pm_backtrace_is_in(const char *text)
         PmSpan whole = next_line(&text);
         pm_backtrace_line_parse(whole, &line);
         is_pstack |= line.kind == PM_BACKTRACE_PSTACK_PROCESS;
-        if (ends_in_count(whole))
+        if (pm_span_final_number(whole, ' ')) /* a folded stack, whose names may hold anything */
             continue;
         if (line.kind == PM_BACKTRACE_THREAD || line.kind == PM_BACKTRACE_EU_FRAME ||
             (line.kind == PM_BACKTRACE_PSTACK_FRAME && is_pstack) ||

@@ -98,19 +98,10 @@ static const char *find_name_end(PmSpan text)
     return is_special ? text.end : NULL;
 }
 
-/* Where ":123" starts, if the text ends so. */
-static const char *find_final_number(PmSpan text)
-{
-    const char *at = text.end;
-    while (at > text.start && g_ascii_isdigit(at[-1]))
-        at--;
-    return at < text.end && at > text.start && at[-1] == ':' ? at - 1 : NULL;
-}
-
 /* "at FILE:LINE" or "from MODULE", or nothing. From the end, since arguments may hold anything. */
 static PmSpan find_place(PmSpan text)
 {
-    gboolean has_line = find_final_number(text) != NULL;
+    gboolean has_line = pm_span_final_number(text, ':') != NULL;
     const char *at = text.end;
     while ((at = memrchr(text.start, ')', (gsize)(at - text.start))) && at + 1 < text.end) {
         PmSpan place = {at + 1, text.end};
@@ -148,10 +139,10 @@ static char *span_copy(PmSpan span)
 /* FILE:LINE or FILE:LINE:COLUMN. */
 static void split_source(PmSpan source, Parts *parts)
 {
-    const char *colon = find_final_number(source);
+    const char *colon = pm_span_final_number(source, ':');
     if (!colon)
         return;
-    const char *earlier = find_final_number((PmSpan){source.start, colon});
+    const char *earlier = pm_span_final_number((PmSpan){source.start, colon}, ':');
     colon = earlier ? earlier : colon;
     g_autofree char *number = span_copy((PmSpan){colon + 1, source.end});
     guint64 line = g_ascii_strtoull(number, NULL, 10);

@@ -28,6 +28,15 @@ static inline gboolean pm_span_skip(PmSpan *span, const char *prefix)
     return is_there;
 }
 
+/* Where `mark` is, if the text ends in it and a number. */
+static inline const char *pm_span_final_number(PmSpan text, char mark)
+{
+    const char *at = text.end;
+    while (at > text.start && g_ascii_isdigit(at[-1]))
+        at--;
+    return at < text.end && at > text.start && at[-1] == mark ? at - 1 : NULL;
+}
+
 typedef enum {
     PM_BACKTRACE_OTHER,
     PM_BACKTRACE_GDB_FRAME,    /* #1  0x4005d0 in main () at a.c:3 */

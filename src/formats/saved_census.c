@@ -43,7 +43,7 @@ gboolean pm_saved_census_is_in(const char *text, gboolean is_json)
 
 static gboolean add_to(json_t *sum, const char *key, json_int_t more)
 {
-    const json_int_t most = 1LL << 53, before = json_integer_value(json_object_get(sum, key));
+    const json_int_t most = 1LL << 53, before = pm_json_integer(sum, key);
     return more >= 0 && more <= most - before &&
            json_object_set_new(sum, key, json_integer(before + more)) == 0;
 }
@@ -73,9 +73,9 @@ static json_t *read_types(json_t *document, GError **error)
         !pm_json_unpack(document, "file", error, "{ss}", "heap", &heap))
         return NULL;
     json_t *pid = json_object_get(document, "pid");
-    g_autoptr(json_t) census = json_pack(
-        "{ss sO? ss? si si s{}}", "heap", heap, "pid", json_is_integer(pid) ? pid : NULL, "program",
-        json_string_value(json_object_get(document, "program")), "count", 0, "bytes", 0, "types");
+    g_autoptr(json_t) census =
+        json_pack("{ss sO? ss? si si s{}}", "heap", heap, "pid", json_is_integer(pid) ? pid : NULL,
+                  "program", pm_json_text(document, "program"), "count", 0, "bytes", 0, "types");
     for (gsize i = 0; i < json_array_size(rows); i++)
         if (!read_row(json_array_get(rows, i), census, error))
             return NULL;

@@ -20,14 +20,14 @@ typedef struct {
 static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
 {
     PmFrame frame = {
-        .file = pm_unless_empty(json_string_value(json_object_get(encoded, "file"))),
-        .module = pm_unless_empty(json_string_value(json_object_get(encoded, "module"))),
+        .file = pm_unless_empty(pm_json_text(encoded, "file")),
+        .module = pm_unless_empty(pm_json_text(encoded, "module")),
     };
     int inlined = FALSE, inferred = FALSE, kernel = FALSE;
     if (!pm_json_unpack(encoded, "frame", error, "{ss s?b s?b s?b}", "function", &frame.function,
                         "inlined", &inlined, "inferred", &inferred, "kernel", &kernel))
         return NULL;
-    json_int_t line = json_integer_value(json_object_get(encoded, "line"));
+    json_int_t line = pm_json_integer(encoded, "line");
     frame.line = (int)CLAMP(line, 0, G_MAXINT);
     frame.flags = (inlined ? PM_FRAME_INLINED : 0) | (inferred ? PM_FRAME_INFERRED : 0) |
                   (kernel ? PM_FRAME_KERNEL : 0);
@@ -49,7 +49,7 @@ static gboolean parse_state(const json_t *encoded, PmState *state, GError **erro
 static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, GError **error)
 {
     PmSample sample = {.count = 1};
-    const char *name = json_string_value(json_object_get(encoded, "name"));
+    const char *name = pm_json_text(encoded, "name");
     int complete;
     json_t *state, *experiments, *list = pm_json_array_member(encoded, "frames", error);
     if (!list || !pm_check_depth(json_array_size(list), error) ||
@@ -94,8 +94,8 @@ static PmOrigin *read_origin(json_t *encoded, GError **error)
 static gboolean read_figures(const json_t *encoded, PmCapture *capture, PmPool *pool,
                              GError **error)
 {
-    json_int_t period_us = json_integer_value(json_object_get(encoded, "period_us"));
-    capture->time_us = json_integer_value(json_object_get(encoded, "time_us"));
+    json_int_t period_us = pm_json_integer(encoded, "period_us");
+    capture->time_us = pm_json_integer(encoded, "time_us");
     if (!pm_check_time("time_us", capture->time_us, error) ||
         !pm_check_time("period_us", period_us, error))
         return FALSE;

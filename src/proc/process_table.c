@@ -33,7 +33,7 @@ void pm_process_table_destroy(PmProcessTable *table)
     g_free(table);
 }
 
-const PmProcessEntry *pm_process_table_find(const PmProcessTable *table, int pid)
+static const PmProcessEntry *find_entry(const PmProcessTable *table, int pid)
 {
     return g_hash_table_lookup(table->by_pid, GINT_TO_POINTER(pid));
 }
@@ -45,7 +45,7 @@ gboolean pm_process_table_descends(const PmProcessTable *table, const PmProcessE
     for (guint steps = 0; entry && steps <= table->entries->len; steps++) {
         if (entry->pid == ancestor)
             return TRUE;
-        entry = pm_process_table_find(table, entry->stat.parent);
+        entry = find_entry(table, entry->stat.parent);
     }
     return FALSE;
 }
@@ -84,6 +84,5 @@ gboolean pm_process_table_is_profiler(const PmProcessTable *table, const PmProce
     gboolean is_helper = g_str_has_prefix(entry->stat.name, "gdb") ||
                          g_str_equal(entry->stat.name, PM_DAC_PROGRAM) ||
                          g_str_equal(entry->stat.name, PM_TRACER_NAME);
-    return is_sampler(entry) ||
-           (is_helper && is_sampler(pm_process_table_find(table, entry->stat.parent)));
+    return is_sampler(entry) || (is_helper && is_sampler(find_entry(table, entry->stat.parent)));
 }

@@ -17,8 +17,6 @@ PmProcessTable *pm_process_table_read(void);
 void pm_process_table_destroy(PmProcessTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcessTable, pm_process_table_destroy)
 
-const PmProcessEntry *pm_process_table_find(const PmProcessTable *table, int pid);
-
 /* Whether the process is `ancestor` or descends from it. */
 gboolean pm_process_table_descends(const PmProcessTable *table, const PmProcessEntry *entry,
                                    int ancestor);

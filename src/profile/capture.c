@@ -3,7 +3,6 @@
 #include "base/clock.h"
 
 #include <math.h>
-#include <string.h>
 
 const char *pm_state_name(PmState state)
 {
@@ -80,7 +79,7 @@ void pm_origin_unref(PmOrigin *origin)
 PmId pm_origin_label_id(const PmOrigin *origin, const char *key)
 {
     GChecksum *fields = pm_id_begin();
-    pm_id_add_text(fields, json_string_value(json_object_get(origin->labels, key)));
+    pm_id_add_text(fields, pm_json_text(origin->labels, key));
     return pm_id_finish(fields);
 }
 

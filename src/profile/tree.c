@@ -1,7 +1,5 @@
 #include "profile/tree.h"
 
-#include <string.h>
-
 static guint node_hash(const void *key)
 {
     const PmNode *node = key;

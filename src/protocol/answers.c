@@ -114,7 +114,7 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
     profile->unit = profile->type == PM_TYPE_HEAP ? PM_UNIT_BYTES
                     : is_timed                    ? PM_UNIT_SECONDS
                                                   : PM_UNIT_SAMPLES;
-    profile->sample_bytes = MAX(json_integer_value(json_object_get(document, "sample_bytes")), 0);
+    profile->sample_bytes = MAX(pm_json_integer(document, "sample_bytes"), 0);
     const json_t *objects = json_object_get(document, "objects");
     for (size_t i = 0; i < json_array_size(entries); i++)
         if (!decode_entry(json_array_get(entries, i), json_number_value(json_array_get(objects, i)),

@@ -15,7 +15,7 @@ json_t *pm_heap_to_json(const PmHeap *heap)
 
 gboolean pm_heap_from_json(const json_t *encoded, PmPool *pool, PmHeap *heap, GError **error)
 {
-    heap->allocator = pm_pool_text(pool, json_string_value(json_object_get(encoded, "allocator")));
+    heap->allocator = pm_pool_text(pool, pm_json_text(encoded, "allocator"));
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++) {
         json_t *figure = json_object_get(encoded, pm_heap_figure_name(i));
         if (!figure || json_is_null(figure))

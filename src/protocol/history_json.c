@@ -94,7 +94,7 @@ static gboolean decode_track(json_t *encoded, PmHistory *history, PmPool *pool, 
     PmTrack *track = pm_track_create(origin);
     g_ptr_array_add(history->tracks, track);
     track->captures = captures;
-    track->allocator = pm_pool_text(pool, json_string_value(json_object_get(encoded, "allocator")));
+    track->allocator = pm_pool_text(pool, pm_json_text(encoded, "allocator"));
     for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
         json_t *rate = json_object_get(rates, pm_heap_figure_name(figure));
         PmGrowth *growth = &track->growth[figure];

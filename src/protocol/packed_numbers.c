@@ -1,7 +1,6 @@
 #include "protocol/packed_numbers.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { EXACT_DIGITS = 15 };
 #define LARGEST_EXACT 1e15

@@ -23,7 +23,7 @@ static PmQuantity span_since(const PmTrack *track, gint64 since_us)
 static char *name_of(const PmTrack *track)
 {
     g_autofree char *program = g_path_get_basename(track->origin->program);
-    const char *host = json_string_value(json_object_get(track->origin->labels, "host"));
+    const char *host = pm_json_text(track->origin->labels, "host");
     return g_strdup_printf("%s (%d)%s%s", program, track->origin->pid, host ? " on " : "",
                            host ? host : "");
 }

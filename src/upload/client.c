@@ -68,7 +68,7 @@ static json_t *perform(PmClient *client, const PmHttpRequest *request, GError **
         return NULL;
     }
     g_autoptr(json_t) document = pm_json_parse(answer.body->str, answer.body->len, NULL);
-    const char *reason = json_string_value(json_object_get(document, "error"));
+    const char *reason = pm_json_text(document, "error");
     if (answer.status == HTTP_OK && document)
         return g_steal_pointer(&document);
     PmErrorCode code = code_of(answer.status, reason != NULL);

@@ -46,8 +46,8 @@ static gboolean post(const Drain *drain, const GPtrArray *captures, GError **err
     if (!json_equal(json_object_get(answer, "id"), json_object_get(batch, "id")))
         return pm_fail(error, PM_ERROR_UNAVAILABLE,
                        "the server did not acknowledge the batch; is it a pmprof-collector?");
-    drain->delivery->added += json_integer_value(json_object_get(answer, "added"));
-    drain->delivery->repeated += json_integer_value(json_object_get(answer, "repeated"));
+    drain->delivery->added += pm_json_integer(answer, "added");
+    drain->delivery->repeated += pm_json_integer(answer, "repeated");
     return TRUE;
 }
 

@@ -69,9 +69,8 @@ static guint number_unnamed(Search *search, json_t *named, const PmRoot *root, g
     } else {
         json_t *first = json_array_get(search->roots, search->unnamed.number);
         if (json_is_string(json_object_get(first, "address")))
-            json_object_set_new(first, "name",
-                                json_sprintf("%s, and those after it",
-                                             json_string_value(json_object_get(first, "name"))));
+            json_object_set_new(
+                first, "name", json_sprintf("%s, and those after it", pm_json_text(first, "name")));
         json_object_set_new(first, "address", json_null());
     }
     search->unnamed.slot = root->slot;
@@ -83,7 +82,7 @@ static guint number_unnamed(Search *search, json_t *named, const PmRoot *root, g
 static guint number_root(Search *search, const PmRoot *root, guint type)
 {
     g_autoptr(json_t) named = pm_inspect_root(search->graph, *root);
-    g_autofree char *name = g_strdup(json_string_value(json_object_get(named, "name")));
+    g_autofree char *name = g_strdup(pm_json_text(named, "name"));
     if (g_str_has_prefix(name, "global at "))
         return number_unnamed(search, named, root, type);
     drop_offset(name);

@@ -6,22 +6,17 @@
 
 static guint64 number(const json_t *object, const char *key)
 {
-    return (guint64)json_integer_value(json_object_get(object, key));
-}
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
+    return (guint64)pm_json_integer(object, key);
 }
 
 static void write_member(GString *out, const json_t *object, const char *key)
 {
-    pm_text_append_inert(out, text_of(object, key) ? text_of(object, key) : "?");
+    pm_text_append_inert(out, pm_json_text(object, key) ? pm_json_text(object, key) : "?");
 }
 
 static gboolean is_managed(const json_t *answer)
 {
-    return g_strcmp0(text_of(answer, "heap"), "dotnet") == 0;
+    return g_strcmp0(pm_json_text(answer, "heap"), "dotnet") == 0;
 }
 
 static const char *noun(const json_t *answer)
@@ -67,7 +62,7 @@ static void write_object(GString *out, const json_t *object)
     write_member(out, object, "address");
     g_string_append_printf(out, " %9s  ", pm_size_text(number(object, "size")).text);
     write_member(out, object, "type");
-    const char *text = text_of(object, "text");
+    const char *text = pm_json_text(object, "text");
     if (text)
         write_quoted(g_string_append(out, "  "), text, PREVIEW_LETTERS);
     g_string_append_c(out, '\n');
@@ -79,7 +74,7 @@ static glong label_width(const json_t *rows, const char *key, gsize count)
     enum { WIDEST = 32 };
     glong width = 0;
     for (gsize i = 0; i < count; i++) {
-        const char *label = text_of(json_array_get(rows, i), key);
+        const char *label = pm_json_text(json_array_get(rows, i), key);
         width = MAX(width, label ? g_utf8_strlen(label, -1) : 0);
     }
     return MIN(width, WIDEST);
@@ -91,7 +86,7 @@ static void write_place(GString *out, const json_t *row, const char *key, glong 
                                   ? g_strdup_printf("+0x%lx", number(row, "offset"))
                                   : g_strdup("");
     g_string_append_printf(out, "%10s  ", offset);
-    g_autofree char *label = pm_text_inert(text_of(row, key) ? text_of(row, key) : "");
+    g_autofree char *label = pm_text_inert(pm_json_text(row, key) ? pm_json_text(row, key) : "");
     if (width > 0)
         g_string_append_printf(out, "%s%*s  ", label, (int)MAX(width - g_utf8_strlen(label, -1), 0),
                                "");
@@ -158,7 +153,7 @@ void pm_census_write_list(GString *out, const json_t *answer, guint top)
 static void write_text(GString *out, const json_t *row)
 {
     enum { SHOWN_LETTERS = 1000 };
-    write_quoted(out, text_of(row, "text"), SHOWN_LETTERS);
+    write_quoted(out, pm_json_text(row, "text"), SHOWN_LETTERS);
     g_string_append_c(out, '\n');
 }
 
@@ -177,7 +172,7 @@ static void write_field(GString *out, const json_t *row)
 
 static void write_heading(GString *out, const json_t *answer)
 {
-    const char *generation = text_of(answer, "generation");
+    const char *generation = pm_json_text(answer, "generation");
     write_member(out, answer, "address");
     g_string_append(out, ": ");
     write_member(out, answer, "type");
@@ -189,7 +184,7 @@ static void write_heading(GString *out, const json_t *answer)
             out, g_ascii_isdigit(*generation) ? ", generation %s" : ", in the %s object heap",
             generation);
     g_string_append_c(out, '\n');
-    if (is_managed(answer) && text_of(answer, "text"))
+    if (is_managed(answer) && pm_json_text(answer, "text"))
         write_text(g_string_append(out, "\nText: "), answer);
 }
 

@@ -4,11 +4,6 @@
 #include "base/units.h"
 #include "diff/type_growth.h"
 
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static PmQuantity bytes_of(const json_t *row, const char *side)
 {
     json_int_t bytes = pm_growth_figure(row, side, "bytes");
@@ -17,7 +12,7 @@ static PmQuantity bytes_of(const json_t *row, const char *side)
 
 static gboolean has_status(const json_t *row, const char *status)
 {
-    return g_str_equal(text_of(row, "status"), status);
+    return g_str_equal(pm_json_text(row, "status"), status);
 }
 
 static void write_change(GString *out, const json_t *row, const char *noun)
@@ -37,10 +32,10 @@ static void write_side(GString *out, const json_t *side, const char *letter)
 {
     const json_t *pid = json_object_get(side, "pid");
     g_string_append_printf(out, "%s = ", letter);
-    pm_text_append_inert(out, text_of(side, "source"));
-    if (json_is_integer(pid) && text_of(side, "program")) {
+    pm_text_append_inert(out, pm_json_text(side, "source"));
+    if (json_is_integer(pid) && pm_json_text(side, "program")) {
         g_string_append_printf(out, ": process %lld (", json_integer_value(pid));
-        pm_text_append_inert(out, text_of(side, "program"));
+        pm_text_append_inert(out, pm_json_text(side, "program"));
         g_string_append_c(out, ')');
     }
     g_string_append_c(out, '\n');
@@ -54,22 +49,22 @@ static void write_row(GString *out, const json_t *row)
                            pm_growth_figure(row, "a", "count"), pm_growth_figure(row, "b", "count"),
                            pm_growth_figure(row, "delta", "count"), bytes_of(row, "a").text,
                            bytes_of(row, "b").text, change);
-    pm_text_append_inert(out, text_of(row, "name"));
+    pm_text_append_inert(out, pm_json_text(row, "name"));
     if (has_status(row, "new") || has_status(row, "gone"))
-        g_string_append_printf(out, " (%s)", text_of(row, "status"));
+        g_string_append_printf(out, " (%s)", pm_json_text(row, "status"));
     g_string_append_c(out, '\n');
 }
 
 void pm_growth_write_text(GString *out, const json_t *growth, guint top)
 {
-    gboolean is_managed = !g_str_equal(text_of(growth, "heap"), "malloc");
+    gboolean is_managed = !g_str_equal(pm_json_text(growth, "heap"), "malloc");
     const char *noun = is_managed ? "object" : "block";
     const json_t *rows = json_object_get(growth, "types"), *first = json_array_get(rows, 0);
     gsize changed = 0;
     while (changed < json_array_size(rows) && !has_status(json_array_get(rows, changed), "same"))
         changed++;
     if (pm_growth_figure(first, "delta", "bytes") > 0) {
-        pm_text_append_inert(out, text_of(first, "name"));
+        pm_text_append_inert(out, pm_json_text(first, "name"));
         write_change(out, first, noun);
     } else {
         g_string_append_printf(out, "No type %s.\n", changed > 0 ? "grew" : "changed");

@@ -4,8 +4,6 @@
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/sql.h"
 
-#include <string.h>
-
 enum { PAGE_READINGS = 250000, MAX_READINGS = 40 * PAGE_READINGS };
 enum { ID, PID, READINGS };
 enum { PROGRAM, ALLOCATOR, LABELS };

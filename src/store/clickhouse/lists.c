@@ -4,8 +4,6 @@
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/sql.h"
 
-#include <string.h>
-
 static const char experiments_sql[] = {
 #include "share/clickhouse/experiments.sql.inc"
 };

@@ -8,7 +8,6 @@
 #include "store/clickhouse/fan_out.h"
 #include "store/clickhouse/plan.h"
 #include "store/clickhouse/read.h"
-#include "store/clickhouse/sql.h"
 #include "store/clickhouse/stacks.h"
 
 #include <math.h>

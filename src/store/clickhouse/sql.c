@@ -1,7 +1,5 @@
 #include "store/clickhouse/sql.h"
 
-#include <string.h>
-
 void pm_ch_fill(GString *query, const char *name, const char *format, ...)
 {
     va_list arguments;

@@ -108,8 +108,7 @@ static GString *push_body(const PmParcel *parcel, const GString *zipped)
 /* The server takes the type and the exact time from the profile. */
 static char *ingest_path(const PmParcel *parcel)
 {
-    g_autoptr(GString) name =
-        g_string_new(json_string_value(json_object_get(parcel->labels, "service_name")));
+    g_autoptr(GString) name = g_string_new(pm_json_text(parcel->labels, "service_name"));
     g_string_append_c(name, '{');
     const char *separator = "";
     g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(parcel->labels);
@@ -117,8 +116,7 @@ static char *ingest_path(const PmParcel *parcel)
         const char *key = keys->pdata[i];
         if (g_str_equal(key, "service_name"))
             continue;
-        g_string_append_printf(name, "%s%s=%s", separator, key,
-                               json_string_value(json_object_get(parcel->labels, key)));
+        g_string_append_printf(name, "%s%s=%s", separator, key, pm_json_text(parcel->labels, key));
         separator = ",";
     }
     g_autofree char *escaped = g_uri_escape_string(g_string_append_c(name, '}')->str, NULL, FALSE);
@@ -160,8 +158,8 @@ PmReceipt pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError 
     g_autoptr(json_t) document = pm_json_parse(answer->body->str, answer->body->len, NULL);
     if (is_acknowledgement(answer, document))
         return PM_RECEIPT_ACCEPTED;
-    const char *message = json_string_value(json_object_get(document, "message"));
-    const char *code = json_string_value(json_object_get(document, "code")), *advice = "";
+    const char *message = pm_json_text(document, "message");
+    const char *code = pm_json_text(document, "code"), *advice = "";
     long status = answer->status;
     gboolean is_denied = status == UNAUTHORIZED || status == FORBIDDEN;
     PmReceipt receipt = status == TOO_LARGE ? PM_RECEIPT_TOO_LARGE : PM_RECEIPT_FAILED;

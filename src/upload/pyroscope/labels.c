@@ -52,7 +52,7 @@ GPtrArray *pm_pyroscope_label_keys(json_t *labels)
 
 static const char *value_of(const json_t *labels, const char *key)
 {
-    const char *value = json_string_value(json_object_get(labels, key));
+    const char *value = pm_json_text(labels, key);
     return value && *value ? value : NULL;
 }
 
