@@ -1,7 +1,7 @@
--- A row for each service: how many processes it has, a bound on its witnesses' IDs, its hosts, the
+-- A row for each service: how many processes it has, a bound on its sampled ones' IDs, its hosts, the
 -- most heap figures in a capture, and whether a capture also has samples that are not wanted.
 SELECT [service, toInt64(length(ids)),
-        if(length(ids) >= {witnesses}, arraySort(ids)[{witnesses}], toInt64(9223372036854775807)),
+        if(length(ids) >= {sampled}, arraySort(ids)[{sampled}], toInt64(9223372036854775807)),
         toInt64(hosts), toInt64(most_figures), toInt64(has_mixed)],
        emptyArrayFloat64(), emptyArrayString()
 FROM (SELECT service, groupUniqArray(process) AS ids, uniqExact(host) AS hosts,

@@ -102,12 +102,12 @@ static gboolean check_settings(const Settings *settings, GError **error)
                    MOST_IDLE_SECONDS);
 }
 
-static gboolean set_up_gate(const Settings *settings, const PmListener *listener, PmGate *gate,
-                            GError **error)
+static gboolean set_up_auth(const Settings *settings, const PmListener *listener,
+                            PmAuthorization *auth, GError **error)
 {
     gboolean has_tokens = settings->files.upload_tokens || settings->files.read_tokens;
-    *gate = (PmGate){settings->allow_anonymous || !has_tokens, listener->is_loopback,
-                     listener->port, settings->host_names};
+    *auth = (PmAuthorization){settings->allow_anonymous || !has_tokens, listener->is_loopback,
+                              listener->port, settings->host_names};
     return has_tokens || listener->is_loopback || settings->allow_anonymous ||
            pm_fail(error, PM_ERROR_USAGE,
                    "%s is not a loopback address, so anyone who can reach it could read and add "
@@ -119,7 +119,7 @@ static gboolean set_up_gate(const Settings *settings, const PmListener *listener
 static void announce(const Settings *settings, const PmListener *listener, const PmService *service)
 {
     const PmCredentialFiles *files = &settings->files;
-    gboolean is_open = service->gate.is_open;
+    gboolean is_open = service->auth.is_open;
     if (!files->upload_tokens && !files->read_tokens) {
         if (!listener->is_loopback)
             pm_log("anyone who can reach the address can read and add profiles");
@@ -164,7 +164,7 @@ static gboolean serve(const Settings *settings, GError **error)
         return FALSE;
     g_autofree char *url G_GNUC_UNUSED = listener.url;
     PmService service = {.limits = settings->limits};
-    if (!set_up_gate(settings, &listener, &service.gate, error))
+    if (!set_up_auth(settings, &listener, &service.auth, error))
         return FALSE;
     g_autoptr(PmBackend) backend = pm_backend_choice_open(&settings->store, error);
     g_autoptr(PmIntakeQueue) intake =

@@ -75,7 +75,7 @@ static void write_result(GString *out, const Settings *settings, const PmDiff *d
     g_autofree char *title =
         g_strdup_printf("%s against %s", diff->source[PM_SIDE_B], diff->source[PM_SIDE_A]);
     PmPicture picture = {title, .diff = diff, .inverted = settings->inverted};
-    pm_output_append_diff(out, settings->output.format, &picture, settings->top);
+    pm_format_write_diff(out, settings->output.format, &picture, settings->top);
 }
 
 /* When one function gets faster, the shares of all others grow, which is no regression. */
@@ -158,7 +158,7 @@ static gboolean compare_types(const Settings *settings, char **names, const PmSi
     if (settings->output.format == PM_FORMAT_JSON)
         pm_json_append_pretty(out, growth);
     else
-        pm_growth_write_text(out, growth, settings->top);
+        pm_type_growth_write_text(out, growth, settings->top);
     if (!pm_output_write(&settings->output, out, error))
         return FALSE;
     *status = type_crosses_threshold(growth, settings->fail_above) ? EXIT_THRESHOLD : 0;

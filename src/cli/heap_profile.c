@@ -130,7 +130,7 @@ static PmHeapTimeline *gather(PmHeapSettings *settings, PmPool *pool, GError **e
     PmBinaries *binaries = pm_binaries_create(settings->sampler.debug_dirs);
     PmHeapTimeline *timeline =
         *command.argv ? pm_heap_command_run(&command, binaries, pool, &settings->exit_status, error)
-                      : pm_heap_saved_read(settings->sampler.dump_prefix, binaries, pool, error);
+                      : pm_saved_dumps_read(settings->sampler.dump_prefix, binaries, pool, error);
     pm_binaries_destroy(binaries);
     return timeline;
 }
@@ -146,8 +146,8 @@ static void write_one_dump(GString *out, const PmHeapSettings *settings,
         pm_heap_timeline_capture(timeline, moment, origin, pm_pool_text(pool, ""));
     g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_HEAP);
     pm_profile_add_dump(profile, capture, 0, 1, PM_GROUP_NONE, pool);
-    pm_output_append_profile(out, settings->output.format, &(PmPicture){timeline->program, profile},
-                             settings->top);
+    pm_format_write_profile(out, settings->output.format, &(PmPicture){timeline->program, profile},
+                            settings->top);
 }
 
 static gboolean write_result(const PmHeapSettings *settings, const PmHeapTimeline *timeline,

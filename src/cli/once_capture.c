@@ -18,8 +18,8 @@ void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const P
     if (settings->output.format == PM_FORMAT_TEXT && settings->grouping != PM_GROUP_NONE)
         pm_profile_write_tree(out, profile, FALSE);
     else
-        pm_output_append_profile(out, settings->output.format, &(PmPicture){title, profile},
-                                 PM_USUAL_TOP);
+        pm_format_write_profile(out, settings->output.format, &(PmPicture){title, profile},
+                                PM_USUAL_TOP);
 }
 
 static void write_result(GString *out, const PmOnceSettings *settings, const GPtrArray *captures,

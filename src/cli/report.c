@@ -96,9 +96,9 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
     if (is_text && (settings->tree || settings->inverted || settings->sources.query.grouping))
         pm_profile_write_tree(out, profile, settings->inverted);
     else
-        pm_output_append_profile(out, settings->output.format,
-                                 &(PmPicture){title->str, profile, .inverted = settings->inverted},
-                                 settings->top);
+        pm_format_write_profile(out, settings->output.format,
+                                &(PmPicture){title->str, profile, .inverted = settings->inverted},
+                                settings->top);
     return TRUE;
 }
 
@@ -108,7 +108,7 @@ static gboolean write_history(GString *out, Settings *settings, const char *sour
     g_autoptr(PmHistory) history =
         pm_sources_history(&settings->sources, source, settings->top, pool, error);
     if (history)
-        pm_output_append_history(out, settings->output.format, history, source);
+        pm_history_report_write(out, settings->output.format, history, source);
     return history != NULL;
 }
 

@@ -44,9 +44,9 @@ static gboolean check_origin(struct MHD_Connection *connection, PmRight right, P
                      rights[right].activity);
 }
 
-static gboolean is_known_host(const PmGate *gate, const char *name)
+static gboolean is_known_host(const PmAuthorization *auth, const char *name)
 {
-    for (char **known = gate->host_names; known && *known; known++)
+    for (char **known = auth->host_names; known && *known; known++)
         if (g_ascii_strcasecmp(name, *known) == 0)
             return TRUE;
     return g_hostname_is_ip_address(name) || g_ascii_strcasecmp(name, "localhost") == 0 ||
@@ -57,7 +57,7 @@ static gboolean is_known_host(const PmGate *gate, const char *name)
  * A site can point its own name at loopback (DNS rebinding). Its requests then bear that name and
  * the collector's port. A reverse proxy that passes on its own name has another port.
  */
-static gboolean check_host(const PmGate *gate, struct MHD_Connection *connection,
+static gboolean check_host(const PmAuthorization *auth, struct MHD_Connection *connection,
                            PmRefusal *refusal)
 {
     enum { HTTP_PORT = 80 };
@@ -67,25 +67,26 @@ static gboolean check_host(const PmGate *gate, struct MHD_Connection *connection
     /* A script may choose its User-Agent, but its browser then adds Connection. */
     gboolean is_pmprof = g_str_has_prefix(pm_request_header(connection, "User-Agent"), "pmprof/") &&
                          !*pm_request_header(connection, "Connection");
-    return port != gate->port || *host == '[' || is_pmprof || is_known_host(gate, name) ||
+    return port != auth->port || *host == '[' || is_pmprof || is_known_host(auth, name) ||
            pm_refuse(refusal, PM_REFUSED_FORBIDDEN,
                      "the host name '%.255s' is not known to be this collector's; use localhost, "
                      "or give the collector that name with --allow-host",
                      name);
 }
 
-gboolean pm_gate_admit(const PmGate *gate, const PmCredentials *credentials,
-                       struct MHD_Connection *connection, PmRight right, PmRefusal *refusal)
+gboolean pm_authorization_check(const PmAuthorization *auth, const PmCredentials *credentials,
+                                struct MHD_Connection *connection, PmRight right,
+                                PmRefusal *refusal)
 {
     if (right == PM_RIGHT_NONE)
         return TRUE;
     if (credentials->digests[right])
         return check_token(credentials, pm_request_header(connection, "Authorization"), right,
                            refusal);
-    if (!gate->is_open)
+    if (!auth->is_open)
         return pm_refuse(refusal, PM_REFUSED_FORBIDDEN,
                          "this collector allows no %s, since it was given no %s",
                          rights[right].activity, rights[right].option);
     return check_origin(connection, right, refusal) &&
-           (!gate->is_loopback || check_host(gate, connection, refusal));
+           (!auth->is_loopback || check_host(auth, connection, refusal));
 }

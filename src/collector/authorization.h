@@ -9,7 +9,8 @@ typedef struct {
     gboolean is_loopback; /* then the next two count */
     guint port;
     char **host_names; /* by which browsers may reach it, besides localhost and addresses */
-} PmGate;
+} PmAuthorization;
 
-gboolean pm_gate_admit(const PmGate *gate, const PmCredentials *credentials,
-                       struct MHD_Connection *connection, PmRight right, PmRefusal *refusal);
+gboolean pm_authorization_check(const PmAuthorization *auth, const PmCredentials *credentials,
+                                struct MHD_Connection *connection, PmRight right,
+                                PmRefusal *refusal);

@@ -86,8 +86,8 @@ static gboolean admit(PmExchange *exchange, const char *method)
                          "the limit of %u connections is reached (--max-connections); "
                          "try again later",
                          service->limits.connections);
-    if (!pm_gate_admit(&service->gate, exchange->credentials, exchange->connection, route->right,
-                       refusal) ||
+    if (!pm_authorization_check(&service->auth, exchange->credentials, exchange->connection,
+                                route->right, refusal) ||
         !pm_body_expect(&exchange->body, g_ascii_strtoull(length, NULL, 10), refusal))
         return FALSE;
     if (route->right != PM_RIGHT_READ || route->is_vital)

@@ -17,7 +17,7 @@ typedef struct {
 /* What all requests share. */
 typedef struct {
     PmApi api;
-    PmGate gate;
+    PmAuthorization auth;
     PmLimits limits;
     PmQuota body_bytes, queries, running_queries;
 } PmService;

@@ -7,7 +7,7 @@ typedef struct PmServer PmServer;
 
 /*
  * Takes the listening socket, and serves from threads of its own. Of `service` it copies the API,
- * the gate and the limits.
+ * the authorization and the limits.
  */
 PmServer *pm_server_start(int listener, const PmService *service, PmCredentials *credentials,
                           GError **error);

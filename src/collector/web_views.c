@@ -105,8 +105,8 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     if (question.format == PM_FORMAT_TEXT && (inverted || question.query.grouping))
         pm_profile_write_tree(out, profile, inverted);
     else
-        pm_output_append_profile(out, question.format, &picture,
-                                 question.top ? question.top : PM_USUAL_TOP);
+        pm_format_write_profile(out, question.format, &picture,
+                                question.top ? question.top : PM_USUAL_TOP);
     return TRUE;
 }
 
@@ -124,8 +124,8 @@ static gboolean answer_diff(PmAnswer *answer, const PmQuestion *question, PmDiff
     PmPicture picture = {title, .diff = diff, .inverted = question->inverted};
     if (question->format == PM_FORMAT_UNSET)
         return answer_drawing(answer, "picture", pm_picture_to_json(&picture, TRUE));
-    pm_output_append_diff(begin_download(answer, "diff", question->format), question->format,
-                          &picture, question->top ? question->top : PM_USUAL_DIFF_TOP);
+    pm_format_write_diff(begin_download(answer, "diff", question->format), question->format,
+                         &picture, question->top ? question->top : PM_USUAL_DIFF_TOP);
     return TRUE;
 }
 
@@ -206,8 +206,8 @@ static gboolean get_memory(const PmApi *api, const PmRequest *request, PmAnswer 
     g_autofree char *title = pm_history_title(source);
     if (question.format == PM_FORMAT_UNSET)
         return answer_drawing(answer, "charts", pm_history_to_charts(history, title));
-    pm_output_append_history(begin_download(answer, "memory", question.format), question.format,
-                             history, source);
+    pm_history_report_write(begin_download(answer, "memory", question.format), question.format,
+                            history, source);
     return TRUE;
 }
 

@@ -1,4 +1,4 @@
-#include "container/enter.h"
+#include "container/namespaces.h"
 
 #include "base/error.h"
 #include "base/file.h"
@@ -17,9 +17,9 @@
 static const char *const kinds[] = {"user", "cgroup", "ipc", "uts", "net", "pid", "mnt"};
 enum { USER, KIND_COUNT = G_N_ELEMENTS(kinds) };
 
-struct PmDoor {
+struct PmNamespaces {
     PmIdentity identity;
-    int namespaces[KIND_COUNT]; /* -1 for those that pmprof is in already */
+    int fds[KIND_COUNT]; /* -1 for those that pmprof is in already */
     int root;
 };
 
@@ -37,37 +37,37 @@ static gboolean open_namespace(const PmProcess *process, const char *kind, int *
     return TRUE;
 }
 
-PmDoor *pm_door_open(const PmProcess *process, gboolean keeps_ptrace, GError **error)
+PmNamespaces *pm_namespaces_open(const PmProcess *process, gboolean keeps_ptrace, GError **error)
 {
-    g_autoptr(PmDoor) door = g_new(PmDoor, 1);
-    memset(door->namespaces, -1, sizeof door->namespaces);
-    door->identity =
+    g_autoptr(PmNamespaces) namespaces = g_new(PmNamespaces, 1);
+    memset(namespaces->fds, -1, sizeof namespaces->fds);
+    namespaces->identity =
         (PmIdentity){process->uid, process->gid, keeps_ptrace ? 1U << CAP_SYS_PTRACE : 0};
-    door->root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);
-    gboolean opened = door->root >= 0;
+    namespaces->root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);
+    gboolean opened = namespaces->root >= 0;
     for (int i = 0; opened && i < KIND_COUNT; i++)
-        opened = open_namespace(process, kinds[i], &door->namespaces[i]);
+        opened = open_namespace(process, kinds[i], &namespaces->fds[i]);
     if (opened)
-        return g_steal_pointer(&door);
+        return g_steal_pointer(&namespaces);
     pm_fail_errno(error, "cannot open the namespaces of process %d", process->pid);
     return NULL;
 }
 
-void pm_door_close(PmDoor *door)
+void pm_namespaces_close(PmNamespaces *namespaces)
 {
     for (int i = 0; i < KIND_COUNT; i++)
-        pm_close(&door->namespaces[i]);
-    pm_close(&door->root);
-    g_free(door);
+        pm_close(&namespaces->fds[i]);
+    pm_close(&namespaces->root);
+    g_free(namespaces);
 }
 
 /* Joins all but the user namespace that it can, and says whether that was all. */
-static gboolean join_others(PmDoor *door)
+static gboolean join_others(PmNamespaces *namespaces)
 {
     gboolean joined = TRUE;
     for (int i = USER + 1; i < KIND_COUNT; i++) {
-        if (door->namespaces[i] < 0 || setns(door->namespaces[i], 0) == 0)
-            door->namespaces[i] = -1;
+        if (namespaces->fds[i] < 0 || setns(namespaces->fds[i], 0) == 0)
+            namespaces->fds[i] = -1;
         else
             joined = FALSE;
     }
@@ -96,19 +96,20 @@ static gboolean continue_in_child(void)
     _exit(WEXITSTATUS(status)); /* ends the fork, not the program */
 }
 
-gboolean pm_door_enter(void *data)
+gboolean pm_namespaces_enter(void *data)
 {
-    PmDoor *door = data;
+    PmNamespaces *namespaces = data;
     /* Root can join now. The owner of a rootless container can once it is in the user namespace. */
-    join_others(door);
+    join_others(namespaces);
     /* Until the exec, this process holds pmprof's memory, which the container must not read. */
-    return pm_identity_change_user(&door->identity) &&
-           (door->namespaces[USER] < 0 || setns(door->namespaces[USER], 0) == 0) &&
-           join_others(door) && change_root(door->root) && pm_identity_drop(&door->identity) &&
-           prctl(PR_SET_DUMPABLE, 0) == 0 && continue_in_child();
+    return pm_identity_change_user(&namespaces->identity) &&
+           (namespaces->fds[USER] < 0 || setns(namespaces->fds[USER], 0) == 0) &&
+           join_others(namespaces) && change_root(namespaces->root) &&
+           pm_identity_drop(&namespaces->identity) && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+           continue_in_child();
 }
 
-char *pm_door_find_program(const PmProcess *process, const char *program)
+char *pm_namespaces_find_program(const PmProcess *process, const char *program)
 {
     gboolean overwritten;
     g_autofree char *own = pm_process_getenv(process, "PATH", &overwritten);

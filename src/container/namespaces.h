@@ -4,18 +4,18 @@
 #include "base/privilege.h"
 #include "proc/process.h"
 
-typedef struct PmDoor PmDoor;
+typedef struct PmNamespaces PmNamespaces;
 
 /* With `keeps_ptrace`, the program also gets CAP_SYS_PTRACE, in the target's user namespace. */
-PmDoor *pm_door_open(const PmProcess *process, gboolean keeps_ptrace, GError **error);
-void pm_door_close(PmDoor *door);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmDoor, pm_door_close)
+PmNamespaces *pm_namespaces_open(const PmProcess *process, gboolean keeps_ptrace, GError **error);
+void pm_namespaces_close(PmNamespaces *namespaces);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmNamespaces, pm_namespaces_close)
 
 /*
  * For a child that is about to exec: enters all of the target's namespaces and its root, as its
  * user. It returns in a new process, for which the caller stays behind to wait. FALSE sets errno.
  */
-gboolean pm_door_enter(void *door);
+gboolean pm_namespaces_enter(void *namespaces);
 
 /* Finds `program` in the target's root, by its path or in the target's PATH; or NULL. */
-char *pm_door_find_program(const PmProcess *process, const char *program);
+char *pm_namespaces_find_program(const PmProcess *process, const char *program);

@@ -104,7 +104,7 @@ static void add_process(PmCoreFile *core)
     const PmMapping *program = pm_maps_find(core->snapshot->maps, notes->entry_point);
     core->offline = (PmOfflineProcess){&core->snapshot->memory, open_proc, open_path, open_mapped,
                                        open_perf_map};
-    PmProcess *process = core->process = pm_process_from_offline_process(&core->offline);
+    PmProcess *process = core->process = pm_process_from_offline(&core->offline);
     /* GDB gives the ID of the thread that it attached to, if the first one had exited. */
     json_int_t pid = json_integer_value(json_object_get(core->trailer, "pid"));
     process->pid = pid > 0 && pid <= G_MAXINT ? (int)pid : notes->pid;

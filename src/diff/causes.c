@@ -46,7 +46,7 @@ static const guint *find(const guint *at, const guint *end, guint feature)
     return at;
 }
 
-/* Under shares, the rest is scaled to be equal, since a cause pushes all of it aside. */
+/* Under shares, the rest is scaled to be equal, since a cause lowers all other shares. */
 static double scale_of_rest(const Search *search, int side)
 {
     const PmDiff *diff = search->diff;

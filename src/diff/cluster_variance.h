@@ -1,4 +1,4 @@
-/* How much each feature's ratio scatters between the units of a level. */
+/* How much each feature's ratio varies between the units of a level. */
 #pragma once
 
 #include "diff/design.h"

@@ -10,7 +10,7 @@ typedef enum {
     PM_NORMALIZE_COUNT,
 } PmNormalization;
 
-/* With fewer captures, their scatter says little, and each counts as a single draw. */
+/* With fewer captures, their variance says little, and each counts as a single draw. */
 enum { PM_FEW_CAPTURES = 8 };
 
 /* What jemalloc and Go do unless told otherwise, and so what a file that does not say is given. */

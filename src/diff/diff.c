@@ -27,7 +27,7 @@ static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, G
     g_autoptr(PmDesign) plain = pm_design_create(diff->profile, PM_NORMALIZE_SHARE, NULL);
     g_autofree PmChange *shares = pm_estimate(plain, features);
     guint8 *is_stable[PM_SIDES];
-    if (pm_stable_find(plain, features, shares, is_stable))
+    if (pm_stable_scaling_find(plain, features, shares, is_stable))
         return pm_design_create(diff->profile, PM_NORMALIZE_STABLE, is_stable);
     pm_fail(error, PM_ERROR_INVALID,
             "the sides have no call path in common, so nothing is stable.\n"
@@ -46,7 +46,7 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
     if (lean < PM_SIDES)
         return pm_fail(
             error, PM_ERROR_INVALID,
-            "%s has a lean crowd, and the other side has not.\nFix: fetch it with crowds=full.",
+            "%s has a lean aggregate, and the other side has not.\nFix: fetch it with crowds=full.",
             diff->source[lean]);
     g_auto(PmFeatures) features = {0};
     g_autoptr(GPtrArray) names = pm_features_of_functions(diff->profile, &features);
@@ -65,8 +65,8 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
 
     diff->notes = g_ptr_array_new_with_free_func(g_free);
     diff->warnings = g_ptr_array_new_with_free_func(g_free);
-    pm_diff_warnings_warn(diff);
-    pm_diff_warnings_note(diff);
+    pm_warnings_add(diff);
+    pm_warnings_add_notes(diff);
     pm_heap_compare(diff->profile, diff->share_processes, diff->heap);
     return TRUE;
 }

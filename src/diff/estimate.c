@@ -204,7 +204,7 @@ static void add_level(PmLevel *level, const GArray *cluster_variances, Tally *ta
         const PmClusterVariance *cluster_variance =
             &g_array_index(cluster_variances, PmClusterVariance, i);
         Tally *tally = &tallies[cluster_variance->feature];
-        /* A host's scatter holds that of its processes, so the two do not add up. */
+        /* A host's variance includes that of its processes, so the two do not add up. */
         if (tally->service != level->service)
             tally->service_between = 0;
         tally->service = level->service;

@@ -1,6 +1,6 @@
 /*
  * Most call paths do not change, so the weighted median of their ratios of shares is the ratio of
- * unchanged code. The stacks whose functions stray least from it are the stable ones. Dividing by
+ * unchanged code. The stacks whose functions deviate least from it are the stable ones. Dividing by
  * their time, and not by the median itself, lets the intervals include the error of the scale.
  */
 #include "diff/stable_scaling.h"
@@ -86,17 +86,17 @@ static double straying(const PmChange *share, double ratio)
                : 0;
 }
 
-static double worst_straying(const PmFeatures *functions, const double *strays, int side,
+static double worst_straying(const PmFeatures *functions, const double *deviates, int side,
                              guint entry)
 {
     double worst = 0;
     for (const guint *end, *at = pm_features_of(functions, side, entry, &end); at < end; at++)
-        worst = fmax(worst, strays[*at]);
+        worst = fmax(worst, deviates[*at]);
     return worst;
 }
 
-gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, const PmChange *shares,
-                        guint8 *is_stable[PM_SIDES])
+gboolean pm_stable_scaling_find(const PmDesign *design, const PmFeatures *functions,
+                                const PmChange *shares, guint8 *is_stable[PM_SIDES])
 {
     const PmProfile *const *profile = design->profile;
     gboolean any_changed = FALSE;
@@ -105,11 +105,11 @@ gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, con
     double ratio = any_changed ? median_ratio(design) : 1;
     if (isnan(ratio))
         return FALSE;
-    g_autofree double *strays = g_new0(double, functions->count);
+    g_autofree double *deviates = g_new0(double, functions->count);
     for (guint i = 0; any_changed && i < functions->count; i++)
-        strays[i] = straying(&shares[i], ratio);
+        deviates[i] = straying(&shares[i], ratio);
 
-    /* Callers such as main hold the change too, so even a stable stack strays a little. */
+    /* Callers such as main hold the change too, so even a stable stack deviates a little. */
     const double steadiest = 0.1;
     g_autoptr(GArray) votes = g_array_new(FALSE, FALSE, sizeof(Vote));
     double limit = INFINITY, least = 0;
@@ -117,7 +117,7 @@ gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, con
         g_array_set_size(votes, profile[side]->entries->len);
         for (guint i = 0; i < votes->len; i++)
             g_array_index(votes, Vote, i) =
-                (Vote){worst_straying(functions, strays, side, i),
+                (Vote){worst_straying(functions, deviates, side, i),
                        ((const PmEntry *)profile[side]->entries->pdata[i])->value};
         limit = fmin(limit, quantile(votes, steadiest));
         least = fmax(least, quantile(votes, 0));
@@ -128,7 +128,7 @@ gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, con
     for (int side = 0; side < PM_SIDES; side++) {
         is_stable[side] = g_malloc(profile[side]->entries->len);
         for (guint i = 0; i < profile[side]->entries->len; i++)
-            is_stable[side][i] = worst_straying(functions, strays, side, i) <= limit * margin;
+            is_stable[side][i] = worst_straying(functions, deviates, side, i) <= limit * margin;
     }
     return TRUE;
 }

@@ -9,5 +9,5 @@
  * `shares` are the changes of the `functions`' shares. Sets `is_stable` to a flag for each entry
  * of each side. FALSE means that the sides have nothing in common.
  */
-gboolean pm_stable_find(const PmDesign *design, const PmFeatures *functions, const PmChange *shares,
-                        guint8 *is_stable[PM_SIDES]);
+gboolean pm_stable_scaling_find(const PmDesign *design, const PmFeatures *functions,
+                                const PmChange *shares, guint8 *is_stable[PM_SIDES]);

@@ -99,7 +99,7 @@ static void check_method(PmDiff *diff)
             100 * cut_a, 100 * cut_b);
 }
 
-void pm_diff_warnings_warn(PmDiff *diff)
+void pm_warnings_add(PmDiff *diff)
 {
     check_overlap(diff);
     check_method(diff);
@@ -127,7 +127,7 @@ static void note_units(PmDiff *diff)
     const char *units = level && level->unit == PM_BY_HOST ? "hosts" : "processes";
     if (!level || level->unit == PM_BY_STRETCH)
         SAY(diff->notes,
-            "Errors come from the scatter between captures%s. With one process of a service on a "
+            "Errors come from the variance between captures%s. With one process of a service on a "
             "side, they cannot show whether another run or host would agree.",
             level ? " and over time" : "");
     else if (level->differs && level->freedom < ENOUGH_FREEDOM)
@@ -136,7 +136,7 @@ static void note_units(PmDiff *diff)
             "very large changes: add %s, not samples.",
             level->units[A], level->units[B], units, units);
     else
-        SAY(diff->notes, "Errors come from the scatter between %u and %u %s, and %s.",
+        SAY(diff->notes, "Errors come from the variance between %u and %u %s, and %s.",
             level->units[A], level->units[B], units,
             pm_diff_is_heap(diff) ? "from the sampling of allocations" : "their captures");
 }
@@ -164,7 +164,7 @@ static void note_dumps(PmDiff *diff)
             "would agree.");
 }
 
-void pm_diff_warnings_note(PmDiff *diff)
+void pm_warnings_add_notes(PmDiff *diff)
 {
     if (pm_diff_is_heap(diff)) {
         note_dumps(diff);

@@ -4,7 +4,7 @@
 #include "diff/result.h"
 
 /* Fills `warnings` and `share_processes`. */
-void pm_diff_warnings_warn(PmDiff *diff);
+void pm_warnings_add(PmDiff *diff);
 
 /* Fills `notes`, once the functions have been estimated. */
-void pm_diff_warnings_note(PmDiff *diff);
+void pm_warnings_add_notes(PmDiff *diff);

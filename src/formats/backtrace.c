@@ -1,5 +1,5 @@
 /*
- * Lines become frames, frames threads, and threads dumps. Each stays open until something else
+ * Lines become frames, frames threads, and threads backtraces. Each stays open until something else
  * begins, since no tool marks an end. A wrapped frame is joined in place, where its lines were.
  */
 #include "formats/backtrace.h"
@@ -24,10 +24,10 @@ typedef struct {
 } Thread;
 
 typedef struct {
-    PmCapture *capture;   /* NULL between dumps */
+    PmCapture *capture;   /* NULL between backtraces */
     gboolean has_headers; /* a plain `bt` has none */
     gboolean has_frames;
-} Dump;
+} Backtrace;
 
 typedef struct {
     PmPool *pool;
@@ -39,10 +39,10 @@ typedef struct {
     gsize width, margin;
     gboolean expects_selection, is_pstack;
     Thread thread;
-    Dump dump;
-    GHashTable *numbers; /* of the open dump's threads */
+    Backtrace backtrace;
+    GHashTable *numbers; /* of the open backtrace's threads */
     guint64 last_number;
-    GArray *dumps;
+    GArray *backtraces;
 } Reader;
 
 static PmSpan next_line(const char **cursor)
@@ -104,7 +104,7 @@ static void end_frame(Reader *reader)
         thread->last = found;
     }
     thread->is_cut |= !found;
-    reader->dump.has_frames |= found != NULL;
+    reader->backtrace.has_frames |= found != NULL;
     reader->frame.kind = PM_BACKTRACE_OTHER;
 }
 
@@ -127,28 +127,28 @@ static void end_thread(Reader *reader)
         PmSample sample = {.name = thread->name,
                            .stack = pm_pool_stack(reader->pool, thread->frames, is_whole(thread)),
                            .count = 1};
-        g_array_append_val(reader->dump.capture->samples, sample);
+        g_array_append_val(reader->backtrace.capture->samples, sample);
     }
     g_ptr_array_set_size(thread->frames, 0);
     *thread = (Thread){.frames = thread->frames};
 }
 
 /* Threads without any frames are from another command, such as `thread apply all print x`. */
-static void end_dump(Reader *reader)
+static void end_backtrace(Reader *reader)
 {
     end_thread(reader);
-    if (reader->dump.has_frames && reader->dump.capture->samples->len > 0)
-        g_array_append_val(reader->dumps, reader->dump);
+    if (reader->backtrace.has_frames && reader->backtrace.capture->samples->len > 0)
+        g_array_append_val(reader->backtraces, reader->backtrace);
     else
-        g_clear_pointer(&reader->dump.capture, pm_capture_destroy);
-    reader->dump = (Dump){0};
+        g_clear_pointer(&reader->backtrace.capture, pm_capture_destroy);
+    reader->backtrace = (Backtrace){0};
     g_hash_table_remove_all(reader->numbers);
 }
 
 static void begin_thread(Reader *reader, const char *name, gboolean has_header)
 {
-    if (!reader->dump.capture)
-        reader->dump = (Dump){pm_capture_create(reader->origin), has_header};
+    if (!reader->backtrace.capture)
+        reader->backtrace = (Backtrace){pm_capture_create(reader->origin), has_header};
     reader->thread = (Thread){
         .is_open = TRUE,
         .is_selection = reader->expects_selection && !has_header,
@@ -158,14 +158,14 @@ static void begin_thread(Reader *reader, const char *name, gboolean has_header)
     reader->expects_selection = FALSE;
 }
 
-/* A dump ends where a thread comes again, or after GDB has counted down to 1. */
+/* A backtrace ends where a thread comes again, or after GDB has counted down to 1. */
 static void take_header(Reader *reader, const PmBacktraceLine *line)
 {
     void *number = GSIZE_TO_POINTER(line->number);
     gboolean has_counted_down = reader->last_number == 1 && g_hash_table_size(reader->numbers) > 1;
-    if (!reader->dump.has_headers || has_counted_down ||
+    if (!reader->backtrace.has_headers || has_counted_down ||
         g_hash_table_contains(reader->numbers, number))
-        end_dump(reader);
+        end_backtrace(reader);
     end_thread(reader);
     g_hash_table_add(reader->numbers, number);
     reader->last_number = line->number;
@@ -179,7 +179,7 @@ static void take_frame(Reader *reader, const PmBacktraceLine *line)
     guint64 number = line->kind == PM_BACKTRACE_PSTACK_FRAME ? thread->next_number : line->number;
     end_frame(reader);
     if (number == 0 && (!thread->is_open || thread->next_number > 0)) {
-        end_dump(reader);
+        end_backtrace(reader);
         begin_thread(reader, "", FALSE);
     }
     /* Out of turn, it is GDB's answer to `up` or `frame`, or else some lines were lost. */
@@ -227,12 +227,12 @@ static void take_other(Reader *reader, const PmBacktraceLine *line, PmSpan whole
         reader->thread.is_cut = TRUE;
         end_thread(reader);
     } else if (line->kind == PM_BACKTRACE_BOUNDARY || line->kind == PM_BACKTRACE_SELECTION) {
-        end_dump(reader);
+        end_backtrace(reader);
         reader->expects_selection = line->kind == PM_BACKTRACE_SELECTION;
     } else if (line->kind == PM_BACKTRACE_PSTACK_PROCESS) {
         reader->is_pstack = TRUE;
         if (reader->frame.kind == PM_BACKTRACE_PSTACK_FRAME)
-            end_dump(reader);
+            end_backtrace(reader);
     } else if (pm_span_length(line->text) > 0 && reader->frame.kind != PM_BACKTRACE_PSTACK_FRAME &&
                !continue_frame(reader, line->text, line->text.start > whole.start)) {
         end_frame(reader);
@@ -263,11 +263,13 @@ static void take_line(Reader *reader, PmSpan whole)
     reader->is_word_broken = is_word_broken;
 }
 
-static gboolean has_thread_like(const GArray *dumps, guint index, const PmStack *stack)
+static gboolean has_thread_like(const GArray *backtraces, guint index, const PmStack *stack)
 {
-    const Dump *dump = index < dumps->len ? &g_array_index(dumps, Dump, index) : NULL;
-    for (guint i = 0; dump && dump->has_headers && i < dump->capture->samples->len; i++) {
-        const PmStack *other = g_array_index(dump->capture->samples, PmSample, i).stack;
+    const Backtrace *backtrace =
+        index < backtraces->len ? &g_array_index(backtraces, Backtrace, index) : NULL;
+    for (guint i = 0; backtrace && backtrace->has_headers && i < backtrace->capture->samples->len;
+         i++) {
+        const PmStack *other = g_array_index(backtrace->capture->samples, PmSample, i).stack;
         if (other == stack || (stack->depth == 1 && other->depth > 0 &&
                                other->frames[0]->function == stack->frames[0]->function))
             return TRUE;
@@ -276,23 +278,23 @@ static gboolean has_thread_like(const GArray *dumps, guint index, const PmStack 
 }
 
 /* Crash reports have `bt` beside `thread apply all bt`, and so one thread twice. */
-static gboolean is_repeat(const GArray *dumps, guint index)
+static gboolean is_repeat(const GArray *backtraces, guint index)
 {
-    const Dump *dump = &g_array_index(dumps, Dump, index);
-    const PmStack *stack = g_array_index(dump->capture->samples, PmSample, 0).stack;
-    return !dump->has_headers &&
-           (has_thread_like(dumps, index - 1, stack) || has_thread_like(dumps, index + 1, stack));
+    const Backtrace *backtrace = &g_array_index(backtraces, Backtrace, index);
+    const PmStack *stack = g_array_index(backtrace->capture->samples, PmSample, 0).stack;
+    return !backtrace->has_headers && (has_thread_like(backtraces, index - 1, stack) ||
+                                       has_thread_like(backtraces, index + 1, stack));
 }
 
 static PmProfile *add_up(const Reader *reader, const PmQuery *query)
 {
     PmProfile *profile = pm_query_create_profile(
         &(PmQuery){PM_TYPE_WALL, .with_sample_clusters = query->with_sample_clusters});
-    for (guint i = 0; i < reader->dumps->len; i++) {
-        PmCapture *capture = g_array_index(reader->dumps, Dump, i).capture;
-        /* Dumps have no times, but the spread deals captures out by them. */
+    for (guint i = 0; i < reader->backtraces->len; i++) {
+        PmCapture *capture = g_array_index(reader->backtraces, Backtrace, i).capture;
+        /* Backtraces have no times, but captures are put in clusters by theirs. */
         capture->time_us = i;
-        if (!is_repeat(reader->dumps, i))
+        if (!is_repeat(reader->backtraces, i))
             pm_profile_add_capture(profile, capture, query->grouping, reader->pool);
     }
     profile->first_us = profile->last_us = 0;
@@ -308,9 +310,9 @@ static PmOrigin *make_origin(const char *text)
     return pm_origin_create(pm_id_finish(fields), 0, "", labels);
 }
 
-static void dump_clear(void *dump)
+static void backtrace_clear(void *backtrace)
 {
-    pm_capture_destroy(((Dump *)dump)->capture);
+    pm_capture_destroy(((Backtrace *)backtrace)->capture);
 }
 
 PmProfile *pm_backtrace_read(char *text, const PmQuery *query, PmPool *pool)
@@ -320,17 +322,17 @@ PmProfile *pm_backtrace_read(char *text, const PmQuery *query, PmPool *pool)
     g_autoptr(PmBacktraceFrames) known = pm_backtrace_frames_create(pool);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) dumps = g_array_new(FALSE, FALSE, sizeof(Dump));
-    g_array_set_clear_func(dumps, dump_clear);
+    g_autoptr(GArray) backtraces = g_array_new(FALSE, FALSE, sizeof(Backtrace));
+    g_array_set_clear_func(backtraces, backtrace_clear);
     Reader reader = {pool,
                      origin,
                      known,
                      .width = find_width(text),
                      .thread.frames = frames,
                      .numbers = numbers,
-                     .dumps = dumps};
+                     .backtraces = backtraces};
     for (const char *cursor = text; *cursor;)
         take_line(&reader, next_line(&cursor));
-    end_dump(&reader);
+    end_backtrace(&reader);
     return add_up(&reader, query);
 }

@@ -6,7 +6,7 @@
 gboolean pm_backtrace_is_in(const char *text);
 
 /*
- * Each dump is a capture and each thread a wall sample. Of the query, only the grouping by thread
- * and the wish for a spread apply. `text` is changed.
+ * Each backtrace is a capture and each thread a wall sample. Of the query, only the grouping by
+ * thread and `with_sample_clusters` apply. `text` is changed.
  */
 PmProfile *pm_backtrace_read(char *text, const PmQuery *query, PmPool *pool);

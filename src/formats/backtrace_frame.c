@@ -19,7 +19,7 @@ struct PmBacktraceFrames {
     GHashTable *known;
 };
 
-/* A word at a time, since this is most of the work on a large dump. */
+/* A word at a time, since this is most of the work on a large backtrace. */
 static guint64 hash_span(guint64 hash, PmSpan span)
 {
     const guint64 odd = G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);

@@ -45,7 +45,7 @@ typedef enum {
                                 */
     PM_BACKTRACE_THREAD,
     PM_BACKTRACE_PSTACK_PROCESS, /* 4242: ./server */
-    PM_BACKTRACE_BOUNDARY,       /* a dump starts or ends */
+    PM_BACKTRACE_BOUNDARY,       /* a backtrace starts or ends */
     PM_BACKTRACE_CUT_SHORT,      /* the tool gave up on the stack above */
     PM_BACKTRACE_SELECTION,      /* GDB will show the current frame, unasked */
 } PmBacktraceLineKind;

@@ -10,7 +10,7 @@ enum { PM_MAX_IMPORT = 1 << 30 };
 /*
  * The profile has at least one sample, or has left some out. Its type is the query's if the file
  * gives threads' states, else what the file holds. A file with only counts has no captures and no
- * spread. A grouping or a time range that the file cannot serve is an error.
+ * sample clusters. A grouping or a time range that the file cannot serve is an error.
  * `content` may be changed, but never grows. Errors do not name the file.
  * A result of `pmprof-heap types` is an error, or with `types` gives NULL and sets `*types`.
  */

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/privilege.h"
 #include "base/units.h"
-#include "container/enter.h"
+#include "container/namespaces.h"
 #include "proc/headroom_watch.h"
 #include "proc/memory_reservation.h"
 
@@ -193,16 +193,18 @@ static gboolean start(PmGdbSession *session, char *program, PmChildSpec spec, Pm
 static gboolean start_in_target(PmGdbSession *session, gboolean is_live, PmChildSpec spec,
                                 PmChildResult *result, GError **error)
 {
-    g_autofree char *program = pm_door_find_program(session->target, session->settings->program);
+    g_autofree char *program =
+        pm_namespaces_find_program(session->target, session->settings->program);
     if (!program) {
         pm_fail(error, PM_ERROR_NOT_FOUND,
                 "cannot find GDB as '%s' in the root of process %d; try --gdb-from host",
                 session->settings->program, session->target->pid);
         return FALSE;
     }
-    g_autoptr(PmDoor) door = spec.prepare_data = pm_door_open(session->target, is_live, error);
-    spec.prepare = pm_door_enter;
-    return door && start(session, program, spec, result, error);
+    g_autoptr(PmNamespaces) namespaces = spec.prepare_data =
+        pm_namespaces_open(session->target, is_live, error);
+    spec.prepare = pm_namespaces_enter;
+    return namespaces && start(session, program, spec, result, error);
 }
 
 static gboolean launch(PmGdbSession *session, gboolean is_live, PmChildSpec spec,

@@ -26,5 +26,5 @@ typedef struct {
     gboolean has_minimum; /* a read waits for more than one byte */
 } PmFdWait;
 
-/* It borrows the descriptor, which takes Linux 5.6. */
+/* It copies the descriptor with pidfd_getfd, which takes Linux 5.6. */
 gboolean pm_fd_read_wait(int tid, int fd, gboolean for_writing, PmFdWait *wait);

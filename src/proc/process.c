@@ -166,7 +166,7 @@ static gsize read_offline(const PmMemory *memory, guint64 address, void *buffer,
     return kept->read(kept, address, buffer, size);
 }
 
-PmProcess *pm_process_from_offline_process(const PmOfflineProcess *offline)
+PmProcess *pm_process_from_offline(const PmOfflineProcess *offline)
 {
     PmProcess *process = g_new(PmProcess, 1);
     *process = (PmProcess){.memory = {read_offline}, .offline = offline, .dir = -1, .task_dir = -1};
@@ -183,7 +183,7 @@ void pm_process_close(PmProcess *process)
 
 static gboolean has_at_random(const PmProcess *process)
 {
-    /* A fork has the same mark and could have the reader's ID, but not a place in task_dir. */
+    /* A fork has the same AT_RANDOM and could have the reader's ID, but not a place in task_dir. */
     char reader[16];
     g_snprintf(reader, sizeof reader, "%d", process->reader);
     guint8 mark[sizeof process->at_random];

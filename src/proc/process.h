@@ -33,7 +33,7 @@ typedef struct {
     /* A live thread. Once the first thread has exited, only the others lead to the memory. */
     int reader;
     guint64 entry_point;
-    /* Sixteen random bytes that the kernel leaves in each new program tell an exec. */
+    /* The AT_RANDOM bytes change at each exec, and so tell one. */
     guint64 at_random_address;
     guint8 at_random[16];
 } PmProcess;
@@ -50,7 +50,7 @@ PmTaskMemory pm_task_memory(int tid);
 PmProcess *pm_process_open(int pid, GError **error);
 
 /* The caller fills in what it knows. `offline` must outlive the result. */
-PmProcess *pm_process_from_offline_process(const PmOfflineProcess *offline);
+PmProcess *pm_process_from_offline(const PmOfflineProcess *offline);
 
 void pm_process_close(PmProcess *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProcess, pm_process_close)

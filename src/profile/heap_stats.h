@@ -1,4 +1,4 @@
-/* What an allocator's own books say of one process. */
+/* What an allocator's own statistics say of one process. */
 #pragma once
 
 #include "profile/capture.h"

@@ -8,7 +8,7 @@
 
 enum { LEAST_SAMPLES = 4 }; /* less than this many is noise */
 
-/* Most stacks have nothing live in most dumps, so an account lists only the others. */
+/* Most stacks have nothing live in most dumps, so a site lists only the others. */
 typedef struct {
     guint moment;
     PmLiveSize level;

@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 #include "profile/series.h"
 
-/* Past this many dumps, about half are let go: the first, the last and the largest stay. */
+/* Past this many dumps, about half are dropped: the first, the last and the largest stay. */
 enum { PM_MAX_MOMENTS = 256 };
 
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     GArray *moments;  /* PmPoint: the time and all live bytes of each dump that is kept */
     GPtrArray *sites; /* PmAllocationSite */
     GHashTable *by_stack;
-    guint dumps; /* also those that were let go */
+    guint dumps; /* also those that were dropped */
     gint64 sample_bytes;
     gboolean has_exit; /* the last dump was written as the process exited */
     gint64 min_age;
@@ -53,13 +53,13 @@ void pm_heap_timeline_add(PmHeapTimeline *timeline, const PmStack *stack, PmLive
                           double allocated);
 
 /*
- * Settles the fates, and orders the accounts by trend and then by size. There must be a dump.
+ * Sets the trends, and orders the sites by trend and then by size. There must be a dump.
  * With a `min_age`, a stack's level at each moment becomes the lowest that it has been for that
  * long, and stacks that are left with nothing are dropped.
  */
 void pm_heap_timeline_finish(PmHeapTimeline *timeline, gint64 min_age);
 
-/* Fills in the account's level at each of the heap timeline's moments. */
+/* Fills in the site's level at each of the timeline's moments. */
 void pm_allocation_site_levels(const PmAllocationSite *site, PmLiveSize levels[PM_MAX_MOMENTS]);
 
 /* The moment with the most live bytes. */

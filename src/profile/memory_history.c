@@ -58,7 +58,7 @@ PmHeapFigure pm_track_growing_figure(const PmTrack *track)
 
 static void measure(PmTrack *track)
 {
-    /* Less than this is a few pages, or of no account to a process of that size. */
+    /* Less than this is a few pages, or negligible for a process of that size. */
     const double least_bytes = 64 << 10, least_share = 0.001;
     for (int i = 0; i < PM_WATCHED_FIGURES; i++) {
         g_autoptr(GArray) points = pm_track_points(track, pm_watched_figures[i]);

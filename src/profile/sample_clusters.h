@@ -8,7 +8,7 @@
 #include "profile/moments.h"
 
 /*
- * The captures of a process are dealt into slots by their time. That bounds the size, and a capture
+ * The captures of a process are put in slots by their time. That bounds the size, and a capture
  * that is on both sides of a diff has the same slot on both. Neighbouring captures make a stretch,
  * and stretches take turns at groups of slots, so that a process that drifts shows it.
  */
@@ -29,7 +29,7 @@ typedef struct {
     guint compact_length;
 } PmCluster;
 
-/* What one process gave; or an aggregate, whose ID is its service's: see crowd.h. */
+/* What one process gave; or an aggregate, whose ID is its service's: see service_aggregate.h. */
 typedef struct {
     PmId id;
     PmId host, service; /* hashes of those labels */

@@ -30,7 +30,7 @@ char *pm_selector_format(const PmSelector *selector);
 void pm_selector_destroy(PmSelector *selector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSelector, pm_selector_destroy)
 
-/* How far a store may shrink a spread: see crowd.h. */
+/* How far a store may shrink sample clusters: see service_aggregate.h. */
 typedef enum { PM_AGGREGATES_NONE, PM_AGGREGATES_FULL, PM_AGGREGATES_LEAN } PmAggregates;
 
 /* What to make of the samples of a store, a collector or a file. */

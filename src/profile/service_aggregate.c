@@ -74,7 +74,7 @@ static void keep_sampled_processes(void *service, void *list, void *data)
     }
 }
 
-void pm_sample_clusters_keep_sampled_processes(PmSampleClusters *sample_clusters)
+void pm_aggregates_keep_sampled(PmSampleClusters *sample_clusters)
 {
     g_autoptr(GHashTable) services = members_by_service(sample_clusters);
     g_hash_table_foreach(services, keep_sampled_processes, sample_clusters);
@@ -99,14 +99,13 @@ static void gather(PmSampleClusters *sample_clusters, const GPtrArray *members,
         join(aggregate, members->pdata[i]);
 }
 
-void pm_sample_clusters_gather_aggregates(PmSampleClusters *sample_clusters,
-                                          PmAggregates aggregates)
+void pm_aggregates_gather(PmSampleClusters *sample_clusters, PmAggregates aggregates)
 {
     g_autoptr(GHashTable) services = members_by_service(sample_clusters);
     g_autoptr(GList) lists = g_hash_table_get_values(services);
     for (const GList *at = lists; aggregates != PM_AGGREGATES_NONE && at; at = at->next)
         gather(sample_clusters, at->data, aggregates, g_hash_table_size(services));
-    pm_sample_clusters_keep_sampled_processes(sample_clusters);
+    pm_aggregates_keep_sampled(sample_clusters);
 }
 
 gboolean pm_aggregates_are_lean(PmAggregates aggregates, guint services, gint64 hosts)

@@ -1,15 +1,15 @@
 /*
- * An aggregate is one PmRun that stands for all the processes of a large service, so that a spread
- * does not grow with the fleet. It has all of their samples three times over, each time cut into a
- * few groups: by slot, by process and by host. The scatter between such groups estimates the same
- * variance as that between their members, with fewer degrees of freedom.
+ * An aggregate is one PmRun that stands for all the processes of a large service, so that sample
+ * clusters do not grow with the fleet. It has all of their samples three times over, each time cut
+ * into a few groups: by slot, by process and by host. The variance between such groups estimates
+ * that between their members, with fewer degrees of freedom.
  *
- * Where a spread is one service on many hosts, it may be lean: cut by host alone, in the first
+ * Where a profile is of one service on many hosts, it may be lean: cut by host alone, in the first
  * cut's place. That is a third of the size, and enough for a diff with another lean one. Any other
- * side needs to know which part of the scatter is the hosts'.
+ * side needs to know which part of the variance is the hosts'.
  *
- * The processes with the lowest IDs stay in the spread as sampled processes, with no clusters or
- * figures. They show whether two sides share processes.
+ * The processes with the lowest IDs stay listed as sampled processes, with no clusters or figures.
+ * They show whether two sides share processes.
  */
 #pragma once
 
@@ -33,11 +33,10 @@ static inline gboolean pm_run_is_aggregate(const PmRun *run)
     return run->processes > 0;
 }
 
-/* Makes an aggregate of each large service in a spread that has none yet. */
-void pm_sample_clusters_gather_aggregates(PmSampleClusters *sample_clusters,
-                                          PmAggregates aggregates);
+/* Makes an aggregate of each large service. There must be none yet. */
+void pm_aggregates_gather(PmSampleClusters *sample_clusters, PmAggregates aggregates);
 
-/* Whether a spread of that many services, with that many hosts, is to be lean. */
+/* Whether a profile of that many services, with that many hosts, is to be lean. */
 gboolean pm_aggregates_are_lean(PmAggregates aggregates, guint services, gint64 hosts);
 
 /* The side that is lean and must be fetched again in full, or else PM_SIDES. */
@@ -51,8 +50,8 @@ typedef PmProfile *PmSideFetcher(int side, void *data, GError **error);
 gboolean pm_sides_refetch_lean(PmProfile *sides[PM_SIDES], PmQuery *query, PmSideFetcher *fetch,
                                void *data, GError **error);
 
-/* Of the processes of each aggregate, keeps only the sampled processes, and only as that. */
-void pm_sample_clusters_keep_sampled_processes(PmSampleClusters *sample_clusters);
+/* Of the processes of each aggregate, keeps only the sampled ones, without clusters or figures. */
+void pm_aggregates_keep_sampled(PmSampleClusters *sample_clusters);
 
 /* Of one mean for each process. */
 PmMoments pm_run_moments(const PmRun *run, PmHeapFigure figure);

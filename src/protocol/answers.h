@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-/* On one line. It takes `functions`, which may be NULL. See numbers.h for packing. */
+/* On one line. It takes `functions`, which may be NULL. See packed_numbers.h for packing. */
 void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *functions,
                            gboolean is_packed);
 PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error);

@@ -131,8 +131,8 @@ static gboolean decode_aggregate(json_t *encoded, PmRun *aggregate, GError **err
     json_t *heap;
     if (!pm_json_unpack(encoded, "crowd", error, "{sb sI sI so}", "lean", &aggregate->is_lean,
                         "processes", &processes, "hosts", &hosts, "heap", &heap) ||
-        !pm_check_whole("a crowd's hosts", hosts, 1, G_MAXINT, error) ||
-        !pm_check_whole("a crowd's processes", processes, hosts, G_MAXINT, error))
+        !pm_check_whole("an aggregate's hosts", hosts, 1, G_MAXINT, error) ||
+        !pm_check_whole("an aggregate's processes", processes, hosts, G_MAXINT, error))
         return FALSE;
     aggregate->processes = processes;
     aggregate->hosts = hosts;
@@ -205,7 +205,7 @@ PmSampleClusters *pm_sample_clusters_decode(json_t *encoded, guint entries, PmPo
         if (!decode_run(json_array_get(runs, i), entries, pool, sample_clusters, error))
             return NULL;
     if (entries > 0 && !g_hash_table_find(sample_clusters->runs, has_captures, NULL)) {
-        pm_fail(error, PM_ERROR_INVALID, "the spread has no clusters for the profile's entries");
+        pm_fail(error, PM_ERROR_INVALID, "'spread' has no clusters for the profile's entries");
         return NULL;
     }
     return g_steal_pointer(&sample_clusters);

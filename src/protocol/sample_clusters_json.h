@@ -1,4 +1,5 @@
-/* The `spread` of a profile's JSON; docs/reference/formats.md describes it. */
+/* Sample clusters, as the key `spread` of a profile's JSON; docs/reference/formats.md describes it.
+ */
 #pragma once
 
 #include "profile/sample_clusters.h"

@@ -8,7 +8,7 @@ typedef struct PmStackWriter PmStackWriter;
 
 /* Adds the two arrays to `document`. */
 PmStackWriter *pm_stack_writer_create(json_t *document);
-/* Keeps them for pm_stack_writer_append. See numbers.h for packing. */
+/* Keeps them for pm_stack_writer_append. See packed_numbers.h for packing. */
 PmStackWriter *pm_stack_writer_create_for_text(gboolean is_packed);
 void pm_stack_writer_destroy(PmStackWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmStackWriter, pm_stack_writer_destroy)

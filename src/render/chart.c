@@ -78,7 +78,7 @@ void pm_sparkline_append(GString *out, const GArray *points, gint64 first_us, gi
         low = fmin(low, means[i]);
         high = fmax(high, means[i]);
     }
-    /* A ripple of less than a hundredth must not look like a storm. */
+    /* A change of less than a hundredth must not fill the whole height. */
     double range = fmax(high - low, fmax(high / 100, 1));
     for (guint i = 0; i < width; i++)
         g_string_append_unichar(out, isnan(means[i])

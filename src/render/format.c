@@ -75,7 +75,7 @@ static void write_html(GString *out, const PmPicture *picture)
     pm_page_write_html(out, PM_WEB_PICTURE, picture->title, data);
 }
 
-void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *picture, guint top)
+void pm_format_write_profile(GString *out, PmFormat format, const PmPicture *picture, guint top)
 {
     const PmProfile *profile = picture->profile;
     switch (format) {
@@ -106,7 +106,7 @@ void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *pi
     }
 }
 
-void pm_output_append_diff(GString *out, PmFormat format, const PmPicture *picture, guint top)
+void pm_format_write_diff(GString *out, PmFormat format, const PmPicture *picture, guint top)
 {
     if (format == PM_FORMAT_JSON) {
         g_autoptr(json_t) document = pm_diff_to_json(picture->diff);
@@ -114,6 +114,6 @@ void pm_output_append_diff(GString *out, PmFormat format, const PmPicture *pictu
     } else if (format == PM_FORMAT_TEXT) {
         pm_diff_write_text(out, picture->diff, top);
     } else {
-        pm_output_append_profile(out, format, picture, top);
+        pm_format_write_profile(out, format, picture, top);
     }
 }

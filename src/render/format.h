@@ -38,5 +38,5 @@ PmFormat pm_format_of_name(const char *path);
 enum { PM_USUAL_DIFF_TOP = 20 };
 
 /* `top` is how many functions the text shows. */
-void pm_output_append_profile(GString *out, PmFormat format, const PmPicture *picture, guint top);
-void pm_output_append_diff(GString *out, PmFormat format, const PmPicture *picture, guint top);
+void pm_format_write_profile(GString *out, PmFormat format, const PmPicture *picture, guint top);
+void pm_format_write_diff(GString *out, PmFormat format, const PmPicture *picture, guint top);

@@ -72,7 +72,7 @@ static char *name_of(const PmStack *stack)
     return g_string_free(name, FALSE);
 }
 
-/* Takes the account's bytes off `rest`, unless that is NULL. */
+/* Takes the site's bytes off `rest`, unless that is NULL. */
 static void chart_site(PmChart *chart, const PmHeapTimeline *timeline, const PmAllocationSite *site,
                        GArray *rest)
 {
@@ -136,7 +136,7 @@ static void write_site(GString *out, const PmHeapTimeline *timeline, const PmAll
     pm_stack_write_text(out, site->stack);
 }
 
-/* The accounts of one trend are next to each other. */
+/* The sites of one trend are next to each other. */
 typedef struct {
     const PmAllocationSite *const *sites;
     guint count;

@@ -167,8 +167,8 @@ char *pm_history_title(const char *source)
     return g_strconcat("Memory over time", source ? ": " : NULL, source, NULL);
 }
 
-void pm_output_append_history(GString *out, PmFormat format, const PmHistory *history,
-                              const char *source)
+void pm_history_report_write(GString *out, PmFormat format, const PmHistory *history,
+                             const char *source)
 {
     if (format == PM_FORMAT_JSON) {
         g_autoptr(json_t) document = pm_history_encode(history);

@@ -12,5 +12,5 @@ json_t *pm_history_to_charts(const PmHistory *history, const char *title);
 char *pm_history_title(const char *source);
 
 /* In one of PM_HISTORY_FORMATS. The history must have a track. `source` is as above. */
-void pm_output_append_history(GString *out, PmFormat format, const PmHistory *history,
-                              const char *source);
+void pm_history_report_write(GString *out, PmFormat format, const PmHistory *history,
+                             const char *source);

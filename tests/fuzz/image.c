@@ -107,7 +107,7 @@ gboolean fuzz_image_init(FuzzImage *image, const uint8_t *data, size_t size)
     *image = (FuzzImage){{&snapshot->memory, open_proc, open_path, open_mapped, open_perf_map},
                          g_strndup((const char *)data, size),
                          {.binaries = pm_binaries_create(NULL), .core = snapshot}};
-    target->process = pm_process_from_offline_process(&image->offline);
+    target->process = pm_process_from_offline(&image->offline);
     target->process->program = g_strdup("/app");
     target->space = pm_space_create(target->process, target->binaries);
     snapshot->maps = pm_maps_parse(image->text);

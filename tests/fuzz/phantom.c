@@ -50,7 +50,7 @@ Phantom *phantom_create(void)
     g_array_set_clear_func(snapshot->areas, area_free);
     *phantom = (Phantom){
         .offline = {&snapshot->memory, open_proc, open_path, open_mapped, open_perf_map},
-        .process = pm_process_from_offline_process(&phantom->offline),
+        .process = pm_process_from_offline(&phantom->offline),
         .snapshot = snapshot,
         .maps = g_string_new(NULL),
         .file = -1,

@@ -99,7 +99,7 @@ static void counts_come_back(const PmProfile *profile, PmPool *pool, PmFormat fo
 static void render(const PmProfile *profile, PmFormat format, gboolean inverted)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    pm_output_append_profile(out, format, &(PmPicture){"title", profile, NULL, inverted}, TOP);
+    pm_format_write_profile(out, format, &(PmPicture){"title", profile, NULL, inverted}, TOP);
     if (format == PM_FORMAT_TEXT)
         pm_profile_write_tree(out, profile, inverted);
     check_output(out, format);
@@ -127,7 +127,7 @@ static void compare(const PmProfile *a, const PmProfile *b, PmNormalization norm
         g_assert_true(a != b || !total->significant);
     }
     g_autoptr(GString) out = g_string_new(NULL);
-    pm_output_append_diff(out, format, &(PmPicture){"title", .diff = &diff}, TOP);
+    pm_format_write_diff(out, format, &(PmPicture){"title", .diff = &diff}, TOP);
     check_output(out, format);
 }
 
@@ -163,7 +163,7 @@ void fuzz_use_history(const PmHistory *history, size_t size)
         if (!fuzz_takes(size, i, G_N_ELEMENTS(formats)))
             continue;
         g_autoptr(GString) out = g_string_new(NULL);
-        pm_output_append_history(out, formats[i], history, NULL);
+        pm_history_report_write(out, formats[i], history, NULL);
         check_output(out, formats[i]);
     }
     g_autoptr(PmPool) pool = pm_pool_create();
@@ -183,7 +183,7 @@ static void use_types(json_t *types)
         g_autoptr(json_t) growth = pm_type_growth((char *[]){"a", "b"}, sides + i, NULL);
         g_assert_nonnull(growth);
         g_autoptr(GString) out = g_string_new(NULL);
-        pm_growth_write_text(out, growth, TOP);
+        pm_type_growth_write_text(out, growth, TOP);
         check_output(out, PM_FORMAT_TEXT);
     }
 }

@@ -80,8 +80,7 @@ static void run_trial(const World *world, guint32 seed, const char *place, PmNor
         trial.profile[side] = pm_query_create_profile(&query);
     world_run(world, seed, pool, take, &trial);
     for (int side = 0; in_memory && side < PM_SIDES; side++)
-        pm_sample_clusters_gather_aggregates(trial.profile[side]->sample_clusters,
-                                             query.aggregates);
+        pm_aggregates_gather(trial.profile[side]->sample_clusters, query.aggregates);
     for (int side = 0; !in_memory && side < PM_SIDES; side++) {
         g_autofree char *source = g_strdup_printf("%c,trial=%u", 'A' + side, seed);
         g_autoptr(PmReader) reader =

@@ -105,7 +105,7 @@ TEST(a_copier_follows_a_mapping_that_keeps_growing)
     g_autoptr(PmProcess) live = pm_process_open(getpid(), NULL);
     Self self = {{&live->memory, open_own},
                  mmap(NULL, most, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
-    g_autoptr(PmProcess) process = pm_process_from_offline_process(&self.offline);
+    g_autoptr(PmProcess) process = pm_process_from_offline(&self.offline);
     g_autoptr(PmMemorySnapshot) snapshot = pm_memory_snapshot_create(NULL);
     g_autoptr(PmPageCopier) copier = pm_page_copier_open(process, snapshot, NULL);
     for (self.size = step; self.size <= most; self.size += step) {

@@ -63,27 +63,27 @@ TEST(pyroscope_answers_are_told_apart)
     static const struct {
         long status;
         const char *code, *text; /* with no code, the text is the whole body */
-        PmReceipt receipt;
+        PmPyroscopeResult receipt;
     } cases[] = {
-        {200, NULL, "", PM_RECEIPT_ACCEPTED},
-        {200, NULL, "{}\n", PM_RECEIPT_ACCEPTED},
-        {200, NULL, "<html>", PM_RECEIPT_FAILED},
-        {200, NULL, "{\"status\": \"ok\"}", PM_RECEIPT_FAILED},
-        {302, NULL, "", PM_RECEIPT_FAILED},
-        {400, NULL, "plain HTTP was sent to an HTTPS port", PM_RECEIPT_FAILED},
-        {413, NULL, "<html>", PM_RECEIPT_TOO_LARGE},
-        {401, "unauthenticated", "no org id", PM_RECEIPT_FAILED},
-        {500, "internal", "invalid_argument: inner", PM_RECEIPT_FAILED},
-        {400, "invalid_argument", "function id is 0", PM_RECEIPT_REFUSED},
-        {422, "unknown", "pushing failed invalid_argument: function id is 0", PM_RECEIPT_REFUSED},
-        {422, "unknown", "pushing failed unavailable: no healthy instances", PM_RECEIPT_FAILED},
+        {200, NULL, "", PM_PYROSCOPE_ACCEPTED},
+        {200, NULL, "{}\n", PM_PYROSCOPE_ACCEPTED},
+        {200, NULL, "<html>", PM_PYROSCOPE_FAILED},
+        {200, NULL, "{\"status\": \"ok\"}", PM_PYROSCOPE_FAILED},
+        {302, NULL, "", PM_PYROSCOPE_FAILED},
+        {400, NULL, "plain HTTP was sent to an HTTPS port", PM_PYROSCOPE_FAILED},
+        {413, NULL, "<html>", PM_PYROSCOPE_TOO_LARGE},
+        {401, "unauthenticated", "no org id", PM_PYROSCOPE_FAILED},
+        {500, "internal", "invalid_argument: inner", PM_PYROSCOPE_FAILED},
+        {400, "invalid_argument", "function id is 0", PM_PYROSCOPE_REFUSED},
+        {422, "unknown", "pushing failed invalid_argument: function id is 0", PM_PYROSCOPE_REFUSED},
+        {422, "unknown", "pushing failed unavailable: no healthy instances", PM_PYROSCOPE_FAILED},
         {400, "invalid_argument", "'{}' exceeds (max_profile_size_byte, actual: 9, limit: 8)",
-         PM_RECEIPT_TOO_LARGE},
-        {400, "invalid_argument", WINDOW("10:59:59"), PM_RECEIPT_TOO_OLD},
-        {422, "unknown", "invalid_argument: " WINDOW("11:00:00.25"), PM_RECEIPT_TOO_OLD},
-        {400, "invalid_argument", WINDOW("12:20:00"), PM_RECEIPT_FAILED},
+         PM_PYROSCOPE_TOO_LARGE},
+        {400, "invalid_argument", WINDOW("10:59:59"), PM_PYROSCOPE_TOO_OLD},
+        {422, "unknown", "invalid_argument: " WINDOW("11:00:00.25"), PM_PYROSCOPE_TOO_OLD},
+        {400, "invalid_argument", WINDOW("12:20:00"), PM_PYROSCOPE_FAILED},
         {400, "invalid_argument", "series '{a=\"" WINDOW("10:00:00") "\"}' has 31 label names",
-         PM_RECEIPT_REFUSED},
+         PM_PYROSCOPE_REFUSED},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(json_t) body =
@@ -91,9 +91,9 @@ TEST(pyroscope_answers_are_told_apart)
         g_auto(PmHttpAnswer) answer = {cases[i].status};
         answer.body = cases[i].code ? pm_json_compact(body) : g_string_new(cases[i].text);
         g_autoptr(GError) error = NULL;
-        if (pm_pyroscope_judge(&answer, 1, &error) != cases[i].receipt)
+        if (pm_pyroscope_result(&answer, 1, &error) != cases[i].receipt)
             fail_msg("%ld %s", answer.status, answer.body->str);
-        assert_true(!error == (cases[i].receipt == PM_RECEIPT_ACCEPTED));
+        assert_true(!error == (cases[i].receipt == PM_PYROSCOPE_ACCEPTED));
     }
 }
 

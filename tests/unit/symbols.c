@@ -45,7 +45,7 @@ static int open_long_map(const PmOfflineProcess *offline G_GNUC_UNUSED)
 TEST(a_long_perf_map_loses_no_line_though_it_begins_with_zeros)
 {
     PmOfflineProcess offline = {.open_perf_map = open_long_map};
-    g_autoptr(PmProcess) process = pm_process_from_offline_process(&offline);
+    g_autoptr(PmProcess) process = pm_process_from_offline(&offline);
     PmPerfMap *map = pm_perf_map_create();
     assert_true(pm_perf_map_update(map, process));
     for (int i = 1; i <= LONG_MAP; i++) {

@@ -94,7 +94,7 @@ static gboolean mark_thread_caches(const PmGlibcWalk *walk, const Shape *shapes,
     for (guint i = 0; i < walk->graph->objects->len; i++) {
         const PmObject *object = pm_graph_object(walk->graph, i);
         for (const Shape *shape = shapes; shape->bins > 0; shape++) {
-            /* malloc hands out a little more rather than leave a scrap. */
+            /* malloc hands out a little more rather than leave a tiny remainder. */
             if ((object->size != shape->block_size && object->size != shape->block_size + STEP) ||
                 !add_thread_cache(walk, shape, object->address, g_array_set_size(found, 0)))
                 continue;

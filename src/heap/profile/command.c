@@ -19,7 +19,7 @@
 
 typedef struct {
     PmHeapTimeline *timeline;
-    PmRecaller *recaller;
+    PmSavedDumps *saved;
 } Program;
 
 typedef struct {
@@ -36,7 +36,7 @@ static void program_destroy(void *data)
 {
     Program *program = data;
     g_clear_pointer(&program->timeline, pm_heap_timeline_destroy);
-    pm_recaller_destroy(program->recaller);
+    pm_saved_dumps_destroy(program->saved);
     g_free(program);
 }
 
@@ -55,7 +55,7 @@ static gboolean make_directory(Run *run, GError **error)
            pm_fail_errno(error, "cannot make a directory for dumps in %s, which TMPDIR sets", base);
 }
 
-/* Programs that outlive the command lose their way to it first, so that it stays empty. */
+/* Programs that outlive the command lose access to it first, so that it stays empty. */
 static void remove_directory(Run *run)
 {
     g_autofree char *closed = g_build_filename(run->outer, "closed", NULL);
@@ -150,10 +150,10 @@ static gboolean take(Run *run, const PmHeapDumpFile *file, GError **error)
     if (!program) {
         program = g_new(Program, 1);
         *program =
-            (Program){pm_heap_timeline_create(), pm_recaller_create(run->binaries, run->pool)};
+            (Program){pm_heap_timeline_create(), pm_saved_dumps_create(run->binaries, run->pool)};
         g_hash_table_insert(run->running, g_strdup(prefix), program);
     }
-    gboolean added = pm_recaller_add(program->recaller, dump, file, program->timeline, error);
+    gboolean added = pm_saved_dumps_add(program->saved, dump, file, program->timeline, error);
     if (file->is_at_exit && retire(prefix, program, run))
         g_hash_table_remove(run->running, prefix);
     return added;

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct PmRecaller {
+struct PmSavedDumps {
     PmOfflineProcess offline;
     PmProcess *process;
     PmSpace *space;
@@ -30,7 +30,7 @@ static gsize read_nothing(const PmMemory *memory G_GNUC_UNUSED, guint64 address 
 
 static int open_proc(const PmOfflineProcess *offline, const char *name)
 {
-    const char *maps = ((const PmRecaller *)offline)->maps;
+    const char *maps = ((const PmSavedDumps *)offline)->maps;
     return pm_offline_process_file(g_str_equal(name, "maps") ? maps : NULL,
                                    maps ? strlen(maps) : 0);
 }
@@ -52,7 +52,7 @@ static int open_mapped(const PmOfflineProcess *offline, const PmMapping *mapping
     pm_autofd int fd = mapping->deleted ? -1 : open_path(offline, mapping->path);
     struct stat file;
     if (fd >= 0 && fstat(fd, &file) == 0 && (guint32)file.st_ino == (guint32)mapping->inode &&
-        pm_heap_dump_file_time_us(&file) <= ((const PmRecaller *)offline)->time_us)
+        pm_heap_dump_file_time_us(&file) <= ((const PmSavedDumps *)offline)->time_us)
         return g_steal_fd(&fd);
     pm_log_once(
         "%s is missing, or is not the file that the process ran; its functions stay unnamed",
@@ -62,60 +62,60 @@ static int open_mapped(const PmOfflineProcess *offline, const PmMapping *mapping
 
 static int open_perf_map(const PmOfflineProcess *offline)
 {
-    const PmProcess *process = ((const PmRecaller *)offline)->process;
+    const PmProcess *process = ((const PmSavedDumps *)offline)->process;
     g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", process->pid);
     return open_path(offline, path);
 }
 
-PmRecaller *pm_recaller_create(PmBinaries *binaries, PmPool *pool)
+PmSavedDumps *pm_saved_dumps_create(PmBinaries *binaries, PmPool *pool)
 {
     static const PmMemory no_memory = {read_nothing};
-    PmRecaller *recaller = g_new(PmRecaller, 1);
-    *recaller =
-        (PmRecaller){{&no_memory, open_proc, open_path, open_mapped, open_perf_map}, .pool = pool};
-    recaller->process = pm_process_from_offline_process(&recaller->offline);
-    recaller->space = pm_space_create(recaller->process, binaries);
-    return recaller;
+    PmSavedDumps *saved = g_new(PmSavedDumps, 1);
+    *saved = (PmSavedDumps){{&no_memory, open_proc, open_path, open_mapped, open_perf_map},
+                            .pool = pool};
+    saved->process = pm_process_from_offline(&saved->offline);
+    saved->space = pm_space_create(saved->process, binaries);
+    return saved;
 }
 
-void pm_recaller_destroy(PmRecaller *recaller)
+void pm_saved_dumps_destroy(PmSavedDumps *saved)
 {
-    pm_space_destroy(recaller->space);
-    pm_process_close(recaller->process);
-    g_free(recaller);
+    pm_space_destroy(saved->space);
+    pm_process_close(saved->process);
+    g_free(saved);
 }
 
-gboolean pm_recaller_add(PmRecaller *recaller, const PmJemallocDump *dump,
-                         const PmHeapDumpFile *file, PmHeapTimeline *timeline, GError **error)
+gboolean pm_saved_dumps_add(PmSavedDumps *saved, const PmJemallocDump *dump,
+                            const PmHeapDumpFile *file, PmHeapTimeline *timeline, GError **error)
 {
-    recaller->maps = dump->maps;
-    recaller->time_us = file->time_us;
-    gboolean has_map = dump->maps && pm_space_refresh(recaller->space, NULL);
-    recaller->maps = NULL;
+    saved->maps = dump->maps;
+    saved->time_us = file->time_us;
+    gboolean has_map = dump->maps && pm_space_refresh(saved->space, NULL);
+    saved->maps = NULL;
     if (!has_map && timeline->dumps == 0)
         return pm_fail(error, PM_ERROR_INVALID,
                        "%s has no MAPPED_LIBRARIES to name its addresses by: it is cut short, or "
                        "the process had no /proc",
                        file->name);
     if (timeline->dumps == 0) {
-        timeline->pid = recaller->process->pid = file->pid;
-        timeline->program = g_strdup(pm_dump_stacks_program(pm_space_maps(recaller->space)));
-        g_free(recaller->process->program);
-        recaller->process->program = g_strdup(timeline->program);
+        timeline->pid = saved->process->pid = file->pid;
+        timeline->program = g_strdup(pm_dump_stacks_program(pm_space_maps(saved->space)));
+        g_free(saved->process->program);
+        saved->process->program = g_strdup(timeline->program);
     }
     pm_heap_timeline_begin(timeline, file->time_us, dump->sample_bytes, file->is_at_exit);
-    pm_dump_stacks_add(dump, recaller->space, recaller->pool, timeline);
+    pm_dump_stacks_add(dump, saved->space, saved->pool, timeline);
     return TRUE;
 }
 
-static gboolean read_one(PmRecaller *recaller, const char *path, PmHeapTimeline *timeline,
+static gboolean read_one(PmSavedDumps *saved, const char *path, PmHeapTimeline *timeline,
                          GError **error)
 {
     PmHeapDumpFile file = {.name = (char *)path};
     pm_heap_dump_file_parse_name(path, NULL, &file);
     pm_autofd int fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(PmJemallocDump) dump = pm_heap_dump_file_read_fd(fd, path, &file.time_us, error);
-    return dump && pm_recaller_add(recaller, dump, &file, timeline, error);
+    return dump && pm_saved_dumps_add(saved, dump, &file, timeline, error);
 }
 
 static GArray *list_by_prefix(int directory, const char *prefix)
@@ -146,7 +146,7 @@ static gboolean check_one_process(const GArray *files, const char *prefix, GErro
     return TRUE;
 }
 
-static gboolean read_many(PmRecaller *recaller, const char *prefix, PmHeapTimeline *timeline,
+static gboolean read_many(PmSavedDumps *saved, const char *prefix, PmHeapTimeline *timeline,
                           GError **error)
 {
     g_autofree char *path = g_path_get_dirname(prefix);
@@ -163,22 +163,22 @@ static gboolean read_many(PmRecaller *recaller, const char *prefix, PmHeapTimeli
         g_autoptr(GError) problem = NULL;
         g_autoptr(PmJemallocDump) dump =
             pm_heap_dump_file_read(directory, file->name, NULL, &problem);
-        if (!dump || !pm_recaller_add(recaller, dump, file, timeline, &problem))
+        if (!dump || !pm_saved_dumps_add(saved, dump, file, timeline, &problem))
             pm_log("passing over %s", problem->message);
     }
     pm_progress_clear();
     return timeline->dumps > 0 || pm_fail(error, PM_ERROR_FAILED, "no dump could be read");
 }
 
-PmHeapTimeline *pm_heap_saved_read(const char *path, PmBinaries *binaries, PmPool *pool,
-                                   GError **error)
+PmHeapTimeline *pm_saved_dumps_read(const char *path, PmBinaries *binaries, PmPool *pool,
+                                    GError **error)
 {
     g_autoptr(PmHeapTimeline) timeline = pm_heap_timeline_create();
-    g_autoptr(PmRecaller) recaller = pm_recaller_create(binaries, pool);
+    g_autoptr(PmSavedDumps) saved = pm_saved_dumps_create(binaries, pool);
     /* A program's own path makes a natural prefix. */
     gboolean is_one =
         g_file_test(path, G_FILE_TEST_EXISTS) &&
         (g_str_has_suffix(path, ".heap") || !g_file_test(path, G_FILE_TEST_IS_EXECUTABLE));
-    gboolean done = (is_one ? read_one : read_many)(recaller, path, timeline, error);
+    gboolean done = (is_one ? read_one : read_many)(saved, path, timeline, error);
     return done ? g_steal_pointer(&timeline) : NULL;
 }

@@ -10,7 +10,7 @@ void pm_profile_write_title(GString *out, const char *title);
 /* The `top` functions with the most time, as a table. */
 void pm_profile_write_text(GString *out, const PmProfile *profile, guint top);
 
-/* The call tree, the heaviest branch first, without the thinnest twigs. */
+/* The call tree, the heaviest branch first, without the smallest branches. */
 void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inverted);
 
 /* `summaries` holds PmExperimentSummary. */

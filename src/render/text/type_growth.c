@@ -55,7 +55,7 @@ static void write_row(GString *out, const json_t *row)
     g_string_append_c(out, '\n');
 }
 
-void pm_growth_write_text(GString *out, const json_t *growth, guint top)
+void pm_type_growth_write_text(GString *out, const json_t *growth, guint top)
 {
     gboolean is_managed = !g_str_equal(pm_json_text(growth, "heap"), "malloc");
     const char *noun = is_managed ? "object" : "block";

@@ -3,4 +3,4 @@
 
 #include "base/json.h"
 
-void pm_growth_write_text(GString *out, const json_t *growth, guint top);
+void pm_type_growth_write_text(GString *out, const json_t *growth, guint top);

@@ -70,15 +70,15 @@ static char *hash_of(const char *text)
     return g_base64_encode(digest, size);
 }
 
-void pm_page_write_svg(GString *out, guint width, guint height, const char *still,
+void pm_page_write_svg(GString *out, guint width, guint height, const char *static_svg,
                        const json_t *data)
 {
     g_autofree char *across = g_strdup_printf("%u", width), *down = g_strdup_printf("%u", height);
     g_autofree char *text = embed_data(data, "<!---->");
     g_autofree char *script = script_text(PM_WEB_PICTURE), *style = style_text(PM_WEB_PICTURE);
     fill(out, pm_web_svg_template,
-         (const char *const[]){"WIDTH", across, "HEIGHT", down, "STYLE", style, "STILL", still,
-                               "DATA", text, "SCRIPT", script, NULL});
+         (const char *const[]){"WIDTH", across, "HEIGHT", down, "STYLE", style, "STATIC",
+                               static_svg, "DATA", text, "SCRIPT", script, NULL});
 }
 
 void pm_page_write_html(GString *out, PmWebPart part, const char *title, const json_t *data)

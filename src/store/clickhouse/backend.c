@@ -19,11 +19,11 @@ enum { MAX_SHARDS = 256, MAX_NAME = 64 };
 
 typedef struct {
     PmBackend backend;
-    PmShard *shards;
+    PmChShard *shards;
     GStringChunk *texts; /* of the shards */
 } ClickHouse;
 
-static PmShard *shards_of(PmBackend *backend)
+static PmChShard *shards_of(PmBackend *backend)
 {
     return ((ClickHouse *)backend)->shards;
 }
@@ -34,7 +34,7 @@ static void add(PmBackend *backend, const GPtrArray *intakes)
 }
 
 typedef struct {
-    PmShard *shards;
+    PmChShard *shards;
     gint64 horizon_us;
 } Pruning;
 
@@ -53,7 +53,7 @@ static gboolean prune(PmBackend *backend, gint64 retention, gint64 now_us, GErro
 
 static gboolean check_shard(guint index, void *shards, GError **error)
 {
-    g_auto(PmChLink) link = pm_ch_connect((PmShard *)shards + index, CHECK_LIMIT);
+    g_auto(PmChLink) link = pm_ch_connect((PmChShard *)shards + index, CHECK_LIMIT);
     return pm_ch_prepare(&link, error) &&
            pm_ch_run(&link, "SELECT day FROM captures WHERE day = 0 LIMIT 1", error);
 }
@@ -132,7 +132,7 @@ static ClickHouse *create(const PmClickHouseSettings *settings, const char *pass
     ClickHouse *store = g_new(ClickHouse, 1);
     *store = (ClickHouse){
         {NULL, add, prune, check, profile, history, experiments, labels, close_backend, INSERT_GAP},
-        g_new(PmShard, count),
+        g_new(PmChShard, count),
         g_string_chunk_new(MAX_NAME)};
     const char *database = keep(store, settings->database ? settings->database : "pmprof");
     PmHttpSettings access = {.ca_file = keep(store, settings->ca_file),
@@ -141,14 +141,14 @@ static ClickHouse *create(const PmClickHouseSettings *settings, const char *pass
                              .ca_option = "--clickhouse-ca-file"};
     for (guint i = 0; i < count; i++)
         store->shards[i] =
-            (PmShard){keep(store, settings->urls[i]), database, access, i + 1, count};
+            (PmChShard){keep(store, settings->urls[i]), database, access, i + 1, count};
     g_autofree char *urls = g_strjoinv(", ", settings->urls);
     store->backend.place = g_strdup_printf("%s in ClickHouse at %s", database, urls);
     return store;
 }
 
-/* A second try is for a collector that starts beside another, and meets its half-made tables. */
-static gboolean prepare_shard(PmShard *shard, GError **error)
+/* A second try is for a collector that starts beside another, and meets its incomplete tables. */
+static gboolean prepare_shard(PmChShard *shard, GError **error)
 {
     g_auto(PmChLink) link = pm_ch_connect(shard, UPKEEP_LIMIT);
     if (pm_ch_prepare(&link, NULL))
@@ -157,7 +157,7 @@ static gboolean prepare_shard(PmShard *shard, GError **error)
     return pm_ch_prepare(&link, error);
 }
 
-static gboolean prepare(PmShard *shards, GError **error)
+static gboolean prepare(PmChShard *shards, GError **error)
 {
     for (guint i = 0, down = 0; i < shards->count; i++) {
         g_autoptr(GError) problem = NULL;

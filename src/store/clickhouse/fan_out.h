@@ -8,15 +8,15 @@ typedef struct {
     PmChLink *links;
     GString **answers; /* to the last query */
     const char *query;
-} PmFanOut;
+} PmChFanOut;
 
-void pm_fan_out_init(PmFanOut *fan_out, PmShard *shards);
-void pm_fan_out_deinit(PmFanOut *fan_out);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmFanOut, pm_fan_out_deinit)
+void pm_ch_fan_out_init(PmChFanOut *fan_out, PmChShard *shards);
+void pm_ch_fan_out_deinit(PmChFanOut *fan_out);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChFanOut, pm_ch_fan_out_deinit)
 
 /* Fails unless every shard answers. Then `take`, if not NULL, gets the rows of each in turn. */
-gboolean pm_fan_out_ask(PmFanOut *fan_out, const char *query, PmChTaker take, void *data,
-                        GError **error);
+gboolean pm_ch_fan_out_ask(PmChFanOut *fan_out, const char *query, PmChTaker take, void *data,
+                           GError **error);
 
 /* Reads the last answers, again if need be. */
-gboolean pm_fan_out_take(const PmFanOut *fan_out, PmChTaker take, void *data, GError **error);
+gboolean pm_ch_fan_out_take(const PmChFanOut *fan_out, PmChTaker take, void *data, GError **error);

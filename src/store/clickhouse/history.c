@@ -63,16 +63,16 @@ static GString *query_of(const char *sql, const PmSelector *selector, gint64 pag
     return query;
 }
 
-PmHistory *pm_ch_history(PmShard *shards, const PmSelector *selector, guint top, PmPool *pool,
+PmHistory *pm_ch_history(PmChShard *shards, const PmSelector *selector, guint top, PmPool *pool,
                          GError **error)
 {
-    g_auto(PmFanOut) fan_out;
-    pm_fan_out_init(&fan_out, shards);
+    g_auto(PmChFanOut) fan_out;
+    pm_ch_fan_out_init(&fan_out, shards);
     gint64 readings = 0;
     g_autoptr(GString) count = query_of("SELECT [toInt64(count())], " PM_CH_NO_REALS
                                         ", " PM_CH_NO_TEXTS " FROM ({readings})",
                                         selector, 0, 1);
-    if (!pm_fan_out_ask(&fan_out, count->str, add_count, &readings, error))
+    if (!pm_ch_fan_out_ask(&fan_out, count->str, add_count, &readings, error))
         return NULL;
     if (readings > MAX_READINGS) {
         pm_fail(error, PM_ERROR_LIMIT,
@@ -84,7 +84,7 @@ PmHistory *pm_ch_history(PmShard *shards, const PmSelector *selector, guint top,
     g_autoptr(PmHistory) history = pm_history_create(top);
     for (gint64 page = 0, pages = readings / PAGE_READINGS + 1; page < pages; page++) {
         g_autoptr(GString) query = query_of(tracks_sql, selector, page, pages);
-        if (!pm_fan_out_ask(&fan_out, query->str, take_track, &(Builder){history, pool}, error))
+        if (!pm_ch_fan_out_ask(&fan_out, query->str, take_track, &(Builder){history, pool}, error))
             return NULL;
     }
     pm_history_finish(history);

@@ -11,13 +11,13 @@ static const char labels_sql[] = {
 #include "share/clickhouse/labels.sql.inc"
 };
 
-static gboolean ask(PmShard *shards, GString *query, const PmTimeRange *range, PmChTaker take,
+static gboolean ask(PmChShard *shards, GString *query, const PmTimeRange *range, PmChTaker take,
                     void *data, GError **error)
 {
-    g_auto(PmFanOut) fan_out;
-    pm_fan_out_init(&fan_out, shards);
+    g_auto(PmChFanOut) fan_out;
+    pm_ch_fan_out_init(&fan_out, shards);
     pm_ch_fill_selection(query, pm_closed_range(range, NULL), NULL, NULL);
-    return pm_fan_out_ask(&fan_out, query->str, take, data, error);
+    return pm_ch_fan_out_ask(&fan_out, query->str, take, data, error);
 }
 
 typedef struct {
@@ -45,7 +45,7 @@ static void take_experiment(const PmChRow *row, void *data)
     sum->dumps += pm_ch_integer(row, DUMPS);
 }
 
-GArray *pm_ch_experiments(PmShard *shards, const PmTimeRange *range, PmPool *pool, GError **error)
+GArray *pm_ch_experiments(PmChShard *shards, const PmTimeRange *range, PmPool *pool, GError **error)
 {
     g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(PmExperimentSummary));
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
@@ -63,7 +63,7 @@ static void take_label(const PmChRow *row, void *found)
     g_ptr_array_add(found, g_strdup(pm_ch_text(row, 0)));
 }
 
-json_t *pm_ch_labels(PmShard *shards, const PmTimeRange *range, GError **error)
+json_t *pm_ch_labels(PmChShard *shards, const PmTimeRange *range, GError **error)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) query = g_string_new(labels_sql);

@@ -8,10 +8,10 @@ static void take_service(const PmChRow *row, void *data)
     enum { SERVICE, PROCESSES, LAST_SAMPLED_PROCESS, HOSTS, MOST_FIGURES, HAS_MIXED };
     PmChPlan *plan = data;
     void *service = GSIZE_TO_POINTER(pm_ch_integer(row, SERVICE));
-    PmAggregatePlan *aggregate = g_hash_table_lookup(plan->aggregates, service);
+    PmChAggregate *aggregate = g_hash_table_lookup(plan->aggregates, service);
     if (!aggregate) {
-        aggregate = g_memdup2(&(PmAggregatePlan){pm_ch_integer(row, SERVICE), G_MAXINT64},
-                              sizeof *aggregate);
+        aggregate =
+            g_memdup2(&(PmChAggregate){pm_ch_integer(row, SERVICE), G_MAXINT64}, sizeof *aggregate);
         g_hash_table_insert(plan->aggregates, service, aggregate);
     }
     aggregate->processes += pm_ch_integer(row, PROCESSES);
@@ -28,14 +28,14 @@ static void keep_aggregates(GHashTable *services, PmAggregates aggregates)
     guint count = g_hash_table_size(services);
     GHashTableIter next;
     g_hash_table_iter_init(&next, services);
-    for (PmAggregatePlan *aggregate; g_hash_table_iter_next(&next, NULL, (void **)&aggregate);) {
+    for (PmChAggregate *aggregate; g_hash_table_iter_next(&next, NULL, (void **)&aggregate);) {
         aggregate->is_lean = pm_aggregates_are_lean(aggregates, count, aggregate->hosts);
         if (!pm_service_is_aggregated(aggregate->processes, aggregate->hosts))
             g_hash_table_iter_remove(&next);
     }
 }
 
-gboolean pm_ch_plan(PmFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
                     PmChPlan *plan, GError **error)
 {
     *plan = (PmChPlan){g_hash_table_new_full(NULL, NULL, NULL, g_free), PM_HEAP_NATIVE_COUNT};
@@ -47,7 +47,7 @@ gboolean pm_ch_plan(PmFanOut *fan_out, const PmSelector *selector, const PmQuery
         return TRUE;
     }
     g_autoptr(GString) sql = pm_ch_plan_query(selector, query);
-    if (!pm_fan_out_ask(fan_out, sql->str, take_service, plan, error))
+    if (!pm_ch_fan_out_ask(fan_out, sql->str, take_service, plan, error))
         return FALSE;
     keep_aggregates(plan->aggregates, query->aggregates);
     return TRUE;

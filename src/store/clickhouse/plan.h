@@ -5,7 +5,7 @@
 #include "store/clickhouse/profile_sql.h"
 
 /* Captures that arrive later may prove it wrong. The plan needs its deinit also after a failure. */
-gboolean pm_ch_plan(PmFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
                     PmChPlan *plan, GError **error);
 
 void pm_ch_plan_deinit(PmChPlan *plan);

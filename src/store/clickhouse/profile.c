@@ -28,7 +28,7 @@ enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_WEIGHT, MOMENTS };
 typedef struct {
     const PmQuery *query;
     PmPool *pool;
-    GHashTable *aggregates; /* PmAggregatePlan, by service */
+    GHashTable *aggregates; /* PmChAggregate, by service */
     GHashTable *stacks, *wanted_stacks;
     PmProfile *profile;
     /* What the other parts must agree with. */
@@ -49,7 +49,7 @@ static void add_texts(const PmChRow *row, PmPool *pool, GHashTable *set)
         g_hash_table_add(set, (void *)pm_pool_text(pool, pm_ch_text(row, i)));
 }
 
-static void add_to_aggregate(const PmChRow *row, const PmAggregatePlan *plan, PmRun *aggregate)
+static void add_to_aggregate(const PmChRow *row, const PmChAggregate *plan, PmRun *aggregate)
 {
     aggregate->is_lean = plan->is_lean;
     aggregate->service = aggregate->id;
@@ -157,10 +157,10 @@ static void take_cells(const PmChRow *row, Builder *builder)
 
 static void take_row(const PmChRow *row, void *builder)
 {
-    static void (*const takers[])(const PmChRow *, Builder *) = {[PM_ROW_SERVICE] = take_service,
-                                                                 [PM_ROW_PROCESS] = take_process,
-                                                                 [PM_ROW_CLUSTER] = take_cluster,
-                                                                 [PM_ROW_CELLS] = take_cells};
+    static void (*const takers[])(const PmChRow *, Builder *) = {[PM_CH_ROW_SERVICE] = take_service,
+                                                                 [PM_CH_ROW_PROCESS] = take_process,
+                                                                 [PM_CH_ROW_CLUSTER] = take_cluster,
+                                                                 [PM_CH_ROW_CELLS] = take_cells};
     if ((guint64)pm_ch_integer(row, KIND) < G_N_ELEMENTS(takers))
         takers[pm_ch_integer(row, KIND)](row, builder);
 }
@@ -169,11 +169,11 @@ static void note_stacks(const PmChRow *row, void *data)
 {
     Builder *builder = data;
     void *id = GSIZE_TO_POINTER(pm_ch_integer(row, STACK));
-    if (pm_ch_integer(row, KIND) == PM_ROW_CELLS && !g_hash_table_contains(builder->stacks, id))
+    if (pm_ch_integer(row, KIND) == PM_CH_ROW_CELLS && !g_hash_table_contains(builder->stacks, id))
         g_hash_table_add(builder->wanted_stacks, id);
 }
 
-static gboolean load_stacks(const PmFanOut *fan_out, PmTimeRange range, Builder *builder,
+static gboolean load_stacks(const PmChFanOut *fan_out, PmTimeRange range, Builder *builder,
                             GError **error)
 {
     for (guint i = 0; i < fan_out->count; i++) {
@@ -199,7 +199,7 @@ static gboolean is_consistent(const Builder *builder)
 }
 
 /* Gives NULL and no error if the answers disagree with each other, or with the plan. */
-static PmProfile *attempt(PmFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+static PmProfile *attempt(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
                           PmPool *pool, GError **error)
 {
     g_auto(PmChPlan) plan = {0};
@@ -209,21 +209,21 @@ static PmProfile *attempt(PmFanOut *fan_out, const PmSelector *selector, const P
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
     Builder builder = {query, pool, plan.aggregates, stacks, .profile = profile};
     g_autoptr(GString) sql = pm_ch_profile_query(selector, query, &plan);
-    if (!pm_fan_out_ask(fan_out, sql->str, NULL, NULL, error) ||
+    if (!pm_ch_fan_out_ask(fan_out, sql->str, NULL, NULL, error) ||
         !load_stacks(fan_out, pm_closed_range(&selector->range, &query->range), &builder, error) ||
-        !pm_fan_out_take(fan_out, take_row, &builder, error) ||
+        !pm_ch_fan_out_take(fan_out, take_row, &builder, error) ||
         MIN(builder.figures, PM_HEAP_FIGURE_COUNT) > plan.figures || !is_consistent(&builder))
         return NULL;
     if (profile->sample_clusters)
-        pm_sample_clusters_keep_sampled_processes(profile->sample_clusters);
+        pm_aggregates_keep_sampled(profile->sample_clusters);
     return g_steal_pointer(&profile);
 }
 
-PmProfile *pm_ch_profile(PmShard *shards, const PmSelector *selector, const PmQuery *query,
+PmProfile *pm_ch_profile(PmChShard *shards, const PmSelector *selector, const PmQuery *query,
                          PmPool *pool, GError **error)
 {
-    g_auto(PmFanOut) fan_out;
-    pm_fan_out_init(&fan_out, shards);
+    g_auto(PmChFanOut) fan_out;
+    pm_ch_fan_out_init(&fan_out, shards);
     g_autoptr(GError) problem = NULL;
     for (int i = 0; i < ATTEMPTS && !problem; i++) {
         PmProfile *profile = attempt(&fan_out, selector, query, pool, &problem);

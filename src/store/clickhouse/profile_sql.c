@@ -78,7 +78,7 @@ static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *aggreg
     g_autoptr(GString) services = g_string_new(NULL), sampled_processes = g_string_new(NULL);
     g_autoptr(GList) all = g_hash_table_get_values(aggregates);
     for (const GList *at = all; at; at = at->next) {
-        const PmAggregatePlan *aggregate = at->data;
+        const PmChAggregate *aggregate = at->data;
         g_string_append_printf(services, "%s%ld", at->prev ? "," : "", aggregate->service);
         g_string_append_printf(sampled_processes, ",%ld", aggregate->last_sampled_process);
     }
@@ -86,7 +86,7 @@ static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *aggreg
         pm_ch_fill(sql, "run", "%s", query->with_sample_clusters ? "process" : "toInt64(0)");
         pm_ch_fill(sql, "clusters", "[%s]", query->with_sample_clusters ? "place" : "0");
     }
-    if (all && ((const PmAggregatePlan *)all->data)->is_lean)
+    if (all && ((const PmChAggregate *)all->data)->is_lean)
         pm_ch_fill(sql, "clusters",
                    "if(has({services}, service), [toUInt64(host) %% {groups}], [toUInt8(place)])");
     G_STATIC_ASSERT(PM_CUT_SLOT == 0 && PM_CUT_PROCESS == 1 && PM_CUT_HOST == 2);
@@ -97,14 +97,14 @@ static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *aggreg
     pm_ch_fill(sql, "host_groups", "%d", PM_HOST_GROUPS);
     pm_ch_fill(sql, "groups", "%d", PM_AGGREGATE_GROUPS);
     pm_ch_fill(sql, "services", "CAST('[%s]' AS Array(Int64))", services->str);
-    pm_ch_fill(sql, "last_witnesses", "CAST('[%ld%s]' AS Array(Int64))", G_MAXINT64,
+    pm_ch_fill(sql, "last_sampled", "CAST('[%ld%s]' AS Array(Int64))", G_MAXINT64,
                sampled_processes->str);
 }
 
 GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query)
 {
     GString *sql = g_string_new(plan_sql);
-    pm_ch_fill(sql, "witnesses", "%d", PM_SAMPLED_PROCESSES);
+    pm_ch_fill(sql, "sampled", "%d", PM_SAMPLED_PROCESSES);
     fill_captures(sql, selector, query);
     pm_ch_fill(sql, "final", "%s", "");
     return sql;

@@ -8,16 +8,21 @@ typedef struct {
     PmId last_sampled_process; /* no sampled process has a higher ID */
     gint64 processes, hosts;
     gboolean is_lean;
-} PmAggregatePlan;
+} PmChAggregate;
 
 typedef struct {
-    GHashTable *aggregates; /* PmAggregatePlan, by its service as a pointer */
+    GHashTable *aggregates; /* PmChAggregate, by its service as a pointer */
     int figures;            /* how many heap figures to add up; an unknown one takes time too */
     gboolean has_mixed;     /* a capture may have both wanted samples and others */
 } PmChPlan;
 
 /* What the first integer of a row says. */
-typedef enum { PM_ROW_SERVICE, PM_ROW_PROCESS, PM_ROW_CLUSTER, PM_ROW_CELLS } PmRowKind;
+typedef enum {
+    PM_CH_ROW_SERVICE,
+    PM_CH_ROW_PROCESS,
+    PM_CH_ROW_CLUSTER,
+    PM_CH_ROW_CELLS
+} PmChRowKind;
 
 /* For pm_ch_plan. */
 GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query);

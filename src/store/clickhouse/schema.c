@@ -61,7 +61,7 @@ static gboolean check_owner(const PmChLink *link, GError **error)
 }
 
 typedef struct {
-    const PmShard *shard;
+    const PmChShard *shard;
     gint64 version, other_number, other_count;
 } Record;
 
@@ -78,7 +78,7 @@ static void take_record(const PmChRow *row, void *data)
 
 static gboolean read_version(const PmChLink *link, gint64 *version, GError **error)
 {
-    const PmShard *shard = link->shard;
+    const PmChShard *shard = link->shard;
     Record record = {shard};
     if (!pm_ch_select(link,
                       "SELECT [toInt64(version), toInt64(number), toInt64(shards)], " PM_CH_NO_REALS

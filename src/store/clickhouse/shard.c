@@ -9,7 +9,7 @@
 
 enum { HTTP_OK = 200, HTTP_UNAUTHORIZED = 401, HTTP_FORBIDDEN = 403, MAX_REASON = 400 };
 
-PmChLink pm_ch_connect(PmShard *shard, gint64 time_limit)
+PmChLink pm_ch_connect(PmChShard *shard, gint64 time_limit)
 {
     PmHttpSettings access = shard->access;
     access.time_limit = time_limit;
@@ -33,7 +33,7 @@ static long own_code_of(const PmHttpAnswer *answer)
     return g_str_has_prefix(text, "Code: ") ? strtol(text + strlen("Code: "), NULL, 10) : 0;
 }
 
-static void notice_empty_shard(PmShard *shard, const PmHttpAnswer *answer)
+static void notice_empty_shard(PmChShard *shard, const PmHttpAnswer *answer)
 {
     enum { UNKNOWN_TABLE = 60, UNKNOWN_DATABASE = 81 };
     if ((own_code_of(answer) == UNKNOWN_TABLE || own_code_of(answer) == UNKNOWN_DATABASE) &&

@@ -9,17 +9,17 @@ typedef struct {
     PmHttpSettings access; /* its time limit is not used */
     guint number, count;   /* it is number 1 to `count` */
     gint is_prepared;      /* atomic */
-} PmShard;
+} PmChShard;
 
 /* A connection to a shard, for one thread. */
 typedef struct {
-    PmShard *shard;
+    PmChShard *shard;
     PmHttp *http;
     gint64 time_limit;
     gboolean is_outside; /* of the database, which may not exist yet */
 } PmChLink;
 
-PmChLink pm_ch_connect(PmShard *shard, gint64 time_limit);
+PmChLink pm_ch_connect(PmChShard *shard, gint64 time_limit);
 void pm_ch_disconnect(PmChLink *link);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChLink, pm_ch_disconnect)
 

@@ -23,7 +23,7 @@ typedef struct {
 } Item;
 
 typedef struct {
-    PmShard *shard;
+    PmChShard *shard;
     GArray *items; /* Item */
     GError *failure;
 } Share;
@@ -186,7 +186,7 @@ static void deal(PmIntake *intake, Share *shares, guint count)
     }
 }
 
-void pm_ch_add(PmShard *shards, const GPtrArray *intakes)
+void pm_ch_add(PmChShard *shards, const GPtrArray *intakes)
 {
     guint count = shards->count;
     g_autofree Share *shares = g_new(Share, count);

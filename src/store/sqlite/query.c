@@ -66,7 +66,7 @@ PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const Pm
             pm_profile_add_capture(profile, capture, query->grouping, pool);
     }
     if (profile->sample_clusters && query->aggregates != PM_AGGREGATES_NONE)
-        pm_sample_clusters_gather_aggregates(profile->sample_clusters, query->aggregates);
+        pm_aggregates_gather(profile->sample_clusters, query->aggregates);
     return pm_db_end(store, error) ? g_steal_pointer(&profile) : NULL;
 }
 

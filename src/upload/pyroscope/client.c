@@ -75,30 +75,30 @@ void pm_pyroscope_client_deinit(PmPyroscopeClient *client)
 }
 
 /* A UUID of version 8, made from the content. */
-static char *id_of(const PmParcel *parcel)
+static char *id_of(const PmPyroscopeUpload *upload)
 {
-    g_autoptr(GString) content = pm_json_compact(parcel->labels);
-    g_string_append_len(content, parcel->pprof->str, (gssize)parcel->pprof->len);
+    g_autoptr(GString) content = pm_json_compact(upload->labels);
+    g_string_append_len(content, upload->pprof->str, (gssize)upload->pprof->len);
     g_autofree char *hash =
         g_compute_checksum_for_string(G_CHECKSUM_SHA256, content->str, (gssize)content->len);
     return g_strdup_printf("%.8s-%.4s-8%.3s-8%.3s-%.12s", hash, hash + 8, hash + 12, hash + 15,
                            hash + 18);
 }
 
-static GString *push_body(const PmParcel *parcel, const GString *zipped)
+static GString *push_body(const PmPyroscopeUpload *upload, const GString *zipped)
 {
     static const char *const names[] = {
         [PM_TYPE_WALL] = "wall", [PM_TYPE_CPU] = "process_cpu", [PM_TYPE_HEAP] = "memory"};
     /* Without __delta__, the server would subtract one memory profile from the next. */
     g_autoptr(json_t) labels =
-        json_pack("{ss ss}", "__name__", names[parcel->type], "__delta__", "false");
-    json_object_update(labels, parcel->labels);
+        json_pack("{ss ss}", "__name__", names[upload->type], "__delta__", "false");
+    json_object_update(labels, upload->labels);
     json_t *pairs = json_array();
     g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(labels);
     for (guint i = 0; i < keys->len; i++)
         json_array_append_new(pairs, json_pack("{ss sO}", "name", keys->pdata[i], "value",
                                                json_object_get(labels, keys->pdata[i])));
-    g_autofree char *id = id_of(parcel);
+    g_autofree char *id = id_of(upload);
     g_autofree char *raw = g_base64_encode((const guchar *)zipped->str, zipped->len);
     g_autoptr(json_t) request = json_pack("{s[{so s[{ss ss}]}]}", "series", "labels", pairs,
                                           "samples", "ID", id, "rawProfile", raw);
@@ -106,21 +106,21 @@ static GString *push_body(const PmParcel *parcel, const GString *zipped)
 }
 
 /* The server takes the type and the exact time from the profile. */
-static char *ingest_path(const PmParcel *parcel)
+static char *ingest_path(const PmPyroscopeUpload *upload)
 {
-    g_autoptr(GString) name = g_string_new(pm_json_text(parcel->labels, "service_name"));
+    g_autoptr(GString) name = g_string_new(pm_json_text(upload->labels, "service_name"));
     g_string_append_c(name, '{');
     const char *separator = "";
-    g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(parcel->labels);
+    g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(upload->labels);
     for (guint i = 0; i < keys->len; i++) {
         const char *key = keys->pdata[i];
         if (g_str_equal(key, "service_name"))
             continue;
-        g_string_append_printf(name, "%s%s=%s", separator, key, pm_json_text(parcel->labels, key));
+        g_string_append_printf(name, "%s%s=%s", separator, key, pm_json_text(upload->labels, key));
         separator = ",";
     }
     g_autofree char *escaped = g_uri_escape_string(g_string_append_c(name, '}')->str, NULL, FALSE);
-    gint64 second = parcel->time_us / G_TIME_SPAN_SECOND;
+    gint64 second = upload->time_us / G_TIME_SPAN_SECOND;
     return g_strdup_printf("/ingest?name=%s&from=%ld&until=%ld&format=pprof&spyName=pmprof",
                            escaped, second, second + 1);
 }
@@ -133,50 +133,50 @@ static gboolean is_acknowledgement(const PmHttpAnswer *answer, const json_t *doc
 }
 
 /* A message starts with the labels, which can hold any text, so only its end is believed. */
-static PmReceipt judge_refusal(const char *message, gint64 time_us, const char **advice)
+static PmPyroscopeResult judge_refusal(const char *message, gint64 time_us, const char **advice)
 {
     if (g_regex_match_simple("\\(max_profile_(size_bytes?|stacktrace_samples), [^']*$|"
                              "decompressed size exceeds maximum[^']*$",
                              message, 0, 0))
-        return PM_RECEIPT_TOO_LARGE;
+        return PM_PYROSCOPE_TOO_LARGE;
     g_autoptr(GRegex) window = g_regex_new(
         "\\(profile timestamp: ([^,']+), the ingestion window (?:starts at (.{19}))?[^']*$", 0, 0,
         NULL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(window, message, 0, &match))
-        return PM_RECEIPT_REFUSED;
+        return PM_PYROSCOPE_REFUSED;
     g_autofree char *stamp = g_match_info_fetch(match, 1), *start = g_match_info_fetch(match, 2);
     if (start && *start && strncmp(stamp, start, strlen(start)) <= 0)
-        return PM_RECEIPT_TOO_OLD;
+        return PM_PYROSCOPE_TOO_OLD;
     /* It is too new. If this host thinks so too, its clock was set back, maybe by years. */
     *advice = "; check the clocks of this host and the server";
-    return time_us > g_get_real_time() ? PM_RECEIPT_REFUSED : PM_RECEIPT_FAILED;
+    return time_us > g_get_real_time() ? PM_PYROSCOPE_REFUSED : PM_PYROSCOPE_FAILED;
 }
 
-PmReceipt pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error)
+PmPyroscopeResult pm_pyroscope_result(const PmHttpAnswer *answer, gint64 time_us, GError **error)
 {
     g_autoptr(json_t) document = pm_json_parse(answer->body->str, answer->body->len, NULL);
     if (is_acknowledgement(answer, document))
-        return PM_RECEIPT_ACCEPTED;
+        return PM_PYROSCOPE_ACCEPTED;
     const char *message = pm_json_text(document, "message");
     const char *code = pm_json_text(document, "code"), *advice = "";
     long status = answer->status;
     gboolean is_denied = status == UNAUTHORIZED || status == FORBIDDEN;
-    PmReceipt receipt = status == TOO_LARGE ? PM_RECEIPT_TOO_LARGE : PM_RECEIPT_FAILED;
+    PmPyroscopeResult result = status == TOO_LARGE ? PM_PYROSCOPE_TOO_LARGE : PM_PYROSCOPE_FAILED;
     /* /ingest answers 422 for an outage too. Only the message tells a bad profile from that. */
     if (message && ((status == BAD_REQUEST && g_strcmp0(code, "invalid_argument") == 0) ||
                     (status == UNPROCESSABLE && strstr(message, "invalid_argument: "))))
-        receipt = judge_refusal(message, time_us, &advice);
+        result = judge_refusal(message, time_us, &advice);
     else if (is_denied)
         advice = "; check --pyroscope-user, the password and --pyroscope-tenant";
     else if (!message && status <= METHOD_NOT_ALLOWED)
         advice = "; is --pyroscope the server's address, without the path of an API?";
     g_autofree char *brief = message ? g_utf8_make_valid(message, (gssize)strnlen(message, 2000))
                                      : g_strdup("no reason given");
-    PmErrorCode kind = receipt == PM_RECEIPT_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID;
+    PmErrorCode kind = result == PM_PYROSCOPE_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID;
     pm_fail(error, is_denied ? PM_ERROR_DENIED : kind, "Pyroscope answered %ld: %s%s", status,
             brief, advice);
-    return receipt;
+    return result;
 }
 
 /* A backlog outruns the server's rate limit, which a short wait restores. */
@@ -196,21 +196,22 @@ static gboolean send_patiently(PmPyroscopeClient *client, const PmHttpRequest *r
     }
 }
 
-PmReceipt pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error)
+PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeUpload *upload,
+                                    GError **error)
 {
     gboolean is_push = client->api == PM_PYROSCOPE_PUSH;
     const char *headers[] = {is_push ? "Content-Type: application/json"
                                      : "Content-Type: application/octet-stream",
                              client->tenant_header, NULL};
-    g_autoptr(GString) zipped = pm_gzip(parcel->pprof->str, parcel->pprof->len);
-    g_autoptr(GString) json = is_push ? push_body(parcel, zipped) : NULL;
-    g_autofree char *path = is_push ? g_strdup("/push.v1.PusherService/Push") : ingest_path(parcel);
+    g_autoptr(GString) zipped = pm_gzip(upload->pprof->str, upload->pprof->len);
+    g_autoptr(GString) json = is_push ? push_body(upload, zipped) : NULL;
+    g_autofree char *path = is_push ? g_strdup("/push.v1.PusherService/Push") : ingest_path(upload);
     g_auto(PmHttpAnswer) answer = {0};
     gboolean is_answered =
         send_patiently(client, &(PmHttpRequest){path, headers, json ?: zipped}, &answer, error);
     client->retry_after = answer.retry_after;
     if (is_answered)
-        return pm_pyroscope_judge(&answer, parcel->time_us, error);
+        return pm_pyroscope_result(&answer, upload->time_us, error);
     g_prefix_error(error, "cannot reach Pyroscope at %s: ", pm_http_url(client->http));
-    return PM_RECEIPT_FAILED;
+    return PM_PYROSCOPE_FAILED;
 }

@@ -17,19 +17,19 @@ typedef struct {
 } PmPyroscopeSettings;
 
 typedef enum {
-    PM_RECEIPT_ACCEPTED,
-    PM_RECEIPT_TOO_LARGE, /* a smaller one may pass */
-    PM_RECEIPT_TOO_OLD,
-    PM_RECEIPT_REFUSED, /* trying again cannot help */
-    PM_RECEIPT_FAILED,  /* it may help; and the server may have the profile even so */
-} PmReceipt;
+    PM_PYROSCOPE_ACCEPTED,
+    PM_PYROSCOPE_TOO_LARGE, /* a smaller one may pass */
+    PM_PYROSCOPE_TOO_OLD,
+    PM_PYROSCOPE_REFUSED, /* trying again cannot help */
+    PM_PYROSCOPE_FAILED,  /* it may help; and the server may have the profile even so */
+} PmPyroscopeResult;
 
 typedef struct {
     PmType type;
     json_t *labels; /* see labels.h */
     gint64 time_us;
     const GString *pprof; /* not gzipped */
-} PmParcel;
+} PmPyroscopeUpload;
 
 typedef struct {
     PmHttp *http;
@@ -45,8 +45,9 @@ gboolean pm_pyroscope_client_init(PmPyroscopeClient *client, const PmPyroscopeSe
 void pm_pyroscope_client_deinit(PmPyroscopeClient *client);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmPyroscopeClient, pm_pyroscope_client_deinit)
 
-/* Equal parcels make equal requests. Sets `error` unless it is accepted. */
-PmReceipt pm_pyroscope_deliver(PmPyroscopeClient *client, const PmParcel *parcel, GError **error);
+/* Equal uploads make equal requests. Sets `error` unless it is accepted. */
+PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeUpload *upload,
+                                    GError **error);
 
 /* What an answer means for a profile of that time. Sets `error` unless it is accepted. */
-PmReceipt pm_pyroscope_judge(const PmHttpAnswer *answer, gint64 time_us, GError **error);
+PmPyroscopeResult pm_pyroscope_result(const PmHttpAnswer *answer, gint64 time_us, GError **error);

@@ -46,7 +46,7 @@ typedef struct {
 /* A bundle on its way. */
 typedef struct {
     Drain *drain;
-    PmParcel parcel;
+    PmPyroscopeUpload upload;
     gboolean is_accepted, is_too_old; /* some piece of it */
     gint64 refused_samples;
     GError *refusal, *failure;
@@ -85,25 +85,25 @@ char *pm_pyroscope_destination(const PmPyroscopeSettings *settings)
 static PmPieceOutcome send_piece(const PmPiece *piece, void *data)
 {
     Sending *sending = data;
-    PmParcel parcel = sending->parcel;
-    g_autoptr(json_t) labels = json_copy(parcel.labels);
+    PmPyroscopeUpload upload = sending->upload;
+    g_autoptr(json_t) labels = json_copy(upload.labels);
     if (piece->part > 0)
         json_object_set_new(labels, PM_PYROSCOPE_PART, json_sprintf("%lu", piece->part));
-    parcel.labels = labels;
-    parcel.pprof = piece->pprof;
+    upload.labels = labels;
+    upload.pprof = piece->pprof;
     g_autoptr(GError) error = NULL;
-    PmReceipt receipt = pm_pyroscope_deliver(sending->drain->client, &parcel, &error);
+    PmPyroscopeResult result = pm_pyroscope_send(sending->drain->client, &upload, &error);
     /* The cpu samples are among the wall samples. */
-    gint64 samples = parcel.type == PM_TYPE_WALL ? piece->samples : 0;
-    if (receipt == PM_RECEIPT_FAILED) {
+    gint64 samples = upload.type == PM_TYPE_WALL ? piece->samples : 0;
+    if (result == PM_PYROSCOPE_FAILED) {
         sending->failure = g_steal_pointer(&error);
         return PM_PIECE_STOP;
     }
-    if (receipt == PM_RECEIPT_TOO_LARGE && !piece->is_smallest)
+    if (result == PM_PYROSCOPE_TOO_LARGE && !piece->is_smallest)
         return PM_PIECE_TOO_LARGE;
-    if (receipt == PM_RECEIPT_ACCEPTED) {
+    if (result == PM_PYROSCOPE_ACCEPTED) {
         sending->is_accepted = TRUE;
-    } else if (receipt == PM_RECEIPT_TOO_OLD) {
+    } else if (result == PM_PYROSCOPE_TOO_OLD) {
         sending->is_too_old = TRUE;
         sending->drain->run.too_old_samples += samples;
     } else {
@@ -120,7 +120,7 @@ static gboolean send_profile(Sending *sending, const Bundle *bundle, const char 
     g_autoptr(json_t) labels = json_copy(bundle->labels);
     pm_pyroscope_label(labels, "experiment", experiments, settings->api);
     profile->last_us = bundle->time_us;
-    sending->parcel = (PmParcel){profile->type, labels, bundle->time_us};
+    sending->upload = (PmPyroscopeUpload){profile->type, labels, bundle->time_us};
     return pm_pyroscope_fit(profile, &(PmFitting){settings->max_size ?: USUAL_MAX_SIZE,
                                                   sending->drain->pool, send_piece, sending});
 }
