@@ -33,7 +33,7 @@ typedef struct {
     /* A live thread. Once the first thread has exited, only the others lead to the memory. */
     int reader;
     guint64 entry_point;
-    /* The AT_RANDOM bytes change at each exec, and so tell one. */
+    /* The AT_RANDOM bytes, whose change reveals an exec. */
     guint64 at_random_address;
     guint8 at_random[16];
 } PmProcess;

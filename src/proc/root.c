@@ -48,8 +48,7 @@ static int resolve(int root, const char *path)
     errno = EAGAIN;
     for (int i = 0; i < RENAME_RACE_TRIES && handle < 0 && errno == EAGAIN; i++)
         handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-    /* Linux before 5.6 and older seccomp profiles lack openat2. Our own root needs no confinement.
-     */
+    /* Linux before 5.6 and older seccomp profiles lack openat2. Our own root needs no guard. */
     if (handle < 0 && (errno == ENOSYS || errno == EPERM) && is_own_root(root))
         handle = openat(root, path, O_PATH | O_CLOEXEC);
     return handle;

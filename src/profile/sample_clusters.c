@@ -79,8 +79,7 @@ GList *pm_run_clusters(const PmRun *run)
 
 guint pm_capture_slot(const PmCapture *capture)
 {
-    /* Evenly spaced times must not be distributed evenly, or the clusters would look too much
-     * alike. */
+    /* Evenly spaced times must not fill the slots evenly, or clusters would look too alike. */
     guint64 time_us = (guint64)capture->time_us, bits = time_us;
     for (int round = 0; round < 3; round++)
         bits = (bits ^ bits >> 32) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);

@@ -1,5 +1,4 @@
-/* Sample clusters, as the key `spread` of a profile's JSON; docs/reference/formats.md describes it.
- */
+/* Sample clusters as `spread` in a profile's JSON, which docs/reference/formats.md describes. */
 #pragma once
 
 #include "profile/sample_clusters.h"

@@ -51,7 +51,7 @@ const char *pm_malloc_conf_variable(PmSpace *space)
 static char *read_compiled_options(PmSpace *space, const char *symbol)
 {
     const PmMemory *memory = &pm_space_process(space)->memory;
-    guint64 variable = find_in_program(space, symbol), text = 0;
+    guint64 variable = find_in_program(space, symbol, STT_OBJECT), text = 0;
     char *options = g_malloc0(MAX_OPTIONS);
     if (variable != 0 && pm_memory_read(memory, variable, &text, sizeof text) && text != 0)
         memory->read(memory, text, options, MAX_OPTIONS - 1);

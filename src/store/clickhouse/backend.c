@@ -17,20 +17,9 @@
 
 enum { MAX_SHARDS = 256, MAX_NAME = 64 };
 
-typedef struct {
-    PmBackend backend;
-    PmChShard *shards;
-    GStringChunk *texts; /* of the shards */
-} ClickHouse;
-
-static PmChShard *shards_of(PmBackend *backend)
-{
-    return ((ClickHouse *)backend)->shards;
-}
-
 static void add(PmBackend *backend, const GPtrArray *intakes)
 {
-    pm_ch_add(shards_of(backend), intakes);
+    pm_ch_add(pm_ch_shards(backend), intakes);
 }
 
 typedef struct {
@@ -47,7 +36,7 @@ static gboolean prune_shard(guint index, void *data, GError **error)
 
 static gboolean prune(PmBackend *backend, gint64 retention, gint64 now_us, GError **error)
 {
-    Pruning pruning = {shards_of(backend), now_us - pm_microseconds(retention)};
+    Pruning pruning = {pm_ch_shards(backend), now_us - pm_microseconds(retention)};
     return pm_ch_in_parallel(pruning.shards->count, prune_shard, &pruning, error);
 }
 
@@ -60,36 +49,14 @@ static gboolean check_shard(guint index, void *shards, GError **error)
 
 static gboolean check(PmBackend *backend, GError **error)
 {
-    return pm_ch_in_parallel(shards_of(backend)->count, check_shard, shards_of(backend), error);
-}
-
-static PmProfile *profile(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
-                          PmPool *pool, GError **error)
-{
-    return pm_ch_profile(shards_of(backend), selector, query, pool, error);
-}
-
-static PmHistory *history(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
-                          GError **error)
-{
-    return pm_ch_history(shards_of(backend), selector, top, pool, error);
-}
-
-static GArray *experiments(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
-                           GError **error)
-{
-    return pm_ch_experiments(shards_of(backend), range, pool, error);
-}
-
-static json_t *labels(PmBackend *backend, const PmTimeRange *range, GError **error)
-{
-    return pm_ch_labels(shards_of(backend), range, error);
+    return pm_ch_in_parallel(pm_ch_shards(backend)->count, check_shard, pm_ch_shards(backend),
+                             error);
 }
 
 static void close_backend(PmBackend *backend)
 {
-    g_string_chunk_free(((ClickHouse *)backend)->texts);
-    g_free(shards_of(backend));
+    g_string_chunk_free(((PmChBackend *)backend)->texts);
+    g_free(pm_ch_shards(backend));
     g_free(backend->place);
     g_free(backend);
 }
@@ -121,19 +88,19 @@ static gboolean check_settings(const PmClickHouseSettings *settings, GError **er
     return pm_http_check_ca_file(settings->ca_file, error);
 }
 
-static const char *keep(ClickHouse *store, const char *text)
+static const char *keep(PmChBackend *store, const char *text)
 {
     return text ? g_string_chunk_insert_const(store->texts, text) : NULL;
 }
 
-static ClickHouse *create(const PmClickHouseSettings *settings, const char *password)
+static PmChBackend *create(const PmClickHouseSettings *settings, const char *password)
 {
     guint count = g_strv_length(settings->urls);
-    ClickHouse *store = g_new(ClickHouse, 1);
-    *store = (ClickHouse){
-        {NULL, add, prune, check, profile, history, experiments, labels, close_backend, INSERT_GAP},
-        g_new(PmChShard, count),
-        g_string_chunk_new(MAX_NAME)};
+    PmChBackend *store = g_new(PmChBackend, 1);
+    *store = (PmChBackend){{NULL, add, prune, check, pm_ch_profile, pm_ch_history,
+                            pm_ch_experiments, pm_ch_labels, close_backend, INSERT_GAP},
+                           g_new(PmChShard, count),
+                           g_string_chunk_new(MAX_NAME)};
     const char *database = keep(store, settings->database ? settings->database : "pmprof");
     PmHttpSettings access = {.ca_file = keep(store, settings->ca_file),
                              .user = keep(store, settings->user ? settings->user : "default"),
@@ -179,5 +146,5 @@ PmBackend *pm_backend_open_clickhouse(const PmClickHouseSettings *settings, GErr
         !pm_secret_load(settings->password_file, "PMPROF_CLICKHOUSE_PASSWORD", &password, error))
         return NULL;
     g_autoptr(PmBackend) backend = &create(settings, password)->backend;
-    return prepare(shards_of(backend), error) ? g_steal_pointer(&backend) : NULL;
+    return prepare(pm_ch_shards(backend), error) ? g_steal_pointer(&backend) : NULL;
 }

@@ -63,11 +63,11 @@ static GString *query_of(const char *sql, const PmSelector *selector, gint64 pag
     return query;
 }
 
-PmHistory *pm_ch_history(PmChShard *shards, const PmSelector *selector, guint top, PmPool *pool,
+PmHistory *pm_ch_history(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
                          GError **error)
 {
     g_auto(PmChFanOut) fan_out;
-    pm_ch_fan_out_init(&fan_out, shards);
+    pm_ch_fan_out_init(&fan_out, pm_ch_shards(backend));
     gint64 readings = 0;
     g_autoptr(GString) count = query_of("SELECT [toInt64(count())], " PM_CH_NO_REALS
                                         ", " PM_CH_NO_TEXTS " FROM ({readings})",

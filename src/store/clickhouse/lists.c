@@ -11,11 +11,11 @@ static const char labels_sql[] = {
 #include "share/clickhouse/labels.sql.inc"
 };
 
-static gboolean ask(PmChShard *shards, GString *query, const PmTimeRange *range, PmChTaker take,
+static gboolean ask(PmBackend *backend, GString *query, const PmTimeRange *range, PmChTaker take,
                     void *data, GError **error)
 {
     g_auto(PmChFanOut) fan_out;
-    pm_ch_fan_out_init(&fan_out, shards);
+    pm_ch_fan_out_init(&fan_out, pm_ch_shards(backend));
     pm_ch_fill_selection(query, pm_closed_range(range, NULL), NULL, NULL);
     return pm_ch_fan_out_ask(&fan_out, query->str, take, data, error);
 }
@@ -45,13 +45,15 @@ static void take_experiment(const PmChRow *row, void *data)
     sum->dumps += pm_ch_integer(row, DUMPS);
 }
 
-GArray *pm_ch_experiments(PmChShard *shards, const PmTimeRange *range, PmPool *pool, GError **error)
+GArray *pm_ch_experiments(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
+                          GError **error)
 {
     g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(PmExperimentSummary));
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) query = g_string_new(experiments_sql);
     pm_ch_fill(query, "no_host", "toInt64(%ld)", pm_origin_label_id(&(PmOrigin){0}, "host"));
-    if (!ask(shards, query, range, take_experiment, &(Experiments){pool, summaries, places}, error))
+    if (!ask(backend, query, range, take_experiment, &(Experiments){pool, summaries, places},
+             error))
         return NULL;
     G_STATIC_ASSERT(offsetof(PmExperimentSummary, id) == 0);
     g_array_sort(summaries, pm_text_compare_indirect);
@@ -63,12 +65,12 @@ static void take_label(const PmChRow *row, void *found)
     g_ptr_array_add(found, g_strdup(pm_ch_text(row, 0)));
 }
 
-json_t *pm_ch_labels(PmChShard *shards, const PmTimeRange *range, GError **error)
+json_t *pm_ch_labels(PmBackend *backend, const PmTimeRange *range, GError **error)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) query = g_string_new(labels_sql);
     pm_ch_fill(query, "most", "%d", PM_MAX_LISTED_VALUES);
-    if (!ask(shards, query, range, take_label, found, error))
+    if (!ask(backend, query, range, take_label, found, error))
         return NULL;
     g_ptr_array_sort(found, pm_text_compare_indirect);
     json_t *labels = json_object();

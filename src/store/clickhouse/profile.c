@@ -219,11 +219,11 @@ static PmProfile *attempt(PmChFanOut *fan_out, const PmSelector *selector, const
     return g_steal_pointer(&profile);
 }
 
-PmProfile *pm_ch_profile(PmChShard *shards, const PmSelector *selector, const PmQuery *query,
+PmProfile *pm_ch_profile(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
                          PmPool *pool, GError **error)
 {
     g_auto(PmChFanOut) fan_out;
-    pm_ch_fan_out_init(&fan_out, shards);
+    pm_ch_fan_out_init(&fan_out, pm_ch_shards(backend));
     g_autoptr(GError) problem = NULL;
     for (int i = 0; i < ATTEMPTS && !problem; i++) {
         PmProfile *profile = attempt(&fan_out, selector, query, pool, &problem);

@@ -1,4 +1,4 @@
-/* PmBackend's queries, on all of `shards`. */
+/* PmBackend's queries, on all shards. */
 #pragma once
 
 #include "base/clock.h"
@@ -7,10 +7,21 @@
 
 #define PM_CH_READ_LIMIT (240 * PM_SECOND)
 
-PmProfile *pm_ch_profile(PmChShard *shards, const PmSelector *selector, const PmQuery *query,
+typedef struct {
+    PmBackend backend;
+    PmChShard *shards;
+    GStringChunk *texts; /* of the shards */
+} PmChBackend;
+
+static inline PmChShard *pm_ch_shards(PmBackend *backend)
+{
+    return ((PmChBackend *)backend)->shards;
+}
+
+PmProfile *pm_ch_profile(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
                          PmPool *pool, GError **error);
-PmHistory *pm_ch_history(PmChShard *shards, const PmSelector *selector, guint top, PmPool *pool,
+PmHistory *pm_ch_history(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
                          GError **error);
-GArray *pm_ch_experiments(PmChShard *shards, const PmTimeRange *range, PmPool *pool,
+GArray *pm_ch_experiments(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
                           GError **error);
-json_t *pm_ch_labels(PmChShard *shards, const PmTimeRange *range, GError **error);
+json_t *pm_ch_labels(PmBackend *backend, const PmTimeRange *range, GError **error);

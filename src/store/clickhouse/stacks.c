@@ -1,5 +1,6 @@
 #include "store/clickhouse/stacks.h"
 
+#include "protocol/checks.h"
 #include "store/clickhouse/sql.h"
 
 enum { STACK_ID, STACK_COMPLETE, STACK_FRAMES };
@@ -17,16 +18,12 @@ static void note_frames(const PmChRow *row, void *ids)
         g_hash_table_add(ids, GSIZE_TO_POINTER(pm_ch_integer(row, i)));
 }
 
-static const char *text_or_null(const PmChRow *row, gsize index)
-{
-    return *pm_ch_text(row, index) ? pm_ch_text(row, index) : NULL;
-}
-
 static void take_frame(const PmChRow *row, void *data)
 {
     Loader *loader = data;
-    PmFrame frame = {pm_ch_text(row, 0), text_or_null(row, 1), text_or_null(row, 2),
-                     (int)pm_ch_integer(row, 1), (guint)pm_ch_integer(row, 2)};
+    PmFrame frame = {pm_ch_text(row, 0), pm_unless_empty(pm_ch_text(row, 1)),
+                     pm_unless_empty(pm_ch_text(row, 2)), (int)pm_ch_integer(row, 1),
+                     (guint)pm_ch_integer(row, 2)};
     g_hash_table_insert(loader->frames, GSIZE_TO_POINTER(pm_ch_integer(row, 0)),
                         (void *)pm_pool_frame(loader->pool, &frame));
 }
