@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "profile/sample_clusters.h"
+#include "store/clickhouse/rows.h"
 #include "store/clickhouse/sql.h"
 
 enum { WIDE = sizeof(gint64), NARROW = sizeof(guint32) };
