@@ -2,6 +2,7 @@
 
 #include "proc/attach_refusal.h"
 #include "proc/maps.h"
+#include "proc/process.h"
 
 #include <string.h>
 
