@@ -77,9 +77,10 @@ static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, G
 static PmOrigin *read_origin(json_t *encoded, GError **error)
 {
     int pid;
-    const char *program;
-    json_t *labels;
-    if (!pm_json_unpack(encoded, "capture", error, "{si ss so}", "pid", &pid, "program", &program,
+    const char *program = "";
+    g_autoptr(json_t) none = json_object();
+    json_t *labels = none;
+    if (!pm_json_unpack(encoded, "capture", error, "{si s?s s?o}", "pid", &pid, "program", &program,
                         "labels", &labels))
         return NULL;
     g_autoptr(GString) label_text = pm_json_compact(labels);
@@ -120,13 +121,13 @@ static gboolean settle_type(PmProfile *profile, gboolean has_only_running, gbool
 
 static gboolean read_capture(Reader *reader, json_t *encoded, GError **error)
 {
-    const char *engine, *type;
-    json_int_t left_out;
+    const char *engine, *type = "wall";
+    json_int_t left_out = 0;
     json_t *threads = pm_json_array_member(encoded, "threads", error);
     g_autoptr(PmOrigin) origin = threads ? read_origin(encoded, error) : NULL;
     g_autoptr(PmCapture) capture = origin ? pm_capture_create(origin) : NULL;
     if (!capture ||
-        !pm_json_unpack(encoded, "capture", error, "{ss ss sI}", "engine", &engine, "type", &type,
+        !pm_json_unpack(encoded, "capture", error, "{ss s?s s?I}", "engine", &engine, "type", &type,
                         "left_out", &left_out) ||
         !pm_check_whole("left_out", left_out, 0, G_MAXINT, error) ||
         !read_figures(encoded, capture, reader->pool, error))
