@@ -71,7 +71,7 @@ pmprof_dac_SOURCES = \
 	src/runtime/dotnet/sandbox/heap_questions.c src/runtime/dotnet/sandbox/heap_questions.h \
 	src/runtime/dotnet/sandbox/heap_roots.c src/runtime/dotnet/sandbox/heap_sos.h \
 	src/runtime/dotnet/sandbox/heap_statics.c src/runtime/dotnet/sandbox/heap_types.c \
-	src/runtime/dotnet/sandbox/link.c src/runtime/dotnet/sandbox/link.h \
+	src/runtime/dotnet/sandbox/connection.c src/runtime/dotnet/sandbox/connection.h \
 	src/runtime/dotnet/sandbox/machine.h \
 	src/runtime/dotnet/sandbox/main.c \
 	src/runtime/dotnet/sandbox/question.h \

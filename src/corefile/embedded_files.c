@@ -5,7 +5,7 @@
 #include "corefile/trailer.h"
 #include "proc/root.h"
 #include "runtime/dotnet/detect.h"
-#include "symbols/perf_map.h"
+#include "runtime/perf_map.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 
 #include "capture/thread.h"
 #include "gdb/session.h"
-#include "symbols/frames.h"
+#include "runtime/frames.h"
 
 typedef struct PmGdbBatch PmGdbBatch;
 

@@ -8,7 +8,7 @@
 #include "heap/profile/live_dumps.h"
 #include "profile/experiments.h"
 #include "sampler/engines.h"
-#include "symbols/frames.h"
+#include "runtime/frames.h"
 #include "tags/process_tags.h"
 #include "tags/tag_finder.h"
 

@@ -6,7 +6,7 @@
 #include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/methods.h"
 #include "symbols/mapped_file.h"
-#include "symbols/perf_map.h"
+#include "runtime/perf_map.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Questions that the unwinder asks of a process's code. */
 #pragma once
 
-#include "symbols/frames.h"
+#include "runtime/frames.h"
 #include "unwind/shape.h"
 
 /* Describes the frame whose instruction pointer is `pc`: a return address, unless `is_leaf`. */

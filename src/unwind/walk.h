@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "symbols/frames.h"
+#include "runtime/frames.h"
 
 typedef struct {
     GArray *sites; /* PmSite, leaf first */

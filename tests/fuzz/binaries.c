@@ -4,7 +4,7 @@
 
 #include "symbols/data_names.h"
 #include "symbols/extents.h"
-#include "symbols/frames.h"
+#include "runtime/frames.h"
 #include "symbols/relocations.h"
 #include "tags/environment.h"
 #include "tags/tag_finder.h"

@@ -3,7 +3,7 @@
 #include "phantom.h"
 
 #include "base/file.h"
-#include "symbols/perf_map.h"
+#include "runtime/perf_map.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "profile/names.h"
-#include "symbols/perf_map.h"
+#include "runtime/perf_map.h"
 #include "symbols/symtab.h"
 
 enum { LONG_MAP = 20000 };

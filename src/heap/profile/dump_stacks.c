@@ -1,6 +1,6 @@
 #include "heap/profile/dump_stacks.h"
 
-#include "symbols/frames.h"
+#include "runtime/frames.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/sandbox/frame_questions.h"
 #include "runtime/dotnet/sandbox/heap_questions.h"
-#include "runtime/dotnet/sandbox/link.h"
+#include "runtime/dotnet/sandbox/connection.h"
 #include "runtime/dotnet/sandbox/sandbox.h"
 #include "runtime/dotnet/sandbox/target.h"
 

@@ -1,7 +1,7 @@
 #include "runtime/dotnet/sandbox/target.h"
 
 #include "runtime/dotnet/sandbox/com.h"
-#include "runtime/dotnet/sandbox/link.h"
+#include "runtime/dotnet/sandbox/connection.h"
 #include "runtime/dotnet/sandbox/machine.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "runtime/dotnet/sandbox/link.h"
+#include "runtime/dotnet/sandbox/connection.h"
 
 #include "base/error.h"
 #include "base/file.h"

@@ -1,4 +1,4 @@
-#include "symbols/frames.h"
+#include "runtime/frames.h"
 
 #include "profile/names.h"
 

@@ -1,4 +1,4 @@
-#include "symbols/perf_map.h"
+#include "runtime/perf_map.h"
 
 #include "base/file.h"
 #include "base/log.h"
