@@ -75,7 +75,7 @@ gboolean pm_snapshot_check_threads(const PmProcess *process, guint count, GError
                    process->pid, PM_MAX_THREADS);
 }
 
-/* Listing is dear. If one thread replaces another, the pass finds the old one gone. */
+/* readdir on /proc/PID/task is slow. If one thread replaces another, the pass finds the old one gone. */
 static void find_tids(const PmSnapshot *snapshot, GArray *tids)
 {
     enum { DOT_AND_DOT_DOT = 2 };

@@ -74,7 +74,7 @@ gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules)
         budget->affordable_at = budget->settled_at;
         return wanted;
     }
-    /* A few dear wakes, as when libraries are first read, are over before the line is read. */
+    /* A few costly wakes, as when libraries are first read, are over before the line is read. */
     gboolean lasts = budget->settled_at - budget->affordable_at + period >= PM_SECOND;
     if (lasts && period / WORTH_A_LINE > budget->reported_period) {
         budget->reported_period = period;

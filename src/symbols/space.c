@@ -19,7 +19,7 @@ struct PmSpace {
     GHashTable *modules; /* by the start of the mapping */
     PmModule *recent;
     gint64 forget_at;
-    PmMethods *methods;         /* NULL until generated code is met in a .NET process */
+    PmDotnetMethods *methods;         /* NULL until generated code is met in a .NET process */
     gboolean has_sought_dotnet; /* in these maps */
     PmPerfMap *perf_map;
     gboolean has_read_perf_map; /* since the last refresh */
@@ -71,7 +71,7 @@ PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries)
 
 void pm_space_destroy(PmSpace *space)
 {
-    g_clear_pointer(&space->methods, pm_methods_destroy);
+    g_clear_pointer(&space->methods, pm_dotnet_methods_destroy);
     pm_perf_map_destroy(space->perf_map);
     g_hash_table_unref(space->modules);
     pm_maps_destroy(space->maps);
@@ -104,7 +104,7 @@ gboolean pm_space_refresh(PmSpace *space, GError **error)
     forget_generated_code(space);
     space->has_read_perf_map = FALSE;
     if (space->methods)
-        pm_methods_age(space->methods);
+        pm_dotnet_methods_age(space->methods);
     g_autoptr(GString) text = pm_process_read_file(space->process, "maps");
     if (!text || text->len == 0) {
         /* The thread that it was read through may have exited. */
@@ -214,9 +214,9 @@ static const char *perf_map_advice(PmSpace *space)
 static gboolean ask_dotnet(PmSpace *space, guint64 address, char **name)
 {
     if (!space->methods && !space->has_sought_dotnet && pm_dotnet_is_present(space->maps))
-        space->methods = pm_methods_create(space->process);
+        space->methods = pm_dotnet_methods_create(space->process);
     space->has_sought_dotnet = TRUE;
-    return space->methods && pm_methods_name(space->methods, space->maps, address, name);
+    return space->methods && pm_dotnet_methods_name(space->methods, space->maps, address, name);
 }
 
 gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position)

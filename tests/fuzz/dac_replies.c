@@ -41,9 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     *dac = (PmDac){
         .memory = &memory, .helper = getpid(), .socket = ends[0], .time_limit = PM_SECOND / 50};
     g_autoptr(json_t) question = json_object();
-    while (pm_dac_is_alive(dac)) {
+    while (pm_dotnet_dac_is_alive(dac)) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(json_t) answer = pm_dac_ask(dac, question, &error);
+        g_autoptr(json_t) answer = pm_dotnet_dac_ask(dac, question, &error);
         g_assert_true(!answer != !error);
         if (error)
             check_failure(error);

@@ -14,23 +14,23 @@ struct PmDac {
     const char *answers;
 };
 
-PmDac *pm_dac_start(const PmProcess *process, const PmMaps *maps G_GNUC_UNUSED,
+PmDac *pm_dotnet_dac_start(const PmProcess *process, const PmMaps *maps G_GNUC_UNUSED,
                     const PmMemory *memory G_GNUC_UNUSED, gint64 time_limit G_GNUC_UNUSED,
                     GError **error G_GNUC_UNUSED)
 {
     return g_memdup2(&(PmDac){((const FuzzImage *)process->offline)->text}, sizeof(PmDac));
 }
 
-void pm_dac_stop(PmDac *dac)
+void pm_dotnet_dac_stop(PmDac *dac)
 {
     g_free(dac);
 }
 
-void pm_dac_forget(PmDac *dac G_GNUC_UNUSED, const PmMemory *memory G_GNUC_UNUSED)
+void pm_dotnet_dac_forget(PmDac *dac G_GNUC_UNUSED, const PmMemory *memory G_GNUC_UNUSED)
 {
 }
 
-gboolean pm_dac_is_alive(const PmDac *dac G_GNUC_UNUSED)
+gboolean pm_dotnet_dac_is_alive(const PmDac *dac G_GNUC_UNUSED)
 {
     return TRUE;
 }
@@ -42,7 +42,7 @@ static const char *find_answer(const PmDac *dac, const char *name, json_int_t nu
     return line ? line + strlen(key) : NULL;
 }
 
-json_t *pm_dac_ask(PmDac *dac, const json_t *question, GError **error)
+json_t *pm_dotnet_dac_ask(PmDac *dac, const json_t *question, GError **error)
 {
     const char *name = json_string_value(json_object_get(question, "ask"));
     const json_t *about = json_object_get(question, "type")

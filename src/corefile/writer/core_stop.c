@@ -14,7 +14,7 @@ enum { MAX_STOPS = 50, MAX_FAILURES = 5 };
 
 typedef struct {
     const PmCoreStop *stop;
-    PmManagedGc gc;
+    PmDotnetGc gc;
     gboolean waits_for_gc;
     gint64 give_up_at;
     int stops;
@@ -24,7 +24,7 @@ typedef struct {
 static gboolean is_collecting(const Attempts *attempts)
 {
     return attempts->waits_for_gc &&
-           pm_managed_gc_is_moving(&attempts->gc, &attempts->stop->target->process->memory);
+           pm_dotnet_gc_is_moving(&attempts->gc, &attempts->stop->target->process->memory);
 }
 
 /* A process that is stuck in a collection is worth a core too. */
@@ -46,7 +46,7 @@ static gboolean copy_now(gint64 deadline, void *data, GError **error)
     Attempts *attempts = data;
     attempts->met_collection = is_collecting(attempts);
     if (attempts->met_collection)
-        return pm_managed_fail_collecting(error);
+        return pm_dotnet_fail_collecting(error);
     attempts->has_copied = attempts->stop->copy(deadline, attempts->stop->data, error);
     return attempts->has_copied;
 }
@@ -61,7 +61,7 @@ static gboolean try_once(Attempts *attempts, GArray *threads, gint64 *longest, G
     await_collection(attempts);
     PmFreezeRequest freeze = {stop->target->process,
                               stop->limit,
-                              pm_managed_gc_may_be_clearing,
+                              pm_dotnet_gc_may_be_clearing,
                               &attempts->gc,
                               copy_now,
                               attempts,
@@ -90,7 +90,7 @@ gboolean pm_core_stop(const PmCoreStop *stop, GArray *threads, gint64 *pause, GE
     PmSpace *space = stop->target->space;
     Attempts attempts = {stop, .give_up_at = pm_now() + PATIENCE};
     attempts.waits_for_gc =
-        pm_dotnet_is_present(pm_space_maps(space)) && pm_managed_gc_find(space, &attempts.gc, NULL);
+        pm_dotnet_is_present(pm_space_maps(space)) && pm_dotnet_gc_find(space, &attempts.gc, NULL);
     *pause = 0;
     for (int failures = 0;;) {
         g_autoptr(GError) problem = NULL;

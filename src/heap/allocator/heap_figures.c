@@ -68,9 +68,9 @@ static gboolean read_all(const PmSamplerSettings *settings, PmSpace *space, PmHe
 /* A process that is not .NET lacks nothing. `runtime` may be NULL. */
 static gboolean read_managed(PmSpace *space, PmHeap *heap, char **runtime, GError **error)
 {
-    PmManagedSizes sizes;
+    PmDotnetSizes sizes;
     g_autoptr(GError) problem = NULL;
-    if (!pm_managed_sizes_read(space, &sizes, &problem))
+    if (!pm_dotnet_sizes_read(space, &sizes, &problem))
         return pm_error_is(problem, PM_ERROR_NOT_FOUND) ||
                pm_fail(error, problem->code, "the managed heap's sizes: %s", problem->message);
     heap->figure[PM_HEAP_MANAGED] =
@@ -87,9 +87,9 @@ static gboolean read_managed(PmSpace *space, PmHeap *heap, char **runtime, GErro
 
 static gboolean is_collecting(PmSpace *space)
 {
-    PmManagedGc gc;
-    return pm_managed_gc_find(space, &gc, NULL) &&
-           pm_managed_gc_is_moving(&gc, &pm_space_process(space)->memory);
+    PmDotnetGc gc;
+    return pm_dotnet_gc_find(space, &gc, NULL) &&
+           pm_dotnet_gc_is_moving(&gc, &pm_space_process(space)->memory);
 }
 
 static void log_skipped(PmSpace *space, const GError *error)

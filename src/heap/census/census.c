@@ -117,7 +117,7 @@ static gboolean find_malloc(Census *census, GError **error)
 PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, gboolean is_native, GError **error)
 {
     if (!is_native && pm_dotnet_is_present(pm_space_maps(target->space)))
-        return pm_managed_census_take(target, max_pause, error);
+        return pm_dotnet_census_take(target, max_pause, error);
     static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit};
     Census *census = g_new0(Census, 1);
     pm_graph_init(&census->graph, &source);

@@ -12,7 +12,7 @@
 enum { NEAR_WORDS = 32 };
 
 typedef struct {
-    PmManagedHeap heap;
+    PmDotnetHeap heap;
     PmHeapTarget *target;
     PmMemorySnapshot *copy; /* NULL for a core file */
     guint dac_failures;
@@ -26,7 +26,7 @@ static char *method_at(const Census *census, guint64 address)
         return NULL;
     g_autoptr(json_t) question =
         json_pack("{ss sI}", "ask", "code", "address", (json_int_t)address);
-    g_autoptr(json_t) answer = pm_dac_ask(census->heap.dac, question, NULL);
+    g_autoptr(json_t) answer = pm_dotnet_dac_ask(census->heap.dac, question, NULL);
     return g_strdup(json_string_value(json_object_get(answer, "method")));
 }
 
@@ -57,7 +57,7 @@ static char *name_root(const PmGraph *graph, PmRoot *root)
     const Census *census = (const Census *)graph;
     const PmFrozenThread *thread = pm_roots_thread(census->heap.snapshot, root);
     if (root->kind != PM_ROOT_OTHER)
-        return pm_roots_name_in_thread(pm_managed_root_name(&census->heap, root), thread);
+        return pm_roots_name_in_thread(pm_dotnet_root_name(&census->heap, root), thread);
     root->kind = root->slot < PM_MAX_REGISTERS ? PM_ROOT_REGISTER : PM_ROOT_STACK;
     g_autofree char *method =
         thread ? method_near(census, thread, root->slot) : g_strdup("a thread");
@@ -68,11 +68,11 @@ static char *name_root(const PmGraph *graph, PmRoot *root)
 static void deinit(PmGraph *graph)
 {
     Census *census = (Census *)graph;
-    PmManagedHeap *heap = &census->heap;
-    g_clear_pointer(&heap->dac, pm_dac_stop);
+    PmDotnetHeap *heap = &census->heap;
+    g_clear_pointer(&heap->dac, pm_dotnet_dac_stop);
     g_clear_pointer(&heap->roots, g_array_unref);
     g_clear_pointer(&census->copy, pm_memory_snapshot_destroy);
-    pm_managed_layout_deinit(&heap->layout);
+    pm_dotnet_layout_deinit(&heap->layout);
     g_hash_table_unref(heap->types);
     g_hash_table_unref(heap->dependents);
     g_string_chunk_free(heap->names);
@@ -80,38 +80,38 @@ static void deinit(PmGraph *graph)
 
 static gboolean is_ill_timed(const PmRegisters *registers, const void *data)
 {
-    return pm_managed_gc_may_be_clearing(registers, &((const Census *)data)->heap.gc);
+    return pm_dotnet_gc_may_be_clearing(registers, &((const Census *)data)->heap.gc);
 }
 
 static gboolean check_moment(const void *data, GError **error)
 {
     const Census *census = data;
-    return !pm_managed_gc_is_moving(&census->heap.gc, &census->target->process->memory) ||
-           pm_managed_fail_collecting(error);
+    return !pm_dotnet_gc_is_moving(&census->heap.gc, &census->target->process->memory) ||
+           pm_dotnet_fail_collecting(error);
 }
 
 static gboolean start_dac(Census *census, GError **error)
 {
     const PmHeapTarget *target = census->target;
-    g_clear_pointer(&census->heap.dac, pm_dac_stop);
-    census->heap.dac = pm_dac_start(target->process, pm_space_maps(target->space),
+    g_clear_pointer(&census->heap.dac, pm_dotnet_dac_stop);
+    census->heap.dac = pm_dotnet_dac_start(target->process, pm_space_maps(target->space),
                                     &target->process->memory, DAC_TIME_LIMIT, error);
     return census->heap.dac != NULL;
 }
 
-static gboolean read_heap(PmManagedHeap *heap, const PmMemorySnapshot *snapshot,
+static gboolean read_heap(PmDotnetHeap *heap, const PmMemorySnapshot *snapshot,
                           const PmMemory *memory, GError **error)
 {
     heap->snapshot = snapshot;
     heap->graph.memory = memory;
     heap->graph.pause = snapshot->pause;
-    if (!pm_managed_layout_read(&heap->gc, heap->graph.memory, &heap->layout, error))
+    if (!pm_dotnet_layout_read(&heap->gc, heap->graph.memory, &heap->layout, error))
         return FALSE;
-    pm_dac_forget(heap->dac, heap->graph.memory);
+    pm_dotnet_dac_forget(heap->dac, heap->graph.memory);
     g_autoptr(json_t) question = json_pack("{ss}", "ask", "threads");
-    g_autoptr(json_t) threads = pm_dac_ask(heap->dac, question, error);
-    return threads && pm_managed_walk(heap, threads, error) &&
-           pm_managed_roots_find(heap, threads, error);
+    g_autoptr(json_t) threads = pm_dotnet_dac_ask(heap->dac, question, error);
+    return threads && pm_dotnet_walk(heap, threads, error) &&
+           pm_dotnet_roots_find(heap, threads, error);
 }
 
 /* What a torn heap has in place of a type can crash the library, so that earns one more try. */
@@ -121,7 +121,7 @@ static gboolean read_copy(const PmMemorySnapshot *snapshot, void *data, GError *
     g_autoptr(GError) problem = NULL;
     if (read_heap(&census->heap, snapshot, &snapshot->memory, &problem))
         return TRUE;
-    if (!pm_dac_is_alive(census->heap.dac) && census->dac_failures++ == 0 &&
+    if (!pm_dotnet_dac_is_alive(census->heap.dac) && census->dac_failures++ == 0 &&
         start_dac(census, NULL))
         problem->code = PM_ERROR_UNAVAILABLE;
     g_propagate_error(error, g_steal_pointer(&problem));
@@ -147,21 +147,21 @@ static gboolean read_live(Census *census, gint64 max_pause, GError **error)
     return (census->copy = pm_memory_snapshot_take(&request, error)) != NULL;
 }
 
-PmGraph *pm_managed_census_take(PmHeapTarget *target, gint64 max_pause, GError **error)
+PmGraph *pm_dotnet_census_take(PmHeapTarget *target, gint64 max_pause, GError **error)
 {
     static const PmGraphSource source = {
-        pm_managed_references, pm_managed_roots_visit,    name_root,          deinit,
-        .is_managed = TRUE,    pm_managed_name_reference, pm_managed_describe};
+        pm_dotnet_references, pm_dotnet_roots_visit,    name_root,          deinit,
+        .is_managed = TRUE,    pm_dotnet_name_reference, pm_dotnet_describe};
     Census *census = g_new0(Census, 1);
-    PmManagedHeap *heap = &census->heap;
+    PmDotnetHeap *heap = &census->heap;
     pm_graph_init(&heap->graph, &source);
     g_autoptr(PmGraph) graph = &heap->graph;
-    heap->types = g_hash_table_new_full(NULL, NULL, NULL, pm_managed_type_destroy);
+    heap->types = g_hash_table_new_full(NULL, NULL, NULL, pm_dotnet_type_destroy);
     heap->dependents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     heap->names = g_string_chunk_new(4096);
     census->target = target;
     /* Before the copy, so that a runtime that cannot be read is never stopped. */
-    if (!start_dac(census, error) || !pm_managed_gc_find(target->space, &heap->gc, error) ||
+    if (!start_dac(census, error) || !pm_dotnet_gc_find(target->space, &heap->gc, error) ||
         !(target->core ? read_core(census, error) : read_live(census, max_pause, error)))
         return NULL;
     return g_steal_pointer(&graph);

@@ -5,4 +5,4 @@
 #include "heap/census/graph.h"
 
 /* As pm_census_take. */
-PmGraph *pm_managed_census_take(PmHeapTarget *target, gint64 max_pause, GError **error);
+PmGraph *pm_dotnet_census_take(PmHeapTarget *target, gint64 max_pause, GError **error);

@@ -39,7 +39,7 @@ static int end_helper(PmDac *dac)
     return status;
 }
 
-void pm_dac_stop(PmDac *dac)
+void pm_dotnet_dac_stop(PmDac *dac)
 {
     end_helper(dac);
     pm_dotnet_deinit(&dac->runtime);
@@ -120,9 +120,9 @@ static void receive_failure(PmDac *dac, const PmWireHeader *header, GError **err
             dac->target, dac->runtime.name, text);
 }
 
-json_t *pm_dac_ask(PmDac *dac, const json_t *question, GError **error)
+json_t *pm_dotnet_dac_ask(PmDac *dac, const json_t *question, GError **error)
 {
-    if (!pm_dac_is_alive(dac)) {
+    if (!pm_dotnet_dac_is_alive(dac)) {
         give_up(dac, "has failed before", error);
         return NULL;
     }
@@ -172,7 +172,7 @@ static gboolean spawn(PmDac *dac, int library, GError **error)
     return pm_child_start(&spec, &dac->helper, error);
 }
 
-PmDac *pm_dac_start(const PmProcess *process, const PmMaps *maps, const PmMemory *memory,
+PmDac *pm_dotnet_dac_start(const PmProcess *process, const PmMaps *maps, const PmMemory *memory,
                     gint64 time_limit, GError **error)
 {
     g_autoptr(PmDac) dac = g_new(PmDac, 1);
@@ -185,17 +185,17 @@ PmDac *pm_dac_start(const PmProcess *process, const PmMaps *maps, const PmMemory
         return NULL;
     g_autoptr(json_t) question =
         json_pack("{ss sI}", "ask", "start", "base", (json_int_t)dac->runtime.base);
-    g_autoptr(json_t) answer = pm_dac_ask(dac, question, error);
+    g_autoptr(json_t) answer = pm_dotnet_dac_ask(dac, question, error);
     return answer ? g_steal_pointer(&dac) : NULL;
 }
 
-void pm_dac_forget(PmDac *dac, const PmMemory *memory)
+void pm_dotnet_dac_forget(PmDac *dac, const PmMemory *memory)
 {
     dac->memory = memory;
     dac->epoch++;
 }
 
-gboolean pm_dac_is_alive(const PmDac *dac)
+gboolean pm_dotnet_dac_is_alive(const PmDac *dac)
 {
     return dac->helper != 0;
 }

@@ -24,7 +24,7 @@ typedef enum {
     PM_ELEMENT_VECTOR,
 } PmElement;
 
-static inline gboolean pm_element_is_reference(guint element)
+static inline gboolean pm_dotnet_element_is_reference(guint element)
 {
     return element == PM_ELEMENT_STRING || element == PM_ELEMENT_CLASS ||
            element == PM_ELEMENT_ARRAY || element == PM_ELEMENT_OBJECT ||

@@ -52,9 +52,9 @@ typedef struct {
 } Heap;
 
 typedef struct {
-    const PmManagedGc *gc;
+    const PmDotnetGc *gc;
     const PmMemory *memory;
-    PmManagedLayout *layout;
+    PmDotnetLayout *layout;
     guint visited;
     gboolean has_failed;
 } Reader;
@@ -82,7 +82,7 @@ static gboolean is_table(const PmMemory *memory, guint64 variable, Table *table)
 }
 
 /* The runtime exports a list of its variables, in an order that changes with each version. */
-gboolean pm_managed_gc_find(PmSpace *space, PmManagedGc *gc, GError **error)
+gboolean pm_dotnet_gc_find(PmSpace *space, PmDotnetGc *gc, GError **error)
 {
     const PmProcess *process = pm_space_process(space);
     const PmModule *libc = pm_space_libc(space);
@@ -110,13 +110,13 @@ gboolean pm_managed_gc_find(PmSpace *space, PmManagedGc *gc, GError **error)
                    process->pid);
 }
 
-gboolean pm_managed_gc_is_moving(const PmManagedGc *gc, const PmMemory *memory)
+gboolean pm_dotnet_gc_is_moving(const PmDotnetGc *gc, const PmMemory *memory)
 {
     return int_at(&(Reader){gc, memory}, gc->variables[INVALID_COUNT]) != 0;
 }
 
 /* These count the collections that compacted, promoted and so on. */
-guint64 pm_managed_gc_stamp(const PmManagedGc *gc, const PmMemory *memory)
+guint64 pm_dotnet_gc_stamp(const PmDotnetGc *gc, const PmMemory *memory)
 {
     guint64 counts[MECHANISM_COUNT] = {0}, sum = 0;
     pm_memory_read(memory, gc->variables[MECHANISMS], counts, sizeof counts);
@@ -125,9 +125,9 @@ guint64 pm_managed_gc_stamp(const PmManagedGc *gc, const PmMemory *memory)
     return sum;
 }
 
-gboolean pm_managed_gc_may_be_clearing(const PmRegisters *registers, const void *gc)
+gboolean pm_dotnet_gc_may_be_clearing(const PmRegisters *registers, const void *gc)
 {
-    const PmRange *code = &((const PmManagedGc *)gc)->libc_code;
+    const PmRange *code = &((const PmDotnetGc *)gc)->libc_code;
     return registers->pc >= code->start && registers->pc < code->end;
 }
 
@@ -234,15 +234,15 @@ static gboolean sort_and_check(GArray *table)
     return end <= limit;
 }
 
-gboolean pm_managed_layout_read(const PmManagedGc *gc, const PmMemory *memory,
-                                PmManagedLayout *layout, GError **error)
+gboolean pm_dotnet_layout_read(const PmDotnetGc *gc, const PmMemory *memory,
+                                PmDotnetLayout *layout, GError **error)
 {
-    pm_managed_layout_deinit(layout);
-    if (pm_managed_gc_is_moving(gc, memory))
-        return pm_managed_fail_collecting(error);
+    pm_dotnet_layout_deinit(layout);
+    if (pm_dotnet_gc_is_moving(gc, memory))
+        return pm_dotnet_fail_collecting(error);
     Reader reader = {gc, memory, layout};
     guint64 state = gc->variables[BACKGROUND_STATE];
-    *layout = (PmManagedLayout){g_array_new(FALSE, FALSE, sizeof(PmSegment)),
+    *layout = (PmDotnetLayout){g_array_new(FALSE, FALSE, sizeof(PmSegment)),
                                 g_array_new(FALSE, FALSE, sizeof(PmRange)),
                                 state != 0 && int_at(&reader, state) == STATE_SWEEPING};
     read_heaps(&reader);
@@ -252,13 +252,13 @@ gboolean pm_managed_layout_read(const PmManagedGc *gc, const PmMemory *memory,
                    "the collector's list of segments was being changed, or is damaged");
 }
 
-void pm_managed_layout_deinit(PmManagedLayout *layout)
+void pm_dotnet_layout_deinit(PmDotnetLayout *layout)
 {
     g_clear_pointer(&layout->segments, g_array_unref);
     g_clear_pointer(&layout->finalizing, g_array_unref);
 }
 
-gboolean pm_managed_fail_collecting(GError **error)
+gboolean pm_dotnet_fail_collecting(GError **error)
 {
     return pm_fail(error, PM_ERROR_UNAVAILABLE,
                    "the managed heap was in the middle of a collection");

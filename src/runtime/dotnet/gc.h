@@ -25,7 +25,7 @@ typedef struct {
     guint64 generation_size;
     guint64 variables[PM_GC_VARIABLES]; /* their addresses */
     PmRange libc_code;
-} PmManagedGc;
+} PmDotnetGc;
 
 /* Objects of one generation, one after another. */
 typedef struct {
@@ -37,28 +37,28 @@ typedef struct {
     GArray *segments;     /* PmSegment, sorted, none empty */
     GArray *finalizing;   /* PmRange: slots with the objects that wait for their finalizers */
     gboolean is_sweeping; /* in the background, so dead objects may refer to what is gone */
-} PmManagedLayout;
+} PmDotnetLayout;
 
 /* Fails with PM_ERROR_UNAVAILABLE until the runtime has started. */
-gboolean pm_managed_gc_find(PmSpace *space, PmManagedGc *gc, GError **error);
+gboolean pm_dotnet_gc_find(PmSpace *space, PmDotnetGc *gc, GError **error);
 
 /* Whether a collection is moving or freeing objects, with the program's threads held. */
-gboolean pm_managed_gc_is_moving(const PmManagedGc *gc, const PmMemory *memory);
+gboolean pm_dotnet_gc_is_moving(const PmDotnetGc *gc, const PmMemory *memory);
 
 /*
- * For PmFreezeRequest, with a PmManagedGc. The runtime clears a large object with memset, and until
+ * For PmFreezeRequest, with a PmDotnetGc. The runtime clears a large object with memset, and until
  * that ends nothing can be walked past it.
  */
-gboolean pm_managed_gc_may_be_clearing(const PmRegisters *registers, const void *gc);
+gboolean pm_dotnet_gc_may_be_clearing(const PmRegisters *registers, const void *gc);
 
 /* A number that every collection changes. */
-guint64 pm_managed_gc_stamp(const PmManagedGc *gc, const PmMemory *memory);
+guint64 pm_dotnet_gc_stamp(const PmDotnetGc *gc, const PmMemory *memory);
 
 /* Replaces what `layout` had. A collection makes it fail with PM_ERROR_UNAVAILABLE. */
-gboolean pm_managed_layout_read(const PmManagedGc *gc, const PmMemory *memory,
-                                PmManagedLayout *layout, GError **error);
-void pm_managed_layout_deinit(PmManagedLayout *layout);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmManagedLayout, pm_managed_layout_deinit)
+gboolean pm_dotnet_layout_read(const PmDotnetGc *gc, const PmMemory *memory,
+                                PmDotnetLayout *layout, GError **error);
+void pm_dotnet_layout_deinit(PmDotnetLayout *layout);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmDotnetLayout, pm_dotnet_layout_deinit)
 
 /* Fails with PM_ERROR_UNAVAILABLE, saying that a collection was under way. */
-gboolean pm_managed_fail_collecting(GError **error);
+gboolean pm_dotnet_fail_collecting(GError **error);

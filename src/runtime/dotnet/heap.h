@@ -11,7 +11,7 @@
 #include "runtime/dotnet/gc.h"
 
 /* An object begins with its type, and an array or a string goes on with its length. */
-enum { PM_MANAGED_LENGTH_OFFSET = 8, PM_MANAGED_MIN_SIZE = 24 };
+enum { PM_DOTNET_LENGTH_OFFSET = 8, PM_DOTNET_MIN_SIZE = 24 };
 
 /* `count` references from `offset` on. A count that is 0 goes to the object's end. */
 typedef struct {
@@ -26,73 +26,73 @@ typedef struct {
     gboolean repeats; /* for each element, in an array of structs */
     guint64 keeper;   /* the object that keeps the type from being unloaded, or 0 */
     json_t *fields;   /* once they have been asked for */
-} PmManagedType;
+} PmDotnetType;
 
 typedef struct {
     PmRoot root;
     guint target;
     const char *what, *name; /* said one after the other */
-} PmManagedRoot;
+} PmDotnetRoot;
 
 typedef struct {
     PmGraph graph;
-    PmManagedGc gc;
+    PmDotnetGc gc;
     PmDac *dac;
     const PmMemorySnapshot *snapshot;
-    PmManagedLayout layout;
-    GHashTable *types; /* PmManagedType, by the address of the method table */
-    GArray *roots;     /* PmManagedRoot */
+    PmDotnetLayout layout;
+    GHashTable *types; /* PmDotnetType, by the address of the method table */
+    GArray *roots;     /* PmDotnetRoot */
     gboolean are_roots_ranked;
     GStringChunk *names;    /* of the roots */
     GHashTable *dependents; /* by an object's number, a GArray of those that live while it does */
-} PmManagedHeap;
+} PmDotnetHeap;
 
-/* managed_types.c */
+/* heap_types.c */
 
-void pm_managed_type_destroy(void *type);
+void pm_dotnet_type_destroy(void *type);
 
 /* `word` is an object's first. Fails with PM_ERROR_UNAVAILABLE if that is no type. */
-PmManagedType *pm_managed_type_learn(PmManagedHeap *heap, guint64 word, GError **error);
+PmDotnetType *pm_dotnet_type_learn(PmDotnetHeap *heap, guint64 word, GError **error);
 
 /* An object of the graph: its bytes in the memory snapshot, and its type. */
-const guint8 *pm_managed_bytes(const PmManagedHeap *heap, guint object, PmManagedType **type);
+const guint8 *pm_dotnet_bytes(const PmDotnetHeap *heap, guint object, PmDotnetType **type);
 
 /* Visits each reference that is not null, whatever it points at. */
-typedef void (*PmManagedSlotVisitor)(guint64 value, guint64 offset, void *data);
-void pm_managed_visit_slots(const PmManagedHeap *heap, guint object, PmManagedSlotVisitor visit,
+typedef void (*PmDotnetSlotVisitor)(guint64 value, guint64 offset, void *data);
+void pm_dotnet_visit_slots(const PmDotnetHeap *heap, guint object, PmDotnetSlotVisitor visit,
                             void *data);
 
-/* managed_walk.c */
+/* heap_walk.c */
 
 /* Lists the objects. `threads` is the answer of that name. A torn heap is PM_ERROR_UNAVAILABLE. */
-gboolean pm_managed_walk(PmManagedHeap *heap, const json_t *threads, GError **error);
+gboolean pm_dotnet_walk(PmDotnetHeap *heap, const json_t *threads, GError **error);
 
 /* The object that starts at `address`, or PM_NO_OBJECT. */
-guint pm_managed_object_at(const PmGraph *graph, guint64 address);
+guint pm_dotnet_object_at(const PmGraph *graph, guint64 address);
 
 /* What the runtime keeps alive for an object, outside its fields, has the offset 0. */
-void pm_managed_references(const PmGraph *graph, guint object, PmReferenceVisitor visit,
+void pm_dotnet_references(const PmGraph *graph, guint object, PmReferenceVisitor visit,
                            void *data);
 
-/* managed_roots.c */
+/* heap_roots.c */
 
 /*
  * Where the runtime cannot list a thread's references, every word of its stack and registers that
  * points into an object is a guess. That is a root of the kind PM_ROOT_OTHER, unless another guess
  * leads to the object. A register has its number as `slot`.
  */
-gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error);
-void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data);
+gboolean pm_dotnet_roots_find(PmDotnetHeap *heap, const json_t *threads, GError **error);
+void pm_dotnet_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data);
 
 /* For a root of any kind but PM_ROOT_OTHER. Its thread is left out. */
-char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root);
+char *pm_dotnet_root_name(const PmDotnetHeap *heap, const PmRoot *root);
 
-/* managed_ranks.c */
+/* heap_path_ranks.c */
 
 /* Gives the roots their ranks, and drops needless guesses. A stack's must be outermost first. */
-void pm_managed_roots_rank(PmManagedHeap *heap);
+void pm_dotnet_roots_rank(PmDotnetHeap *heap);
 
-/* managed_fields.c, for PmGraphSource */
+/* heap_fields.c, for PmGraphSource */
 
-char *pm_managed_name_reference(const PmGraph *graph, guint object, guint64 offset);
-json_t *pm_managed_describe(const PmGraph *graph, guint object, gboolean is_whole);
+char *pm_dotnet_name_reference(const PmGraph *graph, guint object, guint64 offset);
+json_t *pm_dotnet_describe(const PmGraph *graph, guint object, gboolean is_whole);

@@ -15,10 +15,10 @@ enum {
 };
 
 typedef struct {
-    const PmManagedHeap *heap;
+    const PmDotnetHeap *heap;
     const PmObject *object;
     const guint8 *bytes;
-    PmManagedType *type;
+    PmDotnetType *type;
     guint64 length;
     guint64 start, rank; /* these and `fields` are set by learn_fields */
     const json_t *fields;
@@ -37,20 +37,20 @@ static const char *text_of(const json_t *object, const char *key)
 
 static View view_of(const PmGraph *graph, guint object)
 {
-    View view = {(const PmManagedHeap *)graph, pm_graph_object(graph, object)};
-    view.bytes = pm_managed_bytes(view.heap, object, &view.type);
-    view.length = (guint32)pm_word_at(view.bytes + PM_MANAGED_LENGTH_OFFSET);
+    View view = {(const PmDotnetHeap *)graph, pm_graph_object(graph, object)};
+    view.bytes = pm_dotnet_bytes(view.heap, object, &view.type);
+    view.length = (guint32)pm_word_at(view.bytes + PM_DOTNET_LENGTH_OFFSET);
     return view;
 }
 
 static void learn_fields(View *view)
 {
-    PmManagedType *type = view->type;
-    if (!type->fields && pm_dac_is_alive(view->heap->dac)) {
+    PmDotnetType *type = view->type;
+    if (!type->fields && pm_dotnet_dac_is_alive(view->heap->dac)) {
         g_autoptr(GError) error = NULL;
         g_autoptr(json_t) question =
             json_pack("{ss sI}", "ask", "fields", "object", (json_int_t)view->object->address);
-        if (!(type->fields = pm_dac_ask(view->heap->dac, question, &error))) {
+        if (!(type->fields = pm_dotnet_dac_ask(view->heap->dac, question, &error))) {
             pm_log("%s; fields are left out", error->message);
             type->fields = json_object();
         }
@@ -88,7 +88,7 @@ static char *name_element(const View *view, guint64 index, const json_t *field)
     return g_strdup_printf("[%lu%s%s%s", index, rest, *inner ? "." : "", inner);
 }
 
-char *pm_managed_name_reference(const PmGraph *graph, guint object, guint64 offset)
+char *pm_dotnet_name_reference(const PmGraph *graph, guint object, guint64 offset)
 {
     View view = view_of(graph, object);
     if (offset == 0)
@@ -165,7 +165,7 @@ static json_t *primitive_text(const View *view, guint64 element, guint64 offset)
     case PM_ELEMENT_R8:
         return real_text(value.real, FALSE);
     default:
-        if (pm_element_is_reference((guint)element) && value.bits == 0)
+        if (pm_dotnet_element_is_reference((guint)element) && value.bits == 0)
             return json_string("null");
         return json_sprintf(element < PM_ELEMENT_STRING ? "%lu" : "0x%lx", value.bits);
     }
@@ -185,11 +185,11 @@ static json_t *member_to_json(const View *view, const json_t *field, const char 
         json_pack("{ss sI ss so}", "name", name, "offset", (json_int_t)offset, "type",
                   text_of(field, "type"), "value", primitive_text(view, element, offset));
     guint64 address = 0;
-    if (!pm_element_is_reference((guint)element) || !read_value(view, offset, &address, WORD) ||
+    if (!pm_dotnet_element_is_reference((guint)element) || !read_value(view, offset, &address, WORD) ||
         address == 0)
         return member;
     json_object_set_new(member, "address", json_sprintf("0x%lx", address));
-    guint target = pm_managed_object_at(graph, address);
+    guint target = pm_dotnet_object_at(graph, address);
     if (target == PM_NO_OBJECT)
         return member;
     json_object_set_new(member, "type", json_string(pm_graph_type_of(graph, target)));
@@ -230,7 +230,7 @@ static json_t *elements_to_json(const View *view)
     return list;
 }
 
-json_t *pm_managed_describe(const PmGraph *graph, guint object, gboolean is_whole)
+json_t *pm_dotnet_describe(const PmGraph *graph, guint object, gboolean is_whole)
 {
     static const char *const generations[] = {"0", "1", "2", "large", "pinned", "frozen"};
     View view = view_of(graph, object);

@@ -8,13 +8,13 @@ enum { STATIC, HANDLE, OWNING_LOCAL, OWNED_ARRAY, PASSING, GUESS, GUESSED_ARRAY 
 
 typedef struct {
     guint8 *is_seen;
-    GHashTable *leaders; /* PmManagedRoot, by its target: no other of its kind leads there */
+    GHashTable *leaders; /* PmDotnetRoot, by its target: no other of its kind leads there */
     GArray *pending;
-    const PmManagedRoot *from;
+    const PmDotnetRoot *from;
 } Sieve;
 
 /* A caller owns what its callee merely gets to, as through an enumerator. */
-static gboolean outranks(const PmManagedRoot *later, const PmManagedRoot *earlier)
+static gboolean outranks(const PmDotnetRoot *later, const PmDotnetRoot *earlier)
 {
     return later != earlier &&
            (later->root.tid != earlier->root.tid || later->name == earlier->name);
@@ -28,19 +28,19 @@ static void follow(guint target, guint64 offset G_GNUC_UNUSED, void *data)
         g_array_append_val(sieve->pending, target);
         return;
     }
-    const PmManagedRoot *leader = g_hash_table_lookup(sieve->leaders, GUINT_TO_POINTER(target));
+    const PmDotnetRoot *leader = g_hash_table_lookup(sieve->leaders, GUINT_TO_POINTER(target));
     if (leader && outranks(sieve->from, leader))
         g_hash_table_remove(sieve->leaders, GUINT_TO_POINTER(target));
 }
 
 /* The targets of the roots of that kind to which no other such root leads. */
-static GHashTable *find_leaders(const PmManagedHeap *heap, PmRootKind kind)
+static GHashTable *find_leaders(const PmDotnetHeap *heap, PmRootKind kind)
 {
     g_autofree guint8 *is_seen = g_malloc0(heap->graph.objects->len + 1);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint));
     Sieve sieve = {is_seen, g_hash_table_new(NULL, NULL), pending};
     for (guint i = 0; i < heap->roots->len; i++) {
-        sieve.from = &g_array_index(heap->roots, PmManagedRoot, i);
+        sieve.from = &g_array_index(heap->roots, PmDotnetRoot, i);
         if (sieve.from->root.kind != kind || is_seen[sieve.from->target])
             continue;
         g_hash_table_insert(sieve.leaders, GUINT_TO_POINTER(sieve.from->target),
@@ -48,17 +48,17 @@ static GHashTable *find_leaders(const PmManagedHeap *heap, PmRootKind kind)
         for (follow(sieve.from->target, 0, &sieve); pending->len > 0;) {
             guint object = g_array_index(pending, guint, pending->len - 1);
             g_array_set_size(pending, pending->len - 1);
-            pm_managed_references(&heap->graph, object, follow, &sieve);
+            pm_dotnet_references(&heap->graph, object, follow, &sieve);
         }
     }
     return sieve.leaders;
 }
 
-static guint rank_of(const PmManagedHeap *heap, const PmManagedRoot *root, GHashTable *owned)
+static guint rank_of(const PmDotnetHeap *heap, const PmDotnetRoot *root, GHashTable *owned)
 {
     /* An array may be one that a collection has outgrown or is moving to, with the same items. */
-    PmManagedType *type;
-    pm_managed_bytes(heap, root->target, &type);
+    PmDotnetType *type;
+    pm_dotnet_bytes(heap, root->target, &type);
     gboolean is_array = type->element_size > 0;
     switch (root->root.kind) {
     case PM_ROOT_HANDLE:
@@ -76,11 +76,11 @@ static guint rank_of(const PmManagedHeap *heap, const PmManagedRoot *root, GHash
     }
 }
 
-void pm_managed_roots_rank(PmManagedHeap *heap)
+void pm_dotnet_roots_rank(PmDotnetHeap *heap)
 {
     g_autoptr(GHashTable) owned = find_leaders(heap, PM_ROOT_STACK);
     g_autoptr(GHashTable) guessed = find_leaders(heap, PM_ROOT_OTHER);
-    PmManagedRoot *roots = (PmManagedRoot *)heap->roots->data;
+    PmDotnetRoot *roots = (PmDotnetRoot *)heap->roots->data;
     guint kept = 0;
     for (guint i = 0; i < heap->roots->len; i++) {
         roots[i].root.rank = rank_of(heap, &roots[i], owned);

@@ -6,17 +6,17 @@
 
 enum { WORD = sizeof(guint64), HANDLE_PINNED = 3, HANDLE_DEPENDENT = 6 };
 
-static guint64 word_at(const PmManagedHeap *heap, guint64 address)
+static guint64 word_at(const PmDotnetHeap *heap, guint64 address)
 {
     guint64 word;
     return pm_memory_read(heap->graph.memory, address, &word, WORD) ? word : 0;
 }
 
 /* `value` may point into the object. */
-static void add(PmManagedHeap *heap, PmRoot place, guint64 value, const char *what,
+static void add(PmDotnetHeap *heap, PmRoot place, guint64 value, const char *what,
                 const char *name)
 {
-    PmManagedRoot root = {place, pm_graph_find(&heap->graph, value), what};
+    PmDotnetRoot root = {place, pm_graph_find(&heap->graph, value), what};
     if (root.target == PM_NO_OBJECT)
         return;
     root.name = g_string_chunk_insert_const(heap->names, name);
@@ -24,14 +24,14 @@ static void add(PmManagedHeap *heap, PmRoot place, guint64 value, const char *wh
 }
 
 /* Takes `question`. */
-static json_t *ask(const PmManagedHeap *heap, json_t *question, GError **error)
+static json_t *ask(const PmDotnetHeap *heap, json_t *question, GError **error)
 {
-    json_t *answer = pm_dac_ask(heap->dac, question, error);
+    json_t *answer = pm_dotnet_dac_ask(heap->dac, question, error);
     json_decref(question);
     return answer;
 }
 
-static gboolean add_statics(PmManagedHeap *heap, GHashTable *tids, GError **error)
+static gboolean add_statics(PmDotnetHeap *heap, GHashTable *tids, GError **error)
 {
     json_t *types = json_array();
     GHashTableIter iterator;
@@ -54,10 +54,10 @@ static gboolean add_statics(PmManagedHeap *heap, GHashTable *tids, GError **erro
     return answer != NULL;
 }
 
-static void add_dependent(PmManagedHeap *heap, guint64 key, guint64 value)
+static void add_dependent(PmDotnetHeap *heap, guint64 key, guint64 value)
 {
-    guint from = pm_managed_object_at(&heap->graph, key);
-    guint to = pm_managed_object_at(&heap->graph, value);
+    guint from = pm_dotnet_object_at(&heap->graph, key);
+    guint to = pm_dotnet_object_at(&heap->graph, value);
     if (from == PM_NO_OBJECT || to == PM_NO_OBJECT)
         return;
     GArray *list = g_hash_table_lookup(heap->dependents, GUINT_TO_POINTER(from));
@@ -67,7 +67,7 @@ static void add_dependent(PmManagedHeap *heap, guint64 key, guint64 value)
     g_array_append_val(list, to);
 }
 
-static gboolean add_handles(PmManagedHeap *heap, GError **error)
+static gboolean add_handles(PmDotnetHeap *heap, GError **error)
 {
     g_autoptr(json_t) answer = ask(heap, json_pack("{ss}", "ask", "handles"), error);
     const json_t *list = json_object_get(answer, "handles");
@@ -87,7 +87,7 @@ static gboolean add_handles(PmManagedHeap *heap, GError **error)
     return answer != NULL;
 }
 
-static void add_words(PmManagedHeap *heap, PmRange range, PmRoot root, const char *what)
+static void add_words(PmDotnetHeap *heap, PmRange range, PmRoot root, const char *what)
 {
     PmRange part;
     for (const guint8 *bytes;
@@ -105,7 +105,7 @@ typedef struct {
 } Listed;
 
 /* From glibc 2.42 on, several threads' stacks can be one mapping. */
-static void guess_stack(PmManagedHeap *heap, const PmFrozenThread *thread, guint64 stack_end)
+static void guess_stack(PmDotnetHeap *heap, const PmFrozenThread *thread, guint64 stack_end)
 {
     const PmRegisters *registers = &thread->registers;
     for (guint i = 0; i < PM_MAX_REGISTERS; i++)
@@ -131,7 +131,7 @@ static json_t *stack_question(const PmFrozenThread *thread, int own_tid)
 }
 
 /* A thread that runs managed code is seldom at one of the points for which there is a list. */
-static gboolean add_stack(PmManagedHeap *heap, const Listed *listed, GError **error)
+static gboolean add_stack(PmDotnetHeap *heap, const Listed *listed, GError **error)
 {
     const PmFrozenThread *thread = listed->thread;
     g_autoptr(json_t) answer = ask(heap, stack_question(thread, listed->own_tid), error);
@@ -155,14 +155,14 @@ static gboolean add_stack(PmManagedHeap *heap, const Listed *listed, GError **er
  * From .NET 9 on, an array that no handle holds has all of a thread's statics. The thread points
  * at a record that has the array and points back.
  */
-static void add_thread_statics(PmManagedHeap *heap, guint64 thread, int tid)
+static void add_thread_statics(PmDotnetHeap *heap, guint64 thread, int tid)
 {
     enum { THREAD_BYTES = 2048, ARRAY = 8, OWNER = 24 };
     for (guint64 at = thread; at - thread < THREAD_BYTES; at += WORD) {
         guint64 record = word_at(heap, at);
         if (record != 0 && word_at(heap, record + OWNER) == thread) {
             guint64 array = word_at(heap, record + ARRAY);
-            if (pm_managed_object_at(&heap->graph, array) != PM_NO_OBJECT)
+            if (pm_dotnet_object_at(&heap->graph, array) != PM_NO_OBJECT)
                 add(heap, (PmRoot){PM_ROOT_THREAD_LOCAL, tid, record + ARRAY}, array,
                     "thread statics", "");
         }
@@ -170,7 +170,7 @@ static void add_thread_statics(PmManagedHeap *heap, guint64 thread, int tid)
 }
 
 /* By its stack, since the runtime in a container knows it by another ID. */
-static const PmFrozenThread *find_thread(const PmManagedHeap *heap, PmRange stack)
+static const PmFrozenThread *find_thread(const PmDotnetHeap *heap, PmRange stack)
 {
     for (guint i = 0; i < heap->snapshot->threads->len; i++) {
         const PmFrozenThread *thread = &g_array_index(heap->snapshot->threads, PmFrozenThread, i);
@@ -182,7 +182,7 @@ static const PmFrozenThread *find_thread(const PmManagedHeap *heap, PmRange stac
 }
 
 /* `tids` gets the ID of each, by its address. */
-static gboolean add_threads(PmManagedHeap *heap, const json_t *list, GHashTable *tids,
+static gboolean add_threads(PmDotnetHeap *heap, const json_t *list, GHashTable *tids,
                             GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -215,10 +215,10 @@ static int compare_places(const void *a, const void *b)
     return (x->slot < y->slot) - (x->slot > y->slot);
 }
 
-gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GError **error)
+gboolean pm_dotnet_roots_find(PmDotnetHeap *heap, const json_t *threads, GError **error)
 {
     g_clear_pointer(&heap->roots, g_array_unref);
-    heap->roots = g_array_new(FALSE, FALSE, sizeof(PmManagedRoot));
+    heap->roots = g_array_new(FALSE, FALSE, sizeof(PmDotnetRoot));
     g_hash_table_remove_all(heap->dependents);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
     if (!add_threads(heap, json_object_get(threads, "threads"), tids, error) ||
@@ -231,22 +231,22 @@ gboolean pm_managed_roots_find(PmManagedHeap *heap, const json_t *threads, GErro
     return TRUE;
 }
 
-void pm_managed_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data)
+void pm_dotnet_roots_visit(const PmGraph *graph, PmRootVisitor visit, void *data)
 {
-    PmManagedHeap *heap = (PmManagedHeap *)graph;
+    PmDotnetHeap *heap = (PmDotnetHeap *)graph;
     /* Only now, since it can take as long as the walk, and a count of types needs no roots. */
     if (!heap->are_roots_ranked)
-        pm_managed_roots_rank(heap);
+        pm_dotnet_roots_rank(heap);
     heap->are_roots_ranked = TRUE;
     const GArray *roots = heap->roots;
     for (guint i = 0; i < roots->len; i++)
-        visit(g_array_index(roots, PmManagedRoot, i).target,
-              &g_array_index(roots, PmManagedRoot, i).root, data);
+        visit(g_array_index(roots, PmDotnetRoot, i).target,
+              &g_array_index(roots, PmDotnetRoot, i).root, data);
 }
 
-char *pm_managed_root_name(const PmManagedHeap *heap, const PmRoot *root)
+char *pm_dotnet_root_name(const PmDotnetHeap *heap, const PmRoot *root)
 {
-    const PmManagedRoot *found =
-        bsearch(root, heap->roots->data, heap->roots->len, sizeof(PmManagedRoot), compare_places);
+    const PmDotnetRoot *found =
+        bsearch(root, heap->roots->data, heap->roots->len, sizeof(PmDotnetRoot), compare_places);
     return g_strconcat(found->what, found->name, NULL);
 }

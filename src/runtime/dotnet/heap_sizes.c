@@ -8,10 +8,10 @@
 #define PATIENCE PM_SECOND
 #define RETRY_GAP (500 * PM_MICROSECOND)
 
-static gboolean add_up(const PmManagedGc *gc, const PmMemory *memory, gint64 *bytes, GError **error)
+static gboolean add_up(const PmDotnetGc *gc, const PmMemory *memory, gint64 *bytes, GError **error)
 {
-    g_auto(PmManagedLayout) layout = {0};
-    if (!pm_managed_layout_read(gc, memory, &layout, error))
+    g_auto(PmDotnetLayout) layout = {0};
+    if (!pm_dotnet_layout_read(gc, memory, &layout, error))
         return FALSE;
     for (guint i = 0; i < layout.segments->len; i++) {
         const PmSegment *segment = &g_array_index(layout.segments, PmSegment, i);
@@ -21,20 +21,20 @@ static gboolean add_up(const PmManagedGc *gc, const PmMemory *memory, gint64 *by
 }
 
 /* Between collections the middle generations stand still, and the others can only grow. */
-static gboolean read_twice(const PmManagedGc *gc, const PmMemory *memory, PmManagedSizes *sizes,
+static gboolean read_twice(const PmDotnetGc *gc, const PmMemory *memory, PmDotnetSizes *sizes,
                            GError **error)
 {
     gint64 first[PM_GENERATIONS] = {0}, second[PM_GENERATIONS] = {0};
-    guint64 stamp = pm_managed_gc_stamp(gc, memory);
+    guint64 stamp = pm_dotnet_gc_stamp(gc, memory);
     if (!add_up(gc, memory, first, error) || !add_up(gc, memory, second, error))
         return FALSE;
     gboolean is_torn =
-        pm_managed_gc_is_moving(gc, memory) || pm_managed_gc_stamp(gc, memory) != stamp;
+        pm_dotnet_gc_is_moving(gc, memory) || pm_dotnet_gc_stamp(gc, memory) != stamp;
     for (PmGeneration each = PM_GEN0; each < PM_GEN_FROZEN; each++)
         is_torn |= each == PM_GEN1 || each == PM_GEN2 ? second[each] != first[each]
                                                       : second[each] < first[each];
     if (is_torn)
-        return pm_managed_fail_collecting(error);
+        return pm_dotnet_fail_collecting(error);
     sizes->gen0 = first[PM_GEN0];
     sizes->gen1 = first[PM_GEN1];
     sizes->gen2 = first[PM_GEN2];
@@ -43,13 +43,13 @@ static gboolean read_twice(const PmManagedGc *gc, const PmMemory *memory, PmMana
     return TRUE;
 }
 
-gboolean pm_managed_sizes_read(PmSpace *space, PmManagedSizes *sizes, GError **error)
+gboolean pm_dotnet_sizes_read(PmSpace *space, PmDotnetSizes *sizes, GError **error)
 {
     const PmProcess *process = pm_space_process(space);
     g_auto(PmDotnet) runtime = {0};
-    PmManagedGc gc;
+    PmDotnetGc gc;
     if (!pm_dotnet_find(process, pm_space_maps(space), &runtime, error) ||
-        !pm_managed_gc_find(space, &gc, error))
+        !pm_dotnet_gc_find(space, &gc, error))
         return FALSE;
     g_strlcpy(sizes->version, runtime.name + strcspn(runtime.name, "0123456789"),
               sizeof sizes->version);

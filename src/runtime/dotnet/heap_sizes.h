@@ -7,10 +7,10 @@
 typedef struct {
     gint64 gen0, gen1, gen2, large, pinned;
     char version[32]; /* of the runtime, such as "8.0.15" */
-} PmManagedSizes;
+} PmDotnetSizes;
 
 /*
  * Fails with PM_ERROR_NOT_FOUND if the process is not .NET. A reading that a collection tore is
  * tried again for up to a second, and then fails with PM_ERROR_UNAVAILABLE.
  */
-gboolean pm_managed_sizes_read(PmSpace *space, PmManagedSizes *sizes, GError **error);
+gboolean pm_dotnet_sizes_read(PmSpace *space, PmDotnetSizes *sizes, GError **error);

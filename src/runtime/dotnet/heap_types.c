@@ -7,16 +7,16 @@
 
 enum { WORD = sizeof(guint64), MAX_RUNS = 1 << 16 };
 
-void pm_managed_type_destroy(void *type)
+void pm_dotnet_type_destroy(void *type)
 {
-    g_array_unref(((PmManagedType *)type)->runs);
-    json_decref(((PmManagedType *)type)->fields);
+    g_array_unref(((PmDotnetType *)type)->runs);
+    json_decref(((PmDotnetType *)type)->fields);
     g_free(type);
 }
 
 /* Downwards from `at`: an offset, and a size less the object's, for each run. */
 static gboolean read_plain_runs(const PmMemory *memory, guint64 at, gint64 count,
-                                PmManagedType *type)
+                                PmDotnetType *type)
 {
     for (guint64 pair[2]; count > 0; count--) {
         if (!pm_memory_read(memory, at -= sizeof pair, pair, sizeof pair))
@@ -29,7 +29,7 @@ static gboolean read_plain_runs(const PmMemory *memory, guint64 at, gint64 count
 
 /* Downwards from `at`: the first offset, and then a count and a gap for each run. */
 static gboolean read_repeated_runs(const PmMemory *memory, guint64 at, gint64 count,
-                                   PmManagedType *type)
+                                   PmDotnetType *type)
 {
     guint64 offset;
     type->repeats = TRUE;
@@ -46,7 +46,7 @@ static gboolean read_repeated_runs(const PmMemory *memory, guint64 at, gint64 co
 }
 
 /* Runs that overlapped could make the work for an object far more than its size. */
-static gboolean are_runs_sound(const PmManagedType *type)
+static gboolean are_runs_sound(const PmDotnetType *type)
 {
     guint64 words = 0;
     for (guint i = 0; i < type->runs->len; i++) {
@@ -59,7 +59,7 @@ static gboolean are_runs_sound(const PmManagedType *type)
 }
 
 static gboolean read_shape(const PmMemory *memory, guint64 address, gboolean has_references,
-                           PmManagedType *type)
+                           PmDotnetType *type)
 {
     guint32 head[2];
     gint64 count = 0;
@@ -74,14 +74,14 @@ static gboolean read_shape(const PmMemory *memory, guint64 address, gboolean has
            are_runs_sound(type);
 }
 
-PmManagedType *pm_managed_type_learn(PmManagedHeap *heap, guint64 word, GError **error)
+PmDotnetType *pm_dotnet_type_learn(PmDotnetHeap *heap, guint64 word, GError **error)
 {
     guint64 address = word & ~MARK_BITS;
-    PmManagedType *type = g_hash_table_lookup(heap->types, GSIZE_TO_POINTER(address));
+    PmDotnetType *type = g_hash_table_lookup(heap->types, GSIZE_TO_POINTER(address));
     if (type)
         return type;
     g_autoptr(json_t) question = json_pack("{ss sI}", "ask", "type", "type", (json_int_t)address);
-    g_autoptr(json_t) answer = pm_dac_ask(heap->dac, question, error);
+    g_autoptr(json_t) answer = pm_dotnet_dac_ask(heap->dac, question, error);
     const char *name;
     int is_free, has_references;
     json_int_t keeper;
@@ -89,8 +89,8 @@ PmManagedType *pm_managed_type_learn(PmManagedHeap *heap, guint64 word, GError *
         !pm_json_unpack(answer, "a managed type", error, "{ss sb sb sI}", "name", &name, "is_free",
                         &is_free, "has_references", &has_references, "keeper", &keeper))
         return NULL;
-    type = g_new(PmManagedType, 1);
-    *type = (PmManagedType){is_free ? 0 : pm_graph_type(&heap->graph, name), is_free,
+    type = g_new(PmDotnetType, 1);
+    *type = (PmDotnetType){is_free ? 0 : pm_graph_type(&heap->graph, name), is_free,
                             .runs = g_array_new(FALSE, FALSE, sizeof(PmReferenceRun))};
     g_hash_table_insert(heap->types, GSIZE_TO_POINTER(address), type);
     if (keeper != 0)
@@ -101,7 +101,7 @@ PmManagedType *pm_managed_type_learn(PmManagedHeap *heap, guint64 word, GError *
     return NULL;
 }
 
-const guint8 *pm_managed_bytes(const PmManagedHeap *heap, guint object, PmManagedType **type)
+const guint8 *pm_dotnet_bytes(const PmDotnetHeap *heap, guint object, PmDotnetType **type)
 {
     const guint8 *bytes =
         pm_memory_snapshot_at(heap->snapshot, pm_graph_object(&heap->graph, object)->address, WORD);
@@ -109,11 +109,11 @@ const guint8 *pm_managed_bytes(const PmManagedHeap *heap, guint object, PmManage
     return bytes;
 }
 
-void pm_managed_visit_slots(const PmManagedHeap *heap, guint object, PmManagedSlotVisitor visit,
+void pm_dotnet_visit_slots(const PmDotnetHeap *heap, guint object, PmDotnetSlotVisitor visit,
                             void *data)
 {
-    PmManagedType *type;
-    const guint8 *bytes = pm_managed_bytes(heap, object, &type);
+    PmDotnetType *type;
+    const guint8 *bytes = pm_dotnet_bytes(heap, object, &type);
     const PmReferenceRun *runs = (const PmReferenceRun *)type->runs->data;
     /* The size counts a header, which is before the object. */
     guint64 end = pm_graph_object(&heap->graph, object)->size - WORD;

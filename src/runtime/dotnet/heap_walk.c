@@ -10,10 +10,10 @@
 enum { WORD = sizeof(guint64), PROGRESS_STEP = 1 << 16 };
 
 typedef struct {
-    PmManagedHeap *heap;
+    PmDotnetHeap *heap;
     GArray *contexts; /* PmRange, sorted */
     guint64 last_word;
-    const PmManagedType *last_type;
+    const PmDotnetType *last_type;
 } Walk;
 
 static gboolean fail_torn(guint64 address, GError **error)
@@ -32,7 +32,7 @@ static GArray *read_contexts(const json_t *threads)
             limit < start)
             continue;
         /* Room for a free object is kept beyond the limit. */
-        PmRange context = {(guint64)start, (guint64)limit + PM_MANAGED_MIN_SIZE};
+        PmRange context = {(guint64)start, (guint64)limit + PM_DOTNET_MIN_SIZE};
         g_array_append_val(contexts, context);
     }
     pm_ranges_sort(contexts);
@@ -47,15 +47,15 @@ static guint64 take_object(Walk *walk, guint64 address, const guint8 *bytes, gui
     /* An object that is being made is all zeros, up to the header of the next. */
     if (word == 0)
         return room >= 2 * WORD && (guint32)pm_word_at(bytes + WORD) == 0 ? 2 * WORD : WORD;
-    if (room < PM_MANAGED_MIN_SIZE)
+    if (room < PM_DOTNET_MIN_SIZE)
         return fail_torn(address, error);
     if (word != walk->last_word &&
-        !(walk->last_type = pm_managed_type_learn(walk->heap, word, error)))
+        !(walk->last_type = pm_dotnet_type_learn(walk->heap, word, error)))
         return 0;
     walk->last_word = word;
-    const PmManagedType *type = walk->last_type;
-    guint64 length = (guint32)pm_word_at(bytes + PM_MANAGED_LENGTH_OFFSET);
-    guint64 size = MAX(type->base_size + length * type->element_size, PM_MANAGED_MIN_SIZE);
+    const PmDotnetType *type = walk->last_type;
+    guint64 length = (guint32)pm_word_at(bytes + PM_DOTNET_LENGTH_OFFSET);
+    guint64 size = MAX(type->base_size + length * type->element_size, PM_DOTNET_MIN_SIZE);
     if (size > room)
         return fail_torn(address, error);
     /* Its last word is the next one's header, which may be past the memory that there is. */
@@ -92,7 +92,7 @@ static gboolean walk_segment(Walk *walk, PmRange range, GError **error)
     return TRUE;
 }
 
-guint pm_managed_object_at(const PmGraph *graph, guint64 address)
+guint pm_dotnet_object_at(const PmGraph *graph, guint64 address)
 {
     guint object = pm_graph_find(graph, address);
     return object != PM_NO_OBJECT && pm_graph_object(graph, object)->address == address
@@ -110,28 +110,28 @@ typedef struct {
 static void follow(guint64 value, guint64 offset, void *data)
 {
     Follower *follower = data;
-    guint target = pm_managed_object_at(follower->graph, value);
+    guint target = pm_dotnet_object_at(follower->graph, value);
     if (target == PM_NO_OBJECT)
         follower->dangles = TRUE;
     else if (follower->visit)
         follower->visit(target, offset, follower->data);
 }
 
-static gboolean check_references(const PmManagedHeap *heap, GError **error)
+static gboolean check_references(const PmDotnetHeap *heap, GError **error)
 {
     const PmGraph *graph = &heap->graph;
     Follower follower = {graph};
     for (guint i = 0; i < graph->objects->len; i++) {
         if (i % PROGRESS_STEP == 0)
             pm_progress_step("Checking references", i, graph->objects->len);
-        pm_managed_visit_slots(heap, i, follow, &follower);
+        pm_dotnet_visit_slots(heap, i, follow, &follower);
         if (follower.dangles)
             return fail_torn(pm_graph_object(graph, i)->address, error);
     }
     return TRUE;
 }
 
-gboolean pm_managed_walk(PmManagedHeap *heap, const json_t *threads, GError **error)
+gboolean pm_dotnet_walk(PmDotnetHeap *heap, const json_t *threads, GError **error)
 {
     g_autoptr(GArray) contexts = read_contexts(threads);
     const GArray *segments = heap->layout.segments;
@@ -147,13 +147,13 @@ gboolean pm_managed_walk(PmManagedHeap *heap, const json_t *threads, GError **er
     return heap->layout.is_sweeping || check_references(heap, error);
 }
 
-void pm_managed_references(const PmGraph *graph, guint object, PmReferenceVisitor visit, void *data)
+void pm_dotnet_references(const PmGraph *graph, guint object, PmReferenceVisitor visit, void *data)
 {
-    const PmManagedHeap *heap = (const PmManagedHeap *)graph;
+    const PmDotnetHeap *heap = (const PmDotnetHeap *)graph;
     Follower follower = {graph, visit, data};
-    pm_managed_visit_slots(heap, object, follow, &follower);
-    PmManagedType *type;
-    pm_managed_bytes(heap, object, &type);
+    pm_dotnet_visit_slots(heap, object, follow, &follower);
+    PmDotnetType *type;
+    pm_dotnet_bytes(heap, object, &type);
     if (type->keeper != 0)
         follow(type->keeper, 0, &follower);
     const GArray *dependents = g_hash_table_lookup(heap->dependents, GUINT_TO_POINTER(object));

@@ -19,20 +19,20 @@
 #define HELPER_WORK (TIME_LIMIT / 2)
 #define RETRY_GAP (10 * PM_SECOND)
 
-enum { MAX_NAME = 4096, MAX_WITNESSES = 4, MAX_WITNESS = 512, MAX_KNOWN = 50000, MAX_FAILURES = 3 };
+enum { MAX_NAME = 4096, MAX_VALIDATORS = 4, MAX_VALIDATOR_BYTES = 512, MAX_KNOWN = 50000, MAX_FAILURES = 3 };
 
 typedef struct {
     PmRange range;
     char *name; /* NULL for code that is no method's, or whose name is out of reach */
     guint64 checked_in;
-    guint witness_count;
+    guint validator_count;
     struct {
         guint64 address;
         GBytes *bytes;
-    } witnesses[MAX_WITNESSES];
+    } validators[MAX_VALIDATORS];
 } Method;
 
-struct PmMethods {
+struct PmDotnetMethods {
     const PmProcess *process;
     PmDac *dac;
     GTree *known;            /* Method, by range */
@@ -45,8 +45,8 @@ struct PmMethods {
 static void method_destroy(void *data)
 {
     Method *method = data;
-    for (guint i = 0; i < method->witness_count; i++)
-        g_bytes_unref(method->witnesses[i].bytes);
+    for (guint i = 0; i < method->validator_count; i++)
+        g_bytes_unref(method->validators[i].bytes);
     g_free(method->name);
     g_free(method);
 }
@@ -58,60 +58,60 @@ static int compare_ranges(const void *left, const void *right, void *data G_GNUC
     return (a->start >= b->end) - (a->end <= b->start);
 }
 
-PmMethods *pm_methods_create(const PmProcess *process)
+PmDotnetMethods *pm_dotnet_methods_create(const PmProcess *process)
 {
-    PmMethods *methods = g_new(PmMethods, 1);
+    PmDotnetMethods *methods = g_new(PmDotnetMethods, 1);
     *methods =
-        (PmMethods){process, .known = g_tree_new_full(compare_ranges, NULL, NULL, method_destroy)};
+        (PmDotnetMethods){process, .known = g_tree_new_full(compare_ranges, NULL, NULL, method_destroy)};
     return methods;
 }
 
-void pm_methods_destroy(PmMethods *methods)
+void pm_dotnet_methods_destroy(PmDotnetMethods *methods)
 {
-    g_clear_pointer(&methods->dac, pm_dac_stop);
+    g_clear_pointer(&methods->dac, pm_dotnet_dac_stop);
     g_tree_unref(methods->known);
     g_free(methods);
 }
 
-void pm_methods_age(PmMethods *methods)
+void pm_dotnet_methods_age(PmDotnetMethods *methods)
 {
     methods->age++;
     methods->capture_work = 0;
 }
 
-static gboolean still_holds(const PmMethods *methods, Method *method)
+static gboolean still_holds(const PmDotnetMethods *methods, Method *method)
 {
     if (method->checked_in == methods->age)
         return TRUE;
-    for (guint i = 0; i < method->witness_count; i++) {
+    for (guint i = 0; i < method->validator_count; i++) {
         gsize size;
-        const void *then = g_bytes_get_data(method->witnesses[i].bytes, &size);
-        guint8 now[MAX_WITNESS];
-        if (!pm_memory_read(&methods->process->memory, method->witnesses[i].address, now, size) ||
+        const void *then = g_bytes_get_data(method->validators[i].bytes, &size);
+        guint8 now[MAX_VALIDATOR_BYTES];
+        if (!pm_memory_read(&methods->process->memory, method->validators[i].address, now, size) ||
             memcmp(now, then, size) != 0)
             return FALSE;
     }
-    if (method->witness_count > 0)
+    if (method->validator_count > 0)
         method->checked_in = methods->age;
-    return method->witness_count > 0;
+    return method->validator_count > 0;
 }
 
-static void read_witnesses(Method *method, json_t *list)
+static void read_validators(Method *method, json_t *list)
 {
-    for (gsize i = 0; i < MIN(json_array_size(list), MAX_WITNESSES); i++) {
+    for (gsize i = 0; i < MIN(json_array_size(list), MAX_VALIDATORS); i++) {
         json_int_t address;
         const char *text;
         if (json_unpack(json_array_get(list, i), "[Is]", &address, &text) != 0 ||
-            strlen(text) > MAX_WITNESS)
+            strlen(text) > MAX_VALIDATOR_BYTES)
             continue;
         gsize size;
         guint8 *bytes = g_base64_decode(text, &size);
-        method->witnesses[method->witness_count].address = (guint64)address;
-        method->witnesses[method->witness_count++].bytes = g_bytes_new_take(bytes, size);
+        method->validators[method->validator_count].address = (guint64)address;
+        method->validators[method->validator_count++].bytes = g_bytes_new_take(bytes, size);
     }
 }
 
-static Method *remember(PmMethods *methods, guint64 address, json_t *answer)
+static Method *remember(PmDotnetMethods *methods, guint64 address, json_t *answer)
 {
     Method *method = g_new(Method, 1);
     *method = (Method){{address, address + 1}, .checked_in = methods->age};
@@ -122,7 +122,7 @@ static Method *remember(PmMethods *methods, guint64 address, json_t *answer)
         (guint64)start <= address && address < (guint64)start + (guint64)size) {
         method->name = name && strlen(name) <= MAX_NAME ? pm_dotnet_method_name(name, type) : NULL;
         method->range = (PmRange){(guint64)start, (guint64)start + (guint64)size};
-        read_witnesses(method, json_object_get(answer, "witnesses"));
+        read_validators(method, json_object_get(answer, "validators"));
     }
     if (g_tree_nnodes(methods->known) >= MAX_KNOWN)
         g_tree_remove_all(methods->known);
@@ -132,7 +132,7 @@ static Method *remember(PmMethods *methods, guint64 address, json_t *answer)
     return method;
 }
 
-static json_t *ask(PmMethods *methods, const PmMaps *maps, guint64 address, GError **error)
+static json_t *ask(PmDotnetMethods *methods, const PmMaps *maps, guint64 address, GError **error)
 {
     const PmProcess *process = methods->process;
     if (methods->capture_work > TIME_LIMIT) {
@@ -141,30 +141,30 @@ static json_t *ask(PmMethods *methods, const PmMaps *maps, guint64 address, GErr
         return NULL;
     }
     if (methods->helper_work > HELPER_WORK)
-        g_clear_pointer(&methods->dac, pm_dac_stop);
+        g_clear_pointer(&methods->dac, pm_dotnet_dac_stop);
     if (!methods->dac) {
         methods->helper_work = 0;
-        methods->dac = pm_dac_start(process, maps, &process->memory, TIME_LIMIT, error);
+        methods->dac = pm_dotnet_dac_start(process, maps, &process->memory, TIME_LIMIT, error);
     } else if (methods->helper_age != methods->age) {
-        pm_dac_forget(methods->dac, &process->memory);
+        pm_dotnet_dac_forget(methods->dac, &process->memory);
     }
     methods->helper_age = methods->age;
     g_autoptr(json_t) question =
         json_pack("{ss sI}", "ask", "code", "address", (json_int_t)address);
-    return methods->dac ? pm_dac_ask(methods->dac, question, error) : NULL;
+    return methods->dac ? pm_dotnet_dac_ask(methods->dac, question, error) : NULL;
 }
 
 /* A runtime that is just starting cannot be read yet, so most failures get another try. */
-static void note_failure(PmMethods *methods, const GError *error)
+static void note_failure(PmDotnetMethods *methods, const GError *error)
 {
-    g_clear_pointer(&methods->dac, pm_dac_stop);
+    g_clear_pointer(&methods->dac, pm_dotnet_dac_stop);
     gboolean is_final = pm_error_is(error, PM_ERROR_INVALID) || ++methods->failures == MAX_FAILURES;
     methods->retry_at = is_final ? PM_NEVER : pm_now() + RETRY_GAP;
     if (pm_process_check((PmProcess *)methods->process, NULL))
         pm_log_once("only a perf map can name managed frames: %s", error->message);
 }
 
-static const Method *learn(PmMethods *methods, const PmMaps *maps, guint64 address)
+static const Method *learn(PmDotnetMethods *methods, const PmMaps *maps, guint64 address)
 {
     gint64 start = pm_now();
     if (start < methods->retry_at)
@@ -175,7 +175,7 @@ static const Method *learn(PmMethods *methods, const PmMaps *maps, guint64 addre
     if (!answer && methods->dac && pm_now() - start < HELPER_WORK &&
         !pm_error_is(error, PM_ERROR_LIMIT)) {
         pm_log_once("a managed frame is left without its name: %s", error->message);
-        g_clear_pointer(&methods->dac, pm_dac_stop);
+        g_clear_pointer(&methods->dac, pm_dotnet_dac_stop);
         answer = json_object();
     }
     methods->capture_work += pm_now() - start;
@@ -185,7 +185,7 @@ static const Method *learn(PmMethods *methods, const PmMaps *maps, guint64 addre
     return answer ? remember(methods, address, answer) : NULL;
 }
 
-gboolean pm_methods_name(PmMethods *methods, const PmMaps *maps, guint64 address, char **name)
+gboolean pm_dotnet_methods_name(PmDotnetMethods *methods, const PmMaps *maps, guint64 address, char **name)
 {
     Method *known = g_tree_lookup(methods->known, &(PmRange){address, address + 1});
     const Method *method =

@@ -3,17 +3,17 @@
 
 #include "proc/process.h"
 
-typedef struct PmMethods PmMethods;
+typedef struct PmDotnetMethods PmDotnetMethods;
 
 /* It costs nothing until the first name. `process` must outlive it. */
-PmMethods *pm_methods_create(const PmProcess *process);
-void pm_methods_destroy(PmMethods *methods);
+PmDotnetMethods *pm_dotnet_methods_create(const PmProcess *process);
+void pm_dotnet_methods_destroy(PmDotnetMethods *methods);
 
 /* Says that the process has run, so that what is known must be checked again. */
-void pm_methods_age(PmMethods *methods);
+void pm_dotnet_methods_age(PmDotnetMethods *methods);
 
 /*
  * Sets `*name`, to NULL if no method is at `address`. FALSE if the process has a runtime that
  * cannot tell; the reason is logged once.
  */
-gboolean pm_methods_name(PmMethods *methods, const PmMaps *maps, guint64 address, char **name);
+gboolean pm_dotnet_methods_name(PmDotnetMethods *methods, const PmMaps *maps, guint64 address, char **name);

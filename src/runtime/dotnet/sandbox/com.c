@@ -5,20 +5,20 @@ enum { MAX_NAME = 4096 };
 /* On both processors, a function may be passed more integers than it takes. */
 typedef PmResult (*Method)(void *, guint64, guint64, guint64, guint64, guint64, guint64, guint64);
 
-PmResult pm_com_call(void *object, guint slot, const guint64 arguments[7])
+PmResult pm_dotnet_com_call(void *object, guint slot, const guint64 arguments[7])
 {
     const Method *methods = *(const Method **)object;
     return methods[slot](object, arguments[0], arguments[1], arguments[2], arguments[3],
                          arguments[4], arguments[5], arguments[6]);
 }
 
-void *pm_com_query(void *object, const PmGuid *interface)
+void *pm_dotnet_com_query(void *object, const PmGuid *interface)
 {
     void *result = NULL;
     return PM_COM_CALL(object, PM_COM_QUERY_INTERFACE, interface, &result) < 0 ? NULL : result;
 }
 
-char *pm_com_name(void *object, guint slot, guint64 address)
+char *pm_dotnet_com_name(void *object, guint slot, guint64 address)
 {
     gunichar2 name[MAX_NAME + 1] = {0};
     guint32 needed = 0;

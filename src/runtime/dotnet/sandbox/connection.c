@@ -78,9 +78,9 @@ static gsize read_memory(const PmMemory *memory G_GNUC_UNUSED, guint64 address, 
     return done;
 }
 
-const PmMemory pm_link_memory = {read_memory};
+const PmMemory pm_dotnet_connection_memory = {read_memory};
 
-json_t *pm_link_next_question(gboolean *is_changed)
+json_t *pm_dotnet_connection_next_question(gboolean *is_changed)
 {
     PmWireHeader header;
     receive(&header, sizeof header);
@@ -102,7 +102,7 @@ static void send_failure(int code, const char *message)
     send_text(PM_WIRE_FAILURE, (guint64)code, message, MIN(strlen(message), PM_WIRE_MAX_FAILURE));
 }
 
-void pm_link_reply(const json_t *answer, const GError *error)
+void pm_dotnet_connection_reply(const json_t *answer, const GError *error)
 {
     g_autoptr(GString) text = answer ? pm_json_compact(answer) : NULL;
     if (!text)

@@ -5,10 +5,10 @@
 #include "proc/memory.h"
 
 /* The target's memory. Pages are kept until pmprof says that they may have changed. */
-extern const PmMemory pm_link_memory;
+extern const PmMemory pm_dotnet_connection_memory;
 
 /* Waits for a question. `*is_changed` says that what was read before is void. */
-json_t *pm_link_next_question(gboolean *is_changed);
+json_t *pm_dotnet_connection_next_question(gboolean *is_changed);
 
 /* Sends `answer`, or `error` if that is NULL. */
-void pm_link_reply(const json_t *answer, const GError *error);
+void pm_dotnet_connection_reply(const json_t *answer, const GError *error);

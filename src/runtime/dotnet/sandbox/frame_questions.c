@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WORD = 8, METHOD_WORDS = 2, DYNAMIC_METHOD_WORDS = 12, MAX_WITNESS = 256 };
+enum { WORD = 8, METHOD_WORDS = 2, DYNAMIC_METHOD_WORDS = 12, MAX_VALIDATOR_BYTES = 256 };
 
 /* DacpCodeHeaderData. */
 typedef struct {
@@ -25,27 +25,27 @@ typedef struct {
 } MethodData;
 
 /* The bytes come from the pages that the library has just read, so they are of the same time. */
-static void add_witness(const PmDacSession *session, json_t *witnesses, guint64 address, gsize size)
+static void add_validator(const PmDacSession *session, json_t *validators, guint64 address, gsize size)
 {
-    guint8 bytes[MAX_WITNESS];
+    guint8 bytes[MAX_VALIDATOR_BYTES];
     size = session->memory->read(session->memory, address, bytes, MIN(size, sizeof bytes));
     g_autofree char *text = g_base64_encode(bytes, size);
-    json_array_append_new(witnesses, json_pack("[Is]", (json_int_t)address, text));
+    json_array_append_new(validators, json_pack("[Is]", (json_int_t)address, text));
 }
 
 /* A dynamic method's record is used again for the next one, and points at its name. */
-static gboolean add_name_witness(const PmDacSession *session, json_t *witnesses, guint64 method,
+static gboolean add_name_validator(const PmDacSession *session, json_t *validators, guint64 method,
                                  const char *name)
 {
     const char *dot = name ? strchr(name, '.') : NULL;
     for (guint64 at = method; dot && at < method + DYNAMIC_METHOD_WORDS * sizeof at; at += WORD) {
         guint64 pointer = 0;
-        char text[MAX_WITNESS] = "";
+        char text[MAX_VALIDATOR_BYTES] = "";
         pm_memory_read(session->memory, at, &pointer, sizeof pointer);
         session->memory->read(session->memory, pointer, text, sizeof text - 1);
         if (*text && g_str_has_prefix(dot + 1, text) && dot[1 + strlen(text)] == '(') {
-            add_witness(session, witnesses, at, WORD);
-            add_witness(session, witnesses, pointer, strlen(text) + 1);
+            add_validator(session, validators, at, WORD);
+            add_validator(session, validators, pointer, strlen(text) + 1);
             return TRUE;
         }
     }
@@ -68,42 +68,42 @@ static json_t *describe(const PmDacSession *session, guint64 address)
         PM_COM_CALL(session->sos, PM_SOS_METHOD, code.method, 0, &data, 0, NULL, NULL) < 0)
         return NULL;
     guint64 keeper;
-    gboolean may_unload = pm_sos_may_unload(session, data.type, &keeper);
+    gboolean may_unload = pm_dotnet_sos_may_unload(session, data.type, &keeper);
     if (session->is_stale && (!is_new || data.is_dynamic || may_unload))
         return NULL;
-    g_autofree char *name = pm_com_name(session->sos, PM_SOS_METHOD_NAME, code.method);
-    g_autofree char *type = pm_com_name(session->sos, PM_SOS_TYPE_NAME, data.type);
+    g_autofree char *name = pm_dotnet_com_name(session->sos, PM_SOS_METHOD_NAME, code.method);
+    g_autofree char *type = pm_dotnet_com_name(session->sos, PM_SOS_TYPE_NAME, data.type);
     if (!name && session->is_stale)
         return NULL;
-    json_t *witnesses = json_array();
+    json_t *validators = json_array();
     if (!may_unload &&
-        (!data.is_dynamic || add_name_witness(session, witnesses, code.method, name))) {
+        (!data.is_dynamic || add_name_validator(session, validators, code.method, name))) {
         /* The word before compiled code leads to its method. */
-        add_witness(session, witnesses, code.start - WORD, WORD + (gsize)code.size);
-        add_witness(session, witnesses, code.method, METHOD_WORDS * sizeof(guint64));
+        add_validator(session, validators, code.start - WORD, WORD + (gsize)code.size);
+        add_validator(session, validators, code.method, METHOD_WORDS * sizeof(guint64));
     }
     return json_pack("{ss? ss? sI sI so}", "method", name, "type", type, "start",
-                     (json_int_t)code.start, "size", (json_int_t)code.size, "witnesses", witnesses);
+                     (json_int_t)code.start, "size", (json_int_t)code.size, "validators", validators);
 }
 
 /*
- * The method whose code holds "address", or {}. The answer holds for as long as the "witnesses",
+ * The method whose code holds "address", or {}. The answer holds for as long as the "validators",
  * pieces of memory, stay the same. If there are none, it holds only now.
  *
  * Once freshened, the library reads megabytes of metadata again. So that is the second resort.
  */
 static json_t *describe_code(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
 {
-    guint64 address = pm_sos_argument(question, "address");
+    guint64 address = pm_dotnet_sos_argument(question, "address");
     json_t *answer = describe(session, address);
     if (!answer && session->is_stale) {
-        pm_dac_session_freshen(session);
+        pm_dotnet_dac_session_freshen(session);
         answer = describe(session, address);
     }
     return answer ? answer : json_object();
 }
 
-const PmDacQuestion pm_dac_frame_questions[] = {
+const PmDacQuestion pm_dotnet_dac_frame_questions[] = {
     {"code", describe_code, TRUE},
     {NULL},
 };

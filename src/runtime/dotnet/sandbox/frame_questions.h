@@ -3,4 +3,4 @@
 
 #include "runtime/dotnet/sandbox/question.h"
 
-extern const PmDacQuestion pm_dac_frame_questions[];
+extern const PmDacQuestion pm_dotnet_dac_frame_questions[];

@@ -15,4 +15,4 @@
 
 #include "runtime/dotnet/sandbox/question.h"
 
-extern const PmDacQuestion pm_dac_heap_questions[];
+extern const PmDacQuestion pm_dotnet_dac_heap_questions[];

@@ -18,7 +18,7 @@ typedef struct {
     guint32 unused[3];
 } Handle;
 
-GArray *pm_sos_threads(PmDacSession *session, GError **error)
+GArray *pm_dotnet_sos_threads(PmDacSession *session, GError **error)
 {
     struct {
         gint32 counts[5];
@@ -44,16 +44,16 @@ static void add_context(json_t *contexts, guint64 start, guint64 limit)
         json_array_append_new(contexts, json_pack("[II]", (json_int_t)start, (json_int_t)limit));
 }
 
-json_t *pm_sos_answer_threads(PmDacSession *session, json_t *question G_GNUC_UNUSED, GError **error)
+json_t *pm_dotnet_sos_answer_threads(PmDacSession *session, json_t *question G_GNUC_UNUSED, GError **error)
 {
     static const PmGuid sos12 = {
         0x1b93bacc, 0x8ca4, 0x432d, {0x94, 0x3a, 0x3e, 0x6e, 0x7e, 0xc0, 0xb0, 0xa3}};
     enum { SHARED_CONTEXT = 3 };
-    g_autoptr(GArray) addresses = pm_sos_threads(session, error);
+    g_autoptr(GArray) addresses = pm_dotnet_sos_threads(session, error);
     if (!addresses)
         return NULL;
     json_t *contexts = json_array(), *threads = json_array();
-    void *sos = pm_com_query(session->sos, &sos12);
+    void *sos = pm_dotnet_com_query(session->sos, &sos12);
     guint64 start = 0, limit = 0;
     if (sos && PM_COM_CALL(sos, SHARED_CONTEXT, &start, &limit) >= 0)
         add_context(contexts, start, limit);
@@ -79,7 +79,7 @@ static json_t *reference_to_json(PmDacSession *session, const Reference *referen
     PM_COM_CALL(session->sos,
                 reference->source_kind == SOURCE_IS_CODE ? PM_SOS_METHOD_AT : PM_SOS_FRAME_METHOD,
                 reference->source, &method);
-    g_autofree char *name = method ? pm_com_name(session->sos, PM_SOS_METHOD_NAME, method) : NULL;
+    g_autofree char *name = method ? pm_dotnet_com_name(session->sos, PM_SOS_METHOD_NAME, method) : NULL;
     return json_pack("[IIs]", (json_int_t)(reference->slot ? reference->slot : reference->sp),
                      (json_int_t)reference->object, name ? name : "the runtime");
 }
@@ -96,12 +96,12 @@ static gboolean has_errors(void *references)
     return count > 0;
 }
 
-json_t *pm_sos_answer_stack(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
+json_t *pm_dotnet_sos_answer_stack(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
 {
     json_t *list = json_array();
     void *references = NULL;
     PmResult result = PM_COM_CALL(session->sos, PM_SOS_STACK_REFERENCES,
-                                  pm_sos_argument(question, "tid"), &references);
+                                  pm_dotnet_sos_argument(question, "tid"), &references);
     for (guint32 count = BATCH; result >= 0 && references && count == BATCH;) {
         Reference batch[BATCH];
         count = 0;
@@ -116,7 +116,7 @@ json_t *pm_sos_answer_stack(PmDacSession *session, json_t *question, GError **er
     return json_pack("{sb so}", "is_whole", is_whole, "references", list);
 }
 
-json_t *pm_sos_answer_handles(PmDacSession *session, json_t *question G_GNUC_UNUSED, GError **error)
+json_t *pm_dotnet_sos_answer_handles(PmDacSession *session, json_t *question G_GNUC_UNUSED, GError **error)
 {
     g_autoptr(json_t) list = json_array();
     void *handles = NULL;

@@ -55,26 +55,26 @@ typedef struct {
 } PmSosThread;
 
 /* The PmSosField that a type declares itself, static ones too. */
-GArray *pm_sos_fields(PmDacSession *session, guint64 type);
+GArray *pm_dotnet_sos_fields(PmDacSession *session, guint64 type);
 
-char *pm_sos_field_name(PmDacSession *session, guint64 module, const PmSosField *field);
+char *pm_dotnet_sos_field_name(PmDacSession *session, guint64 module, const PmSosField *field);
 
 /* TRUE also if the library cannot tell. `*keeper` is the handle that keeps the type loaded, or 0.
  */
-gboolean pm_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *keeper);
+gboolean pm_dotnet_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *keeper);
 
 /* The addresses of the runtime's threads. NULL if the list is broken. */
-GArray *pm_sos_threads(PmDacSession *session, GError **error);
+GArray *pm_dotnet_sos_threads(PmDacSession *session, GError **error);
 
-static inline guint64 pm_sos_argument(const json_t *question, const char *name)
+static inline guint64 pm_dotnet_sos_argument(const json_t *question, const char *name)
 {
     return (guint64)json_integer_value(json_object_get(question, name));
 }
 
 /* heap_questions.h says what these answer. */
-json_t *pm_sos_answer_type(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_sos_answer_fields(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_sos_answer_threads(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_sos_answer_stack(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_sos_answer_handles(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_sos_answer_statics(PmDacSession *session, json_t *question, GError **error);
+json_t *pm_dotnet_sos_answer_type(PmDacSession *session, json_t *question, GError **error);
+json_t *pm_dotnet_sos_answer_fields(PmDacSession *session, json_t *question, GError **error);
+json_t *pm_dotnet_sos_answer_threads(PmDacSession *session, json_t *question, GError **error);
+json_t *pm_dotnet_sos_answer_stack(PmDacSession *session, json_t *question, GError **error);
+json_t *pm_dotnet_sos_answer_handles(PmDacSession *session, json_t *question, GError **error);
+json_t *pm_dotnet_sos_answer_statics(PmDacSession *session, json_t *question, GError **error);

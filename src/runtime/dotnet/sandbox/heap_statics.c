@@ -52,8 +52,8 @@ static void add_static(Search *search, guint64 type, const PmSosType *data, cons
     guint64 base = base_of(search, type, data, thread), slot = base + field->offset;
     if (base == 0 || !holds_object(session->memory, slot, field))
         return;
-    g_autofree char *class = pm_com_name(session->sos, PM_SOS_TYPE_NAME, type);
-    g_autofree char *name = pm_sos_field_name(session, data->module, field);
+    g_autofree char *class = pm_dotnet_com_name(session->sos, PM_SOS_TYPE_NAME, type);
+    g_autofree char *name = pm_dotnet_sos_field_name(session, data->module, field);
     json_array_append_new(search->list, json_pack("[II s++]", (json_int_t)slot, (json_int_t)thread,
                                                   class ? class : "?", ".", name));
 }
@@ -64,10 +64,10 @@ static void search_type(Search *search, guint64 type)
     if (!g_hash_table_add(search->seen, GSIZE_TO_POINTER(type)) ||
         PM_COM_CALL(search->session->sos, PM_SOS_TYPE, type, &data) < 0)
         return;
-    g_autoptr(GArray) fields = pm_sos_fields(search->session, type);
+    g_autoptr(GArray) fields = pm_dotnet_sos_fields(search->session, type);
     for (guint i = 0; i < fields->len; i++) {
         const PmSosField *field = &g_array_index(fields, PmSosField, i);
-        if (field->element != PM_ELEMENT_STRUCT && !pm_element_is_reference(field->element))
+        if (field->element != PM_ELEMENT_STRUCT && !pm_dotnet_element_is_reference(field->element))
             continue;
         if (field->is_static && !field->is_thread_static)
             add_static(search, type, &data, field, 0);
@@ -97,16 +97,16 @@ static GArray *list_types(void *sos)
     return types;
 }
 
-json_t *pm_sos_answer_statics(PmDacSession *session, json_t *question, GError **error)
+json_t *pm_dotnet_sos_answer_statics(PmDacSession *session, json_t *question, GError **error)
 {
     static const PmGuid sos14 = {
         0x9aa22aca, 0x6dc6, 0x4a0c, {0xb4, 0xe0, 0x70, 0xd2, 0x41, 0x6b, 0x98, 0x37}};
-    g_autoptr(GArray) threads = pm_sos_threads(session, error);
+    g_autoptr(GArray) threads = pm_dotnet_sos_threads(session, error);
     if (!threads)
         return NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) types = list_types(session->sos);
-    Search search = {session, pm_com_query(session->sos, &sos14), threads, seen, json_array()};
+    Search search = {session, pm_dotnet_com_query(session->sos, &sos14), threads, seen, json_array()};
     for (guint i = 0; i < types->len; i++)
         search_type(&search, g_array_index(types, guint64, i));
     const json_t *more = json_object_get(question, "types");

@@ -22,7 +22,7 @@ typedef struct {
     guint64 length, element_size, data, bounds, lower_bounds, wrappers[2];
 } Object;
 
-GArray *pm_sos_fields(PmDacSession *session, guint64 type)
+GArray *pm_dotnet_sos_fields(PmDacSession *session, guint64 type)
 {
     GArray *fields = g_array_new(FALSE, FALSE, sizeof(PmSosField));
     PmSosType data = {0};
@@ -39,7 +39,7 @@ GArray *pm_sos_fields(PmDacSession *session, guint64 type)
     return fields;
 }
 
-char *pm_sos_field_name(PmDacSession *session, guint64 module, const PmSosField *field)
+char *pm_dotnet_sos_field_name(PmDacSession *session, guint64 module, const PmSosField *field)
 {
     static const PmGuid import = {
         0x7dac8207, 0xd3ae, 0x4c75, {0x9b, 0x67, 0x92, 0x80, 0x1a, 0x49, 0x7d, 0x44}};
@@ -51,7 +51,7 @@ char *pm_sos_field_name(PmDacSession *session, guint64 module, const PmSosField 
         if (metadata)
             PM_COM_CALL(metadata, PM_COM_RELEASE);
         PM_COM_CALL(session->sos, PM_SOS_MODULE_OBJECT, module, &object);
-        metadata = object ? pm_com_query(object, &import) : NULL;
+        metadata = object ? pm_dotnet_com_query(object, &import) : NULL;
         open_module = module;
     }
     if (object)
@@ -62,7 +62,7 @@ char *pm_sos_field_name(PmDacSession *session, guint64 module, const PmSosField 
     return g_strdup_printf("[field 0x%x]", field->token);
 }
 
-gboolean pm_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *keeper)
+gboolean pm_dotnet_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *keeper)
 {
     static const PmGuid sos6 = {
         0x11206399, 0x4b66, 0x4edb, {0x98, 0xea, 0x85, 0x65, 0x4e, 0x59, 0xad, 0x45}};
@@ -71,7 +71,7 @@ gboolean pm_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *k
         guint64 handle;
         gint32 is_collectible;
     } data = {0};
-    void *sos = pm_com_query(session->sos, &sos6);
+    void *sos = pm_dotnet_com_query(session->sos, &sos6);
     PmResult result = sos ? PM_COM_CALL(sos, COLLECTIBLE_DATA, type, &data) : -1;
     if (sos)
         PM_COM_CALL(sos, PM_COM_RELEASE);
@@ -79,18 +79,18 @@ gboolean pm_sos_may_unload(const PmDacSession *session, guint64 type, guint64 *k
     return result < 0 || data.is_collectible;
 }
 
-json_t *pm_sos_answer_type(PmDacSession *session, json_t *question, GError **error)
+json_t *pm_dotnet_sos_answer_type(PmDacSession *session, json_t *question, GError **error)
 {
-    guint64 type = pm_sos_argument(question, "type");
+    guint64 type = pm_dotnet_sos_argument(question, "type");
     PmSosType data = {0};
     if (PM_COM_CALL(session->sos, PM_SOS_TYPE, type, &data) < 0) {
         pm_fail(error, PM_ERROR_UNAVAILABLE, "an object was half made, or is damaged");
         return NULL;
     }
-    g_autofree char *name = pm_com_name(session->sos, PM_SOS_TYPE_NAME, type);
+    g_autofree char *name = pm_dotnet_com_name(session->sos, PM_SOS_TYPE_NAME, type);
     guint64 keeper = 0;
     if (!data.is_free)
-        pm_sos_may_unload(session, type, &keeper);
+        pm_dotnet_sos_may_unload(session, type, &keeper);
     return json_pack("{so sb sb sI}", "name",
                      name ? json_string(name) : json_sprintf("[type 0x%lx]", type), "is_free",
                      data.is_free, "has_references", data.has_references, "keeper",
@@ -99,7 +99,7 @@ json_t *pm_sos_answer_type(PmDacSession *session, json_t *question, GError **err
 
 static json_t *name_type(PmDacSession *session, guint64 type)
 {
-    g_autofree char *name = type ? pm_com_name(session->sos, PM_SOS_TYPE_NAME, type) : NULL;
+    g_autofree char *name = type ? pm_dotnet_com_name(session->sos, PM_SOS_TYPE_NAME, type) : NULL;
     return json_string(name ? name : "?");
 }
 
@@ -118,13 +118,13 @@ static void flatten(PmDacSession *session, guint64 type, Place place, json_t *ou
         return;
     if (data.parent)
         flatten(session, data.parent, place, out);
-    g_autoptr(GArray) fields = pm_sos_fields(session, type);
+    g_autoptr(GArray) fields = pm_dotnet_sos_fields(session, type);
     guint64 declarer = place.declarer ? place.declarer : type;
     for (guint i = 0; i < fields->len && json_array_size(out) < PM_WIRE_MAX_FIELDS; i++) {
         const PmSosField *field = &g_array_index(fields, PmSosField, i);
         if (field->is_static || field->is_thread_static)
             continue;
-        g_autofree char *own = pm_sos_field_name(session, data.module, field);
+        g_autofree char *own = pm_dotnet_sos_field_name(session, data.module, field);
         g_autofree char *name = g_strconcat(place.prefix, *place.prefix ? "." : "", own, NULL);
         Place inner = {name, declarer, place.offset + field->offset, place.depth};
         gsize before = json_array_size(out);
@@ -138,9 +138,9 @@ static void flatten(PmDacSession *session, guint64 type, Place place, json_t *ou
     }
 }
 
-json_t *pm_sos_answer_fields(PmDacSession *session, json_t *question, GError **error)
+json_t *pm_dotnet_sos_answer_fields(PmDacSession *session, json_t *question, GError **error)
 {
-    guint64 address = pm_sos_argument(question, "object");
+    guint64 address = pm_dotnet_sos_argument(question, "object");
     Object object = {0};
     if (PM_COM_CALL(session->sos, PM_SOS_OBJECT, address, &object) < 0) {
         pm_fail(error, PM_ERROR_FAILED, "the object at 0x%lx cannot be read", address);

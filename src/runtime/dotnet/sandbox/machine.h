@@ -20,7 +20,7 @@ enum {
     PM_MACHINE_FLAGS = 0x100003, /* control and integer registers */
 };
 
-static inline gsize pm_machine_register_offset(gsize dwarf_number)
+static inline gsize pm_dotnet_machine_register_offset(gsize dwarf_number)
 {
     static const guint8 first[] = {0, 2, 1, 3, 6, 7, 5, 4};
     return 0x78 + 8 * (dwarf_number < G_N_ELEMENTS(first) ? first[dwarf_number] : dwarf_number);
@@ -39,7 +39,7 @@ enum {
     PM_MACHINE_FLAGS = 0x400003,
 };
 
-static inline gsize pm_machine_register_offset(gsize dwarf_number)
+static inline gsize pm_dotnet_machine_register_offset(gsize dwarf_number)
 {
     return 8 + 8 * dwarf_number;
 }

@@ -23,7 +23,7 @@ static json_t *start(PmDacSession *session, json_t *question, GError **error)
     json_int_t base;
     if (!pm_json_unpack(question, "the question", error, "{sI}", "base", &base))
         return NULL;
-    void *library = pm_sandbox_load(error);
+    void *library = pm_dotnet_sandbox_load(error);
     if (!library)
         return NULL;
     int (*attach)(void *, guint32, void *) = dlsym(library, "DllMain");
@@ -32,8 +32,8 @@ static json_t *start(PmDacSession *session, json_t *question, GError **error)
         pm_fail(error, PM_ERROR_FAILED, "its " PM_DOTNET_DAC " does not start");
         return NULL;
     }
-    PmResult result = create(&process, pm_target_get((guint64)base), &session->process);
-    if (result >= 0 && (session->sos = pm_com_query(session->process, &sos)))
+    PmResult result = create(&process, pm_dotnet_target_get((guint64)base), &session->process);
+    if (result >= 0 && (session->sos = pm_dotnet_com_query(session->process, &sos)))
         return json_object();
     pm_fail(error, PM_ERROR_FAILED, "its " PM_DOTNET_DAC " cannot read it (error 0x%08x)",
             (guint32)result);
@@ -42,7 +42,7 @@ static json_t *start(PmDacSession *session, json_t *question, GError **error)
 
 static const PmDacQuestion *look_up(const char *name)
 {
-    static const PmDacQuestion *const tables[] = {pm_dac_frame_questions, pm_dac_heap_questions};
+    static const PmDacQuestion *const tables[] = {pm_dotnet_dac_frame_questions, pm_dotnet_dac_heap_questions};
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const PmDacQuestion *known = tables[i]; known->name; known++)
             if (g_strcmp0(known->name, name) == 0)
@@ -61,7 +61,7 @@ static json_t *answer(PmDacSession *session, json_t *question, GError **error)
         return NULL;
     }
     if (!known->freshens_itself)
-        pm_dac_session_freshen(session);
+        pm_dotnet_dac_session_freshen(session);
     return known->answer(session, question, error);
 }
 
@@ -72,14 +72,14 @@ int main(void)
         fputs(PM_DAC_PROGRAM ": only pmprof's commands run this program\n", stderr);
         return 2;
     }
-    PmDacSession session = {.memory = &pm_link_memory};
+    PmDacSession session = {.memory = &pm_dotnet_connection_memory};
     for (;;) {
         gboolean is_changed;
-        g_autoptr(json_t) question = pm_link_next_question(&is_changed);
+        g_autoptr(json_t) question = pm_dotnet_connection_next_question(&is_changed);
         session.is_stale |= is_changed && session.sos;
-        pm_target_set_threads(json_object_get(question, "threads"));
+        pm_dotnet_target_set_threads(json_object_get(question, "threads"));
         g_autoptr(GError) error = NULL;
         g_autoptr(json_t) reply = answer(&session, question, &error);
-        pm_link_reply(reply, error);
+        pm_dotnet_connection_reply(reply, error);
     }
 }

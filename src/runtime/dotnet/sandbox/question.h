@@ -13,7 +13,7 @@ typedef struct {
 } PmDacSession;
 
 /* Has the library drop what is stale. */
-static inline void pm_dac_session_freshen(PmDacSession *session)
+static inline void pm_dotnet_dac_session_freshen(PmDacSession *session)
 {
     enum { FLUSH = 3 };
     if (session->is_stale)

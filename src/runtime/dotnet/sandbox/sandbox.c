@@ -104,7 +104,7 @@ static gboolean confine(void)
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
 }
 
-void *pm_sandbox_load(GError **error)
+void *pm_dotnet_sandbox_load(GError **error)
 {
     if (!load_dependencies(error))
         return NULL;

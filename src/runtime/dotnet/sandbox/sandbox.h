@@ -4,4 +4,4 @@
 #include <glib.h>
 
 /* Gives up everything for good, and only then loads the library. Returns its dlopen handle. */
-void *pm_sandbox_load(GError **error);
+void *pm_dotnet_sandbox_load(GError **error);

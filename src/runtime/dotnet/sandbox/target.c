@@ -57,7 +57,7 @@ static PmResult get_image_base(void *self G_GNUC_UNUSED, const gunichar2 *name G
 static PmResult read_virtual(void *self G_GNUC_UNUSED, guint64 address, void *buffer, guint32 size,
                              guint32 *done)
 {
-    *done = (guint32)pm_link_memory.read(&pm_link_memory, address, buffer, size);
+    *done = (guint32)pm_dotnet_connection_memory.read(&pm_dotnet_connection_memory, address, buffer, size);
     return *done > 0 || size == 0 ? 0 : FAILED;
 }
 
@@ -68,18 +68,18 @@ static PmResult get_thread_context(void *self G_GNUC_UNUSED, guint32 tid,
     g_snprintf(key, sizeof key, "%u", tid);
     const json_t *registers = json_object_get(threads, key);
     if (json_array_size(registers) != PM_MACHINE_REGISTERS ||
-        size < pm_machine_register_offset(PM_MACHINE_REGISTERS))
+        size < pm_dotnet_machine_register_offset(PM_MACHINE_REGISTERS))
         return FAILED;
     memset(context, 0, size);
     memcpy(context + PM_MACHINE_FLAGS_OFFSET, &(guint32){PM_MACHINE_FLAGS}, sizeof(guint32));
     for (gsize i = 0; i < PM_MACHINE_REGISTERS; i++) {
         json_int_t value = json_integer_value(json_array_get(registers, i));
-        memcpy(context + pm_machine_register_offset(i), &value, sizeof value);
+        memcpy(context + pm_dotnet_machine_register_offset(i), &value, sizeof value);
     }
     return 0;
 }
 
-void *pm_target_get(guint64 base)
+void *pm_dotnet_target_get(guint64 base)
 {
     static void *const methods[] = {
         query_interface,
@@ -102,7 +102,7 @@ void *pm_target_get(guint64 base)
     return (void *)&target;
 }
 
-void pm_target_set_threads(const json_t *new_threads)
+void pm_dotnet_target_set_threads(const json_t *new_threads)
 {
     threads = new_threads;
 }

@@ -4,7 +4,7 @@
 #include "base/json.h"
 
 /* There is only one. `base` is where the runtime is loaded. */
-void *pm_target_get(guint64 base);
+void *pm_dotnet_target_get(guint64 base);
 
 /* The "threads" of the present question, or NULL. They stay the caller's. */
-void pm_target_set_threads(const json_t *threads);
+void pm_dotnet_target_set_threads(const json_t *threads);
