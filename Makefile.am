@@ -67,8 +67,7 @@ AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"' -DPM_PROGRAM_DIR='"$(bindir)"'
 pmprof_dac_SOURCES = \
 	src/base/error.c src/base/file.c src/base/json.c src/base/privilege.c \
 	src/runtime/dotnet/sandbox/com.c src/runtime/dotnet/sandbox/com.h \
-	src/runtime/dotnet/sandbox/frame_questions.c src/runtime/dotnet/sandbox/frame_questions.h \
-	src/runtime/dotnet/sandbox/heap_questions.c src/runtime/dotnet/sandbox/heap_questions.h \
+	src/runtime/dotnet/sandbox/frame_questions.c \
 	src/runtime/dotnet/sandbox/heap_roots.c src/runtime/dotnet/sandbox/heap_sos.h \
 	src/runtime/dotnet/sandbox/heap_statics.c src/runtime/dotnet/sandbox/heap_types.c \
 	src/runtime/dotnet/sandbox/connection.c src/runtime/dotnet/sandbox/connection.h \

@@ -6,6 +6,7 @@
 /* The helpers that outlast a capture. */
 #define PM_DAC_PROGRAM "pmprof-dac"
 #define PM_TRACER_NAME "pmprof-tracer"
+#define PM_HELPER_NAMES ((const char *const[]){PM_DAC_PROGRAM, PM_TRACER_NAME, NULL})
 
 typedef struct {
     char **argv;

@@ -202,7 +202,7 @@ static gboolean begin_thread(Job *job, PmThread *thread)
     if (is_fresh)
         decide(job, thread);
     if (thread->stack)
-        pm_tag_reader_renew(job->pass->tags, thread);
+        pm_stagers_renew(job->pass->stagers, thread);
     if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > job->byte_limit)
         return TRUE;
     g_array_append_val(job->pending, ((Pending){thread, pm_now()}));
@@ -245,7 +245,7 @@ gboolean pm_pass_run(PmTracer *tracer, PmPass *pass, PmThread **threads, guint c
     gint64 now = pm_now();
     Job job = {pass, threads, count,         .pending = pending,
                now,  now,     pass->woke_at, CLAMP(memory, PM_BASE_MEMORY / 2, PASS_BYTE_LIMIT)};
-    pm_tag_reader_begin_pass(pass->tags, pass->maps);
+    pm_stagers_begin_pass(pass->stagers, pass->maps);
     if (!pm_tracer_run(tracer, run, &job, error))
         return FALSE;
     if (pass->bytes > job.byte_limit && job.byte_limit < PASS_BYTE_LIMIT)

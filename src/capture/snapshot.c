@@ -20,7 +20,7 @@ enum { STEADY_PASSES = 16, FEW_THREADS = 8, MAX_FIRST_LOOKS = 256 };
 struct PmSnapshot {
     PmProcess *process;
     PmTracer *tracer;
-    PmTagReader *tags;
+    PmStagers stagers;
     gboolean with_kernel;
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
@@ -35,7 +35,7 @@ PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean wi
     *snapshot = (PmSnapshot){
         .process = process,
         .tracer = tracer,
-        .tags = pm_tag_reader_create(process),
+        .stagers.search.process = process,
         .with_kernel = with_kernel,
         .by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pm_thread_destroy),
         .threads = g_ptr_array_new(),
@@ -49,7 +49,6 @@ void pm_snapshot_destroy(PmSnapshot *snapshot)
 {
     g_ptr_array_unref(snapshot->threads);
     g_hash_table_unref(snapshot->by_tid);
-    pm_tag_reader_destroy(snapshot->tags);
     g_free(snapshot);
 }
 
@@ -58,10 +57,15 @@ const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot)
     return snapshot->threads;
 }
 
-void pm_snapshot_set_tags(PmSnapshot *snapshot, const GArray *variables)
+void pm_snapshot_add_stager(PmSnapshot *snapshot, PmStager *stager)
 {
-    if (!pm_tag_reader_set(snapshot->tags, variables))
-        return;
+    stager->next = snapshot->stagers.first;
+    snapshot->stagers.first = stager;
+    pm_snapshot_forget(snapshot);
+}
+
+void pm_snapshot_forget(PmSnapshot *snapshot)
+{
     for (guint i = 0; i < snapshot->threads->len; i++) {
         pm_thread_forget(snapshot->threads->pdata[i]);
         pm_thread_drop_copy(snapshot->threads->pdata[i]);
@@ -75,7 +79,8 @@ gboolean pm_snapshot_check_threads(const PmProcess *process, guint count, GError
                    process->pid, PM_MAX_THREADS);
 }
 
-/* readdir on /proc/PID/task is slow. If one thread replaces another, the pass finds the old one gone. */
+/* readdir on /proc/PID/task is slow. If one thread replaces another, the pass finds the old one
+ * gone. */
 static void find_tids(const PmSnapshot *snapshot, GArray *tids)
 {
     enum { DOT_AND_DOT_DOT = 2 };
@@ -143,9 +148,12 @@ static gboolean drop_exited(PmSnapshot *snapshot, GError **error)
 
 PmPass *pm_snapshot_begin(PmSnapshot *snapshot, const PmMaps *maps)
 {
-    snapshot->pass = (PmPass){
-        snapshot->process, maps, snapshot->tags, snapshot->threads, pm_leak_checker_is_linked(maps),
-        pm_now()};
+    snapshot->pass = (PmPass){snapshot->process,
+                              maps,
+                              &snapshot->stagers,
+                              snapshot->threads,
+                              pm_leak_checker_is_linked(maps),
+                              pm_now()};
     snapshot->has_begun = TRUE;
     for (guint i = 0; i < snapshot->threads->len; i++) {
         PmThread *thread = snapshot->threads->pdata[i];
@@ -216,20 +224,21 @@ gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error)
     return drop_exited(snapshot, error);
 }
 
-gboolean pm_snapshot_has_tags(const PmSnapshot *snapshot)
+void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gboolean with_stacks)
 {
-    return !pm_tag_reader_is_empty(snapshot->tags);
-}
-
-void pm_snapshot_read_tags(PmSnapshot *snapshot, const PmMaps *maps)
-{
-    pm_tag_reader_begin_pass(snapshot->tags, maps);
+    pm_stagers_begin_pass(&snapshot->stagers, maps);
     for (guint i = 0; i < snapshot->threads->len; i++) {
         PmThread *thread = snapshot->threads->pdata[i];
         if (!pm_thread_read_resting_registers(thread, snapshot->process->task_dir))
             continue;
-        pm_tag_reader_stage_resting(snapshot->tags, thread);
-        pm_tag_reader_commit(snapshot->tags, thread);
+        if (with_stacks) {
+            PmStackCopier copier = {snapshot->process, maps, thread};
+            thread->reach = PM_MAX_STACK_BYTES; /* there is no second chance to copy more */
+            pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
+            pm_stack_copier_commit(&copier);
+        }
+        pm_stagers_stage_resting(&snapshot->stagers, thread);
+        pm_stagers_commit(&snapshot->stagers, thread);
     }
 }
 

@@ -14,8 +14,11 @@ typedef struct PmSnapshot PmSnapshot;
 PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel);
 void pm_snapshot_destroy(PmSnapshot *snapshot);
 
-/* The variables (PmTagVariable) to read with each stack from now on. */
-void pm_snapshot_set_tags(PmSnapshot *snapshot, const GArray *variables);
+/* It runs with each stack from now on, and must outlive the snapshot. */
+void pm_snapshot_add_stager(PmSnapshot *snapshot, PmStager *stager);
+
+/* Has every thread copied anew, as when a stager has something else to read. */
+void pm_snapshot_forget(PmSnapshot *snapshot);
 
 /*
  * Begins a capture of the threads that the last one found. The result is for
@@ -33,10 +36,8 @@ gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **err
 /* Lists the threads with their names and states, and copies nothing. */
 gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error);
 
-gboolean pm_snapshot_has_tags(const PmSnapshot *snapshot);
-
-/* Gives the listed threads their experiments. Something else must be holding them all stopped. */
-void pm_snapshot_read_tags(PmSnapshot *snapshot, const PmMaps *maps);
+/* Runs the stagers on the listed threads, which something else must be holding stopped. */
+void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gboolean with_stacks);
 
 /* Fails if the process has since exited or started another program. */
 gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error);

@@ -30,11 +30,8 @@ static gsize read_regions(const PmMemory *memory, guint64 address, void *buffer,
 PmThread *pm_thread_create(int tid)
 {
     PmThread *thread = g_new(PmThread, 1);
-    *thread = (PmThread){.stack_memory = {read_regions},
-                         .tid = tid,
-
-                         .reach = FIRST_REACH,
-                         .run.waits = -1};
+    *thread = (PmThread){
+        .stack_memory = {read_regions}, .tid = tid, .reach = FIRST_REACH, .run.waits = -1};
     return thread;
 }
 
@@ -44,12 +41,14 @@ void pm_thread_drop_copy(PmThread *thread)
         g_free(thread->regions[i].bytes);
         thread->regions[i] = (PmRegion){0};
     }
+    g_clear_pointer(&thread->staged, g_free);
+    thread->staged_size = 0;
     thread->copied = FALSE;
 }
 
 gsize pm_thread_copy_size(const PmThread *thread)
 {
-    gsize size = 0;
+    gsize size = thread->staged_size;
     for (int i = 0; i < PM_THREAD_REGIONS; i++)
         size += thread->regions[i].size;
     return size;

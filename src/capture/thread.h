@@ -58,6 +58,8 @@ typedef struct {
     gboolean copied;
     PmRegisters registers;
     PmRegion regions[PM_THREAD_REGIONS];
+    guint8 *staged; /* by its runtime; it comes and goes with the regions */
+    gsize staged_size;
     char **kernel_stack; /* leaf first; NULL unless it was wanted and the thread was waiting */
     /* For the snapshot's user. A pass clears it unless the thread has not run. */
     const PmStack *stack;

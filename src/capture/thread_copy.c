@@ -67,7 +67,7 @@ gboolean pm_thread_needs_copy(const PmThread *thread)
 static void commit(PmPass *pass, const PmStackCopier *copier)
 {
     pm_stack_copier_commit(copier);
-    pm_tag_reader_commit(pass->tags, copier->thread);
+    pm_stagers_commit(pass->stagers, copier->thread);
     pass->bytes += pm_thread_copy_size(copier->thread);
 }
 
@@ -82,7 +82,7 @@ gboolean pm_thread_copy_resting(PmPass *pass, PmThread *thread)
     pm_thread_read_kernel_stack(thread, task_dir);
     PmStackCopier copier = {pass->process, pass->maps, thread};
     pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
-    pm_tag_reader_stage_resting(pass->tags, thread);
+    pm_stagers_stage_resting(pass->stagers, thread);
     errno = EAGAIN;
     if (run_count == 0 || pm_thread_run_count(thread, task_dir) != run_count)
         return FALSE;
@@ -166,7 +166,7 @@ static void stage(Stop *stop, gboolean has_deadline)
     }
     pm_trampoline_hide(&stop->pass->process->memory, registers);
     pm_stack_copier_stage(&stop->copier, registers->value[pm_arch.sp], pointer);
-    pm_tag_reader_stage(stop->pass->tags, pointer);
+    pm_stagers_stage(stop->pass->stagers, &(PmStagedThread){thread->tid, registers, pointer});
     if (has_deadline)
         pm_tracer_set_deadline(0);
     stop->pass->is_copy_overdue = FALSE;

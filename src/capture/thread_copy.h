@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/run_state.h"
+#include "capture/stager.h"
 #include "proc/maps.h"
 #include "proc/process.h"
-#include "tags/tag_reader.h"
 
 #include <signal.h>
 
@@ -12,7 +12,7 @@
 typedef struct {
     PmProcess *process;
     const PmMaps *maps;
-    PmTagReader *tags;
+    PmStagers *stagers;
     const GPtrArray *threads; /* PmThread: all that it has */
     gboolean has_leak_checker;
     gint64 woke_at;           /* since when pmprof has been at work */

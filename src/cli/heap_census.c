@@ -11,6 +11,7 @@
 #include "heap/census/inspect.h"
 #include "heap/census/type_totals.h"
 #include "render/text/census.h"
+#include "runtime/runtime.h"
 
 #include <string.h>
 
@@ -38,9 +39,10 @@ static json_t *document_of(const Census *census, json_t *answer)
 {
     pm_progress_clear();
     g_autofree char *program = g_utf8_make_valid(census->target->process->program, -1);
+    const char *runtime = pm_runtime_of(census->target->space)->type->id;
     json_t *document = json_pack(
         "{si si ss ss so?}", "version", 1, "pid", census->target->process->pid, "program", program,
-        "heap", census->graph->source->is_managed ? "dotnet" : "malloc", "pause_us",
+        "heap", census->graph->source->is_managed ? runtime : "malloc", "pause_us",
         census->target->core ? NULL : json_integer(pm_microseconds(census->graph->pause)));
     json_object_update_new(document, answer);
     return document;
@@ -73,10 +75,12 @@ gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error)
     settings->is_native = TRUE;
     if (!take(settings, &census, error))
         return FALSE;
-    if (!asked_for_native && pm_space_library(census.target->space, "libcoreclr"))
-        pm_log("'leaks' examines only the malloc heap, since .NET collects the managed objects "
+    const PmRuntimeType *runtime = pm_runtime_of(census.target->space)->type;
+    if (!asked_for_native && runtime->take_census)
+        pm_log("'leaks' examines only the malloc heap, since %s collects the managed objects "
                "that nothing holds.\nFor a managed leak, see 'types' and then 'why TYPE'. For "
-               "these blocks, give the other verbs --native.");
+               "these blocks, give the other verbs --native.",
+               runtime->name);
     return report(settings, &census, pm_type_totals_leaks(census.graph), pm_census_write_leaks,
                   error);
 }

@@ -4,12 +4,11 @@
 #include "base/log.h"
 #include "corefile/trailer.h"
 #include "proc/root.h"
-#include "runtime/dotnet/detect.h"
-#include "runtime/perf_map.h"
+#include "runtime/runtime.h"
 
 #include <string.h>
 
-enum { MAX_PERF_MAP = 512 << 20, ASSEMBLY_HEADER = 512 };
+enum { MAX_PERF_MAP = 512 << 20, CODE_FILE_HEADER = 512 };
 
 GHashTable *pm_embedded_files_create(void)
 {
@@ -41,10 +40,10 @@ static void add_binary(GHashTable *embedded, const char *name, const PmBinary *b
 }
 
 /* The names of managed types are in these files. The header has a stamp of the build. */
-static GBytes *map_assembly(const PmProcess *process, const PmMapping *mapping)
+static GBytes *map_code_file(const PmProcess *process, const PmMapping *mapping)
 {
-    char header[ASSEMBLY_HEADER];
-    if (mapping->offset != 0 || !pm_dotnet_is_assembly(mapping->path) ||
+    char header[CODE_FILE_HEADER];
+    if (mapping->offset != 0 || !pm_runtime_is_code_file(mapping->path) ||
         !pm_memory_read(&process->memory, mapping->start, header, sizeof header))
         return NULL;
     pm_autofd int fd = pm_root_open(process, mapping->path);
@@ -54,23 +53,17 @@ static GBytes *map_assembly(const PmProcess *process, const PmMapping *mapping)
     return is_same ? g_steal_pointer(&content) : NULL;
 }
 
-static void add_dac(GHashTable *embedded, const PmSpace *space)
+static void add_runtime_file(GHashTable *embedded, const PmRuntime *runtime)
 {
-    const PmProcess *process = pm_space_process(space);
-    g_auto(PmDotnet) runtime = {0};
-    if (!pm_dotnet_find(process, pm_space_maps(space), &runtime, NULL))
-        return;
-    g_autoptr(GError) error = NULL;
-    pm_autofd int fd = pm_dotnet_open_dac(process, &runtime, &error);
-    if (error)
-        pm_log_once("the core will not tell of managed code or objects by itself: %s",
-                    error->message);
-    add(embedded, runtime.dac_path, map_file(fd));
+    g_autofree char *path = NULL;
+    pm_autofd int fd =
+        runtime->type->open_core_file ? runtime->type->open_core_file(runtime->state, &path) : -1;
+    add(embedded, path, map_file(fd));
 }
 
 void pm_embedded_files_add_binaries(GHashTable *embedded, PmSpace *space)
 {
-    add_dac(embedded, space);
+    add_runtime_file(embedded, pm_runtime_of(space));
     const GArray *mappings = pm_space_maps(space)->mappings;
     for (guint i = 0; i < mappings->len; i++) {
         const PmMapping *mapping = &g_array_index(mappings, PmMapping, i);
@@ -81,7 +74,7 @@ void pm_embedded_files_add_binaries(GHashTable *embedded, PmSpace *space)
         if (module && module->binary)
             add_binary(embedded, name, module->binary);
         else
-            add(embedded, name, map_assembly(pm_space_process(space), mapping));
+            add(embedded, name, map_code_file(pm_space_process(space), mapping));
     }
 }
 

@@ -7,8 +7,7 @@
 /* A table of GBytes by the part's name. */
 GHashTable *pm_embedded_files_create(void);
 
-/* Adds what is mapped now and not there yet: binaries, their debug files, and .NET's assemblies and
- * library. */
+/* Adds what is mapped now and not there yet: binaries, their debug files, and its runtime's. */
 void pm_embedded_files_add_binaries(GHashTable *embedded, PmSpace *space);
 
 /* These replace an earlier part. If there is no such file, they do nothing. */

@@ -4,7 +4,7 @@
 #include "corefile/corefile.h"
 #include "settings/sampler_settings.h"
 
-typedef struct {
+typedef struct PmHeapTarget {
     PmProcess *process;
     PmBinaries *binaries;
     PmSpace *space;         /* its map has been read */

@@ -7,7 +7,7 @@
 #include "corefile/trailer.h"
 #include "proc/offline_process.h"
 #include "proc/root.h"
-#include "runtime/dotnet/detect.h"
+#include "runtime/runtime.h"
 #include "symbols/elf_file.h"
 
 #include <errno.h>
@@ -201,8 +201,8 @@ static void enter(PmCoreFiles *files, const PmMapping *mapping)
     }
     if (mapping->offset == 0 && !file->header.bytes)
         pm_header_page_find(files->snapshot, mapping->start, &file->header);
-    /* An assembly has no ELF header, and so is checked as data is. */
-    file->has_code |= mapping->executable && !pm_dotnet_is_assembly(mapping->path);
+    /* A runtime's file of code has no ELF header, and so is checked as data is. */
+    file->has_code |= mapping->executable && !pm_runtime_is_code_file(mapping->path);
     file->is_program |= mapping->start <= files->entry_point && files->entry_point < mapping->end;
 }
 

@@ -6,7 +6,7 @@
 #include "corefile/mappings.h"
 
 #include "corefile/header_page.h"
-#include "runtime/dotnet/detect.h"
+#include "runtime/runtime.h"
 
 typedef struct {
     guint inode;
@@ -44,7 +44,7 @@ static guint guess_flags(const Writer *writer, const PmFileNote *note)
             note->offset + page > segment.p_offset &&
             end < segment.p_offset + segment.p_filesz + page)
             return PF_R | PF_X;
-    return pm_dotnet_is_assembly(note->path) ? PF_R | PF_X : PF_R;
+    return pm_runtime_is_code_file(note->path) ? PF_R | PF_X : PF_R;
 }
 
 static gboolean holds(PmRange range, guint64 address)

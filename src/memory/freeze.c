@@ -213,13 +213,13 @@ static gboolean for_each(Freeze *freeze, Standing standing, gboolean (*act)(Free
 /* They all run together, since one may wait for a lock that another holds. */
 static gboolean nudge(Freeze *freeze)
 {
-    const PmFreezeRequest *request = freeze->request;
+    const PmFreezeTiming *timing = freeze->request->timing;
     g_autoptr(GPtrArray) running = g_ptr_array_new();
-    for (guint i = 0; i < freeze->members->len; i++) {
+    for (guint i = 0; timing->is_ill_timed && i < freeze->members->len; i++) {
         Member *member = freeze->members->pdata[i];
         if (member->standing == STOPPED && member->state.repair == PM_REPAIR_NONE &&
-            !(request->spares_sleepers && member->state.in_syscall) &&
-            request->is_ill_timed(&member->state.registers, request->timing_data) &&
+            !(timing->spares_sleepers && member->state.in_syscall) &&
+            timing->is_ill_timed(&member->state.registers, timing->data) &&
             pm_stop_continue(&member->event))
             g_ptr_array_add(running, member);
     }

@@ -5,19 +5,16 @@
 #pragma once
 
 #include "memory/memory_snapshot.h"
-#include "proc/process.h"
+#include "runtime/runtime.h"
 
 typedef struct {
     PmProcess *process;
-    gint64 limit; /* of the pause */
-    /* A thread for which this holds is let run on for a moment, a number of times. */
-    gboolean (*is_ill_timed)(const PmRegisters *registers, const void *data);
-    const void *timing_data;
+    gint64 limit;                 /* of the pause */
+    const PmFreezeTiming *timing; /* its `check_moment` is left to the caller */
     /* Runs while all are still, and must return by the deadline. */
     gboolean (*work)(gint64 deadline, void *data, GError **error);
     void *work_data;
-    gboolean spares_sleepers; /* a thread in a system call is never ill timed */
-    gint64 work_time;         /* as an earlier try has shown it to be; or 0 */
+    gint64 work_time; /* as an earlier try has shown it to be; or 0 */
 } PmFreezeRequest;
 
 /*

@@ -1,6 +1,6 @@
 #include "memory/memory_snapshot.h"
 
-#include "runtime/dotnet/detect.h"
+#include "runtime/runtime.h"
 
 static gsize read_snapshot(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {
@@ -61,6 +61,6 @@ gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping)
     const PmMapping *next = pm_maps_find(maps, mapping->end);
     gboolean is_relro = !mapping->executable && !mapping->shared && mapping->inode != 0 && next &&
                         next->writable && next->inode == mapping->inode;
-    gboolean is_own = !mapping->shared || pm_dotnet_is_own_memory(mapping);
+    gboolean is_own = !mapping->shared || pm_runtime_is_own_memory(mapping->path);
     return mapping->readable && is_own && (mapping->writable || is_relro);
 }

@@ -48,9 +48,8 @@ typedef struct {
 
 static gboolean check_moment(Attempt *attempt, GError **error)
 {
-    const PmMemorySnapshotRequest *request = attempt->request;
-    attempt->is_put_off =
-        request->check_moment && !request->check_moment(request->timing_data, error);
+    const PmFreezeTiming *timing = &attempt->request->timing;
+    attempt->is_put_off = timing->check_moment && !timing->check_moment(timing->data, error);
     return !attempt->is_put_off;
 }
 
@@ -68,9 +67,8 @@ static gboolean copy_once(Attempt *attempt, PmMemorySnapshot *snapshot, gint64 g
     while (!check_moment(attempt, NULL) && pm_now() < give_up_at)
         pm_sleep(POLL_GAP);
     attempt->is_put_off = FALSE;
-    PmFreezeRequest freeze = {request->process,         request->max_pause, request->is_ill_timed,
-                              request->timing_data,     copy_now,           attempt,
-                              request->spares_sleepers, snapshot->pause};
+    PmFreezeRequest freeze = {request->process, request->max_pause, &request->timing, copy_now,
+                              attempt,          snapshot->pause};
     gint64 pause;
     gboolean is_copied = pm_freeze(&freeze, snapshot->threads, &pause, error);
     snapshot->pause = MAX(snapshot->pause, pause);

@@ -6,17 +6,10 @@
 typedef struct {
     PmProcess *process;
     gint64 max_pause;
-    gboolean (*is_ill_timed)(const PmRegisters *registers, const void *data);
-    const void *timing_data;
+    PmFreezeTiming timing;
     /* Runs after the pause. If it fails with PM_ERROR_UNAVAILABLE, the copy is taken again. */
     gboolean (*check)(const PmMemorySnapshot *snapshot, void *data, GError **error);
     void *check_data;
-    /*
-     * Optional, and given `timing_data`. While it fails, the process is not stopped. If it fails in
-     * a stop, that ends at once. The error must be PM_ERROR_UNAVAILABLE.
-     */
-    gboolean (*check_moment)(const void *data, GError **error);
-    gboolean spares_sleepers; /* as in PmFreezeRequest */
 } PmMemorySnapshotRequest;
 
 /*

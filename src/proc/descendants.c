@@ -59,8 +59,7 @@ static int classify(PmDescendants *family, int pid, int generations, GArray *new
     if (kind != 0 || generations == MAX_GENERATIONS || !pm_stat_of_live(pid, &stat))
         return kind;
     gboolean is_helper =
-        stat.parent == family->ancestor &&
-        (g_str_equal(stat.name, PM_DAC_PROGRAM) || g_str_equal(stat.name, PM_TRACER_NAME));
+        stat.parent == family->ancestor && g_strv_contains(PM_HELPER_NAMES, stat.name);
     kind = stat.parent == 0 || is_helper
                ? STRANGER
                : classify(family, stat.parent, generations + 1, newcomers);

@@ -82,7 +82,6 @@ static gboolean is_sampler(const PmProcessEntry *entry)
 gboolean pm_process_table_is_profiler(const PmProcessTable *table, const PmProcessEntry *entry)
 {
     gboolean is_helper = g_str_has_prefix(entry->stat.name, "gdb") ||
-                         g_str_equal(entry->stat.name, PM_DAC_PROGRAM) ||
-                         g_str_equal(entry->stat.name, PM_TRACER_NAME);
+                         g_strv_contains(PM_HELPER_NAMES, entry->stat.name);
     return is_sampler(entry) || (is_helper && is_sampler(find_entry(table, entry->stat.parent)));
 }

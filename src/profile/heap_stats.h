@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     PmHeap heap;
     GArray *arenas; /* PmArenaStats, the main one first; NULL unless they are wanted */
-    char *runtime;  /* the name and version of a .NET runtime whose heap was read; or NULL */
+    char *runtime;  /* the name and version of the runtime whose heap was read; or NULL */
     char *missing;  /* which figures could not be had, and why; or NULL */
 } PmHeapStats;
 

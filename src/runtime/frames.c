@@ -1,6 +1,8 @@
 #include "runtime/frames.h"
 
+#include "base/log.h"
 #include "profile/names.h"
+#include "runtime/runtime.h"
 
 #include <string.h>
 
@@ -14,48 +16,88 @@ static char *name_by_offset(const PmModule *module, guint64 address)
     return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file, start != 0 ? start : address);
 }
 
+static void append_positions(PmPool *pool, const PmSite *site, const char *module,
+                             const GArray *positions, GPtrArray *frames)
+{
+    for (guint i = 0; i < positions->len; i++) {
+        const PmPosition *position = &g_array_index(positions, PmPosition, i);
+        PmFrame frame = {position->function ?: UNKNOWN, position->file, module, position->line,
+                         (i + 1 < positions->len ? PM_FRAME_INLINED : 0) |
+                             (site->inferred ? PM_FRAME_INFERRED : 0)};
+        g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &frame));
+    }
+}
+
 static GPtrArray *describe(const PmModule *module, PmPool *pool, const PmSite *site)
 {
     guint64 address = site->address - module->bias;
     g_autoptr(GArray) positions = pm_binary_describe(module->binary, address);
+    PmPosition *outermost = &g_array_index(positions, PmPosition, positions->len - 1);
+    if (!outermost->function)
+        outermost->function = name_by_offset(module, address);
     GPtrArray *frames = g_ptr_array_sized_new(positions->len);
-    for (guint i = 0; i < positions->len; i++) {
-        PmPosition *position = &g_array_index(positions, PmPosition, i);
-        gboolean inlined = i + 1 < positions->len;
-        if (!position->function)
-            position->function = inlined ? g_strdup(UNKNOWN) : name_by_offset(module, address);
-        PmFrame frame = {
-            .function = position->function,
-            .file = position->file,
-            .module = module->mapping.path,
-            .line = position->line,
-            .flags = (inlined ? PM_FRAME_INLINED : 0) | (site->inferred ? PM_FRAME_INFERRED : 0),
-        };
-        g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &frame));
-    }
+    append_positions(pool, site, module->mapping.path, positions, frames);
     return frames;
 }
 
-/* Unnamed, all such code is one function: its addresses would not add up across captures. */
-static const PmFrame *describe_generated(PmSpace *space, const PmModule *module, PmPool *pool,
-                                         const PmSite *site)
+static const char *perf_map_advice(PmSpace *space, const PmRuntime *runtime)
 {
-    PmPosition position = {0};
+    g_autofree char *program = g_path_get_basename(pm_space_process(space)->program);
+    if (runtime->type->perf_map_advice)
+        return runtime->type->perf_map_advice;
+    if (pm_space_library(space, "libjvm"))
+        return "run 'jcmd PID Compiler.perfmap', and start Java with -XX:+PreserveFramePointer";
+    if (g_str_has_prefix(program, "node") || pm_space_library(space, "libnode"))
+        return "start Node.js with --perf-basic-prof";
+    return "have its runtime write /tmp/perf-PID.map";
+}
+
+/* Asks the runtime, and then the perf map. If there is neither, it logs what to do. */
+static GArray *name_generated(PmSpace *space, const PmSite *site)
+{
+    PmRuntime *runtime = pm_runtime_of(space);
+    const PmRuntimeType *type = runtime->type;
+    GArray *positions = pm_position_list_create();
+    gboolean has_names = type->name_site && type->name_site(runtime->state, site, positions);
+    if (positions->len > 0 || site->is_merged)
+        return positions;
+    const PmProcess *process = pm_space_process(space);
+    if (!runtime->has_read_perf_map && !pm_perf_map_update(runtime->perf_map, process) &&
+        !has_names && !pm_space_may_lack_binary(space, site->address))
+        pm_log_once("process %d runs generated code, and has no perf map to name it: %s",
+                    process->pid, perf_map_advice(space, runtime));
+    runtime->has_read_perf_map = TRUE;
+    PmPosition position;
+    if (pm_perf_map_lookup(runtime->perf_map, site->address, type->parse_perf_map, &position))
+        g_array_append_val(positions, position);
+    return positions;
+}
+
+/* Unnamed, all such code is one function: its addresses would not add up across captures. */
+static void append_generated(PmSpace *space, const PmModule *module, PmPool *pool,
+                             const PmSite *site, GPtrArray *stack)
+{
     const char *path = module->mapping.path;
     gboolean has_file = *path == '/' && !module->mapping.deleted;
-    if (!pm_space_name_generated(space, site->address, &position))
-        position.function = g_strdup_printf("[%s]", has_file ? strrchr(path, '/') + 1 : "jit");
-    g_autofree char *function = position.function;
-    g_autofree char *file = position.file;
-    return pm_pool_frame(pool, &(PmFrame){function, file, has_file ? path : "[jit]", position.line,
-                                          site->inferred ? PM_FRAME_INFERRED : 0});
+    g_autoptr(GArray) positions = name_generated(space, site);
+    if (positions->len == 0) {
+        PmPosition unnamed = {g_strdup_printf("[%s]", has_file ? strrchr(path, '/') + 1 : "jit")};
+        g_array_append_val(positions, unnamed);
+    }
+    append_positions(pool, site, has_file ? path : "[jit]", positions, stack);
 }
 
 static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtrArray *stack)
 {
+    if (site->is_merged) {
+        g_autoptr(GArray) positions = name_generated(space, site);
+        g_array_set_size(positions, MAX(positions->len, 1));
+        append_positions(pool, site, pm_runtime_of(space)->type->id, positions, stack);
+        return;
+    }
     const PmModule *module = pm_space_module(space, site->address);
     if (module && !module->binary && !site->is_signal_frame) {
-        g_ptr_array_add(stack, (void *)describe_generated(space, module, pool, site));
+        append_generated(space, module, pool, site, stack);
         return;
     }
     if (site->is_signal_frame || !module) {

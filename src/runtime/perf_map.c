@@ -177,15 +177,20 @@ static gboolean parse_v8(const char *text, PmPosition *position)
     return TRUE;
 }
 
-/* "void [App] Shop.Cart::Add(int32)[OptimizedTier1]" of .NET, "void shop.Cart.add(int)" of Java. */
-static char *strip_signature(const char *text)
+static gboolean has_any_prefix(const char *text, const char *const *prefixes)
+{
+    while (prefixes && *prefixes && !g_str_has_prefix(text, *prefixes))
+        prefixes++;
+    return prefixes && *prefixes;
+}
+
+char *pm_perf_map_strip_signature(const char *text, const char *const *modifiers)
 {
     const char *start = text;
     int nesting = 0;
     for (const char *at = text; *at; at++) {
-        /* "modreq(...)" and "modopt(...)" belong to .NET's return type. */
         if (*at == '(' && nesting == 0 && start > text && at > start &&
-            !g_str_has_prefix(start, "modreq(") && !g_str_has_prefix(start, "modopt("))
+            !has_any_prefix(start, modifiers))
             return g_strndup(start, (gsize)(at - start));
         nesting += (*at == '[' || *at == '<') - (*at == ']' || *at == '>');
         if (*at == ' ' && nesting == 0)
@@ -194,12 +199,15 @@ static char *strip_signature(const char *text)
     return g_strdup(text);
 }
 
-gboolean pm_perf_map_lookup(const PmPerfMap *map, guint64 address, PmPosition *position)
+gboolean pm_perf_map_lookup(const PmPerfMap *map, guint64 address, PmPerfMapParser parse,
+                            PmPosition *position)
 {
     const Entry *entry = last_at_or_before(map, address);
     if (!entry || address >= entry->range.end)
         return FALSE;
-    if (!parse_v8(entry->name, position))
-        *position = (PmPosition){.function = strip_signature(entry->name)};
+    if (parse)
+        parse(entry->name, position);
+    else if (!parse_v8(entry->name, position))
+        *position = (PmPosition){.function = pm_perf_map_strip_signature(entry->name, NULL)};
     return TRUE;
 }

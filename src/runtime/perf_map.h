@@ -18,5 +18,15 @@ gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process);
 /* Takes in whole lines of "START SIZE NAME". An entry replaces those that it overlaps. */
 void pm_perf_map_add_lines(PmPerfMap *map, char *lines);
 
-/* The function has no signature and no mark of its tier. FALSE if nothing covers `address`. */
-gboolean pm_perf_map_lookup(const PmPerfMap *map, guint64 address, PmPosition *position);
+/* From an entry's name, sets a function that has no signature and no mark of its tier. */
+typedef void (*PmPerfMapParser)(const char *text, PmPosition *position);
+
+/* FALSE if nothing covers `address`. Without `parse`, it knows V8's and Java's spelling. */
+gboolean pm_perf_map_lookup(const PmPerfMap *map, guint64 address, PmPerfMapParser parse,
+                            PmPosition *position);
+
+/*
+ * "shop.Cart.add" from "void shop.Cart.add(int)". A word that begins with one of `modifiers`, a
+ * list that may be NULL, belongs to the return type in spite of its parenthesis.
+ */
+char *pm_perf_map_strip_signature(const char *text, const char *const *modifiers);

@@ -27,6 +27,7 @@ static GPtrArray *list_threads(const PmMemorySnapshot *snapshot)
         const PmFrozenThread *kept = &g_array_index(snapshot->threads, PmFrozenThread, i);
         PmThread *thread = pm_thread_create(kept->tid);
         thread->registers = kept->registers;
+        thread->descriptor.thread_pointer = kept->thread_pointer;
         g_strlcpy(thread->name, kept->name, sizeof thread->name);
         g_ptr_array_add(threads, thread);
     }

@@ -4,15 +4,20 @@
 #include "capture/stack_copier.h"
 #include "gdb/attach.h"
 #include "gdb/offline.h"
-#include "runtime/dotnet/detect.h"
+#include "runtime/runtime.h"
 #include "unwind/adopt.h"
 
 enum { MAX_RETAKES = 5 };
 
+/* Every engine ends here. The walk stays as it is, since GDB may yet need it. */
 static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk *walk)
 {
-    thread->stack = pm_frames_name(input->space, input->pool, thread->kernel_stack, walk->sites,
-                                   walk->complete);
+    const PmRuntime *runtime = pm_runtime_of(input->space);
+    g_autoptr(GArray) merged = runtime->type->merge ? g_array_copy(walk->sites) : NULL;
+    if (merged)
+        runtime->type->merge(runtime->state, thread, merged);
+    thread->stack = pm_frames_name(input->space, input->pool, thread->kernel_stack,
+                                   merged ?: walk->sites, walk->complete);
 }
 
 /* A stack that overflowed has its pointer in the guard below it, which a core may not have. */
@@ -25,6 +30,11 @@ static void copy_from_core(PmSpace *space, PmThread *thread)
         stack = pm_maps_at_or_after(copier.maps, stack->end);
     pm_stack_copier_stage(&copier, stack ? MAX(sp, stack->start) : sp, 0);
     pm_stack_copier_commit(&copier);
+    PmRuntime *runtime = pm_runtime_of(space);
+    PmStagers stagers = {runtime->type->stage ? &runtime->stager : NULL};
+    pm_stagers_stage(&stagers, &(PmStagedThread){thread->tid, &thread->registers,
+                                                 thread->descriptor.thread_pointer});
+    pm_stagers_commit(&stagers, thread);
 }
 
 static gboolean retake(const PmEngineInput *input, PmThread *thread, guint64 address)
@@ -120,31 +130,16 @@ gboolean pm_engine_run_on_core(const PmEngineInput *input, const GPtrArray *thre
     return unwind_copies(input, threads, capture, error);
 }
 
-/* GDB cannot cross managed frames, so the native unwinder gets copies of .NET's stacks. */
+/* GDB cannot cross a runtime's frames, so the native unwinder gets copies of such stacks. */
 static gboolean needs_copies(const PmEngineInput *input)
 {
-    return pm_dotnet_is_present(pm_space_maps(input->space));
+    return pm_runtime_of(input->space)->state != NULL;
 }
 
 static void read_while_held(void *data)
 {
     const PmEngineInput *input = data;
-    const PmProcess *process = pm_space_process(input->space);
-    if (pm_snapshot_has_tags(input->snapshot))
-        pm_snapshot_read_tags(input->snapshot, pm_space_maps(input->space));
-    if (!needs_copies(input))
-        return;
-    const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
-    for (guint i = 0; i < threads->len; i++) {
-        PmThread *thread = threads->pdata[i];
-        PmStackCopier copier = {process, pm_space_maps(input->space), thread};
-        /* There is no second chance to copy more. */
-        thread->reach = PM_MAX_STACK_BYTES;
-        if (!pm_thread_read_resting_registers(thread, process->task_dir))
-            continue;
-        pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
-        pm_stack_copier_commit(&copier);
-    }
+    pm_snapshot_read_held(input->snapshot, pm_space_maps(input->space), needs_copies(input));
 }
 
 static void adopt_or_unwind(const PmEngineInput *input, PmThread *thread, const GArray *frames)
@@ -161,15 +156,14 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
 {
     if (!pm_snapshot_list(input->snapshot, error))
         return FALSE;
-    gboolean has_tags = pm_snapshot_has_tags(input->snapshot);
-    PmGdbCallback callback = {has_tags || needs_copies(input) ? read_while_held : NULL,
+    PmGdbCallback callback = {needs_copies(input) || input->has_tags ? read_while_held : NULL,
                               (void *)input};
     g_autoptr(GHashTable) frames =
         pm_gdb_attach(&input->settings->gdb, input->space, &callback, &capture->pause, error);
     if (!frames || !pm_snapshot_check(input->snapshot, error))
         return FALSE;
     gboolean is_late = callback.run && !callback.was_in_time;
-    if (is_late && has_tags)
+    if (is_late && input->has_tags)
         pm_log_once("GDB let process %d go before its threads' experiments were read, so a capture "
                     "has none of them.\nFix: give --engine gdb.",
                     pm_space_process(input->space)->pid);

@@ -7,8 +7,9 @@
 #include "heap/allocator/heap_figures.h"
 #include "heap/profile/live_dumps.h"
 #include "profile/experiments.h"
-#include "sampler/engines.h"
 #include "runtime/frames.h"
+#include "runtime/runtime.h"
+#include "sampler/engines.h"
 #include "tags/process_tags.h"
 #include "tags/tag_finder.h"
 
@@ -29,6 +30,8 @@ struct PmTarget {
     PmOrigin *origin;
     char *fixed_experiments;
     PmTagFinder *tag_finder;
+    PmTagReader *tag_reader;
+    gboolean has_runtime_stager;
 };
 
 PmSampler *pm_sampler_create(const PmSamplerSettings *settings, PmPool *pool)
@@ -87,15 +90,18 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
                   pm_snapshot_create(process, sampler->tracer, sampler->settings->kernel)},
         .process = process,
         .origin = pm_tags_origin(sampler->settings, process),
+        .tag_reader = pm_tag_reader_create(process),
     };
     target->tag_finder =
         pm_tag_finder_create(target->input.space, sampler->settings->experiment_vars);
+    pm_snapshot_add_stager(target->input.snapshot, pm_tag_reader_stager(target->tag_reader));
     return target;
 }
 
 void pm_target_close(PmTarget *target)
 {
     pm_snapshot_destroy(target->input.snapshot);
+    pm_tag_reader_destroy(target->tag_reader);
     pm_tag_finder_destroy(target->tag_finder);
     pm_space_destroy(target->input.space);
     pm_process_close(target->process);
@@ -189,6 +195,21 @@ const PmTracer *pm_sampler_tracer(const PmSampler *sampler)
     return sampler->tracer;
 }
 
+/* A library that was loaded since the last capture can bring variables, or a runtime. */
+static void update_stagers(PmTarget *target)
+{
+    PmEngineInput *input = &target->input;
+    const GArray *variables = pm_tag_finder_update(target->tag_finder);
+    input->has_tags = variables->len > 0;
+    if (pm_tag_reader_set(target->tag_reader, variables))
+        pm_snapshot_forget(input->snapshot);
+    PmRuntime *runtime = pm_runtime_of(input->space);
+    if (runtime->type->stage && !target->has_runtime_stager) {
+        pm_snapshot_add_stager(input->snapshot, &runtime->stager);
+        target->has_runtime_stager = TRUE;
+    }
+}
+
 static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean with_heap,
                                  GError **error)
 {
@@ -199,7 +220,7 @@ static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean wi
         target->fixed_experiments = pm_tags_fixed_experiments(input->settings, input->space);
     g_autofree char *experiments = g_strdup(target->fixed_experiments);
     pm_tags_add_from_files(input->settings, target->process, &experiments);
-    pm_snapshot_set_tags(input->snapshot, pm_tag_finder_update(target->tag_finder));
+    update_stagers(target);
     if (is_lone && input->settings->engine != PM_ENGINE_ATTACH &&
         !pm_snapshot_begin_lone(input->snapshot, pm_space_maps(input->space), error))
         return NULL;

@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
     PmEngine engine;
     PmHeapReader heap_reader;
-    gboolean managed_heap;      /* a capture also has the sizes of a .NET heap */
+    gboolean managed_heap;      /* a capture also has the sizes of a managed heap */
     gboolean skips_collections; /* and goes without them, rather than wait for a collection */
     PmGdbSettings gdb;
     gboolean kernel;

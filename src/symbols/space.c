@@ -2,11 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/log.h"
-#include "runtime/dotnet/detect.h"
-#include "runtime/dotnet/methods.h"
 #include "symbols/mapped_file.h"
-#include "runtime/perf_map.h"
 
 #include <string.h>
 
@@ -19,10 +15,7 @@ struct PmSpace {
     GHashTable *modules; /* by the start of the mapping */
     PmModule *recent;
     gint64 forget_at;
-    PmDotnetMethods *methods;         /* NULL until generated code is met in a .NET process */
-    gboolean has_sought_dotnet; /* in these maps */
-    PmPerfMap *perf_map;
-    gboolean has_read_perf_map; /* since the last refresh */
+    PmRuntimeSlot slot;
     gboolean is_in_doubt;
 };
 
@@ -63,7 +56,6 @@ PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries)
         .binaries = binaries,
         .maps_text = g_string_new(NULL),
         .maps = pm_maps_parse(""),
-        .perf_map = pm_perf_map_create(),
         .modules = g_hash_table_new_full(NULL, NULL, NULL, module_destroy),
     };
     return space;
@@ -71,8 +63,7 @@ PmSpace *pm_space_create(PmProcess *process, PmBinaries *binaries)
 
 void pm_space_destroy(PmSpace *space)
 {
-    g_clear_pointer(&space->methods, pm_dotnet_methods_destroy);
-    pm_perf_map_destroy(space->perf_map);
+    g_clear_pointer(&space->slot.runtime, space->slot.destroy);
     g_hash_table_unref(space->modules);
     pm_maps_destroy(space->maps);
     g_string_free(space->maps_text, TRUE);
@@ -102,9 +93,7 @@ static void forget_generated_code(PmSpace *space)
 gboolean pm_space_refresh(PmSpace *space, GError **error)
 {
     forget_generated_code(space);
-    space->has_read_perf_map = FALSE;
-    if (space->methods)
-        pm_dotnet_methods_age(space->methods);
+    space->slot.is_refreshed = TRUE;
     g_autoptr(GString) text = pm_process_read_file(space->process, "maps");
     if (!text || text->len == 0) {
         /* The thread that it was read through may have exited. */
@@ -122,7 +111,7 @@ gboolean pm_space_refresh(PmSpace *space, GError **error)
     space->maps = pm_maps_parse(text->str);
     g_string_assign(space->maps_text, text->str);
     space->recent = NULL;
-    space->has_sought_dotnet = FALSE;
+    space->slot.has_new_maps = TRUE;
     g_hash_table_foreach_remove(space->modules, is_unmapped, space->maps);
     return TRUE;
 }
@@ -199,44 +188,16 @@ PmModule *pm_space_libc(PmSpace *space)
     return libc;
 }
 
-static const char *perf_map_advice(PmSpace *space)
+gboolean pm_space_may_lack_binary(const PmSpace *space, guint64 address)
 {
-    g_autofree char *program = g_path_get_basename(space->process->program);
-    if (space->methods)
-        return "start .NET with DOTNET_PerfMapEnabled=1";
-    if (pm_space_library(space, "libjvm"))
-        return "run 'jcmd PID Compiler.perfmap', and start Java with -XX:+PreserveFramePointer";
-    if (g_str_has_prefix(program, "node") || pm_space_library(space, "libnode"))
-        return "start Node.js with --perf-basic-prof";
-    return "have its runtime write /tmp/perf-PID.map";
-}
-
-static gboolean ask_dotnet(PmSpace *space, guint64 address, char **name)
-{
-    if (!space->methods && !space->has_sought_dotnet && pm_dotnet_is_present(space->maps))
-        space->methods = pm_dotnet_methods_create(space->process);
-    space->has_sought_dotnet = TRUE;
-    return space->methods && pm_dotnet_methods_name(space->methods, space->maps, address, name);
-}
-
-gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position)
-{
-    char *method = NULL;
-    gboolean has_names = ask_dotnet(space, address, &method);
-    if (method) {
-        *position = (PmPosition){.function = method};
-        return TRUE;
-    }
-    /* The binaries of a process that has gone may be out of reach, and look like generated code. */
     const PmMapping *mapping = pm_maps_find(space->maps, address);
-    gboolean may_be_binary = space->is_in_doubt || (space->process->offline && mapping &&
-                                                    mapping->inode != 0 && !mapping->deleted);
-    if (!space->has_read_perf_map && !pm_perf_map_update(space->perf_map, space->process) &&
-        !may_be_binary && !has_names)
-        pm_log_once("process %d runs generated code, and has no perf map to name it: %s",
-                    space->process->pid, perf_map_advice(space));
-    space->has_read_perf_map = TRUE;
-    return pm_perf_map_lookup(space->perf_map, address, position);
+    return space->is_in_doubt ||
+           (space->process->offline && mapping && mapping->inode != 0 && !mapping->deleted);
+}
+
+PmRuntimeSlot *pm_space_runtime_slot(PmSpace *space)
+{
+    return &space->slot;
 }
 
 guint64 pm_space_function_start(PmSpace *space, guint64 address)

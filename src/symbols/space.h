@@ -13,6 +13,18 @@ typedef struct {
     GHashTable *studies; /* for the unwinder, by address; values are freed with g_free */
 } PmModule;
 
+/* One frame before it is named. */
+typedef struct {
+    guint64 address; /* within the instruction that runs, or within the call that is under way */
+    gboolean is_signal_frame;
+    gboolean is_planted; /* a fiber's bottom: the start of a function that nothing called */
+    gboolean inferred;
+    guint64 sp; /* where the frame begins; 0 if no unwinder found it */
+    /* A runtime added it. `address` and `detail`, such as a bytecode index, are its own affair. */
+    gboolean is_merged;
+    guint64 detail;
+} PmSite;
+
 typedef struct PmSpace PmSpace;
 
 /* Both arguments must outlive the space. */
@@ -37,8 +49,17 @@ PmModule *pm_space_library(PmSpace *space, const char *prefix);
 /* The shared C library, glibc or musl; or NULL. */
 PmModule *pm_space_libc(PmSpace *space);
 
-/* Names generated code by asking .NET, or by the perf map. With neither, it logs what to do. */
-gboolean pm_space_name_generated(PmSpace *space, guint64 address, PmPosition *position);
+/* Whether code that has no binary may only seem generated, because its file is out of reach. */
+gboolean pm_space_may_lack_binary(const PmSpace *space, guint64 address);
+
+/* For pm_runtime_of, which clears the flags that a refresh sets. */
+typedef struct {
+    void *runtime;
+    GDestroyNotify destroy;
+    gboolean is_refreshed, has_new_maps;
+} PmRuntimeSlot;
+
+PmRuntimeSlot *pm_space_runtime_slot(PmSpace *space);
 
 /* Reads code: from the binary where there is one, else from the process. */
 const PmMemory *pm_space_code(const PmSpace *space);

@@ -1,29 +1,19 @@
 #include "tags/tag_reader.h"
 
 #include "base/log.h"
-#include "capture/thread_pointer.h"
 #include "profile/experiments.h"
 
 #include <string.h>
 
-enum { SEARCH_BYTES_PER_PASS = 256 << 20 };
-
 struct PmTagReader {
-    PmDescriptorSearch search;
+    PmStager stager;
+    const PmProcess *process;
     guint count;
     PmTagVariable *variables;
-    PmValue *staged; /* one for each */
-    gboolean has_locals;
+    PmValue *staged;        /* one for each */
     gboolean lacks_pointer; /* of the staged thread */
     char *globals;          /* a set, as of the start of the pass; or NULL */
 };
-
-PmTagReader *pm_tag_reader_create(const PmProcess *process)
-{
-    PmTagReader *reader = g_new0(PmTagReader, 1);
-    reader->search.process = process;
-    return reader;
-}
 
 void pm_tag_reader_destroy(PmTagReader *reader)
 {
@@ -51,37 +41,26 @@ gboolean pm_tag_reader_set(PmTagReader *reader, const GArray *variables)
     reader->count = variables->len;
     reader->variables = g_renew(PmTagVariable, reader->variables, reader->count);
     reader->staged = g_renew(PmValue, reader->staged, reader->count);
-    reader->has_locals = FALSE;
+    reader->stager.needs_thread_pointer = FALSE;
     for (guint i = 0; i < reader->count; i++) {
         reader->variables[i] = all[i];
         reader->staged[i] = (PmValue){0}; /* takes the page faults outside any stop */
-        reader->has_locals |= is_local(&all[i]);
+        reader->stager.needs_thread_pointer |= is_local(&all[i]);
     }
     return TRUE;
 }
 
-gboolean pm_tag_reader_is_empty(const PmTagReader *reader)
+static void stage(PmStager *stager, const PmStagedThread *thread)
 {
-    return reader->count == 0;
-}
-
-void pm_tag_reader_stage(PmTagReader *reader, guint64 thread_pointer)
-{
-    const PmMemory *memory = &reader->search.process->memory;
-    reader->lacks_pointer = reader->has_locals && thread_pointer == 0;
+    PmTagReader *reader = (PmTagReader *)stager;
+    guint64 pointer = thread->thread_pointer;
+    const PmMemory *memory = &reader->process->memory;
+    reader->lacks_pointer = stager->needs_thread_pointer && pointer == 0;
     for (guint i = 0; i < reader->count; i++) {
         const PmTagVariable *variable = &reader->variables[i];
-        pm_value_read(memory, pm_place_address(&variable->place, memory, thread_pointer),
-                      variable->type, &reader->staged[i]);
+        pm_value_read(memory, pm_place_address(&variable->place, memory, pointer), variable->type,
+                      &reader->staged[i]);
     }
-}
-
-void pm_tag_reader_stage_resting(PmTagReader *reader, PmThread *thread)
-{
-    guint64 sp = thread->registers.value[pm_arch.sp], pointer = 0;
-    if (reader->has_locals)
-        pointer = pm_descriptor_find(&reader->search, thread->tid, sp, &thread->descriptor);
-    pm_tag_reader_stage(reader, pointer);
 }
 
 static void collect(const PmTagReader *reader, gboolean locals, char **set)
@@ -97,30 +76,42 @@ static void collect(const PmTagReader *reader, gboolean locals, char **set)
             pm_experiments_add(set, list, &error);
         if (error)
             pm_log_once("ignoring a value of %s in process %d: %s", variable->name,
-                        reader->search.process->pid, error->message);
+                        reader->process->pid, error->message);
     }
 }
 
-void pm_tag_reader_begin_pass(PmTagReader *reader, const PmMaps *maps)
+static void begin_pass(PmStager *stager)
 {
-    reader->search.maps = maps;
-    reader->search.budget = SEARCH_BYTES_PER_PASS;
-    pm_tag_reader_stage(reader, 0);
+    PmTagReader *reader = (PmTagReader *)stager;
+    stage(stager, &(PmStagedThread){0});
     collect(reader, FALSE, &reader->globals);
 }
 
-void pm_tag_reader_commit(const PmTagReader *reader, PmThread *thread)
+static void commit(PmStager *stager, PmThread *thread)
 {
+    const PmTagReader *reader = (const PmTagReader *)stager;
     if (reader->lacks_pointer)
         pm_log_once("process %d has a thread whose thread-locals cannot be found, so its samples "
                     "get no experiment from them; was it made without pthread_create?",
-                    reader->search.process->pid);
+                    reader->process->pid);
     collect(reader, TRUE, &thread->local_experiments);
     collect(reader, FALSE, &thread->global_experiments);
 }
 
-void pm_tag_reader_renew(const PmTagReader *reader, PmThread *thread)
+static void renew(PmStager *stager, PmThread *thread)
 {
     g_free(thread->global_experiments);
-    thread->global_experiments = g_strdup(reader->globals);
+    thread->global_experiments = g_strdup(((const PmTagReader *)stager)->globals);
+}
+
+PmTagReader *pm_tag_reader_create(const PmProcess *process)
+{
+    PmTagReader *reader = g_new(PmTagReader, 1);
+    *reader = (PmTagReader){{stage, commit, begin_pass, renew}, process};
+    return reader;
+}
+
+PmStager *pm_tag_reader_stager(PmTagReader *reader)
+{
+    return &reader->stager;
 }

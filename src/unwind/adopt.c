@@ -31,6 +31,7 @@ void pm_walk_adopt(PmSpace *space, const GArray *frames, PmWalk *walk)
             (guessed && !pm_code_is_return_address(space, frame->pc)))
             break;
         site.inferred = guessed;
+        site.sp = frame->sp;
         g_array_append_val(walk->sites, site);
         walk->complete = pm_code_is_root(space, &site, frame->pc, frame->sp);
         guessed = !site.is_signal_frame && !pm_rule_find(space, site.address);

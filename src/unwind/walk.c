@@ -1,5 +1,5 @@
 /*
- * Each step uses the best evidence there is:
+ * Each step uses the best evidence there is. After the process's runtime, if it knows the frame:
  *
  * 1. The unwind table. A sleeping thread comes with little more than sp and pc, so a table may
  *    ask for a frame pointer that no callee has saved. The function's prologue then tells where
@@ -10,6 +10,7 @@
  */
 #include "unwind/walk.h"
 
+#include "runtime/runtime.h"
 #include "unwind/code.h"
 #include "unwind/rule.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     PmMemory stack; /* reads `copy`, and notes what it lacks */
     const PmMemory *copy;
     PmSpace *space;
+    const PmRuntime *runtime;
     PmWalk *walk;
     guint candidates, nested_scans;
 } Walker;
@@ -249,6 +251,20 @@ static gboolean returns_to_null(Walker *walker, const Frame *frame)
            pm_rule_apply(rule, walker->copy, &frame->registers, &caller) && caller.pc == 0;
 }
 
+static PmStep step_by_runtime(Walker *walker, const Frame *frame, Frame *caller)
+{
+    const PmRuntime *runtime = walker->runtime;
+    if (!runtime->type->step)
+        return PM_STEP_DECLINED;
+    caller->registers = (PmRegisters){0};
+    PmStep result = runtime->type->step(runtime->state, &walker->stack, &frame->site,
+                                        &frame->registers, &caller->registers);
+    if (result == PM_STEP_TO_CALLER && !enter(walker, frame, FALSE, caller))
+        return PM_STEP_DECLINED;
+    walker->walk->by_tables &= result == PM_STEP_DECLINED;
+    return result;
+}
+
 /* Returns whether the root was reached. */
 static gboolean walk_from(Walker *walker, Frame frame)
 {
@@ -256,10 +272,13 @@ static gboolean walk_from(Walker *walker, Frame frame)
     while (sites->len < PM_MAX_DEPTH) {
         frame.site.sp = sp_of(&frame);
         g_array_append_val(sites, frame.site);
-        if (pm_code_is_root(walker->space, &frame.site, frame.registers.pc, sp_of(&frame)))
-            return TRUE;
         Frame caller;
-        if (!step(walker, &frame, &caller))
+        PmStep by_runtime = step_by_runtime(walker, &frame, &caller);
+        if (by_runtime == PM_STEP_AT_ROOT ||
+            (by_runtime == PM_STEP_DECLINED &&
+             pm_code_is_root(walker->space, &frame.site, frame.registers.pc, sp_of(&frame))))
+            return TRUE;
+        if (by_runtime == PM_STEP_DECLINED && !step(walker, &frame, &caller))
             return returns_to_null(walker, &frame) || scan(walker, &frame);
         frame = caller;
     }
@@ -282,7 +301,7 @@ void pm_walk_stack(PmSpace *space, const PmMemory *stack, const PmRegisters *reg
 {
     pm_walk_reset(walk);
     walk->registers = *registers;
-    Walker walker = {.stack = {read_stack}, .copy = stack, .space = space, .walk = walk};
+    Walker walker = {{read_stack}, stack, space, pm_runtime_of(space), walk};
     Frame leaf = {*registers, pm_code_site(space, registers->pc, TRUE), TRUE};
     walk->complete = walk_from(&walker, leaf);
     if (walk->complete)

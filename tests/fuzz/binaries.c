@@ -2,9 +2,9 @@
 #include "fuzz.h"
 #include "phantom.h"
 
+#include "runtime/frames.h"
 #include "symbols/data_names.h"
 #include "symbols/extents.h"
-#include "runtime/frames.h"
 #include "symbols/relocations.h"
 #include "tags/environment.h"
 #include "tags/tag_finder.h"

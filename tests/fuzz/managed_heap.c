@@ -15,8 +15,8 @@ struct PmDac {
 };
 
 PmDac *pm_dotnet_dac_start(const PmProcess *process, const PmMaps *maps G_GNUC_UNUSED,
-                    const PmMemory *memory G_GNUC_UNUSED, gint64 time_limit G_GNUC_UNUSED,
-                    GError **error G_GNUC_UNUSED)
+                           const PmMemory *memory G_GNUC_UNUSED, gint64 time_limit G_GNUC_UNUSED,
+                           GError **error G_GNUC_UNUSED)
 {
     return g_memdup2(&(PmDac){((const FuzzImage *)process->offline)->text}, sizeof(PmDac));
 }

@@ -15,7 +15,7 @@ static void compare_at(PmPerfMap *const maps[2], guint64 address)
     g_autoptr(GArray) positions = g_array_set_size(pm_position_list_create(), 2);
     PmPosition *found = (PmPosition *)positions->data;
     for (int i = 0; i < 2; i++)
-        if (pm_perf_map_lookup(maps[i], address, &found[i]))
+        if (pm_perf_map_lookup(maps[i], address, NULL, &found[i]))
             g_assert_true(found[i].function && *found[i].function && found[i].line >= 0);
     g_assert_cmpstr(found[0].function, ==, found[1].function);
     g_assert_cmpstr(found[0].file, ==, found[1].file);

@@ -22,7 +22,8 @@ TEST(generated_code_is_named_without_tier_or_signature)
     pm_perf_map_add_lines(map, lines);
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
         PmPosition position = {0};
-        assert_int_equal(pm_perf_map_lookup(map, 0x1001 + 16 * i, &position), names[i] != NULL);
+        assert_int_equal(pm_perf_map_lookup(map, 0x1001 + 16 * i, NULL, &position),
+                         names[i] != NULL);
         if (names[i])
             assert_string_equal(position.function, names[i]);
         if (i == 0)
@@ -50,7 +51,7 @@ TEST(a_long_perf_map_loses_no_line_though_it_begins_with_zeros)
     assert_true(pm_perf_map_update(map, process));
     for (int i = 1; i <= LONG_MAP; i++) {
         PmPosition position;
-        assert_true(pm_perf_map_lookup(map, (guint64)i, &position));
+        assert_true(pm_perf_map_lookup(map, (guint64)i, NULL, &position));
         g_autofree char *name = position.function;
         g_autofree char *expected = g_strdup_printf("f%d", i);
         assert_string_equal(name, expected);

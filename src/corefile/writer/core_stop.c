@@ -4,8 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "memory/freeze.h"
-#include "runtime/dotnet/detect.h"
-#include "runtime/dotnet/gc.h"
+#include "runtime/runtime.h"
 
 #define RETRY_GAP (20 * PM_MILLISECOND)
 #define PATIENCE (10 * PM_SECOND)
@@ -14,39 +13,38 @@ enum { MAX_STOPS = 50, MAX_FAILURES = 5 };
 
 typedef struct {
     const PmCoreStop *stop;
-    PmDotnetGc gc;
-    gboolean waits_for_gc;
+    PmFreezeTiming timing;
     gint64 give_up_at;
     int stops;
     gboolean met_collection, has_copied; /* in the last stop */
 } Attempts;
 
-static gboolean is_collecting(const Attempts *attempts)
+static gboolean is_collecting(const Attempts *attempts, GError **error)
 {
-    return attempts->waits_for_gc &&
-           pm_dotnet_gc_is_moving(&attempts->gc, &attempts->stop->target->process->memory);
+    const PmFreezeTiming *timing = &attempts->timing;
+    return timing->check_moment && !timing->check_moment(timing->data, error);
 }
 
 /* A process that is stuck in a collection is worth a core too. */
 static void await_collection(Attempts *attempts)
 {
-    while (is_collecting(attempts) && pm_now() < attempts->give_up_at)
+    while (is_collecting(attempts, NULL) && pm_now() < attempts->give_up_at)
         pm_sleep(PM_MILLISECOND / 10);
-    if (attempts->waits_for_gc &&
+    if (attempts->timing.check_moment &&
         (attempts->stops >= MAX_STOPS || pm_now() >= attempts->give_up_at)) {
         pm_log("process %d keeps collecting garbage, so its core may have stacks but no "
                "managed heap that can be read",
                attempts->stop->target->process->pid);
-        attempts->waits_for_gc = FALSE;
+        attempts->timing.check_moment = NULL;
     }
 }
 
 static gboolean copy_now(gint64 deadline, void *data, GError **error)
 {
     Attempts *attempts = data;
-    attempts->met_collection = is_collecting(attempts);
+    attempts->met_collection = is_collecting(attempts, error);
     if (attempts->met_collection)
-        return pm_dotnet_fail_collecting(error);
+        return FALSE;
     attempts->has_copied = attempts->stop->copy(deadline, attempts->stop->data, error);
     return attempts->has_copied;
 }
@@ -59,14 +57,8 @@ static gboolean try_once(Attempts *attempts, GArray *threads, gint64 *longest, G
     if (!stop->reset(stop->data, error))
         return FALSE;
     await_collection(attempts);
-    PmFreezeRequest freeze = {stop->target->process,
-                              stop->limit,
-                              pm_dotnet_gc_may_be_clearing,
-                              &attempts->gc,
-                              copy_now,
-                              attempts,
-                              .spares_sleepers = TRUE,
-                              .work_time = *longest};
+    PmFreezeRequest freeze = {
+        stop->target->process, stop->limit, &attempts->timing, copy_now, attempts, *longest};
     gint64 pause;
     gboolean done = pm_freeze(&freeze, threads, &pause, error);
     *longest = MAX(*longest, pause);
@@ -87,10 +79,10 @@ static gboolean keep_last_copy(const Attempts *attempts, GError *problem, GError
 
 gboolean pm_core_stop(const PmCoreStop *stop, GArray *threads, gint64 *pause, GError **error)
 {
-    PmSpace *space = stop->target->space;
+    const PmRuntime *runtime = pm_runtime_of(stop->target->space);
     Attempts attempts = {stop, .give_up_at = pm_now() + PATIENCE};
-    attempts.waits_for_gc =
-        pm_dotnet_is_present(pm_space_maps(space)) && pm_dotnet_gc_find(space, &attempts.gc, NULL);
+    if (runtime->type->core_timing)
+        attempts.timing = runtime->type->core_timing(runtime->state);
     *pause = 0;
     for (int failures = 0;;) {
         g_autoptr(GError) problem = NULL;

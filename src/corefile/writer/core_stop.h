@@ -1,4 +1,4 @@
-/* Holds a process still for its core. A .NET process is stopped between two collections. */
+/* Holds a process still for its core. One with a runtime is stopped between two collections. */
 #pragma once
 
 #include "corefile/heap_target.h"

@@ -4,8 +4,7 @@
 #include "base/log.h"
 #include "heap/allocator/allocator.h"
 #include "inject/caller.h"
-#include "runtime/dotnet/gc.h"
-#include "runtime/dotnet/heap_sizes.h"
+#include "runtime/runtime.h"
 
 static void read_kernel_figures(const PmProcess *process, PmHeap *heap)
 {
@@ -65,31 +64,15 @@ static gboolean read_all(const PmSamplerSettings *settings, PmSpace *space, PmHe
                    allocator->name);
 }
 
-/* A process that is not .NET lacks nothing. `runtime` may be NULL. */
-static gboolean read_managed(PmSpace *space, PmHeap *heap, char **runtime, GError **error)
+/* A process without a managed heap lacks nothing. */
+static gboolean read_managed(PmSpace *space, gboolean may_wait, PmHeap *heap, char **version,
+                             GError **error)
 {
-    PmDotnetSizes sizes;
+    const PmRuntime *runtime = pm_runtime_of(space);
     g_autoptr(GError) problem = NULL;
-    if (!pm_dotnet_sizes_read(space, &sizes, &problem))
-        return pm_error_is(problem, PM_ERROR_NOT_FOUND) ||
-               pm_fail(error, problem->code, "the managed heap's sizes: %s", problem->message);
-    heap->figure[PM_HEAP_MANAGED] =
-        sizes.gen0 + sizes.gen1 + sizes.gen2 + sizes.large + sizes.pinned;
-    heap->figure[PM_HEAP_GEN0] = sizes.gen0;
-    heap->figure[PM_HEAP_GEN1] = sizes.gen1;
-    heap->figure[PM_HEAP_GEN2] = sizes.gen2;
-    heap->figure[PM_HEAP_LARGE] = sizes.large;
-    heap->figure[PM_HEAP_PINNED] = sizes.pinned;
-    if (runtime)
-        *runtime = g_strconcat(".NET ", sizes.version, NULL);
-    return TRUE;
-}
-
-static gboolean is_collecting(PmSpace *space)
-{
-    PmDotnetGc gc;
-    return pm_dotnet_gc_find(space, &gc, NULL) &&
-           pm_dotnet_gc_is_moving(&gc, &pm_space_process(space)->memory);
+    return !runtime->type->read_heap ||
+           runtime->type->read_heap(runtime->state, may_wait, heap, version, &problem) ||
+           pm_fail(error, problem->code, "the managed heap's sizes: %s", problem->message);
 }
 
 static void log_skipped(PmSpace *space, const GError *error)
@@ -115,9 +98,8 @@ void pm_heap_figures_read(const PmSamplerSettings *settings, PmSpace *space, PmH
         settings->allow_calls)
         log_skipped(space, error);
     *heap = stats.heap;
-    if (!settings->managed_heap || (settings->skips_collections && is_collecting(space)))
-        return;
-    if (!read_managed(space, heap, NULL, &managed_error))
+    if (settings->managed_heap &&
+        !read_managed(space, !settings->skips_collections, heap, NULL, &managed_error))
         log_skipped(space, managed_error);
 }
 
@@ -129,6 +111,6 @@ void pm_heap_stats_read(const PmSamplerSettings *settings, PmSpace *space, PmHea
     g_autoptr(GError) error = NULL, managed_error = NULL;
     if (!read_all(settings, space, stats, &(gboolean){0}, &error))
         note_missing(stats, error);
-    if (!read_managed(space, &stats->heap, &stats->runtime, &managed_error))
+    if (!read_managed(space, TRUE, &stats->heap, &stats->runtime, &managed_error))
         note_missing(stats, managed_error);
 }

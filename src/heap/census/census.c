@@ -7,8 +7,7 @@
 #include "heap/census/root_names.h"
 #include "heap/census/roots.h"
 #include "memory/take_snapshot.h"
-#include "runtime/dotnet/census.h"
-#include "runtime/dotnet/detect.h"
+#include "runtime/runtime.h"
 #include "symbols/symtab.h"
 
 typedef struct {
@@ -116,8 +115,9 @@ static gboolean find_malloc(Census *census, GError **error)
 
 PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, gboolean is_native, GError **error)
 {
-    if (!is_native && pm_dotnet_is_present(pm_space_maps(target->space)))
-        return pm_dotnet_census_take(target, max_pause, error);
+    const PmRuntimeType *runtime = pm_runtime_of(target->space)->type;
+    if (!is_native && runtime->take_census)
+        return runtime->take_census(target, max_pause, error);
     static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit};
     Census *census = g_new0(Census, 1);
     pm_graph_init(&census->graph, &source);
@@ -127,8 +127,8 @@ PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, gboolean is_nati
     census->walk = (PmGlibcWalk){.graph = graph,
                                  .owned = g_array_new(FALSE, FALSE, sizeof(PmRange)),
                                  .arenas = g_array_new(FALSE, FALSE, sizeof(guint64))};
-    PmMemorySnapshotRequest request = {target->process, max_pause,   is_in_malloc,
-                                       census,          list_blocks, census};
+    PmMemorySnapshotRequest request = {
+        target->process, max_pause, {is_in_malloc, .data = census}, list_blocks, census};
     if (!find_malloc(census, error) ||
         !(target->core ? list_blocks(target->core, census, error)
                        : (census->copy = pm_memory_snapshot_take(&request, error)) != NULL))

@@ -1,7 +1,7 @@
-#include "runtime/dotnet/census.h"
-
+/* The object graph of a .NET process's managed heap, live or from a core. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "corefile/heap_target.h"
 #include "heap/census/roots.h"
 #include "memory/take_snapshot.h"
 #include "runtime/dotnet/heap.h"
@@ -78,24 +78,12 @@ static void deinit(PmGraph *graph)
     g_string_chunk_free(heap->names);
 }
 
-static gboolean is_ill_timed(const PmRegisters *registers, const void *data)
-{
-    return pm_dotnet_gc_may_be_clearing(registers, &((const Census *)data)->heap.gc);
-}
-
-static gboolean check_moment(const void *data, GError **error)
-{
-    const Census *census = data;
-    return !pm_dotnet_gc_is_moving(&census->heap.gc, &census->target->process->memory) ||
-           pm_dotnet_fail_collecting(error);
-}
-
 static gboolean start_dac(Census *census, GError **error)
 {
     const PmHeapTarget *target = census->target;
     g_clear_pointer(&census->heap.dac, pm_dotnet_dac_stop);
     census->heap.dac = pm_dotnet_dac_start(target->process, pm_space_maps(target->space),
-                                    &target->process->memory, DAC_TIME_LIMIT, error);
+                                           &target->process->memory, DAC_TIME_LIMIT, error);
     return census->heap.dac != NULL;
 }
 
@@ -141,17 +129,16 @@ static gboolean read_core(Census *census, GError **error)
 
 static gboolean read_live(Census *census, gint64 max_pause, GError **error)
 {
-    PmMemorySnapshotRequest request = {
-        census->target->process, max_pause, is_ill_timed, census, read_copy, census, check_moment,
-        .spares_sleepers = TRUE};
+    PmMemorySnapshotRequest request = {census->target->process, max_pause,
+                                       pm_dotnet_gc_timing(&census->heap.gc), read_copy, census};
     return (census->copy = pm_memory_snapshot_take(&request, error)) != NULL;
 }
 
 PmGraph *pm_dotnet_census_take(PmHeapTarget *target, gint64 max_pause, GError **error)
 {
     static const PmGraphSource source = {
-        pm_dotnet_references, pm_dotnet_roots_visit,    name_root,          deinit,
-        .is_managed = TRUE,    pm_dotnet_name_reference, pm_dotnet_describe};
+        pm_dotnet_references, pm_dotnet_roots_visit,    name_root,         deinit,
+        .is_managed = TRUE,   pm_dotnet_name_reference, pm_dotnet_describe};
     Census *census = g_new0(Census, 1);
     PmDotnetHeap *heap = &census->heap;
     pm_graph_init(&heap->graph, &source);

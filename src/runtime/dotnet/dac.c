@@ -173,7 +173,7 @@ static gboolean spawn(PmDac *dac, int library, GError **error)
 }
 
 PmDac *pm_dotnet_dac_start(const PmProcess *process, const PmMaps *maps, const PmMemory *memory,
-                    gint64 time_limit, GError **error)
+                           gint64 time_limit, GError **error)
 {
     g_autoptr(PmDac) dac = g_new(PmDac, 1);
     *dac =

@@ -16,7 +16,7 @@ typedef struct PmDac PmDac;
  * `time_limit`; so may all of them together in CPU time. It fails as pm_dotnet_find does.
  */
 PmDac *pm_dotnet_dac_start(const PmProcess *process, const PmMaps *maps, const PmMemory *memory,
-                    gint64 time_limit, GError **error);
+                           gint64 time_limit, GError **error);
 
 void pm_dotnet_dac_stop(PmDac *dac);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmDac, pm_dotnet_dac_stop)

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define OWN_MEMORY "memfd:doublemapper"
 #define BUILD_MARK "@(#)Version "
 
 enum { OLDEST = 8, MAX_DATA = 4 << 20, MAX_DAC = 32 << 20 };
@@ -26,7 +25,7 @@ static const PmMapping *first_named(const PmMaps *maps, const char *prefix)
 
 gboolean pm_dotnet_is_present(const PmMaps *maps)
 {
-    return first_named(maps, PM_DOTNET_RUNTIME) || first_named(maps, OWN_MEMORY);
+    return first_named(maps, PM_DOTNET_RUNTIME) || first_named(maps, PM_DOTNET_OWN_MEMORY);
 }
 
 /* The runtime's data holds "@(#)Version 8.0.1525.16413 @Commit: ...", which is 8.0.15. */
@@ -124,14 +123,4 @@ int pm_dotnet_open_dac(const PmProcess *process, const PmDotnet *runtime, GError
                 ? "give --root DIR, with the process's own runtime"
                 : "put the runtime's own copy there, or restart the process if .NET was upgraded");
     return -1;
-}
-
-gboolean pm_dotnet_is_own_memory(const PmMapping *mapping)
-{
-    return g_str_equal(mapping->path, "/" OWN_MEMORY);
-}
-
-gboolean pm_dotnet_is_assembly(const char *path)
-{
-    return g_str_has_suffix(path, ".dll");
 }

@@ -6,6 +6,9 @@
 #define PM_DOTNET_RUNTIME "libcoreclr.so"
 #define PM_DOTNET_DAC "libmscordaccore.so"
 
+/* It holds code and types, so that the runtime writes through one mapping and runs another. */
+#define PM_DOTNET_OWN_MEMORY "memfd:doublemapper"
+
 typedef struct {
     guint64 base;  /* where the runtime's library is loaded */
     int major;     /* 0 if the version is not known */
@@ -29,12 +32,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmDotnet, pm_dotnet_deinit)
 
 /* Opens the data access library that belongs to the runtime, or returns -1. */
 int pm_dotnet_open_dac(const PmProcess *process, const PmDotnet *runtime, GError **error);
-
-/*
- * The runtime keeps its code and its records of types in memory that it shares with itself alone,
- * so that it can write through one mapping what it runs through another.
- */
-gboolean pm_dotnet_is_own_memory(const PmMapping *mapping);
-
-/* Whether a mapped file is one with managed code. */
-gboolean pm_dotnet_is_assembly(const char *path);

@@ -86,6 +86,7 @@ gboolean pm_dotnet_gc_find(PmSpace *space, PmDotnetGc *gc, GError **error)
 {
     const PmProcess *process = pm_space_process(space);
     const PmModule *libc = pm_space_libc(space);
+    gc->memory = &process->memory;
     gc->libc_code = libc ? (PmRange){libc->mapping.start, libc->mapping.end} : (PmRange){0};
     const PmModule *runtime = pm_space_library(space, PM_DOTNET_RUNTIME);
     GElf_Sym list;
@@ -125,10 +126,22 @@ guint64 pm_dotnet_gc_stamp(const PmDotnetGc *gc, const PmMemory *memory)
     return sum;
 }
 
-gboolean pm_dotnet_gc_may_be_clearing(const PmRegisters *registers, const void *gc)
+static gboolean check_idle(const void *gc, GError **error)
+{
+    return !pm_dotnet_gc_is_moving(gc, ((const PmDotnetGc *)gc)->memory) ||
+           pm_dotnet_fail_collecting(error);
+}
+
+/* The runtime clears a large object with memset, and until then nothing can be walked past it. */
+static gboolean may_be_clearing(const PmRegisters *registers, const void *gc)
 {
     const PmRange *code = &((const PmDotnetGc *)gc)->libc_code;
     return registers->pc >= code->start && registers->pc < code->end;
+}
+
+PmFreezeTiming pm_dotnet_gc_timing(const PmDotnetGc *gc)
+{
+    return (PmFreezeTiming){may_be_clearing, check_idle, gc, .spares_sleepers = TRUE};
 }
 
 static guint64 member_of(Reader *reader, guint64 base, int offsets, guint member)
@@ -234,8 +247,8 @@ static gboolean sort_and_check(GArray *table)
     return end <= limit;
 }
 
-gboolean pm_dotnet_layout_read(const PmDotnetGc *gc, const PmMemory *memory,
-                                PmDotnetLayout *layout, GError **error)
+gboolean pm_dotnet_layout_read(const PmDotnetGc *gc, const PmMemory *memory, PmDotnetLayout *layout,
+                               GError **error)
 {
     pm_dotnet_layout_deinit(layout);
     if (pm_dotnet_gc_is_moving(gc, memory))
@@ -243,8 +256,8 @@ gboolean pm_dotnet_layout_read(const PmDotnetGc *gc, const PmMemory *memory,
     Reader reader = {gc, memory, layout};
     guint64 state = gc->variables[BACKGROUND_STATE];
     *layout = (PmDotnetLayout){g_array_new(FALSE, FALSE, sizeof(PmSegment)),
-                                g_array_new(FALSE, FALSE, sizeof(PmRange)),
-                                state != 0 && int_at(&reader, state) == STATE_SWEEPING};
+                               g_array_new(FALSE, FALSE, sizeof(PmRange)),
+                               state != 0 && int_at(&reader, state) == STATE_SWEEPING};
     read_heaps(&reader);
     return (!reader.has_failed && sort_and_check(layout->segments) &&
             sort_and_check(layout->finalizing)) ||

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "arch/arch.h"
 #include "base/ranges.h"
-#include "symbols/space.h"
+#include "runtime/runtime.h"
 
 typedef enum {
     PM_GEN0,
@@ -25,6 +24,7 @@ typedef struct {
     guint64 generation_size;
     guint64 variables[PM_GC_VARIABLES]; /* their addresses */
     PmRange libc_code;
+    const PmMemory *memory; /* the process's */
 } PmDotnetGc;
 
 /* Objects of one generation, one after another. */
@@ -45,18 +45,15 @@ gboolean pm_dotnet_gc_find(PmSpace *space, PmDotnetGc *gc, GError **error);
 /* Whether a collection is moving or freeing objects, with the program's threads held. */
 gboolean pm_dotnet_gc_is_moving(const PmDotnetGc *gc, const PmMemory *memory);
 
-/*
- * For PmFreezeRequest, with a PmDotnetGc. The runtime clears a large object with memset, and until
- * that ends nothing can be walked past it.
- */
-gboolean pm_dotnet_gc_may_be_clearing(const PmRegisters *registers, const void *gc);
+/* Between collections, and with no thread clearing an object. `gc` must outlive the result. */
+PmFreezeTiming pm_dotnet_gc_timing(const PmDotnetGc *gc);
 
 /* A number that every collection changes. */
 guint64 pm_dotnet_gc_stamp(const PmDotnetGc *gc, const PmMemory *memory);
 
 /* Replaces what `layout` had. A collection makes it fail with PM_ERROR_UNAVAILABLE. */
-gboolean pm_dotnet_layout_read(const PmDotnetGc *gc, const PmMemory *memory,
-                                PmDotnetLayout *layout, GError **error);
+gboolean pm_dotnet_layout_read(const PmDotnetGc *gc, const PmMemory *memory, PmDotnetLayout *layout,
+                               GError **error);
 void pm_dotnet_layout_deinit(PmDotnetLayout *layout);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmDotnetLayout, pm_dotnet_layout_deinit)
 

@@ -47,6 +47,21 @@ typedef struct {
     GHashTable *dependents; /* by an object's number, a GArray of those that live while it does */
 } PmDotnetHeap;
 
+/* census.c */
+
+/* As pm_census_take. */
+PmGraph *pm_dotnet_census_take(PmHeapTarget *target, gint64 max_pause, GError **error);
+
+/* heap_sizes.c */
+
+/*
+ * As PmRuntimeType's `read_heap`. The sizes are those of SOS's `eeheap -gc`, with the free space
+ * between objects. A reading that a collection tore is tried again for up to a second, and then
+ * fails with PM_ERROR_UNAVAILABLE.
+ */
+gboolean pm_dotnet_sizes_read(PmSpace *space, gboolean may_wait, PmHeap *heap, char **version,
+                              GError **error);
+
 /* heap_types.c */
 
 void pm_dotnet_type_destroy(void *type);
@@ -60,7 +75,7 @@ const guint8 *pm_dotnet_bytes(const PmDotnetHeap *heap, guint object, PmDotnetTy
 /* Visits each reference that is not null, whatever it points at. */
 typedef void (*PmDotnetSlotVisitor)(guint64 value, guint64 offset, void *data);
 void pm_dotnet_visit_slots(const PmDotnetHeap *heap, guint object, PmDotnetSlotVisitor visit,
-                            void *data);
+                           void *data);
 
 /* heap_walk.c */
 
@@ -71,8 +86,7 @@ gboolean pm_dotnet_walk(PmDotnetHeap *heap, const json_t *threads, GError **erro
 guint pm_dotnet_object_at(const PmGraph *graph, guint64 address);
 
 /* What the runtime keeps alive for an object, outside its fields, has the offset 0. */
-void pm_dotnet_references(const PmGraph *graph, guint object, PmReferenceVisitor visit,
-                           void *data);
+void pm_dotnet_references(const PmGraph *graph, guint object, PmReferenceVisitor visit, void *data);
 
 /* heap_roots.c */
 

@@ -185,8 +185,8 @@ static json_t *member_to_json(const View *view, const json_t *field, const char 
         json_pack("{ss sI ss so}", "name", name, "offset", (json_int_t)offset, "type",
                   text_of(field, "type"), "value", primitive_text(view, element, offset));
     guint64 address = 0;
-    if (!pm_dotnet_element_is_reference((guint)element) || !read_value(view, offset, &address, WORD) ||
-        address == 0)
+    if (!pm_dotnet_element_is_reference((guint)element) ||
+        !read_value(view, offset, &address, WORD) || address == 0)
         return member;
     json_object_set_new(member, "address", json_sprintf("0x%lx", address));
     guint target = pm_dotnet_object_at(graph, address);

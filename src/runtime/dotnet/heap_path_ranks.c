@@ -11,7 +11,7 @@ typedef struct {
     GHashTable *leaders; /* PmDotnetRoot, by its target: no other of its kind leads there */
     GArray *pending;
     const PmDotnetRoot *from;
-} Sieve;
+} Search;
 
 /* A caller owns what its callee merely gets to, as through an enumerator. */
 static gboolean outranks(const PmDotnetRoot *later, const PmDotnetRoot *earlier)
@@ -22,15 +22,15 @@ static gboolean outranks(const PmDotnetRoot *later, const PmDotnetRoot *earlier)
 
 static void follow(guint target, guint64 offset G_GNUC_UNUSED, void *data)
 {
-    Sieve *sieve = data;
-    if (!sieve->is_seen[target]) {
-        sieve->is_seen[target] = TRUE;
-        g_array_append_val(sieve->pending, target);
+    Search *search = data;
+    if (!search->is_seen[target]) {
+        search->is_seen[target] = TRUE;
+        g_array_append_val(search->pending, target);
         return;
     }
-    const PmDotnetRoot *leader = g_hash_table_lookup(sieve->leaders, GUINT_TO_POINTER(target));
-    if (leader && outranks(sieve->from, leader))
-        g_hash_table_remove(sieve->leaders, GUINT_TO_POINTER(target));
+    const PmDotnetRoot *leader = g_hash_table_lookup(search->leaders, GUINT_TO_POINTER(target));
+    if (leader && outranks(search->from, leader))
+        g_hash_table_remove(search->leaders, GUINT_TO_POINTER(target));
 }
 
 /* The targets of the roots of that kind to which no other such root leads. */
@@ -38,20 +38,20 @@ static GHashTable *find_leaders(const PmDotnetHeap *heap, PmRootKind kind)
 {
     g_autofree guint8 *is_seen = g_malloc0(heap->graph.objects->len + 1);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint));
-    Sieve sieve = {is_seen, g_hash_table_new(NULL, NULL), pending};
+    Search search = {is_seen, g_hash_table_new(NULL, NULL), pending};
     for (guint i = 0; i < heap->roots->len; i++) {
-        sieve.from = &g_array_index(heap->roots, PmDotnetRoot, i);
-        if (sieve.from->root.kind != kind || is_seen[sieve.from->target])
+        search.from = &g_array_index(heap->roots, PmDotnetRoot, i);
+        if (search.from->root.kind != kind || is_seen[search.from->target])
             continue;
-        g_hash_table_insert(sieve.leaders, GUINT_TO_POINTER(sieve.from->target),
-                            (void *)sieve.from);
-        for (follow(sieve.from->target, 0, &sieve); pending->len > 0;) {
+        g_hash_table_insert(search.leaders, GUINT_TO_POINTER(search.from->target),
+                            (void *)search.from);
+        for (follow(search.from->target, 0, &search); pending->len > 0;) {
             guint object = g_array_index(pending, guint, pending->len - 1);
             g_array_set_size(pending, pending->len - 1);
-            pm_dotnet_references(&heap->graph, object, follow, &sieve);
+            pm_dotnet_references(&heap->graph, object, follow, &search);
         }
     }
-    return sieve.leaders;
+    return search.leaders;
 }
 
 static guint rank_of(const PmDotnetHeap *heap, const PmDotnetRoot *root, GHashTable *owned)

@@ -13,8 +13,7 @@ static guint64 word_at(const PmDotnetHeap *heap, guint64 address)
 }
 
 /* `value` may point into the object. */
-static void add(PmDotnetHeap *heap, PmRoot place, guint64 value, const char *what,
-                const char *name)
+static void add(PmDotnetHeap *heap, PmRoot place, guint64 value, const char *what, const char *name)
 {
     PmDotnetRoot root = {place, pm_graph_find(&heap->graph, value), what};
     if (root.target == PM_NO_OBJECT)

@@ -1,17 +1,18 @@
-#include "runtime/dotnet/heap_sizes.h"
-
+/* The size of a .NET heap by generation. The target is never stopped for it. */
 #include "base/clock.h"
 #include "base/error.h"
 #include "runtime/dotnet/detect.h"
-#include "runtime/dotnet/gc.h"
+#include "runtime/dotnet/heap.h"
 
 #define PATIENCE PM_SECOND
 #define RETRY_GAP (500 * PM_MICROSECOND)
 
-static gboolean add_up(const PmDotnetGc *gc, const PmMemory *memory, gint64 *bytes, GError **error)
+G_STATIC_ASSERT(PM_HEAP_GEN0 + PM_GEN_PINNED == PM_HEAP_PINNED);
+
+static gboolean add_up(const PmDotnetGc *gc, gint64 *bytes, GError **error)
 {
     g_auto(PmDotnetLayout) layout = {0};
-    if (!pm_dotnet_layout_read(gc, memory, &layout, error))
+    if (!pm_dotnet_layout_read(gc, gc->memory, &layout, error))
         return FALSE;
     for (guint i = 0; i < layout.segments->len; i++) {
         const PmSegment *segment = &g_array_index(layout.segments, PmSegment, i);
@@ -21,29 +22,29 @@ static gboolean add_up(const PmDotnetGc *gc, const PmMemory *memory, gint64 *byt
 }
 
 /* Between collections the middle generations stand still, and the others can only grow. */
-static gboolean read_twice(const PmDotnetGc *gc, const PmMemory *memory, PmDotnetSizes *sizes,
-                           GError **error)
+static gboolean read_twice(const PmDotnetGc *gc, PmHeap *heap, GError **error)
 {
     gint64 first[PM_GENERATIONS] = {0}, second[PM_GENERATIONS] = {0};
-    guint64 stamp = pm_dotnet_gc_stamp(gc, memory);
-    if (!add_up(gc, memory, first, error) || !add_up(gc, memory, second, error))
+    guint64 stamp = pm_dotnet_gc_stamp(gc, gc->memory);
+    if (!add_up(gc, first, error) || !add_up(gc, second, error))
         return FALSE;
     gboolean is_torn =
-        pm_dotnet_gc_is_moving(gc, memory) || pm_dotnet_gc_stamp(gc, memory) != stamp;
+        pm_dotnet_gc_is_moving(gc, gc->memory) || pm_dotnet_gc_stamp(gc, gc->memory) != stamp;
     for (PmGeneration each = PM_GEN0; each < PM_GEN_FROZEN; each++)
         is_torn |= each == PM_GEN1 || each == PM_GEN2 ? second[each] != first[each]
                                                       : second[each] < first[each];
     if (is_torn)
         return pm_dotnet_fail_collecting(error);
-    sizes->gen0 = first[PM_GEN0];
-    sizes->gen1 = first[PM_GEN1];
-    sizes->gen2 = first[PM_GEN2];
-    sizes->large = first[PM_GEN_LARGE];
-    sizes->pinned = first[PM_GEN_PINNED];
+    heap->figure[PM_HEAP_MANAGED] = 0;
+    for (PmGeneration each = PM_GEN0; each < PM_GEN_FROZEN; each++) {
+        heap->figure[PM_HEAP_GEN0 + each] = first[each];
+        heap->figure[PM_HEAP_MANAGED] += first[each];
+    }
     return TRUE;
 }
 
-gboolean pm_dotnet_sizes_read(PmSpace *space, PmDotnetSizes *sizes, GError **error)
+gboolean pm_dotnet_sizes_read(PmSpace *space, gboolean may_wait, PmHeap *heap, char **version,
+                              GError **error)
 {
     const PmProcess *process = pm_space_process(space);
     g_auto(PmDotnet) runtime = {0};
@@ -51,11 +52,15 @@ gboolean pm_dotnet_sizes_read(PmSpace *space, PmDotnetSizes *sizes, GError **err
     if (!pm_dotnet_find(process, pm_space_maps(space), &runtime, error) ||
         !pm_dotnet_gc_find(space, &gc, error))
         return FALSE;
-    g_strlcpy(sizes->version, runtime.name + strcspn(runtime.name, "0123456789"),
-              sizeof sizes->version);
-    for (gint64 deadline = pm_now() + PATIENCE; !process->offline && pm_now() < deadline;
-         pm_sleep(RETRY_GAP))
-        if (read_twice(&gc, &process->memory, sizes, NULL))
-            return TRUE;
-    return read_twice(&gc, &process->memory, sizes, error);
+    if (!may_wait && pm_dotnet_gc_is_moving(&gc, gc.memory))
+        return TRUE;
+    gint64 deadline = process->offline ? 0 : pm_now() + PATIENCE;
+    gboolean is_read = FALSE;
+    while (pm_now() < deadline && !(is_read = read_twice(&gc, heap, NULL)))
+        pm_sleep(RETRY_GAP);
+    if (!is_read && !read_twice(&gc, heap, error))
+        return FALSE;
+    if (version)
+        *version = g_strdup(runtime.name);
+    return TRUE;
 }

@@ -91,7 +91,7 @@ PmDotnetType *pm_dotnet_type_learn(PmDotnetHeap *heap, guint64 word, GError **er
         return NULL;
     type = g_new(PmDotnetType, 1);
     *type = (PmDotnetType){is_free ? 0 : pm_graph_type(&heap->graph, name), is_free,
-                            .runs = g_array_new(FALSE, FALSE, sizeof(PmReferenceRun))};
+                           .runs = g_array_new(FALSE, FALSE, sizeof(PmReferenceRun))};
     g_hash_table_insert(heap->types, GSIZE_TO_POINTER(address), type);
     if (keeper != 0)
         pm_memory_read(heap->graph.memory, (guint64)keeper, &type->keeper, WORD);
@@ -110,7 +110,7 @@ const guint8 *pm_dotnet_bytes(const PmDotnetHeap *heap, guint object, PmDotnetTy
 }
 
 void pm_dotnet_visit_slots(const PmDotnetHeap *heap, guint object, PmDotnetSlotVisitor visit,
-                            void *data)
+                           void *data)
 {
     PmDotnetType *type;
     const guint8 *bytes = pm_dotnet_bytes(heap, object, &type);

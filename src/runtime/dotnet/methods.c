@@ -19,7 +19,13 @@
 #define HELPER_WORK (TIME_LIMIT / 2)
 #define RETRY_GAP (10 * PM_SECOND)
 
-enum { MAX_NAME = 4096, MAX_VALIDATORS = 4, MAX_VALIDATOR_BYTES = 512, MAX_KNOWN = 50000, MAX_FAILURES = 3 };
+enum {
+    MAX_NAME = 4096,
+    MAX_VALIDATORS = 4,
+    MAX_VALIDATOR_BYTES = 512,
+    MAX_KNOWN = 50000,
+    MAX_FAILURES = 3
+};
 
 typedef struct {
     PmRange range;
@@ -61,8 +67,8 @@ static int compare_ranges(const void *left, const void *right, void *data G_GNUC
 PmDotnetMethods *pm_dotnet_methods_create(const PmProcess *process)
 {
     PmDotnetMethods *methods = g_new(PmDotnetMethods, 1);
-    *methods =
-        (PmDotnetMethods){process, .known = g_tree_new_full(compare_ranges, NULL, NULL, method_destroy)};
+    *methods = (PmDotnetMethods){
+        process, .known = g_tree_new_full(compare_ranges, NULL, NULL, method_destroy)};
     return methods;
 }
 
@@ -185,7 +191,8 @@ static const Method *learn(PmDotnetMethods *methods, const PmMaps *maps, guint64
     return answer ? remember(methods, address, answer) : NULL;
 }
 
-gboolean pm_dotnet_methods_name(PmDotnetMethods *methods, const PmMaps *maps, guint64 address, char **name)
+gboolean pm_dotnet_methods_name(PmDotnetMethods *methods, const PmMaps *maps, guint64 address,
+                                char **name)
 {
     Method *known = g_tree_lookup(methods->known, &(PmRange){address, address + 1});
     const Method *method =

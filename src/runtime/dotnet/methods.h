@@ -16,4 +16,5 @@ void pm_dotnet_methods_age(PmDotnetMethods *methods);
  * Sets `*name`, to NULL if no method is at `address`. FALSE if the process has a runtime that
  * cannot tell; the reason is logged once.
  */
-gboolean pm_dotnet_methods_name(PmDotnetMethods *methods, const PmMaps *maps, guint64 address, char **name);
+gboolean pm_dotnet_methods_name(PmDotnetMethods *methods, const PmMaps *maps, guint64 address,
+                                char **name);

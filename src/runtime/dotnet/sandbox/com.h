@@ -17,9 +17,9 @@ enum { PM_COM_QUERY_INTERFACE, PM_COM_ADD_REF, PM_COM_RELEASE };
 /* Takes up to seven integers or pointers: PM_COM_CALL(sos, SLOT, address, &data). */
 #define PM_COM_CALL(object, ...) PM_COM_PADDED(object, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0, 0)
 #define PM_COM_PADDED(object, slot, a, b, c, d, e, f, g, ...)                                      \
-    pm_dotnet_com_call(object, slot,                                                                      \
-                (const guint64[]){(guint64)(a), (guint64)(b), (guint64)(c), (guint64)(d),          \
-                                  (guint64)(e), (guint64)(f), (guint64)(g)})
+    pm_dotnet_com_call(object, slot,                                                               \
+                       (const guint64[]){(guint64)(a), (guint64)(b), (guint64)(c), (guint64)(d),   \
+                                         (guint64)(e), (guint64)(f), (guint64)(g)})
 
 PmResult pm_dotnet_com_call(void *object, guint slot, const guint64 arguments[7]);
 

@@ -1,5 +1,4 @@
-#include "runtime/dotnet/sandbox/frame_questions.h"
-
+/* Questions about managed code. */
 #include "runtime/dotnet/sandbox/heap_sos.h"
 
 #include <string.h>
@@ -25,7 +24,8 @@ typedef struct {
 } MethodData;
 
 /* The bytes come from the pages that the library has just read, so they are of the same time. */
-static void add_validator(const PmDacSession *session, json_t *validators, guint64 address, gsize size)
+static void add_validator(const PmDacSession *session, json_t *validators, guint64 address,
+                          gsize size)
 {
     guint8 bytes[MAX_VALIDATOR_BYTES];
     size = session->memory->read(session->memory, address, bytes, MIN(size, sizeof bytes));
@@ -35,7 +35,7 @@ static void add_validator(const PmDacSession *session, json_t *validators, guint
 
 /* A dynamic method's record is used again for the next one, and points at its name. */
 static gboolean add_name_validator(const PmDacSession *session, json_t *validators, guint64 method,
-                                 const char *name)
+                                   const char *name)
 {
     const char *dot = name ? strchr(name, '.') : NULL;
     for (guint64 at = method; dot && at < method + DYNAMIC_METHOD_WORDS * sizeof at; at += WORD) {
@@ -83,16 +83,13 @@ static json_t *describe(const PmDacSession *session, guint64 address)
         add_validator(session, validators, code.method, METHOD_WORDS * sizeof(guint64));
     }
     return json_pack("{ss? ss? sI sI so}", "method", name, "type", type, "start",
-                     (json_int_t)code.start, "size", (json_int_t)code.size, "validators", validators);
+                     (json_int_t)code.start, "size", (json_int_t)code.size, "validators",
+                     validators);
 }
 
-/*
- * The method whose code holds "address", or {}. The answer holds for as long as the "validators",
- * pieces of memory, stay the same. If there are none, it holds only now.
- *
- * Once freshened, the library reads megabytes of metadata again. So that is the second resort.
- */
-static json_t *describe_code(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
+/* Once freshened, the library reads megabytes of metadata again. So that is the second resort. */
+json_t *pm_dotnet_sos_answer_code(PmDacSession *session, json_t *question,
+                                  GError **error G_GNUC_UNUSED)
 {
     guint64 address = pm_dotnet_sos_argument(question, "address");
     json_t *answer = describe(session, address);
@@ -102,8 +99,3 @@ static json_t *describe_code(PmDacSession *session, json_t *question, GError **e
     }
     return answer ? answer : json_object();
 }
-
-const PmDacQuestion pm_dotnet_dac_frame_questions[] = {
-    {"code", describe_code, TRUE},
-    {NULL},
-};

@@ -44,7 +44,8 @@ static void add_context(json_t *contexts, guint64 start, guint64 limit)
         json_array_append_new(contexts, json_pack("[II]", (json_int_t)start, (json_int_t)limit));
 }
 
-json_t *pm_dotnet_sos_answer_threads(PmDacSession *session, json_t *question G_GNUC_UNUSED, GError **error)
+json_t *pm_dotnet_sos_answer_threads(PmDacSession *session, json_t *question G_GNUC_UNUSED,
+                                     GError **error)
 {
     static const PmGuid sos12 = {
         0x1b93bacc, 0x8ca4, 0x432d, {0x94, 0x3a, 0x3e, 0x6e, 0x7e, 0xc0, 0xb0, 0xa3}};
@@ -79,7 +80,8 @@ static json_t *reference_to_json(PmDacSession *session, const Reference *referen
     PM_COM_CALL(session->sos,
                 reference->source_kind == SOURCE_IS_CODE ? PM_SOS_METHOD_AT : PM_SOS_FRAME_METHOD,
                 reference->source, &method);
-    g_autofree char *name = method ? pm_dotnet_com_name(session->sos, PM_SOS_METHOD_NAME, method) : NULL;
+    g_autofree char *name =
+        method ? pm_dotnet_com_name(session->sos, PM_SOS_METHOD_NAME, method) : NULL;
     return json_pack("[IIs]", (json_int_t)(reference->slot ? reference->slot : reference->sp),
                      (json_int_t)reference->object, name ? name : "the runtime");
 }
@@ -96,7 +98,8 @@ static gboolean has_errors(void *references)
     return count > 0;
 }
 
-json_t *pm_dotnet_sos_answer_stack(PmDacSession *session, json_t *question, GError **error G_GNUC_UNUSED)
+json_t *pm_dotnet_sos_answer_stack(PmDacSession *session, json_t *question,
+                                   GError **error G_GNUC_UNUSED)
 {
     json_t *list = json_array();
     void *references = NULL;
@@ -116,7 +119,8 @@ json_t *pm_dotnet_sos_answer_stack(PmDacSession *session, json_t *question, GErr
     return json_pack("{sb so}", "is_whole", is_whole, "references", list);
 }
 
-json_t *pm_dotnet_sos_answer_handles(PmDacSession *session, json_t *question G_GNUC_UNUSED, GError **error)
+json_t *pm_dotnet_sos_answer_handles(PmDacSession *session, json_t *question G_GNUC_UNUSED,
+                                     GError **error)
 {
     g_autoptr(json_t) list = json_array();
     void *handles = NULL;

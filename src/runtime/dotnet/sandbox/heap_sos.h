@@ -70,11 +70,3 @@ static inline guint64 pm_dotnet_sos_argument(const json_t *question, const char 
 {
     return (guint64)json_integer_value(json_object_get(question, name));
 }
-
-/* heap_questions.h says what these answer. */
-json_t *pm_dotnet_sos_answer_type(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_dotnet_sos_answer_fields(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_dotnet_sos_answer_threads(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_dotnet_sos_answer_stack(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_dotnet_sos_answer_handles(PmDacSession *session, json_t *question, GError **error);
-json_t *pm_dotnet_sos_answer_statics(PmDacSession *session, json_t *question, GError **error);

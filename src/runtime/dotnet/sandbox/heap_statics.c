@@ -106,7 +106,8 @@ json_t *pm_dotnet_sos_answer_statics(PmDacSession *session, json_t *question, GE
         return NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) types = list_types(session->sos);
-    Search search = {session, pm_dotnet_com_query(session->sos, &sos14), threads, seen, json_array()};
+    Search search = {session, pm_dotnet_com_query(session->sos, &sos14), threads, seen,
+                     json_array()};
     for (guint i = 0; i < types->len; i++)
         search_type(&search, g_array_index(types, guint64, i));
     const json_t *more = json_object_get(question, "types");

@@ -2,9 +2,8 @@
 #include "base/error.h"
 #include "runtime/dotnet/dac_protocol.h"
 #include "runtime/dotnet/detect.h"
-#include "runtime/dotnet/sandbox/frame_questions.h"
-#include "runtime/dotnet/sandbox/heap_questions.h"
 #include "runtime/dotnet/sandbox/connection.h"
+#include "runtime/dotnet/sandbox/question.h"
 #include "runtime/dotnet/sandbox/sandbox.h"
 #include "runtime/dotnet/sandbox/target.h"
 
@@ -40,13 +39,23 @@ static json_t *start(PmDacSession *session, json_t *question, GError **error)
     return NULL;
 }
 
-static const PmDacQuestion *look_up(const char *name)
+typedef struct {
+    const char *name;
+    PmDacAnswer *answer;
+    gboolean freshens_itself; /* else the session is freshened before */
+} Question;
+
+static const Question *look_up(const char *name)
 {
-    static const PmDacQuestion *const tables[] = {pm_dotnet_dac_frame_questions, pm_dotnet_dac_heap_questions};
-    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
-        for (const PmDacQuestion *known = tables[i]; known->name; known++)
-            if (g_strcmp0(known->name, name) == 0)
-                return known;
+    static const Question known[] = {
+        {"code", pm_dotnet_sos_answer_code, TRUE}, {"type", pm_dotnet_sos_answer_type},
+        {"fields", pm_dotnet_sos_answer_fields},   {"threads", pm_dotnet_sos_answer_threads},
+        {"stack", pm_dotnet_sos_answer_stack},     {"handles", pm_dotnet_sos_answer_handles},
+        {"statics", pm_dotnet_sos_answer_statics},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(known); i++)
+        if (g_strcmp0(known[i].name, name) == 0)
+            return &known[i];
     return NULL;
 }
 
@@ -55,7 +64,7 @@ static json_t *answer(PmDacSession *session, json_t *question, GError **error)
     if (!session->sos)
         return start(session, question, error);
     const char *name = json_string_value(json_object_get(question, "ask"));
-    const PmDacQuestion *known = look_up(name);
+    const Question *known = look_up(name);
     if (!known) {
         pm_fail(error, PM_ERROR_FAILED, PM_DAC_PROGRAM " is of another version than pmprof");
         return NULL;

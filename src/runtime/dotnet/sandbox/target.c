@@ -57,7 +57,8 @@ static PmResult get_image_base(void *self G_GNUC_UNUSED, const gunichar2 *name G
 static PmResult read_virtual(void *self G_GNUC_UNUSED, guint64 address, void *buffer, guint32 size,
                              guint32 *done)
 {
-    *done = (guint32)pm_dotnet_connection_memory.read(&pm_dotnet_connection_memory, address, buffer, size);
+    *done = (guint32)pm_dotnet_connection_memory.read(&pm_dotnet_connection_memory, address, buffer,
+                                                      size);
     return *done > 0 || size == 0 ? 0 : FAILED;
 }
 
