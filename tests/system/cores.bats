@@ -340,7 +340,7 @@ others_read_a_core() {
     # held_up COMMAND...: GDB runs these once pmprof has the process stopped.
     held_up() {
         ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 gdb -nx -batch -readnever -ex 'handle SIG64 nostop noprint' \
-            -ex 'break pm_page_copier_copy' -ex run -ex "shell grep State /proc/$service/status" "$@" \
+            -ex 'break pm_page_writer_copy' -ex run -ex "shell grep State /proc/$service/status" "$@" \
             --args pmprof-heap core --pid "$service" -o here/out --max-pause "$limit"
     }
     run -1 sh -c "trap '' XFSZ; ulimit -f 100; exec pmprof-heap core --pid $service -o here/out"
