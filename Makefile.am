@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) \
-	$(SQLITE_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(DW_CFLAGS) \
+	$(SQLITE_CFLAGS) $(ZLIB_CFLAGS) $(LZMA_CFLAGS) $(DW_CFLAGS) $(SECCOMP_CFLAGS) \
 	$(CURL_CFLAGS) $(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(PROTOBUF_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat-security -Wvla -Wno-missing-field-initializers -fstack-protector-strong \
@@ -64,20 +64,19 @@ pmprof_pacer_so_LDFLAGS = -shared
 AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"' -DPM_PROGRAM_DIR='"$(bindir)"'
 
 # The sanitizers cannot work in this one's sandbox, so it has its own copy of base.
-pmprof_dac_SOURCES = \
+pmprof_dac_SOURCES = $(arch_register_sources) \
 	src/base/error.c src/base/file.c src/base/json.c src/base/privilege.c \
 	src/runtime/dotnet/sandbox/com.c src/runtime/dotnet/sandbox/com.h \
 	src/runtime/dotnet/sandbox/frame_questions.c \
 	src/runtime/dotnet/sandbox/heap_roots.c src/runtime/dotnet/sandbox/heap_sos.h \
 	src/runtime/dotnet/sandbox/heap_statics.c src/runtime/dotnet/sandbox/heap_types.c \
 	src/runtime/dotnet/sandbox/connection.c src/runtime/dotnet/sandbox/connection.h \
-	src/runtime/dotnet/sandbox/machine.h \
 	src/runtime/dotnet/sandbox/main.c \
 	src/runtime/dotnet/sandbox/question.h \
 	src/runtime/dotnet/sandbox/sandbox.c src/runtime/dotnet/sandbox/sandbox.h \
 	src/runtime/dotnet/sandbox/target.c src/runtime/dotnet/sandbox/target.h
 pmprof_dac_CFLAGS = $(AM_CFLAGS) -fno-sanitize=all
-pmprof_dac_LDADD = $(JANSSON_LIBS) $(GLIB_LIBS) -ldl
+pmprof_dac_LDADD = $(SECCOMP_LIBS) $(JANSSON_LIBS) $(GLIB_LIBS) -ldl
 
 # The schema and GDB's command files are compiled in, so a program runs from wherever it is put.
 # They are installed too, to be read and used by hand.

@@ -7,7 +7,8 @@ tools=$top/build/tools
 # shellcheck disable=SC2034 # used by the scripts that source this
 build_packages=(gcc libc6-dev make autoconf automake pkg-config libglib2.0-dev libjansson-dev
     libsqlite3-dev zlib1g-dev libdw-dev libelf-dev libiberty-dev libcurl4-openssl-dev
-    liblzma-dev libmicrohttpd-dev libgnutls28-dev libprotobuf-c-dev protobuf-c-compiler)
+    liblzma-dev libmicrohttpd-dev libgnutls28-dev libprotobuf-c-dev protobuf-c-compiler
+    libseccomp-dev)
 
 say() {
     printf '==> %s\n' "$*" >&2

@@ -1,9 +1,22 @@
-/* Everything that depends on the processor. One file per architecture implements it. */
+/*
+ * What depends on the processor. To port pmprof, make a folder beside x86_64 with:
+ *
+ *   registers.c        pm_arch, and the kernel's and Windows' layouts of the registers
+ *   signal_frame.c     the registers in a signal frame, and the code that handlers return to
+ *   decode.c           instructions, to unwind without call frame information
+ *   trampoline.c       optional: pm_trampoline, to repair system calls that a stop interrupts
+ *   sigreturn_chain.c  optional: pm_sigreturn, for calls in the target
+ *
+ * Define an optional table that is left out as empty. Then name the processor in configure.ac,
+ * sources.am, pm_arch_name and debian/control, and test it as tests/system/aarch64.bats does.
+ */
 #pragma once
 
 #include "proc/memory.h"
 
-enum { PM_MAX_REGISTERS = 32, PM_SYSCALL_ARGUMENTS = 6 };
+#include <elf.h>
+
+enum { PM_MAX_REGISTERS = 32, PM_SYSCALL_ARGUMENTS = 6, PM_MAX_REGSETS = 6 };
 
 /* Registers are indexed by their DWARF numbers. */
 typedef struct {
@@ -28,6 +41,15 @@ typedef struct {
     guint module_relocation, offset_relocation, descriptor_relocation;
 } PmTlsAbi;
 
+/* Windows' CONTEXT record, which libraries that were ported from there use on Linux too. */
+typedef struct {
+    guint32 machine; /* IMAGE_FILE_MACHINE_... */
+    guint32 flags;   /* CONTEXT_CONTROL | CONTEXT_INTEGER */
+    gsize flags_at;
+    gsize registers; /* the general ones by their DWARF numbers, and then the pc */
+    gsize (*register_at)(gsize number);
+} PmWindowsContext;
+
 typedef struct {
     guint16 elf_machine;
     int register_count;
@@ -37,13 +59,22 @@ typedef struct {
     int link; /* holds the return address after a call; -1 where a call pushes it */
     guint32 callee_saved;
     guint red_zone; /* bytes below the stack pointer that a function may use */
-    int syscall_arguments[PM_SYSCALL_ARGUMENTS];
-    guint64 code_address_mask; /* clears what pointer authentication adds */
-    guint address_relocation;  /* puts a symbol's address into the offset table */
+    int syscall_arguments[PM_SYSCALL_ARGUMENTS], syscall_result;
+    guint64 code_address_mask;     /* clears what pointer authentication adds */
+    guint address_relocation;      /* puts a symbol's address into the offset table */
+    guint regsets[PM_MAX_REGSETS]; /* a thread's notes in a core: NT_PRSTATUS first, and 0 last */
     PmTlsAbi tls;
+    PmWindowsContext windows;
 } PmArch;
 
 extern const PmArch pm_arch;
+
+static inline const char *pm_arch_name(guint16 elf_machine)
+{
+    return elf_machine == EM_X86_64    ? "x86-64"
+           : elf_machine == EM_AARCH64 ? "AArch64"
+                                       : "another architecture";
+}
 
 static inline gboolean pm_register_known(const PmRegisters *registers, guint64 number)
 {
@@ -66,12 +97,21 @@ void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers
 /* The others, such as the flags, stay as they are. */
 void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel);
 
+/* Adds what the kernel keeps beside the general registers, if this processor has words for it. */
+void pm_arch_set_thread_state(PmKernelRegisters *kernel, guint64 thread_pointer,
+                              gboolean in_syscall);
+
 /* 0 if it is not among these registers. */
 guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel);
 
 /* Whether the stopped thread is leaving a system call, and if so which, with what result. */
 gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result);
 void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result);
+
+enum { PM_MAX_REGSET_BYTES = 16 << 10 };
+
+/* Turns what PTRACE_GETREGSET gave into the content of a core's note. */
+GBytes *pm_arch_regset_to_note(guint type, const guint8 *bytes, gsize size);
 
 /* What one instruction does to the stack and to the flow of control. */
 typedef enum {
@@ -109,6 +149,9 @@ guint64 pm_arch_stub_slot(const PmMemory *code, guint64 address);
 
 /* Whether `address` is the code to which signal handlers return. */
 gboolean pm_arch_is_sigreturn(const PmMemory *code, guint64 address);
+
+/* The offset of a general register in a ucontext_t. */
+gsize pm_arch_ucontext_offset(int number);
 
 /* Reads the interrupted registers from the signal frame at `sp`. */
 gboolean pm_arch_read_signal_frame(const PmMemory *stack, guint64 sp, PmRegisters *registers);

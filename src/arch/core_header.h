@@ -3,8 +3,6 @@
 
 #include "arch/arch.h"
 
-#include <elf.h>
-
 typedef struct {
     Elf64_Ehdr elf;
     Elf64_Shdr overflow; /* holds a count of segments that does not fit the ELF header */

@@ -51,7 +51,7 @@ static gboolean has_room(const Repair *repair)
 {
     const PmRemainder *remainder = &repair->remainder;
     guint64 candidates[2], bounds[2], sp = remainder->frame.exit.sp;
-    pm_trampoline_find_goroutine(repair->kernel, remainder->memory, candidates);
+    pm_trampoline.find_goroutine(repair->kernel, remainder->memory, candidates);
     for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++)
         if (pm_memory_read(remainder->memory, candidates[i], bounds, sizeof bounds) &&
             remainder->frame_at < bounds[0] && bounds[0] < sp && sp < bounds[1] &&
@@ -77,7 +77,7 @@ static gboolean enter_trampoline(Repair *repair)
     if (code == 0 ||
         !write_memory(tid, remainder->frame_at, &remainder->frame, sizeof remainder->frame))
         return FALSE;
-    pm_trampoline_enter(code, remainder->frame_at, &remainder->frame.steps[0].call, repair->kernel);
+    pm_trampoline.enter(code, remainder->frame_at, &remainder->frame.steps[0].call, repair->kernel);
     store_registers(repair);
     return TRUE;
 }
@@ -199,7 +199,7 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
     repair.is_step =
         pm_trampoline_read(remainder->memory, &registers, &repair.step, &remainder->frame.exit);
     if (!repair.is_step)
-        remainder->frame.exit = pm_trampoline_exit_to(kernel, &repair.call);
+        remainder->frame.exit = pm_trampoline.exit_to(kernel, &repair.call);
     remainder->frame_at = place_frame(&repair);
 
     if (result >= 0)

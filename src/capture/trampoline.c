@@ -44,14 +44,14 @@ static gboolean holds_code(const PmMemory *memory, guint64 address)
 {
     guint8 bytes[PM_TRAMPOLINE_BYTES];
     return pm_memory_read(memory, address, bytes, sizeof bytes) &&
-           memcmp(bytes, pm_trampoline_code.code, sizeof bytes) == 0;
+           memcmp(bytes, pm_trampoline.code, sizeof bytes) == 0;
 }
 
 /* It also completes what a tracer that was killed had begun to write. */
 static gboolean write_into_padding(int tid, const PmMemory *memory, guint64 address)
 {
     guint64 found[PM_TRAMPOLINE_BYTES / sizeof(guint64)], wanted[G_N_ELEMENTS(found)];
-    memcpy(wanted, pm_trampoline_code.code, sizeof wanted);
+    memcpy(wanted, pm_trampoline.code, sizeof wanted);
     if (!pm_memory_read(memory, address, found, sizeof found))
         return FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(found); i++)
@@ -70,7 +70,7 @@ guint64 pm_trampoline_install(int tid, const PmMemory *memory)
     char path[32];
     g_snprintf(path, sizeof path, "/proc/%d/auxv", tid);
     Elf64_auxv_t vector[MAX_AUXILIARY] = {0};
-    if (pm_trampoline_code.after_syscall == 0 ||
+    if (pm_trampoline.after_syscall == 0 ||
         !pm_read_text_at(AT_FDCWD, path, (char *)vector, sizeof vector))
         return 0;
     for (gsize i = 0; i < G_N_ELEMENTS(images); i++) {
@@ -94,8 +94,7 @@ gboolean pm_trampoline_read(const PmMemory *memory, const PmRegisters *registers
     guint64 offset = registers->pc - code;
     const gsize spent = offsetof(PmTrampolineStep, sum_at);
     return offset != 0 &&
-           (offset == pm_trampoline_code.syscall_at ||
-            offset == pm_trampoline_code.after_syscall) &&
+           (offset == pm_trampoline.syscall_at || offset == pm_trampoline.after_syscall) &&
            holds_code(memory, code) &&
            pm_memory_read(memory, registers->value[pm_arch.sp] - spent, step, sizeof *step) &&
            pm_memory_read(memory, step->exit_at, exit, sizeof *exit);

@@ -9,27 +9,13 @@
  */
 #pragma once
 
-#include "arch/syscall.h"
+#include "arch/trampoline.h"
 
 #include <sys/socket.h>
 
-enum { PM_TRAMPOLINE_STEPS = 3, PM_TRAMPOLINE_BYTES = 64 };
+enum { PM_TRAMPOLINE_STEPS = 3 };
 
 #define PM_LAST_STEP G_MININT64
-
-typedef struct {
-    PmSyscall call;
-    guint64 sum_at; /* a positive result is added to the 32 bits there */
-    gint64 expected,
-        also_expected; /* these results lead to the next step, and any other to the exit */
-    guint64 exit_at;
-} PmTrampolineStep;
-
-typedef struct {
-    gint64 result; /* while it is 0, the program gets the last step's */
-    PmSyscall call;
-    guint64 pc, flags, sp;
-} PmTrampolineExit;
 
 typedef struct {
     PmTrampolineStep steps[PM_TRAMPOLINE_STEPS];
@@ -50,25 +36,3 @@ gboolean pm_trampoline_read(const PmMemory *memory, const PmRegisters *registers
 
 /* Gives such a thread the registers of its original call, from which it can be unwound. */
 void pm_trampoline_hide(const PmMemory *memory, PmRegisters *registers);
-
-/* One file for each processor has the rest. */
-typedef struct {
-    guint8 code[PM_TRAMPOLINE_BYTES];
-    guint syscall_at, after_syscall; /* offsets; 0 on a processor that has no trampoline */
-} PmTrampolineCode;
-
-extern const PmTrampolineCode pm_trampoline_code;
-
-/* The exit that leads back to these registers, with nothing done yet. */
-PmTrampolineExit pm_trampoline_exit_to(const PmKernelRegisters *kernel, const PmSyscall *call);
-
-/*
- * Puts the thread inside the call of its first step, as if that had been broken off. The kernel
- * then makes the call, unless a signal handler runs first, which ends it as it would have.
- */
-void pm_trampoline_enter(guint64 code, guint64 frame, const PmSyscall *first,
-                         PmKernelRegisters *kernel);
-
-/* Where a goroutine's descriptor would be, if this were Go's code. */
-void pm_trampoline_find_goroutine(const PmKernelRegisters *kernel, const PmMemory *memory,
-                                  guint64 candidates[2]);

@@ -1,4 +1,7 @@
-/* GKeyFile would keep only the last of a repeated key, and so silently drop labels and targets. */
+/*
+ * GKeyFile keeps only the last of a repeated key. inih 55 cuts lines at 199 bytes and quoted values
+ * at " ;", keeps " # comments", and takes an indented line for more of the key before it.
+ */
 #include "cli/config.h"
 
 #include "base/error.h"

@@ -8,7 +8,6 @@
 
 #include <elf.h>
 #include <sys/procfs.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 enum { NOTE_ALIGNMENT = 4 };
@@ -35,11 +34,7 @@ static void add_unstopped_thread(GByteArray *notes, const PmFrozenThread *thread
     struct elf_prstatus status = {.pr_pid = thread->tid};
     PmKernelRegisters kernel = {0};
     pm_arch_to_kernel(&thread->registers, &kernel);
-#ifdef __x86_64__
-    kernel.word[offsetof(struct user_regs_struct, fs_base) / sizeof(long)] = thread->thread_pointer;
-    kernel.word[offsetof(struct user_regs_struct, orig_rax) / sizeof(long)] =
-        thread->in_syscall ? 0 : G_MAXUINT64;
-#endif
+    pm_arch_set_thread_state(&kernel, thread->thread_pointer, thread->in_syscall);
     memcpy(&status.pr_reg, &kernel, sizeof status.pr_reg);
     add_note(notes, "CORE", NT_PRSTATUS, &status, sizeof status);
     if (pm_arch.tls.regset != 0)

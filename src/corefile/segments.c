@@ -49,18 +49,6 @@ static gboolean check_extent(const PmCoreSegments *core, guint64 offset, guint64
                    name, pm_size_text(core->size).text);
 }
 
-static const char *machine_name(guint16 machine)
-{
-    switch (machine) {
-    case EM_X86_64:
-        return "x86-64";
-    case EM_AARCH64:
-        return "AArch64";
-    default:
-        return "another architecture";
-    }
-}
-
 static gboolean read_header(const PmCoreSegments *core, Elf64_Ehdr *header, const char *name,
                             GError **error)
 {
@@ -78,8 +66,8 @@ static gboolean read_header(const PmCoreSegments *core, Elf64_Ehdr *header, cons
                        "%s is from a 32-bit program; pmprof reads 64-bit ones", name);
     if (!is_little_endian || header->e_machine != pm_arch.elf_machine)
         return pm_fail(error, PM_ERROR_INVALID, "%s is from %s, and this pmprof reads %s", name,
-                       machine_name(is_little_endian ? header->e_machine : EM_NONE),
-                       machine_name(pm_arch.elf_machine));
+                       pm_arch_name(is_little_endian ? header->e_machine : EM_NONE),
+                       pm_arch_name(pm_arch.elf_machine));
     return header->e_phentsize == sizeof(Elf64_Phdr) ||
            pm_fail(error, PM_ERROR_INVALID, "%s is damaged: it has no table of segments", name);
 }

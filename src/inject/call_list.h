@@ -1,9 +1,9 @@
 /* Functions to be run in a live process, and the interface of whoever runs them. */
 #pragma once
 
-#include <glib.h>
+#include "arch/sigreturn_chain.h"
 
-enum { PM_MAX_CALLS = 8, PM_CALL_ARGUMENTS = 6, PM_CALL_DATA_BYTES = 4608 };
+enum { PM_MAX_CALLS = 8, PM_CALL_DATA_BYTES = 4608 };
 
 typedef struct {
     guint64 function;
@@ -37,5 +37,5 @@ typedef struct PmCaller PmCaller;
 struct PmCaller {
     /* PM_ERROR_UNAVAILABLE: no thread was safe, or the deadline passed. The error says why. */
     gboolean (*run)(PmCaller *caller, PmCalls *calls, GError **error);
-    gint64 borrowed; /* for how long it has kept threads from their own work, in all */
+    gint64 pause; /* the total time for which its calls have held threads */
 };

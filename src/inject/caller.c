@@ -22,6 +22,8 @@ typedef struct {
 
 static gboolean find_code(Caller *caller, GError **error)
 {
+    if (!pm_sigreturn.find_code)
+        return pm_fail(error, PM_ERROR_UNAVAILABLE, "pmprof makes calls on x86-64 only");
     PmSpace *space = caller->space;
     const PmProcess *process = pm_space_process(space);
     const PmModule *libc = pm_space_libc(space) ?: pm_space_module(space, process->entry_point);
@@ -30,10 +32,11 @@ static gboolean find_code(Caller *caller, GError **error)
                             .time_limit = TIME_LIMIT};
     if (request.errno_location == 0)
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "its C library has no symbol for errno");
-    if (!pm_sigreturn_find_code(pm_space_code(space), libc->mapping.start, libc->mapping.end,
-                                &request.code, error))
-        return FALSE;
-    if (!pm_sigreturn_check_code(&process->memory, &request.code))
+    if (!pm_sigreturn.find_code(pm_space_code(space), libc->mapping.start, libc->mapping.end,
+                                &request.code))
+        return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                       "its C library lacks the instructions needed to return from a call");
+    if (!pm_sigreturn.check_code(&process->memory, &request.code))
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "its C library has been patched in memory");
     caller->request = request;
     return TRUE;
@@ -71,8 +74,8 @@ static gboolean is_own_stack(PmSpace *space, const PmSite *root, PmRemoteCall *r
             (!libc || module == libc || module == pm_space_library(space, "libpthread")));
 }
 
-/* Returns what speaks against the thread, or NULL. */
-static const char *find_objection(PmSpace *space, PmRemoteCall *request, const PmCalls *calls)
+/* Returns why a call on the thread would be unsafe, or NULL. */
+static const char *find_hazard(PmSpace *space, PmRemoteCall *request, const PmCalls *calls)
 {
     const PmProcess *process = request->process;
     const PmIdleThread *idle = &request->idle;
@@ -104,22 +107,22 @@ static gboolean call_on_any_thread(Caller *caller, PmCalls *calls, GError **erro
     gint64 deadline = pm_now() + caller->settings->call_patience;
     g_autoptr(PmIdleThreads) finder = pm_idle_threads_create(request->process);
     g_autoptr(GError) none = NULL;
-    g_autofree char *last = NULL;
+    g_autofree char *last_reason = NULL;
     while (pm_idle_threads_next(finder, deadline, &request->idle, &none)) {
-        const char *objection = find_objection(caller->space, request, calls);
-        if (!objection && !request->idle.is_ready)
+        const char *hazard = find_hazard(caller->space, request, calls);
+        if (!hazard && !request->idle.is_ready)
             continue;
         gint64 began = pm_now();
         PmRemoteCallResult result =
-            objection ? PM_REMOTE_CALL_MISSED : pm_remote_call(request, calls, error);
-        caller->base.borrowed += pm_now() - began;
+            hazard ? PM_REMOTE_CALL_MISSED : pm_remote_call(request, calls, error);
+        caller->base.pause += pm_now() - began;
         if (result != PM_REMOTE_CALL_MISSED)
             return result == PM_REMOTE_CALL_DONE;
-        g_free(last);
-        last = g_strdup_printf("no thread is safe: thread %d %s", request->idle.tid,
-                               objection ?: "could not be stopped in its wait");
+        g_free(last_reason);
+        last_reason = g_strdup_printf("no thread is safe: thread %d %s", request->idle.tid,
+                                      hazard ?: "could not be stopped in its wait");
     }
-    return pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", last ?: none->message);
+    return pm_fail(error, PM_ERROR_UNAVAILABLE, "%s", last_reason ?: none->message);
 }
 
 static gboolean run(PmCaller *base, PmCalls *calls, GError **error)
@@ -132,7 +135,7 @@ static gboolean run(PmCaller *base, PmCalls *calls, GError **error)
     if (!caller->settings->allow_calls)
         return pm_fail(error, PM_ERROR_DENIED,
                        "that takes a call in the process, which --allow-calls permits");
-    /* Checking the program last tells an exit or an exec from the failures that they cause. */
+    /* Checking the process last tells an exit or an exec from the failures that they cause. */
     g_autoptr(GError) problem = NULL;
     if (pm_stop_check_allowed(&problem) && pm_process_check_untraced(process, &problem) &&
         (caller->request.process || find_code(caller, &problem)) &&

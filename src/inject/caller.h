@@ -1,4 +1,4 @@
-/* The only way to run code in a target: it finds a thread that is safe to borrow. */
+/* The only way to run code in a target: it finds a thread that is safe to make a call on. */
 #pragma once
 
 #include "inject/call_list.h"

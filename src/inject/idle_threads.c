@@ -1,15 +1,16 @@
 #include "inject/idle_threads.h"
 
-#include "arch/sigreturn_frame.h"
+#include "arch/sigreturn_chain.h"
+#include "arch/syscall.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "capture/thread.h"
 
 #include <sys/syscall.h>
 
-#define GLANCE_GAP (500 * PM_MICROSECOND)
-#define SCAN_GAP (20 * PM_MILLISECOND)
-#define JUST_NOW (5 * PM_MILLISECOND)
+#define POLL_INTERVAL (500 * PM_MICROSECOND)
+#define SCAN_INTERVAL (20 * PM_MILLISECOND)
+#define MAX_WAIT_AGE (5 * PM_MILLISECOND)
 
 enum { MAX_WATCHED = 32, SCAN_DUTY = 20 };
 
@@ -24,50 +25,29 @@ struct PmIdleThreads {
     GArray *watched;
     guint next;
     gint64 scan_at;
-    int busy;
+    int in_call; /* a thread that is still in an earlier call, or 0 */
     gboolean saw_timed_wait;
 };
 
-static guint64 argument(const PmIdleThread *idle, int index)
+static gboolean is_idle_wait(long syscall)
 {
-    return idle->registers.value[pm_arch.syscall_arguments[index]];
-}
-
-typedef enum { NOT_IDLE, RESUMES, RENEWS } Wait;
-
-static Wait renews_if(gboolean condition)
-{
-    return condition ? RENEWS : RESUMES;
-}
-
-/* The kernel writes the time left back for select and ppoll, and for a sleep if it is asked to. */
-static Wait classify(const PmIdleThread *idle)
-{
-    switch (idle->syscall) {
+    switch (syscall) {
 #ifdef SYS_poll
     case SYS_poll:
-        return renews_if((int)argument(idle, 2) >= 0);
     case SYS_pause:
     case SYS_select:
+    case SYS_epoll_wait:
 #endif
     case SYS_pselect6:
     case SYS_ppoll:
     case SYS_rt_sigsuspend:
-        return RESUMES;
-#ifdef SYS_epoll_wait
-    case SYS_epoll_wait:
-#endif
     case SYS_epoll_pwait:
-        return renews_if((int)argument(idle, 3) >= 0);
     case SYS_epoll_pwait2:
-        return renews_if(argument(idle, 3) != 0);
     case SYS_nanosleep:
-        return renews_if(argument(idle, 0) != argument(idle, 1));
     case SYS_clock_nanosleep:
-        return renews_if(!(argument(idle, 1) & TIMER_ABSTIME) &&
-                         argument(idle, 2) != argument(idle, 3));
+        return TRUE;
     default:
-        return NOT_IDLE;
+        return FALSE;
     }
 }
 
@@ -77,7 +57,7 @@ gboolean pm_idle_thread_read(const PmProcess *process, int tid, PmIdleThread *id
     PmThread thread = {.tid = tid, .rest.call.number = -1};
     pm_thread_read_resting_registers(&thread, process->task_dir);
     *idle = (PmIdleThread){tid, thread.rest.call.number, thread.registers};
-    return classify(idle) != NOT_IDLE;
+    return is_idle_wait(idle->syscall);
 }
 
 gboolean pm_idle_thread_is_same(const PmIdleThread *a, const PmIdleThread *b)
@@ -86,7 +66,7 @@ gboolean pm_idle_thread_is_same(const PmIdleThread *a, const PmIdleThread *b)
            a->registers.value[pm_arch.sp] == b->registers.value[pm_arch.sp];
 }
 
-static void forget(void *watched)
+static void watched_deinit(void *watched)
 {
     pm_thread_destroy(((Watched *)watched)->thread);
 }
@@ -95,7 +75,7 @@ PmIdleThreads *pm_idle_threads_create(const PmProcess *process)
 {
     PmIdleThreads *finder = g_new(PmIdleThreads, 1);
     *finder = (PmIdleThreads){process, g_array_new(FALSE, FALSE, sizeof(Watched))};
-    g_array_set_clear_func(finder->watched, forget);
+    g_array_set_clear_func(finder->watched, watched_deinit);
     return finder;
 }
 
@@ -141,28 +121,29 @@ static int scan(PmIdleThreads *finder)
  * A wait counts as new only if the thread was seen in an earlier one. So a wait that pmprof has
  * renewed runs to its end before the next call, however often calls are made.
  */
-static gboolean glance(PmIdleThreads *finder, Watched *watched, PmIdleThread *idle)
+static gboolean poll_thread(PmIdleThreads *finder, Watched *watched, PmIdleThread *idle)
 {
     const PmProcess *process = finder->process;
     Watched before = *watched;
     watched->seen_at = pm_now();
     if (!pm_idle_thread_read(process, watched->thread->tid, idle))
         return FALSE;
-    idle->is_ready = classify(idle) == RESUMES;
+    PmSyscall call = pm_syscall_of(idle->syscall, &idle->registers);
+    idle->is_ready = pm_syscall_timeout_place(&call).form == PM_TIMEOUT_NONE;
     if (idle->is_ready)
         return TRUE;
     finder->saw_timed_wait = TRUE;
     watched->run_count = pm_thread_run_count(watched->thread, process->task_dir);
     idle->is_ready = before.run_count != 0 && watched->run_count > before.run_count &&
-                     pm_now() - before.seen_at < JUST_NOW;
+                     pm_now() - before.seen_at < MAX_WAIT_AGE;
     return idle->is_ready || before.run_count == 0;
 }
 
 static gboolean explain(const PmIdleThreads *finder, GError **error)
 {
-    if (finder->busy != 0)
+    if (finder->in_call != 0)
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "thread %d is still in an earlier call",
-                       finder->busy);
+                       finder->in_call);
     return pm_fail(error, PM_ERROR_UNAVAILABLE,
                    finder->saw_timed_wait
                        ? "no thread is safe: a call would put off the timeout of those that wait"
@@ -172,11 +153,11 @@ static gboolean explain(const PmIdleThreads *finder, GError **error)
 static void await_next_round(PmIdleThreads *finder)
 {
     if (finder->scan_at != 0)
-        pm_sleep(GLANCE_GAP);
+        pm_sleep(POLL_INTERVAL);
     gint64 began = pm_now();
     if (began >= finder->scan_at) {
-        finder->busy = scan(finder);
-        finder->scan_at = began + MAX(SCAN_GAP, (pm_now() - began) * SCAN_DUTY);
+        finder->in_call = scan(finder);
+        finder->scan_at = began + MAX(SCAN_INTERVAL, (pm_now() - began) * SCAN_DUTY);
     }
     finder->next = 0;
 }
@@ -185,9 +166,10 @@ gboolean pm_idle_threads_next(PmIdleThreads *finder, gint64 deadline, PmIdleThre
                               GError **error)
 {
     while (pm_now() < deadline) {
-        if (finder->next == finder->watched->len || finder->busy != 0)
+        if (finder->next == finder->watched->len || finder->in_call != 0)
             await_next_round(finder);
-        else if (glance(finder, &g_array_index(finder->watched, Watched, finder->next++), idle))
+        else if (poll_thread(finder, &g_array_index(finder->watched, Watched, finder->next++),
+                             idle))
             return TRUE;
     }
     return explain(finder, error);

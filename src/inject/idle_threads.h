@@ -1,4 +1,4 @@
-/* Finds threads that wait in a way that can be broken off and begun again unnoticed. */
+/* Finds threads that wait in a way that can be interrupted and restarted unnoticed. */
 #pragma once
 
 #include "arch/arch.h"
@@ -8,7 +8,7 @@ typedef struct {
     int tid;
     long syscall;
     PmRegisters registers; /* sp, pc and the arguments */
-    /* Beginning the wait again would renew no timeout, or one that has only just been set. */
+    /* Restarting the wait would renew no timeout, or one that has only just been set. */
     gboolean is_ready;
 } PmIdleThread;
 
@@ -26,7 +26,7 @@ void pm_idle_threads_destroy(PmIdleThreads *finder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmIdleThreads, pm_idle_threads_destroy)
 
 /*
- * Waits for a thread that is ready. Others are returned once, so that they can be studied ahead.
+ * Waits for a thread that is ready. Others are returned once, to check their stacks early.
  * At the deadline, the error says what the threads were doing.
  */
 gboolean pm_idle_threads_next(PmIdleThreads *finder, gint64 deadline, PmIdleThread *idle,

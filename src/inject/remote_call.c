@@ -1,8 +1,8 @@
 /*
  * The tracer is a process of its own, in its own session, so it finishes whatever becomes of
  * pmprof. Should it be killed as well, the thread finishes alone: after each step here, its
- * registers lead along a whole sigreturn chain. To give up at any point, the tracer therefore just
- * exits.
+ * registers point into a complete sigreturn chain. To give up at any point, the tracer therefore
+ * just exits.
  */
 #include "inject/remote_call.h"
 
@@ -13,7 +13,6 @@
 #include "capture/stop.h"
 #include "inject/seccomp_filter.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -24,19 +23,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FOLLOWING_TIME (20 * PM_MILLISECOND)
+#define FOLLOW_TIMEOUT (20 * PM_MILLISECOND)
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80, INTERRUPT_STOP = SIGTRAP | PTRACE_EVENT_STOP << 8 };
 
 typedef enum {
-    LOST,
+    INTERRUPTED,
     DONE,
     MISSED,
     FILTERED,
     FILTER_UNREADABLE,
     SHADOW_STACK,
     UNSUPPORTED,
-    OVERDUE,
+    TIMED_OUT,
     FAULTED,
 } Outcome;
 
@@ -49,7 +48,7 @@ typedef struct {
     siginfo_t event;
     gboolean is_at_entry; /* the thread was caught entering its wait, and not in it */
     PmCalls calls;
-    PmSigreturnFrames chain;
+    PmSigreturnChain chain;
 } Session;
 
 static gboolean end_with(Session *session, Outcome outcome)
@@ -58,7 +57,8 @@ static gboolean end_with(Session *session, Outcome outcome)
     return FALSE;
 }
 
-static gboolean move_registers(enum __ptrace_request request, int tid, PmKernelRegisters *kernel)
+static gboolean transfer_registers(enum __ptrace_request request, int tid,
+                                   PmKernelRegisters *kernel)
 {
     return ptrace(request, tid, NT_PRSTATUS,
                   &(struct iovec){kernel, pm_arch.kernel_register_bytes}) == 0;
@@ -69,13 +69,13 @@ static int await_stop(Session *session)
 {
     while (!pm_stop_peek(session->tid, 0, &session->event))
         if (pm_now() >= session->deadline)
-            return end_with(session, OVERDUE);
+            return end_with(session, TIMED_OUT);
     return session->event.si_code == CLD_TRAPPED ? session->event.si_status : 0;
 }
 
 static gboolean write_image(const Session *session, guint64 end)
 {
-    const PmSigreturnFrames *chain = &session->chain;
+    const PmSigreturnChain *chain = &session->chain;
     gsize size = end - chain->base;
     return process_vm_writev(session->tid, &(struct iovec){(void *)chain->image, size}, 1,
                              &(struct iovec){GSIZE_TO_POINTER(chain->base), size}, 1,
@@ -91,14 +91,14 @@ static gboolean is_entering(int tid, long number, guint64 *sp)
     return info.op == PTRACE_SYSCALL_INFO_ENTRY && (long)info.entry.nr == number;
 }
 
-/* Takes the stopped thread's registers, and tells whether it is at the wait that was studied. */
-static gboolean is_in_place(Session *session)
+/* Takes the stopped thread's registers, and tells whether it is at the wait that was checked. */
+static gboolean is_at_wait(Session *session)
 {
     const PmRemoteCall *request = session->request;
     PmKernelRegisters *kernel = &session->chain.registers;
     PmIdleThread found = {session->tid};
     long result;
-    if (!move_registers(PTRACE_GETREGSET, session->tid, kernel))
+    if (!transfer_registers(PTRACE_GETREGSET, session->tid, kernel))
         return FALSE;
     pm_arch_from_kernel(kernel, &found.registers);
     pm_arch_syscall(kernel, &found.syscall, &result);
@@ -112,7 +112,7 @@ static gboolean is_in_place(Session *session)
 static gboolean follow_to_wait(Session *session)
 {
     gint64 deadline = session->deadline;
-    session->deadline = pm_now() + FOLLOWING_TIME;
+    session->deadline = pm_now() + FOLLOW_TIMEOUT;
     guint64 sp;
     while (pm_now() < session->deadline && ptrace(PTRACE_SYSCALL, session->tid, NULL, NULL) == 0) {
         if (await_stop(session) != SYSCALL_STOP) {
@@ -121,8 +121,7 @@ static gboolean follow_to_wait(Session *session)
                             &(PmStopState){0});
             return FALSE;
         }
-        if (is_entering(session->tid, session->request->idle.syscall, &sp) &&
-            is_in_place(session)) {
+        if (is_entering(session->tid, session->request->idle.syscall, &sp) && is_at_wait(session)) {
             pm_arch_set_syscall_result(&session->chain.registers, -ERESTARTNOHAND);
             session->is_at_entry = TRUE;
             session->deadline = deadline;
@@ -132,7 +131,7 @@ static gboolean follow_to_wait(Session *session)
     return FALSE;
 }
 
-static gboolean stop_in_place(Session *session)
+static gboolean stop_at_wait(Session *session)
 {
     const PmRemoteCall *request = session->request;
     PmIdleThread now;
@@ -148,7 +147,7 @@ static gboolean stop_in_place(Session *session)
     if (!pm_stop_inspect(&session->event, &(PmWaitHistory){.renews_timeout = TRUE}, &state) ||
         stop != INTERRUPT_STOP)
         return FALSE;
-    return state.repair == PM_REPAIR_WAIT ? is_in_place(session) : follow_to_wait(session);
+    return state.repair == PM_REPAIR_WAIT ? is_at_wait(session) : follow_to_wait(session);
 }
 
 static gboolean check_protections(Session *session)
@@ -157,8 +156,7 @@ static gboolean check_protections(Session *session)
         pm_status_of_thread(session->request->process->task_dir, session->tid);
     if (!status)
         return end_with(session, MISSED);
-    const char *features = pm_status_field(status->str, "x86_Thread_features");
-    if (features && memmem(features, strcspn(features, "\n"), "shstk", strlen("shstk")))
+    if (pm_sigreturn.has_shadow_stack(status->str))
         return end_with(session, SHADOW_STACK);
     PmFilters filters = pm_status_number(status->str, "Seccomp") > 0
                             ? pm_seccomp_judge(session->tid)
@@ -169,12 +167,12 @@ static gboolean check_protections(Session *session)
 
 static gboolean save_state(Session *session)
 {
-    PmSigreturnFrames *chain = &session->chain;
+    PmSigreturnChain *chain = &session->chain;
     gsize size = session->calls.words * sizeof(guint64);
-    /* Kernels too old for the first request give ppoll's passing mask as the thread's own. */
+    /* Kernels too old for the first request give ppoll's temporary mask as the thread's own. */
     if (ptrace(PTRACE_GET_SYSCALL_INFO, session->tid, NULL, NULL) < 0 ||
         ptrace(PTRACE_GETSIGMASK, session->tid, sizeof chain->mask, &chain->mask) != 0 ||
-        !pm_sigreturn_prepare(chain, session->tid, size))
+        !pm_sigreturn.prepare(chain, session->tid, size))
         return end_with(session, UNSUPPORTED);
     pm_calls_place(&session->calls, chain->data);
     memcpy(chain->image + (chain->data - chain->base), session->calls.data, size);
@@ -184,8 +182,8 @@ static gboolean save_state(Session *session)
 static gboolean enter(Session *session, guint64 frame, gboolean is_at_entry)
 {
     PmKernelRegisters kernel;
-    pm_sigreturn_enter(&session->chain, frame, is_at_entry, &kernel);
-    return move_registers(PTRACE_SETREGSET, session->tid, &kernel);
+    pm_sigreturn.enter(&session->chain, frame, is_at_entry, &kernel);
+    return transfer_registers(PTRACE_SETREGSET, session->tid, &kernel);
 }
 
 static gboolean is_fault(int tid, int stop)
@@ -209,30 +207,30 @@ static gboolean run_to_frame(Session *session, guint64 lowest)
         } else if (session->outcome != FAULTED && is_fault(session->tid, stop)) {
             /* The function is abandoned, and the signal dropped. */
             session->outcome = FAULTED;
-            enter(session, session->chain.mending, FALSE);
+            enter(session, session->chain.after_call, FALSE);
         } else if (stop != INTERRUPT_STOP) {
             return FALSE;
         }
     }
-    return end_with(session, OVERDUE);
+    return end_with(session, TIMED_OUT);
 }
 
 static gboolean finish_call(Session *session, PmCall *call)
 {
     PmKernelRegisters kernel;
-    if (!run_to_frame(session, session->chain.mending) ||
-        !move_registers(PTRACE_GETREGSET, session->tid, &kernel))
+    if (!run_to_frame(session, session->chain.after_call) ||
+        !transfer_registers(PTRACE_GETREGSET, session->tid, &kernel))
         return FALSE;
-    call->result = pm_sigreturn_result(&session->chain, &kernel);
+    call->result = pm_sigreturn.result(&session->chain, &kernel);
     return TRUE;
 }
 
 /* Begins the first sigreturn chain, which asks where the thread's errno is. */
-static gboolean set_out(Session *session)
+static gboolean find_errno(Session *session)
 {
-    PmSigreturnFrames *chain = &session->chain;
+    PmSigreturnChain *chain = &session->chain;
     PmCall call = {session->request->errno_location};
-    pm_sigreturn_plan(chain, &call);
+    pm_sigreturn.plan(chain, call.function, call.argument);
     if (!write_image(session, chain->end))
         return end_with(session, MISSED);
     /* The first frame sets this mask too, but a handler could run before that. */
@@ -252,25 +250,25 @@ static gboolean set_out(Session *session)
 
 static gboolean make_call(Session *session, PmCall *call)
 {
-    PmSigreturnFrames *chain = &session->chain;
-    pm_sigreturn_plan(chain, call);
+    PmSigreturnChain *chain = &session->chain;
+    pm_sigreturn.plan(chain, call->function, call->argument);
     return write_image(session, chain->data) && enter(session, chain->base, TRUE) &&
            finish_call(session, call);
 }
 
 /*
- * Alone, the thread would handle the signals that were held back and then begin to wait. Putting
+ * Untraced, the thread would handle the signals that were blocked and then begin to wait. Putting
  * it back inside the system call lets them end the wait, as they would have.
  */
-static void come_back(Session *session)
+static void resume_wait(Session *session)
 {
-    PmSigreturnFrames *chain = &session->chain;
-    if (!run_to_frame(session, chain->mending + 1) ||
+    PmSigreturnChain *chain = &session->chain;
+    if (!run_to_frame(session, chain->after_call + 1) ||
         ptrace(PTRACE_INTERRUPT, session->tid, NULL, NULL) != 0 ||
         ptrace(PTRACE_CONT, session->tid, NULL, NULL) != 0 ||
         await_stop(session) >> 8 != PTRACE_EVENT_STOP)
         return;
-    move_registers(PTRACE_SETREGSET, session->tid, &chain->registers);
+    transfer_registers(PTRACE_SETREGSET, session->tid, &chain->registers);
     /* Stale copies of registers would look like references to a scan of the stack. */
     memset(chain->image, 0, sizeof chain->image);
     write_image(session, chain->end);
@@ -280,8 +278,8 @@ static void ignore_tick(int number G_GNUC_UNUSED)
 {
 }
 
-/* Only SIGKILL ends the tracer, and its waits are broken off now and then for the deadline. */
-static void stand_apart(void)
+/* Only SIGKILL ends the tracer, and its waits are interrupted regularly to check the deadline. */
+static void isolate_tracer(void)
 {
     setsid();
     sigset_t signals;
@@ -297,27 +295,27 @@ static void trace(void *data)
 {
     Session *session = data;
     PmCalls *calls = &session->calls;
-    stand_apart();
-    if (!stop_in_place(session)) {
+    isolate_tracer();
+    if (!stop_at_wait(session)) {
         session->outcome = MISSED;
         return;
     }
-    if (!check_protections(session) || !save_state(session) || !set_out(session))
+    if (!check_protections(session) || !save_state(session) || !find_errno(session))
         return;
     for (guint i = 0; i < calls->count && session->outcome != FAULTED; i++)
         if (!make_call(session, &calls->call[i]))
             return;
     gboolean has_data = pm_memory_read(&session->request->process->memory, session->chain.data,
                                        calls->data, calls->words * sizeof(guint64));
-    come_back(session);
-    if (has_data && session->outcome == LOST)
+    resume_wait(session);
+    if (has_data && session->outcome == INTERRUPTED)
         session->outcome = DONE;
 }
 
 static void explain(const Session *session, GError **error)
 {
     static const char *const reasons[] = {
-        [LOST] = "the call was cut short, as by a signal that stops the process",
+        [INTERRUPTED] = "the call was cut short, as by a signal that stops the process",
         [FILTERED] = "its seccomp filter might kill it for a call",
         [FILTER_UNREADABLE] =
             "pmprof cannot read its seccomp filter without CAP_SYS_ADMIN, or under one of its own",
@@ -325,7 +323,7 @@ static void explain(const Session *session, GError **error)
         [UNSUPPORTED] = "calls need Linux 5.3 or later, and a processor with XSAVE",
         [FAULTED] = "the function crashed, and the thread was put back; its heap may be corrupt",
     };
-    if (session->outcome == OVERDUE)
+    if (session->outcome == TIMED_OUT)
         pm_fail(error, PM_ERROR_UNAVAILABLE,
                 "the call did not return within %s; thread %d goes back to its wait when it does",
                 pm_duration_text(session->request->time_limit).text, session->tid);

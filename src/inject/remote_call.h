@@ -1,7 +1,7 @@
-/* Borrows one idle thread for some calls, while the others run on. */
+/* Makes calls on one idle thread, while the others keep running. */
 #pragma once
 
-#include "arch/sigreturn_frame.h"
+#include "inject/call_list.h"
 #include "inject/idle_threads.h"
 
 typedef struct {

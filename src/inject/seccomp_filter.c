@@ -1,6 +1,7 @@
 /*
  * The filter is run once for each system call's number, with the arguments unknown. Where a jump
- * depends on something unknown, both ways are taken. Jumps only go forward, so one pass will do.
+ * depends on something unknown, both branches are taken. Jumps only go forward, so one pass will
+ * do.
  */
 #include "inject/seccomp_filter.h"
 
@@ -9,7 +10,6 @@
 #include <errno.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
-#include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -22,7 +22,7 @@ typedef struct {
     guint32 value;
 } Value;
 
-static void arrive(Value *at, Value value)
+static void merge_into(Value *at, Value value)
 {
     if (at->state == UNREACHED)
         *at = value;
@@ -50,19 +50,19 @@ static Value value_after(const struct sock_filter *step, Value before, guint32 n
     return (Value){UNKNOWN};
 }
 
-static gboolean may_go(const struct sock_filter *step, Value value, gboolean way)
+static gboolean may_branch(const struct sock_filter *step, Value value, gboolean taken)
 {
     if (value.state != KNOWN || BPF_SRC(step->code) != BPF_K)
         return TRUE;
     switch (BPF_OP(step->code)) {
     case BPF_JEQ:
-        return (value.value == step->k) == way;
+        return (value.value == step->k) == taken;
     case BPF_JGT:
-        return (value.value > step->k) == way;
+        return (value.value > step->k) == taken;
     case BPF_JGE:
-        return (value.value >= step->k) == way;
+        return (value.value >= step->k) == taken;
     default:
-        return ((value.value & step->k) != 0) == way;
+        return ((value.value & step->k) != 0) == taken;
     }
 }
 
@@ -81,14 +81,14 @@ static gboolean is_harmless_for(const struct sock_filter *filter, gsize length, 
         } else if (step->code == (BPF_ALU | BPF_DIV | BPF_X)) {
             return FALSE; /* a division by zero kills */
         } else if (BPF_CLASS(step->code) != BPF_JMP) {
-            arrive(&at[i + 1], value_after(step, at[i], number));
+            merge_into(&at[i + 1], value_after(step, at[i], number));
         } else if (BPF_OP(step->code) == BPF_JA) {
-            arrive(&at[MIN(i + 1 + step->k, length)], at[i]);
+            merge_into(&at[MIN(i + 1 + step->k, length)], at[i]);
         } else {
-            if (may_go(step, at[i], TRUE))
-                arrive(&at[MIN(i + 1 + step->jt, length)], at[i]);
-            if (may_go(step, at[i], FALSE))
-                arrive(&at[MIN(i + 1 + step->jf, length)], at[i]);
+            if (may_branch(step, at[i], TRUE))
+                merge_into(&at[MIN(i + 1 + step->jt, length)], at[i]);
+            if (may_branch(step, at[i], FALSE))
+                merge_into(&at[MIN(i + 1 + step->jf, length)], at[i]);
         }
     }
     return at[length].state == UNREACHED;

@@ -11,18 +11,19 @@ flags() {
 @test "what touches the processor cross-compiles" {
     need_commands aarch64-linux-gnu-gcc
     # The libraries' headers are the same on both processors.
-    for source in "$top"/src/{arch,capture,memory,inject,unwind,arch/aarch64}/*.c "$top/src/gdb/core.c"; do
+    for source in "$top"/src/{arch,capture,memory,inject,unwind,arch/aarch64}/*.c "$top/src/gdb/core.c" \
+        "$top/src/corefile/notes_writer.c"; do
         # shellcheck disable=SC2046 # the flags are words
         aarch64-linux-gnu-gcc $(flags) -idirafter /usr/include -c "$source"
     done
-    readelf -h arch.o | grep -q AArch64
+    readelf -h registers.o | grep -q AArch64
 }
 
 @test "snapshots recorded under emulation unwind, with and without tables and registers" {
     need_commands aarch64-linux-gnu-gcc qemu-aarch64
     # shellcheck disable=SC2046,SC2086 # the flags are words
     cc $(flags) $PMPROF_SANITIZE -fPIE -pie -o replay "$top/tests/targets/aarch64/replay.c" \
-        "$top/src/arch/aarch64/arch.c" "$PMPROF_BUILD/libpmprof.a" \
+        "$top"/src/arch/aarch64/*.c "$PMPROF_BUILD/libpmprof.a" \
         $(pkg-config --libs glib-2.0 jansson libdw zlib liblzma) -liberty -lm
     for variant in -g "-g -mbranch-protection=standard" "-g0 -fno-asynchronous-unwind-tables -fno-unwind-tables"; do
         # shellcheck disable=SC2086 # the flags are words
@@ -40,7 +41,7 @@ flags() {
     need_commands aarch64-linux-gnu-gcc qemu-aarch64
     # shellcheck disable=SC2046,SC2086 # the flags are words
     cc $(flags) $PMPROF_SANITIZE -o locate "$top/tests/targets/aarch64/locate.c" \
-        "$top/src/arch/aarch64/arch.c" "$PMPROF_BUILD/libpmprof.a" $(pkg-config --libs glib-2.0 libdw) -lm
+        "$top"/src/arch/aarch64/*.c "$PMPROF_BUILD/libpmprof.a" $(pkg-config --libs glib-2.0 libdw) -lm
     program=$(TARGET_CC=aarch64-linux-gnu-gcc target aarch64/locals.c)
     start qemu-aarch64 -L /usr/aarch64-linux-gnu "$program"
     read -r tid sp address <target.log

@@ -1,67 +1,7 @@
+/* Masks suffice for the few forms that matter. x86_64/decode.c says what Capstone would cost. */
 #include "arch/arch.h"
 
-#include <elf.h>
-#include <string.h>
-
-enum { FP = 29, LR = 30, SP = 31, PC = 32, KERNEL_WORDS = 34, INSTRUCTION = 4 };
-
-const PmArch pm_arch = {
-    .elf_machine = EM_AARCH64,
-    .register_count = SP + 1,
-    .register_names = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
-                       "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
-                       "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp"},
-    .kernel_register_bytes = KERNEL_WORDS * sizeof(guint64),
-    .sp = SP,
-    .fp = FP,
-    .link = LR,
-    .callee_saved = 0x7ffU << 19, /* x19 to x29 */
-    .syscall_arguments = {0, 1, 2, 3, 4, 5},
-    .code_address_mask = (G_GUINT64_CONSTANT(1) << 48) - 1,
-    .address_relocation = R_AARCH64_GLOB_DAT,
-    .tls = {.gap = 16,
-            .regset = NT_ARM_TLS,
-            .vector_at = {[PM_LIBC_GLIBC] = 0, [PM_LIBC_MUSL] = -8},
-            .id_at = {[PM_LIBC_GLIBC] = 208, [PM_LIBC_MUSL] = 32},
-            .old_musl_id_at = 56,
-            .module_relocation = R_AARCH64_TLS_DTPMOD,
-            .offset_relocation = R_AARCH64_TLS_TPREL,
-            .descriptor_relocation = R_AARCH64_TLSDESC},
-};
-
-void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers)
-{
-    *registers = (PmRegisters){.known = G_MAXUINT32, .pc = kernel->word[PC]};
-    memcpy(registers->value, kernel->word, sizeof registers->value);
-}
-
-void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
-{
-    memcpy(kernel->word, registers->value, sizeof registers->value);
-    kernel->word[PC] = registers->pc;
-}
-
-/* It is in a register set of its own. */
-guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel G_GNUC_UNUSED)
-{
-    return 0;
-}
-
-/*
- * Before a tracer sees the stop, this kernel has forgotten the system call and overwritten its
- * first argument with the result. So a call that the stop broke off cannot be restarted.
- */
-gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result)
-{
-    *number = -1;
-    *result = (long)kernel->word[0];
-    return FALSE;
-}
-
-void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result)
-{
-    kernel->word[0] = (guint64)result;
-}
+enum { FP = 29, LR = 30, SP = 31, INSTRUCTION = 4 };
 
 static guint bits(guint32 word, int low, int count)
 {
@@ -176,22 +116,4 @@ guint64 pm_arch_stub_slot(const PmMemory *code, guint64 address)
     gint64 pages = signed_bits(words[at], 5, 19) * 4 + bits(words[at], 29, 2);
     return ((address + (guint64)at * INSTRUCTION) / PAGE + (guint64)pages) * PAGE +
            8 * (guint64)bits(words[at + 1], 10, 12);
-}
-
-gboolean pm_arch_is_sigreturn(const PmMemory *code, guint64 address)
-{
-    guint32 words[2]; /* MOV x8, 139; SVC 0 */
-    return pm_memory_read(code, address, words, sizeof words) && words[0] == 0xd2801168 &&
-           words[1] == 0xd4000001;
-}
-
-gboolean pm_arch_read_signal_frame(const PmMemory *stack, guint64 sp, PmRegisters *registers)
-{
-    /* A siginfo_t, the ucontext_t up to its mcontext, and the fault address come first. */
-    enum { TO_REGISTERS = 128 + 176 + 8 };
-    PmKernelRegisters saved;
-    if (!pm_memory_read(stack, sp + TO_REGISTERS, &saved, pm_arch.kernel_register_bytes))
-        return FALSE;
-    pm_arch_from_kernel(&saved, registers);
-    return TRUE;
 }

@@ -1,73 +1,9 @@
-#include "arch/arch.h"
-
-#include <elf.h>
-#include <string.h>
-#include <sys/ucontext.h>
-#include <sys/user.h>
-
-enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, GENERAL };
-
-const PmArch pm_arch = {
-    .elf_machine = EM_X86_64,
-    .register_count = GENERAL + 1, /* the return address has a column of its own */
-    .register_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
-                       "r11", "r12", "r13", "r14", "r15"},
-    .kernel_register_bytes = sizeof(struct user_regs_struct),
-    .sp = RSP,
-    .fp = RBP,
-    .link = -1,
-    .callee_saved = 1U << RBX | 1U << RBP | 0xfU << R12,
-    .red_zone = 128,
-    .syscall_arguments = {RDI, RSI, RDX, R10, R8, R9},
-    .code_address_mask = G_MAXUINT64,
-    .address_relocation = R_X86_64_GLOB_DAT,
-    .tls = {.vector_at = {[PM_LIBC_GLIBC] = 8, [PM_LIBC_MUSL] = 8},
-            .id_at = {[PM_LIBC_GLIBC] = 720, [PM_LIBC_MUSL] = 48},
-            .old_musl_id_at = 56,
-            .module_relocation = R_X86_64_DTPMOD64,
-            .offset_relocation = R_X86_64_TPOFF64,
-            .descriptor_relocation = R_X86_64_TLSDESC},
-};
-
-#define AT(name) (offsetof(struct user_regs_struct, name) / sizeof(guint64))
-static const gsize kernel_order[GENERAL] = {
-    AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi), AT(rbp), AT(rsp),
-    AT(r8),  AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
-};
-
-void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers)
-{
-    *registers = (PmRegisters){.known = (1U << GENERAL) - 1, .pc = kernel->word[AT(rip)]};
-    for (int i = 0; i < GENERAL; i++)
-        registers->value[i] = kernel->word[kernel_order[i]];
-}
-
-void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
-{
-    enum { USER_CODE_64 = 0x33 };
-    kernel->word[AT(rip)] = registers->pc;
-    kernel->word[AT(cs)] = USER_CODE_64;
-    for (int i = 0; i < GENERAL; i++)
-        kernel->word[kernel_order[i]] = registers->value[i];
-}
-
-guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel)
-{
-    return kernel->word[AT(fs_base)];
-}
-
-gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result)
-{
-    *number = (long)kernel->word[AT(orig_rax)];
-    *result = (long)kernel->word[AT(rax)];
-    /* `syscall` leaves its return address in rcx. A restart or a signal handler has moved rip. */
-    return *number >= 0 && kernel->word[AT(rcx)] == kernel->word[AT(rip)];
-}
-
-void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result)
-{
-    kernel->word[AT(rax)] = (guint64)result;
-}
+/*
+ * Capstone 4, which Debian 12 and Ubuntu 22.04 have, cannot replace this. It rejects 1,350 AVX-512
+ * instructions of glibc 2.36, where this agrees with objdump on every length. It also takes ten
+ * times as long for each, and its relocations cost every start 1.4 ms and 1.2 MB of private memory.
+ */
+#include "arch/x86_64/registers.h"
 
 /*
  * Instruction lengths. What follows each opcode, a letter for each:
@@ -109,7 +45,7 @@ static const char two_byte_operands[] = "mmmmx.....x.xm.B"
                                         "mmmmmmmmmmmmmmmm"
                                         "mmmmmmmmmmmmmmmm";
 
-enum { MAX_INSTRUCTION = 15, REX_W = 8, REX_R = 4, REX_B = 1, CODE_RSP = 4, CODE_RBP = 5 };
+enum { MAX_INSTRUCTION = 15, REX_W = 8, REX_R = 4, REX_B = 1 };
 
 typedef struct {
     guint8 bytes[3 * MAX_INSTRUCTION]; /* room to decode past the end of junk */
@@ -322,29 +258,4 @@ guint64 pm_arch_stub_slot(const PmMemory *code, guint64 address)
         address += sizeof endbr64;
     PmInstruction jump;
     return pm_arch_decode(code, address, &jump) && jump.operation == PM_OP_JUMP ? jump.slot : 0;
-}
-
-gboolean pm_arch_is_sigreturn(const PmMemory *code, guint64 address)
-{
-    /* mov $15, %rax or %eax; syscall */
-    static const guint8 wide[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
-    static const guint8 narrow[] = {0xb8, 15, 0, 0, 0, 0x0f, 0x05};
-    guint8 bytes[sizeof wide];
-    return pm_memory_read(code, address, bytes, sizeof bytes) &&
-           (memcmp(bytes, wide, sizeof wide) == 0 || memcmp(bytes, narrow, sizeof narrow) == 0);
-}
-
-gboolean pm_arch_read_signal_frame(const PmMemory *stack, guint64 sp, PmRegisters *registers)
-{
-    static const int order[GENERAL] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
-        REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-    };
-    gregset_t saved;
-    if (!pm_memory_read(stack, sp + offsetof(ucontext_t, uc_mcontext.gregs), saved, sizeof saved))
-        return FALSE;
-    *registers = (PmRegisters){.pc = (guint64)saved[REG_RIP]};
-    for (int i = 0; i < GENERAL; i++)
-        pm_register_set(registers, i, (guint64)saved[order[i]]);
-    return TRUE;
 }

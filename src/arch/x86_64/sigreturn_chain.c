@@ -1,19 +1,15 @@
-#include "arch/sigreturn_frame.h"
-#include "base/error.h"
+#include "arch/sigreturn_chain.h"
 
-#include <cpuid.h>
-#include <elf.h>
-#include <stddef.h>
-#include <string.h>
+#include "arch/x86_64/registers.h"
+#include "arch/x86_64/xsave.h"
+#include "proc/stat.h"
+
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 
-#define AT(name) (offsetof(struct user_regs_struct, name) / sizeof(guint64))
-
-enum { RETURN = 0xc3, SYSCALL_BYTES = 2, CODE_RSP = 4, CODE_RBP = 5, XSAVE_ALIGNMENT = 64 };
+enum { RETURN = 0xc3, SYSCALL_BYTES = 2, XSAVE_ALIGNMENT = 64 };
 
 /* The kernel's ucontext, which is shorter than the C library's. */
 typedef struct {
@@ -23,12 +19,12 @@ typedef struct {
     guint64 vector_state, reserved[8], mask;
 } Context;
 
-/* From low addresses to high. The function's frames grow down over `launch`, which is spent. */
+/* From low addresses to high. The function's frames grow down over `call`, which has been used. */
 typedef struct {
-    Context launch;
-    guint64 spare; /* takes the store while errno's place is not known, and aligns the stack */
+    Context call;
+    guint64 scratch; /* takes the store while errno's place is not known, and aligns the stack */
     guint64 function_returns_to, keep_returns_to;
-    Context mending;
+    Context after_call;
     guint64 store_returns_to;
     Context final;
 } Frames;
@@ -78,8 +74,7 @@ static void examine(const PmMemory *code, guint64 address, const guint8 *bytes,
     }
 }
 
-gboolean pm_sigreturn_find_code(const PmMemory *code, guint64 start, guint64 end,
-                                PmSigreturnCode *found, GError **error)
+static gboolean find_code(const PmMemory *code, guint64 start, guint64 end, PmSigreturnCode *found)
 {
     enum { STRIDE = 16 << 10, OVERLAP = 2 };
     *found = (PmSigreturnCode){0};
@@ -89,13 +84,10 @@ gboolean pm_sigreturn_find_code(const PmMemory *code, guint64 start, guint64 end
         for (gsize i = 0; i + OVERLAP < size; i++)
             examine(code, at + i, bytes + i, found);
     }
-    return is_complete(found) ||
-           pm_fail(
-               error, PM_ERROR_UNAVAILABLE,
-               "its C library lacks the instructions by which a thread would find its way back");
+    return is_complete(found);
 }
 
-gboolean pm_sigreturn_check_code(const PmMemory *memory, const PmSigreturnCode *code)
+static gboolean check_code(const PmMemory *memory, const PmSigreturnCode *code)
 {
     guint8 keep[2], store[3];
     return pm_memory_read(memory, code->keep, keep, sizeof keep) && is_keep(keep) &&
@@ -104,60 +96,28 @@ gboolean pm_sigreturn_check_code(const PmMemory *memory, const PmSigreturnCode *
            pm_arch_is_sigreturn(memory, code->sigreturn);
 }
 
-/* Where the last of these features ends in an XSAVE area. */
-static guint32 xsave_size(guint64 features)
-{
-    enum { LEAF = 0xd, LEGACY_AND_HEADER = 576 };
-    guint32 size = LEGACY_AND_HEADER, length, offset, unused;
-    for (guint bit = 2; bit < 64; bit++)
-        if (features >> bit & 1 && __get_cpuid_count(LEAF, bit, &length, &offset, &unused, &unused))
-            size = MAX(size, offset + length);
-    return size;
-}
-
-/*
- * ptrace gives the XSAVE area at its largest. In a signal frame it must be labelled, and no larger
- * than the kernel's for this thread, which has AMX's tiles only once the thread has used them.
- * Otherwise the kernel silently drops all but the SSE registers.
- */
-static void label_vector_state(guint8 *area, gsize full_size)
-{
-    enum { LABEL_AT = 464, IN_USE_AT = 512, TILES = 1 << 18 };
-    const guint32 last_magic = FP_XSTATE_MAGIC2;
-    guint64 features, in_use;
-    memcpy(&features, area + LABEL_AT, sizeof features);
-    memcpy(&in_use, area + IN_USE_AT, sizeof in_use);
-    features &= in_use | ~(guint64)TILES;
-    guint32 size = MIN(xsave_size(features), (guint32)full_size);
-    struct _fpx_sw_bytes label = {FP_XSTATE_MAGIC1, size + sizeof last_magic, features, size};
-    memcpy(area + LABEL_AT, &label, sizeof label);
-    /* Kernels differ in whether they look after the label's size or after their own. */
-    memcpy(area + size, &last_magic, sizeof last_magic);
-    memcpy(area + full_size, &last_magic, sizeof last_magic);
-}
-
 static gsize aligned(gsize size)
 {
     return (size + XSAVE_ALIGNMENT - 1) / XSAVE_ALIGNMENT * XSAVE_ALIGNMENT;
 }
 
-gboolean pm_sigreturn_prepare(PmSigreturnFrames *chain, int tid, gsize data_size)
+static gboolean prepare(PmSigreturnChain *chain, int tid, gsize data_size)
 {
     gsize vectors_at = aligned(sizeof(Frames)),
           room = sizeof chain->image - vectors_at - aligned(data_size) - XSAVE_ALIGNMENT;
     struct iovec vectors = {chain->image + vectors_at, room};
     if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) != 0 || vectors.iov_len == room)
         return FALSE;
-    label_vector_state(vectors.iov_base, vectors.iov_len);
+    pm_xsave_label_for_signal_frame(vectors.iov_base, vectors.iov_len);
     gsize data_at = vectors_at + aligned(vectors.iov_len + sizeof(guint32));
     chain->end = (chain->registers.word[AT(rsp)] - pm_arch.red_zone) & -(guint64)XSAVE_ALIGNMENT;
     chain->data = chain->end - aligned(data_size);
     chain->base = chain->data - data_at;
-    chain->mending = chain->base + offsetof(Frames, mending);
+    chain->after_call = chain->base + offsetof(Frames, after_call);
     return TRUE;
 }
 
-static Context final_context(const PmSigreturnFrames *chain)
+static Context final_context(const PmSigreturnChain *chain)
 {
     enum { HAS_XSAVE = 1, HAS_SS = 2, RESTORE_SS = 4, SS_SHIFT = 48 };
     static const gsize order[] = {AT(r8),  AT(r9),       AT(r10), AT(r11), AT(r12), AT(r13),
@@ -178,7 +138,7 @@ static Context final_context(const PmSigreturnFrames *chain)
     return context;
 }
 
-static Context context_at(const PmSigreturnFrames *chain, guint64 pc, gsize stack_offset)
+static Context context_at(const PmSigreturnChain *chain, guint64 pc, gsize stack_offset)
 {
     enum { DIRECTION_FLAG = 0x400 };
     Context context = final_context(chain);
@@ -189,28 +149,29 @@ static Context context_at(const PmSigreturnFrames *chain, guint64 pc, gsize stac
     return context;
 }
 
-void pm_sigreturn_plan(PmSigreturnFrames *chain, const PmCall *call)
+static void plan(PmSigreturnChain *chain, guint64 function, const guint64 *argument)
 {
-    static const int arguments[] = {REG_RDI, REG_RSI, REG_RDX, REG_RCX, REG_R8, REG_R9};
+    static const int passed_in[PM_CALL_ARGUMENTS] = {REG_RDI, REG_RSI, REG_RDX,
+                                                     REG_RCX, REG_R8,  REG_R9};
     const PmSigreturnCode *code = &chain->code;
     Frames frames = {
-        .launch = context_at(chain, call->function, offsetof(Frames, function_returns_to)),
+        .call = context_at(chain, function, offsetof(Frames, function_returns_to)),
         .function_returns_to = code->keep,
         .keep_returns_to = code->sigreturn,
-        .mending = context_at(chain, code->store, offsetof(Frames, store_returns_to)),
+        .after_call = context_at(chain, code->store, offsetof(Frames, store_returns_to)),
         .store_returns_to = code->sigreturn,
         .final = final_context(chain),
     };
-    for (gsize i = 0; i < G_N_ELEMENTS(arguments); i++)
-        frames.launch.gregs[arguments[i]] = (greg_t)call->argument[i];
-    guint64 place = chain->errno_address ?: chain->base + offsetof(Frames, spare);
-    frames.mending.gregs[numbered[code->store_to].in_context] = (greg_t)place;
-    frames.mending.gregs[numbered[code->store_from].in_context] = chain->errno_value;
+    for (gsize i = 0; i < PM_CALL_ARGUMENTS; i++)
+        frames.call.gregs[passed_in[i]] = (greg_t)argument[i];
+    guint64 place = chain->errno_address ?: chain->base + offsetof(Frames, scratch);
+    frames.after_call.gregs[numbered[code->store_to].in_context] = (greg_t)place;
+    frames.after_call.gregs[numbered[code->store_from].in_context] = chain->errno_value;
     memcpy(chain->image, &frames, sizeof frames);
 }
 
-void pm_sigreturn_enter(const PmSigreturnFrames *chain, guint64 frame, gboolean is_at_entry,
-                        PmKernelRegisters *registers)
+static void enter(const PmSigreturnChain *chain, guint64 frame, gboolean is_at_entry,
+                  PmKernelRegisters *registers)
 {
     *registers = chain->registers;
     registers->word[AT(rip)] = chain->code.sigreturn;
@@ -219,7 +180,17 @@ void pm_sigreturn_enter(const PmSigreturnFrames *chain, guint64 frame, gboolean 
     registers->word[AT(orig_rax)] = is_at_entry ? SYS_rt_sigreturn : G_MAXUINT64;
 }
 
-int pm_sigreturn_result(const PmSigreturnFrames *chain, const PmKernelRegisters *registers)
+static int result(const PmSigreturnChain *chain, const PmKernelRegisters *registers)
 {
     return (int)registers->word[numbered[chain->code.kept_in].in_kernel];
 }
+
+static gboolean has_shadow_stack(const char *status)
+{
+    const char *features = pm_status_field(status, "x86_Thread_features");
+    return features && memmem(features, strcspn(features, "\n"), "shstk", strlen("shstk"));
+}
+
+const PmSigreturnAbi pm_sigreturn = {
+    find_code, check_code, has_shadow_stack, prepare, plan, enter, result,
+};

@@ -1,11 +1,37 @@
-#include "capture/trampoline.h"
+#include "arch/trampoline.h"
 
-#include <sys/user.h>
+#include "arch/x86_64/registers.h"
 
-#define AT(name) (offsetof(struct user_regs_struct, name) / sizeof(guint64))
+static PmTrampolineExit exit_to(const PmKernelRegisters *kernel, const PmSyscall *call)
+{
+    const guint64 *word = kernel->word;
+    return (PmTrampolineExit){0, *call, word[AT(rip)], word[AT(eflags)], word[AT(rsp)]};
+}
+
+static void enter(guint64 code, guint64 frame, const PmSyscall *first, PmKernelRegisters *kernel)
+{
+    static const gsize arguments[] = {AT(rdi), AT(rsi), AT(rdx), AT(r10), AT(r8), AT(r9)};
+    guint64 *word = kernel->word;
+    for (gsize i = 0; i < G_N_ELEMENTS(arguments); i++)
+        word[arguments[i]] = first->argument[i];
+    word[AT(orig_rax)] = (guint64)first->number;
+    word[AT(rax)] = (guint64)-ERESTARTNOHAND;
+    word[AT(rip)] = word[AT(rcx)] = code + pm_trampoline.after_syscall;
+    word[AT(rsp)] = frame + offsetof(PmTrampolineStep, sum_at);
+}
+
+/* Go keeps its `g` in r14, and before 1.17 only below the thread pointer. */
+static void find_goroutine(const PmKernelRegisters *kernel, const PmMemory *memory,
+                           guint64 candidates[2])
+{
+    candidates[0] = kernel->word[AT(r14)];
+    if (!pm_memory_read(memory, kernel->word[AT(fs_base)] - sizeof(guint64), &candidates[1],
+                        sizeof(guint64)))
+        candidates[1] = 0;
+}
 
 /* clang-format off */
-const PmTrampolineCode pm_trampoline_code = {
+const PmTrampolineAbi pm_trampoline = {
     .code = {
         0x58,                                   /* step: pop %rax                            */
         0x5f, 0x5e, 0x5a,                       /*       pop %rdi, %rsi, %rdx                */
@@ -32,34 +58,8 @@ const PmTrampolineCode pm_trampoline_code = {
     },
     .syscall_at = 10,
     .after_syscall = 12,
+    .exit_to = exit_to,
+    .enter = enter,
+    .find_goroutine = find_goroutine,
 };
 /* clang-format on */
-
-PmTrampolineExit pm_trampoline_exit_to(const PmKernelRegisters *kernel, const PmSyscall *call)
-{
-    const guint64 *word = kernel->word;
-    return (PmTrampolineExit){0, *call, word[AT(rip)], word[AT(eflags)], word[AT(rsp)]};
-}
-
-void pm_trampoline_enter(guint64 code, guint64 frame, const PmSyscall *first,
-                         PmKernelRegisters *kernel)
-{
-    static const gsize arguments[] = {AT(rdi), AT(rsi), AT(rdx), AT(r10), AT(r8), AT(r9)};
-    guint64 *word = kernel->word;
-    for (gsize i = 0; i < G_N_ELEMENTS(arguments); i++)
-        word[arguments[i]] = first->argument[i];
-    word[AT(orig_rax)] = (guint64)first->number;
-    word[AT(rax)] = (guint64)-ERESTARTNOHAND;
-    word[AT(rip)] = word[AT(rcx)] = code + pm_trampoline_code.after_syscall;
-    word[AT(rsp)] = frame + offsetof(PmTrampolineStep, sum_at);
-}
-
-/* Go keeps its `g` in r14, and before 1.17 only below the thread pointer. */
-void pm_trampoline_find_goroutine(const PmKernelRegisters *kernel, const PmMemory *memory,
-                                  guint64 candidates[2])
-{
-    candidates[0] = kernel->word[AT(r14)];
-    if (!pm_memory_read(memory, kernel->word[AT(fs_base)] - sizeof(guint64), &candidates[1],
-                        sizeof(guint64)))
-        candidates[1] = 0;
-}

@@ -139,7 +139,7 @@ const char *pm_heap_source_prefix(const PmHeapSource *source)
 
 gint64 pm_heap_source_pause(const PmHeapSource *source)
 {
-    return source->caller ? source->caller->borrowed : 0;
+    return source->caller ? source->caller->pause : 0;
 }
 
 void pm_heap_source_skip(PmHeapSource *source, gint64 time_us)

@@ -1,6 +1,6 @@
 /*
  * locate PROGRAM PID TID SP: prints where a sleeping thread's block of thread-locals is, by the
- * ABI's rule and by its vector. It is linked with arch_aarch64.c, and reads the memory of qemu,
+ * ABI's rule and by its vector. It is linked with arch/aarch64, and reads the memory of qemu,
  * which keeps a guest's addresses and thread IDs.
  */
 #include "capture/thread_pointer.h"

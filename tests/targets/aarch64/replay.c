@@ -1,6 +1,6 @@
 /*
  * replay PROGRAM all|resting < SNAPSHOT: unwinds what record.c wrote, and prints it as folded text.
- * It is linked with arch_aarch64.c and runs on any processor: it maps the program's code into
+ * It is linked with arch/aarch64 and runs on any processor: it maps the program's code into
  * itself, and is its own target.
  */
 #include "base/file.h"

@@ -6,16 +6,15 @@
  */
 #include "runtime/dotnet/sandbox/sandbox.h"
 
+#include "arch/arch.h"
 #include "base/error.h"
 #include "base/privilege.h"
 #include "runtime/dotnet/dac_protocol.h"
 #include "runtime/dotnet/detect.h"
-#include "runtime/dotnet/sandbox/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -25,55 +24,51 @@
 
 #define LIBRARY_PATH "/" PM_DOTNET_DAC
 
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
-#define ON(call, action) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), RETURN(action)
-#define ALLOW(call) ON(call, SECCOMP_RET_ALLOW)
-
 enum { MAX_FILES = 16 };
 
-static const struct sock_filter rules[] = {
-    LOAD(arch),
-    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PM_MACHINE_AUDIT, 1, 0),
-    RETURN(SECCOMP_RET_KILL_PROCESS),
-    LOAD(nr),
-    ALLOW(read),
-    ALLOW(write),
-    ALLOW(pread64),
-    ALLOW(fstat),
-    ALLOW(close),
-    ALLOW(pipe2),
-    ALLOW(brk),
-    ALLOW(mmap),
-    ALLOW(mprotect),
-    ALLOW(mremap),
-    ALLOW(munmap),
-    ALLOW(getpid),
-    ALLOW(gettid),
-    ALLOW(getrandom),
-    ALLOW(clock_gettime),
-    ALLOW(rt_sigreturn),
-    ALLOW(exit_group),
-    ON(openat, SECCOMP_RET_TRAP),
-    ON(newfstatat, SECCOMP_RET_TRAP),
-    /* There is one thread, so there is nobody to wake. glibc aborts on another result. */
-    ON(futex, SECCOMP_RET_ERRNO | 0),
-    RETURN(SECCOMP_RET_ERRNO | EPERM),
-};
-
-static void imitate_call(int number G_GNUC_UNUSED, siginfo_t *info, void *data)
+static long *saved_register(void *ucontext, int number)
 {
-    ucontext_t *context = data;
-    const char *path = (const char *)PM_MACHINE_ARGUMENT(context, 1);
-    long result = -ENOENT;
+    return (long *)((char *)ucontext + pm_arch_ucontext_offset(number));
+}
+
+static void imitate_call(int number G_GNUC_UNUSED, siginfo_t *info, void *ucontext)
+{
+    long argument[3], result = -ENOENT;
+    for (gsize i = 0; i < G_N_ELEMENTS(argument); i++)
+        argument[i] = *saved_register(ucontext, pm_arch.syscall_arguments[i]);
+    const char *path = (const char *)argument[1];
     if (info->si_syscall == SYS_openat && strcmp(path, LIBRARY_PATH) == 0)
         result = PM_WIRE_LIBRARY_FD;
     /* Some versions of glibc make fstat of this call. */
     else if (info->si_syscall == SYS_newfstatat && !*path &&
-             syscall(SYS_fstat, PM_MACHINE_ARGUMENT(context, 0), PM_MACHINE_ARGUMENT(context, 2)) ==
-                 0)
+             syscall(SYS_fstat, argument[0], argument[2]) == 0)
         result = 0;
-    PM_MACHINE_RESULT(context) = result;
+    *saved_register(ucontext, pm_arch.syscall_result) = result;
+}
+
+/*
+ * A call by another ABI kills the thread, which is the only one. SCMP_ACT_KILL_PROCESS would need
+ * seccomp(2), which the service's own filter may deny. Failure sets errno.
+ */
+static gboolean load_filter(void)
+{
+    static const int allowed[] = {
+        SYS_read,   SYS_write,     SYS_pread64,       SYS_fstat,        SYS_close,      SYS_pipe2,
+        SYS_brk,    SYS_mmap,      SYS_mprotect,      SYS_mremap,       SYS_munmap,     SYS_getpid,
+        SYS_gettid, SYS_getrandom, SYS_clock_gettime, SYS_rt_sigreturn, SYS_exit_group,
+    };
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    /* With one thread, a futex has nobody to wake. glibc aborts on another result than 0. */
+    int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SYS_futex, 0);
+    status = status ?: seccomp_rule_add(filter, SCMP_ACT_TRAP, SYS_openat, 0);
+    status = status ?: seccomp_rule_add(filter, SCMP_ACT_TRAP, SYS_newfstatat, 0);
+    for (gsize i = 0; i < G_N_ELEMENTS(allowed); i++)
+        status = status ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+    status = status ?: seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+    status = status ?: seccomp_load(filter);
+    seccomp_release(filter);
+    errno = -status;
+    return status == 0;
 }
 
 static gboolean load_dependencies(GError **error)
@@ -97,11 +92,10 @@ static gboolean confine(void)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){MAX_FILES, MAX_FILES});
     PmIdentity nobody = pm_identity_least("/");
     struct sigaction trap = {.sa_sigaction = imitate_call, .sa_flags = SA_SIGINFO};
-    struct sock_fprog filter = {G_N_ELEMENTS(rules), (struct sock_filter *)rules};
     /* A change of user resets the two settings that follow it. */
     return pm_identity_assume(&nobody) && prctl(PR_SET_DUMPABLE, 0) == 0 &&
            prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && sigaction(SIGSYS, &trap, NULL) == 0 &&
-           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+           load_filter();
 }
 
 void *pm_dotnet_sandbox_load(GError **error)

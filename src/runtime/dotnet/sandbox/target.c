@@ -1,8 +1,8 @@
 #include "runtime/dotnet/sandbox/target.h"
 
+#include "arch/arch.h"
 #include "runtime/dotnet/sandbox/com.h"
 #include "runtime/dotnet/sandbox/connection.h"
-#include "runtime/dotnet/sandbox/machine.h"
 
 #include <string.h>
 
@@ -36,7 +36,7 @@ static PmResult decline(void)
 
 static PmResult get_machine_type(void *self G_GNUC_UNUSED, guint32 *type)
 {
-    *type = PM_MACHINE_TYPE;
+    *type = pm_arch.windows.machine;
     return 0;
 }
 
@@ -68,14 +68,15 @@ static PmResult get_thread_context(void *self G_GNUC_UNUSED, guint32 tid,
     char key[16];
     g_snprintf(key, sizeof key, "%u", tid);
     const json_t *registers = json_object_get(threads, key);
-    if (json_array_size(registers) != PM_MACHINE_REGISTERS ||
-        size < pm_dotnet_machine_register_offset(PM_MACHINE_REGISTERS))
+    const PmWindowsContext *layout = &pm_arch.windows;
+    if (json_array_size(registers) != layout->registers ||
+        size < layout->register_at(layout->registers))
         return FAILED;
     memset(context, 0, size);
-    memcpy(context + PM_MACHINE_FLAGS_OFFSET, &(guint32){PM_MACHINE_FLAGS}, sizeof(guint32));
-    for (gsize i = 0; i < PM_MACHINE_REGISTERS; i++) {
+    memcpy(context + layout->flags_at, &layout->flags, sizeof layout->flags);
+    for (gsize i = 0; i < layout->registers; i++) {
         json_int_t value = json_integer_value(json_array_get(registers, i));
-        memcpy(context + pm_dotnet_machine_register_offset(i), &value, sizeof value);
+        memcpy(context + layout->register_at(i), &value, sizeof value);
     }
     return 0;
 }

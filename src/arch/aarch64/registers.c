@@ -1,0 +1,92 @@
+#include "arch/sigreturn_chain.h"
+#include "arch/trampoline.h"
+
+enum { FP = 29, LR = 30, SP = 31, PC = 32, KERNEL_WORDS = 34 };
+
+static gsize windows_register_at(gsize number)
+{
+    return 8 + 8 * number;
+}
+
+const PmArch pm_arch = {
+    .elf_machine = EM_AARCH64,
+    .register_count = SP + 1,
+    .register_names = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
+                       "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
+                       "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp"},
+    .kernel_register_bytes = KERNEL_WORDS * sizeof(guint64),
+    .sp = SP,
+    .fp = FP,
+    .link = LR,
+    .callee_saved = 0x7ffU << 19, /* x19 to x29 */
+    .syscall_arguments = {0, 1, 2, 3, 4, 5},
+    .syscall_result = 0,
+    .code_address_mask = (G_GUINT64_CONSTANT(1) << 48) - 1,
+    .address_relocation = R_AARCH64_GLOB_DAT,
+    .regsets = {NT_PRSTATUS, NT_PRFPREG, NT_ARM_TLS, NT_ARM_SVE, NT_ARM_PAC_MASK},
+    .tls = {.gap = 16,
+            .regset = NT_ARM_TLS,
+            .vector_at = {[PM_LIBC_GLIBC] = 0, [PM_LIBC_MUSL] = -8},
+            .id_at = {[PM_LIBC_GLIBC] = 208, [PM_LIBC_MUSL] = 32},
+            .old_musl_id_at = 56,
+            .module_relocation = R_AARCH64_TLS_DTPMOD,
+            .offset_relocation = R_AARCH64_TLS_TPREL,
+            .descriptor_relocation = R_AARCH64_TLSDESC},
+    .windows = {.machine = 0xaa64,
+                .flags = 0x400003,
+                .registers = PC + 1,
+                .register_at = windows_register_at},
+};
+
+const PmTrampolineAbi pm_trampoline;
+
+/*
+ * A function returns through the link register here, and signal frames hold records that vary
+ * with the processor. No sigreturn chain has been proven safe on one.
+ */
+const PmSigreturnAbi pm_sigreturn;
+
+void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers)
+{
+    *registers = (PmRegisters){.known = G_MAXUINT32, .pc = kernel->word[PC]};
+    memcpy(registers->value, kernel->word, sizeof registers->value);
+}
+
+void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
+{
+    memcpy(kernel->word, registers->value, sizeof registers->value);
+    kernel->word[PC] = registers->pc;
+}
+
+void pm_arch_set_thread_state(PmKernelRegisters *kernel G_GNUC_UNUSED,
+                              guint64 thread_pointer G_GNUC_UNUSED,
+                              gboolean in_syscall G_GNUC_UNUSED)
+{
+}
+
+/* It is in a register set of its own. */
+guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+/*
+ * Before a tracer sees the stop, this kernel has forgotten the system call and overwritten its
+ * first argument with the result. So a call that the stop interrupted cannot be restarted.
+ */
+gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result)
+{
+    *number = -1;
+    *result = (long)kernel->word[0];
+    return FALSE;
+}
+
+void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result)
+{
+    kernel->word[0] = (guint64)result;
+}
+
+GBytes *pm_arch_regset_to_note(guint type G_GNUC_UNUSED, const guint8 *bytes, gsize size)
+{
+    return g_bytes_new(bytes, size);
+}
