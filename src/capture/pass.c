@@ -107,7 +107,7 @@ static Outcome try_thread(Job *job, Pending *pending)
         !pm_thread_may_stop(job->pass, thread))
         return LATER;
     if (!thread->run.is_on_cpu && job->pending->len >= LONG_QUEUE && !job->pass->has_leak_checker &&
-        !pm_signal_guard_is_addressee(job->pass->process, thread->tid))
+        !pm_signal_guard_is_addressee(job->pass->process, thread))
         return ASK_AHEAD;
     return copy_stopped(job, pending);
 }

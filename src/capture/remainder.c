@@ -140,11 +140,24 @@ static gboolean has_timed_out(const PmRemainder *remainder, int fd, gboolean for
            wait.timeout > 0 && remainder->waited >= wait.timeout / 2;
 }
 
+static gboolean is_blocking(const PmRemainder *remainder, guint64 flags)
+{
+    return !(flags & (MSG_DONTWAIT | UNREPEATABLE_FLAGS)) &&
+           pm_fd_is_blocking(remainder->tid, (int)remainder->frame.exit.call.argument[0]);
+}
+
 static gboolean would_have_waited(const PmRemainder *remainder, guint64 flags, gboolean for_writing)
 {
     int fd = (int)remainder->frame.exit.call.argument[0];
-    return !(flags & (MSG_DONTWAIT | UNREPEATABLE_FLAGS)) &&
-           pm_fd_is_blocking(remainder->tid, fd) && !has_timed_out(remainder, fd, for_writing);
+    return is_blocking(remainder, flags) && !has_timed_out(remainder, fd, for_writing) &&
+           (pm_fd_kind(remainder->tid, fd) != PM_FD_SOCKET || !pm_fd_has_error(remainder->tid, fd));
+}
+
+/* It spares most vectored calls a read of the target's memory, which can wait for its mmap lock. */
+static gboolean may_be_cut(const PmRemainder *remainder, guint64 flags)
+{
+    PmFdKind kind = pm_fd_kind(remainder->tid, (int)remainder->frame.exit.call.argument[0]);
+    return kind == PM_FD_GENERATOR || (kind != PM_FD_STORAGE && is_blocking(remainder, flags));
 }
 
 static gboolean writes_all(const PmRemainder *remainder, guint64 flags)
@@ -185,7 +198,8 @@ static gboolean plan_vectored(PmRemainder *remainder, PmSyscall call, gboolean f
 {
     gboolean has_flags = call.number == SYS_pwritev2 || call.number == SYS_preadv2;
     Vectors left;
-    if (!skip_bytes(remainder->memory, call.argument[1], call.argument[2],
+    if (!may_be_cut(remainder, 0) ||
+        !skip_bytes(remainder->memory, call.argument[1], call.argument[2],
                     (guint64)remainder->frame.exit.result, &left) ||
         (has_flags && (call.argument[5] & RWF_NOWAIT)) ||
         !(for_writing ? writes_all(remainder, 0) : reads_all(remainder)))
@@ -206,7 +220,8 @@ static gboolean plan_message(PmRemainder *remainder, PmSyscall call)
     guint64 flags = call.argument[2];
     struct msghdr message;
     Vectors left;
-    if (!pm_memory_read(remainder->memory, call.argument[1], &message, sizeof message) ||
+    if ((call.number == SYS_recvmsg && !(flags & MSG_WAITALL)) || !may_be_cut(remainder, flags) ||
+        !pm_memory_read(remainder->memory, call.argument[1], &message, sizeof message) ||
         !skip_in_message(remainder, &message, (guint64)remainder->frame.exit.result, &left))
         return FALSE;
     if (call.number == SYS_sendmsg) {
@@ -249,7 +264,9 @@ static gboolean plan_sendmmsg(PmRemainder *remainder, PmSyscall call)
     Vectors left;
     gboolean is_last_short = pm_memory_read(remainder->memory, last_at, &last, sizeof last) &&
                              skip_in_message(remainder, &last.msg_hdr, last.msg_len, &left);
-    if ((done >= count && !is_last_short) || !writes_all(remainder, flags))
+    /* A filter that allows sendmmsg might kill for sendmsg. */
+    if ((is_last_short ? pm_has_seccomp(remainder->tid) : done >= count) ||
+        !writes_all(remainder, flags))
         return FALSE;
     if (is_last_short) {
         PmSyscall rest = {SYS_sendmsg, {call.argument[0], 0, later_send_flags(flags)}};
@@ -268,7 +285,11 @@ static gboolean plan_sendmmsg(PmRemainder *remainder, PmSyscall call)
 static gboolean plan_recvmmsg(PmRemainder *remainder, PmSyscall call)
 {
     guint64 count = (guint)call.argument[2];
-    if ((guint64)remainder->frame.exit.result >= count || (call.argument[3] & MSG_WAITFORONE) ||
+    struct timespec left = {1}; /* as the kernel has written it back */
+    if (call.argument[4] != 0)
+        pm_memory_read(remainder->memory, call.argument[4], &left, sizeof left);
+    if ((left.tv_sec == 0 && left.tv_nsec == 0) || (guint64)remainder->frame.exit.result >= count ||
+        (call.argument[3] & MSG_WAITFORONE) ||
         !would_have_waited(remainder, call.argument[3], FALSE))
         return FALSE;
     PmFdWait wait;
@@ -312,8 +333,7 @@ static gboolean plan_aio(PmRemainder *remainder, PmSyscall call)
 static gboolean lacks_completions(const PmRemainder *remainder, const PmSyscall *call)
 {
     char info[16 << 10];
-    if ((call->argument[3] & PM_URING_REGISTERED_RING) ||
-        !pm_fd_read_info(remainder->tid, (int)call->argument[0], info, sizeof info) ||
+    if (!pm_fd_read_info(remainder->tid, (int)call->argument[0], info, sizeof info) ||
         !pm_status_field(info, "CqTail"))
         return FALSE;
     guint32 ready = (guint32)(pm_status_number(info, "CqTail") - pm_status_number(info, "CqHead"));
@@ -396,6 +416,15 @@ gboolean pm_remainder_plan(PmRemainder *remainder)
     }
 }
 
+gboolean pm_remainder_may_be_partial(const PmSyscall *call)
+{
+    gboolean for_writing;
+    return (pm_syscall_waits_on(call, &for_writing) >= 0 && for_writing) ||
+           call->number == SYS_splice || call->number == SYS_recvmmsg ||
+           (call->number == SYS_recvfrom && call->argument[3] & MSG_WAITALL) ||
+           (call->number == SYS_recvmsg && call->argument[2] & MSG_WAITALL);
+}
+
 gboolean pm_remainder_is_possible(const PmSyscall *call, const PmMemory *memory)
 {
     struct msghdr message;
@@ -410,9 +439,10 @@ gboolean pm_remainder_is_possible(const PmSyscall *call, const PmMemory *memory)
         return !(call->argument[2] & MSG_WAITALL) ||
                (pm_memory_read(memory, call->argument[1], &message, sizeof message) &&
                 !message.msg_control);
-    /* Its timeout is in memory that only the kernel can find. */
+    /* Only the kernel can find a registered timeout, or count a registered ring's completions. */
     case SYS_io_uring_enter:
-        return !(call->argument[3] & PM_URING_EXT_ARG_REG);
+        return !(call->argument[3] & PM_URING_EXT_ARG_REG) &&
+               !(call->argument[3] & PM_URING_REGISTERED_RING && (guint)call->argument[2] > 1);
     case SYS_close: /* with SO_LINGER */
         return FALSE;
     default:

@@ -25,5 +25,8 @@ void pm_remainder_plan_repeat(PmRemainder *remainder);
 /* Gives the first step this timeout in place of its own, which must be among its arguments. */
 void pm_remainder_set_timeout(PmRemainder *remainder, gint64 timeout);
 
+/* Whether a call that sleeps may have done a part of its work. */
+gboolean pm_remainder_may_be_partial(const PmSyscall *call);
+
 /* FALSE for the few calls that can have a partial result, and that no plan can finish. */
 gboolean pm_remainder_is_possible(const PmSyscall *call, const PmMemory *memory);

@@ -8,6 +8,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -90,11 +91,16 @@ static gint64 time_left(const Repair *repair)
     return timeout < 0 ? -1 : MAX(timeout - waited, 0);
 }
 
-static gboolean has_seccomp(int tid)
+/* A call that a filter has trapped was never made, and has its own number for a result. */
+static gboolean was_trapped(const Repair *repair)
 {
+    if (repair->result != repair->call.number)
+        return FALSE;
     char status[4096];
-    pm_proc_read_text(tid, "status", status, sizeof status);
-    return pm_status_number(status, "Seccomp") != 0;
+    siginfo_t signal = {0};
+    ptrace(PTRACE_GETSIGINFO, repair->memory.tid, NULL, &signal);
+    pm_proc_read_text(repair->memory.tid, "status", status, sizeof status);
+    return signal.si_signo == SIGSYS || (pm_status_mask(status, "SigPnd") >> (SIGSYS - 1) & 1);
 }
 
 static gboolean shorten_wait(Repair *repair)
@@ -135,7 +141,7 @@ static void resume_wait(Repair *repair)
     const PmWaitHistory *history = repair->history;
     if (repair->result == -ERESTART_RESTARTBLOCK &&
         (repair->call.number == SYS_restart_syscall ||
-         (!history->renews_timeout && !has_seccomp(repair->memory.tid))))
+         (!history->renews_timeout && !pm_has_seccomp(repair->memory.tid))))
         return;
     /* To end a new wait early would be worse than to renew an old one. */
     if (!history->is_same_wait || !(shorten_wait(repair) || end_expired_wait(repair)))
@@ -203,7 +209,7 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
     remainder->frame_at = place_frame(&repair);
 
     if (result >= 0)
-        return finish_call(&repair) ? PM_REPAIR_REMAINDER : PM_REPAIR_NONE;
+        return !was_trapped(&repair) && finish_call(&repair) ? PM_REPAIR_REMAINDER : PM_REPAIR_NONE;
     if (was_broken_off(&repair))
         resume_wait(&repair);
     else if (result != -ERESTARTSYS)
@@ -234,8 +240,8 @@ PmForecast pm_repair_forecast(int tid, const PmSyscall *call, gboolean is_start_
     if ((kind == PM_FD_SOCKET || kind == PM_FD_TERMINAL) &&
         !pm_fd_read_wait(tid, fd, for_writing, &wait))
         return (PmForecast){PM_STOP_RENEWS};
-    return (PmForecast){wait.has_minimum   ? PM_STOP_CUTS
-                        : wait.timeout > 0 ? PM_STOP_RENEWS
-                                           : PM_STOP_UNSEEN,
+    return (PmForecast){wait.has_minimum                                        ? PM_STOP_CUTS
+                        : wait.timeout > 0 || pm_remainder_may_be_partial(call) ? PM_STOP_RENEWS
+                                                                                : PM_STOP_UNSEEN,
                         wait.timeout};
 }

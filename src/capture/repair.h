@@ -32,7 +32,8 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
 typedef struct {
     enum {
         PM_STOP_UNSEEN,
-        PM_STOP_RENEWS, /* its timeout would begin anew */
+        PM_STOP_RENEWS, /* a new call would take over, with a new timeout and whatever its
+                           descriptor has become */
         PM_STOP_CUTS,   /* it would return early */
     } effect;
     gint64 timeout; /* 0 if it is not known */

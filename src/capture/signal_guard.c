@@ -13,9 +13,18 @@
 
 enum { MAX_GENERATIONS = 8 };
 
-gboolean pm_signal_guard_is_addressee(const PmProcess *process, int tid)
+static gboolean has_children(const PmProcess *process, PmThread *thread)
 {
-    return tid == process->pid || pm_list_children(tid, &(int){0}, 1) > 0;
+    char first[16];
+    gboolean has_any =
+        pm_thread_reread(thread, process->task_dir, PM_THREAD_CHILDREN, first, sizeof first);
+    thread->has_had_children |= has_any;
+    return has_any;
+}
+
+gboolean pm_signal_guard_is_addressee(const PmProcess *process, PmThread *thread)
+{
+    return thread->tid == process->pid || thread->has_had_children || has_children(process, thread);
 }
 
 /* Children come before their parents, since the kernel releases tracees in the opposite order. */
@@ -37,41 +46,49 @@ static gboolean seize_descendants(PmSignalGuard *guard, int tid, int generations
     return has_all;
 }
 
-gboolean pm_signal_guard_seize_children(PmSignalGuard *guard, int tid)
+void pm_signal_guard_seize_children(PmSignalGuard *guard, int tid)
 {
-    return seize_descendants(guard, tid, MAX_GENERATIONS);
+    seize_descendants(guard, tid, MAX_GENERATIONS);
+}
+
+static gboolean is_asleep(const PmThread *thread)
+{
+    return thread->rest.run_count != 0 && thread->rest.run_count == thread->run.run_count;
 }
 
 static gboolean is_vulnerable(const PmThread *thread)
 {
     return thread->exists && !thread->is_kernel_worker &&
-           (thread->rest.run_count == 0 || thread->rest.run_count != thread->run.run_count ||
-            !pm_syscall_restarts_unseen(&thread->rest.call));
+           !(is_asleep(thread) && pm_syscall_restarts_unseen(&thread->rest.call));
+}
+
+static gboolean has_descriptor_timeout(PmThread *thread)
+{
+    PmRest *rest = &thread->rest;
+    if (rest->run_count != 0 && rest->kind == PM_REST_UNKNOWN)
+        rest->kind = pm_repair_forecast(thread->tid, &rest->call, TRUE).timeout > 0
+                         ? PM_REST_TIMED
+                         : PM_REST_REPAIRABLE;
+    return rest->kind == PM_REST_TIMED;
 }
 
 void pm_signal_guard_raise(PmSignalGuard *guard, PmThread *thread)
 {
-    guard->child_count = guard->sibling_count = 0;
-    PmThread *vulnerable[PM_MAX_GUARDED];
-    guint count = 0;
-    for (guint i = 0; i < guard->threads->len && count < PM_MAX_GUARDED; i++) {
+    if (guard->sibling_count > 0 || guard->spares_siblings || guard->threads->len == 1 ||
+        !pm_signal_guard_is_addressee(guard->process, thread))
+        return;
+    gboolean is_parent = has_children(guard->process, thread), needs_children = FALSE;
+    for (guint i = 0; i < guard->threads->len && guard->sibling_count < PM_MAX_GUARDED; i++) {
         PmThread *sibling = guard->threads->pdata[i];
-        if (sibling->tid != thread->tid && is_vulnerable(sibling))
-            vulnerable[count++] = sibling;
+        if (sibling->tid == thread->tid || !is_vulnerable(sibling))
+            continue;
+        needs_children |= is_parent && has_descriptor_timeout(sibling);
+        /* A parent that is seized would be woken by its own children. */
+        if (!has_children(guard->process, sibling) && pm_stop_seize(sibling->tid))
+            guard->siblings[guard->sibling_count++] = (PmGuardedSibling){sibling};
     }
-    char first_child[16];
-    if (count == 0)
-        return;
-    gboolean has_children = pm_thread_reread(thread, guard->process->task_dir, PM_THREAD_CHILDREN,
-                                             first_child, sizeof first_child);
-    gboolean has_all = !has_children || pm_signal_guard_seize_children(guard, thread->tid);
-    if ((has_all && thread->tid != guard->process->pid) || guard->spares_siblings)
-        return;
-    /* A sibling that is seized becomes an addressee too. */
-    for (guint i = 0; i < count; i++)
-        if (pm_signal_guard_seize_children(guard, vulnerable[i]->tid) &&
-            pm_stop_seize(vulnerable[i]->tid))
-            guard->siblings[guard->sibling_count++] = (PmGuardedSibling){vulnerable[i]};
+    if (needs_children && guard->child_count == 0)
+        pm_signal_guard_seize_children(guard, thread->tid);
 }
 
 static void serve_sibling(const PmSignalGuard *guard, PmGuardedSibling *sibling, int flags)
@@ -85,8 +102,12 @@ static void serve_sibling(const PmSignalGuard *guard, PmGuardedSibling *sibling,
     if (run_count == thread->rest.run_count && pm_scheduling_pin(0, thread->rest.cpu))
         pm_run_state_calibrate();
     PmWaitHistory history = pm_run_state_history(thread, run_count);
-    pm_stop_let_go(&event, &history);
-    sibling->is_free = TRUE;
+    /* It stays seized, since the next signal will most likely wake it too. */
+    sibling->is_asked = FALSE;
+    sibling->is_free =
+        !pm_stop_inspect(&event, &history, &(PmStopState){0}) || !pm_stop_continue(&event);
+    if (sibling->is_free)
+        pm_stop_release(&event);
 }
 
 void pm_signal_guard_serve(PmSignalGuard *guard)
@@ -99,12 +120,13 @@ void pm_signal_guard_serve(PmSignalGuard *guard)
             pm_stop_let_go(&event, &(PmWaitHistory){0});
 }
 
-static void interrupt_woken(PmSignalGuard *guard)
+static void interrupt_woken(PmSignalGuard *guard, gboolean only_sleepers)
 {
     for (guint i = 0; i < guard->sibling_count; i++) {
         PmGuardedSibling *sibling = &guard->siblings[i];
         char text[16];
         if (sibling->is_free || sibling->is_asked ||
+            (only_sleepers && !is_asleep(sibling->thread)) ||
             !pm_thread_read_file(sibling->thread, guard->process->task_dir, "syscall", text,
                                  sizeof text) ||
             !g_str_has_prefix(text, "running"))
@@ -127,13 +149,12 @@ gboolean pm_signal_guard_release(PmSignalGuard *guard, const siginfo_t *event)
         return pm_stop_release(event);
     char status[4096];
     if (has_shared_signal(event->si_pid)) {
-        interrupt_woken(guard);
+        interrupt_woken(guard, FALSE);
         return pm_stop_release(event);
     }
     gboolean is_released = pm_stop_release(event);
-    if (pm_proc_read_text(event->si_pid, "status", status, sizeof status) &&
-        pm_status_mask(status, "ShdPnd") != 0)
-        interrupt_woken(guard);
+    pm_proc_read_text(event->si_pid, "status", status, sizeof status);
+    interrupt_woken(guard, pm_status_mask(status, "ShdPnd") == 0);
     return is_released;
 }
 

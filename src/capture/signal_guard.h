@@ -5,9 +5,9 @@
  * traced. If that thread is stopped too, the signal wakes another one, whose call it breaks off.
  * A signal for a process is addressed to its first thread, and SIGCHLD to the child's parent.
  *
- * So the stopped thread's children are seized, which holds their SIGCHLD back. When it is the
- * first thread, so are the siblings whose calls would need a repair. Nobody is stopped for this,
- * and so they are released only by the end of the tracer. Nothing here allocates.
+ * So while such a thread is stopped, the siblings whose calls would need a repair are seized. If
+ * one has a timeout that no repair can keep, so are the children, which holds their SIGCHLD back.
+ * Nobody is stopped for this, so only the end of the tracer releases them. Nothing here allocates.
  */
 #pragma once
 
@@ -34,15 +34,15 @@ typedef struct {
 } PmSignalGuard;
 
 /* Whether a signal can be addressed to the thread other than by its own ID. */
-gboolean pm_signal_guard_is_addressee(const PmProcess *process, int tid);
+gboolean pm_signal_guard_is_addressee(const PmProcess *process, PmThread *thread);
 
-/* Before `thread` is seized. */
+/* Before `thread` is seized, and again when it has stopped, as it may have forked meanwhile. */
 void pm_signal_guard_raise(PmSignalGuard *guard, PmThread *thread);
 
-/* Seizes only the descendants of a thread. Fails if one could not be. */
-gboolean pm_signal_guard_seize_children(PmSignalGuard *guard, int tid);
+/* Seizes only the descendants of a thread, as far as it can. */
+void pm_signal_guard_seize_children(PmSignalGuard *guard, int tid);
 
-/* Repairs and releases those that a signal has stopped. */
+/* Repairs and resumes those that a signal has stopped. */
 void pm_signal_guard_serve(PmSignalGuard *guard);
 
 /* Releases the stopped thread, so that it cannot take a signal for which a sibling was woken. */

@@ -13,7 +13,7 @@
 #define WATCH_TIME (10 * PM_MILLISECOND)
 
 /* Half of the span in which its instant falls. That should hold several of a service's requests. */
-#define LONE_DELAY (10 * PM_MILLISECOND)
+#define LONE_DELAY (20 * PM_MILLISECOND)
 
 enum { STEADY_PASSES = 16, FEW_THREADS = 8, MAX_FIRST_LOOKS = 256 };
 

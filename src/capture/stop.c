@@ -98,8 +98,8 @@ gboolean pm_stop_release(const siginfo_t *event)
 
 gboolean pm_stop_continue(const siginfo_t *event)
 {
-    return event->si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP) &&
-           ptrace(PTRACE_CONT, event->si_pid, NULL, NULL) == 0;
+    return (event->si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP) || signal_of(event) != 0) &&
+           ptrace(PTRACE_CONT, event->si_pid, NULL, signal_of(event)) == 0;
 }
 
 gboolean pm_stop_let_go(const siginfo_t *event, const PmWaitHistory *history)

@@ -42,7 +42,7 @@ gboolean pm_stop_release(const siginfo_t *event);
 /* Both of those. */
 gboolean pm_stop_let_go(const siginfo_t *event, const PmWaitHistory *history);
 
-/* Lets the thread run on, still attached. Fails if a signal or job control has stopped it. */
+/* Lets the thread run on, still attached, with its signal. Fails if job control has stopped it. */
 gboolean pm_stop_continue(const siginfo_t *event);
 
 /* Fails if a seccomp filter denies pmprof the ptrace system call. */

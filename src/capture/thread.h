@@ -31,6 +31,7 @@ typedef struct {
     gint64 cpu_time, seen_at;
     int cpu;
     gint64 last_ran; /* by that CPU's task clock; 0 if it is not known */
+    enum { PM_REST_UNKNOWN, PM_REST_REPAIRABLE, PM_REST_TIMED } kind; /* for the signal guard */
 } PmRest;
 
 /* What the scheduler said at the last look: see run_state.h. */
@@ -73,6 +74,7 @@ typedef struct {
     gsize reach;           /* how much to copy of a stack whose top is not known */
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
     gboolean exists, wants_kernel;
+    gboolean has_had_children;
     PmRest rest;
     PmRunState run;
     gint64 cpu_time;        /* as of the last pm_thread_run_count */

@@ -213,11 +213,13 @@ PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since
     gboolean has_stopped = await_stop(&stop, &guard);
     pm_tracer_note_wait(asked_at);
     if (!has_stopped) {
+        pm_signal_guard_serve(&guard);
         pm_overdue_stops_give_up(&thread->tid, 1);
         return PM_STOP_END_TRACER;
     }
     gboolean is_copied = pm_stop_inspect(&stop.event, &stop.history, &stop.state);
     if (is_copied) {
+        pm_signal_guard_raise(&guard, thread);
         pm_signal_guard_serve(&guard);
         stage(&stop, TRUE);
         is_copied = pm_signal_guard_release(&guard, &stop.event);

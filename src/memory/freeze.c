@@ -90,7 +90,7 @@ static gboolean enlist(Freeze *freeze, int tid)
         return FALSE;
     Member *member = g_new0(Member, 1);
     member->thread = pm_thread_create(tid);
-    member->is_addressee = pm_signal_guard_is_addressee(freeze->request->process, tid);
+    member->is_addressee = pm_signal_guard_is_addressee(freeze->request->process, member->thread);
     g_ptr_array_add(freeze->members, member);
     look_at(freeze, member);
     return TRUE;
@@ -218,6 +218,7 @@ static gboolean nudge(Freeze *freeze)
     for (guint i = 0; timing->is_ill_timed && i < freeze->members->len; i++) {
         Member *member = freeze->members->pdata[i];
         if (member->standing == STOPPED && member->state.repair == PM_REPAIR_NONE &&
+            member->event.si_status >> 8 == PTRACE_EVENT_STOP &&
             !(timing->spares_sleepers && member->state.in_syscall) &&
             timing->is_ill_timed(&member->state.registers, timing->data) &&
             pm_stop_continue(&member->event))
@@ -270,7 +271,7 @@ static void prepare(Freeze *freeze)
     pm_scheduling_pin(0, home);
     gboolean has_fragile = FALSE;
     for (guint i = 0; i < freeze->members->len; i++)
-        has_fragile |= ((Member *)freeze->members->pdata[i])->forecast.effect != PM_STOP_UNSEEN;
+        has_fragile |= ((Member *)freeze->members->pdata[i])->forecast.timeout > 0;
     for (guint i = 0; has_fragile && i < freeze->members->len; i++)
         if (((Member *)freeze->members->pdata[i])->is_addressee)
             pm_signal_guard_seize_children(&freeze->guard,

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <linux/major.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -95,7 +96,7 @@ static const char *read_network_cgroup(int tid, char *text, gsize capacity)
 }
 
 /* The kernel moves a socket into the network cgroups of whoever receives it. */
-static int borrow(int tid, int fd)
+static int duplicate(int tid, int fd)
 {
     char text[4096], own[sizeof text];
     if (!g_str_equal(read_network_cgroup(tid, text, sizeof text),
@@ -117,15 +118,22 @@ gboolean pm_fd_is_stream_socket(int tid, int fd)
     getxattr(path_of(tid, "fd", fd).text, "system.sockprotoname", protocol, sizeof protocol - 1);
     if (strstr(protocol, "TCP") || g_str_equal(protocol, "UNIX-STREAM"))
         return TRUE;
-    pm_autofd int copy = borrow(tid, fd);
+    pm_autofd int copy = duplicate(tid, fd);
     int type;
     return read_option(copy, SO_TYPE, &type, sizeof type) && type == SOCK_STREAM;
+}
+
+gboolean pm_fd_has_error(int tid, int fd)
+{
+    pm_autofd int copy = duplicate(tid, fd);
+    struct pollfd state = {copy};
+    return poll(&state, 1, 0) > 0 && (state.revents & POLLERR);
 }
 
 gboolean pm_fd_read_wait(int tid, int fd, gboolean for_writing, PmFdWait *wait)
 {
     *wait = (PmFdWait){0};
-    pm_autofd int copy = borrow(tid, fd);
+    pm_autofd int copy = duplicate(tid, fd);
     struct timeval timeout;
     struct termios terminal;
     int minimum;

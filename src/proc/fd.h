@@ -26,5 +26,8 @@ typedef struct {
     gboolean has_minimum; /* a read waits for more than one byte */
 } PmFdWait;
 
-/* It copies the descriptor with pidfd_getfd, which takes Linux 5.6. */
+/* These two copy the descriptor with pidfd_getfd, which takes Linux 5.6. */
+
+/* Whether a socket has an error that the next call would consume. */
+gboolean pm_fd_has_error(int tid, int fd);
 gboolean pm_fd_read_wait(int tid, int fd, gboolean for_writing, PmFdWait *wait);

@@ -85,6 +85,13 @@ gboolean pm_proc_read_text(int id, const char *name, char *text, gsize capacity)
     return pm_read_text_at(AT_FDCWD, path, text, capacity);
 }
 
+gboolean pm_has_seccomp(int tid)
+{
+    char status[4096];
+    pm_proc_read_text(tid, "status", status, sizeof status);
+    return pm_status_number(status, "Seccomp") != 0;
+}
+
 guint pm_list_children(int tid, int *pids, guint most)
 {
     char text[4096];

@@ -32,6 +32,9 @@ gboolean pm_stat_of_live(int pid, PmStat *stat);
 /* As pm_read_text_at, for /proc/ID/NAME. The ID may be a thread's. */
 gboolean pm_proc_read_text(int id, const char *name, char *text, gsize capacity);
 
+/* TRUE also if it cannot be told. */
+gboolean pm_has_seccomp(int tid);
+
 /* Puts up to `most` of a thread's children into `pids`, and returns how many. */
 guint pm_list_children(int tid, int *pids, guint most);
 

@@ -169,7 +169,7 @@ dither() {
 
 @test "with 200 running threads, the rate gives way and stacks are still whole" {
     start nice -n 19 "$(target threads.c)" crowd 200
-    run -0 --separate-stderr pmprof-once --pid "$pid" --duration 3 --rate 100 -o recording.json
+    run -0 --separate-stderr pmprof-once --pid "$pid" --duration 3 --rate 100 --type wall -o recording.json
     holds '.summary.captures > 0 and .summary.captures < 250 and
         .summary.incomplete < .summary.samples / 100 and all(.captures[]; .threads | length >= 200)' recording.json
     is_left_alone "$pid"

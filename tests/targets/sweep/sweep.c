@@ -67,6 +67,7 @@ static const Case cases[] = {
     {"recvmsg all", open_unix, feed, do_recvmsg_all},
     {"recv of a packet", open_packets, feed_slowly, do_recv_packet},
     {"recvmmsg", open_packets, feed_slowly, do_recvmmsg},
+    {"recvmmsg that times out", open_packets, NULL, do_recvmmsg_timed},
     {"plain read", open_unix, feed_slowly, do_read_some},
     {"getrandom", NULL, NULL, do_getrandom},
     {"read of urandom", open_random, NULL, do_read_random},
@@ -88,12 +89,15 @@ static int chosen[CASES], chosen_count;
 static Idle idles[TIMED_WAITS];
 static pthread_barrier_t change_of_turn;
 static unsigned seed;
-static int is_exposed;
+static int is_strict, is_exposed;
 static _Atomic int is_ending;
 
 static void start_case(int index)
 {
     const Case *each = &cases[index];
+    /* Under a filter, pmprof does not dare the other kind of call that would finish this one. */
+    if (is_strict && strcmp(each->name, "sendmmsg to a stream") == 0)
+        return;
     if (each->open && !each->open(&states[index]))
         return;
     chosen[chosen_count++] = index;
@@ -174,7 +178,7 @@ int main(int argc, char **argv)
 {
     seed = (unsigned)number_argument(argc, argv, 1, 1);
     sweep_pid = getpid();
-    int is_strict = argc > 2 && strcmp(argv[2], "strict") == 0;
+    is_strict = argc > 2 && strcmp(argv[2], "strict") == 0;
     is_exposed = argc > 2 && strcmp(argv[2], "exposed") == 0;
     int first_name = 2 + is_strict + is_exposed;
     for (size_t i = 0; i < sizeof pattern; i++)

@@ -249,6 +249,15 @@ static int do_recvmmsg(State *state)
                     MESSAGES * MESSAGE);
 }
 
+/* The timeout is tested after each message, so it has expired after the first. */
+static int do_recvmmsg_timed(State *state)
+{
+    struct mmsghdr messages[2] = {{{.msg_iov = &(struct iovec){buffer, MESSAGE}, .msg_iovlen = 1}}};
+    must(write(state->other, next_bytes(state), MESSAGE) == MESSAGE, "write");
+    long count = CALL(recvmmsg, state->fd, AT(messages), 2, 0, AT((&(struct timespec){0, 1})));
+    return received(state, count * MESSAGE, MESSAGE);
+}
+
 /* These are short by nature, and must stay so. */
 static int do_recv_packet(State *state)
 {
