@@ -24,6 +24,9 @@
 /* To begin such a wait anew delays it no more than the pause itself does. */
 #define FRESH_WAIT (2 * PM_MILLISECOND)
 
+/* A socket's timeout is counted in the kernel's ticks. */
+#define TIMER_SLACK (10 * PM_MILLISECOND)
+
 enum { MAX_NUDGES = 100 };
 
 typedef enum {
@@ -152,7 +155,8 @@ static Standing choose_for_sleeper(const Freeze *freeze, Member *member)
     if (forecast->effect == PM_STOP_UNSEEN || member->thread->run.run_count == 0 ||
         (forecast->effect == PM_STOP_RENEWS && waited < MAX(FRESH_WAIT, work_time)))
         return ASKED;
-    return forecast->effect == PM_STOP_RENEWS && ABS(forecast->timeout - waited) < work_time
+    return forecast->effect == PM_STOP_RENEWS &&
+                   ABS(forecast->timeout - waited) < work_time + TIMER_SLACK
                ? SEIZED
                : WATCHED;
 }

@@ -44,6 +44,7 @@ typedef struct {
     const PmMemorySnapshotRequest *request;
     PmPageCopier *copier;
     gboolean is_put_off;
+    gboolean has_met_wake; /* the copy was complete, but a sleeper woke during it */
 } Attempt;
 
 static gboolean check_moment(Attempt *attempt, GError **error)
@@ -56,8 +57,10 @@ static gboolean check_moment(Attempt *attempt, GError **error)
 static gboolean copy_now(gint64 deadline, void *data, GError **error)
 {
     Attempt *attempt = data;
-    return check_moment(attempt, error) && pm_page_copier_scan(attempt->copier, deadline, error) &&
-           pm_page_copier_copy(attempt->copier, NULL, deadline, error);
+    attempt->has_met_wake = check_moment(attempt, error) &&
+                            pm_page_copier_scan(attempt->copier, deadline, error) &&
+                            pm_page_copier_copy(attempt->copier, NULL, deadline, error);
+    return attempt->has_met_wake;
 }
 
 static gboolean copy_once(Attempt *attempt, PmMemorySnapshot *snapshot, gint64 give_up_at,
@@ -72,6 +75,7 @@ static gboolean copy_once(Attempt *attempt, PmMemorySnapshot *snapshot, gint64 g
     gint64 pause;
     gboolean is_copied = pm_freeze(&freeze, snapshot->threads, &pause, error);
     snapshot->pause = MAX(snapshot->pause, pause);
+    attempt->has_met_wake &= !is_copied;
     if (is_copied)
         pm_page_copier_tidy(attempt->copier);
     return is_copied && request->check(snapshot, request->check_data, error);
@@ -114,6 +118,7 @@ PmMemorySnapshot *pm_memory_snapshot_take(const PmMemorySnapshotRequest *request
             g_propagate_error(error, g_steal_pointer(&problem));
             return NULL;
         }
-        pm_log("%s; stopping the process again", problem->message);
+        if (!attempt.has_met_wake)
+            pm_log("%s; stopping the process again", problem->message);
     }
 }
