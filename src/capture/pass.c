@@ -95,9 +95,13 @@ static Outcome try_thread(Job *job, Pending *pending)
     PmThread *thread = pending->thread;
     gint64 waited = pm_now() - pending->since;
     if (!pm_run_state_is_ready(thread->run.state)) {
-        if (thread->state != PM_STATE_RUNNING || thread->run.state == PM_STATE_STOPPED)
-            return copy_resting(job, pending);
-        return waited < RUN_PATIENCE ? LATER : FINISHED;
+        if (thread->state == PM_STATE_RUNNING && thread->run.state != PM_STATE_STOPPED) {
+            if (waited < RUN_PATIENCE || !job->pass->is_lone)
+                return waited < RUN_PATIENCE ? LATER : FINISHED;
+            /* A capture that stands alone is of more use with a later stack than with none. */
+            thread->state = thread->run.state;
+        }
+        return copy_resting(job, pending);
     }
     if (pm_now() < thread->spared_until)
         return FINISHED;

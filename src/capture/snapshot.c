@@ -192,6 +192,7 @@ gboolean pm_snapshot_begin_lone(PmSnapshot *snapshot, const PmMaps *maps, GError
     if (!list_threads(snapshot, error))
         return FALSE;
     PmPass *pass = pm_snapshot_begin(snapshot, maps);
+    pass->is_lone = TRUE;
     watch_threads(snapshot);
     return pm_preempt_timer_run(snapshot->tracer, &pass, 1, &(PmPreemptDelay){LONE_DELAY, TRUE},
                                 error);

@@ -15,8 +15,9 @@ typedef struct {
     PmStagers *stagers;
     const GPtrArray *threads; /* PmThread: all that it has */
     gboolean has_leak_checker;
-    gint64 woke_at;           /* since when pmprof has been at work */
-    gsize bytes;              /* copied so far */
+    gint64 woke_at; /* since when pmprof has been at work */
+    gsize bytes;    /* copied so far */
+    gboolean is_lone;
     gboolean is_copy_overdue; /* the last stop reached its deadline */
 } PmPass;
 
