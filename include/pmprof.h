@@ -62,7 +62,7 @@ static inline void pmprof_clear_experiment(void)
 }
 
 /*
- * Replaces the thread's experiments with a copy of `ids`, in which commas part several. Returns 0;
+ * Replaces the thread's experiments with a copy of `ids`, separated by commas. Returns 0;
  * or -1, leaving the thread in none, if `ids` is longer than 255 bytes. NULL and "" mean none.
  * Do not call it from a signal handler.
  */

@@ -1,8 +1,8 @@
 .Ss Experiments and labels
 .Bl -tag -width Ds
 .It Fl -experiment Ar id
-File samples under this experiment.
-Commas part several IDs, and all sources add up.
+Tag samples with this experiment.
+Commas separate several IDs, and all sources add up.
 .It Fl -experiment-env Ar name
 Take IDs from this variable of the target.
 The default is

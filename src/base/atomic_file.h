@@ -11,11 +11,11 @@ typedef struct {
 
 /* Refuses a path that holds anything but a regular file. A link is never followed. */
 PmAtomicFile *pm_atomic_file_create(const char *path, GError **error);
-void pm_atomic_file_destroy(PmAtomicFile *atomic_file);
+void pm_atomic_file_destroy(PmAtomicFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmAtomicFile, pm_atomic_file_destroy)
 
 /* Fails with PM_ERROR_LIMIT unless the file system has this much free. */
-gboolean pm_atomic_file_check_space(const PmAtomicFile *atomic_file, guint64 bytes, GError **error);
+gboolean pm_atomic_file_check_space(const PmAtomicFile *file, guint64 bytes, GError **error);
 
 /* Puts it on the disk, and in the place of any earlier file. */
-gboolean pm_atomic_file_publish(const PmAtomicFile *atomic_file, GError **error);
+gboolean pm_atomic_file_publish(const PmAtomicFile *file, GError **error);

@@ -22,14 +22,14 @@ gboolean pm_clock_jump_check(PmClockJumpDetector *detector, gint64 retention)
     if (detector->started_us == 0) {
         detector->started_us = before;
     } else if (jump > pm_microseconds(retention) / HARMLESS_SHARE) {
-        detector->doubt_until_us = now + pm_microseconds(retention);
+        detector->untrusted_until_us = now + pm_microseconds(retention);
         pm_log_once(
             "the clock has jumped forward, so nothing is dropped for its age in the next %s",
             pm_duration_text(retention).text);
     }
     detector->looked_us = before;
     detector->calendar_us = calendar;
-    return now >= detector->doubt_until_us;
+    return now >= detector->untrusted_until_us;
 }
 
 gint64 pm_clock_jump_watched(const PmClockJumpDetector *detector)

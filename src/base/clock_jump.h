@@ -10,7 +10,7 @@
 typedef struct {
     gint64 started_us, looked_us; /* since boot */
     gint64 calendar_us;           /* at the last look */
-    gint64 doubt_until_us;        /* since boot */
+    gint64 untrusted_until_us;    /* since boot */
 } PmClockJumpDetector;
 
 /*

@@ -1,4 +1,4 @@
-/* Files that people name, and the words for one that cannot be read. */
+/* Reading a file that the user named, with errors that say which. */
 #pragma once
 
 #include <glib.h>

@@ -67,7 +67,7 @@ static const PmOption heap_options[] = {
     {0},
 };
 
-static const PmOption keeping_options[] = {
+static const PmOption store_options[] = {
     {"db", "FILE", pm_parse_text, AT(db),
      "The store (default $PMPROF_DB, or the user's usual one)"},
     {"retention", "DURATION", pm_parse_duration, AT(bounds.retention),
@@ -107,7 +107,7 @@ static const PmCommand command = {
                                       {NULL, host_options, 0},
                                       {"Running:", timing_options, 0},
                                       {"Experiments and labels:", pm_tagging_options, AT(sampler)},
-                                      {"Store and upload:", keeping_options, 0},
+                                      {"Store and upload:", store_options, 0},
                                       {NULL, pm_access_options, AT(access)},
                                       {"Pyroscope:", pm_pyroscope_options, AT(pyroscope)},
                                       {"The queue of uploads:", queue_options, 0},

@@ -114,7 +114,7 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 }
 
 /* A threshold of 0 asks for any growth that the data can show. */
-static void warn_if_blind(const PmDiff *diff, double threshold)
+static void warn_if_underpowered(const PmDiff *diff, double threshold)
 {
     double least = diff->detectable / all_of_a(diff);
     if (!isnan(threshold) && (isnan(least) || (threshold > 0 && least > threshold)))
@@ -137,12 +137,12 @@ static gboolean type_crosses_threshold(const json_t *growth, double threshold)
 static gboolean check_for_types(const PmCommandLine *line, const Settings *settings, GError **error)
 {
     gboolean is_heap = settings->sources.query.type == PM_TYPE_HEAP;
-    const char *misfit =
+    const char *conflict =
         pm_command_line_any(line, (const char *[]){"normalize", "inverted", "since", "until",
                                                    is_heap ? NULL : "type", NULL});
-    if (misfit)
+    if (conflict)
         return pm_fail(error, PM_ERROR_USAGE,
-                       "--%s does not apply to results of 'pmprof-heap types'", misfit);
+                       "--%s does not apply to results of 'pmprof-heap types'", conflict);
     return PM_FORMAT_BIT(settings->output.format) & PM_PLAIN_FORMATS ||
            pm_fail(error, PM_ERROR_USAGE,
                    "results of 'pmprof-heap types' have no stacks to draw; choose text or json");
@@ -189,7 +189,7 @@ static gboolean compare(const PmCommandLine *line, Settings *settings, int *stat
         return FALSE;
     *status = crosses_threshold(&diff, settings->fail_above) ? EXIT_THRESHOLD : 0;
     if (*status == 0)
-        warn_if_blind(&diff, settings->fail_above);
+        warn_if_underpowered(&diff, settings->fail_above);
     return TRUE;
 }
 

@@ -28,11 +28,11 @@ const PmOption pm_heap_profile_options[] = {
     {"sample-bytes", "SIZE", parse_sample_bytes, AT(profile.sample_bytes),
      "Sample a command once in this many bytes allocated (default 64K); 1 sees every allocation"},
     {"dumps", "PREFIX", pm_parse_text, AT(sampler.dump_prefix),
-     "Read the dumps that jemalloc wrote under this prof_prefix; with no target, also one file"},
+     "Read jemalloc's heap dumps under this prof_prefix; with no target, also one file"},
     {"duration", "DURATION", pm_parse_duration, AT(profile.duration),
      "Follow a running process for this long", 'd'},
     {"interval", "DURATION", pm_parse_duration, AT(profile.interval),
-     "The gap between dumps (default: by the length of the run)"},
+     "The gap between heap dumps (default: by the length of the run)"},
     {"min-age", "DURATION", pm_parse_duration, AT(profile.min_age),
      "Count only bytes that a stack has held for this long"},
     {"peak", NULL, pm_parse_switch, AT(profile.at_peak),
@@ -119,7 +119,7 @@ static PmHeapTimeline *profile_process(const PmHeapSettings *settings, PmPool *p
     return NULL;
 }
 
-static PmHeapTimeline *gather(PmHeapSettings *settings, PmPool *pool, GError **error)
+static PmHeapTimeline *collect_dumps(PmHeapSettings *settings, PmPool *pool, GError **error)
 {
     if (!pm_scope_is_everything(&settings->scope))
         return profile_process(settings, pool, error);
@@ -168,7 +168,7 @@ static gboolean write_result(const PmHeapSettings *settings, const PmHeapTimelin
     return pm_output_write(&settings->output, out, error);
 }
 
-static void log_caveats(const PmHeapSettings *settings, const PmHeapTimeline *timeline)
+static void log_warnings(const PmHeapSettings *settings, const PmHeapTimeline *timeline)
 {
     if (*settings->arguments && !timeline->has_exit)
         pm_log("the program did not end through exit(), so its last dump is from before its end");
@@ -193,11 +193,11 @@ gboolean pm_heap_profile(PmHeapSettings *settings, GError **error)
         !pm_output_prepare(output, PM_PROFILE_FORMATS | PM_FORMAT_BIT(PM_FORMAT_HEAPTRACK), error))
         return FALSE;
     g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmHeapTimeline) timeline = gather(settings, pool, error);
+    g_autoptr(PmHeapTimeline) timeline = collect_dumps(settings, pool, error);
     if (!timeline)
         return FALSE;
     pm_heap_timeline_finish(timeline, settings->profile.min_age);
-    log_caveats(settings, timeline);
+    log_warnings(settings, timeline);
     if (!write_result(settings, timeline, pool, error))
         return FALSE;
     if (has_own_name)

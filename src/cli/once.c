@@ -71,9 +71,9 @@ static gboolean check_core_usage(const PmCommandLine *line, const PmOnceSettings
         "experiment", "experiment-env", "experiment-file", "experiment-var",
         "kernel",     "allow-calls",    "max-pause",       "gdb-from",
         NULL};
-    const char *misfit = pm_command_line_any(line, live_only);
-    if (misfit)
-        return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core", misfit);
+    const char *conflict = pm_command_line_any(line, live_only);
+    if (conflict)
+        return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core", conflict);
     if (settings->command)
         return pm_fail(error, PM_ERROR_USAGE,
                        "give --core or a command, not both; name the program with --executable");

@@ -112,16 +112,16 @@ static gboolean write_history(GString *out, Settings *settings, const char *sour
     return history != NULL;
 }
 
-static gboolean settle_memory(const PmCommandLine *line, Settings *settings, GError **error)
+static gboolean check_memory_options(const PmCommandLine *line, Settings *settings, GError **error)
 {
-    const char *misfit = pm_command_line_any(
+    const char *conflict = pm_command_line_any(
         line, (const char *[]){"list", "type", "tree", "focus", "inverted", "group-by", NULL});
-    if (misfit)
+    if (conflict)
         return pm_fail(
             error, PM_ERROR_USAGE,
             "--memory shows memory over time, and takes no --%s.\n"
             "Fix: leave it out. For live bytes by allocation stack, give --type heap alone.",
-            misfit);
+            conflict);
     if (!pm_command_line_has(line, "top"))
         settings->top = PM_USUAL_PROCESSES;
     return settings->top <= PM_MAX_PROCESSES ||
@@ -132,10 +132,10 @@ static gboolean settle_memory(const PmCommandLine *line, Settings *settings, GEr
 
 static void warn_if_unused_by_list(const PmCommandLine *line)
 {
-    const char *misfit = pm_command_line_any(
+    const char *conflict = pm_command_line_any(
         line, (const char *[]){"type", "top", "tree", "focus", "inverted", "group-by", NULL});
-    if (misfit)
-        pm_log("warning: --%s does not apply to --list", misfit);
+    if (conflict)
+        pm_log("warning: --%s does not apply to --list", conflict);
 }
 
 static guint formats_for(const Settings *settings)
@@ -150,7 +150,7 @@ static guint formats_for(const Settings *settings)
 static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)
 {
     if (!pm_command_line_apply(line, settings, error) ||
-        (settings->memory && !settle_memory(line, settings, error)))
+        (settings->memory && !check_memory_options(line, settings, error)))
         return FALSE;
     if (line->argument_count > (settings->list ? 0 : 1))
         return pm_fail(

@@ -118,7 +118,7 @@ const PmOption pm_inspection_options[] = {
 
 const PmOption pm_tagging_options[] = {
     {"experiment", "ID", parse_experiments, AT(experiments),
-     "File samples under this experiment; commas part several"},
+     "Tag samples with this experiment; commas separate several"},
     {"experiment-env", "NAME", pm_parse_texts, AT(experiment_envs),
      "Take IDs from this variable of the target (default PMPROF_EXPERIMENT); may be repeated"},
     {"experiment-file", "PATH", pm_parse_texts, AT(experiment_files),

@@ -32,9 +32,9 @@ void pm_container_schedules_sync(GPtrArray *schedules, GHashTable *containers,
         add_entry(schedules, NULL, first_state);
         return;
     }
-    GHashTableIter newcomers;
-    g_hash_table_iter_init(&newcomers, containers);
-    for (void *id; g_hash_table_iter_next(&newcomers, &id, NULL);)
+    GHashTableIter added;
+    g_hash_table_iter_init(&added, containers);
+    for (void *id; g_hash_table_iter_next(&added, &id, NULL);)
         add_entry(schedules, id, first_state);
 }
 

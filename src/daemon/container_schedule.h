@@ -1,5 +1,4 @@
-/* A container schedule is what has a schedule of its own: a container in host mode, else all
- * targets together. */
+/* When each container is sampled next. Outside host mode, one entry covers all targets. */
 #pragma once
 
 #include "daemon/job.h"
@@ -21,11 +20,10 @@ typedef struct {
     gboolean lacks_memory; /* its job has been cancelled for that */
 } PmContainerSchedule;
 
-/* A list that owns its container schedules. */
+/* A list that owns its entries. */
 GPtrArray *pm_container_schedules_create(void);
 
-/* Makes the container schedules those of a set of container IDs, which it uses up; or, for NULL,
- * the one container schedule. */
+/* Gives the list an entry for each ID in `containers`, which it alters; for NULL, a single one. */
 void pm_container_schedules_sync(GPtrArray *schedules, GHashTable *containers,
                                  PmContainerScheduleState first_state);
 

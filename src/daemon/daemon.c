@@ -28,7 +28,7 @@ typedef struct {
     gboolean terminated;
     PmDaemonSettings *settings;
     PmSampling *sampling;
-    PmUploader uploader[PM_DESTINATION_COUNT];
+    PmUploader uploaders[PM_DESTINATION_COUNT];
     PmExporter *exporter;
 } Daemon;
 
@@ -112,7 +112,7 @@ static void take_settings(Daemon *daemon, PmDaemonSettings *settings)
     pm_sampling_configure(daemon->sampling, settings);
     g_autoptr(GString) uploads = g_string_new(NULL);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++) {
-        pm_uploader_configure(&daemon->uploader[each], settings);
+        pm_uploader_configure(&daemon->uploaders[each], settings);
         const char *url = pm_destination_url(settings, each);
         if (url)
             g_string_append_printf(uploads, "%s to %s", uploads->len ? " and" : ", and uploading",
@@ -138,7 +138,7 @@ static void reap_job(Daemon *daemon, pid_t pid, int status, gint64 cpu_time)
         pm_job_finish(&daemon->exporter->job);
     gboolean has_stored = pm_sampling_reap(daemon->sampling, pid, status, cpu_time);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++) {
-        PmUploader *uploader = &daemon->uploader[each];
+        PmUploader *uploader = &daemon->uploaders[each];
         uploader->pending |= has_stored;
         if (pid != uploader->job.pid)
             continue;
@@ -183,7 +183,7 @@ static void loop(Daemon *daemon)
         gint64 due = MIN(wake_due, exporter_due);
         gboolean is_ending = pm_sampling_is_over(daemon->sampling), is_over = is_ending;
         for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++) {
-            PmUploader *uploader = &daemon->uploader[each];
+            PmUploader *uploader = &daemon->uploaders[each];
             if (is_ending)
                 pm_uploader_finish(uploader, daemon->terminated);
             gint64 upload_due = pm_uploader_poll(uploader);
@@ -204,15 +204,15 @@ static gboolean sample(Daemon *daemon, PmDaemonSettings *settings)
 {
     daemon->sampling = pm_sampling_create(&daemon->exporter->totals->sampling);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
-        pm_uploader_init(&daemon->uploader[each], each);
+        pm_uploader_init(&daemon->uploaders[each], each);
     take_settings(daemon, settings);
     loop(daemon);
-    gboolean futile = !daemon->terminated && pm_sampling_was_futile(daemon->sampling);
+    gboolean has_only_failed = !daemon->terminated && pm_sampling_has_only_failed(daemon->sampling);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
-        pm_uploader_deinit(&daemon->uploader[each]);
+        pm_uploader_deinit(&daemon->uploaders[each]);
     pm_sampling_destroy(daemon->sampling);
     pm_daemon_settings_destroy(daemon->settings);
-    return !futile;
+    return !has_only_failed;
 }
 
 static gboolean run(Daemon daemon, GError **error)
@@ -252,7 +252,7 @@ static void run_as_worker(pid_t command, void *data)
         g_autoptr(GError) error = NULL;
         if (run(*daemon, &error))
             return;
-        pm_log_once("the command runs on, and sampling starts once this is mended: %s",
+        pm_log_once("the command runs on, and sampling starts once this is fixed: %s",
                     error->message);
     } while (sigtimedwait(&daemon->signals, NULL, &gap) != PM_SIGNAL_END_WORKER);
 }

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 /* Locks on the store's file lie from here on, far past SQLite's own. */
-#define FIRST_TURN_BYTE (G_GINT64_CONSTANT(1) << 48)
+#define FIRST_LOCK_BYTE (G_GINT64_CONSTANT(1) << 48)
 
 const char *pm_destination_kind(PmDestination destination)
 {
@@ -36,11 +36,11 @@ gboolean pm_destination_send(const PmDaemonSettings *settings, PmDestination des
                              gint64 request_limit, PmDelivery *delivery, GError **error)
 {
     /* It must be closed after the store: closing a file takes away SQLite's locks on it. */
-    pm_autofd int turn = open(settings->db, O_RDWR | O_CLOEXEC);
+    pm_autofd int lock = open(settings->db, O_RDWR | O_CLOEXEC);
     g_autofree char *name = pm_destination_name(settings, destination);
-    fcntl(turn, F_OFD_SETLKW,
+    fcntl(lock, F_OFD_SETLKW,
           &(struct flock){
-              .l_type = F_WRLCK, .l_start = FIRST_TURN_BYTE + g_str_hash(name), .l_len = 1});
+              .l_type = F_WRLCK, .l_start = FIRST_LOCK_BYTE + g_str_hash(name), .l_len = 1});
 
     delivery->retry_after = 0;
     g_autoptr(PmStore) store = pm_store_open(settings->db, PM_STORE_WRITE, error);

@@ -8,7 +8,7 @@
 typedef enum { PM_TO_COLLECTOR, PM_TO_PYROSCOPE, PM_DESTINATION_COUNT } PmDestination;
 
 /* How long a request may take. */
-#define PM_USUAL_PATIENCE (60 * PM_SECOND)
+#define PM_UPLOAD_TIMEOUT (60 * PM_SECOND)
 
 /* "collector" or "pyroscope". */
 const char *pm_destination_kind(PmDestination destination);

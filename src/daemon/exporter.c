@@ -85,7 +85,7 @@ static void serve_connection(void *item, void *data)
     g_atomic_int_add(&server->connections, -1);
 }
 
-static void serve(void *exporter, PmReport *report G_GNUC_UNUSED)
+static void serve(void *exporter, PmJobReport *report G_GNUC_UNUSED)
 {
     Server server = {exporter, .of_store = g_string_new(NULL)};
     g_mutex_init(&server.lock);

@@ -21,22 +21,22 @@ static void run(void *data)
     /* Other signals, such as a terminal's, are for the daemon to act on. */
     sigset_t blocked;
     sigfillset(&blocked);
-    static const int enders[] = {SIGTERM, SIGALRM};
-    for (gsize i = 0; i < G_N_ELEMENTS(enders); i++) {
-        signal(enders[i], SIG_DFL);
-        sigdelset(&blocked, enders[i]);
+    static const int fatal[] = {SIGTERM, SIGALRM};
+    for (gsize i = 0; i < G_N_ELEMENTS(fatal); i++) {
+        signal(fatal[i], SIG_DFL);
+        sigdelset(&blocked, fatal[i]);
     }
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     pm_reservations_join();
     job->work(job->data, job->report);
 }
 
-gboolean pm_job_start(PmJob *job, void (*work)(void *data, PmReport *report), void *data)
+gboolean pm_job_start(PmJob *job, void (*work)(void *data, PmJobReport *report), void *data)
 {
     g_autoptr(GError) error = NULL;
     *job = (PmJob){.work = work, .data = data, .daemon = getpid()};
     job->report =
-        mmap(NULL, sizeof(PmReport), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, sizeof(PmJobReport), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (job->report == MAP_FAILED)
         pm_fail_errno(&error, "cannot start a process");
     else if ((job->pid = pm_worker_start(run, job, &error)) < 0)
@@ -52,10 +52,10 @@ void pm_job_cancel(const PmJob *job)
         kill(job->pid, SIGTERM);
 }
 
-PmReport pm_job_finish(PmJob *job)
+PmJobReport pm_job_finish(PmJob *job)
 {
     pm_reservations_remove(job->pid);
-    PmReport report = *job->report;
+    PmJobReport report = *job->report;
     munmap(job->report, sizeof report);
     *job = (PmJob){0};
     return report;

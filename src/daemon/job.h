@@ -17,24 +17,24 @@ typedef struct {
     gint64 pause;          /* the longest */
     gboolean has_advanced; /* an upload got something through */
     gint64 retry_after;    /* as an upload's server asked */
-} PmReport;
+} PmJobReport;
 
 typedef struct {
     pid_t pid; /* 0 while none runs */
     pid_t daemon;
-    PmReport *report;
-    void (*work)(void *data, PmReport *report);
+    PmJobReport *report;
+    void (*work)(void *data, PmJobReport *report);
     void *data;
 } PmJob;
 
 /* A failure is logged. */
-gboolean pm_job_start(PmJob *job, void (*work)(void *data, PmReport *report), void *data);
+gboolean pm_job_start(PmJob *job, void (*work)(void *data, PmJobReport *report), void *data);
 
 /* Asks a running job to end. */
 void pm_job_cancel(const PmJob *job);
 
 /* For a job whose process has been reaped. */
-PmReport pm_job_finish(PmJob *job);
+PmJobReport pm_job_finish(PmJob *job);
 
 /* Within a job: ends it with SIGALRM unless this is called again within `limit`. */
 void pm_job_set_watchdog(gint64 limit);

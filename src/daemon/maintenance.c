@@ -29,15 +29,15 @@ static gboolean requeue(const PmDaemonSettings *settings, const char *name, GErr
 }
 
 /* Takes `backlog` as it is before, and leaves it as it is after. Fails only if it cannot tell. */
-static gboolean send_patiently(const PmDaemonSettings *settings, PmDestination destination,
-                               PmDelivery *delivery, PmBacklog *backlog, GError **error)
+static gboolean send_with_retries(const PmDaemonSettings *settings, PmDestination destination,
+                                  PmDelivery *delivery, PmBacklog *backlog, GError **error)
 {
     g_autofree char *name = pm_destination_name(settings, destination);
     g_autoptr(GRand) random = g_rand_new();
     for (guint failures = 0;;) {
         g_autoptr(GError) problem = NULL;
         gint64 waited = backlog->waiting;
-        pm_destination_send(settings, destination, PM_USUAL_PATIENCE, delivery, &problem);
+        pm_destination_send(settings, destination, PM_UPLOAD_TIMEOUT, delivery, &problem);
         pm_progress_clear();
         if (!read_backlog(settings->db, name, backlog, error))
             return FALSE;
@@ -68,7 +68,7 @@ static gboolean drain_to(const PmDaemonSettings *settings, PmDestination destina
         return FALSE;
     PmBacklog after = before;
     PmDelivery delivery = {.shows_progress = TRUE};
-    if (!send_patiently(settings, destination, &delivery, &after, error))
+    if (!send_with_retries(settings, destination, &delivery, &after, error))
         return FALSE;
     pm_text_append_inert(out, pm_destination_url(settings, destination));
     g_string_append_printf(out, ": of %ld capture%s, %ld had been sent before. ", after.stored,

@@ -8,8 +8,8 @@ typedef GHashTable PmPidIdentities;
 PmPidIdentities *pm_pid_identities_create(void);
 void pm_pid_identities_destroy(PmPidIdentities *identities);
 
-/* Whether the PID is pinned to a process that no longer has it. */
+/* Whether the PID was recorded for a process that no longer has it. */
 gboolean pm_pid_identities_is_stale(PmPidIdentities *identities, int pid);
 
-/* Pins PIDs (int) that are new, and removes those whose process has ended. `pids` may be NULL. */
+/* Records new PIDs (int), and removes those whose process has ended. `pids` may be NULL. */
 void pm_pid_identities_drop_ended(PmPidIdentities *identities, GArray *pids);

@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#define SHUN_TIME (3600 * PM_SECOND)
+#define SUSPENSION (3600 * PM_SECOND)
 #define LEAST_SEARCH_GAP (100 * PM_MILLISECOND)
 #define MOST_SEARCH_GAP (60 * PM_SECOND)
 enum { SEARCHES_IN_AN_INTERVAL = 4, MAX_JOBS = 32 };
@@ -30,8 +30,8 @@ struct PmSampling {
     GPtrArray *schedules;
     gint64 search_at; /* for containers */
     PmPidIdentities *identities;
-    GHashTable *shunned; /* from a PID to the instant (gint64) when it may be captured again */
-    double rounds;       /* a round is a wake for each container schedule */
+    GHashTable *suspended; /* from a PID to the instant (gint64) when it may be captured again */
+    double rounds;         /* a round is a wake on each schedule */
     PmCaptureCounters *counters;
     PmClockJumpDetector clock;
     PmHeadroomWatch headroom; /* while jobs run */
@@ -45,14 +45,14 @@ PmSampling *pm_sampling_create(PmCaptureCounters *counters)
     sampling->random = g_rand_new();
     sampling->schedules = pm_container_schedules_create();
     sampling->identities = pm_pid_identities_create();
-    sampling->shunned = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    sampling->suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pm_budget_init(&sampling->budget, 1, FALSE, pm_now());
     return sampling;
 }
 
 void pm_sampling_destroy(PmSampling *sampling)
 {
-    g_hash_table_unref(sampling->shunned);
+    g_hash_table_unref(sampling->suspended);
     pm_pid_identities_destroy(sampling->identities);
     g_ptr_array_unref(sampling->schedules);
     g_rand_free(sampling->random);
@@ -80,7 +80,7 @@ void pm_sampling_configure(PmSampling *sampling, PmDaemonSettings *settings)
         pm_container_schedules_sync(sampling->schedules, NULL, PM_SCHEDULE_ACTIVE);
 }
 
-static gboolean is_vetting(const PmSampling *sampling)
+static gboolean is_checking_filters(const PmSampling *sampling)
 {
     return pm_container_schedules_count_jobs(sampling->schedules) > 0 &&
            pm_container_schedules_count_active(sampling->schedules) == 0;
@@ -92,7 +92,7 @@ static void search_containers(PmSampling *sampling)
     gint64 cpu_before = pm_cpu_time(RUSAGE_SELF);
     gboolean was_idle = sampling->search_at != 0 &&
                         pm_container_schedules_count_active(sampling->schedules) == 0 &&
-                        !is_vetting(sampling);
+                        !is_checking_filters(sampling);
     g_autoptr(GHashTable) containers = pm_scope_list_containers();
     pm_container_schedules_sync(sampling->schedules, containers,
                                 pm_scope_has_filters(&settings->scope) ? PM_SCHEDULE_UNFILTERED
@@ -126,12 +126,12 @@ static gboolean wants_more(const PmSampling *sampling)
     return !sampling->stopped && (count == 0 || sampling->rounds + rounding < count);
 }
 
-static gboolean has_served_its_time(void *pid G_GNUC_UNUSED, void *until, void *data G_GNUC_UNUSED)
+static gboolean has_expired(void *pid G_GNUC_UNUSED, void *until, void *data G_GNUC_UNUSED)
 {
     return pm_now() >= *(gint64 *)until;
 }
 
-/* Returns whether it is a wake, and not the vetting of a container. */
+/* Returns whether it is a wake, and not a check of a container's filters. */
 static gboolean count_round(PmSampling *sampling, const PmContainerSchedule *entry)
 {
     gboolean is_wake = entry->state == PM_SCHEDULE_ACTIVE;
@@ -150,11 +150,11 @@ static void skip_job(PmSampling *sampling, PmContainerSchedule *entry)
 
 static void start_job(PmSampling *sampling, PmContainerSchedule *entry)
 {
-    g_hash_table_foreach_remove(sampling->shunned, has_served_its_time, NULL);
+    g_hash_table_foreach_remove(sampling->suspended, has_expired, NULL);
     pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
     PmWake wake = {sampling->settings,
                    entry->container,
-                   sampling->shunned,
+                   sampling->suspended,
                    entry->schedule.period,
                    g_rand_int(sampling->random),
                    sampling->identities,
@@ -166,11 +166,11 @@ static void start_job(PmSampling *sampling, PmContainerSchedule *entry)
     entry->lacks_memory = FALSE;
     if (pm_container_schedules_count_jobs(sampling->schedules) == 0)
         pm_headroom_watch_start(&sampling->headroom, HEADROOM_DIVISOR, PM_HEADROOM_MARGIN / 2);
-    if (!pm_job_start(&entry->job, is_wake ? pm_wake_run : pm_wake_vet, &wake))
+    if (!pm_job_start(&entry->job, is_wake ? pm_wake_run : pm_wake_check_filters, &wake))
         schedule_next(sampling, entry);
 }
 
-/* The memory is read once for all the container schedules that are due, which can be hundreds. */
+/* The memory is read once for all the schedules that are due, which can be hundreds. */
 static gboolean must_wait_for_job(const PmSampling *sampling, guint *most_jobs)
 {
     guint jobs = pm_container_schedules_count_jobs(sampling->schedules);
@@ -185,7 +185,7 @@ static gboolean must_wait_for_job(const PmSampling *sampling, guint *most_jobs)
     return jobs >= *most_jobs;
 }
 
-/* Returns when the container schedule is due, or PM_NEVER if something else must happen first. */
+/* Returns when the entry is due, or PM_NEVER if something else must happen first. */
 static gint64 poll_entry(PmSampling *sampling, PmContainerSchedule *entry, guint *most_jobs)
 {
     if (entry->job.pid != 0 || entry->state > PM_SCHEDULE_ACTIVE || !wants_more(sampling))
@@ -224,7 +224,7 @@ gint64 pm_sampling_poll(PmSampling *sampling)
     if (wants_more(sampling) && pm_now() >= sampling->search_at)
         search_containers(sampling);
     gint64 due = sampling->search_at;
-    /* Starting anywhere keeps the first container schedules from taking every free job. */
+    /* Starting anywhere keeps the first containers from taking every free job. */
     guint count = sampling->schedules->len, first = g_rand_int(sampling->random) % MAX(count, 1);
     guint most_jobs = 0; /* not known yet */
     for (guint i = 0; i < count; i++) {
@@ -236,7 +236,7 @@ gint64 pm_sampling_poll(PmSampling *sampling)
     return wants_more(sampling) ? MIN(due, watch_due) : watch_due;
 }
 
-static void note_accident(PmSampling *sampling, int target, int wait_status)
+static void note_crash(PmSampling *sampling, int target, int wait_status)
 {
     gboolean has_hung = WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGALRM;
     const char *cause = has_hung                   ? "Hung"
@@ -248,9 +248,9 @@ static void note_accident(PmSampling *sampling, int target, int wait_status)
         return;
     }
     pm_log("the capture of process %d ended early (%s); leaving that process alone for %s", target,
-           cause, pm_duration_text(SHUN_TIME).text);
-    gint64 until = pm_now() + SHUN_TIME;
-    g_hash_table_insert(sampling->shunned, GINT_TO_POINTER(target),
+           cause, pm_duration_text(SUSPENSION).text);
+    gint64 until = pm_now() + SUSPENSION;
+    g_hash_table_insert(sampling->suspended, GINT_TO_POINTER(target),
                         g_memdup2(&until, sizeof until));
 }
 
@@ -265,12 +265,12 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
     PmContainerSchedule *entry = pm_container_schedules_find_job(sampling->schedules, pid);
     if (!entry)
         return FALSE;
-    PmReport report = pm_job_finish(&entry->job);
+    PmJobReport report = pm_job_finish(&entry->job);
     gboolean was_cancelled = !report.succeeded && entry->lacks_memory;
     if (was_cancelled)
         note_cancelled(sampling);
     else if (!report.succeeded && !sampling->stopped)
-        note_accident(sampling, report.target, wait_status);
+        note_crash(sampling, report.target, wait_status);
     /* The wake may have stamped a capture by a clock that is set right before the next. */
     pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
     pm_capture_counters_add(sampling->counters, &report.counters);
@@ -303,7 +303,7 @@ gboolean pm_sampling_is_over(const PmSampling *sampling)
     return pm_container_schedules_count_jobs(sampling->schedules) == 0 && !wants_more(sampling);
 }
 
-gboolean pm_sampling_was_futile(const PmSampling *sampling)
+gboolean pm_sampling_has_only_failed(const PmSampling *sampling)
 {
     return sampling->counters->captures == 0 &&
            pm_capture_counters_failures(sampling->counters) > 0;

@@ -29,4 +29,4 @@ void pm_sampling_stop(PmSampling *sampling);
 gboolean pm_sampling_is_over(const PmSampling *sampling);
 
 /* Whether captures failed and none succeeded. */
-gboolean pm_sampling_was_futile(const PmSampling *sampling);
+gboolean pm_sampling_has_only_failed(const PmSampling *sampling);

@@ -4,13 +4,13 @@
 #include "base/log.h"
 #include "proc/memory_reservation.h"
 
-#define LAST_PATIENCE (10 * PM_SECOND)
-#define HURRIED_PATIENCE (2 * PM_SECOND)
+#define LAST_TIMEOUT (10 * PM_SECOND)
+#define HURRIED_TIMEOUT (2 * PM_SECOND)
 
 void pm_uploader_init(PmUploader *uploader, PmDestination destination)
 {
     *uploader = (PmUploader){
-        .destination = destination, .random = g_rand_new(), .patience = PM_USUAL_PATIENCE};
+        .destination = destination, .random = g_rand_new(), .timeout = PM_UPLOAD_TIMEOUT};
 }
 
 void pm_uploader_deinit(PmUploader *uploader)
@@ -38,15 +38,15 @@ void pm_uploader_configure(PmUploader *uploader, const PmDaemonSettings *setting
     schedule_next(uploader, 0);
 }
 
-static void upload(void *data, PmReport *report)
+static void upload(void *data, PmJobReport *report)
 {
     const PmUploader *uploader = data;
-    if (uploader->patience == HURRIED_PATIENCE)
-        pm_job_set_watchdog(HURRIED_PATIENCE);
+    if (uploader->timeout == HURRIED_TIMEOUT)
+        pm_job_set_watchdog(HURRIED_TIMEOUT);
     g_autoptr(GError) error = NULL;
     PmDelivery delivery = {0};
     report->succeeded = pm_destination_send(uploader->settings, uploader->destination,
-                                            uploader->patience, &delivery, &error);
+                                            uploader->timeout, &delivery, &error);
     report->has_advanced = delivery.added > 0;
     report->retry_after = error ? delivery.retry_after : 0;
     /* An outage is logged less and less often: at the first, second, fourth failure and so on. */
@@ -78,7 +78,7 @@ gint64 pm_uploader_poll(PmUploader *uploader)
 
 gboolean pm_uploader_reap(PmUploader *uploader)
 {
-    PmReport report = pm_job_finish(&uploader->job);
+    PmJobReport report = pm_job_finish(&uploader->job);
     gboolean succeeded = report.succeeded;
     uploader->pending |= !succeeded;
     /* It was cut short to make way for the last one, which is no failure. */
@@ -94,13 +94,13 @@ gboolean pm_uploader_reap(PmUploader *uploader)
 
 void pm_uploader_finish(PmUploader *uploader, gboolean hurry)
 {
-    gint64 patience = hurry ? HURRIED_PATIENCE : LAST_PATIENCE;
-    if (patience >= uploader->patience)
+    gint64 timeout = hurry ? HURRIED_TIMEOUT : LAST_TIMEOUT;
+    if (timeout >= uploader->timeout)
         return;
     /* An upload under way could wait for long. Sending its batch again does no harm. */
     pm_job_cancel(&uploader->job);
     uploader->is_last = TRUE;
-    uploader->patience = patience;
+    uploader->timeout = timeout;
 }
 
 gboolean pm_uploader_is_over(const PmUploader *uploader)

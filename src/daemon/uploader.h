@@ -18,7 +18,7 @@ typedef struct {
     gboolean pending; /* the store may hold something unsent */
     gboolean is_last; /* the daemon is ending */
     gboolean last_has_started;
-    gint64 patience; /* how long the last upload may wait for an answer */
+    gint64 timeout; /* how long the last upload may wait for an answer */
 } PmUploader;
 
 void pm_uploader_init(PmUploader *uploader, PmDestination destination);

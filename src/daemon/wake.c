@@ -14,7 +14,7 @@
 /* A dump that the last wake found unfinished may be this much older. The store drops repeats. */
 #define DUMP_MARGIN (2 * G_TIME_SPAN_SECOND)
 
-double pm_wake_draw_lots(GArray *pids, guint most, GRand *random)
+double pm_wake_choose_targets(GArray *pids, guint most, GRand *random)
 {
     guint total = pids->len, kept = MIN(total, most);
     int *all = (int *)pids->data;
@@ -35,7 +35,7 @@ static PmFailureCause cause_of(const GError *error)
 }
 
 static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid,
-                                 PmHeapDumpRequest *dump, PmReport *report)
+                                 PmHeapDumpRequest *dump, PmJobReport *report)
 {
     pm_job_set_watchdog(2 * wake->settings->sampler.gdb.time_limit + WATCHDOG_MARGIN);
     /* The PID can be reused after the daemon has looked, and even during the capture. */
@@ -101,7 +101,7 @@ static gboolean add_as_new(PmStore *store, PmCapture *capture, GError **error)
 }
 
 /* Each capture is stored as soon as it is taken, so a later crash or SIGTERM cannot lose it. */
-static void keep(const PmWake *wake, PmCapture *capture, PmCapture *dump, PmReport *report)
+static void keep(const PmWake *wake, PmCapture *capture, PmCapture *dump, PmJobReport *report)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(PmStore) store = pm_store_open(wake->settings->db, PM_STORE_WRITE, &error);
@@ -115,7 +115,8 @@ static void keep(const PmWake *wake, PmCapture *capture, PmCapture *dump, PmRepo
         pm_log_once("%s", error->message);
 }
 
-static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight, PmReport *report)
+static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight,
+                  PmJobReport *report)
 {
     gint64 now_us = g_get_real_time();
     gint64 expired_us = now_us - pm_microseconds(wake->settings->bounds.retention);
@@ -133,7 +134,7 @@ static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight
     keep(wake, capture, dump, report);
 }
 
-void pm_wake_run(void *data, PmReport *report)
+void pm_wake_run(void *data, PmJobReport *report)
 {
     const PmWake *wake = data;
     /* A target's binary can make libdw take gigabytes, and then no target must be killed for it. */
@@ -143,19 +144,19 @@ void pm_wake_run(void *data, PmReport *report)
     if (pids->len == 0 && !wake->container)
         pm_log_once("there is no process to sample at the moment");
     g_autoptr(GRand) random = g_rand_new_with_seed(wake->seed);
-    double weight = pm_wake_draw_lots(pids, wake->settings->max_targets, random);
+    double weight = pm_wake_choose_targets(pids, wake->settings->max_targets, random);
 
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmSampler) sampler = pm_sampler_create(&wake->settings->sampler, pool);
     for (guint i = 0; i < pids->len; i++) {
         int pid = g_array_index(pids, int, i);
-        if (!g_hash_table_contains(wake->shunned, GINT_TO_POINTER(pid)))
+        if (!g_hash_table_contains(wake->suspended, GINT_TO_POINTER(pid)))
             visit(wake, sampler, pid, weight, report);
     }
     report->succeeded = TRUE;
 }
 
-void pm_wake_vet(void *data, PmReport *report)
+void pm_wake_check_filters(void *data, PmJobReport *report)
 {
     const PmWake *wake = data;
     pm_job_set_watchdog(WATCHDOG_MARGIN);

@@ -9,7 +9,7 @@
 typedef struct {
     const PmDaemonSettings *settings;
     const char *container; /* NULL outside host mode */
-    GHashTable *shunned;   /* PIDs that crashed or hung an earlier wake */
+    GHashTable *suspended; /* PIDs that crashed or hung an earlier wake */
     gint64 period;
     guint32 seed;
     PmPidIdentities *identities;
@@ -17,10 +17,10 @@ typedef struct {
     PmClockJumpDetector *clock;
 } PmWake;
 
-void pm_wake_run(void *wake, PmReport *report);
+void pm_wake_run(void *wake, PmJobReport *report);
 
 /* Only finds out whether the filters admit the container, which can mean reading its files. */
-void pm_wake_vet(void *wake, PmReport *report);
+void pm_wake_check_filters(void *wake, PmJobReport *report);
 
 /* Keeps at most `most` of `pids`, in random order. Returns how many each one kept stands for. */
-double pm_wake_draw_lots(GArray *pids, guint most, GRand *random);
+double pm_wake_choose_targets(GArray *pids, guint most, GRand *random);

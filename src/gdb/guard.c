@@ -1,5 +1,5 @@
 /*
- * GDB is watched by a guardian process in a session of its own, which enforces the pause limit and
+ * GDB is watched by a watchdog process in a session of its own, which enforces the pause limit and
  * lets the target go on even if pmprof is killed or suspended meanwhile.
  */
 #include "gdb/guard.h"
@@ -30,7 +30,7 @@ typedef struct {
     const PmGdbSettings *settings;
     const PmProcess *process;
     gint64 attached_at, detached_at;
-    int report; /* the guardian writes a Verdict here, then GDB's output or a message */
+    int report; /* the watchdog writes a Verdict here, then GDB's output or a message */
     int held;   /* it closes this once GDB holds the target */
 } Attempt;
 
@@ -133,7 +133,7 @@ static void await_callback(PmGdbSession *session, int done)
                        CALLBACK_LOOKS, name);
 }
 
-/* If the guardian ends first, GDB never reads the commands. */
+/* If the watchdog ends first, GDB never reads the commands. */
 static void run_callback(const PmGdbCallback *callback, int held, int done)
 {
     static const char commands[] = "set $looks = 0\necho " IN_TIME_MARK "\\n\n";
@@ -202,12 +202,12 @@ GString *pm_gdb_hold_run(PmGdbHold *hold, GError **error)
         .report = report,
         .held = ends[1],
     };
-    pid_t guardian = pm_worker_start(guard, &attempt, error);
+    pid_t watchdog = pm_worker_start(guard, &attempt, error);
     pm_close(&attempt.held);
-    if (guardian < 0)
+    if (watchdog < 0)
         return NULL;
     if (hold->callback.run)
         run_callback(&hold->callback, held, done);
-    TEMP_FAILURE_RETRY(waitpid(guardian, NULL, 0));
+    TEMP_FAILURE_RETRY(waitpid(watchdog, NULL, 0));
     return read_report(hold, report, error);
 }

@@ -13,10 +13,10 @@
 #define HORIZON (10.0 * PM_SECOND)
 enum { HORIZON_WAKES = 8, LATE_PERIODS = 2 };
 
-void pm_budget_init(PmBudget *budget, double limit, gboolean first_is_dear, gint64 now)
+void pm_budget_init(PmBudget *budget, double limit, gboolean ignores_first, gint64 now)
 {
     *budget = (PmBudget){
-        .limit = limit, .wakes = first_is_dear ? 1 : 0, .settled_at = now, .affordable_at = now};
+        .limit = limit, .wakes = ignores_first ? 1 : 0, .settled_at = now, .affordable_at = now};
 }
 
 static int compare_costs(const void *a, const void *b)
@@ -78,11 +78,10 @@ gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules)
     gboolean lasts = budget->settled_at - budget->affordable_at + period >= PM_SECOND;
     if (lasts && period / WORTH_A_LINE > budget->reported_period) {
         budget->reported_period = period;
-        pm_log(
-            "the rate gives way to keep within --max-overhead %g%%: a wake costs %s, so the mean "
-            "gap is now %s, not %s. Samples are weighted to match.",
-            100 * budget->limit, pm_duration_text((gint64)typical_cost(budget)).text,
-            pm_duration_text(period).text, pm_duration_text(wanted).text);
+        pm_log("sampling less often to keep within --max-overhead %g%%: a wake costs %s, so the "
+               "mean gap is now %s, not %s. Samples are weighted to match.",
+               100 * budget->limit, pm_duration_text((gint64)typical_cost(budget)).text,
+               pm_duration_text(period).text, pm_duration_text(wanted).text);
     }
     return period;
 }

@@ -20,8 +20,8 @@ typedef struct {
     gint64 reported_period; /* the stretched period that the log last gave; 0 if none */
 } PmBudget;
 
-/* With `first_is_dear`, the first wake fills caches and says nothing about the next. */
-void pm_budget_init(PmBudget *budget, double limit, gboolean first_is_dear, gint64 now);
+/* With `ignores_first`, the first wake fills caches and says nothing about the next. */
+void pm_budget_init(PmBudget *budget, double limit, gboolean ignores_first, gint64 now);
 
 /* A wake's cost is the larger of pmprof's CPU time and the longest stop of a thread. */
 void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now);

@@ -12,7 +12,7 @@ core_pause() {
 }
 
 bench_core() {
-    start dumped terabytes
+    start cores terabytes
     verdict "pause with 16 TiB reserved, seconds" "$(core_pause)" "<= 0.1"
     kill "$pid"
     type -P java >/dev/null || return 0

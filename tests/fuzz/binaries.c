@@ -1,6 +1,6 @@
 /* The input is a target's binary and its own debug file: on disk, and then only in memory. */
+#include "fake_process.h"
 #include "fuzz.h"
-#include "phantom.h"
 
 #include "runtime/frames.h"
 #include "symbols/data_names.h"
@@ -95,14 +95,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < sizeof header)
         return 0;
     memcpy(&header, data, sizeof header);
-    g_autoptr(Phantom) phantom = phantom_create();
-    phantom_load(phantom, data, size, BIAS);
-    phantom->process->entry_point = BIAS + header.e_entry;
-    for (int round = 0; round < 2; round++, phantom->can_open_mapped = FALSE) {
+    g_autoptr(FakeProcess) fake = fake_process_create();
+    fake_process_load(fake, data, size, BIAS);
+    fake->process->entry_point = BIAS + header.e_entry;
+    for (int round = 0; round < 2; round++, fake->can_open_mapped = FALSE) {
         PmBinaries *binaries = pm_binaries_create(NULL);
-        PmSpace *space = pm_space_create(phantom->process, binaries);
+        PmSpace *space = pm_space_create(fake->process, binaries);
         g_assert_true(pm_space_refresh(space, NULL));
-        const PmModule *module = pm_space_module(space, phantom->process->entry_point);
+        const PmModule *module = pm_space_module(space, fake->process->entry_point);
         if (module && module->binary)
             examine(space, module);
         pm_space_destroy(space);

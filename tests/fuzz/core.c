@@ -1,6 +1,6 @@
 /* A core file, with or without pmprof's trailer: its stacks and its heap. */
 #include "fuzz.h"
-#include "survey.h"
+#include "heap_queries.h"
 
 #include "sampler/core_capture.h"
 
@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(PmHeapTarget) target = pm_heap_target_open_core(&settings, &source, NULL);
     if (!target)
         return 0;
-    fuzz_survey(target, TRUE);
+    fuzz_heap_queries(target, TRUE);
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmCapture) capture = pm_core_capture(&settings, &source, pool, NULL);
     return 0;

@@ -1,4 +1,4 @@
-/* A process that is made of a harness's input. */
+/* A process that is made of a test's bytes. */
 #pragma once
 
 #include "memory/memory_snapshot.h"
@@ -12,15 +12,15 @@ typedef struct {
     int file;                   /* what every path leads to; -1 for nothing */
     gboolean can_open_mapped;
     int perf_map;
-} Phantom;
+} FakeProcess;
 
-Phantom *phantom_create(void);
-void phantom_destroy(Phantom *phantom);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Phantom, phantom_destroy)
+FakeProcess *fake_process_create(void);
+void fake_process_destroy(FakeProcess *fake);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FakeProcess, fake_process_destroy)
 
 /* Maps a copy of the bytes, unless they are none, or not above all others. `path` may be "". */
-void phantom_map(Phantom *phantom, guint64 start, const void *bytes, gsize size,
-                 const char *permissions, guint64 offset, const char *path);
+void fake_process_map(FakeProcess *fake, guint64 start, const void *bytes, gsize size,
+                      const char *permissions, guint64 offset, const char *path);
 
-/* Makes an ELF file the phantom's `file`, and maps its segments as a loader would. */
-void phantom_load(Phantom *phantom, const void *bytes, gsize size, guint64 bias);
+/* Makes an ELF file the process's `file`, and maps its segments as a loader would. */
+void fake_process_load(FakeProcess *fake, const void *bytes, gsize size, guint64 bias);

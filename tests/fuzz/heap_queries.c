@@ -1,4 +1,4 @@
-#include "survey.h"
+#include "heap_queries.h"
 
 #include "heap/allocator/heap_figures.h"
 #include "heap/census/block_types.h"
@@ -85,7 +85,7 @@ static void check_graph(const PmGraph *graph)
     }
 }
 
-void fuzz_survey(PmHeapTarget *target, gboolean is_native)
+void fuzz_heap_queries(PmHeapTarget *target, gboolean is_native)
 {
     check_totals(target);
     g_autoptr(GError) error = NULL;

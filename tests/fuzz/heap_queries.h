@@ -3,4 +3,4 @@
 
 #include "corefile/heap_target.h"
 
-void fuzz_survey(PmHeapTarget *target, gboolean is_native);
+void fuzz_heap_queries(PmHeapTarget *target, gboolean is_native);

@@ -4,8 +4,8 @@
  * that of the type, the object or the thread that is asked about; an answer with 0 serves for all
  * others.
  */
+#include "heap_queries.h"
 #include "image.h"
-#include "survey.h"
 
 #include "base/error.h"
 #include "runtime/dotnet/dac.h"
@@ -60,6 +60,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_auto(FuzzImage) image = {0};
     if (fuzz_image_init(&image, data, size))
-        fuzz_survey(&image.target, FALSE);
+        fuzz_heap_queries(&image.target, FALSE);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* A perf map gives the same names whether it is read at once, or as it grows. */
+#include "fake_process.h"
 #include "fuzz.h"
-#include "phantom.h"
 
 #include "base/file.h"
 #include "runtime/perf_map.h"
@@ -23,14 +23,14 @@ static void compare_at(PmPerfMap *const maps[2], guint64 address)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    g_autoptr(Phantom) phantom = phantom_create();
+    g_autoptr(FakeProcess) fake = fake_process_create();
     PmPerfMap *maps[] = {pm_perf_map_create(), pm_perf_map_create()};
-    g_assert_true(pm_write_all(phantom->perf_map, data, size / 2));
-    g_assert_true(pm_perf_map_update(maps[0], phantom->process));
-    lseek(phantom->perf_map, 0, SEEK_END);
-    g_assert_true(pm_write_all(phantom->perf_map, data + size / 2, size - size / 2));
+    g_assert_true(pm_write_all(fake->perf_map, data, size / 2));
+    g_assert_true(pm_perf_map_update(maps[0], fake->process));
+    lseek(fake->perf_map, 0, SEEK_END);
+    g_assert_true(pm_write_all(fake->perf_map, data + size / 2, size - size / 2));
     for (int i = 0; i < 2; i++)
-        g_assert_true(pm_perf_map_update(maps[i], phantom->process));
+        g_assert_true(pm_perf_map_update(maps[i], fake->process));
 
     for (gsize at = 0, lookups = 0; at < size && lookups < MAX_LOOKUPS; at++) {
         if (at > 0 && data[at - 1] != '\n')

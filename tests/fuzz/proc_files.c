@@ -1,6 +1,6 @@
 /* The input is read as each file of /proc in turn. */
+#include "fake_process.h"
 #include "fuzz.h"
-#include "phantom.h"
 
 #include "base/file.h"
 #include "capture/run_state.h"
@@ -72,14 +72,14 @@ static void check_maps(const PmMaps *maps)
 
 static void read_as_process(const uint8_t *data, size_t size)
 {
-    g_autoptr(Phantom) phantom = phantom_create();
-    g_string_append_len(phantom->maps, (const char *)data, (gssize)size);
+    g_autoptr(FakeProcess) fake = fake_process_create();
+    g_string_append_len(fake->maps, (const char *)data, (gssize)size);
     g_auto(PmSmaps) smaps = {0};
-    g_assert_true(pm_smaps_read(phantom->process, &smaps, NULL));
+    g_assert_true(pm_smaps_read(fake->process, &smaps, NULL));
     check_maps(smaps.maps);
     pm_smaps_left_out(&smaps);
     gboolean overwritten;
-    g_free(pm_process_getenv(phantom->process, "PMPROF_EXPERIMENT", &overwritten));
+    g_free(pm_process_getenv(fake->process, "PMPROF_EXPERIMENT", &overwritten));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,8 +2,8 @@
  * The first half of the input is generated code. The second is a thread: its registers, and then
  * its stack. Their words can point into that code, the stack, or the C library with its tables.
  */
+#include "fake_process.h"
 #include "fuzz.h"
-#include "phantom.h"
 
 #include "capture/thread.h"
 #include "unwind/adopt.h"
@@ -16,7 +16,7 @@
 #define STACK G_GUINT64_CONSTANT(0x30000000)
 enum { CODE_BYTES = 4096, PC = 0, SP, FP, KNOWN, STACK_WORDS };
 
-static Phantom *phantom;
+static FakeProcess *fake;
 static PmBinaries *binaries;
 
 static void set_up(void)
@@ -24,10 +24,10 @@ static void set_up(void)
     Dl_info library;
     g_assert_true(dladdr(stdin, &library));
     g_autoptr(GMappedFile) file = g_mapped_file_new(library.dli_fname, FALSE, NULL);
-    phantom = phantom_create();
-    phantom_load(phantom, g_mapped_file_get_contents(file), g_mapped_file_get_length(file), LIBC);
+    fake = fake_process_create();
+    fake_process_load(fake, g_mapped_file_get_contents(file), g_mapped_file_get_length(file), LIBC);
     static const guint8 blank[CODE_BYTES];
-    phantom_map(phantom, CODE, blank, sizeof blank, "rwxp", 0, "");
+    fake_process_map(fake, CODE, blank, sizeof blank, "rwxp", 0, "");
     binaries = pm_binaries_create(NULL);
 }
 
@@ -60,7 +60,7 @@ static void unwind(PmSpace *space, const GArray *words)
     thread->registers = (PmRegisters){.pc = word[PC], .known = (guint32)word[KNOWN]};
     thread->registers.value[pm_arch.fp] = word[FP];
     pm_register_set(&thread->registers, pm_arch.sp, word[SP]);
-    phantom->process->stat.stack_start = STACK + size;
+    fake->process->stat.stack_start = STACK + size;
     g_auto(PmWalk) walk = {0};
     pm_walk_stack(space, &thread->stack_memory, &thread->registers, &walk);
     check(space, &walk);
@@ -74,12 +74,12 @@ static void unwind(PmSpace *space, const GArray *words)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!phantom)
+    if (!fake)
         set_up();
-    guint8 *code = (guint8 *)pm_memory_snapshot_at(phantom->snapshot, CODE, CODE_BYTES);
+    guint8 *code = (guint8 *)pm_memory_snapshot_at(fake->snapshot, CODE, CODE_BYTES);
     memset(code, 0xcc, CODE_BYTES);
     memcpy(code, data, MIN(size / 2, CODE_BYTES));
-    PmSpace *space = pm_space_create(phantom->process, binaries);
+    PmSpace *space = pm_space_create(fake->process, binaries);
     g_assert_true(pm_space_refresh(space, NULL));
     g_autoptr(GArray) words = take_words(data + size / 2, size - size / 2);
     unwind(space, words);

@@ -68,8 +68,8 @@ refused() {
 }
 
 @test "across execs, no sample is put down to the wrong program" {
-    cp "$(target relay.c -DSTAGE=in_ping -no-pie)" ping
-    cp "$(target relay.c -DSTAGE=in_pong -no-pie)" pong
+    cp "$(target exec_chain.c -DSTAGE=in_ping -no-pie)" ping
+    cp "$(target exec_chain.c -DSTAGE=in_pong -no-pie)" pong
     start ./ping ./pong
     record 2 --rate 500
     holds '[.captures[] | (.program | sub(".*/"; "in_")) + " " +

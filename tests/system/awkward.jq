@@ -1,4 +1,4 @@
-# A batch with all that a store must get right: three services, of which one is a crowd; several
+# A batch with all that a store must get right: three services, of which one is an aggregate; several
 # days and weeks; tags, weights, lone captures, dumps, unknown figures and hostile text.
 def pick($seed): .[$seed * 7919 % 10007 % length];
 def hostile: "x'); DROP TABLE captures; -- \\ {selected} %s é\t<b>";

@@ -68,13 +68,13 @@ inside() {
     same "$(sql fleet.db 'SELECT DISTINCT service FROM v_captures')" app
 }
 
-@test "its own pacer and pmprof-dac are found" {
+@test "its own pmprof-pacer.so and pmprof-dac are found" {
     export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
     ln -s "$BATS_FILE_TMPDIR"/pmprof/bin/* .
     ./pmprof-heap profile --sample-bytes 1 -o heap.json -- "$(target allocations.c)" once
     holds '.at_exit and any(.allocations[]; .bytes == 1024000)' heap.json
 
-    cc -w -D_GNU_SOURCE -shared -fPIC -o libcoreclr.so "$top/tests/targets/impostor.c"
+    cc -w -D_GNU_SOURCE -shared -fPIC -o libcoreclr.so "$top/tests/targets/fake_dotnet.c"
     cp libcoreclr.so libmscordaccore.so
     start env LD_PRELOAD="$PWD/libcoreclr.so" "$(target generated.c)"
     run -0 ./pmprof-once --pid "$pid" --engine native --format folded

@@ -14,9 +14,9 @@ setup_file() {
     PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
-start_borrowed() {
+start_waiter() {
     need_namespaces
-    start "$(target borrowed.c -mno-red-zone -lm)" "$1"
+    start "$(target remote_calls.c -mno-red-zone -lm)" "$1"
 }
 
 call() {
@@ -83,7 +83,7 @@ hold_a_call() {
 
 @test "registers, errno and the signal mask are kept, with no EINTR, whenever pmprof is killed" {
     for mode in endless hurried; do
-        start_borrowed "$mode"
+        start_waiter "$mode"
         run -0 killed_caller "$pid" 100 3 reader
         holds '.kills > 0'
         sent=$(jq .signals <<<"$output")
@@ -92,8 +92,8 @@ hold_a_call() {
     done
 }
 
-@test "with its tracer killed as well, the thread finds its own way back" {
-    start_borrowed endless
+@test "with its tracer killed as well, the thread returns by itself" {
+    start_waiter endless
     hold_a_call
     kill -KILL "$held" "$(tracer)"
     eventually is_left_alone "$pid"
@@ -102,7 +102,7 @@ hold_a_call() {
     rm hold
     eventually is_in_epoll_wait
     ends_with '.signals == 2 and .eintr == 0'
-    start_borrowed endless
+    start_waiter endless
     run -0 killed_caller "$pid" 100 4 both
     sent=$(jq .signals <<<"$output")
     eventually is_in_epoll_wait
@@ -111,7 +111,7 @@ hold_a_call() {
 
 @test "a signal during a call waits for its end, and then ends the wait" {
     for mode in endless masked; do
-        start_borrowed "$mode"
+        start_waiter "$mode"
         hold_a_call
         kill -TERM "$pid"
         grep -q '^ShdPnd:.*4000$' "/proc/$pid/status"
@@ -122,7 +122,7 @@ hold_a_call() {
 }
 
 @test "Ctrl-Z during a call stops the target, which resumes unharmed" {
-    start_borrowed endless
+    start_waiter endless
     hold_a_call
     kill -STOP "$pid"
     wait "$held"
@@ -135,7 +135,7 @@ hold_a_call() {
 }
 
 @test "a call that overruns is left to finish, and none is made meanwhile; one that crashes is undone" {
-    start_borrowed endless
+    start_waiter endless
     hold_a_call
     wait "$held"
     grep -q 'Missing: .*did not return within' held.log
@@ -154,7 +154,7 @@ hold_a_call() {
 }
 
 @test "calls without a break do not starve a timeout" {
-    start_borrowed ticking
+    start_waiter ticking
     pmprof-daemon --pid "$pid" --allow-calls --interval 1ms --engine native --max-overhead 100 --count 8
     same "$(sql "$PMPROF_DB" 'SELECT count(*) FROM v_captures WHERE in_use_bytes = 4242')" 8
     ends_with '.timeouts >= 8 and .eintr == 0'
@@ -167,7 +167,7 @@ hold_a_call() {
     askers=()
     switches() { grep -h ctxt_switches "/proc/$1"/task/*/status; }
     for mode in "${!reasons[@]}"; do
-        start_borrowed "$mode"
+        start_waiter "$mode"
         [[ $mode != endless ]] || { eventually is_in_epoll_wait && kill -STOP "$pid" && eventually has_state "$pid" T; }
         is_asleep() { ! grep -q running "/proc/$pid"/task/*/syscall; }
         eventually is_asleep
@@ -181,33 +181,33 @@ hold_a_call() {
         grep "skipped jemalloc's totals: no thread is safe: .*${reasons[$mode]}" "$mode.log"
         same "$(switches "${targets[$mode]}")" "$(cat "$mode.before")"
     done
-    start_borrowed roomy
+    start_waiter roomy
     run -0 call
     holds '.heap.in_use_bytes == 4242'
 }
 
 @test "a seccomp filter must be readable and unable to kill" {
     need_root
-    start_borrowed deadly
+    start_waiter deadly
     run -0 call
     holds '.missing | test("might kill")'
     is_left_alone "$pid"
-    start_borrowed filtered
+    start_waiter filtered
     run -0 setpriv --bounding-set -sys_admin pmprof-heap stats --pid "$pid" --allow-calls
     [[ $output == *'Missing: '*'cannot read'*CAP_SYS_ADMIN* ]]
     run -0 call
     holds '.heap.in_use_bytes == 4242'
 }
 
-@test "each glibc, and musl, has the instructions for the way back" {
+@test "each glibc, and musl, has the instructions for the sigreturn" {
     need_namespaces
     need_commands musl-gcc
     # musl has no headers for seccomp, so the host's serve.
-    programs=("$(TARGET_CC=musl-gcc target borrowed.c -mno-red-zone -idirafter /usr/include \
+    programs=("$(TARGET_CC=musl-gcc target remote_calls.c -mno-red-zone -idirafter /usr/include \
         -idirafter /usr/include/x86_64-linux-gnu)")
     for glibc in "${glibcs[@]}"; do
         need_tool "$(glibc_directory "$glibc")"
-        programs+=("$(glibc_target "$glibc" borrowed.c -mno-red-zone -lm)")
+        programs+=("$(glibc_target "$glibc" remote_calls.c -mno-red-zone -lm)")
     done
     for program in "${programs[@]}"; do
         start "$program" roomy

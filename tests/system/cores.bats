@@ -50,7 +50,7 @@ peek() {
 values_in() {
     local expression commands=()
     for expression in "${@:2}"; do commands+=(-ex "print/d $expression"); done
-    gdb -nx -batch "${commands[@]}" "$(target dumped.c)" "$1" 2>&1 | sed -n 's/^\$[0-9]* = //p' | xargs
+    gdb -nx -batch "${commands[@]}" "$(target cores.c)" "$1" 2>&1 | sed -n 's/^\$[0-9]* = //p' | xargs
 }
 
 # is_small CORE: in its apparent size, and so on the disk. Most of that is the binaries.
@@ -143,8 +143,8 @@ END
     [[ $stderr == "" && $output == *inside_wait* ]]
 
     mv "root$PWD/app" moved
-    for impostor in "ln -s $PWD/app" "ln -s ../../../../../../../..$PWD/app" mkfifo true; do
-        $impostor "root$PWD/app"
+    for substitute in "ln -s $PWD/app" "ln -s ../../../../../../../..$PWD/app" mkfifo true; do
+        $substitute "root$PWD/app"
         from_core plain --root root --engine native
         [[ $stderr == *"cannot use root$PWD/app: "*--executable* && $output != *'"main"'* ]]
         holds '.captures[0].heap.in_use_bytes == null'
@@ -245,7 +245,7 @@ END
 
 @test "reserved address space takes no room in a core, with PAGEMAP_SCAN or without" {
     for mode in terabytes gigabytes; do
-        settle "$(target dumped.c)" "$mode"
+        settle "$(target cores.c)" "$mode"
         kernel=()
         [[ $mode == terabytes ]] || kernel=("$(target deny.c)" ioctl)
         "${kernel[@]}" pmprof-heap core --pid "$pid" -o out
@@ -263,7 +263,7 @@ END
 
 @test "a core has what others wrote to shared memory, and allocates none of its holes" {
     need_root
-    settle "$(target dumped.c)" share
+    settle "$(target cores.c)" share
     places=('shared[0]' 'shared[1L << 39]' 'memfd[1L << 39]' 'file[256 << 20]' 'file[512 << 20]')
     resident=$(grep RssShmem "/proc/$pid/status")
     run -0 --separate-stderr pmprof-heap core --pid "$pid" -o out
@@ -278,21 +278,21 @@ END
 
 @test "what pmprof has no memory for goes straight to the core" {
     need_namespaces
-    settle "$(target dumped.c)" fill
+    settle "$(target cores.c)" fill
     sed 's/^MemAvailable:.*/MemAvailable: 32768 kB/' /proc/meminfo >meminfo
     unshare --mount sh -c "mount --bind meminfo /proc/meminfo && pmprof-heap core --pid $pid -o out"
     same "$(values_in out 'dense['{0..15}' * 1048576 + 999999]')" "$(echo {97..112})"
 }
 
 others_read_a_core() {
-    program=$(target dumped.c -fno-omit-frame-pointer)
+    program=$(target cores.c -fno-omit-frame-pointer)
     settle "$program" threads
     pmprof-heap core --pid "$pid" -o first
     pmprof-heap core --pid "$pid" -o out
     # shellcheck disable=SC2016 # it is GDB's
     run -0 gdb -nx -batch -ex 'thread apply all -ascending bt' -ex 'info sharedlibrary' \
         -ex 'thread apply all -ascending -q print own_number' -ex 'thread 3' -ex 'print $ymm9.v4_int64' "$program" out
-    [[ $output == *"dumped threads'"*" main "*write_for_ever*" writer "*clone*hold_vector*clone*Yes*libc.so.6* ]]
+    [[ $output == *"cores threads'"*" main "*write_for_ever*" writer "*clone*hold_vector*clone*Yes*libc.so.6* ]]
     [[ $output == *"= 11"*"= 22"*"= 33"* && $output != *@(warning: [^0-9]*xstate|Backtrace stopped|\?\? \(\))* ]]
     [[ $(uname -m) != x86_64 ]] || ! grep -qw avx /proc/cpuinfo || [[ $output == *"{11, 12, 13, 14}"* ]]
     is_at_rest

@@ -139,7 +139,7 @@ sees() {
 @test "by default the budget is 1%, which stretches the gaps, and the log says so" {
     start "$(target threads.c)" idle
     background daemon pmprof-daemon --pid "$pid" --interval 10ms
-    eventually grep -q 'the rate gives way to keep within --max-overhead 1%' daemon.log
+    eventually grep -q 'sampling less often to keep within --max-overhead 1%' daemon.log
     finish "$pid"
 }
 

@@ -39,7 +39,7 @@ as_the_unit() {
 
 @test "with those capabilities, pmprof-dac can be ended" {
     need_root
-    cc -w -D_GNU_SOURCE -shared -fPIC -o libcoreclr.so "$top/tests/targets/impostor.c"
+    cc -w -D_GNU_SOURCE -shared -fPIC -o libcoreclr.so "$top/tests/targets/fake_dotnet.c"
     cp libcoreclr.so libmscordaccore.so
     start env LD_PRELOAD="$PWD/libcoreclr.so" "$(target generated.c)"
     run -0 as_the_unit timeout 60 pmprof-once --pid "$pid" --engine native

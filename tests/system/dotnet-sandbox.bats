@@ -8,12 +8,12 @@ as=()
 
 # library FILE [ACT]
 library() {
-    cc -w -D_GNU_SOURCE -shared -fPIC -o "$1" "$top/tests/targets/impostor.c" ${2:+"-DACT=$2"} \
+    cc -w -D_GNU_SOURCE -shared -fPIC -o "$1" "$top/tests/targets/fake_dotnet.c" ${2:+"-DACT=$2"} \
         ${version+"-DVERSION=\"$version\""} -DDIRECTORY="\"$PWD/public\"" -DPORT="${port-0}" -DVICTIM="${pid-0}"
 }
 
-# start_impostor [LIBRARY]: a process that looks like .NET, with a perf map.
-start_impostor() {
+# start_fake_dotnet [LIBRARY]: a process that looks like .NET, with a perf map.
+start_fake_dotnet() {
     make_public "$(target generated.c)" "$PMPROF_BUILD"/pmprof-{once,dac}
     library public/libcoreclr.so
     start "${as[@]}" env LD_PRELOAD="$public/libcoreclr.so ${1-}" public/generated "$mapped"
@@ -36,7 +36,7 @@ falls_back() {
 @test "a library's constructor can do nothing, whatever pmprof may do" {
     need_root
     as=(setpriv --reuid 65534 --regid 65534 --clear-groups)
-    start_impostor
+    start_fake_dotnet
     start_collector
     port=${url##*:}
     echo secret >public/secret
@@ -54,7 +54,7 @@ falls_back() {
 
 @test "a library that hangs has no privileges meanwhile, and is given up" {
     need_root
-    start_impostor
+    start_fake_dotnet
     library public/libmscordaccore.so 'hang()'
     pmprof-once --pid "$pid" --engine native --format folded >stacks 2>once.log 3>&- &
     once=$!
@@ -73,7 +73,7 @@ falls_back() {
 }
 
 @test "crashes and nonsense fall back to the perf map" {
-    start_impostor
+    start_fake_dotnet
     while IFS='|' read -r act expected; do
         library public/libmscordaccore.so "$act"
         falls_back "$expected"
@@ -96,7 +96,7 @@ END
 }
 
 @test "an answer about other code is not believed" {
-    start_impostor
+    start_fake_dotnet
     library public/libmscordaccore.so \
         'answer("{}"); answer("{\"method\": \"A.B()\", \"type\": \"A\", \"start\": 1, \"size\": 9}"); hang()'
     stacks --engine native
@@ -104,7 +104,7 @@ END
 }
 
 @test "a runtime that cannot be read is named" {
-    start_impostor
+    start_fake_dotnet
     falls_back "*runs .NET 8.0.15, whose $public/libmscordaccore.so cannot be used: No such file*"
     version=8.0.1625.1 library public/libmscordaccore.so
     falls_back "*runs .NET 8.0.15, *belongs to another build*"
@@ -117,7 +117,7 @@ END
     wait "$pid" || clean_up
 
     library ld-musl-x86_64.so.1
-    start_impostor "$PWD/ld-musl-x86_64.so.1"
+    start_fake_dotnet "$PWD/ld-musl-x86_64.so.1"
     falls_back "*runs .NET 8.0.15 on musl, which is not supported*"
     kill "$pid"
     wait "$pid" || clean_up

@@ -27,7 +27,7 @@ set_clock() {
 }
 
 with_own_clock() {
-    launcher=(env "LD_PRELOAD=$(target calendar.c -shared -fPIC)" "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0")
+    launcher=(env "LD_PRELOAD=$(target clock_jump.c -shared -fPIC)" "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0")
 }
 
 @test "after 200 kills, the collector holds exactly what the daemons stored" {

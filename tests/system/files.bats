@@ -22,7 +22,7 @@ awkward_file() {
         '[incomplete];step 2;work 2' $'main;</script>&\e[31m\xff 1' >awkward.folded
 }
 
-@test "GDB's dumps read alike: full, wrapped, coloured, packed, and within a log" {
+@test "GDB's backtraces read alike: full, wrapped, coloured, packed, and within a log" {
     start "$(target names.cc)"
     gdb_says -p "$pid" -ex 'thread apply all bt' >plain.txt
     run -0 folded plain.txt
@@ -49,7 +49,7 @@ awkward_file() {
     same "$(folded plain.txt --group-by thread | cut -d';' -f1 | uniq)" names
 }
 
-@test "eu-stack's and pstack's dumps have the names of a live capture" {
+@test "eu-stack's and pstack's backtraces have the names of a live capture" {
     need_commands eu-stack
     start "$(target names.cc -g0)"
     own='s/.*\(;(anonymous namespace)::run;.*\);[^;]*$/\1/p'
@@ -84,11 +84,11 @@ awkward_file() {
 @test "pt-pmp's format is what pt-pmp prints" {
     need_commands pt-pmp
     start "$(target threads.c -g0)" mixed 12
-    gdb_says -p "$pid" -ex 'thread apply all bt' >dump.txt
+    gdb_says -p "$pid" -ex 'thread apply all bt' >backtraces.txt
     # pt-pmp adds a module or a source file to some names, and has its own way to say "unknown".
-    expected=$(pt-pmp dump.txt | grep '^ *[0-9]* [^ ]*$' | sed 's/([^)]*)//g; s/\([a-z]*\)::??/[\1.so.6]/g')
+    expected=$(pt-pmp backtraces.txt | grep '^ *[0-9]* [^ ]*$' | sed 's/([^)]*)//g; s/\([a-z]*\)::??/[\1.so.6]/g')
     [[ $expected == "     12 pause,idle_worker,"* ]]
-    same "$(pmprof-report dump.txt --format pt-pmp)" "$expected"
+    same "$(pmprof-report backtraces.txt --format pt-pmp)" "$expected"
 }
 
 @test "a recording's JSON reads back as it was stored, and a cpu one is not wall" {

@@ -167,8 +167,8 @@ dither() {
     done
 }
 
-@test "with 200 running threads, the rate gives way and stacks are still whole" {
-    start nice -n 19 "$(target threads.c)" crowd 200
+@test "with 200 running threads, it samples less often and stacks are still whole" {
+    start nice -n 19 "$(target threads.c)" spinners 200
     run -0 --separate-stderr pmprof-once --pid "$pid" --duration 3 --rate 100 --type wall -o recording.json
     holds '.summary.captures > 0 and .summary.captures < 250 and
         .summary.incomplete < .summary.samples / 100 and all(.captures[]; .threads | length >= 200)' recording.json

@@ -44,7 +44,7 @@ profile() {
     [[ $output == *"static or setuid"* ]]
 }
 
-@test "dumps over time: fates, --min-age, charts and heaptrack's format" {
+@test "dumps over time: trends, --min-age, charts and heaptrack's format" {
     # jemalloc's own dumps come by volume, so they are the same however busy the machine is.
     (on_jemalloc prof:true,lg_prof_sample:0,lg_prof_interval:15,prof_final:true,prof_accum:true,prof_prefix:heap \
         "$(target allocations.c)" batch)

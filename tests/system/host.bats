@@ -54,7 +54,7 @@ has_samples() {
         WHERE function LIKE 'only_in_%'" | sort)" \
         "$(for name in "${names[@]}"; do echo "$name-$unique|[\"$name\"]|only_in_$name"; done | sort)"
     same "$(sql "$PMPROF_DB" "SELECT count(*) FROM v_captures WHERE container IS NULL OR engine <> 'gdb'")" 0
-    same "$(grep -vc 'sampling every\|no container to sample\|rate gives way' daemon.log)" 0
+    same "$(grep -vc 'sampling every\|no container to sample\|sampling less often' daemon.log)" 0
 }
 
 @test "a Kubernetes container gets its pod, name and namespace, and filters choose by them" {

@@ -2,12 +2,12 @@
 # shellcheck disable=SC2154 # helpers.bash sets $top and $pid
 load helpers
 
-# frame FILE NAME XPATH: something of a frame in the still picture.
+# frame FILE NAME XPATH: something of a frame in the static SVG.
 frame() {
     xmllint --xpath "string(//*[*[local-name() = 'title'][starts-with(., '$2 (')]]/$3)" "$1"
 }
 
-@test "the still picture of a diff has the verdict and both sides' paths, and noise is grey" {
+@test "the static SVG of a diff has the verdict and both sides' paths, and noise is grey" {
     printf 'main;%s\n' 'gone 2000' 'rare 1' 'steady 7999' >a.folded
     printf 'main;%s\n' 'added 2000' 'rare 4' 'steady 7996' >b.folded
     pmprof-diff a.folded b.folded -o diff.svg
@@ -19,7 +19,7 @@ frame() {
     [[ $(frame diff.svg added '*') == "added (A 0.00%, B 20.00%, +20.00 points, 95% interval +19."* ]]
 }
 
-@test "the still picture is bounded, however deep or wide the profile" {
+@test "the static SVG is bounded, however deep or wide the profile" {
     awk 'BEGIN { for (i = 0; i < 5000; i++) printf "f;"; print "g 1" }' >deep.folded
     awk 'BEGIN { for (i = 0; i < 1000; i++) print "f" i ";a;b;c;d;e;f;g 1" }' >wide.folded
     for name in deep wide; do

@@ -66,7 +66,7 @@ record_captures() {
 }
 
 @test "a thread that waits for a CPU is queued, and no part of a CPU profile" {
-    start taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$(target threads.c)" crowd 4
+    start taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$(target threads.c)" spinners 4
     record 2
     holds '[.captures[1:][] | [.threads[].state]] | all(map(select(. == "queued")) | length >= 2) and
         (flatten | index("running"))' recording.json
@@ -156,10 +156,10 @@ record_captures() {
     [[ $(share main) != 0 ]]
 }
 
-@test "over budget, the rate gives way, the log says so, and the weights add up to the time" {
+@test "over budget, it samples less often, the log says so, and the weights add up to the time" {
     start "$(target threads.c)" mixed
     run -0 --separate-stderr pmprof-once --pid "$pid" --duration 4 --rate 5000 --max-overhead 5 -o out.json
-    [[ $stderr == *"the rate gives way"*"--max-overhead 5%"* ]]
+    [[ $stderr == *"sampling less often"*"--max-overhead 5%"* ]]
     holds '.summary.captures < 5000 and any(.captures[]; .period_us > 1000)' out.json
     holds '([.captures[].period_us] | add) / .summary.elapsed_us | . > 0.4 and . < 2' out.json
 }

@@ -41,7 +41,7 @@ rarely_wrong() {
     rarely_wrong "${common[@]}" hosts=5 paired=1 normalization=1
 }
 
-@test "A/A with crowds of hosts that differ: two, one and a lone canary, and the same on both sides" {
+@test "A/A with aggregates of hosts that differ: two, one and a lone canary, and the same on both sides" {
     common=(functions=50 captures=16 threads=10 variety=0.3 hosts=100)
     rarely_wrong "${common[@]}"
     rarely_wrong "${common[@]}" hosts_b=1 captures_b=300
@@ -49,7 +49,7 @@ rarely_wrong() {
     rarely_wrong "${common[@]}" paired=1
 }
 
-@test "a change from 2% to 3% is found between crowds" {
+@test "a change from 2% to 3% is found between aggregates" {
     trials functions=200 hosts=200 captures=10 threads=10 share_b=0.03
     holds 'map(select(.suspect.significant)) | length >= 85'
 }

@@ -47,7 +47,7 @@ library() {
 
 @test "GDB lets the target go though pmprof is suspended, and tags that are read too late are dropped" {
     start "$(target tags/threads.c "$variables")"
-    # GDB's parent is the guardian, and the guardian's is pmprof.
+    # GDB's parent is the watchdog, and the watchdog's is pmprof.
     cat >slow-gdb <<'END'
 #!/bin/sh
 pmprof=$(cut -d ' ' -f 4 "/proc/$PPID/stat")

@@ -63,11 +63,11 @@ revive_collector() {
     no_proxy+=,${listen%:*}
 }
 
-# start_relay STEP...: sets $relay to the URL of tests/targets/spoiler.c, before the collector at $url.
+# start_relay STEP...: sets $relay to the URL of tests/targets/faulty_proxy.c, before the collector at $url.
 start_relay() {
     local pid address=${url#http://}
     echo "$*" >plan
-    background relay "$(target spoiler.c)" "${address%:*}" "${address#*:}"
+    background relay "$(target faulty_proxy.c)" "${address%:*}" "${address#*:}"
     eventually grep -q ready relay.log
     relay=$(grep -o 'http://.*' relay.log)
 }

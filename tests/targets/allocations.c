@@ -1,4 +1,4 @@
-/* Allocates from a few stacks, each with a known fate. Sizes are jemalloc's own size classes. */
+/* Allocates from a few stacks, each with a known trend. Sizes are jemalloc's own size classes. */
 #include "target.h"
 
 #include <poll.h>

@@ -1,4 +1,4 @@
-/* relay NEXT: spins in a function called STAGE for a few milliseconds, then becomes NEXT. */
+/* exec_chain NEXT: spins in a function called STAGE for a few milliseconds, then becomes NEXT. */
 #include "target.h"
 
 #ifndef STAGE

@@ -1,5 +1,5 @@
 /*
- * spoiler ADDRESS PORT: stands between uploaders and the collector there, and spoils requests.
+ * faulty_proxy ADDRESS PORT: forwards uploads to the collector there, and injects faults.
  * It prints its own URL, and then for each request: milliseconds, what it did, the body's size.
  * The words of the file "plan" say what to do, in turn and round again:
  *   pass       nothing

@@ -1,6 +1,6 @@
 /*
- * A process whose threads wait in the way that the mode names, for pmprof to borrow. Its mallctl
- * stands in for jemalloc's, to do what that cannot be made to: it spoils all that a function may,
+ * A process whose threads wait as the mode says, for pmprof to make calls in. Its mallctl
+ * stands in for jemalloc's, to do what that cannot be made to: it clobbers all that a function may,
  * blocks while the file "hold" exists, and crashes if "crash" does.
  */
 #include "filter.h"

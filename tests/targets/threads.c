@@ -165,7 +165,7 @@ static void churn(void)
     settle(3);
 }
 
-static void crowd(void)
+static void spinners(void)
 {
     int count = (int)number_argument(argument_count, arguments, 2, 200);
     for (int i = 0; i < count; i++)
@@ -243,7 +243,7 @@ int main(int argc, char **argv)
         {"uninterruptible", uninterruptible},
         {"sinks-often", sinks_often},
         {"churn", churn},
-        {"crowd", crowd},
+        {"spinners", spinners},
         {"littered", littered},
         {"periodic", periodic},
         {0},

@@ -79,7 +79,7 @@ TEST(an_exec_between_the_stops_of_two_threads_is_no_deadlock)
     munmap(stage, sizeof *stage);
 }
 
-/* This process, as if it had just one mapping. A sanitizer's would take long to survey. */
+/* This process, as if it had just one mapping. A sanitizer's would take long to scan. */
 typedef struct {
     PmOfflineProcess offline;
     guint8 *heap;

@@ -37,7 +37,7 @@ static PmLiveSize spike(guint at)
     return at == SPIKE_AT ? (PmLiveSize){1, 1e9} : (PmLiveSize){0};
 }
 
-TEST(a_long_run_keeps_its_fates_and_its_peak_in_bounded_memory)
+TEST(a_long_run_keeps_its_trends_and_its_peak_in_bounded_memory)
 {
     static const struct {
         const char *name;

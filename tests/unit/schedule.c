@@ -22,7 +22,7 @@ TEST(gaps_are_exponential_with_the_given_mean)
     assert_true(fabs((double)long_gaps / DRAWS - exp(-2)) < 0.005);
 }
 
-/* Wakes are dear in one half of the time and cheap in the other, so the rate keeps changing. */
+/* Wakes are costly in one half of the time and cheap in the other, so the rate keeps changing. */
 TEST(the_budget_holds_and_the_weights_undo_it)
 {
     const gint64 phase = 600 * PM_SECOND, end = 400 * phase;
@@ -48,14 +48,14 @@ TEST(the_budget_holds_and_the_weights_undo_it)
         assert_true(fabs(weights[i] / (double)end - 0.5) < 0.02);
 }
 
-TEST(lots_are_fair)
+TEST(targets_are_chosen_fairly)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     double stood_for[5] = {0};
     for (int round = 0; round < 20000; round++) {
         g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
         g_array_append_vals(pids, (int[]){0, 1, 2, 3, 4}, 5);
-        double weight = pm_wake_draw_lots(pids, 2, random);
+        double weight = pm_wake_choose_targets(pids, 2, random);
         for (guint i = 0; i < pids->len; i++)
             stood_for[g_array_index(pids, int, i)] += weight;
     }
