@@ -29,7 +29,7 @@ static const Verb verbs[] = {
     {"show", pm_heap_show, "address, as 'list TYPE' shows them", PM_PLAIN_FORMATS, CENSUS_OPTIONS},
     {"why", pm_heap_why, "address or type", PM_PLAIN_FORMATS, CENSUS_OPTIONS},
     {"leaks", pm_heap_leaks, NULL, PM_PLAIN_FORMATS, CENSUS_OPTIONS},
-    {"core", pm_heap_core, NULL, 0, "max-pause gdb", FALSE, 30 * PM_SECOND},
+    {"core", pm_heap_core, NULL, 0, "max-pause", FALSE, 30 * PM_SECOND},
     {"profile", pm_heap_profile,
      .options = "format top allow-calls sample-bytes dumps duration interval min-age peak",
      .takes_command = TRUE},
@@ -46,7 +46,6 @@ static const PmOption capture_options[] = {
      "In a .NET process, examine the malloc heap and not the managed one"},
     {"max-pause", "DURATION", pm_parse_duration, AT(sampler.gdb.pause_limit),
      "Refuse if the process would be stopped for longer (default 2s; for core, 30s)"},
-    {"gdb", "PATH", pm_parse_text, AT(sampler.gdb.program), "Accepted by core, and has no effect"},
     {0},
 };
 

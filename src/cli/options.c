@@ -22,7 +22,6 @@ typedef struct {
 /* argp's own lack -h, and exit with 0 when they could not be written. */
 static const struct argp_option about_options[] = {
     {"help", 'h', .doc = "Show this help", .group = -1},
-    {NULL, '?', .flags = OPTION_ALIAS | OPTION_HIDDEN},
     {"usage", KEY_USAGE, .doc = "List the options briefly"},
     {"version", 'V', .doc = "Show the version"},
 };
@@ -36,9 +35,6 @@ static void add_option(GArray *table, const PmOption *option)
         .doc = option->help,
     };
     g_array_append_val(table, row);
-    struct argp_option alias = {option->former_name, .flags = OPTION_ALIAS | OPTION_HIDDEN};
-    if (alias.name)
-        g_array_append_val(table, alias);
 }
 
 static GArray *build_table(const PmCommand *command)
@@ -86,11 +82,11 @@ static error_t on_option(int key, char *text, struct argp_state *state)
     const Parse *parse = state->input;
     if (key == ARGP_KEY_INIT)
         state->err_stream = NULL; /* getopt still names a mistake, but argp adds no advice */
-    if (key == 'h' || key == '?' || key == 'V' || key == KEY_USAGE)
+    if (key == 'h' || key == 'V' || key == KEY_USAGE)
         tell_about(key, state);
     if (key == ARGP_KEY_ARG)
         return take_argument(parse->line, text, state->quoted != 0);
-    for (const struct argp_option *row = parse->table; row->name || row->key || row->doc; row++) {
+    for (const struct argp_option *row = parse->table; row->name || row->doc; row++) {
         if (row->name && row->key == key) {
             g_array_append_val(parse->line->given, ((Given){row->name, text}));
             return 0;

@@ -13,7 +13,6 @@ typedef struct {
     gsize offset; /* of the field in the group's structure */
     const char *help;
     char letter;
-    const char *former_name; /* it works on the command line, and --help does not show it */
 } PmOption;
 
 typedef struct {

@@ -23,7 +23,7 @@ static const PmOption options[] = {
     {"list", NULL, pm_parse_switch, AT(list),
      "List the experiments, with samples, hosts and time span"},
     {"memory", NULL, pm_parse_switch, AT(memory),
-     "Show each process's memory over time, and flag steady growth", .former_name = "heap"},
+     "Show each process's memory over time, and flag steady growth"},
     {"top", "N", pm_parse_count, AT(top),
      "Show this many functions in text (default 40), or processes with --memory (default 20)"},
     {"tree", NULL, pm_parse_switch, AT(tree), "Show the call tree in text"},

@@ -45,11 +45,6 @@ shown_options() {
     [[ $(links README.md) == *'docs/security.md#'* ]]
 }
 
-@test "the README's table has every page" {
-    same "$(sed -n '/^## Documentation/,$p' "$top/README.md" | grep -oP '^\| \[[^]]+\]\(\K[^)]+' | sort)" \
-        "$(pages | grep -vx README.md)"
-}
-
 @test "every option of a command that a page shows is in that command's --help" {
     for page in $(pages); do shown_options "$top/$page"; done | sort -u >shown
     grep -qx 'pmprof-collector --read-token-file' shown

@@ -119,7 +119,7 @@ from_core() {
     run -1 pmprof-heap core --pid "$pid" -o busy --max-pause 1ms
     [[ $output == *"past the pause limit"* && ! -e busy ]]
     for _ in 1 2 3; do
-        pmprof-heap core --pid "$pid" -o busy --gdb /bin/false
+        pmprof-heap core --pid "$pid" -o busy
         run -0 --separate-stderr pmprof-heap stats --core busy
         [[ $output == *" managed: "* ]]
     done

@@ -90,6 +90,6 @@ stats_agree() {
     eventually has_rows collector.db 'SELECT 1 FROM v_captures GROUP BY pid
         HAVING max(large_object_bytes) - min(large_object_bytes) > 1e6'
     finish "$pid"
-    run -0 pmprof-report --heap --server "$url" --format json
+    run -0 pmprof-report --memory --server "$url" --format json
     holds '.processes[0].readings | all(.managed_bytes, .large_object_bytes; map(values) | max - min > 0)'
 }

@@ -30,10 +30,10 @@ answers_whole() {
         $'[incomplete];libz.so.1+0x3a40 3145728\nmain;serve;remember 127926272'
     output=$(pmprof-report C,canary --format json "$@")
     holds '.entries == [[0, 4, 3000]] and .frames == [["Cart.Add<T>", null, 0, "/app/Cart.dll", 0]]'
-    output=$(pmprof-report canary --heap --format json "$@")
+    output=$(pmprof-report canary --memory --format json "$@")
     holds '[.processes[0].readings | .managed_bytes, .gen0_bytes, .gen1_bytes, .gen2_bytes, .large_object_bytes,
         .pinned_object_bytes | last] == [54322, 2, 20, 300, 4000, 50000]'
-    output=$(pmprof-report 'host=web2,zone=north,, "old" hall' --heap --format json "$@")
+    output=$(pmprof-report 'host=web2,zone=north,, "old" hall' --memory --format json "$@")
     holds '[.processes[0].readings | .rss_bytes, .anonymous_bytes, .swap_bytes, .arenas, .system_bytes, .mmapped_bytes,
         .in_use_bytes, .free_bytes | last] == [9009002, 8009002, 4096, 3, 7009002, 1000000, 5009002, 2000000]'
     output=$(pmprof-diff A B --format json "$@")
@@ -101,7 +101,7 @@ schema_of() {
 }
 
 readings_of() {
-    pmprof-report --db "$1" --heap --format json
+    pmprof-report --db "$1" --memory --format json
     pmprof-diff --db "$1" A B --format json
     pmprof-daemon --db "$1" --list-set-aside
 }

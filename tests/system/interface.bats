@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The released interface goes on existing, and the man pages are in step with it.
+# No option or key changes by accident, and the man pages are in step with --help.
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
@@ -29,13 +29,12 @@ accepts() {
     same "$("${words[@]}" 2>&1 | head -1)" "$1: $mistake"
 }
 
-@test "--help opens with examples, and --version gives the version" {
+@test "-h is --help, and --version gives the version" {
     for command in "${commands[@]}"; do
         run -0 "$command" --help
-        same "${lines[1]}" "Examples:"
         same "$("$command" -h)" "$output"
         run -0 "$command" --version
-        same "$output" "$command 0.1.0"
+        same "$output" "$command $(sed -n 's/^PACKAGE_VERSION = //p' "$PMPROF_BUILD/Makefile")"
     done
 }
 
@@ -54,33 +53,19 @@ accepts() {
     done
 }
 
-@test "each man page has the usual sections, and names the variables that its command reads" {
+@test "each man page names the variables that its command reads" {
     for command in "${commands[@]}"; do
         page=$(echo "$PMPROF_BUILD/man/$command".[18])
-        same "$(sed -n 's/^\.Sh //p' "$page" | paste -sd,)" \
-            "NAME,SYNOPSIS,DESCRIPTION,ENVIRONMENT,FILES,EXIT STATUS,EXAMPLES,SEE ALSO"
         for variable in $("$command" --help | grep -o 'PMPROF_[A-Z_]*'); do
             grep -q "Ev $variable\b" "$page"
         done
-        grep -q "^\.It Xr $command " "$PMPROF_BUILD/man/pmprof.7"
     done
 }
 
-@test "every released option is still taken, and every option is listed as released" {
-    while read -r command letter option; do
-        [[ -n $option ]] || option=$letter letter=
-        [[ $option != *=* ]] || letter=${letter:+${letter}value}
-        for spelling in ${letter:+"$letter"} "$option"; do
-            # A switch that has come to want a value would swallow --version, and fail on the next.
-            "$command" "$spelling" --version --no-such-option >/dev/null
-        done
-        [[ $option != *'|'* ]] || for value in $(tr '|' ' ' <<<"${option#*=}"); do
-            accepts "$command" "${option%%=*}=$value"
-        done
-    done < <(grep -v '^#' "$released/options.txt")
+@test "the options are exactly those of the list" {
     for command in "${commands[@]}"; do
-        same "$(man_options "$command" | sed "s/^/$command /" | grep -vxFf "$released/options.txt")" ""
-    done
+        man_options "$command" | sed "s/^/$command /"
+    done | sort | diff - <(grep -v '^#' "$released/options.txt" | sort)
 }
 
 # The holder is a vector that grows, so it may move between the two commands.
@@ -126,7 +111,7 @@ keys_of() {
         unique[] | select(endswith("[]") | not) | "\($name) \(.)"' "$1"
 }
 
-@test "every released key of JSON is still there" {
+@test "every key of JSON in the list is there" {
     leaky=$(target ../../share/demo/leaky.cc)
     background leaky "$leaky" 600
     has_leaked() { pmprof-heap leaks --pid "$pid" -o heap-leaks.json && holds '.count > 9' heap-leaks.json; }

@@ -26,7 +26,7 @@ restore() {
 reads_whole() {
     same "$("$@" A --type wall --format folded)" $'main 3\nmain;serve 6'
     same "$("$@" A --type heap --format folded)" 'main;serve 65536'
-    output=$("$@" A --heap --format json)
+    output=$("$@" A --memory --format json)
     holds '.processes[0].readings | .rss_bytes == [8192000, 8196096, 8200192] and .free_bytes[2] == 1e6 and
         (keys | length) == 9'
 }
@@ -60,15 +60,15 @@ reads_whole() {
     post_heaps 'process(1; "A"; 40; sizes(. * 4e6; 1e6; 0)), process(2; "A"; 40; sizes(2e8 - . * 2e6; . * 2e6; 0)),
         process(3; "A"; 40; sizes(2e8 - . * 1e6; 1e6; . * 1e6)), process(4; "A"; 40; {rss_bytes: 1e6}),
         process(5; "A"; 2000; sizes(if . == 777 then 7e8 else . % 7 * 1e7 end; 1e6; 0))'
-    run -0 pmprof-report --heap --server "$url"
+    run -0 pmprof-report --memory --server "$url"
     [[ ${lines[0]} == "app (1) on web1 grows steadily, by 45.8 MiB an hour (managed heap, "* ]]
     [[ ${lines[1]} == "app (2) on web2 grows steadily, by 22.9 MiB an hour (generation 2, "* ]]
     [[ ${lines[2]} == "app (3) on web3 grows steadily, by 11.4 MiB an hour (large object heap, "* ]]
-    same "$(pmprof-report --heap --db collector.db)" "$output"
-    run -0 pmprof-report --heap --server "$url" --format json
+    same "$(pmprof-report --memory --db collector.db)" "$output"
+    run -0 pmprof-report --memory --server "$url" --format json
     holds '.growing == 3 and (.processes[] | select(.pid == 5) | .readings.gen0_bytes | max == 7e8 and length < 603)'
     for format in text json html; do
-        pmprof-report --heap host=web4 --server "$url" --format "$format" >plain.txt
+        pmprof-report --memory host=web4 --server "$url" --format "$format" >plain.txt
         run -1 grep -E 'managed|generation 2|gen2' plain.txt
     done
 }

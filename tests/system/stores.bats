@@ -100,7 +100,7 @@ prints_alike() {
         pmprof-daemon --upload "$url" --drain
     done
     prints_alike pmprof-report --list
-    for arguments in "A --format folded" "B --type wall --format pt-pmp" "H --type heap" "H --heap" "B --inverted"; do
+    for arguments in "A --format folded" "B --type wall --format pt-pmp" "H --type heap" "H --memory" "B --inverted"; do
         read -ra words <<<"$arguments"
         prints_alike pmprof-report "${words[@]}"
         same "$output" "$(pmprof-report "${words[@]}")"

@@ -63,10 +63,10 @@ refuses() {
     for how in stable capture; do
         equals "diff a=A b=host=web-B type=wall normalize=$how" json pmprof-diff A host=web-B --type wall --normalize "$how"
     done
-    equals 'memory top=3' 'text json html' pmprof-report --heap --top 3
+    equals 'memory top=3' 'text json html' pmprof-report --memory --top 3
     draws picture 'profile select=B' pmprof-report B
     draws picture 'diff a=A b=B' pmprof-diff A B
-    draws charts 'memory select=B' pmprof-report B --heap
+    draws charts 'memory select=B' pmprof-report B --memory
 
     same "$(get v1/view/diff a=A "b=experiment=$hostile")" 200
     holds '.empty == {side: 1, captures: 2}' body
