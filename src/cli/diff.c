@@ -70,12 +70,14 @@ static const PmCommand command = {
                                 {0}},
 };
 
-static void write_result(GString *out, const Settings *settings, const PmDiff *diff)
+static gboolean write_result(const Settings *settings, const PmDiff *diff, GError **error)
 {
+    g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *title =
         g_strdup_printf("%s against %s", diff->source[PM_SIDE_B], diff->source[PM_SIDE_A]);
     PmPicture picture = {title, .diff = diff, .inverted = settings->inverted};
     pm_format_write_diff(out, settings->output.format, &picture, settings->top);
+    return pm_output_write(&settings->output, out, error);
 }
 
 /* When one function gets faster, the shares of all others grow, which is no regression. */
@@ -183,9 +185,7 @@ static gboolean compare(const PmCommandLine *line, Settings *settings, int *stat
         return FALSE;
     for (guint i = 0; i < diff.warnings->len; i++)
         pm_log("warning: %s", (char *)diff.warnings->pdata[i]);
-    g_autoptr(GString) out = g_string_new(NULL);
-    write_result(out, settings, &diff);
-    if (!pm_output_write(&settings->output, out, error))
+    if (!write_result(settings, &diff, error))
         return FALSE;
     *status = crosses_threshold(&diff, settings->fail_above) ? EXIT_THRESHOLD : 0;
     if (*status == 0)

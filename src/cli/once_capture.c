@@ -22,9 +22,10 @@ void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const P
                                 PM_USUAL_TOP);
 }
 
-static void write_result(GString *out, const PmOnceSettings *settings, const GPtrArray *captures,
-                         PmPool *pool)
+static gboolean write_result(const PmOnceSettings *settings, const GPtrArray *captures,
+                             PmPool *pool, GError **error)
 {
+    g_autoptr(GString) out = g_string_new(NULL);
     if (settings->output.format == PM_FORMAT_JSON) {
         g_autoptr(json_t) document = pm_captures_to_json(captures, settings->type);
         pm_json_append_pretty(out, document);
@@ -42,6 +43,7 @@ static void write_result(GString *out, const PmOnceSettings *settings, const GPt
         pm_once_write_profile(out, settings, profile,
                               ((const PmCapture *)captures->pdata[0])->origin->program);
     }
+    return pm_output_write(&settings->output, out, error);
 }
 
 gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *exit_status,
@@ -68,9 +70,7 @@ gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *ex
     g_autoptr(GError) problem = NULL;
     if (store && !pm_store_add(store, captures, NULL, &problem))
         *exit_status = pm_exit_status_of(problem);
-    g_autoptr(GString) out = g_string_new(NULL);
-    write_result(out, settings, captures, pool);
-    return pm_output_write(&settings->output, out, error);
+    return write_result(settings, captures, pool, error);
 }
 
 gboolean pm_once_read_core(const PmOnceSettings *settings, GError **error)
@@ -81,7 +81,5 @@ gboolean pm_once_read_core(const PmOnceSettings *settings, GError **error)
         return FALSE;
     g_autoptr(GPtrArray) captures = pm_capture_list_create();
     g_ptr_array_add(captures, capture);
-    g_autoptr(GString) out = g_string_new(NULL);
-    write_result(out, settings, captures, pool);
-    return pm_output_write(&settings->output, out, error);
+    return write_result(settings, captures, pool, error);
 }

@@ -63,27 +63,25 @@ static gboolean drain_to(const PmDaemonSettings *settings, PmDestination destina
                          PmBacklog *left, GError **error)
 {
     g_autofree char *name = pm_destination_name(settings, destination);
-    PmBacklog before;
-    if (!requeue(settings, name, error) || !read_backlog(settings->db, name, &before, error))
+    PmBacklog backlog;
+    if (!requeue(settings, name, error) || !read_backlog(settings->db, name, &backlog, error))
         return FALSE;
-    PmBacklog after = before;
+    gint64 sent_before = backlog.stored - backlog.waiting - backlog.set_aside;
     PmDelivery delivery = {.shows_progress = TRUE};
-    if (!send_with_retries(settings, destination, &delivery, &after, error))
+    if (!send_with_retries(settings, destination, &delivery, &backlog, error))
         return FALSE;
     pm_text_append_inert(out, pm_destination_url(settings, destination));
-    g_string_append_printf(out, ": of %ld capture%s, %ld had been sent before. ", after.stored,
-                           pm_plural(after.stored),
-                           before.stored - before.waiting - before.set_aside);
+    g_string_append_printf(out, ": of %ld capture%s, %ld had been sent before. ", backlog.stored,
+                           pm_plural(backlog.stored), sent_before);
     if (destination == PM_TO_COLLECTOR)
         g_string_append_printf(out, "%ld added, %ld already there, ", delivery.added,
                                delivery.repeated);
     else
         g_string_append_printf(out, "%ld sent or too old, ",
-                               after.stored - after.waiting - after.set_aside -
-                                   (before.stored - before.waiting - before.set_aside));
-    g_string_append_printf(out, "%ld set aside, %ld left.\n", after.set_aside, after.waiting);
-    left->waiting += after.waiting;
-    left->set_aside += after.set_aside;
+                               backlog.stored - backlog.waiting - backlog.set_aside - sent_before);
+    g_string_append_printf(out, "%ld set aside, %ld left.\n", backlog.set_aside, backlog.waiting);
+    left->waiting += backlog.waiting;
+    left->set_aside += backlog.set_aside;
     return TRUE;
 }
 

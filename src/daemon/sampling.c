@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#define SUSPENSION (3600 * PM_SECOND)
+#define QUARANTINE (3600 * PM_SECOND)
 #define LEAST_SEARCH_GAP (100 * PM_MILLISECOND)
 #define MOST_SEARCH_GAP (60 * PM_SECOND)
 enum { SEARCHES_IN_AN_INTERVAL = 4, MAX_JOBS = 32 };
@@ -30,8 +30,8 @@ struct PmSampling {
     GPtrArray *schedules;
     gint64 search_at; /* for containers */
     PmPidIdentities *identities;
-    GHashTable *suspended; /* from a PID to the instant (gint64) when it may be captured again */
-    double rounds;         /* a round is a wake on each schedule */
+    GHashTable *quarantined; /* from a PID to the instant (gint64) when it may be captured again */
+    double rounds;           /* a round is a wake on each schedule */
     PmCaptureCounters *counters;
     PmClockJumpDetector clock;
     PmHeadroomWatch headroom; /* while jobs run */
@@ -45,14 +45,14 @@ PmSampling *pm_sampling_create(PmCaptureCounters *counters)
     sampling->random = g_rand_new();
     sampling->schedules = pm_container_schedules_create();
     sampling->identities = pm_pid_identities_create();
-    sampling->suspended = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    sampling->quarantined = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pm_budget_init(&sampling->budget, 1, FALSE, pm_now());
     return sampling;
 }
 
 void pm_sampling_destroy(PmSampling *sampling)
 {
-    g_hash_table_unref(sampling->suspended);
+    g_hash_table_unref(sampling->quarantined);
     pm_pid_identities_destroy(sampling->identities);
     g_ptr_array_unref(sampling->schedules);
     g_rand_free(sampling->random);
@@ -150,11 +150,11 @@ static void skip_job(PmSampling *sampling, PmContainerSchedule *entry)
 
 static void start_job(PmSampling *sampling, PmContainerSchedule *entry)
 {
-    g_hash_table_foreach_remove(sampling->suspended, has_expired, NULL);
+    g_hash_table_foreach_remove(sampling->quarantined, has_expired, NULL);
     pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
     PmWake wake = {sampling->settings,
                    entry->container,
-                   sampling->suspended,
+                   sampling->quarantined,
                    entry->schedule.period,
                    g_rand_int(sampling->random),
                    sampling->identities,
@@ -248,9 +248,9 @@ static void note_crash(PmSampling *sampling, int target, int wait_status)
         return;
     }
     pm_log("the capture of process %d ended early (%s); leaving that process alone for %s", target,
-           cause, pm_duration_text(SUSPENSION).text);
-    gint64 until = pm_now() + SUSPENSION;
-    g_hash_table_insert(sampling->suspended, GINT_TO_POINTER(target),
+           cause, pm_duration_text(QUARANTINE).text);
+    gint64 until = pm_now() + QUARANTINE;
+    g_hash_table_insert(sampling->quarantined, GINT_TO_POINTER(target),
                         g_memdup2(&until, sizeof until));
 }
 

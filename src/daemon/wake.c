@@ -150,7 +150,7 @@ void pm_wake_run(void *data, PmJobReport *report)
     g_autoptr(PmSampler) sampler = pm_sampler_create(&wake->settings->sampler, pool);
     for (guint i = 0; i < pids->len; i++) {
         int pid = g_array_index(pids, int, i);
-        if (!g_hash_table_contains(wake->suspended, GINT_TO_POINTER(pid)))
+        if (!g_hash_table_contains(wake->quarantined, GINT_TO_POINTER(pid)))
             visit(wake, sampler, pid, weight, report);
     }
     report->succeeded = TRUE;

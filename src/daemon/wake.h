@@ -8,8 +8,8 @@
 
 typedef struct {
     const PmDaemonSettings *settings;
-    const char *container; /* NULL outside host mode */
-    GHashTable *suspended; /* PIDs that crashed or hung an earlier wake */
+    const char *container;   /* NULL outside host mode */
+    GHashTable *quarantined; /* PIDs that crashed or hung an earlier wake */
     gint64 period;
     guint32 seed;
     PmPidIdentities *identities;
