@@ -22,7 +22,8 @@ void pm_recording_totals_add(PmRecordingTotals *totals, const PmCapture *capture
     totals->longest_pause = MAX(totals->longest_pause, capture->pause);
 }
 
-gint64 pm_recording_totals_median_pause(const PmRecordingTotals *totals)
+/* Of the captures in which a thread was stopped, to within 1%; 0 if there were none. */
+static gint64 median_pause(const PmRecordingTotals *totals)
 {
     int bucket = 0;
     for (guint64 below = totals->pauses[0]; 2 * below < totals->paused;)
@@ -32,12 +33,11 @@ gint64 pm_recording_totals_median_pause(const PmRecordingTotals *totals)
 
 char *pm_recording_totals_text(const PmRecordingTotals *totals)
 {
-    g_autofree char *pause =
-        totals->paused == 0
-            ? g_strdup("no pause: no thread was stopped")
-            : g_strdup_printf("pause median %s, maximum %s",
-                              pm_duration_text(pm_recording_totals_median_pause(totals)).text,
-                              pm_duration_text(totals->longest_pause).text);
+    g_autofree char *pause = totals->paused == 0
+                                 ? g_strdup("no pause: no thread was stopped")
+                                 : g_strdup_printf("pause median %s, maximum %s",
+                                                   pm_duration_text(median_pause(totals)).text,
+                                                   pm_duration_text(totals->longest_pause).text);
     return g_strdup_printf("%lu capture%s in %s, %lu missed; %lu of %lu stacks incomplete; %s",
                            totals->captures, pm_plural(totals->captures),
                            pm_duration_text(totals->elapsed).text, totals->missed,
@@ -51,6 +51,6 @@ json_t *pm_recording_totals_to_json(const PmRecordingTotals *totals)
                      (json_int_t)totals->captures, "missed", (json_int_t)totals->missed, "samples",
                      (json_int_t)totals->samples, "incomplete", (json_int_t)totals->incomplete,
                      "stops", (json_int_t)totals->stops, "median_pause_us",
-                     (json_int_t)pm_microseconds(pm_recording_totals_median_pause(totals)),
-                     "max_pause_us", (json_int_t)pm_microseconds(totals->longest_pause));
+                     (json_int_t)pm_microseconds(median_pause(totals)), "max_pause_us",
+                     (json_int_t)pm_microseconds(totals->longest_pause));
 }

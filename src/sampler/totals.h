@@ -16,8 +16,5 @@ typedef struct {
 
 void pm_recording_totals_add(PmRecordingTotals *totals, const PmCapture *capture);
 
-/* Of the captures in which a thread was stopped, to within 1%; 0 if there were none. */
-gint64 pm_recording_totals_median_pause(const PmRecordingTotals *totals);
-
 char *pm_recording_totals_text(const PmRecordingTotals *totals);
 json_t *pm_recording_totals_to_json(const PmRecordingTotals *totals);
