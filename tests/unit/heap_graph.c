@@ -146,9 +146,10 @@ TEST(a_leaked_list_or_cycle_has_one_lost_object)
     g_autoptr(Heap) heap = heap_create("AAAAAAAAA", "01 10 43 32 21 56 65 67 88");
     add_root(heap, 0, PM_ROOT_GLOBAL, 0);
     g_autofree guint8 *reach = pm_reach_judge(&heap->graph);
+    static const char names[] = {[PM_LOST] = 'L', [PM_LOST_INDIRECTLY] = 'i', [PM_REACHED] = 'r'};
     char letters[MOST] = {0};
     for (guint i = 0; i < heap->count; i++)
-        letters[i] = reach[i] == PM_REACHED ? 'r' : reach[i] == PM_LOST ? 'L' : 'i';
+        letters[i] = names[reach[i]];
     assert_string_equal(letters, "rriiLLiiL");
 }
 
