@@ -148,8 +148,11 @@ void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count)
     if (rest->run_count == run_count)
         return;
     *rest = (PmRest){rest->call, run_count, thread->cpu_time, pm_now(), thread->run.cpu};
-    if (!pm_syscall_restarts_unseen(&rest->call))
-        rest->last_ran = read_switches(thread, task_dir).last_ran;
+    if (pm_syscall_restarts_unseen(&rest->call))
+        return;
+    Switches switches = read_switches(thread, task_dir);
+    rest->waits = switches.waits;
+    rest->last_ran = switches.last_ran;
 }
 
 gint64 pm_run_state_rest_began(const PmThread *thread)
@@ -188,4 +191,15 @@ PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count)
         return (PmWaitHistory){0};
     return (PmWaitHistory){rest->call, pm_run_state_rest_began(thread) ?: rest->seen_at,
                            run_count == rest->run_count};
+}
+
+PmWaitHistory pm_run_state_history_at_signal(PmThread *thread, int task_dir)
+{
+    const PmRest *rest = &thread->rest;
+    /* It may have been preempted on its way, but the stop is its only wait since. */
+    if (rest->waits <= 0 || read_switches(thread, task_dir).waits != rest->waits + 1)
+        return (PmWaitHistory){0};
+    if (pm_scheduling_pin(0, rest->cpu))
+        pm_run_state_calibrate();
+    return (PmWaitHistory){rest->call, pm_run_state_rest_began(thread) ?: rest->seen_at, TRUE};
 }

@@ -42,3 +42,7 @@ void pm_run_state_allow_late_stop(PmThread *thread);
 
 /* For the stop of a thread that now has this run count, and the CPU time that came with it. */
 PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count);
+
+/* For a seized sleeper that a signal has woken and stopped. It may move the caller to another CPU.
+ */
+PmWaitHistory pm_run_state_history_at_signal(PmThread *thread, int task_dir);

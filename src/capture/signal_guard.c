@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "capture/overdue_stops.h"
 #include "capture/run_state.h"
-#include "capture/scheduling.h"
 #include "capture/stop.h"
 
 #include <sys/ptrace.h>
@@ -72,22 +71,29 @@ static gboolean has_descriptor_timeout(PmThread *thread)
     return rest->kind == PM_REST_TIMED;
 }
 
-void pm_signal_guard_raise(PmSignalGuard *guard, PmThread *thread)
+static void seize_siblings(PmSignalGuard *guard, const PmThread *thread)
 {
-    if (guard->sibling_count > 0 || guard->spares_siblings || guard->threads->len == 1 ||
-        !pm_signal_guard_is_addressee(guard->process, thread))
-        return;
-    gboolean is_parent = has_children(guard->process, thread), needs_children = FALSE;
     for (guint i = 0; i < guard->threads->len && guard->sibling_count < PM_MAX_GUARDED; i++) {
         PmThread *sibling = guard->threads->pdata[i];
-        if (sibling->tid == thread->tid || !is_vulnerable(sibling))
-            continue;
-        needs_children |= is_parent && has_descriptor_timeout(sibling);
         /* A parent that is seized would be woken by its own children. */
-        if (!has_children(guard->process, sibling) && pm_stop_seize(sibling->tid))
+        if (sibling->tid != thread->tid && is_vulnerable(sibling) &&
+            !has_children(guard->process, sibling) && pm_stop_seize(sibling->tid))
             guard->siblings[guard->sibling_count++] = (PmGuardedSibling){sibling};
     }
-    if (needs_children && guard->child_count == 0)
+}
+
+void pm_signal_guard_raise(PmSignalGuard *guard, PmThread *thread)
+{
+    if (guard->spares_siblings || guard->threads->len == 1 ||
+        !pm_signal_guard_is_addressee(guard->process, thread))
+        return;
+    if (guard->sibling_count == 0)
+        seize_siblings(guard, thread);
+    gboolean needs_children = FALSE;
+    if (guard->sibling_count > 0 && has_children(guard->process, thread))
+        for (guint i = 0; i < guard->sibling_count && !needs_children; i++)
+            needs_children = has_descriptor_timeout(guard->siblings[i].thread);
+    if (needs_children)
         pm_signal_guard_seize_children(guard, thread->tid);
 }
 
@@ -97,11 +103,7 @@ static void serve_sibling(const PmSignalGuard *guard, PmGuardedSibling *sibling,
     siginfo_t event;
     if (sibling->is_free || !pm_stop_peek(thread->tid, flags, &event))
         return;
-    /* It has been switched in once for this stop. */
-    guint64 run_count = pm_thread_run_count(thread, guard->process->task_dir) - 1;
-    if (run_count == thread->rest.run_count && pm_scheduling_pin(0, thread->rest.cpu))
-        pm_run_state_calibrate();
-    PmWaitHistory history = pm_run_state_history(thread, run_count);
+    PmWaitHistory history = pm_run_state_history_at_signal(thread, guard->process->task_dir);
     /* It stays seized, since the next signal will most likely wake it too. */
     sibling->is_asked = FALSE;
     sibling->is_free =

@@ -30,6 +30,7 @@ typedef struct {
     guint64 run_count; /* 0 if it has never been seen in one */
     gint64 cpu_time, seen_at;
     int cpu;
+    gint64 waits;    /* its voluntary switches, with this one */
     gint64 last_ran; /* by that CPU's task clock; 0 if it is not known */
     enum { PM_REST_UNKNOWN, PM_REST_REPAIRABLE, PM_REST_TIMED } kind; /* for the signal guard */
 } PmRest;

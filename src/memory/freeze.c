@@ -126,10 +126,8 @@ static gboolean take_event(Freeze *freeze, Member *member, int flags)
     PmThread *thread = member->thread;
     if (!pm_stop_peek(thread->tid, flags, &member->event))
         return FALSE;
-    /* A signal has stopped it, and it has been switched in once for that. */
     if (member->standing != ASKED)
-        member->history =
-            pm_run_state_history(thread, pm_thread_run_count(thread, freeze->task_dir) - 1);
+        member->history = pm_run_state_history_at_signal(thread, freeze->task_dir);
     gboolean is_alive = pm_stop_inspect(&member->event, &member->history, &member->state);
     member->standing = is_alive ? STOPPED : GONE;
     freeze->holds_zombie |= !is_alive;

@@ -138,8 +138,12 @@ static int waits_on_time(Idle *idle, int kind)
     double queued = seconds_queued(), began = seconds();
     long result = wait_timed(idle, kind);
     double took = seconds() - began, timeout = 1e-3 * (double)idle->milliseconds;
-    return has_expired(result) && took > 0.97 * timeout &&
-           took - (seconds_queued() - queued) < 1.5 * timeout;
+    queued = seconds_queued() - queued;
+    int is_right = has_expired(result) && took > 0.97 * timeout && took - queued < 1.5 * timeout;
+    if (!is_right)
+        fprintf(stderr, "%s gave %ld after %.3f s, %.3f of them queued\n", timed_waits[kind],
+                result, took, queued);
+    return is_right;
 }
 
 static Idle brief;
