@@ -144,7 +144,8 @@ static void resume_wait(Repair *repair)
          (!history->renews_timeout && !pm_has_seccomp(repair->memory.tid))))
         return;
     /* To end a new wait early would be worse than to renew an old one. */
-    if (!history->is_same_wait || !(shorten_wait(repair) || end_expired_wait(repair)))
+    gboolean is_next = history->has_run && time_left(repair) <= 0;
+    if (!history->is_same_wait || is_next || !(shorten_wait(repair) || end_expired_wait(repair)))
         set_result(repair, -ERESTARTNOHAND);
 }
 
@@ -214,7 +215,7 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
         resume_wait(&repair);
     else if (result != -ERESTARTSYS)
         return PM_REPAIR_NONE;
-    else if (history->is_same_wait)
+    else if (history->is_same_wait && !history->has_run)
         end_expired_wait(&repair);
     return pm_syscall_loses_its_work(&repair.call) ? PM_REPAIR_REDO : PM_REPAIR_WAIT;
 }

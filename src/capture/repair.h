@@ -15,6 +15,7 @@ typedef struct {
     gint64 asleep_since; /* when that began */
     /* The stop has found it in that wait. Otherwise it has run a little, and may be in the next. */
     gboolean is_same_wait;
+    gboolean has_run; /* so a wait that should have expired by now has, and this is the next */
     gboolean renews_timeout; /* for a caller that needs the thread to stay at its own call */
 } PmWaitHistory;
 

@@ -104,6 +104,7 @@ static void serve_sibling(const PmSignalGuard *guard, PmGuardedSibling *sibling,
     if (sibling->is_free || !pm_stop_peek(thread->tid, flags, &event))
         return;
     PmWaitHistory history = pm_run_state_history_at_signal(thread, guard->process->task_dir);
+    history.has_run = sibling->is_asked && sibling->had_run;
     /* It stays seized, since the next signal will most likely wake it too. */
     sibling->is_asked = FALSE;
     sibling->is_free =
@@ -133,6 +134,8 @@ static void interrupt_woken(PmSignalGuard *guard, gboolean only_sleepers)
                                  sizeof text) ||
             !g_str_has_prefix(text, "running"))
             continue;
+        sibling->had_run = pm_thread_run_count(sibling->thread, guard->process->task_dir) !=
+                           sibling->thread->rest.run_count;
         pm_stop_interrupt(sibling->thread->tid);
         sibling->is_asked = TRUE;
     }

@@ -21,6 +21,7 @@ enum { PM_MAX_GUARDED = 64 };
 typedef struct {
     PmThread *thread;
     gboolean is_asked, is_free;
+    gboolean had_run; /* since it was seen asleep, when it was asked */
 } PmGuardedSibling;
 
 /* Set the first three fields. */
