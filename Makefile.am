@@ -133,9 +133,10 @@ embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc) $(we
 BUILT_SOURCES = $(embedded) syscalls.inc
 CLEANFILES = $(BUILT_SOURCES)
 
-$(embedded): $(dist_gdb_DATA) $(dist_schema_DATA) $(web_assets) $(clickhouse_queries)
+# Each is a string literal, so files that are included one after another make one text.
+$(embedded): $(dist_gdb_DATA) $(dist_schema_DATA) $(web_assets) $(clickhouse_queries) Makefile.am
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g' && echo 0; } >$@
+	od -An -v -to1 $(srcdir)/$(@:.inc=) | sed 's/ /\\/g; s/.*/"&"/' >$@
 
 syscalls.inc:
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && echo '#include <sys/syscall.h>' | $(CC) -E -dM - | \

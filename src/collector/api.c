@@ -1,4 +1,5 @@
-#include "collector/api.h"
+/* Uploads, and what the reading commands ask. docs/reference/api.md lists the routes. */
+#include "collector/route.h"
 
 #include "base/error.h"
 #include "base/units.h"

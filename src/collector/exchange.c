@@ -2,11 +2,8 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "collector/api.h"
 #include "collector/body.h"
 #include "collector/monitor.h"
-#include "collector/web_page.h"
-#include "collector/web_views.h"
 
 /* A web page asks several things at once, so queries wait for their turn, within bounds. */
 enum { QUERIES_FOR_EACH_RUNNING = 8 };

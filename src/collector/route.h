@@ -45,5 +45,7 @@ typedef struct {
     gboolean is_vital; /* it is cheap, and is answered under overload too */
 } PmRoute;
 
+extern const PmRoute pm_api_routes[], pm_web_page_routes[], pm_web_view_routes[];
+
 /* Takes the document. Returns FALSE if it is NULL. */
 gboolean pm_answer_json(PmAnswer *answer, json_t *document);

@@ -1,4 +1,5 @@
-#include "collector/web_page.h"
+/* The web page's own files, which are compiled in. */
+#include "collector/route.h"
 
 #include "render/web/assets.h"
 
@@ -11,27 +12,18 @@ static const char icon[] = {
 static const char style[] = {
 #include "share/web/app.css.inc"
 };
-static const char state_script[] = {
+/* The order of the files counts, so it must not be sorted. */
+/* clang-format off */
+static const char scripts[] = {
 #include "share/web/app_state.js.inc"
-};
-static const char client_script[] = {
 #include "share/web/app_client.js.inc"
-};
-static const char controls_script[] = {
 #include "share/web/app_controls.js.inc"
-};
-static const char notices_script[] = {
 #include "share/web/app_notices.js.inc"
-};
-static const char overview_script[] = {
 #include "share/web/app_overview.js.inc"
-};
-static const char export_script[] = {
 #include "share/web/app_export.js.inc"
-};
-static const char app_script[] = {
 #include "share/web/app.js.inc"
 };
+/* clang-format on */
 
 static const char policy[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -47,13 +39,9 @@ static gboolean get_page(const PmApi *api G_GNUC_UNUSED, const PmRequest *reques
 static gboolean get_script(const PmApi *api G_GNUC_UNUSED, const PmRequest *request G_GNUC_UNUSED,
                            PmAnswer *answer, GError **error G_GNUC_UNUSED)
 {
-    static const char *const scripts[] = {state_script,   client_script,   controls_script,
-                                          notices_script, overview_script, export_script,
-                                          app_script};
     *answer = (PmAnswer){"text/javascript; charset=utf-8", g_string_new(NULL)};
     pm_web_append_script(answer->body, PM_WEB_PICTURE | PM_WEB_CHARTS);
-    for (gsize i = 0; i < G_N_ELEMENTS(scripts); i++)
-        g_string_append(answer->body, scripts[i]);
+    g_string_append(answer->body, scripts);
     return TRUE;
 }
 

@@ -1,19 +1,80 @@
-#include "collector/web_views.h"
+/*
+ * What pmprof-report and pmprof-diff make of a collector's data: as the JSON that the page draws,
+ * or as a file to download. docs/reference/api.md has the arguments.
+ */
+#include "collector/route.h"
 
 #include "base/error.h"
-#include "collector/web_question.h"
 #include "profile/reintern.h"
 #include "profile/service_aggregate.h"
+#include "render/format.h"
 #include "render/history_report.h"
 #include "render/text/profile.h"
 #include "render/web/picture_data.h"
 
 #include <stdlib.h>
 
+/* The routes' arguments. They mean what the commands' options do. */
+typedef struct {
+    PmQuery query;
+    PmFormat format; /* PM_FORMAT_UNSET asks for what the page draws */
+    PmNormalization normalization;
+    gboolean inverted;
+    guint top; /* 0 if it was not given */
+} Question;
+
+/* If the argument is given, sets `choice` to its place in `names`. `allowed` has their bits. */
+static gboolean parse_choice(const PmRequest *request, const char *argument,
+                             const char *const *names, guint allowed, guint *choice, GError **error)
+{
+    const char *text = pm_request_argument(request, argument);
+    g_autoptr(GString) choices = g_string_new(NULL);
+    for (guint i = 0; text && allowed >> i; i++) {
+        if (!(allowed >> i & 1))
+            continue;
+        if (g_ascii_strcasecmp(text, names[i]) == 0) {
+            *choice = i;
+            return TRUE;
+        }
+        g_string_append_printf(choices, "%s%s", choices->len > 0 ? ", " : "", names[i]);
+    }
+    return !text || pm_fail(error, PM_ERROR_USAGE, "%s must be one of %s", argument, choices->str);
+}
+
+static gboolean parse_query(const PmRequest *request, PmQuery *query, GError **error)
+{
+    if (!pm_request_query(request, query, error))
+        return FALSE;
+    if (query->range.until_us != 0 && query->range.until_us <= query->range.since_us)
+        return pm_fail(error, PM_ERROR_USAGE, "since must be earlier than until");
+    return query->type != PM_TYPE_HEAP || query->grouping != PM_GROUP_THREAD ||
+           pm_fail(error, PM_ERROR_USAGE, "a heap has no threads, so group_by takes only process");
+}
+
+/* `formats` are those that the route can write. */
+static gboolean parse_question(const PmRequest *request, guint formats, Question *question,
+                               GError **error)
+{
+    *question = (Question){.query.type = PM_TYPE_CPU,
+                           .inverted = g_hash_table_contains(request->arguments, "inverted")};
+    if (!parse_query(request, &question->query, error))
+        return FALSE;
+    const char *top_text = pm_request_argument(request, "top");
+    guint64 top = 0;
+    if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT, &top, NULL))
+        return pm_fail(error, PM_ERROR_USAGE, "top must be a whole number from 1");
+    question->top = (guint)top;
+    question->normalization =
+        question->query.type == PM_TYPE_HEAP ? PM_NORMALIZE_CAPTURE : PM_NORMALIZE_SHARE;
+    return parse_choice(request, "format", pm_format_names, formats, &question->format, error) &&
+           parse_choice(request, "normalize", pm_normalization_names,
+                        (1U << PM_NORMALIZE_COUNT) - 1, &question->normalization, error);
+}
+
 /* One profile's way out of the backend. */
 typedef struct {
     PmBackend *backend;
-    const PmQuestion *question;
+    const Question *question;
     const char *source;
     PmPool *pool;       /* its own, since a pool is for one thread */
     PmProfile *profile; /* or else: */
@@ -62,7 +123,7 @@ static gboolean answer_drawing(PmAnswer *answer, const char *key, json_t *data)
 }
 
 /* That a side has no samples is an answer for the page to explain, but it makes no file. */
-static gboolean answer_empty(PmAnswer *answer, const PmQuestion *question, const char *source,
+static gboolean answer_empty(PmAnswer *answer, const Question *question, const char *source,
                              int side, gint64 captures, GError **error)
 {
     if (question->format != PM_FORMAT_UNSET)
@@ -84,10 +145,10 @@ static GString *begin_download(PmAnswer *answer, const char *stem, PmFormat form
 static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                             GError **error)
 {
-    PmQuestion question;
+    Question question;
     gboolean inverted = g_hash_table_contains(request->arguments, "inverted");
-    if (!pm_question_parse(request, inverted ? PM_INVERTED_FORMATS : PM_PROFILE_FORMATS, &question,
-                           error))
+    if (!parse_question(request, inverted ? PM_INVERTED_FORMATS : PM_PROFILE_FORMATS, &question,
+                        error))
         return FALSE;
     question.query.with_sample_clusters = question.format == PM_FORMAT_JSON;
     g_auto(Fetch) job = {api->backend, &question, pm_request_argument(request, "select")};
@@ -110,7 +171,7 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     return TRUE;
 }
 
-static gboolean answer_diff(PmAnswer *answer, const PmQuestion *question, PmDiff *diff,
+static gboolean answer_diff(PmAnswer *answer, const Question *question, PmDiff *diff,
                             GError **error)
 {
     for (int side = 0; side < PM_SIDES; side++)
@@ -167,8 +228,8 @@ static gboolean fetch_both(Comparison *both, GError **error)
 static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                          GError **error)
 {
-    PmQuestion question;
-    if (!pm_question_parse(request, PM_DIFF_FORMATS, &question, error))
+    Question question;
+    if (!parse_question(request, PM_DIFF_FORMATS, &question, error))
         return FALSE;
     question.query.with_sample_clusters = TRUE;
     question.query.aggregates = PM_AGGREGATES_LEAN;
@@ -188,8 +249,8 @@ static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
 static gboolean get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,
                            GError **error)
 {
-    PmQuestion question;
-    if (!pm_question_parse(request, PM_HISTORY_FORMATS, &question, error))
+    Question question;
+    if (!parse_question(request, PM_HISTORY_FORMATS, &question, error))
         return FALSE;
     if (question.top > PM_MAX_PROCESSES)
         return pm_fail(error, PM_ERROR_USAGE, "top must be from 1 to %d", PM_MAX_PROCESSES);

@@ -3,10 +3,11 @@
 #include "base/error.h"
 #include "diff/causes.h"
 #include "diff/estimate.h"
-#include "diff/heap_change.h"
 #include "diff/stable_scaling.h"
 #include "diff/warnings.h"
 #include "profile/service_aggregate.h"
+
+#include <math.h>
 
 const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share", "stable", "capture"};
 const char *const pm_values_names[] = {"share", "threads", "bytes"};
@@ -33,6 +34,46 @@ static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, G
             "the sides have no call path in common, so nothing is stable.\n"
             "Fix: give --normalize share or capture.");
     return NULL;
+}
+
+static GList *runs_of(const PmProfile *profile)
+{
+    return profile->sample_clusters ? pm_sample_clusters_runs(profile->sample_clusters) : NULL;
+}
+
+static PmMoments moments_of(const GList *runs, PmHeapFigure figure)
+{
+    PmMoments moments = {0};
+    for (const GList *at = runs; at; at = at->next)
+        pm_moments_add(&moments, pm_run_moments(at->data, figure));
+    return moments;
+}
+
+/*
+ * Compares the mean of a process's heap figures. A value is NaN where a side has none. Captures of
+ * one process hardly differ, so there is an interval only if there are several processes.
+ */
+static void compare_heaps(PmDiff *diff)
+{
+    g_autoptr(GList) runs_a = runs_of(diff->profile[PM_SIDE_A]),
+                     runs_b = runs_of(diff->profile[PM_SIDE_B]);
+    for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
+        PmMoments a = moments_of(runs_a, figure);
+        PmMoments b = moments_of(runs_b, figure);
+        PmChange *change = &diff->heap[figure];
+        *change = (PmChange){{a.count > 0 ? a.mean : NAN, b.count > 0 ? b.mean : NAN},
+                             NAN,
+                             fmax(a.count + b.count - 2, 1)};
+        if (diff->share_processes || a.count == 0 || b.count == 0 || a.count + b.count < 3)
+            continue;
+        double pooled = (a.squares + b.squares) / change->freedom * (1 / a.count + 1 / b.count);
+        double own =
+            a.squares / a.count / fmax(a.count - 1, 1) + b.squares / b.count / fmax(b.count - 1, 1);
+        /* Memory comes in pages, so processes can agree to the byte by chance. */
+        change->error = fmax(sqrt(fmax(pooled, own)), figure == PM_HEAP_ARENAS ? 0.3 : 1024);
+        change->is_tested = TRUE;
+    }
+    pm_changes_judge(diff->heap, PM_HEAP_FIGURE_COUNT);
 }
 
 gboolean pm_diff_compute(PmDiff *diff, GError **error)
@@ -67,7 +108,7 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
     diff->warnings = g_ptr_array_new_with_free_func(g_free);
     pm_warnings_add(diff);
     pm_warnings_add_notes(diff);
-    pm_heap_compare(diff->profile, diff->share_processes, diff->heap);
+    compare_heaps(diff);
     return TRUE;
 }
 

@@ -20,8 +20,7 @@ static void line_destroy(void *data)
 static int compare_lines(const void *left, const void *right)
 {
     const Line *a = left, *b = right;
-    int order = PM_COMPARE(b->count, a->count);
-    return order != 0 ? order : strcmp(b->text, a->text);
+    return PM_COMPARE(b->count, a->count) ?: strcmp(b->text, a->text);
 }
 
 static char *join_leaf_first(const GPtrArray *names)

@@ -18,8 +18,7 @@ static const PmSample *member(const GPtrArray *group, guint index)
 static int compare_groups(const void *left, const void *right)
 {
     const GPtrArray *a = *(GPtrArray *const *)left, *b = *(GPtrArray *const *)right;
-    int order = PM_COMPARE(b->len, a->len);
-    return order != 0 ? order : PM_COMPARE(member(a, 0)->tid, member(b, 0)->tid);
+    return PM_COMPARE(b->len, a->len) ?: PM_COMPARE(member(a, 0)->tid, member(b, 0)->tid);
 }
 
 static guint hash_sample(const void *sample)

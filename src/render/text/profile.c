@@ -54,8 +54,7 @@ void pm_profile_write_text(GString *out, const PmProfile *profile, guint top)
 static int compare_lightest_first(const void *left, const void *right)
 {
     const PmNode *a = *(PmNode *const *)left, *b = *(PmNode *const *)right;
-    int order = PM_COMPARE(a->value[PM_SIDE_A], b->value[PM_SIDE_A]);
-    return order != 0 ? order : g_strcmp0(b->name, a->name);
+    return PM_COMPARE(a->value[PM_SIDE_A], b->value[PM_SIDE_A]) ?: g_strcmp0(b->name, a->name);
 }
 
 /* Pushes the children that are shown, and returns the sum of all. */

@@ -17,11 +17,6 @@
 
 enum { MAX_SHARDS = 256, MAX_NAME = 64 };
 
-static void add(PmBackend *backend, const GPtrArray *intakes)
-{
-    pm_ch_add(pm_ch_shards(backend), intakes);
-}
-
 typedef struct {
     PmChShard *shards;
     gint64 horizon_us;
@@ -97,7 +92,7 @@ static PmChBackend *create(const PmClickHouseSettings *settings, const char *pas
 {
     guint count = g_strv_length(settings->urls);
     PmChBackend *store = g_new(PmChBackend, 1);
-    *store = (PmChBackend){{NULL, add, prune, check, pm_ch_profile, pm_ch_history,
+    *store = (PmChBackend){{NULL, pm_ch_add, prune, check, pm_ch_profile, pm_ch_history,
                             pm_ch_experiments, pm_ch_labels, close_backend, INSERT_GAP},
                            g_new(PmChShard, count),
                            g_string_chunk_new(MAX_NAME)};

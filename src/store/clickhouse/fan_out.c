@@ -3,12 +3,13 @@
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/schema.h"
 
-void pm_ch_fan_out_init(PmChFanOut *fan_out, PmChShard *shards)
+PmChFanOut pm_ch_fan_out_connect(PmChShard *shards)
 {
     guint count = shards->count;
-    *fan_out = (PmChFanOut){count, g_new(PmChLink, count), g_new0(GString *, count)};
+    PmChFanOut fan_out = {count, g_new(PmChLink, count), g_new0(GString *, count)};
     for (guint i = 0; i < count; i++)
-        fan_out->links[i] = pm_ch_connect(&shards[i], PM_CH_READ_LIMIT);
+        fan_out.links[i] = pm_ch_connect(&shards[i], PM_CH_READ_LIMIT);
+    return fan_out;
 }
 
 static void forget_answers(PmChFanOut *fan_out)

@@ -10,7 +10,7 @@ typedef struct {
     const char *query;
 } PmChFanOut;
 
-void pm_ch_fan_out_init(PmChFanOut *fan_out, PmChShard *shards);
+PmChFanOut pm_ch_fan_out_connect(PmChShard *shards);
 void pm_ch_fan_out_deinit(PmChFanOut *fan_out);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChFanOut, pm_ch_fan_out_deinit)
 

@@ -66,8 +66,7 @@ static GString *query_of(const char *sql, const PmSelector *selector, gint64 pag
 PmHistory *pm_ch_history(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
                          GError **error)
 {
-    g_auto(PmChFanOut) fan_out;
-    pm_ch_fan_out_init(&fan_out, pm_ch_shards(backend));
+    g_auto(PmChFanOut) fan_out = pm_ch_fan_out_connect(pm_ch_shards(backend));
     gint64 readings = 0;
     g_autoptr(GString) count = query_of("SELECT [toInt64(count())], " PM_CH_NO_REALS
                                         ", " PM_CH_NO_TEXTS " FROM ({readings})",

@@ -14,8 +14,7 @@ static const char labels_sql[] = {
 static gboolean ask(PmBackend *backend, GString *query, const PmTimeRange *range, PmChTaker take,
                     void *data, GError **error)
 {
-    g_auto(PmChFanOut) fan_out;
-    pm_ch_fan_out_init(&fan_out, pm_ch_shards(backend));
+    g_auto(PmChFanOut) fan_out = pm_ch_fan_out_connect(pm_ch_shards(backend));
     pm_ch_fill_selection(query, pm_closed_range(range, NULL), NULL, NULL);
     return pm_ch_fan_out_ask(&fan_out, query->str, take, data, error);
 }

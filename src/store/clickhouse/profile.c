@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "profile/service_aggregate.h"
 #include "store/clickhouse/fan_out.h"
-#include "store/clickhouse/plan.h"
+#include "store/clickhouse/profile_sql.h"
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/stacks.h"
 
@@ -222,8 +222,7 @@ static PmProfile *attempt(PmChFanOut *fan_out, const PmSelector *selector, const
 PmProfile *pm_ch_profile(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
                          PmPool *pool, GError **error)
 {
-    g_auto(PmChFanOut) fan_out;
-    pm_ch_fan_out_init(&fan_out, pm_ch_shards(backend));
+    g_auto(PmChFanOut) fan_out = pm_ch_fan_out_connect(pm_ch_shards(backend));
     g_autoptr(GError) problem = NULL;
     for (int i = 0; i < ATTEMPTS && !problem; i++) {
         PmProfile *profile = attempt(&fan_out, selector, query, pool, &problem);

@@ -1,7 +1,8 @@
-/* Puts the queries for a profile together from the files of share/clickhouse. */
+/* Plans the query for a profile, and puts it together from the files of share/clickhouse. */
 #pragma once
 
 #include "profile/selector.h"
+#include "store/clickhouse/fan_out.h"
 
 typedef struct {
     PmId service;
@@ -24,8 +25,15 @@ typedef enum {
     PM_CH_ROW_CELLS
 } PmChRowKind;
 
-/* For pm_ch_plan. */
-GString *pm_ch_plan_query(const PmSelector *selector, const PmQuery *query);
+/*
+ * Finds out what lets the profile's query do no more than it must. Captures that arrive later may
+ * prove it wrong. The plan needs its deinit also after a failure.
+ */
+gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+                    PmChPlan *plan, GError **error);
+
+void pm_ch_plan_deinit(PmChPlan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChPlan, pm_ch_plan_deinit)
 
 /* It is one query so that its parts see nearly the same captures. */
 GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query,

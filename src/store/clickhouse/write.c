@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "store/clickhouse/capture.h"
+#include "store/clickhouse/read.h"
 #include "store/clickhouse/schema.h"
 #include "store/clickhouse/sql.h"
 
@@ -186,8 +187,9 @@ static void deal(PmIntake *intake, Share *shares, guint count)
     }
 }
 
-void pm_ch_add(PmChShard *shards, const GPtrArray *intakes)
+void pm_ch_add(PmBackend *backend, const GPtrArray *intakes)
 {
+    PmChShard *shards = pm_ch_shards(backend);
     guint count = shards->count;
     g_autofree Share *shares = g_new(Share, count);
     for (guint i = 0; i < count; i++)
