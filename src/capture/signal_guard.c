@@ -134,6 +134,9 @@ static void interrupt_woken(PmSignalGuard *guard, gboolean only_sleepers)
                                  sizeof text) ||
             !g_str_has_prefix(text, "running"))
             continue;
+        /* With no sign of a signal, its timeout is the likelier cause, and must not be renewed. */
+        if (only_sleepers && has_descriptor_timeout(sibling->thread))
+            continue;
         sibling->had_run = pm_thread_run_count(sibling->thread, guard->process->task_dir) !=
                            sibling->thread->rest.run_count;
         pm_stop_interrupt(sibling->thread->tid);
