@@ -7,7 +7,7 @@
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "settings/sampler_settings.h"
-#include "tags/variable_option.h"
+#include "tags/tag_finder.h"
 
 #include <string.h>
 

@@ -1,8 +1,13 @@
 #include "container/scope.h"
 
-#include "container/filter.h"
+#include "base/json.h"
+#include "container/cgroup.h"
+#include "container/labels.h"
 #include "container/membership.h"
 #include "proc/process_table.h"
+#include "profile/labels.h"
+
+#include <string.h>
 
 void pm_scope_deinit(PmScope *scope)
 {
@@ -85,6 +90,61 @@ static GHashTable *group_by_container(const PmProcessTable *table, PmMembership 
     return groups;
 }
 
+/* A shorter beginning of an ID could as well be a name, such as "db". */
+enum { LEAST_ID_PREFIX = 4 };
+
+static gboolean label_matches(json_t *labels, const char *key, const char *glob)
+{
+    const char *value = pm_json_text(labels, key);
+    return value && g_pattern_match_simple(glob, value);
+}
+
+static gboolean pattern_matches(json_t *labels, const char *pattern)
+{
+    const char *equals = strchr(pattern, '=');
+    if (equals) {
+        g_autofree char *key = g_strndup(pattern, (gsize)(equals - pattern));
+        return label_matches(labels, key, equals + 1);
+    }
+    const char *id = pm_json_text(labels, "container");
+    return (pm_is_container_id(id) && strlen(pattern) >= LEAST_ID_PREFIX &&
+            g_str_has_prefix(id, pattern)) ||
+           label_matches(labels, "container", pattern) ||
+           label_matches(labels, "container_name", pattern) ||
+           label_matches(labels, "pod", pattern);
+}
+
+/* Whether any of them does. The list may be NULL. */
+static gboolean any_matches(json_t *labels, char **patterns)
+{
+    for (; patterns && *patterns; patterns++)
+        if (pattern_matches(labels, *patterns))
+            return TRUE;
+    return FALSE;
+}
+
+static PmProcess *open_any(const GArray *pids)
+{
+    PmProcess *process = NULL;
+    for (guint i = 0; i < pids->len && !process; i++)
+        process = pm_process_open(g_array_index(pids, int, i), NULL);
+    return process;
+}
+
+/* What patterns are matched with: the labels of the first of its `pids` that can be read. */
+static json_t *filter_labels(const char *container, const GArray *pids)
+{
+    json_t *labels = json_object();
+    g_autoptr(PmProcess) process = open_any(pids);
+    if (process) {
+        g_autofree char *program = g_path_get_basename(process->program);
+        pm_labels_set(labels, "service", program);
+        pm_container_add_labels(process, labels);
+    }
+    pm_labels_set(labels, "container", container);
+    return labels;
+}
+
 gboolean pm_scope_has_filters(const PmScope *scope)
 {
     return scope->containers || scope->include || scope->exclude;
@@ -94,10 +154,10 @@ static gboolean passes_filters(const PmScope *scope, const char *container, cons
 {
     if (!pm_scope_has_filters(scope))
         return TRUE;
-    g_autoptr(json_t) labels = pm_filter_labels(container, pids);
-    return (!scope->containers || pm_filter_matches(labels, scope->containers)) &&
-           (!scope->include || pm_filter_matches(labels, scope->include)) &&
-           !pm_filter_matches(labels, scope->exclude);
+    g_autoptr(json_t) labels = filter_labels(container, pids);
+    return (!scope->containers || any_matches(labels, scope->containers)) &&
+           (!scope->include || any_matches(labels, scope->include)) &&
+           !any_matches(labels, scope->exclude);
 }
 
 static gboolean is_refused(void *id, void *pids, void *scope)

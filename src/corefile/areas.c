@@ -69,12 +69,6 @@ static guint count_parts(const PmMapping *mapping, const Elf64_Phdr *loads, guin
     return end == mapping->end ? count : 0;
 }
 
-static void area_unmap(void *data)
-{
-    const PmArea *area = data;
-    munmap(area->bytes, area->range.end - area->range.start);
-}
-
 /* Maps the segments over zeros, since an object may reach across a gap. */
 static gboolean join(Reader *reader, const PmMapping *mapping, const Elf64_Phdr *loads, guint count)
 {
@@ -86,7 +80,7 @@ static gboolean join(Reader *reader, const PmMapping *mapping, const Elf64_Phdr 
     for (const Elf64_Phdr *load = loads; load < loads + count; load++) {
         if (mmap(area.bytes + (load->p_vaddr - mapping->start), load->p_filesz, PROT_READ,
                  MAP_PRIVATE | MAP_FIXED, reader->core->fd, (off_t)load->p_offset) == MAP_FAILED) {
-            area_unmap(&area);
+            pm_area_unmap(&area);
             return FALSE;
         }
     }
@@ -114,7 +108,7 @@ GArray *pm_core_areas_add(const PmCoreSegments *core, const PmMaps *maps,
                           PmMemorySnapshot *snapshot)
 {
     Reader reader = {core, snapshot, g_array_new(FALSE, FALSE, sizeof(PmArea))};
-    g_array_set_clear_func(reader.joined, area_unmap);
+    g_array_set_clear_func(reader.joined, pm_area_unmap);
     for (guint i = 0; i < core->loads->len;)
         i += add_next(&reader, maps, &g_array_index(core->loads, Elf64_Phdr, i),
                       core->loads->len - i);

@@ -106,14 +106,3 @@ guint64 pm_embedded_files_size(GHashTable *embedded)
         size += g_bytes_get_size(content);
     return size;
 }
-
-gboolean pm_embedded_files_write(GHashTable *embedded, json_t *facts, int fd)
-{
-    GHashTableIter parts;
-    g_hash_table_iter_init(&parts, embedded);
-    for (void *name, *content; g_hash_table_iter_next(&parts, &name, &content);)
-        if (!pm_trailer_add(fd, facts, name, g_bytes_get_data(content, NULL),
-                            g_bytes_get_size(content)))
-            return FALSE;
-    return pm_trailer_finish(fd, facts);
-}

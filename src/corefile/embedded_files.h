@@ -1,7 +1,6 @@
 /* The files that go into a core's trailer, so that it can be read when they are gone. */
 #pragma once
 
-#include "base/json.h"
 #include "symbols/space.h"
 
 /* A table of GBytes by the part's name. */
@@ -16,6 +15,3 @@ void pm_embedded_files_add_proc_file(GHashTable *embedded, const PmProcess *proc
                                      const char *name);
 
 guint64 pm_embedded_files_size(GHashTable *embedded);
-
-/* Appends it all to a core, with `facts`, an object, in the index. FALSE sets errno. */
-gboolean pm_embedded_files_write(GHashTable *embedded, json_t *facts, int fd);

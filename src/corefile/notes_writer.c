@@ -4,10 +4,11 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "corefile/layout.h"
-#include "memory/regsets.h"
 
 #include <elf.h>
 #include <sys/procfs.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { NOTE_ALIGNMENT = 4 };
@@ -42,12 +43,12 @@ static void add_unstopped_thread(GByteArray *notes, const PmFrozenThread *thread
                  sizeof thread->thread_pointer);
 }
 
-static void add_regset(GByteArray *notes, int tid, const PmRegset *regset)
+static void add_regset(GByteArray *notes, int tid, guint type, GBytes *content)
 {
     gsize size;
-    const void *bytes = g_bytes_get_data(regset->content, &size);
-    if (regset->type != NT_PRSTATUS) {
-        add_note(notes, regset->type == NT_FPREGSET ? "CORE" : "LINUX", regset->type, bytes, size);
+    const void *bytes = g_bytes_get_data(content, &size);
+    if (type != NT_PRSTATUS) {
+        add_note(notes, type == NT_FPREGSET ? "CORE" : "LINUX", type, bytes, size);
         return;
     }
     struct elf_prstatus status = {.pr_pid = tid, .pr_fpvalid = TRUE};
@@ -55,12 +56,30 @@ static void add_regset(GByteArray *notes, int tid, const PmRegset *regset)
     add_note(notes, "CORE", NT_PRSTATUS, &status, sizeof status);
 }
 
-void pm_core_describe_thread(GByteArray *notes, const PmFrozenThread *thread, const GArray *regsets)
+GByteArray *pm_core_read_regsets(const PmFrozenThread *thread)
+{
+    GByteArray *notes = g_byte_array_new();
+    _Alignas(PmKernelRegisters) guint8 bytes[PM_MAX_REGSET_BYTES];
+    const guint *types = pm_arch.regsets;
+    for (gsize i = 0; types[i] != 0 && (i == 0 || notes->len > 0); i++) {
+        struct iovec part = {bytes, sizeof bytes};
+        if (ptrace(PTRACE_GETREGSET, thread->tid, GUINT_TO_POINTER(types[i]), &part) != 0)
+            continue;
+        if (types[i] == NT_PRSTATUS)
+            pm_arch_to_kernel(&thread->registers, (PmKernelRegisters *)bytes);
+        g_autoptr(GBytes) content = pm_arch_regset_to_note(types[i], bytes, part.iov_len);
+        add_regset(notes, thread->tid, types[i], content);
+    }
+    return notes;
+}
+
+void pm_core_describe_thread(GByteArray *notes, const PmFrozenThread *thread,
+                             const GByteArray *regsets)
 {
     if (regsets->len == 0)
         add_unstopped_thread(notes, thread);
-    for (guint i = 0; i < regsets->len; i++)
-        add_regset(notes, thread->tid, &g_array_index(regsets, PmRegset, i));
+    else
+        g_byte_array_append(notes, regsets->data, regsets->len);
 }
 
 void pm_core_describe_files(GByteArray *notes, const PmMaps *maps)

@@ -9,9 +9,15 @@ GByteArray *pm_core_describe_process(const PmProcess *process);
 
 void pm_core_describe_files(GByteArray *notes, const PmMaps *maps);
 
-/* `regsets` holds PmRegset. With none, the notes have the registers that `thread` knows. */
+/*
+ * Notes with all the registers, for the work of pm_freeze; empty if the calling thread does not
+ * hold `thread` stopped. Its general registers replace what a repair has left in the thread.
+ */
+GByteArray *pm_core_read_regsets(const PmFrozenThread *thread);
+
+/* `regsets` is from pm_core_read_regsets. If it is empty, the notes have what `thread` knows. */
 void pm_core_describe_thread(GByteArray *notes, const PmFrozenThread *thread,
-                             const GArray *regsets);
+                             const GByteArray *regsets);
 
 /* Writes the headers, and the notes at `end`. `loads` and `end` come from pm_core_layout. */
 gboolean pm_core_write_description(int fd, const GArray *loads, guint64 end,

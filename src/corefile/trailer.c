@@ -61,18 +61,19 @@ const guint8 *pm_trailer_part(const PmCoreSegments *core, const json_t *index, c
                                                                         : NULL;
 }
 
-gboolean pm_trailer_add(int fd, json_t *index, const char *name, const void *bytes, gsize size)
+gboolean pm_trailer_write(int fd, GHashTable *parts, json_t *index)
 {
-    if (!json_object_get(index, "parts"))
-        json_object_set_new(index, "parts", json_object());
-    json_int_t offset = lseek(fd, 0, SEEK_END);
-    json_object_set_new(json_object_get(index, "parts"), name,
-                        json_pack("[II]", offset, (json_int_t)size));
-    return offset >= 0 && pm_write_all(fd, bytes, size);
-}
-
-gboolean pm_trailer_finish(int fd, const json_t *index)
-{
+    json_t *places = json_object();
+    json_object_set_new(index, "parts", places);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, parts);
+    for (void *name, *content; g_hash_table_iter_next(&each, &name, &content);) {
+        json_int_t offset = lseek(fd, 0, SEEK_END);
+        gsize size = g_bytes_get_size(content);
+        json_object_set_new(places, name, json_pack("[II]", offset, (json_int_t)size));
+        if (offset < 0 || !pm_write_all(fd, g_bytes_get_data(content, NULL), size))
+            return FALSE;
+    }
     g_autoptr(GString) text = pm_json_compact(index);
     Footer footer = {text->len, MARK};
     return lseek(fd, 0, SEEK_END) >= 0 && pm_write_all(fd, text->str, text->len) &&

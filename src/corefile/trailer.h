@@ -23,8 +23,5 @@ json_t *pm_trailer_read(const PmCoreSegments *core);
 const guint8 *pm_trailer_part(const PmCoreSegments *core, const json_t *index, const char *name,
                               gsize *size);
 
-/* Appends a part to the file and enters it in `index`, an object. FALSE sets errno. */
-gboolean pm_trailer_add(int fd, json_t *index, const char *name, const void *bytes, gsize size);
-
-/* Ends the file with the index. FALSE sets errno. */
-gboolean pm_trailer_finish(int fd, const json_t *index);
+/* Appends `parts`, GBytes by name, and enters them in `index`, an object. FALSE sets errno. */
+gboolean pm_trailer_write(int fd, GHashTable *parts, json_t *index);

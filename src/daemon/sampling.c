@@ -6,7 +6,7 @@
 #include "daemon/container_schedule.h"
 #include "daemon/pid_identity.h"
 #include "daemon/wake.h"
-#include "proc/headroom_watch.h"
+#include "proc/headroom.h"
 #include "proc/memory_reservation.h"
 
 #include <signal.h>

@@ -6,7 +6,7 @@
 #include "base/privilege.h"
 #include "base/units.h"
 #include "container/namespaces.h"
-#include "proc/headroom_watch.h"
+#include "proc/headroom.h"
 #include "proc/memory_reservation.h"
 
 #include <fcntl.h>

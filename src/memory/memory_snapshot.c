@@ -2,6 +2,15 @@
 
 #include "runtime/runtime.h"
 
+#include <sys/mman.h>
+
+void pm_area_unmap(void *data)
+{
+    const PmArea *area = data;
+    if (area->bytes)
+        munmap(area->bytes, area->range.end - area->range.start);
+}
+
 static gsize read_snapshot(const PmMemory *memory, guint64 address, void *buffer, gsize size)
 {
     const PmMemorySnapshot *snapshot = (const PmMemorySnapshot *)memory;

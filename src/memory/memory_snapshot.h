@@ -13,6 +13,9 @@ typedef struct {
     guint8 *bytes;
 } PmArea;
 
+/* The clear function for an array of PmArea whose bytes are mappings of their own, or NULL. */
+void pm_area_unmap(void *data);
+
 /* The size of NT_PRFPREG, on the processor where it is largest. */
 enum { PM_VECTOR_WORDS = 66 };
 

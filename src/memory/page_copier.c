@@ -9,19 +9,13 @@
 #include "base/file.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "proc/pagemap.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Bits of /proc/PID/pagemap. */
-#define PAGE_PRESENT (G_GUINT64_CONSTANT(1) << 63)
-#define PAGE_SWAPPED (G_GUINT64_CONSTANT(1) << 62)
-#define PAGE_OF_FILE (G_GUINT64_CONSTANT(1) << 61)
-#define PAGE_EXCLUSIVE (G_GUINT64_CONSTANT(1) << 56)
-
 enum {
-    PAGES_AT_ONCE = 4096,
     PIECE = 1 << 20,
     SMALL_FILE = 16 << 20, /* a binary's data is copied whole, touched or not */
 };
@@ -34,99 +28,66 @@ typedef struct {
 struct PmPageCopier {
     const PmProcess *process;
     PmMemorySnapshot *snapshot;
-    int pagemap, memory;
+    PmPagemap *pagemap;
+    int memory;
     guint64 page, bytes;
     GArray *runs;
 };
-
-static void area_unmap(void *data)
-{
-    const PmArea *area = data;
-    if (area->bytes)
-        munmap(area->bytes, area->range.end - area->range.start);
-}
 
 PmPageCopier *pm_page_copier_open(const PmProcess *process, PmMemorySnapshot *snapshot,
                                   GError **error)
 {
     g_autoptr(PmPageCopier) copier = g_new(PmPageCopier, 1);
-    *copier = (PmPageCopier){process,
-                             snapshot,
-                             pm_process_open_file(process, "pagemap", O_RDONLY),
-                             pm_process_open_file(process, "mem", O_RDONLY),
-                             (guint64)sysconf(_SC_PAGESIZE),
+    *copier = (PmPageCopier){process, snapshot, .page = (guint64)sysconf(_SC_PAGESIZE),
                              .runs = g_array_new(FALSE, FALSE, sizeof(Run))};
-    if (copier->pagemap >= 0 && copier->memory >= 0)
+    if ((copier->memory = pm_process_open_file(process, "mem", O_RDONLY)) < 0)
+        pm_fail_errno(error, "cannot open the memory of process %d in /proc", process->pid);
+    else if ((copier->pagemap = pm_pagemap_open(process, error)))
         return g_steal_pointer(&copier);
-    pm_fail_errno(error, "cannot open the memory of process %d in /proc", process->pid);
     return NULL;
 }
 
 void pm_page_copier_close(PmPageCopier *copier)
 {
-    pm_close(&copier->pagemap);
+    g_clear_pointer(&copier->pagemap, pm_pagemap_close);
     pm_close(&copier->memory);
     g_array_unref(copier->runs);
     g_free(copier);
 }
 
-static gboolean check_time(gint64 deadline, GError **error)
-{
-    return pm_now() < deadline ||
-           pm_fail(error, PM_ERROR_LIMIT,
-                   "the copy was slower than estimated, and was given up at --max-pause; the "
-                   "process runs on.\nFix: raise --max-pause.");
-}
-
-static void add_run(PmPageCopier *copier, const PmMapping *mapping, Run run)
-{
-    GArray *runs = copier->runs;
-    Run *last = runs->len > 0 ? &g_array_index(runs, Run, runs->len - 1) : NULL;
-    copier->bytes += run.range.end - run.range.start;
-    if (last && last->range.end == run.range.start && run.range.start != mapping->start &&
-        last->is_exclusive == run.is_exclusive)
-        last->range.end = run.range.end;
-    else
-        g_array_append_val(runs, run);
-}
-
-static gboolean scan_mapping(PmPageCopier *copier, const PmMapping *mapping, gint64 deadline,
+static gboolean scan_mapping(PmPageCopier *copier, const PmUsage *usage, gint64 deadline,
                              GError **error)
 {
+    const PmMapping *mapping = usage->mapping;
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(PmRange));
     /* Reading a hole in shared memory would fill it, at the process's cost. */
-    if (mapping->inode != 0 && !mapping->shared && mapping->end - mapping->start <= SMALL_FILE) {
-        add_run(copier, mapping, (Run){{mapping->start, mapping->end}, FALSE});
-        return TRUE;
-    }
-    guint64 entries[PAGES_AT_ONCE], page = copier->page;
-    for (guint64 at = mapping->start; at < mapping->end;) {
-        gssize got = pread(copier->pagemap, entries,
-                           MIN(PAGES_AT_ONCE, (mapping->end - at) / page) * sizeof *entries,
-                           (off_t)(at / page * sizeof *entries));
-        if (got <= 0)
-            return pm_fail(error, PM_ERROR_GONE, "process %d has exited", copier->process->pid);
-        for (gsize i = 0; i < (gsize)got / sizeof *entries; i++, at += page)
-            if (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
-                (mapping->shared || !(entries[i] & PAGE_OF_FILE)))
-                add_run(copier, mapping, (Run){{at, at + page}, !!(entries[i] & PAGE_EXCLUSIVE)});
-        if (!check_time(deadline, error))
-            return FALSE;
+    gboolean is_whole =
+        mapping->inode != 0 && !mapping->shared && mapping->end - mapping->start <= SMALL_FILE;
+    if (is_whole)
+        g_array_append_vals(ranges, &(PmRange){mapping->start, mapping->end}, 1);
+    else if (!pm_pagemap_list(copier->pagemap, usage, deadline, ranges, error))
+        return FALSE;
+    for (guint i = 0; i < ranges->len; i++) {
+        Run run = {g_array_index(ranges, PmRange, i), !is_whole && usage->shared == 0};
+        copier->bytes += run.range.end - run.range.start;
+        g_array_append_val(copier->runs, run);
     }
     return TRUE;
 }
 
 gboolean pm_page_copier_scan(PmPageCopier *copier, gint64 deadline, GError **error)
 {
-    g_autoptr(GString) text = pm_process_read_file(copier->process, "maps");
-    if (!text || text->len == 0)
+    g_auto(PmSmaps) smaps = {0};
+    if (!pm_smaps_read(copier->process, &smaps, NULL) || smaps.usages->len == 0)
         return pm_fail(error, PM_ERROR_GONE, "process %d has exited", copier->process->pid);
     g_clear_pointer(&copier->snapshot->maps, pm_maps_destroy);
-    const PmMaps *maps = copier->snapshot->maps = pm_maps_parse(text->str);
+    const PmMaps *maps = copier->snapshot->maps = g_steal_pointer(&smaps.maps);
     g_array_set_size(copier->runs, 0);
     copier->bytes = 0;
-    for (guint i = 0; i < maps->mappings->len; i++) {
-        const PmMapping *mapping = &g_array_index(maps->mappings, PmMapping, i);
-        if (pm_mapping_is_data(maps, mapping) && !scan_mapping(copier, mapping, deadline, error))
+    for (guint i = 0; i < smaps.usages->len; i++) {
+        const PmUsage *usage = &g_array_index(smaps.usages, PmUsage, i);
+        if (pm_mapping_is_data(maps, usage->mapping) &&
+            !scan_mapping(copier, usage, deadline, error))
             return FALSE;
     }
     return TRUE;
@@ -201,7 +162,7 @@ static guint8 *make_twin(GArray *earlier, PmRange range, gboolean is_dense)
         guint64 start = MAX(old->range.start, range.start), end = MIN(old->range.end, range.end);
         if (!move_pages(old->bytes + (start - old->range.start), bytes + (start - range.start),
                         end - start)) {
-            area_unmap(&(PmArea){range, bytes});
+            pm_area_unmap(&(PmArea){range, bytes});
             return NULL;
         }
     }
@@ -214,7 +175,7 @@ static gboolean lay_out(PmPageCopier *copier, GError **error)
     PmMemorySnapshot *snapshot = copier->snapshot;
     g_autoptr(GArray) earlier = snapshot->areas;
     snapshot->areas = g_array_new(FALSE, FALSE, sizeof(PmArea));
-    g_array_set_clear_func(snapshot->areas, area_unmap);
+    g_array_set_clear_func(snapshot->areas, pm_area_unmap);
     g_array_set_size(snapshot->used, 0);
     for (guint i = 0; i < copier->runs->len;) {
         const Run *runs = (const Run *)copier->runs->data;
@@ -249,8 +210,10 @@ gboolean pm_page_copier_copy(PmPageCopier *copier, const char *step, gint64 dead
             at += read_piece(copier, run, run->range.start + at, twin + at);
             if (step)
                 pm_progress_step(step, done + at, copier->bytes);
-            if (!check_time(deadline, error))
-                return FALSE;
+            if (pm_now() >= deadline)
+                return pm_fail(error, PM_ERROR_LIMIT,
+                               "the copy was slower than estimated, and was given up at "
+                               "--max-pause; the process runs on.\nFix: raise --max-pause.");
         }
         done += size;
     }

@@ -54,10 +54,13 @@ gboolean pm_smaps_read(const PmProcess *process, PmSmaps *smaps, GError **error)
         return pm_fail_errno(error, "cannot read the memory map of process %d", process->pid);
     *smaps = (PmSmaps){pm_maps_parse(text->str), g_array_new(FALSE, FALSE, sizeof(PmUsage))};
     PmUsage usage = {0};
+    guint64 last_end = 0; /* a mapping that grows during the read is listed twice */
     for (char *cursor = text->str, *line; (line = pm_text_next_line(&cursor));) {
         if (!g_ascii_isupper(*line)) {
             usage = (PmUsage){pm_maps_find(smaps->maps, g_ascii_strtoull(line, NULL, 16))};
-        } else if (g_str_has_prefix(line, "VmFlags:") && usage.mapping) {
+        } else if (g_str_has_prefix(line, "VmFlags:") && usage.mapping &&
+                   usage.mapping->start >= last_end) {
+            last_end = usage.mapping->end;
             usage.is_hugetlb = strstr(line, " ht") != NULL;
             usage.is_dumped = is_dumped(process, &usage, line);
             g_array_append_val(smaps->usages, usage);

@@ -4,8 +4,8 @@
 #include "base/log.h"
 #include "proc/memory_reservation.h"
 #include "proc/root.h"
-#include "symbols/debuginfod.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <lzma.h>
@@ -82,10 +82,39 @@ static void try_link(Hunt *hunt, const char *link)
     try_debug_dirs(hunt, name);
 }
 
+/* Loaded on demand, as libdw does, since it brings libcurl and all that depends on with it. */
+#define DEBUGINFOD "libdebuginfod.so.1"
+
+/* Fetches a debug file if $DEBUGINFOD_URLS names servers. Returns a descriptor, or -1. */
+static int fetch_from_debuginfod(const char *build_id)
+{
+    const char *urls = g_getenv("DEBUGINFOD_URLS");
+    if (!build_id || !urls || !*urls)
+        return -1;
+    void *library = dlopen(DEBUGINFOD, RTLD_NOW);
+    if (!library) {
+        pm_log_once("DEBUGINFOD_URLS is set, but " DEBUGINFOD " is not installed");
+        return -1;
+    }
+    void *(*begin)(void) = (void *(*)(void))dlsym(library, "debuginfod_begin");
+    void (*end)(void *) = (void (*)(void *))dlsym(library, "debuginfod_end");
+    int (*find)(void *, const char *, int, char **) =
+        (int (*)(void *, const char *, int, char **))dlsym(library, "debuginfod_find_debuginfo");
+    /* The library's own patience, of minutes, would stall a capture. */
+    g_setenv("DEBUGINFOD_TIMEOUT", "5", FALSE);
+    g_setenv("DEBUGINFOD_MAXTIME", "30", FALSE);
+    void *client = begin();
+    if (!client)
+        return -1;
+    int fd = find(client, build_id, 0, NULL);
+    end(client);
+    return MAX(fd, -1);
+}
+
 static void try_debuginfod(Hunt *hunt)
 {
     if (!hunt->found)
-        consider(hunt, pm_debuginfod_fetch(hunt->build_id));
+        consider(hunt, fetch_from_debuginfod(hunt->build_id));
 }
 
 static PmElfFile *unpack_mini_debug_info(const PmElfFile *binary, const char *path)

@@ -1,6 +1,7 @@
 /* Finds the variables that hold a process's experiments: pmprof.h's tag, and those named. */
 #pragma once
 
+#include "proc/variable_value.h"
 #include "symbols/space.h"
 #include "tags/tag_reader.h"
 
@@ -15,3 +16,10 @@ void pm_tag_finder_destroy(PmTagFinder *finder);
  * once. What is asked for and cannot be found is logged.
  */
 const GArray *pm_tag_finder_update(PmTagFinder *finder);
+
+#define PM_VARIABLE_TYPES "int, uint, chars, pointer or string"
+
+enum { PM_MAX_VARIABLE_OPTIONS = 32 };
+
+/* Of --experiment-var SYMBOL[:TYPE], returns the symbol. With no type, `*kind` is unknown. */
+char *pm_variable_option_parse(const char *text, PmValueKind *kind, GError **error);

@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "runtime/frames.h"
-#include "symbols/data_names.h"
 #include "symbols/extents.h"
+#include "symbols/lookup.h"
 #include "symbols/relocations.h"
 #include "tags/environment.h"
 #include "tags/tag_finder.h"

@@ -258,6 +258,9 @@ END
         holds '.bytes > 64 * 1024 * 1024' types.json
         pmprof-heap leaks --core out -o leaks.json
         holds '.count == 0' leaks.json
+        [[ $mode == terabytes ]] || continue
+        pmprof-heap leaks --pid "$pid" -o live.json
+        holds '.count == 0' live.json
     done
 }
 

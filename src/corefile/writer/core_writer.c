@@ -4,6 +4,7 @@
 #include "base/atomic_file.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/progress.h"
 #include "base/units.h"
 #include "capture/snapshot.h"
@@ -14,16 +15,17 @@
 #include "corefile/page_writer.h"
 #include "corefile/trailer.h"
 #include "corefile/writer/core_registers.h"
-#include "corefile/writer/core_stop.h"
-#include "memory/regsets.h"
+#include "memory/freeze.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define STOP_TIME PM_MILLISECOND
 #define THREAD_TIME (100 * PM_MICROSECOND)
+#define RETRY_GAP (20 * PM_MILLISECOND)
+#define PATIENCE (10 * PM_SECOND)
 
-enum { NOTE_BYTES_A_THREAD = 4096, STAT_BLOCK = 512 };
+enum { NOTE_BYTES_A_THREAD = 4096, STAT_BLOCK = 512, MAX_STOPS = 50, MAX_FAILURES = 5 };
 
 typedef struct {
     PmHeapTarget *target;
@@ -32,10 +34,12 @@ typedef struct {
     PmPageWriter *copier;
     GHashTable *embedded;
     GByteArray *notes;
-    /* These are of the stop. */
+    PmFreezeTiming timing;
+    /* These are of the last stop. */
+    gboolean met_collection, has_copied;
     gint64 time_us;
     GArray *threads;    /* PmFrozenThread */
-    GPtrArray *regsets; /* for each thread, an array of PmRegset */
+    GPtrArray *regsets; /* for each thread, a GByteArray of notes */
     PmPageSelection selection;
     GArray *loads; /* PmCoreLoad */
     guint64 loads_end;
@@ -98,9 +102,9 @@ static gboolean prepare(Writer *writer, const char *path, gint64 max_pause, GErr
     return writer->copier && check_pause(writer, max_pause, error);
 }
 
-static gboolean discard_copy(void *data, GError **error)
+static gboolean discard_copy(Writer *writer, GError **error)
 {
-    Writer *writer = data;
+    writer->met_collection = writer->has_copied = FALSE;
     g_ptr_array_set_size(writer->regsets, 0);
     g_clear_pointer(&writer->loads, g_array_unref);
     pm_page_selection_deinit(&writer->selection);
@@ -108,13 +112,21 @@ static gboolean discard_copy(void *data, GError **error)
            pm_fail_errno(error, "cannot write %s", writer->atomic_file->path);
 }
 
+static gboolean is_collecting(const Writer *writer, GError **error)
+{
+    return writer->timing.check_moment && !writer->timing.check_moment(writer->timing.data, error);
+}
+
 static gboolean copy_stopped(gint64 deadline, void *data, GError **error)
 {
     Writer *writer = data;
+    writer->met_collection = is_collecting(writer, error);
+    if (writer->met_collection)
+        return FALSE;
     writer->time_us = g_get_real_time();
     for (guint i = 0; i < writer->threads->len; i++) {
         const PmFrozenThread *thread = &g_array_index(writer->threads, PmFrozenThread, i);
-        g_ptr_array_add(writer->regsets, pm_regsets_read(thread->tid, &thread->registers));
+        g_ptr_array_add(writer->regsets, pm_core_read_regsets(thread));
     }
     if (!pm_process_check(writer->target->process, error) ||
         !pm_space_refresh(writer->target->space, error) ||
@@ -122,7 +134,58 @@ static gboolean copy_stopped(gint64 deadline, void *data, GError **error)
         return FALSE;
     pm_embedded_files_add_proc_file(writer->embedded, writer->target->process, PM_TRAILER_MAPS);
     writer->loads = pm_core_layout(&writer->selection, &writer->loads_end);
-    return pm_page_writer_copy(writer->copier, writer->selection.runs, deadline, error);
+    writer->has_copied =
+        pm_page_writer_copy(writer->copier, writer->selection.runs, deadline, error);
+    return writer->has_copied;
+}
+
+/* A process that is stuck in a collection is worth a core too. */
+static void await_collection(Writer *writer, int stops, gint64 give_up_at)
+{
+    while (is_collecting(writer, NULL) && pm_now() < give_up_at)
+        pm_sleep(PM_MILLISECOND / 10);
+    if (writer->timing.check_moment && (stops >= MAX_STOPS || pm_now() >= give_up_at)) {
+        pm_log("process %d keeps collecting garbage, so its core may have stacks but no "
+               "managed heap that can be read",
+               writer->target->process->pid);
+        writer->timing.check_moment = NULL;
+    }
+}
+
+/* A thread that cannot be stopped harmlessly may wake in every try. The rest is still of use. */
+static gboolean keep_last_copy(const Writer *writer, GError *problem, GError **error)
+{
+    if (writer->has_copied && pm_error_is(problem, PM_ERROR_UNAVAILABLE)) {
+        pm_log("%s. Its stack in the core, and what it changed meanwhile, may be inconsistent",
+               problem->message);
+        return TRUE;
+    }
+    g_propagate_error(error, g_error_copy(problem));
+    return FALSE;
+}
+
+/* A process with a runtime is stopped between two collections. `*longest` is of all the pauses. */
+static gboolean stop_and_copy(Writer *writer, gint64 limit, gint64 *longest, GError **error)
+{
+    const PmRuntime *runtime = pm_runtime_of(writer->target->space);
+    gint64 give_up_at = pm_now() + PATIENCE;
+    if (runtime->type->core_timing)
+        writer->timing = runtime->type->core_timing(runtime->state);
+    for (int stops = 1, failures = 0; discard_copy(writer, error); stops++) {
+        await_collection(writer, stops, give_up_at);
+        PmFreezeRequest freeze = {
+            writer->target->process, limit, &writer->timing, copy_stopped, writer, *longest};
+        g_autoptr(GError) problem = NULL;
+        gint64 pause;
+        gboolean done = pm_freeze(&freeze, writer->threads, &pause, &problem);
+        *longest = MAX(*longest, pause);
+        failures += !writer->met_collection;
+        if (done || !pm_error_is(problem, PM_ERROR_UNAVAILABLE) || failures == MAX_FAILURES)
+            return done || keep_last_copy(writer, problem, error);
+        if (!writer->met_collection)
+            pm_sleep(RETRY_GAP);
+    }
+    return FALSE;
 }
 
 static gboolean write_memory(Writer *writer, GError **error)
@@ -162,7 +225,7 @@ static gboolean write_trailer(const Writer *writer, GError **error)
     g_autoptr(json_t) facts =
         json_pack("{si sI so}", "pid", writer->target->process->pid, "time_us",
                   (json_int_t)writer->time_us, "threads", list_thread_names(writer->threads));
-    return pm_embedded_files_write(writer->embedded, facts, writer->atomic_file->fd) ||
+    return pm_trailer_write(writer->atomic_file->fd, writer->embedded, facts) ||
            pm_fail_errno(error, "cannot write %s", writer->atomic_file->path);
 }
 
@@ -191,12 +254,11 @@ gboolean pm_core_writer_run(PmHeapTarget *target, const char *path, gint64 max_p
         .embedded = pm_embedded_files_create(),
         .notes = pm_core_describe_process(target->process),
         .threads = g_array_new(FALSE, FALSE, sizeof(PmFrozenThread)),
-        .regsets = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .regsets = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref),
     };
-    PmCoreStop stop = {target, max_pause, discard_copy, copy_stopped, &writer};
     *report = (PmCoreReport){0};
     gboolean done = prepare(&writer, path, max_pause, error) &&
-                    pm_core_stop(&stop, writer.threads, &report->pause, error) &&
+                    stop_and_copy(&writer, max_pause, &report->pause, error) &&
                     finish(&writer, report, error);
     pm_progress_clear();
     return done;

@@ -6,7 +6,7 @@
 
 #include "base/progress.h"
 #include "profile/names.h"
-#include "symbols/data_names.h"
+#include "symbols/lookup.h"
 
 #include <libiberty/demangle.h>
 

@@ -2,7 +2,7 @@
 
 #include "capture/tls.h"
 #include "heap/census/roots.h"
-#include "symbols/data_names.h"
+#include "symbols/lookup.h"
 #include "unwind/walk.h"
 
 static char *with_offset(const char *name, guint64 offset)
