@@ -144,7 +144,8 @@ static void resume_wait(Repair *repair)
          (!history->renews_timeout && !pm_has_seccomp(repair->memory.tid))))
         return;
     /* To end a new wait early would be worse than to renew an old one. */
-    gboolean is_next = history->has_run && time_left(repair) <= 0;
+    /* Time that the host has stolen makes a wait seem shorter than it was. */
+    gboolean is_next = history->has_run && time_left(repair) <= repair->remainder.waited / 4;
     if (!history->is_same_wait || is_next || !(shorten_wait(repair) || end_expired_wait(repair)))
         set_result(repair, -ERESTARTNOHAND);
 }
