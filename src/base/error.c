@@ -2,10 +2,7 @@
 
 #include <errno.h>
 
-GQuark pm_error_quark(void)
-{
-    return g_quark_from_static_string("pmprof");
-}
+G_DEFINE_QUARK(pmprof, pm_error)
 
 gboolean pm_fail(GError **error, PmErrorCode code, const char *format, ...)
 {

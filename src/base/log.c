@@ -27,8 +27,7 @@ static void emit(const char *message)
     g_string_printf(out, "%s:", g_get_prgname());
     for (char **line = lines; *line; line++) {
         g_string_append(out, line == lines ? " " : "  ");
-        pm_text_append_inert(out, *line);
-        g_string_append_c(out, '\n');
+        pm_text_append_line(out, *line);
     }
     pm_progress_clear();
     fputs(out->str, stderr);

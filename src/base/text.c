@@ -16,6 +16,12 @@ void pm_text_append_inert(GString *out, const char *text)
     }
 }
 
+void pm_text_append_line(GString *out, const char *text)
+{
+    pm_text_append_inert(out, text);
+    g_string_append_c(out, '\n');
+}
+
 char *pm_text_inert(const char *text)
 {
     GString *out = g_string_new(NULL);

@@ -6,6 +6,9 @@
 /* Appends `text` as valid UTF-8, with control and formatting characters spelled as escapes. */
 void pm_text_append_inert(GString *out, const char *text);
 
+/* The same, and then a newline. */
+void pm_text_append_line(GString *out, const char *text);
+
 char *pm_text_inert(const char *text);
 
 /* Appends pmprof's own prose, broken into lines that fit a terminal, and a newline. */

@@ -1,5 +1,4 @@
-#include "cli/access_options.h"
-
+#include "cli/options.h"
 #include "cli/values.h"
 #include "upload/client.h"
 

@@ -1,11 +1,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/backend_options.h"
 #include "cli/options.h"
 #include "cli/values.h"
 #include "collector/server.h"
 #include "net/listen.h"
+#include "store/clickhouse/backend.h"
+#include "store/sqlite/store.h"
 
 #include <signal.h>
 #include <string.h>
@@ -19,7 +20,8 @@ typedef struct {
     gboolean allow_anonymous;
     char **host_names;
     PmLimits limits;
-    PmBackendChoice store;
+    char *db;
+    PmClickHouseSettings clickhouse;
     gint64 retention; /* 0 keeps everything */
 } Settings;
 
@@ -30,6 +32,22 @@ static const PmOption options[] = {
      "HOST:PORT, or a port of 127.0.0.1; port 0 takes a free one (default 127.0.0.1:4680)"},
     {"retention", "DURATION", pm_parse_duration, AT(retention),
      "Drop captures older than this, such as 30d (default: keep all)"},
+    {0},
+};
+
+static const PmOption store_options[] = {
+    {"db", "FILE", pm_parse_text, AT(db),
+     "The store (default $PMPROF_DB, or the user's usual one)"},
+    {"clickhouse", "URL", pm_parse_texts, AT(clickhouse.urls),
+     "Use this ClickHouse server instead; repeat it for each shard, always in the same order"},
+    {"clickhouse-database", "NAME", pm_parse_text, AT(clickhouse.database),
+     "The database on each shard (default pmprof)"},
+    {"clickhouse-user", "NAME", pm_parse_text, AT(clickhouse.user),
+     "The user there (default 'default')"},
+    {"clickhouse-password-file", "FILE", pm_parse_text, AT(clickhouse.password_file),
+     "Holds the password (default: the value of $PMPROF_CLICKHOUSE_PASSWORD)"},
+    {"clickhouse-ca-file", "FILE", pm_parse_text, AT(clickhouse.ca_file),
+     "Trust these certificate authorities for https, and not the system's"},
     {0},
 };
 
@@ -70,7 +88,7 @@ static const PmCommand command = {
              "Receives the uploads of pmprof-daemon, answers pmprof-diff --server, and\n"
              "serves the web page. SIGHUP rereads the tokens and the certificate.",
     .groups = (const PmOptionGroup[]){{NULL, options, 0},
-                                      {"Store:", pm_backend_options, AT(store)},
+                                      {"Store:", store_options, 0},
                                       {"Access:", access_options, 0},
                                       {"Limits:", limit_options, 0},
                                       {0}},
@@ -114,6 +132,22 @@ static gboolean set_up_auth(const Settings *settings, const PmListener *listener
                    "profiles.\nFix: give --upload-token-file and --read-token-file, or else "
                    "--allow-anonymous.",
                    settings->listen);
+}
+
+static PmBackend *open_backend(const Settings *settings, GError **error)
+{
+    const PmClickHouseSettings *clickhouse = &settings->clickhouse;
+    if (clickhouse->urls && !settings->db)
+        return pm_backend_open_clickhouse(clickhouse, error);
+    if (clickhouse->urls || clickhouse->database || clickhouse->user || clickhouse->password_file ||
+        clickhouse->ca_file) {
+        pm_fail(error, PM_ERROR_USAGE, "%s",
+                clickhouse->urls ? "give --db or --clickhouse, not both"
+                                 : "the --clickhouse- options need --clickhouse URL");
+        return NULL;
+    }
+    g_autofree char *db = pm_store_path(settings->db);
+    return pm_backend_open_sqlite(db, error);
 }
 
 static void announce(const Settings *settings, const PmListener *listener, const PmService *service)
@@ -166,7 +200,7 @@ static gboolean serve(const Settings *settings, GError **error)
     PmService service = {.limits = settings->limits};
     if (!set_up_auth(settings, &listener, &service.auth, error))
         return FALSE;
-    g_autoptr(PmBackend) backend = pm_backend_choice_open(&settings->store, error);
+    g_autoptr(PmBackend) backend = open_backend(settings, error);
     g_autoptr(PmIntakeQueue) intake =
         backend ? pm_intake_start(backend, settings->retention) : NULL;
     service.api = (PmApi){backend, intake};
@@ -190,7 +224,8 @@ static void settings_deinit(Settings *settings)
     g_free(settings->files.certificate);
     g_free(settings->files.key);
     g_strfreev(settings->host_names);
-    pm_backend_choice_deinit(&settings->store);
+    g_free(settings->db);
+    pm_clickhouse_settings_deinit(&settings->clickhouse);
 }
 
 int main(int argc, char **argv)

@@ -3,10 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "cli/access_options.h"
 #include "cli/config.h"
 #include "cli/output.h"
-#include "cli/pyroscope_options.h"
 #include "cli/sampling_options.h"
 #include "cli/values.h"
 #include "daemon/maintenance.h"
@@ -30,6 +28,13 @@ static gboolean parse_store_size(const char *text, void *field, GError **error)
            (*(guint64 *)field >= PM_LEAST_STORE_SIZE ||
             pm_fail(error, PM_ERROR_USAGE, "a store needs at least %s",
                     pm_size_text(PM_LEAST_STORE_SIZE).text));
+}
+
+static gboolean parse_api(const char *text, void *field, GError **error)
+{
+    static const char *const names[] = {
+        [PM_PYROSCOPE_PUSH] = "push", [PM_PYROSCOPE_INGEST] = "ingest"};
+    return pm_parse_choice(text, names, G_N_ELEMENTS(names), field, error);
 }
 
 #define AT(field) offsetof(PmDaemonSettings, field)
@@ -80,6 +85,25 @@ static const PmOption store_options[] = {
     {0},
 };
 
+static const PmOption pyroscope_options[] = {
+    {"pyroscope", "URL", pm_parse_text, AT(pyroscope.url),
+     "Send cpu, wall and heap profiles to this Pyroscope server"},
+    {"pyroscope-api", "API", parse_api, AT(pyroscope.api), "push (the default) or ingest"},
+    {"pyroscope-tenant", "ID", pm_parse_text, AT(pyroscope.tenant),
+     "The tenant, sent as X-Scope-OrgID"},
+    {"pyroscope-user", "NAME", pm_parse_text, AT(pyroscope.user),
+     "The user, for Basic authentication"},
+    {"pyroscope-password-file", "FILE", pm_parse_text, AT(pyroscope.password_file),
+     "Holds that user's password (default: the value of $PMPROF_PYROSCOPE_PASSWORD)"},
+    {"pyroscope-ca-file", "FILE", pm_parse_text, AT(pyroscope.ca_file),
+     "Trust these certificate authorities for Pyroscope, and not the system's"},
+    {"pyroscope-max-age", "DURATION", pm_parse_duration, AT(pyroscope.max_age),
+     "Count older captures instead of sending them (default 1h)"},
+    {"pyroscope-max-size", "SIZE", pm_parse_size, AT(pyroscope.max_size),
+     "The largest profile to send, before compression (default 1M)"},
+    {0},
+};
+
 static const PmOption queue_options[] = {
     {"drain", NULL, pm_parse_switch, AT(drains),
      "Sample nothing and drop nothing: send all that the store holds, and end"},
@@ -109,7 +133,7 @@ static const PmCommand command = {
                                       {"Experiments and labels:", pm_tagging_options, AT(sampler)},
                                       {"Store and upload:", store_options, 0},
                                       {NULL, pm_access_options, AT(access)},
-                                      {"Pyroscope:", pm_pyroscope_options, AT(pyroscope)},
+                                      {"Pyroscope:", pyroscope_options, 0},
                                       {"The queue of uploads:", queue_options, 0},
                                       {"Capture:", pm_engine_options, AT(sampler)},
                                       {NULL, pm_inspection_options, AT(sampler)},

@@ -1,6 +1,5 @@
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/access_options.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
@@ -132,7 +131,7 @@ static gboolean type_crosses_threshold(const json_t *growth, double threshold)
                    (double)MAX(pm_growth_figure(growth, "a", "bytes"), 1);
     if (share > threshold)
         pm_log("%s grew by %.4g%% of A's heap, which is more than --fail-above %g",
-               json_string_value(json_object_get(first, "name")), 100 * share, 100 * threshold);
+               pm_json_text(first, "name"), 100 * share, 100 * threshold);
     return share > threshold;
 }
 

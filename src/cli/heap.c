@@ -5,6 +5,8 @@
 #include "cli/sampling_options.h"
 #include "cli/targets.h"
 #include "cli/values.h"
+#include "heap/allocator/heap_figures.h"
+#include "render/text/heap_stats.h"
 #include "render/text/profile.h"
 
 #define AT(field) offsetof(PmHeapSettings, field)
@@ -22,8 +24,40 @@ typedef struct {
     gint64 pause_limit; /* its default; 0 for the usual one */
 } Verb;
 
+PmHeapTarget *pm_heap_open_target(const PmHeapSettings *settings, GError **error)
+{
+    if (settings->core.path)
+        return pm_heap_target_open_core(&settings->sampler, &settings->core, error);
+    if (pm_scope_is_everything(&settings->scope)) {
+        pm_fail(error, PM_ERROR_USAGE,
+                "say which process: --pid PID, --name NAME or --container ID-OR-NAME");
+        return NULL;
+    }
+    int pid = pm_targets_find_one(&settings->scope, error);
+    return pid != 0 ? pm_heap_target_open(&settings->sampler, pid, error) : NULL;
+}
+
+static gboolean show_stats(PmHeapSettings *settings, GError **error)
+{
+    settings->sampler.call_patience = 3 * PM_SECOND;
+    g_autoptr(PmHeapTarget) target = pm_heap_open_target(settings, error);
+    if (!target)
+        return FALSE;
+    g_auto(PmHeapStats) stats = {0};
+    pm_heap_stats_read(&settings->sampler, target->space, &stats);
+    PmProcess *process = target->process;
+    if (!target->core && !pm_process_check(process, error))
+        return FALSE;
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (settings->output.format == PM_FORMAT_JSON)
+        pm_heap_stats_write_json(out, process->pid, process->program, &stats);
+    else
+        pm_heap_stats_write_text(out, process->pid, process->program, &stats);
+    return pm_output_write(&settings->output, out, error);
+}
+
 static const Verb verbs[] = {
-    {"stats", pm_heap_stats, NULL, PM_PLAIN_FORMATS, CORE_OPTIONS " format allow-calls"},
+    {"stats", show_stats, NULL, PM_PLAIN_FORMATS, CORE_OPTIONS " format allow-calls"},
     {"types", pm_heap_types, NULL, PM_PLAIN_FORMATS, CENSUS_OPTIONS},
     {"list", pm_heap_list, "type, as 'types' shows them", PM_PLAIN_FORMATS, CENSUS_OPTIONS},
     {"show", pm_heap_show, "address, as 'list TYPE' shows them", PM_PLAIN_FORMATS, CENSUS_OPTIONS},
@@ -76,19 +110,6 @@ static const PmCommand command = {
                                       {"For profile:", pm_heap_profile_options, 0},
                                       {0}},
 };
-
-PmHeapTarget *pm_heap_open_target(const PmHeapSettings *settings, GError **error)
-{
-    if (settings->core.path)
-        return pm_heap_target_open_core(&settings->sampler, &settings->core, error);
-    if (pm_scope_is_everything(&settings->scope)) {
-        pm_fail(error, PM_ERROR_USAGE,
-                "say which process: --pid PID, --name NAME or --container ID-OR-NAME");
-        return NULL;
-    }
-    int pid = pm_targets_find_one(&settings->scope, error);
-    return pid != 0 ? pm_heap_target_open(&settings->sampler, pid, error) : NULL;
-}
 
 static const Verb *find_verb(const char *name, GError **error)
 {

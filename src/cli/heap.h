@@ -29,7 +29,6 @@ extern const PmOption pm_heap_profile_options[];
 /* Opens the one target that the options name. */
 PmHeapTarget *pm_heap_open_target(const PmHeapSettings *settings, GError **error);
 
-gboolean pm_heap_stats(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_types(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_list(PmHeapSettings *settings, GError **error);
 gboolean pm_heap_show(PmHeapSettings *settings, GError **error);

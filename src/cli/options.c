@@ -26,25 +26,17 @@ static const struct argp_option about_options[] = {
     {"version", 'V', .doc = "Show the version"},
 };
 
-static void add_option(GArray *table, const PmOption *option)
-{
-    struct argp_option row = {
-        .name = option->name,
-        .key = option->letter ? option->letter : FIRST_KEY + (int)table->len,
-        .arg = option->argument,
-        .doc = option->help,
-    };
-    g_array_append_val(table, row);
-}
-
 static GArray *build_table(const PmCommand *command)
 {
     GArray *table = g_array_new(TRUE, TRUE, sizeof(struct argp_option));
     for (const PmOptionGroup *group = command->groups; group->options; group++) {
         if (group->title)
             g_array_append_val(table, ((struct argp_option){.doc = group->title}));
-        for (const PmOption *option = group->options; option->name; option++)
-            add_option(table, option);
+        for (const PmOption *option = group->options; option->name; option++) {
+            int key = option->letter ? option->letter : FIRST_KEY + (int)table->len;
+            struct argp_option row = {option->name, key, option->argument, .doc = option->help};
+            g_array_append_val(table, row);
+        }
     }
     return g_array_append_vals(table, about_options, G_N_ELEMENTS(about_options));
 }

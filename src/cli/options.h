@@ -15,6 +15,8 @@ typedef struct {
     char letter;
 } PmOption;
 
+extern const PmOption pm_access_options[]; /* for the PmAccess of any client of a collector */
+
 typedef struct {
     const char *title;
     const PmOption *options; /* ends with an empty row */

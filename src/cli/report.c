@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/access_options.h"
+#include "base/text.h"
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
@@ -76,7 +76,7 @@ static gboolean write_list(GString *out, Settings *settings, PmPool *pool, GErro
 static gboolean write_profile(GString *out, Settings *settings, const char *source, PmPool *pool,
                               GError **error)
 {
-    g_autoptr(PmProfile) profile = pm_sources_load(&settings->sources, source, pool, error);
+    g_autoptr(PmProfile) profile = pm_sources_load(&settings->sources, source, pool, NULL, error);
     const char *focus = profile && settings->focus
                             ? pm_profile_find_function(profile, settings->focus, error)
                             : NULL;
@@ -92,7 +92,7 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
     }
     gboolean is_text = settings->output.format == PM_FORMAT_TEXT;
     if (is_text && focus)
-        pm_profile_write_title(out, title->str);
+        pm_text_append_line(out, title->str);
     if (is_text && (settings->tree || settings->inverted || settings->sources.query.grouping))
         pm_profile_write_tree(out, profile, settings->inverted);
     else

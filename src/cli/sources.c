@@ -115,9 +115,8 @@ PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top,
                   : NULL;
 }
 
-/* With `types`, as pm_import. */
-static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
-                       GError **error)
+PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
+                           GError **error)
 {
     if (!check_query(&sources->query, error))
         return NULL;
@@ -137,11 +136,6 @@ static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, jso
                 "Fix: take more samples, or give --type wall to count queued and waiting ones too.",
                 profile->left_out, source ? source : "all");
     return NULL;
-}
-
-PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error)
-{
-    return load(sources, source, pool, NULL, error);
 }
 
 void pm_sides_deinit(PmSides *sides)
@@ -167,7 +161,8 @@ static gboolean load_both(PmSources *sources, char *const names[PM_SIDES], PmPoo
     for (int side = 0; side < PM_SIDES; side++) {
         if (sides->types[PM_SIDE_A] && !is_file(names[side]))
             break;
-        sides->profile[side] = load(sources, names[side], pool, &sides->types[side], error);
+        sides->profile[side] =
+            pm_sources_load(sources, names[side], pool, &sides->types[side], error);
         if (!sides->profile[side] && !sides->types[side])
             return FALSE;
     }
@@ -185,7 +180,7 @@ static PmProfile *load_again(int side, void *data, GError **error)
 {
     const Comparison *both = data;
     const char *name = both->names[side];
-    return is_file(name) ? NULL : pm_sources_load(both->sources, name, both->pool, error);
+    return is_file(name) ? NULL : pm_sources_load(both->sources, name, both->pool, NULL, error);
 }
 
 gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,

@@ -19,9 +19,10 @@ PmReader *pm_sources_reader(PmSources *sources, GError **error);
 
 /*
  * `source` is a file, "-" for stdin, an experiment ID, a selector, or NULL for all that is stored.
- * The profile has samples.
+ * The profile has samples. `types` is as for pm_import, and may be NULL.
  */
-PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, GError **error);
+PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
+                           GError **error);
 
 /* Two profiles, or else two saved results of `pmprof-heap types`. */
 typedef struct {

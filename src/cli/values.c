@@ -43,12 +43,6 @@ gboolean pm_parse_count(const char *text, void *field, GError **error)
     return TRUE;
 }
 
-static void add_once(GArray *pids, int pid)
-{
-    if (!pm_pids_contain(pids, pid))
-        g_array_append_val(pids, pid);
-}
-
 /* Takes a list too, as pidof and pgrep print it. */
 gboolean pm_parse_pids(const char *text, void *field, GError **error)
 {
@@ -63,7 +57,8 @@ gboolean pm_parse_pids(const char *text, void *field, GError **error)
         if (!pm_parse_count(*word, &pid, NULL))
             return pm_fail(error, PM_ERROR_USAGE, "'%s' is not a PID; for a name, use --name",
                            *word);
-        add_once(*pids, (int)pid);
+        if (!pm_pids_contain(*pids, (int)pid))
+            g_array_append_val(*pids, pid);
     }
     return (*pids)->len > 0 || pm_fail(error, PM_ERROR_USAGE, "the value is empty");
 }

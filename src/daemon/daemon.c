@@ -32,25 +32,14 @@ typedef struct {
     PmExporter *exporter;
 } Daemon;
 
-static gboolean retry_set_aside(const PmDaemonSettings *settings, PmStore *store, GError **error)
-{
-    g_auto(GStrv) names = pm_destination_names(settings);
-    for (char **name = names; settings->retries_set_aside && *name; name++)
-        if (!pm_spool_retry(store, *name, error))
-            return FALSE;
-    return TRUE;
-}
-
 static gboolean check_store(const PmDaemonSettings *settings, GError **error)
 {
     g_autoptr(PmStore) store = pm_store_open(settings->db, PM_STORE_WRITE, error);
-    return store && retry_set_aside(settings, store, error);
-}
-
-static gboolean check_pids(const PmDaemonSettings *settings, GError **error)
-{
-    return !pm_scope_own_pids(&settings->scope) ||
-           pm_sampler_check_any(settings->scope.pids, error);
+    g_auto(GStrv) names = pm_destination_names(settings);
+    for (char **name = names; store && settings->retries_set_aside && *name; name++)
+        if (!pm_spool_retry(store, *name, error))
+            return FALSE;
+    return store != NULL;
 }
 
 static void log_and_clear(GError **error)
@@ -208,8 +197,6 @@ static gboolean sample(Daemon *daemon, PmDaemonSettings *settings)
     take_settings(daemon, settings);
     loop(daemon);
     gboolean has_only_failed = !daemon->terminated && pm_sampling_has_only_failed(daemon->sampling);
-    for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
-        pm_uploader_deinit(&daemon->uploaders[each]);
     pm_sampling_destroy(daemon->sampling);
     pm_daemon_settings_destroy(daemon->settings);
     return !has_only_failed;
@@ -222,7 +209,8 @@ static gboolean run(Daemon daemon, GError **error)
         return FALSE;
     daemon.exporter = &exporter;
     g_autoptr(PmDaemonSettings) settings = load_settings(&daemon, error);
-    if (!settings || (daemon.command == 0 && !check_pids(settings, error)))
+    if (!settings || (daemon.command == 0 && pm_scope_own_pids(&settings->scope) &&
+                      !pm_sampler_check_any(settings->scope.pids, error)))
         return FALSE;
     return sample(&daemon, g_steal_pointer(&settings)) || daemon.command != 0 ||
            pm_fail(error, PM_ERROR_FAILED, "every capture failed");

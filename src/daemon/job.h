@@ -4,9 +4,27 @@
  */
 #pragma once
 
-#include "daemon/counters.h"
+#include "net/prometheus.h"
 
 #include <sys/types.h>
+
+/* Why a capture failed. */
+typedef enum {
+    PM_CAUSE_DENIED,
+    PM_CAUSE_LIMIT,
+    PM_CAUSE_STORE,
+    PM_CAUSE_CRASHED,
+    PM_CAUSE_HUNG,
+    PM_CAUSE_OTHER,
+    PM_CAUSE_COUNT,
+} PmFailureCause;
+
+/* It holds no pointers, so processes can share it. */
+typedef struct {
+    guint64 captures;
+    guint64 failures[PM_CAUSE_COUNT];
+    PmHistogram pauses;
+} PmCaptureCounters;
 
 /* Shared with the fork, and read after it has ended. */
 typedef struct {

@@ -117,10 +117,8 @@ gboolean pm_maintenance_list_set_aside(const PmDaemonSettings *settings, GString
             "%ld capture%s of %s for %s, from %s to %s", group->captures,
             pm_plural(group->captures), group->program, group->destination,
             pm_time_text(group->first_us, FALSE).text, pm_time_text(group->last_us, FALSE).text);
-        pm_text_append_inert(out, title);
-        g_string_append(out, "\n  ");
-        pm_text_append_inert(out, group->reason);
-        g_string_append_c(out, '\n');
+        pm_text_append_line(out, title);
+        pm_text_append_line(g_string_append(out, "  "), group->reason);
     }
     return TRUE;
 }

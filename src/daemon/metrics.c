@@ -32,11 +32,8 @@ void pm_metrics_write_totals(GString *out, const PmDaemonSettings *settings, con
     pm_prometheus_family(out, NAME("pause_seconds"), PM_METRIC_HISTOGRAM,
                          "The longest time that a capture stopped a thread.");
     pm_prometheus_histogram(out, NAME("pause_seconds"), NULL, &counters->pauses);
-    double failures[PM_DESTINATION_COUNT];
-    for (int each = 0; each < PM_DESTINATION_COUNT; each++)
-        failures[each] = (double)totals->upload_failures[each];
     write_by_destination(out, settings, NAME("upload_failures_total"), PM_METRIC_COUNTER,
-                         "Uploads that failed, and are tried again.", failures);
+                         "Uploads that failed, and are tried again.", totals->upload_failures);
 }
 
 static gboolean write_backlogs(GString *out, const PmDaemonSettings *settings, PmStore *store,

@@ -1,13 +1,13 @@
 /* The daemon's own metrics, as text for Prometheus. */
 #pragma once
 
-#include "daemon/counters.h"
 #include "daemon/destination.h"
+#include "daemon/job.h"
 
 /* Since the daemon started. */
 typedef struct {
     PmCaptureCounters sampling;
-    guint64 upload_failures[PM_DESTINATION_COUNT];
+    double upload_failures[PM_DESTINATION_COUNT];
 } PmTotals;
 
 void pm_metrics_write_totals(GString *out, const PmDaemonSettings *settings,

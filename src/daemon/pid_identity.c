@@ -3,16 +3,6 @@
 #include "base/log.h"
 #include "proc/stat.h"
 
-PmPidIdentities *pm_pid_identities_create(void)
-{
-    return g_hash_table_new(NULL, NULL);
-}
-
-void pm_pid_identities_destroy(PmPidIdentities *identities)
-{
-    g_hash_table_unref(identities);
-}
-
 static gboolean still_runs(PmPidIdentities *identities, int pid)
 {
     PmStat stat;

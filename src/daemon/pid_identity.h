@@ -3,10 +3,8 @@
 
 #include <glib.h>
 
+/* From a PID to its start time, both as pointers. */
 typedef GHashTable PmPidIdentities;
-
-PmPidIdentities *pm_pid_identities_create(void);
-void pm_pid_identities_destroy(PmPidIdentities *identities);
 
 /* Whether the PID was recorded for a process that no longer has it. */
 gboolean pm_pid_identities_is_stale(PmPidIdentities *identities, int pid);

@@ -44,7 +44,7 @@ PmSampling *pm_sampling_create(PmCaptureCounters *counters)
     sampling->counters = counters;
     sampling->random = g_rand_new();
     sampling->schedules = pm_container_schedules_create();
-    sampling->identities = pm_pid_identities_create();
+    sampling->identities = g_hash_table_new(NULL, NULL);
     sampling->quarantined = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pm_budget_init(&sampling->budget, 1, FALSE, pm_now());
     return sampling;
@@ -53,7 +53,7 @@ PmSampling *pm_sampling_create(PmCaptureCounters *counters)
 void pm_sampling_destroy(PmSampling *sampling)
 {
     g_hash_table_unref(sampling->quarantined);
-    pm_pid_identities_destroy(sampling->identities);
+    g_hash_table_unref(sampling->identities);
     g_ptr_array_unref(sampling->schedules);
     g_rand_free(sampling->random);
     g_free(sampling);
@@ -80,19 +80,13 @@ void pm_sampling_configure(PmSampling *sampling, PmDaemonSettings *settings)
         pm_container_schedules_sync(sampling->schedules, NULL, PM_SCHEDULE_ACTIVE);
 }
 
-static gboolean is_checking_filters(const PmSampling *sampling)
-{
-    return pm_container_schedules_count_jobs(sampling->schedules) > 0 &&
-           pm_container_schedules_count_active(sampling->schedules) == 0;
-}
-
 static void search_containers(PmSampling *sampling)
 {
     const PmDaemonSettings *settings = sampling->settings;
     gint64 cpu_before = pm_cpu_time(RUSAGE_SELF);
     gboolean was_idle = sampling->search_at != 0 &&
                         pm_container_schedules_count_active(sampling->schedules) == 0 &&
-                        !is_checking_filters(sampling);
+                        pm_container_schedules_count_jobs(sampling->schedules) == 0;
     g_autoptr(GHashTable) containers = pm_scope_list_containers();
     pm_container_schedules_sync(sampling->schedules, containers,
                                 pm_scope_has_filters(&settings->scope) ? PM_SCHEDULE_UNFILTERED
@@ -254,10 +248,22 @@ static void note_crash(PmSampling *sampling, int target, int wait_status)
                         g_memdup2(&until, sizeof until));
 }
 
-static void note_cancelled(PmSampling *sampling)
+static void add_counters(PmCaptureCounters *sum, const PmCaptureCounters *more)
 {
-    sampling->counters->failures[PM_CAUSE_LIMIT]++;
-    pm_log_once("a wake was cancelled, since " PM_NO_HEADROOM);
+    sum->captures += more->captures;
+    for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)
+        sum->failures[cause] += more->failures[cause];
+    for (int bucket = 0; bucket < PM_HISTOGRAM_BUCKETS; bucket++)
+        sum->pauses.counts[bucket] += more->pauses.counts[bucket];
+    sum->pauses.sum += more->pauses.sum;
+}
+
+static guint64 count_failures(const PmCaptureCounters *counters)
+{
+    guint64 count = 0;
+    for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)
+        count += counters->failures[cause];
+    return count;
 }
 
 gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint64 cpu_time)
@@ -267,14 +273,16 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
         return FALSE;
     PmJobReport report = pm_job_finish(&entry->job);
     gboolean was_cancelled = !report.succeeded && entry->lacks_memory;
-    if (was_cancelled)
-        note_cancelled(sampling);
-    else if (!report.succeeded && !sampling->stopped)
+    if (was_cancelled) {
+        sampling->counters->failures[PM_CAUSE_LIMIT]++;
+        pm_log_once("a wake was cancelled, since " PM_NO_HEADROOM);
+    } else if (!report.succeeded && !sampling->stopped) {
         note_crash(sampling, report.target, wait_status);
+    }
     /* The wake may have stamped a capture by a clock that is set right before the next. */
     pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
-    pm_capture_counters_add(sampling->counters, &report.counters);
-    if (report.counters.captures > 0 || pm_capture_counters_failures(&report.counters) > 0)
+    add_counters(sampling->counters, &report.counters);
+    if (report.counters.captures > 0 || count_failures(&report.counters) > 0)
         pm_budget_charge_wake(&sampling->budget, MAX(cpu_time, report.pause), pm_now());
     else
         pm_sampling_charge(sampling, cpu_time);
@@ -305,6 +313,5 @@ gboolean pm_sampling_is_over(const PmSampling *sampling)
 
 gboolean pm_sampling_has_only_failed(const PmSampling *sampling)
 {
-    return sampling->counters->captures == 0 &&
-           pm_capture_counters_failures(sampling->counters) > 0;
+    return sampling->counters->captures == 0 && count_failures(sampling->counters) > 0;
 }

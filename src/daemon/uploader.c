@@ -9,13 +9,7 @@
 
 void pm_uploader_init(PmUploader *uploader, PmDestination destination)
 {
-    *uploader = (PmUploader){
-        .destination = destination, .random = g_rand_new(), .timeout = PM_UPLOAD_TIMEOUT};
-}
-
-void pm_uploader_deinit(PmUploader *uploader)
-{
-    g_rand_free(uploader->random);
+    *uploader = (PmUploader){.destination = destination, .timeout = PM_UPLOAD_TIMEOUT};
 }
 
 static const char *url_of(const PmUploader *uploader)
@@ -25,9 +19,9 @@ static const char *url_of(const PmUploader *uploader)
 
 static void schedule_next(PmUploader *uploader, gint64 retry_after)
 {
-    uploader->due =
-        pm_now() + pm_upload_delay(uploader->random, uploader->settings->upload_interval,
-                                   uploader->stalls, retry_after);
+    g_autoptr(GRand) random = g_rand_new();
+    uploader->due = pm_now() + pm_upload_delay(random, uploader->settings->upload_interval,
+                                               uploader->stalls, retry_after);
 }
 
 void pm_uploader_configure(PmUploader *uploader, const PmDaemonSettings *settings)

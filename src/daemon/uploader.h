@@ -10,7 +10,6 @@
 typedef struct {
     const PmDaemonSettings *settings;
     PmDestination destination;
-    GRand *random;
     PmJob job;
     gint64 due;
     guint failures;   /* in a row */
@@ -22,7 +21,6 @@ typedef struct {
 } PmUploader;
 
 void pm_uploader_init(PmUploader *uploader, PmDestination destination);
-void pm_uploader_deinit(PmUploader *uploader);
 
 /* Takes settings into use. They must live until others are given. */
 void pm_uploader_configure(PmUploader *uploader, const PmDaemonSettings *settings);

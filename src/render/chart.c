@@ -97,20 +97,11 @@ static const PmPoint *last_of(const PmSeries *series)
     return &g_array_index(series->points, PmPoint, series->points->len - 1);
 }
 
-static void write_line(GString *out, const char *before, const char *text)
-{
-    if (text) {
-        g_string_append(out, before);
-        pm_text_append_inert(out, text);
-    }
-    g_string_append_c(out, '\n');
-}
-
 void pm_chart_write_text(GString *out, const PmChart *chart)
 {
-    write_line(out, "", chart->title);
+    pm_text_append_line(out, chart->title);
     if (chart->subtitle)
-        write_line(out, "  ", chart->subtitle);
+        pm_text_append_line(g_string_append(out, "  "), chart->subtitle);
     gint64 first_us = G_MAXINT64, last_us = 0;
     for (guint i = 0; i < chart->series->len; i++) {
         const PmSeries *series = chart->series->pdata[i];
@@ -128,7 +119,7 @@ void pm_chart_write_text(GString *out, const PmChart *chart)
         g_string_append_printf(out, " %10s to %10s  ", pm_bytes_text(first_of(series)->value).text,
                                pm_bytes_text(last_of(series)->value).text);
         pm_text_append_inert(out, series->name);
-        write_line(out, ": ", series->remark);
+        pm_text_append_line(g_string_append(out, series->remark ? ": " : ""), series->remark ?: "");
     }
 }
 

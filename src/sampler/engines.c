@@ -116,12 +116,6 @@ static gboolean unwind_copies(const PmEngineInput *input, const GPtrArray *threa
     return TRUE;
 }
 
-static gboolean run_on_snapshot(const PmEngineInput *input, PmCapture *capture, GError **error)
-{
-    return pm_snapshot_take(input->snapshot, pm_space_maps(input->space), error) &&
-           unwind_copies(input, pm_snapshot_threads(input->snapshot), capture, error);
-}
-
 gboolean pm_engine_run_on_core(const PmEngineInput *input, const GPtrArray *threads,
                                PmCapture *capture, GError **error)
 {
@@ -186,6 +180,8 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
 
 gboolean pm_engine_run(const PmEngineInput *input, PmCapture *capture, GError **error)
 {
-    return input->settings->engine == PM_ENGINE_ATTACH ? run_attached(input, capture, error)
-                                                       : run_on_snapshot(input, capture, error);
+    if (input->settings->engine == PM_ENGINE_ATTACH)
+        return run_attached(input, capture, error);
+    return pm_snapshot_take(input->snapshot, pm_space_maps(input->space), error) &&
+           unwind_copies(input, pm_snapshot_threads(input->snapshot), capture, error);
 }

@@ -55,14 +55,13 @@ static gboolean sleep_until(const Recording *recording, gint64 due)
     }
 }
 
-static gboolean wake(Recording *recording, GError **error)
+static gboolean wake(Recording *recording, const GArray *pids, GError **error)
 {
     const PmRecordingPlan *plan = recording->plan;
     gboolean with_heap = pm_now() >= recording->heap_at;
     if (with_heap)
         recording->heap_at = pm_now() + HEAP_EVERY;
     recording->pause = 0;
-    const GArray *pids = pm_target_set_pids(recording->target_set);
     for (guint i = 0; i < pids->len; i++) {
         g_autoptr(GError) problem = NULL;
         PmCapture *capture = pm_target_set_capture(
@@ -106,9 +105,10 @@ static gboolean run(Recording *recording, GError **error)
         gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN), waited = pm_tracer_waited(tracer);
         if (!pm_target_set_await_instant(recording->target_set, &delay, error))
             return FALSE;
-        if (!pm_target_set_update(recording->target_set))
+        const GArray *pids = pm_target_set_update(recording->target_set);
+        if (!pids)
             return TRUE;
-        if (!wake(recording, error))
+        if (!wake(recording, pids, error))
             return FALSE;
         gint64 own = own_cpu_time(tracer), now = pm_now();
         gint64 cpu = own - own_before + pm_cpu_time(RUSAGE_CHILDREN) - children_before;

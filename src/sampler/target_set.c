@@ -67,7 +67,7 @@ void pm_target_set_destroy(PmTargetSet *target_set)
     g_free(target_set);
 }
 
-gboolean pm_target_set_update(PmTargetSet *target_set)
+const GArray *pm_target_set_update(PmTargetSet *target_set)
 {
     g_autoptr(GArray) found = NULL;
     if (target_set->family) {
@@ -85,7 +85,7 @@ gboolean pm_target_set_update(PmTargetSet *target_set)
     g_hash_table_iter_init(&members, target_set->members);
     for (void *pid; g_hash_table_iter_next(&members, &pid, NULL);)
         g_array_append_val(target_set->pids, (int){GPOINTER_TO_INT(pid)});
-    return target_set->family || target_set->pids->len > 0;
+    return target_set->family || target_set->pids->len > 0 ? target_set->pids : NULL;
 }
 
 gboolean pm_target_set_await_instant(PmTargetSet *target_set, PmPreemptDelay *delay, GError **error)
@@ -97,11 +97,6 @@ gboolean pm_target_set_await_instant(PmTargetSet *target_set, PmPreemptDelay *de
         if (member->target)
             g_ptr_array_add(targets, member->target);
     return pm_sampler_await_instant(target_set->sampler, targets, delay, error);
-}
-
-const GArray *pm_target_set_pids(const PmTargetSet *target_set)
-{
-    return target_set->pids;
 }
 
 static gboolean reopen(PmTargetSet *target_set, int pid, Member *member, GError **error)

@@ -11,15 +11,12 @@ PmTargetSet *pm_target_set_create(PmSampler *sampler, const PmScope *scope, int 
 void pm_target_set_destroy(PmTargetSet *target_set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmTargetSet, pm_target_set_destroy)
 
-/* Looks for newcomers and drops those that ended. FALSE means that none is left to wait for. */
-gboolean pm_target_set_update(PmTargetSet *target_set);
+/* Looks for newcomers, and lends all the PIDs (int). NULL means that none is left to wait for. */
+const GArray *pm_target_set_update(PmTargetSet *target_set);
 
 /* Does pm_sampler_await_instant for the members that have been captured before. */
 gboolean pm_target_set_await_instant(PmTargetSet *target_set, PmPreemptDelay *delay,
                                      GError **error);
-
-/* PIDs (int). */
-const GArray *pm_target_set_pids(const PmTargetSet *target_set);
 
 /* Follows the process into a new program. */
 PmCapture *pm_target_set_capture(PmTargetSet *target_set, int pid, gboolean with_heap,

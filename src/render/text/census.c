@@ -14,6 +14,12 @@ static void write_member(GString *out, const json_t *object, const char *key)
     pm_text_append_inert(out, pm_json_text(object, key) ? pm_json_text(object, key) : "?");
 }
 
+static void write_name(GString *out, const json_t *row)
+{
+    write_member(out, row, "name");
+    g_string_append_c(out, '\n');
+}
+
 static gboolean is_managed(const json_t *answer)
 {
     return g_strcmp0(pm_json_text(answer, "heap"), "dotnet") == 0;
@@ -102,9 +108,7 @@ static void write_rows(GString *out, const json_t *rows, gboolean are_leaks, gui
                                pm_size_text(number(row, "bytes")).text);
         if (are_leaks)
             g_string_append_printf(out, "%10lu ", number(row, "direct_count"));
-        g_string_append_c(out, ' ');
-        write_member(out, row, "name");
-        g_string_append_c(out, '\n');
+        write_name(g_string_append_c(out, ' '), row);
     }
     write_rest(out, json_array_size(rows), top);
 }
@@ -154,12 +158,6 @@ static void write_text(GString *out, const json_t *row)
 {
     enum { SHOWN_LETTERS = 1000 };
     write_quoted(out, pm_json_text(row, "text"), SHOWN_LETTERS);
-    g_string_append_c(out, '\n');
-}
-
-static void write_root(GString *out, const json_t *root)
-{
-    write_member(out, root, "name");
     g_string_append_c(out, '\n');
 }
 
@@ -217,7 +215,7 @@ void pm_census_write_show(GString *out, const json_t *answer, guint top)
         {"Fields", "fields", "", "name", write_field},
         {"Elements", "elements", "length", "name", write_field},
         {"It points to", "references", "reference_count", "field", write_object},
-        {"Roots that point to it", "roots", "root_count", "", write_root},
+        {"Roots that point to it", "roots", "root_count", "", write_name},
         {is_managed(answer) ? "Objects that point to it" : "Blocks that point to it", "referrers",
          "referrer_count", "field", write_object},
     };
@@ -239,7 +237,7 @@ void pm_census_write_why(GString *out, const json_t *answer, guint top)
                                is_managed(answer) ? "is garbage, and awaits collection"
                                                   : "has leaked");
     } else {
-        write_root(out, json_object_get(answer, "root"));
+        write_name(out, json_object_get(answer, "root"));
     }
     for (gsize i = 0; i < length; i++) {
         if (i == end && length > 2 * end + 1) {
@@ -304,7 +302,7 @@ void pm_census_write_holders(GString *out, const json_t *answer, guint top)
     for (gsize i = 0; i < shown; i++) {
         const json_t *group = json_array_get(groups, i);
         write_share(out, answer, group);
-        write_root(g_string_append(out, "  "), json_object_get(group, "root"));
+        write_name(g_string_append(out, "  "), json_object_get(group, "root"));
         write_chain(out, json_object_get(group, "path"));
         rest -= number(group, "bytes");
     }

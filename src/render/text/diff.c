@@ -54,8 +54,7 @@ static void write_functions(GString *out, const PmDiff *diff, guint top)
         const PmFunctionChange *function = diff->functions->pdata[i];
         write_change(out, diff, &function->total);
         write_change(out, diff, &function->self);
-        pm_text_append_inert(out, function->name);
-        g_string_append_c(out, '\n');
+        pm_text_append_line(out, function->name);
     }
     if (diff->functions->len > top)
         g_string_append_printf(out, "and %u more (--top)\n", diff->functions->len - top);

@@ -82,8 +82,7 @@ void pm_heap_stats_write_text(GString *out, int pid, const char *program, const 
     g_string_append_printf(out, "Process %d: ", pid);
     g_autofree char *title =
         stats->runtime ? g_strdup_printf("%s (%s)", program, stats->runtime) : g_strdup(program);
-    pm_text_append_inert(out, title);
-    g_string_append_c(out, '\n');
+    pm_text_append_line(out, title);
     pm_heap_write_text(out, &stats->heap);
     if (stats->missing) {
         g_autofree char *line = pm_text_inert(stats->missing);

@@ -8,12 +8,6 @@
 #define LEAST_BRANCH 0.005
 enum { MAX_INDENT = 60 };
 
-void pm_profile_write_title(GString *out, const char *title)
-{
-    pm_text_append_inert(out, title);
-    g_string_append_c(out, '\n');
-}
-
 static void write_heading(GString *out, const PmProfile *profile, const char *first,
                           const char *second, const char *last)
 {
@@ -45,7 +39,7 @@ void pm_profile_write_text(GString *out, const PmProfile *profile, guint top)
         write_share(out, profile, function->self);
         write_share(out, profile, function->total);
         g_string_append_c(out, ' ');
-        pm_profile_write_title(out, function->name);
+        pm_text_append_line(out, function->name);
     }
     if (functions->len > top)
         g_string_append_printf(out, "and %u more (--top)\n", functions->len - top);
@@ -94,7 +88,7 @@ void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inve
         g_string_append_printf(out, "%*s", (int)MIN(node->depth, MAX_INDENT), "");
         if (node->depth > MAX_INDENT)
             g_string_append_printf(out, "(%u) ", node->depth);
-        pm_profile_write_title(out, node->name);
+        pm_text_append_line(out, node->name);
     }
     if (hidden > 0)
         g_string_append_printf(out, "%u branch%s of less than %g%% not shown\n", hidden,
@@ -120,6 +114,6 @@ void pm_summaries_write_text(GString *out, const GArray *summaries)
         g_string_append_printf(out, "%6ld  %s  %s  ", summary->hosts,
                                pm_time_text(summary->first_us, FALSE).text,
                                pm_time_text(summary->last_us, FALSE).text);
-        pm_profile_write_title(out, summary->id);
+        pm_text_append_line(out, summary->id);
     }
 }

@@ -5,8 +5,6 @@
 
 enum { PM_USUAL_TOP = 40 };
 
-void pm_profile_write_title(GString *out, const char *title);
-
 /* The `top` functions with the most time, as a table. */
 void pm_profile_write_text(GString *out, const PmProfile *profile, guint top);
 

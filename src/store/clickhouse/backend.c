@@ -5,7 +5,6 @@
 #include "net/secret.h"
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/schema.h"
-#include "store/clickhouse/write.h"
 
 #include <string.h>
 

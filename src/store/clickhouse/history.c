@@ -46,11 +46,6 @@ static void take_track(const PmChRow *row, void *data)
     }
 }
 
-static void add_count(const PmChRow *row, void *count)
-{
-    *(gint64 *)count += pm_ch_integer(row, 0);
-}
-
 static GString *query_of(const char *sql, const PmSelector *selector, gint64 page, gint64 pages)
 {
     GString *query = g_string_new(sql);
@@ -71,7 +66,7 @@ PmHistory *pm_ch_history(PmBackend *backend, const PmSelector *selector, guint t
     g_autoptr(GString) count = query_of("SELECT [toInt64(count())], " PM_CH_NO_REALS
                                         ", " PM_CH_NO_TEXTS " FROM ({readings})",
                                         selector, 0, 1);
-    if (!pm_ch_fan_out_ask(&fan_out, count->str, add_count, &readings, error))
+    if (!pm_ch_fan_out_ask(&fan_out, count->str, pm_ch_add_first, &readings, error))
         return NULL;
     if (readings > MAX_READINGS) {
         pm_fail(error, PM_ERROR_LIMIT,

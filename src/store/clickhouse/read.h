@@ -1,4 +1,4 @@
-/* PmBackend's queries, on all shards. */
+/* PmBackend's operations, on all shards. */
 #pragma once
 
 #include "base/clock.h"
@@ -17,6 +17,9 @@ static inline PmChShard *pm_ch_shards(PmBackend *backend)
 {
     return ((PmChBackend *)backend)->shards;
 }
+
+/* A shard that fails fails only the uploads that have captures for it. */
+void pm_ch_add(PmBackend *backend, const GPtrArray *intakes);
 
 PmProfile *pm_ch_profile(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
                          PmPool *pool, GError **error);

@@ -45,6 +45,11 @@ const char *pm_ch_text(const PmChRow *row, gsize index)
     return index < row->texts->len ? row->texts->pdata[index] : "";
 }
 
+void pm_ch_add_first(const PmChRow *row, void *sum)
+{
+    *(gint64 *)sum += pm_ch_integer(row, 0);
+}
+
 typedef struct {
     const char *at, *end;
 } Cursor;

@@ -25,5 +25,8 @@ const char *pm_ch_text(const PmChRow *row, gsize index);
 /* The row lives for the length of the call. */
 typedef void (*PmChTaker)(const PmChRow *row, void *data);
 
+/* A taker that adds each row's first integer to the gint64 at `sum`. */
+void pm_ch_add_first(const PmChRow *row, void *sum);
+
 /* FALSE if the answer does not end with a whole row. */
 gboolean pm_ch_read_rows(const GString *answer, PmChTaker take, void *data);

@@ -15,17 +15,12 @@ static const char create_shard[] =
     "CREATE TABLE IF NOT EXISTS shard (version UInt32, number UInt32,"
     " shards UInt32) ENGINE = MergeTree ORDER BY version";
 
-static void take_first(const PmChRow *row, void *number)
-{
-    *(gint64 *)number = pm_ch_integer(row, 0);
-}
-
 static gboolean count(const PmChLink *link, const char *rows, gint64 *number, GError **error)
 {
     g_autofree char *query = g_strconcat(
         "SELECT [toInt64(count())], " PM_CH_NO_REALS ", " PM_CH_NO_TEXTS " FROM ", rows, NULL);
     *number = 0;
-    return pm_ch_select(link, query, take_first, number, error);
+    return pm_ch_select(link, query, pm_ch_add_first, number, error);
 }
 
 /* The user may have no right to create it, and no need. */

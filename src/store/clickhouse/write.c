@@ -3,8 +3,6 @@
  * use them, then captures. Looking for what is there already only saves space and counts repeats.
  * If two collectors store the same row at once, queries still see it once.
  */
-#include "store/clickhouse/write.h"
-
 #include "base/error.h"
 #include "base/text.h"
 #include "store/clickhouse/capture.h"
