@@ -60,12 +60,17 @@ gboolean pm_stop_ask(int tid)
     return TRUE;
 }
 
+gsize pm_stop_read_regset(int tid, guint type, void *bytes, gsize capacity)
+{
+    struct iovec part = {bytes, capacity};
+    return ptrace(PTRACE_GETREGSET, tid, GUINT_TO_POINTER(type), &part) == 0 ? part.iov_len : 0;
+}
+
 static guint64 read_thread_pointer(int tid, const PmKernelRegisters *kernel)
 {
     guint64 pointer = pm_arch_thread_pointer(kernel);
     if (pm_arch.tls.regset != 0)
-        ptrace(PTRACE_GETREGSET, tid, (long)pm_arch.tls.regset,
-               &(struct iovec){&pointer, sizeof pointer});
+        pm_stop_read_regset(tid, (guint)pm_arch.tls.regset, &pointer, sizeof pointer);
     return pointer;
 }
 
@@ -74,8 +79,7 @@ gboolean pm_stop_inspect(const siginfo_t *event, const PmWaitHistory *history, P
     int tid = event->si_pid;
     PmKernelRegisters kernel;
     if (event->si_code != CLD_TRAPPED ||
-        ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS,
-               &(struct iovec){&kernel, pm_arch.kernel_register_bytes}) != 0)
+        pm_stop_read_regset(tid, NT_PRSTATUS, &kernel, pm_arch.kernel_register_bytes) == 0)
         return FALSE;
     long number, result;
     state->in_syscall = pm_arch_syscall(&kernel, &number, &result);

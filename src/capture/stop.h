@@ -35,6 +35,9 @@ typedef struct {
     PmRepair repair;
 } PmStopState;
 
+/* Reads a register set, such as NT_PRFPREG, and returns its size; 0 if the thread has none. */
+gsize pm_stop_read_regset(int tid, guint type, void *bytes, gsize capacity);
+
 /* Reads the registers, and repairs the thread's system call. Fails if the event is its end. */
 gboolean pm_stop_inspect(const siginfo_t *event, const PmWaitHistory *history, PmStopState *state);
 gboolean pm_stop_release(const siginfo_t *event);

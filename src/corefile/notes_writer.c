@@ -3,12 +3,11 @@
 #include "arch/core_header.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/stop.h"
 #include "corefile/layout.h"
 
 #include <elf.h>
 #include <sys/procfs.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum { NOTE_ALIGNMENT = 4 };
@@ -62,12 +61,12 @@ GByteArray *pm_core_read_regsets(const PmFrozenThread *thread)
     _Alignas(PmKernelRegisters) guint8 bytes[PM_MAX_REGSET_BYTES];
     const guint *types = pm_arch.regsets;
     for (gsize i = 0; types[i] != 0 && (i == 0 || notes->len > 0); i++) {
-        struct iovec part = {bytes, sizeof bytes};
-        if (ptrace(PTRACE_GETREGSET, thread->tid, GUINT_TO_POINTER(types[i]), &part) != 0)
+        gsize size = pm_stop_read_regset(thread->tid, types[i], bytes, sizeof bytes);
+        if (size == 0)
             continue;
         if (types[i] == NT_PRSTATUS)
             pm_arch_to_kernel(&thread->registers, (PmKernelRegisters *)bytes);
-        g_autoptr(GBytes) content = pm_arch_regset_to_note(types[i], bytes, part.iov_len);
+        g_autoptr(GBytes) content = pm_arch_regset_to_note(types[i], bytes, size);
         add_regset(notes, thread->tid, types[i], content);
     }
     return notes;

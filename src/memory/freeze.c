@@ -14,8 +14,6 @@
 
 #include <elf.h>
 #include <sched.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 #define NUDGE_TIME (20 * PM_MICROSECOND)
@@ -292,8 +290,7 @@ static void record_threads(const Freeze *freeze)
             thread.registers = member->state.registers;
             thread.thread_pointer = member->state.thread_pointer;
             thread.in_syscall = member->state.in_syscall;
-            ptrace(PTRACE_GETREGSET, thread.tid, NT_PRFPREG,
-                   &(struct iovec){thread.vectors, sizeof thread.vectors});
+            pm_stop_read_regset(thread.tid, NT_PRFPREG, thread.vectors, sizeof thread.vectors);
         }
         pm_trampoline_hide(&freeze->request->process->memory, &thread.registers);
         if (member->standing != GONE)

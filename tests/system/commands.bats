@@ -99,9 +99,9 @@ END
         tsort >/dev/null
 }
 
-@test "only capture, memory, inject and arch call ptrace, only store has SQL, and only cli exits" {
+@test "only capture, inject and arch call ptrace, only store has SQL, and only cli exits" {
     cd "$top/src"
-    same "$(grep -rlE '\bptrace\(' . | cut -d/ -f2 | sort -u | xargs)" "arch capture inject memory"
+    same "$(grep -rlE '\bptrace\(' . | cut -d/ -f2 | sort -u | xargs)" "arch capture inject"
     same "$(grep -rlE 'sqlite3_|"(SELECT|INSERT) ' . | cut -d/ -f2 | sort -u)" store
     same "$(grep -rlE '\b(exit|abort)\(' . | grep -v '^./cli/' || true)" ""
 }
