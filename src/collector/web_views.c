@@ -5,7 +5,6 @@
 #include "collector/route.h"
 
 #include "base/error.h"
-#include "profile/reintern.h"
 #include "profile/service_aggregate.h"
 #include "render/format.h"
 #include "render/history_report.h"

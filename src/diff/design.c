@@ -30,7 +30,7 @@ static double stable_value(const PmProfile *profile, const guint8 *is_stable)
 static double processes_per_family(const PmSampleClusters *sample_clusters)
 {
     g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GList) runs = sample_clusters ? pm_sample_clusters_runs(sample_clusters) : NULL;
+    g_autoptr(GList) runs = pm_sample_clusters_runs(sample_clusters);
     double squares = 0, count = 0;
     for (const GList *at = runs; at; at = at->next) {
         const PmRun *run = at->data;
@@ -93,7 +93,7 @@ static void add_side(PmDesign *design, int side, GArray *parts)
     const PmSampleClusters *sample_clusters = profile->sample_clusters;
     guint first = parts->len;
     double clustered = 0;
-    g_autoptr(GList) runs = sample_clusters ? pm_sample_clusters_runs(sample_clusters) : NULL;
+    g_autoptr(GList) runs = pm_sample_clusters_runs(sample_clusters);
     for (const GList *run = runs; run; run = run->next) {
         g_autoptr(GList) clusters = pm_run_clusters(run->data);
         for (const GList *at = clusters; at; at = at->next) {

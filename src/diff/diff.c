@@ -36,11 +36,6 @@ static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, G
     return NULL;
 }
 
-static GList *runs_of(const PmProfile *profile)
-{
-    return profile->sample_clusters ? pm_sample_clusters_runs(profile->sample_clusters) : NULL;
-}
-
 static PmMoments moments_of(const GList *runs, PmHeapFigure figure)
 {
     PmMoments moments = {0};
@@ -55,8 +50,8 @@ static PmMoments moments_of(const GList *runs, PmHeapFigure figure)
  */
 static void compare_heaps(PmDiff *diff)
 {
-    g_autoptr(GList) runs_a = runs_of(diff->profile[PM_SIDE_A]),
-                     runs_b = runs_of(diff->profile[PM_SIDE_B]);
+    g_autoptr(GList) runs_a = pm_sample_clusters_runs(diff->profile[PM_SIDE_A]->sample_clusters);
+    g_autoptr(GList) runs_b = pm_sample_clusters_runs(diff->profile[PM_SIDE_B]->sample_clusters);
     for (int figure = 0; figure < PM_HEAP_FIGURE_COUNT; figure++) {
         PmMoments a = moments_of(runs_a, figure);
         PmMoments b = moments_of(runs_b, figure);
@@ -107,7 +102,6 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
     diff->notes = g_ptr_array_new_with_free_func(g_free);
     diff->warnings = g_ptr_array_new_with_free_func(g_free);
     pm_warnings_add(diff);
-    pm_warnings_add_notes(diff);
     compare_heaps(diff);
     return TRUE;
 }

@@ -1,5 +1,7 @@
 #include "diff/features.h"
 
+#include "base/index.h"
+
 static void init(PmFeatures *features)
 {
     for (int side = 0; side < PM_SIDES; side++) {
@@ -18,7 +20,7 @@ void pm_features_deinit(PmFeatures *features)
 
 typedef struct {
     GPtrArray *names;
-    GHashTable *numbers; /* by name; one more than its place in `names` */
+    GHashTable *numbers; /* by name; see pm_index_assign */
     GPtrArray *last_seen_in;
 } Functions;
 
@@ -26,12 +28,10 @@ static void add_functions(Functions *functions, const PmEntry *entry, GArray *me
 {
     for (guint depth = 0; depth < entry->stack->depth; depth++) {
         void *name = (void *)entry->stack->frames[depth]->function;
-        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(functions->numbers, name));
-        if (number-- == 0) {
-            number = functions->names->len;
+        guint number;
+        if (pm_index_assign(functions->numbers, name, &number)) {
             g_ptr_array_add(functions->names, name);
             g_ptr_array_add(functions->last_seen_in, NULL);
-            g_hash_table_insert(functions->numbers, name, GUINT_TO_POINTER(number + 1));
         }
         if (depth == 0)
             g_array_append_val(members, (guint){2 * number + 1});

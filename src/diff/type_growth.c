@@ -13,27 +13,22 @@ static json_t *less(const json_t *sum, const json_t *other)
                      pm_json_integer(sum, "bytes") - pm_json_integer(other, "bytes"));
 }
 
-static json_int_t change_of(const json_t *a, const json_t *b)
-{
-    json_int_t bytes = pm_json_integer(b, "bytes") - pm_json_integer(a, "bytes");
-    return bytes != 0 ? bytes : pm_json_integer(b, "count") - pm_json_integer(a, "count");
-}
-
-static json_t *row_of(const char *name, const json_t *a, const json_t *b)
-{
-    static const char *const by_sign[] = {"shrank", "same", "grew"};
-    const char *status = by_sign[1 + PM_COMPARE(change_of(a, b), 0)];
-    if (!a || !b)
-        status = b ? "new" : "gone";
-    return json_pack("{ss ss so so so}", "name", name, "status", status, "a", less(a, NULL), "b",
-                     less(b, NULL), "delta", less(b, a));
-}
-
 typedef struct {
     const char *name;
     const json_t *a, *b;
     json_int_t bytes, count; /* the changes */
 } Pair;
+
+static json_t *row_of(const Pair *pair)
+{
+    static const char *const by_sign[] = {"shrank", "same", "grew"};
+    const char *status = by_sign[1 + PM_COMPARE(pair->bytes ?: pair->count, 0)];
+    if (!pair->a || !pair->b)
+        status = pair->b ? "new" : "gone";
+    return json_pack("{ss ss so so so}", "name", pair->name, "status", status, "a",
+                     less(pair->a, NULL), "b", less(pair->b, NULL), "delta",
+                     less(pair->b, pair->a));
+}
 
 /* What grew, then what shrank, each by its bytes; then the rest. */
 static int compare_pairs(const void *left, const void *right)
@@ -61,10 +56,8 @@ static json_t *rows_of(json_t *before, json_t *after)
     }
     g_array_sort(pairs, compare_pairs);
     json_t *rows = json_array();
-    for (guint i = 0; i < pairs->len; i++) {
-        const Pair *pair = &g_array_index(pairs, Pair, i);
-        json_array_append_new(rows, row_of(pair->name, pair->a, pair->b));
-    }
+    for (guint i = 0; i < pairs->len; i++)
+        json_array_append_new(rows, row_of(&g_array_index(pairs, Pair, i)));
     return rows;
 }
 

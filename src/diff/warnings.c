@@ -99,12 +99,6 @@ static void check_method(PmDiff *diff)
             100 * cut_a, 100 * cut_b);
 }
 
-void pm_warnings_add(PmDiff *diff)
-{
-    check_overlap(diff);
-    check_method(diff);
-}
-
 /* The level that limits the largest service. */
 static const PmLevel *main_level(const PmDesign *design)
 {
@@ -164,12 +158,8 @@ static void note_dumps(PmDiff *diff)
             "would agree.");
 }
 
-void pm_warnings_add_notes(PmDiff *diff)
+static void note_captures(PmDiff *diff)
 {
-    if (pm_diff_is_heap(diff)) {
-        note_dumps(diff);
-        return;
-    }
     const PmProfile *a = diff->profile[A], *b = diff->profile[B];
     if (!a->sample_clusters || !b->sample_clusters)
         SAY(diff->notes, "A file with only counts is taken as independent samples. If its counts "
@@ -182,4 +172,14 @@ void pm_warnings_add_notes(PmDiff *diff)
             PM_FEW_CAPTURES);
     else if (a->sample_clusters && b->sample_clusters)
         note_units(diff);
+}
+
+void pm_warnings_add(PmDiff *diff)
+{
+    check_overlap(diff);
+    check_method(diff);
+    if (pm_diff_is_heap(diff))
+        note_dumps(diff);
+    else
+        note_captures(diff);
 }

@@ -3,8 +3,5 @@
 
 #include "diff/result.h"
 
-/* Fills `warnings` and `share_processes`. */
+/* Fills `warnings`, `notes` and `share_processes`, once the functions have been estimated. */
 void pm_warnings_add(PmDiff *diff);
-
-/* Fills `notes`, once the functions have been estimated. */
-void pm_warnings_add_notes(PmDiff *diff);

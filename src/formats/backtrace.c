@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     PmPool *pool;
     PmOrigin *origin;
-    PmBacktraceFrames *known;
+    GHashTable *known;
     PmBacktraceLine frame; /* PM_BACKTRACE_OTHER if none is open */
     guint wraps;
     gboolean is_word_broken; /* the last line may end in the middle of a word */
@@ -92,7 +92,7 @@ static void end_frame(Reader *reader)
     Thread *thread = &reader->thread;
     if (line->kind == PM_BACKTRACE_OTHER)
         return;
-    const PmBacktraceFrame *found = pm_backtrace_frames_read(reader->known, line);
+    const PmBacktraceFrame *found = pm_backtrace_frames_read(reader->known, line, reader->pool);
     /* GDB leaves out the address of a frame that shares it with the one inlined into it. */
     if (found && thread->last && !line->has_address && found->frame->file)
         thread->frames->pdata[thread->frames->len - 1] = (void *)thread->last->inlined;
@@ -319,7 +319,7 @@ PmProfile *pm_backtrace_read(char *text, const PmQuery *query, PmPool *pool)
 {
     pm_backtrace_remove_terminal_noise(text);
     g_autoptr(PmOrigin) origin = make_origin(text);
-    g_autoptr(PmBacktraceFrames) known = pm_backtrace_frames_create(pool);
+    g_autoptr(GHashTable) known = pm_backtrace_frames_create();
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) backtraces = g_array_new(FALSE, FALSE, sizeof(Backtrace));

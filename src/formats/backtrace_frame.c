@@ -14,11 +14,6 @@ typedef struct {
     PmBacktraceFrame found;
 } Known;
 
-struct PmBacktraceFrames {
-    PmPool *pool;
-    GHashTable *known;
-};
-
 /* A word at a time, since this is most of the work on a large backtrace. */
 static guint64 hash_span(guint64 hash, PmSpan span)
 {
@@ -55,17 +50,9 @@ static gboolean key_equal(const void *left, const void *right)
     return a->kind == b->kind && span_equal(a->name, b->name) && span_equal(a->place, b->place);
 }
 
-PmBacktraceFrames *pm_backtrace_frames_create(PmPool *pool)
+GHashTable *pm_backtrace_frames_create(void)
 {
-    PmBacktraceFrames *frames = g_new(PmBacktraceFrames, 1);
-    *frames = (PmBacktraceFrames){pool, g_hash_table_new_full(key_hash, key_equal, g_free, NULL)};
-    return frames;
-}
-
-void pm_backtrace_frames_destroy(PmBacktraceFrames *frames)
-{
-    g_hash_table_unref(frames->known);
-    g_free(frames);
+    return g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
 }
 
 static gboolean starts_place(PmSpan text)
@@ -198,8 +185,8 @@ static PmBacktraceFrame make_frame(const Key *key, PmPool *pool)
         is_named};
 }
 
-const PmBacktraceFrame *pm_backtrace_frames_read(PmBacktraceFrames *frames,
-                                                 const PmBacktraceLine *line)
+const PmBacktraceFrame *pm_backtrace_frames_read(GHashTable *frames, const PmBacktraceLine *line,
+                                                 PmPool *pool)
 {
     PmSpan text = line->text;
     Key key = {line->kind, text, {text.end, text.end}};
@@ -211,11 +198,11 @@ const PmBacktraceFrame *pm_backtrace_frames_read(PmBacktraceFrames *frames,
         const char *space = memchr(text.start, ' ', pm_span_length(text));
         key.name.end = space ? space : text.end;
     }
-    Known *known = g_hash_table_lookup(frames->known, &key);
+    Known *known = g_hash_table_lookup(frames, &key);
     if (!known) {
         known = g_new(Known, 1);
-        *known = (Known){key, make_frame(&key, frames->pool)};
-        g_hash_table_add(frames->known, known);
+        *known = (Known){key, make_frame(&key, pool)};
+        g_hash_table_add(frames, known);
     }
     return &known->found;
 }

@@ -5,11 +5,7 @@
 #include "profile/stack.h"
 
 /* Remembers frames by their text, which must stay as it is while this lives. */
-typedef struct PmBacktraceFrames PmBacktraceFrames;
-
-PmBacktraceFrames *pm_backtrace_frames_create(PmPool *pool);
-void pm_backtrace_frames_destroy(PmBacktraceFrames *frames);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmBacktraceFrames, pm_backtrace_frames_destroy)
+GHashTable *pm_backtrace_frames_create(void);
 
 typedef struct {
     const PmFrame *frame;
@@ -18,8 +14,8 @@ typedef struct {
 } PmBacktraceFrame;
 
 /* `line` has the frame's whole text. NULL if that is cut short, or no frame after all. */
-const PmBacktraceFrame *pm_backtrace_frames_read(PmBacktraceFrames *frames,
-                                                 const PmBacktraceLine *line);
+const PmBacktraceFrame *pm_backtrace_frames_read(GHashTable *frames, const PmBacktraceLine *line,
+                                                 PmPool *pool);
 
 /* Whether the text of a GDB frame goes as far as the end of the function's name. */
 gboolean pm_backtrace_frame_has_name(PmSpan text);

@@ -1,12 +1,13 @@
 #include "formats/heaptrack.h"
 
+#include "base/index.h"
 #include "base/text.h"
 
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Each table gives the numbers, from 1, of the records that have been written. */
+/* Each table indexes the records that have been written. The file numbers them from 1. */
 typedef struct {
     GString *out;
     GHashTable *strings, *frames, *traces;
@@ -14,51 +15,39 @@ typedef struct {
     GString *freed[PM_MAX_MOMENTS], *made[PM_MAX_MOMENTS];
 } Writer;
 
-static guint find(GHashTable *table, const void *key)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
-}
-
-static guint enter(GHashTable *table, const void *key)
-{
-    guint number = g_hash_table_size(table) + 1;
-    g_hash_table_insert(table, (void *)key, GUINT_TO_POINTER(number));
-    return number;
-}
-
 static guint string_number(Writer *writer, const char *text)
 {
-    if (!text || find(writer->strings, text))
-        return find(writer->strings, text);
-    g_autofree char *inert = pm_text_inert(text);
-    g_string_append_printf(writer->out, "s %zx %s\n", strlen(inert), inert);
-    return enter(writer->strings, text);
+    guint index;
+    if (text && pm_index_assign(writer->strings, text, &index)) {
+        g_autofree char *inert = pm_text_inert(text);
+        g_string_append_printf(writer->out, "s %zx %s\n", strlen(inert), inert);
+    }
+    return text ? index + 1 : 0;
 }
 
 static guint frame_number(Writer *writer, const PmFrame *frame)
 {
-    if (find(writer->frames, frame))
-        return find(writer->frames, frame);
-    guint module = string_number(writer, frame->module);
-    guint function = string_number(writer, frame->function);
-    guint file = string_number(writer, frame->file), number = enter(writer->frames, frame);
-    g_string_append_printf(writer->out, "i %x %x %x %x %x\n", number, module, function, file,
-                           frame->line);
-    return number;
+    guint index;
+    if (pm_index_assign(writer->frames, frame, &index)) {
+        guint module = string_number(writer, frame->module);
+        guint function = string_number(writer, frame->function);
+        guint file = string_number(writer, frame->file);
+        g_string_append_printf(writer->out, "i %x %x %x %x %x\n", index + 1, module, function, file,
+                               frame->line);
+    }
+    return index + 1;
 }
 
 static guint trace_number(Writer *writer, const PmStack *stack)
 {
     guint parent = 0;
     for (guint i = stack->depth; i-- > 0;) {
-        guint frame = frame_number(writer, stack->frames[i]);
+        guint index, frame = frame_number(writer, stack->frames[i]);
         /* The table's hash is the lower half, so both numbers go into that. */
         const void *key = GSIZE_TO_POINTER((gsize)frame << 32 | (parent ^ frame * 0x9e3779b1U));
-        if (!find(writer->traces, key)) {
+        if (pm_index_assign(writer->traces, key, &index))
             g_string_append_printf(writer->out, "t %x %x\n", frame, parent);
-            enter(writer->traces, key);
-        }
-        parent = find(writer->traces, key);
+        parent = index + 1;
     }
     return parent;
 }

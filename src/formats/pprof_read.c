@@ -32,26 +32,11 @@ typedef struct {
     gboolean is_broken;               /* something is referred to that is not there */
 } Reader;
 
-static void reader_deinit(Reader *reader)
-{
-    g_ptr_array_unref(reader->strings);
-    g_hash_table_unref(reader->mappings);
-    g_hash_table_unref(reader->functions);
-    g_hash_table_unref(reader->locations);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_deinit)
-
 static const char *string_at(Reader *reader, gint64 index)
 {
     gboolean is_there = index >= 0 && index < reader->strings->len;
     reader->is_broken |= !is_there;
     return is_there ? reader->strings->pdata[index] : "";
-}
-
-static const char *text_or_null(Reader *reader, gint64 index)
-{
-    return pm_unless_empty(string_at(reader, index));
 }
 
 static void *find(Reader *reader, GHashTable *table, guint64 id)
@@ -83,7 +68,7 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
 {
     const Pprof__Mapping *mapping =
         location->mapping ? find(reader, reader->mappings, location->mapping) : NULL;
-    const char *module = mapping ? text_or_null(reader, mapping->file) : NULL;
+    const char *module = mapping ? pm_unless_empty(string_at(reader, mapping->file)) : NULL;
     GPtrArray *frames = g_ptr_array_new();
     for (size_t i = 0; i < location->n_lines; i++) {
         const Pprof__Line *line = location->lines[i];
@@ -91,7 +76,7 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
         if (!function)
             continue;
         g_autofree char *name = name_of(reader, function);
-        PmFrame frame = {name, text_or_null(reader, function->file), module,
+        PmFrame frame = {name, pm_unless_empty(string_at(reader, function->file)), module,
                          (int)CLAMP(line->number, 0, G_MAXINT),
                          i + 1 < location->n_lines ? PM_FRAME_INLINED : 0};
         g_ptr_array_add(frames, (void *)pm_imported_frame(reader->pool, frame));
@@ -104,20 +89,13 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
     return frames;
 }
 
-static void reader_init(Reader *reader, const Pprof__Profile *message, PmPool *pool)
+static void read_tables(Reader *reader)
 {
-    *reader = (Reader){
-        message,
-        pool,
-        g_ptr_array_new(),
-        g_hash_table_new(g_int64_hash, g_int64_equal),
-        g_hash_table_new(g_int64_hash, g_int64_equal),
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
-    };
+    const Pprof__Profile *message = reader->message;
     for (size_t i = 0; i < message->n_strings; i++) {
         const ProtobufCBinaryData *string = &message->strings[i];
         g_autofree char *text = g_strndup(string->len ? (char *)string->data : "", string->len);
-        g_ptr_array_add(reader->strings, (void *)pm_pool_text(pool, text));
+        g_ptr_array_add(reader->strings, (void *)pm_pool_text(reader->pool, text));
     }
     for (size_t i = 0; i < message->n_mappings; i++)
         g_hash_table_insert(reader->mappings, &message->mappings[i]->id, message->mappings[i]);
@@ -297,8 +275,13 @@ PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error)
         pm_fail(error, PM_ERROR_NOT_FOUND, "it is neither UTF-8 text nor a whole pprof profile");
         return NULL;
     }
-    g_auto(Reader) reader;
-    reader_init(&reader, message, pool);
+    g_autoptr(GPtrArray) strings = g_ptr_array_new();
+    g_autoptr(GHashTable) mappings = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) functions = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) locations =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    Reader reader = {message, pool, strings, mappings, functions, locations};
+    read_tables(&reader);
     if (!check_values(message, error) || !check_expansion(&reader, data->len, error))
         return NULL;
     int bytes = column_named(&reader, "inuse_space");

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/gzip.h"
+#include "base/index.h"
 #include "formats/pprof.h"
 #include "share/pprof.pb-c.h"
 
@@ -19,7 +20,7 @@ typedef struct {
     GPtrArray *memory; /* owns every message and array */
     GArray *strings;   /* ProtobufCBinaryData */
     GPtrArray *samples, *mappings, *locations, *functions;
-    GHashTable *string_indexes, *mapping_ids, *location_ids, *function_ids;
+    GHashTable *string_indexes, *mapping_indexes, *location_ids, *function_indexes;
     GHashTable *roots; /* locations' IDs for groups and PM_INCOMPLETE */
 } Writer;
 
@@ -38,53 +39,6 @@ static gboolean site_equal(const void *left, const void *right)
     return a->length == b->length && memcmp(a->frames, b->frames, a->length * sizeof(void *)) == 0;
 }
 
-static guint function_hash(const void *key)
-{
-    const Pprof__Function *function = key;
-    return (guint)(function->name * 65599 + function->file);
-}
-
-static gboolean function_equal(const void *left, const void *right)
-{
-    const Pprof__Function *a = left, *b = right;
-    return a->name == b->name && a->file == b->file;
-}
-
-static void writer_init(Writer *writer)
-{
-    *writer = (Writer){
-        .memory = g_ptr_array_new_with_free_func(g_free),
-        .strings = g_array_new(FALSE, FALSE, sizeof(ProtobufCBinaryData)),
-        .samples = g_ptr_array_new(),
-        .mappings = g_ptr_array_new(),
-        .locations = g_ptr_array_new(),
-        .functions = g_ptr_array_new(),
-        .string_indexes = g_hash_table_new(g_str_hash, g_str_equal),
-        .mapping_ids = g_hash_table_new(NULL, NULL),
-        .location_ids = g_hash_table_new(site_hash, site_equal),
-        .function_ids = g_hash_table_new(function_hash, function_equal),
-        .roots = g_hash_table_new(NULL, NULL),
-    };
-    g_array_append_val(writer->strings, ((ProtobufCBinaryData){0, (guint8 *)""}));
-}
-
-static void writer_deinit(Writer *writer)
-{
-    g_hash_table_unref(writer->string_indexes);
-    g_hash_table_unref(writer->mapping_ids);
-    g_hash_table_unref(writer->location_ids);
-    g_hash_table_unref(writer->function_ids);
-    g_hash_table_unref(writer->roots);
-    g_ptr_array_unref(writer->samples);
-    g_ptr_array_unref(writer->mappings);
-    g_ptr_array_unref(writer->locations);
-    g_ptr_array_unref(writer->functions);
-    g_array_unref(writer->strings);
-    g_ptr_array_unref(writer->memory);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Writer, writer_deinit)
-
 static void *own(Writer *writer, void *memory)
 {
     g_ptr_array_add(writer->memory, memory);
@@ -93,41 +47,29 @@ static void *own(Writer *writer, void *memory)
 
 #define COPY(writer, value) own(writer, g_memdup2(&(value), sizeof(value)))
 
-static guint look_up(GHashTable *table, const void *key)
-{
-    return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
-}
-
-static guint note(GHashTable *table, const void *key, guint64 number)
-{
-    g_hash_table_insert(table, (void *)key, GUINT_TO_POINTER(number));
-    return (guint)number;
-}
-
 /* `text` must outlive the writer. */
 static guint add_string(Writer *writer, const char *text)
 {
     if (!text || !*text)
         return 0;
-    guint index = look_up(writer->string_indexes, text);
-    if (index > 0)
-        return index;
-    g_array_append_val(writer->strings, ((ProtobufCBinaryData){strlen(text), (guint8 *)text}));
-    return note(writer->string_indexes, text, writer->strings->len - 1);
+    guint index;
+    if (pm_index_assign(writer->string_indexes, text, &index))
+        g_array_append_val(writer->strings, ((ProtobufCBinaryData){strlen(text), (guint8 *)text}));
+    return index + 1;
 }
 
 /* The flags keep pprof from looking for the binaries and naming the frames anew. */
 static guint add_mapping(Writer *writer, const char *module)
 {
-    guint id = look_up(writer->mapping_ids, module);
-    if (id > 0)
-        return id;
+    guint index;
+    if (!pm_index_assign(writer->mapping_indexes, module, &index))
+        return index + 1;
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-    mapping.id = writer->mappings->len + 1;
+    mapping.id = index + 1;
     mapping.file = add_string(writer, module);
     mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = TRUE;
     g_ptr_array_add(writer->mappings, COPY(writer, mapping));
-    return note(writer->mapping_ids, module, mapping.id);
+    return index + 1;
 }
 
 /* There is no symbol, since pprof cuts the templates out of a name that equals its symbol. */
@@ -136,16 +78,18 @@ static guint add_function(Writer *writer, const PmFrame *frame)
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = add_string(writer, frame->function);
     function.file = add_string(writer, frame->file);
-    guint id = look_up(writer->function_ids, &function);
-    if (id > 0)
-        return id;
-    function.id = writer->functions->len + 1;
-    Pprof__Function *kept = COPY(writer, function);
-    g_ptr_array_add(writer->functions, kept);
-    return note(writer->function_ids, kept, function.id);
+    /* The table's hash is the lower half, so both strings go into that. */
+    gsize key = (gsize)function.file << 32 | (guint)(function.name * 65599 + function.file);
+    guint index;
+    gboolean is_new = pm_index_assign(writer->function_indexes, GSIZE_TO_POINTER(key), &index);
+    function.id = index + 1;
+    if (is_new)
+        g_ptr_array_add(writer->functions, COPY(writer, function));
+    return index + 1;
 }
 
-static guint64 append_location(Writer *writer, Site site)
+/* Returns its ID, and keeps that in `ids` under `key`. */
+static guint append_location(Writer *writer, Site site, GHashTable *ids, const void *key)
 {
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = writer->locations->len + 1;
@@ -159,20 +103,21 @@ static guint64 append_location(Writer *writer, Site site)
         location.lines[i] = COPY(writer, line);
     }
     g_ptr_array_add(writer->locations, COPY(writer, location));
-    return location.id;
+    g_hash_table_insert(ids, (void *)key, GUINT_TO_POINTER(location.id));
+    return (guint)location.id;
 }
 
 static guint add_location(Writer *writer, Site site)
 {
-    guint id = look_up(writer->location_ids, &site);
-    return id ? id : note(writer->location_ids, COPY(writer, site), append_location(writer, site));
+    guint id = GPOINTER_TO_UINT(g_hash_table_lookup(writer->location_ids, &site));
+    return id ?: append_location(writer, site, writer->location_ids, COPY(writer, site));
 }
 
 static guint add_root(Writer *writer, const char *name)
 {
     const PmFrame *frame = &(PmFrame){name};
-    guint id = look_up(writer->roots, name);
-    return id ? id : note(writer->roots, name, append_location(writer, (Site){&frame, 1}));
+    guint id = GPOINTER_TO_UINT(g_hash_table_lookup(writer->roots, name));
+    return id ?: append_location(writer, (Site){&frame, 1}, writer->roots, name);
 }
 
 static void add_sample(Writer *writer, const PmEntry *entry, const gint64 *values, guint columns)
@@ -276,13 +221,11 @@ static void describe(Writer *writer, const PmProfile *profile, Pprof__Profile *m
     message->comments = COPY(writer, comment);
 }
 
-GString *pm_pprof_encode(const PmProfile *profile)
+static GString *encode(Writer *writer, const PmProfile *profile)
 {
-    g_auto(Writer) writer;
-    writer_init(&writer);
     Pprof__Profile message = PPROF__PROFILE__INIT;
-    describe(&writer, profile, &message);
-    add_mapping(&writer, main_module(profile));
+    describe(writer, profile, &message);
+    add_mapping(writer, main_module(profile));
     gboolean is_heap = profile->type == PM_TYPE_HEAP;
     double scale = is_heap                            ? 1
                    : profile->unit == PM_UNIT_SECONDS ? (double)PM_SECOND
@@ -290,22 +233,39 @@ GString *pm_pprof_encode(const PmProfile *profile)
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
         gint64 count = is_heap ? whole(entry->objects) : entry->samples;
-        add_sample(&writer, entry, (gint64[]){count, whole(entry->value * scale)},
+        add_sample(writer, entry, (gint64[]){count, whole(entry->value * scale)},
                    (guint)message.n_columns);
     }
-    message.n_samples = writer.samples->len;
-    message.samples = (Pprof__Sample **)writer.samples->pdata;
-    message.n_mappings = writer.mappings->len;
-    message.mappings = (Pprof__Mapping **)writer.mappings->pdata;
-    message.n_locations = writer.locations->len;
-    message.locations = (Pprof__Location **)writer.locations->pdata;
-    message.n_functions = writer.functions->len;
-    message.functions = (Pprof__Function **)writer.functions->pdata;
-    message.n_strings = writer.strings->len;
-    message.strings = (ProtobufCBinaryData *)writer.strings->data;
+    message.n_samples = writer->samples->len;
+    message.samples = (Pprof__Sample **)writer->samples->pdata;
+    message.n_mappings = writer->mappings->len;
+    message.mappings = (Pprof__Mapping **)writer->mappings->pdata;
+    message.n_locations = writer->locations->len;
+    message.locations = (Pprof__Location **)writer->locations->pdata;
+    message.n_functions = writer->functions->len;
+    message.functions = (Pprof__Function **)writer->functions->pdata;
+    message.n_strings = writer->strings->len;
+    message.strings = (ProtobufCBinaryData *)writer->strings->data;
 
     GString *packed = g_string_sized_new(pprof__profile__get_packed_size(&message));
     return g_string_set_size(packed, pprof__profile__pack(&message, (guint8 *)packed->str));
+}
+
+GString *pm_pprof_encode(const PmProfile *profile)
+{
+    g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) strings = g_array_new(FALSE, FALSE, sizeof(ProtobufCBinaryData));
+    g_autoptr(GPtrArray) samples = g_ptr_array_new(), mappings = g_ptr_array_new();
+    g_autoptr(GPtrArray) locations = g_ptr_array_new(), functions = g_ptr_array_new();
+    g_autoptr(GHashTable) string_indexes = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) mapping_indexes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) location_ids = g_hash_table_new(site_hash, site_equal);
+    g_autoptr(GHashTable) function_indexes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
+    g_array_append_val(strings, ((ProtobufCBinaryData){0, (guint8 *)""}));
+    return encode(&(Writer){memory, strings, samples, mappings, locations, functions,
+                            string_indexes, mapping_indexes, location_ids, function_indexes, roots},
+                  profile);
 }
 
 void pm_pprof_write(GString *out, const PmProfile *profile)

@@ -19,36 +19,33 @@ int pm_heap_figures_used(const gint64 figure[PM_HEAP_FIGURE_COUNT])
     return PM_HEAP_NATIVE_COUNT;
 }
 
+static const struct {
+    const char *name, *title;
+} figures[PM_HEAP_FIGURE_COUNT] = {
+    {"rss_bytes", "resident"},
+    {"anonymous_bytes", "anonymous"},
+    {"swap_bytes", "swapped out"},
+    {"arenas", "arenas"},
+    {"system_bytes", "heap from the system"},
+    {"mmapped_bytes", "heap mapped apart"},
+    {"in_use_bytes", "heap in use"},
+    {"free_bytes", "heap free"},
+    {"managed_bytes", "managed heap"},
+    {"gen0_bytes", "generation 0"},
+    {"gen1_bytes", "generation 1"},
+    {"gen2_bytes", "generation 2"},
+    {"large_object_bytes", "large object heap"},
+    {"pinned_object_bytes", "pinned object heap"},
+};
+
 const char *pm_heap_figure_name(PmHeapFigure figure)
 {
-    static const char *const names[PM_HEAP_FIGURE_COUNT] = {
-        "rss_bytes",          "anonymous_bytes",     "swap_bytes",   "arenas",
-        "system_bytes",       "mmapped_bytes",       "in_use_bytes", "free_bytes",
-        "managed_bytes",      "gen0_bytes",          "gen1_bytes",   "gen2_bytes",
-        "large_object_bytes", "pinned_object_bytes",
-    };
-    return names[figure];
+    return figures[figure].name;
 }
 
 const char *pm_heap_figure_title(PmHeapFigure figure)
 {
-    static const char *const titles[PM_HEAP_FIGURE_COUNT] = {
-        "resident",
-        "anonymous",
-        "swapped out",
-        "arenas",
-        "heap from the system",
-        "heap mapped apart",
-        "heap in use",
-        "heap free",
-        "managed heap",
-        "generation 0",
-        "generation 1",
-        "generation 2",
-        "large object heap",
-        "pinned object heap",
-    };
-    return titles[figure];
+    return figures[figure].title;
 }
 
 char *pm_signal_name(int number)

@@ -19,20 +19,14 @@ static gboolean add_id(GPtrArray *ids, const char *id, GError **error)
     return TRUE;
 }
 
-static gboolean add_list(GPtrArray *ids, const char *list, GError **error)
-{
-    g_autofree char *valid = g_utf8_make_valid(list, -1);
-    for (char *rest = valid; rest;)
-        if (!add_id(ids, g_strstrip(strsep(&rest, ",\r\n")), error))
-            return FALSE;
-    return TRUE;
-}
-
 gboolean pm_experiments_add(char **set, const char *list, GError **error)
 {
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
-    if (!add_list(ids, *set ? *set : "", error) || !add_list(ids, list, error))
-        return FALSE;
+    g_autofree char *both = g_strconcat(*set ?: "", ",", list, NULL);
+    g_autofree char *valid = g_utf8_make_valid(both, -1);
+    for (char *rest = valid; rest;)
+        if (!add_id(ids, g_strstrip(strsep(&rest, ",\r\n")), error))
+            return FALSE;
     g_ptr_array_sort(ids, pm_text_compare_indirect);
     g_ptr_array_add(ids, NULL);
     g_free(*set);

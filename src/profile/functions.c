@@ -1,6 +1,7 @@
 #include "profile/functions.h"
 
 #include "base/error.h"
+#include "base/index.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -16,28 +17,19 @@ static int compare_shares(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->name, b->name);
 }
 
-static PmFunctionShare *share_of(GHashTable *functions, GPtrArray *list, const char *name)
-{
-    PmFunctionShare *function = g_hash_table_lookup(functions, name);
-    if (!function) {
-        function = g_new0(PmFunctionShare, 1);
-        function->name = name;
-        g_hash_table_insert(functions, (void *)name, function);
-        g_ptr_array_add(list, function);
-    }
-    return function;
-}
-
 GPtrArray *pm_profile_functions(const PmProfile *profile)
 {
     GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
         double share = entry->value / profile->value;
         for (guint depth = 0; depth < entry->stack->depth; depth++) {
-            PmFunctionShare *function =
-                share_of(functions, list, entry->stack->frames[depth]->function);
+            PmFunctionShare empty = {entry->stack->frames[depth]->function};
+            guint index;
+            if (pm_index_assign(indexes, empty.name, &index))
+                g_ptr_array_add(list, g_memdup2(&empty, sizeof empty));
+            PmFunctionShare *function = list->pdata[index];
             if (depth == 0)
                 function->self += share;
             if (function->last_seen_in != entry)

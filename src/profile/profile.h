@@ -100,6 +100,12 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
 /* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
 
+/*
+ * Gives the profile that pool's text and stacks, so that its own pool is no longer needed. It is
+ * then as if read from its JSON, to the last digit of each sum.
+ */
+void pm_profile_reintern(PmProfile *profile, PmPool *pool);
+
 /* What formats with only a whole count give for that value: samples, or a heap's bytes. */
 double pm_profile_count_of(const PmProfile *profile, double value);
 

@@ -1,4 +1,4 @@
-#include "profile/reintern.h"
+#include "profile/profile.h"
 
 static void reintern_texts(GHashTable *set, PmPool *pool)
 {

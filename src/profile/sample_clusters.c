@@ -64,7 +64,8 @@ static int compare_runs(const void *a, const void *b)
 
 GList *pm_sample_clusters_runs(const PmSampleClusters *sample_clusters)
 {
-    return g_list_sort(g_hash_table_get_values(sample_clusters->runs), compare_runs);
+    GList *runs = sample_clusters ? g_hash_table_get_values(sample_clusters->runs) : NULL;
+    return g_list_sort(runs, compare_runs);
 }
 
 static int compare_clusters(const void *a, const void *b)

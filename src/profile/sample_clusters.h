@@ -5,7 +5,6 @@
 #pragma once
 
 #include "profile/capture.h"
-#include "profile/moments.h"
 
 /*
  * The captures of a process are put in slots by their time. That bounds the size, and a capture
@@ -28,6 +27,21 @@ typedef struct {
     GArray *cells; /* PmCell; an entry may be there more than once */
     guint compact_length;
 } PmCluster;
+
+/* Of some values. `squares` is the sum of their squared distances from the mean. */
+typedef struct {
+    double count, mean, squares;
+} PmMoments;
+
+static inline void pm_moments_add(PmMoments *all, PmMoments more)
+{
+    if (more.count <= 0)
+        return;
+    double step = more.mean - all->mean, share = more.count / (all->count + more.count);
+    all->squares += more.squares + step * step * all->count * share;
+    all->mean += step * share;
+    all->count += more.count;
+}
 
 /* What one process gave; or an aggregate, whose ID is its service's: see service_aggregate.h. */
 typedef struct {
@@ -62,7 +76,8 @@ guint pm_capture_slot(const PmCapture *capture);
 PmRun *pm_sample_clusters_run(PmSampleClusters *sample_clusters, PmId id);
 PmCluster *pm_run_cluster(PmRun *run, guint slot);
 
-/* By ID and by slot, so that sums do not depend on the order in which captures came. */
+/* By ID and by slot, so that sums do not depend on the order in which captures came. NULL has no
+ * runs. */
 GList *pm_sample_clusters_runs(const PmSampleClusters *sample_clusters);
 GList *pm_run_clusters(const PmRun *run);
 

@@ -59,8 +59,6 @@ PmSelector *pm_selector_parse(const char *text, GError **error)
 {
     g_autoptr(PmSelector) selector = g_new(PmSelector, 1);
     *selector = (PmSelector){g_strdup(""), json_object()};
-    if (!text)
-        return g_steal_pointer(&selector);
     g_autofree char *terms = g_strdup(text);
     for (char *rest = terms; rest;) {
         g_autoptr(GError) problem = NULL;

@@ -24,12 +24,12 @@ static json_t *encode_heap(const PmProfile *profile)
 
 static void write_entries(GString *out, const PmProfile *profile, gboolean is_packed)
 {
-    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create_for_text(is_packed);
+    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     g_string_append(out, ",\"entries\":[");
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
         PmListWriter list = pm_list_begin(g_string_append(out, i > 0 ? "," : ""), FALSE);
-        pm_list_add_whole(&list, (guint64)pm_stack_writer_add(stacks, entry->stack));
+        pm_list_add_whole(&list, (guint64)pm_stack_table_add(stacks, entry->stack));
         pm_list_add_whole(&list, (guint64)entry->samples);
         pm_list_add_real(&list, entry->value);
         g_autoptr(json_t) group = json_string(entry->group);
@@ -37,7 +37,7 @@ static void write_entries(GString *out, const PmProfile *profile, gboolean is_pa
             pm_json_append_line(g_string_append_c(out, ','), group);
         pm_list_end(&list);
     }
-    pm_stack_writer_append(stacks, g_string_append_c(out, ']'));
+    pm_stack_table_write(g_string_append_c(out, ']'), stacks, is_packed);
 }
 
 /* Where there are samples, a 0 means that their file did not say. */

@@ -1,6 +1,7 @@
 #include "protocol/batch.h"
 
 #include "base/clock.h"
+#include "base/index.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "protocol/capture_json.h"
@@ -22,27 +23,27 @@ PmId pm_batch_id(const GPtrArray *captures)
     return pm_id_finish(fields);
 }
 
-static json_t *encode_dump(const PmHeapDump *dump, PmStackWriter *stacks)
+static json_t *encode_dump(const PmHeapDump *dump, GHashTable *stacks)
 {
     json_t *allocations = json_array();
     for (guint i = 0; i < dump->allocations->len; i++) {
         const PmAllocation *live = &g_array_index(dump->allocations, PmAllocation, i);
         json_array_append_new(allocations,
-                              json_pack("[III]", pm_stack_writer_add(stacks, live->stack),
+                              json_pack("[III]", pm_stack_table_add(stacks, live->stack),
                                         (json_int_t)live->objects, (json_int_t)live->bytes));
     }
     return json_pack("{so sI so}", "experiments", pm_experiments_to_json(dump->experiments),
                      "sample_bytes", (json_int_t)dump->sample_bytes, "allocations", allocations);
 }
 
-static json_t *encode_capture(const PmCapture *capture, PmStackWriter *stacks)
+static json_t *encode_capture(const PmCapture *capture, GHashTable *stacks)
 {
     json_t *samples = json_array();
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
         json_array_append_new(
             samples,
-            json_pack("[Iisoi]", pm_stack_writer_add(stacks, sample->stack), sample->state,
+            json_pack("[Iisoi]", pm_stack_table_add(stacks, sample->stack), sample->state,
                       sample->name, pm_experiments_to_json(sample->experiments), sample->count));
     }
     return json_pack("{sI ss sI sI sf so so so*}", "time_us", (json_int_t)capture->time_us,
@@ -53,15 +54,12 @@ static json_t *encode_capture(const PmCapture *capture, PmStackWriter *stacks)
                      capture->dump ? encode_dump(capture->dump, stacks) : NULL);
 }
 
-/* Returns the array that takes the process's captures. */
-static json_t *add_process(json_t *processes, const PmOrigin *origin)
+/* As yet without captures. */
+static json_t *encode_process(const PmOrigin *origin)
 {
     g_autofree char *id = pm_id_format(origin->id);
-    json_t *captures = json_array();
-    json_array_append_new(processes, json_pack("{ss si ss sO so}", "id", id, "pid", origin->pid,
-                                               "program", origin->program, "labels", origin->labels,
-                                               "captures", captures));
-    return captures;
+    return json_pack("{ss si ss sO s[]}", "id", id, "pid", origin->pid, "program", origin->program,
+                     "labels", origin->labels, "captures");
 }
 
 json_t *pm_batch_encode(const GPtrArray *captures)
@@ -70,17 +68,17 @@ json_t *pm_batch_encode(const GPtrArray *captures)
     json_t *processes = json_array();
     json_t *document =
         json_pack("{si ss so}", "version", PM_BATCH_VERSION, "id", id, "processes", processes);
-    g_autoptr(PmStackWriter) stacks = pm_stack_writer_create(document);
-    g_autoptr(GHashTable) lists = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < captures->len; i++) {
         const PmCapture *capture = captures->pdata[i];
-        json_t *list = g_hash_table_lookup(lists, &capture->origin->id);
-        if (!list) {
-            list = add_process(processes, capture->origin);
-            g_hash_table_insert(lists, &capture->origin->id, list);
-        }
+        guint index;
+        if (pm_index_assign(indexes, &capture->origin->id, &index))
+            json_array_append_new(processes, encode_process(capture->origin));
+        json_t *list = json_object_get(json_array_get(processes, index), "captures");
         json_array_append_new(list, encode_capture(capture, stacks));
     }
+    pm_stack_table_encode(stacks, document);
     return document;
 }
 

@@ -1,91 +1,72 @@
 #include "protocol/stack_table.h"
 
 #include "base/error.h"
+#include "base/index.h"
 #include "protocol/checks.h"
 #include "protocol/packed_numbers.h"
 
-struct PmStackWriter {
-    json_t *frames, *stacks;
-    GString *stack_text; /* in place of `stacks` */
-    GHashTable *frame_indexes, *stack_indexes;
-    gboolean is_packed;
-};
-
-PmStackWriter *pm_stack_writer_create(json_t *document)
-{
-    PmStackWriter *writer = g_new(PmStackWriter, 1);
-    *writer = (PmStackWriter){json_array(), json_array(), NULL, g_hash_table_new(NULL, NULL),
-                              g_hash_table_new(NULL, NULL)};
-    json_object_set(document, "frames", writer->frames);
-    json_object_set(document, "stacks", writer->stacks);
-    return writer;
-}
-
-PmStackWriter *pm_stack_writer_create_for_text(gboolean is_packed)
-{
-    PmStackWriter *writer = pm_stack_writer_create(NULL);
-    writer->stack_text = g_string_new(NULL);
-    writer->is_packed = is_packed;
-    return writer;
-}
-
-void pm_stack_writer_destroy(PmStackWriter *writer)
-{
-    json_decref(writer->frames);
-    json_decref(writer->stacks);
-    if (writer->stack_text)
-        g_string_free(writer->stack_text, TRUE);
-    g_hash_table_unref(writer->frame_indexes);
-    g_hash_table_unref(writer->stack_indexes);
-    g_free(writer);
-}
-
-/* Returns whether the item is new. */
-static gboolean find_index(GHashTable *indexes, const void *item, guint *index)
-{
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(indexes, item));
-    *index = place > 0 ? place - 1 : g_hash_table_size(indexes);
-    return place == 0 && g_hash_table_insert(indexes, (void *)item, GUINT_TO_POINTER(*index + 1));
-}
-
-static guint add_frame(PmStackWriter *writer, const PmFrame *frame)
+json_int_t pm_stack_table_add(GHashTable *table, const PmStack *stack)
 {
     guint index;
-    if (find_index(writer->frame_indexes, frame, &index))
-        json_array_append_new(writer->frames, json_pack("[ss?is?i]", frame->function, frame->file,
-                                                        frame->line, frame->module, frame->flags));
+    pm_index_assign(table, stack, &index);
     return index;
 }
 
-json_int_t pm_stack_writer_add(PmStackWriter *writer, const PmStack *stack)
+static void put_in_place(void *stack, void *place, void *stacks)
+{
+    ((const PmStack **)stacks)[GPOINTER_TO_UINT(place) - 1] = stack;
+}
+
+/* By index, and then NULL. */
+static const PmStack **list_stacks(GHashTable *table)
+{
+    const PmStack **stacks = g_new0(const PmStack *, g_hash_table_size(table) + 1);
+    g_hash_table_foreach(table, put_in_place, (void *)stacks);
+    return stacks;
+}
+
+static guint add_frame(json_t *frames, GHashTable *indexes, const PmFrame *frame)
 {
     guint index;
-    GString *text = writer->stack_text;
-    if (!find_index(writer->stack_indexes, stack, &index))
-        return index;
-    if (text) {
-        g_string_append(text, index > 0 ? ",{\"complete\":" : "{\"complete\":");
-        g_string_append(text, stack->complete ? "true,\"frames\":" : "false,\"frames\":");
-        PmListWriter list = pm_list_begin(text, writer->is_packed);
-        for (guint i = 0; i < stack->depth; i++)
-            pm_list_add_whole(&list, add_frame(writer, stack->frames[i]));
-        pm_list_end(&list);
-        g_string_append_c(text, '}');
-        return index;
+    if (pm_index_assign(indexes, frame, &index))
+        json_array_append_new(frames, json_pack("[ss?is?i]", frame->function, frame->file,
+                                                frame->line, frame->module, frame->flags));
+    return index;
+}
+
+void pm_stack_table_encode(GHashTable *table, json_t *document)
+{
+    g_autofree const PmStack **all = list_stacks(table);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
+    json_t *frames = json_array(), *stacks = json_array();
+    for (guint i = 0; all[i]; i++) {
+        json_t *list = json_array();
+        for (guint k = 0; k < all[i]->depth; k++)
+            json_array_append_new(list,
+                                  json_integer(add_frame(frames, indexes, all[i]->frames[k])));
+        json_array_append_new(stacks,
+                              json_pack("{sbso}", "complete", all[i]->complete, "frames", list));
     }
-    json_t *frames = json_array();
-    for (guint i = 0; i < stack->depth; i++)
-        json_array_append_new(frames, json_integer(add_frame(writer, stack->frames[i])));
-    json_array_append_new(writer->stacks,
-                          json_pack("{sbso}", "complete", stack->complete, "frames", frames));
-    return index;
+    json_object_update_new(document, json_pack("{so so}", "frames", frames, "stacks", stacks));
 }
 
-void pm_stack_writer_append(const PmStackWriter *writer, GString *out)
+void pm_stack_table_write(GString *out, GHashTable *table, gboolean is_packed)
 {
-    pm_json_append_line(g_string_append(out, ",\"frames\":"), writer->frames);
-    g_string_append(g_string_append(out, ",\"stacks\":["), writer->stack_text->str);
-    g_string_append_c(out, ']');
+    g_autofree const PmStack **all = list_stacks(table);
+    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
+    g_autoptr(json_t) frames = json_array();
+    g_autoptr(GString) stacks = g_string_new(",\"stacks\":[");
+    for (guint i = 0; all[i]; i++) {
+        g_string_append(stacks, i > 0 ? ",{\"complete\":" : "{\"complete\":");
+        g_string_append(stacks, all[i]->complete ? "true,\"frames\":" : "false,\"frames\":");
+        PmListWriter list = pm_list_begin(stacks, is_packed);
+        for (guint k = 0; k < all[i]->depth; k++)
+            pm_list_add_whole(&list, add_frame(frames, indexes, all[i]->frames[k]));
+        pm_list_end(&list);
+        g_string_append_c(stacks, '}');
+    }
+    pm_json_append_line(g_string_append(out, ",\"frames\":"), frames);
+    g_string_append(g_string_append(out, stacks->str), "]");
 }
 
 const void *pm_stack_table_at(const GPtrArray *table, json_int_t index, GError **error)

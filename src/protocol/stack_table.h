@@ -4,20 +4,14 @@
 #include "base/json.h"
 #include "profile/stack.h"
 
-typedef struct PmStackWriter PmStackWriter;
+/* Returns the stack's index in `table`, a hash table of pointers that begins empty. */
+json_int_t pm_stack_table_add(GHashTable *table, const PmStack *stack);
 
 /* Adds the two arrays to `document`. */
-PmStackWriter *pm_stack_writer_create(json_t *document);
-/* Keeps them for pm_stack_writer_append. See packed_numbers.h for packing. */
-PmStackWriter *pm_stack_writer_create_for_text(gboolean is_packed);
-void pm_stack_writer_destroy(PmStackWriter *writer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmStackWriter, pm_stack_writer_destroy)
+void pm_stack_table_encode(GHashTable *table, json_t *document);
 
-/* Returns the stack's index. */
-json_int_t pm_stack_writer_add(PmStackWriter *writer, const PmStack *stack);
-
-/* Appends both as further members of an open object. */
-void pm_stack_writer_append(const PmStackWriter *writer, GString *out);
+/* Appends both as further members of an open object. See packed_numbers.h for packing. */
+void pm_stack_table_write(GString *out, GHashTable *table, gboolean is_packed);
 
 /* Returns the document's stacks (PmStack) by index. */
 GPtrArray *pm_stack_table_read(json_t *document, PmPool *pool, GError **error);

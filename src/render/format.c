@@ -2,7 +2,6 @@
 
 #include "formats/folded.h"
 #include "formats/pprof.h"
-#include "formats/pt_pmp.h"
 #include "formats/speedscope.h"
 #include "protocol/answers.h"
 #include "render/diff_json.h"

@@ -2,13 +2,7 @@
 
 #include "base/error.h"
 #include "base/gzip.h"
-#include "net/http_client.h"
 #include "net/secret.h"
-
-struct PmClient {
-    PmHttp *http;
-    gint64 retry_after;
-};
 
 void pm_access_deinit(PmAccess *access)
 {
@@ -94,9 +88,4 @@ json_t *pm_client_post(PmClient *client, const char *path, const json_t *body, G
     g_autoptr(GString) text = pm_json_compact(body);
     g_autoptr(GString) packed = pm_gzip(text->str, text->len);
     return perform(client, &(PmHttpRequest){path, headers, packed}, error);
-}
-
-gint64 pm_client_retry_after(const PmClient *client)
-{
-    return client->retry_after;
 }

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "base/json.h"
+#include "net/http_client.h"
 
-typedef struct PmClient PmClient;
+typedef struct {
+    PmHttp *http;
+    gint64 retry_after; /* how long the last answer asked the client to wait, or 0 */
+} PmClient;
 
 /* What lets a client in, and whom it trusts. Either may be NULL. */
 typedef struct {
@@ -32,6 +36,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmClient, pm_client_close)
  */
 json_t *pm_client_get(PmClient *client, const char *path, GError **error);
 json_t *pm_client_post(PmClient *client, const char *path, const json_t *body, GError **error);
-
-/* How long the last answer asked the client to wait, or 0. */
-gint64 pm_client_retry_after(const PmClient *client);

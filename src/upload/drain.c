@@ -19,29 +19,25 @@ typedef struct {
     PmDelivery *delivery;
 } Drain;
 
-/*
- * A collector that is too old counts as unavailable. No capture is to blame, even if a newer one at
- * the same address would accept the next request.
- */
-static gboolean pass_on(const GError *failure, GError **error)
-{
-    if (pm_error_is(failure, PM_ERROR_INVALID) &&
-        strstr(failure->message, PM_BATCH_VERSION_REFUSAL))
-        return pm_fail(error, PM_ERROR_UNAVAILABLE,
-                       "%s\nFix: upgrade the collector. Captures wait until then.",
-                       failure->message);
-    g_propagate_error(error, g_error_copy(failure));
-    return FALSE;
-}
-
 static gboolean post(const Drain *drain, const GPtrArray *captures, GError **error)
 {
     g_autoptr(json_t) batch = pm_batch_encode(captures);
     g_autoptr(GError) failure = NULL;
     g_autoptr(json_t) answer = pm_client_post(drain->client, "/v1/batches", batch, &failure);
-    drain->delivery->retry_after = pm_client_retry_after(drain->client);
-    if (!answer)
-        return pass_on(failure, error);
+    drain->delivery->retry_after = drain->client->retry_after;
+    /*
+     * A collector that is too old counts as unavailable. No capture is to blame, even if a newer
+     * one at the same address would accept the next request.
+     */
+    if (!answer && pm_error_is(failure, PM_ERROR_INVALID) &&
+        strstr(failure->message, PM_BATCH_VERSION_REFUSAL))
+        return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                       "%s\nFix: upgrade the collector. Captures wait until then.",
+                       failure->message);
+    if (!answer) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return FALSE;
+    }
     /* Any web server can say 200. Only a collector repeats the ID. */
     if (!json_equal(json_object_get(answer, "id"), json_object_get(batch, "id")))
         return pm_fail(error, PM_ERROR_UNAVAILABLE,

@@ -163,9 +163,7 @@ PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery
     if (!selector)
         return NULL;
     g_autoptr(PmProfile) profile = fetch_profile(reader, source, selector, query, pool, error);
-    if (!profile)
-        return NULL;
-    if (profile->captures > 0)
+    if (!profile || profile->captures > 0)
         return g_steal_pointer(&profile);
     explain_no_match(reader, query->type == PM_TYPE_HEAP ? "heap dumps" : "samples", source,
                      &selector->range, pool, error);

@@ -147,15 +147,15 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
 }
 
 /* Returns how many captures were new. It leaves the transaction open. */
-static gint64 begin_adding(PmStore *store, const GPtrArray *intakes)
+static gint64 begin_adding(PmStore *store, void *const *intakes, guint count)
 {
     gint64 added = 0;
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) set_rows = g_hash_table_new(NULL, NULL);
     Writer writer = {store, rows, set_rows};
     pm_db_begin(store, TRUE);
-    for (guint i = 0; i < intakes->len; i++) {
-        PmIntake *intake = intakes->pdata[i];
+    for (guint i = 0; i < count; i++) {
+        PmIntake *intake = intakes[i];
         intake->added = 0;
         for (guint k = 0; k < intake->captures->len; k++)
             intake->added += add_capture(&writer, intake->captures->pdata[k]) ? 1 : 0;
@@ -166,7 +166,7 @@ static gint64 begin_adding(PmStore *store, const GPtrArray *intakes)
 
 gboolean pm_store_collect(PmStore *store, const GPtrArray *intakes, GError **error)
 {
-    gint64 added = begin_adding(store, intakes);
+    gint64 added = begin_adding(store, intakes->pdata, intakes->len);
     if (added > 0)
         pm_spool_count(store, PM_COLLECTED_COUNTER, added);
     return pm_db_end(store, error);
@@ -175,11 +175,8 @@ gboolean pm_store_collect(PmStore *store, const GPtrArray *intakes, GError **err
 gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, GError **error)
 {
     PmIntake intake = {captures};
-    g_autoptr(GPtrArray) intakes = g_ptr_array_new();
-    g_ptr_array_add(intakes, &intake);
-    begin_adding(store, intakes);
-    gboolean stored = pm_db_end(store, error);
+    begin_adding(store, (void *[]){&intake}, 1);
     if (added)
         *added = intake.added;
-    return stored;
+    return pm_db_end(store, error);
 }

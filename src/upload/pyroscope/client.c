@@ -50,28 +50,17 @@ static gboolean load_password(const PmPyroscopeSettings *settings, char **passwo
                                  "$PMPROF_PYROSCOPE_PASSWORD"));
 }
 
-gboolean pm_pyroscope_client_init(PmPyroscopeClient *client, const PmPyroscopeSettings *settings,
-                                  gint64 time_limit, GError **error)
+PmHttp *pm_pyroscope_http_create(const PmPyroscopeSettings *settings, gint64 time_limit,
+                                 GError **error)
 {
     g_autofree char *password = NULL;
     if (!pm_http_check_url(settings->url, "http://127.0.0.1:4040", error) ||
-        !check_tenant(settings->tenant, error) || !load_password(settings, &password, error))
-        return FALSE;
-    if (!pm_http_check_ca_file(settings->ca_file, error))
-        return FALSE;
+        !check_tenant(settings->tenant, error) || !load_password(settings, &password, error) ||
+        !pm_http_check_ca_file(settings->ca_file, error))
+        return NULL;
     PmHttpSettings http = {time_limit, settings->ca_file, .user = settings->user,
                            .password = password, .ca_option = "--pyroscope-ca-file"};
-    *client = (PmPyroscopeClient){pm_http_create(settings->url, &http), settings->api,
-                                  .time_limit = time_limit};
-    if (settings->tenant)
-        client->tenant_header = g_strconcat("X-Scope-OrgID: ", settings->tenant, NULL);
-    return TRUE;
-}
-
-void pm_pyroscope_client_deinit(PmPyroscopeClient *client)
-{
-    g_clear_pointer(&client->http, pm_http_destroy);
-    g_free(client->tenant_header);
+    return pm_http_create(settings->url, &http);
 }
 
 /* A UUID of version 8, made from the content. */
@@ -199,10 +188,13 @@ static gboolean send_patiently(PmPyroscopeClient *client, const PmHttpRequest *r
 PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeUpload *upload,
                                     GError **error)
 {
-    gboolean is_push = client->api == PM_PYROSCOPE_PUSH;
+    const PmPyroscopeSettings *settings = client->settings;
+    gboolean is_push = settings->api == PM_PYROSCOPE_PUSH;
+    g_autofree char *tenant =
+        settings->tenant ? g_strconcat("X-Scope-OrgID: ", settings->tenant, NULL) : NULL;
     const char *headers[] = {is_push ? "Content-Type: application/json"
                                      : "Content-Type: application/octet-stream",
-                             client->tenant_header, NULL};
+                             tenant, NULL};
     g_autoptr(GString) zipped = pm_gzip(upload->pprof->str, upload->pprof->len);
     g_autoptr(GString) json = is_push ? push_body(upload, zipped) : NULL;
     g_autofree char *path = is_push ? g_strdup("/push.v1.PusherService/Push") : ingest_path(upload);

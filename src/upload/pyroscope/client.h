@@ -33,17 +33,14 @@ typedef struct {
 
 typedef struct {
     PmHttp *http;
-    PmPyroscopeApi api;
-    char *tenant_header;
+    const PmPyroscopeSettings *settings;
     gint64 time_limit;
     gint64 retry_after; /* what the last answer asked for, or 0 */
 } PmPyroscopeClient;
 
-/* It checks the settings that it uses, and reads the password. `client` starts as all zero. */
-gboolean pm_pyroscope_client_init(PmPyroscopeClient *client, const PmPyroscopeSettings *settings,
-                                  gint64 time_limit, GError **error);
-void pm_pyroscope_client_deinit(PmPyroscopeClient *client);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmPyroscopeClient, pm_pyroscope_client_deinit)
+/* It checks the settings that it uses, and reads the password. */
+PmHttp *pm_pyroscope_http_create(const PmPyroscopeSettings *settings, gint64 time_limit,
+                                 GError **error);
 
 /* Equal uploads make equal requests. Sets `error` unless it is accepted. */
 PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeUpload *upload,

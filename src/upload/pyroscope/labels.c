@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "protocol/checks.h"
 
 #include <string.h>
 
@@ -50,15 +51,10 @@ GPtrArray *pm_pyroscope_label_keys(json_t *labels)
     return keys;
 }
 
-static const char *value_of(const json_t *labels, const char *key)
-{
-    const char *value = pm_json_text(labels, key);
-    return value && *value ? value : NULL;
-}
-
 static void set_service(json_t *labels, const json_t *own, PmPyroscopeApi api)
 {
-    const char *given = value_of(own, "service_name") ?: value_of(own, "service");
+    const char *given = pm_unless_empty(pm_json_text(own, "service_name"))
+                            ?: pm_unless_empty(pm_json_text(own, "service"));
     g_autofree char *name = g_strdup(given ?: "unknown_service");
     if (api == PM_PYROSCOPE_INGEST)
         g_strcanon(name, ALPHANUMERIC "_./-", '_');
@@ -87,7 +83,7 @@ json_t *pm_pyroscope_labels(json_t *own, gboolean is_heap, PmPyroscopeApi api)
     json_t *labels = json_object();
     set_service(labels, own, api);
     for (const char *const *key = places; *key; key++)
-        pm_pyroscope_label(labels, *key, value_of(own, *key), api);
+        pm_pyroscope_label(labels, *key, pm_json_text(own, *key), api);
     g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(own);
     for (guint i = 0; i < keys->len; i++) {
         const char *key = keys->pdata[i];
@@ -95,12 +91,12 @@ json_t *pm_pyroscope_labels(json_t *own, gboolean is_heap, PmPyroscopeApi api)
             continue;
         g_autofree char *name = name_for(key, labels, own);
         if (json_object_size(labels) < MAX_LABELS)
-            pm_pyroscope_label(labels, name, value_of(own, key), api);
+            pm_pyroscope_label(labels, name, pm_json_text(own, key), api);
         else
             pm_log_once("Pyroscope does not get the label %s, as it takes only 30: use fewer", key);
     }
     /* A heap has no parts, so this takes that label's room. */
     if (is_heap)
-        pm_pyroscope_label(labels, "pid", value_of(own, "pid"), api);
+        pm_pyroscope_label(labels, "pid", pm_json_text(own, "pid"), api);
     return labels;
 }

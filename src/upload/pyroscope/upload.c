@@ -28,10 +28,9 @@ typedef struct {
 } Losses;
 
 typedef struct {
-    const PmPyroscopeSettings *settings;
+    PmPyroscopeClient client;
     PmStore *store;
     const char *destination;
-    PmPyroscopeClient *client;
     PmPool *pool;
     Losses run, all;
 } Drain;
@@ -67,8 +66,8 @@ gboolean pm_pyroscope_settings_check(const PmPyroscopeSettings *settings, GError
         return TRUE;
     if (settings->max_size > 0 && settings->max_size < LEAST_MAX_SIZE)
         return pm_fail(error, PM_ERROR_USAGE, "--pyroscope-max-size must be at least 64K");
-    g_auto(PmPyroscopeClient) client = {0};
-    return pm_pyroscope_client_init(&client, settings, 0, error);
+    g_autoptr(PmHttp) http = pm_pyroscope_http_create(settings, 0, error);
+    return http != NULL;
 }
 
 char *pm_pyroscope_destination(const PmPyroscopeSettings *settings)
@@ -92,7 +91,7 @@ static PmPieceOutcome send_piece(const PmPiece *piece, void *data)
     upload.labels = labels;
     upload.pprof = piece->pprof;
     g_autoptr(GError) error = NULL;
-    PmPyroscopeResult result = pm_pyroscope_send(sending->drain->client, &upload, &error);
+    PmPyroscopeResult result = pm_pyroscope_send(&sending->drain->client, &upload, &error);
     /* The cpu samples are among the wall samples. */
     gint64 samples = upload.type == PM_TYPE_WALL ? piece->samples : 0;
     if (result == PM_PYROSCOPE_FAILED) {
@@ -116,7 +115,7 @@ static PmPieceOutcome send_piece(const PmPiece *piece, void *data)
 static gboolean send_profile(Sending *sending, const Bundle *bundle, const char *experiments,
                              PmProfile *profile)
 {
-    const PmPyroscopeSettings *settings = sending->drain->settings;
+    const PmPyroscopeSettings *settings = sending->drain->client.settings;
     g_autoptr(json_t) labels = json_copy(bundle->labels);
     pm_pyroscope_label(labels, "experiment", experiments, settings->api);
     profile->last_us = bundle->time_us;
@@ -178,7 +177,7 @@ static void count_too_old(const Bundle *bundle, Losses *losses)
 
 static gboolean send_bundle(Drain *drain, const Bundle *bundle, GError **error)
 {
-    gint64 max_age_us = pm_microseconds(drain->settings->max_age ?: USUAL_MAX_AGE);
+    gint64 max_age_us = pm_microseconds(drain->client.settings->max_age ?: USUAL_MAX_AGE);
     if (bundle->time_us < g_get_real_time() - max_age_us) {
         count_too_old(bundle, &drain->run);
         return TRUE;
@@ -238,9 +237,9 @@ static gboolean send_run(Drain *drain, PmCapture *const *captures, guint length,
     for (guint i = 0; i < length; i++) {
         /* A lone capture stands for no length of time. */
         if (captures[i]->period > 0 && captures[i]->samples->len > 0)
-            add_to_bundle(bundles, captures[i], FALSE, drain->settings->api);
+            add_to_bundle(bundles, captures[i], FALSE, drain->client.settings->api);
         if (captures[i]->dump)
-            add_to_bundle(bundles, captures[i], TRUE, drain->settings->api);
+            add_to_bundle(bundles, captures[i], TRUE, drain->client.settings->api);
     }
     Losses *lost = &drain->run;
     *lost = (Losses){0};
@@ -285,12 +284,11 @@ static gboolean send_batches(Drain *drain, GError **error)
 gboolean pm_pyroscope_drain(PmStore *store, const PmPyroscopeSettings *settings,
                             gint64 request_limit, gint64 *retry_after, GError **error)
 {
-    g_auto(PmPyroscopeClient) client = {0};
+    g_autoptr(PmHttp) http = pm_pyroscope_http_create(settings, request_limit, error);
     g_autofree char *destination = pm_pyroscope_destination(settings);
-    Drain drain = {settings, store, destination, &client};
-    gboolean is_done = pm_pyroscope_client_init(&client, settings, request_limit, error) &&
-                       send_batches(&drain, error);
-    *retry_after = is_done ? 0 : client.retry_after;
+    Drain drain = {{http, settings, request_limit}, store, destination};
+    gboolean is_done = http && send_batches(&drain, error);
+    *retry_after = is_done ? 0 : drain.client.retry_after;
     const Losses *lost = &drain.all;
     if (lost->too_old_captures > 0)
         pm_log("too old for Pyroscope: %ld capture%s with %ld sample%s; to send such, raise "
