@@ -14,6 +14,7 @@
 
 #include <elf.h>
 #include <sched.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #define NUDGE_TIME (20 * PM_MICROSECOND)
