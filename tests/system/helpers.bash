@@ -147,8 +147,11 @@ stacks() {
 
 # cpu_stacks OPTION...: likewise, of a capture that found a thread on a CPU.
 cpu_stacks() {
-    has_stacks() { stacks --type cpu "$@" && [[ -n $output ]]; }
-    eventually has_stacks "$@"
+    eventually has_cpu_stacks "$@"
+}
+
+has_cpu_stacks() {
+    stacks --type cpu "$@" && [[ -n $output ]]
 }
 
 # shows PATTERN [OPTION...]: under both snapshot engines, all stacks are whole and match the glob.
