@@ -27,7 +27,8 @@ struct PmCpuHolder {
 
 static void hold(PmCpuHolder *holder, gint64 due)
 {
-    gint64 since = holder->held_since = pm_now();
+    gint64 since = pm_now();
+    holder->held_since = since;
     pm_run_state_calibrate();
     while (holder->due == due &&
            pm_now() < since + (holder->noticed == since ? HOLD_LIMIT : TRACER_PATIENCE))
@@ -92,8 +93,10 @@ gint64 pm_cpu_holder_await(PmCpuHolder *holder)
 {
     for (gint64 due = holder->due;;) {
         gint64 since = holder->held_since;
-        if (since >= due)
-            return holder->noticed = since;
+        if (since >= due) {
+            holder->noticed = since;
+            return since;
+        }
         if (pm_now() > due + WAKE_PATIENCE)
             break;
     }
