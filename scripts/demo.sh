@@ -20,8 +20,8 @@ await() {
     die "gave up waiting for '$2' in $1"
 }
 
-# run_experiment SERVICE DIRECTORY CAPTURES MOST_SECONDS: prints the diff. It leaves $service and
-# the collector at $url running.
+# run_experiment SERVICE DIRECTORY CAPTURES MOST_SECONDS [DIFF_OPTION...]: prints the diff. It leaves
+# $service and the collector at $url running.
 run_experiment() {
     local work=$2 variant daemon daemons=()
     say "Starting a collector, and the demo service in variants A and B"
@@ -49,5 +49,5 @@ run_experiment() {
 
     say "pmprof-diff A B --server $url"
     echo
-    pmprof-diff A B --server "$url" --top 5
+    pmprof-diff A B --server "$url" --top 5 "${@:5}"
 }
