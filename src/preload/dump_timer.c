@@ -24,7 +24,7 @@ static char prefix[PATH_MAX / 2], last_path[PATH_MAX];
 static pid_t owner;
 static long interval;
 static unsigned sequence;
-static pthread_t pacer;
+static pthread_t timer_thread;
 static sem_t stop, done;
 static bool is_pacing, wants_last_dump;
 
@@ -108,7 +108,7 @@ static void stop_pacing(bool with_dump)
     if (getpid() == owner && __atomic_exchange_n(&is_pacing, false, __ATOMIC_SEQ_CST)) {
         wants_last_dump = with_dump;
         sem_post(&stop);
-        pthread_join(pacer, NULL);
+        pthread_join(timer_thread, NULL);
     }
 }
 
@@ -133,7 +133,7 @@ __attribute__((constructor)) static void begin(void)
     sem_init(&done, 0, 0);
     pthread_key_t key;
     is_pacing = pthread_key_create(&key, on_first_thread_exit) == 0 &&
-                pthread_setspecific(key, &stop) == 0 && start_thread(&pacer, pace);
+                pthread_setspecific(key, &stop) == 0 && start_thread(&timer_thread, pace);
 }
 
 /* It never returns: if it were the last thread to, libc would exit a second time. */

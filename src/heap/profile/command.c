@@ -69,7 +69,7 @@ static void remove_directory(Run *run)
     g_free(run->outer);
 }
 
-static char *find_pacer(GError **error)
+static char *find_dump_timer(GError **error)
 {
     g_autofree char *path = pm_child_find_own(PM_PACER_LIBRARY, error);
     if (!path || !strpbrk(path, " :"))
@@ -104,16 +104,16 @@ static gboolean try_jemalloc(GError **error)
 
 static gboolean set_environment(const Run *run, const PmHeapCommand *command, GError **error)
 {
-    g_autofree char *pacer = find_pacer(error);
+    g_autofree char *dump_timer = find_dump_timer(error);
     g_autofree char *interval = g_strdup_printf("%ld", command->interval);
     g_autofree char *options =
         g_strdup_printf("prof:true,prof_active:true,prof_accum:true,lg_prof_sample:%d",
                         g_bit_nth_msf(command->sample_bytes, -1));
     extend_variable("LD_PRELOAD", ":", JEMALLOC);
     extend_variable("MALLOC_CONF", ",", options);
-    if (!pacer || !try_jemalloc(error))
+    if (!dump_timer || !try_jemalloc(error))
         return FALSE;
-    extend_variable("LD_PRELOAD", ":", pacer);
+    extend_variable("LD_PRELOAD", ":", dump_timer);
     g_setenv(PM_PACER_DIRECTORY, run->inner, TRUE);
     g_setenv(PM_PACER_INTERVAL, interval, TRUE);
     return TRUE;
