@@ -103,7 +103,7 @@ awkward_file() {
     run -1 pmprof-report wall.json --until 1h
     [[ $output == *"no samples in that range"* ]]
 
-    pmprof-once --pid "$pid" --duration 0.2 --max-overhead 100 -o cpu.json
+    run_until_on_cpu pmprof-once --pid "$pid" --duration 0.2 --max-overhead 100 -o cpu.json
     run -0 pmprof-report cpu.json
     [[ ${lines[0]} == *" cpu sample"*"of waiting threads left out" ]]
     pmprof-report cpu.json -o cpu.pb.gz

@@ -58,6 +58,17 @@ eventually() {
     done
 }
 
+# run_until_on_cpu COMMAND...: as run -0 --separate-stderr, for a short recording. On a busy machine
+# that may find every thread queued, and is then repeated.
+run_until_on_cpu() {
+    for _ in {1..30}; do
+        run -0 --separate-stderr "$@"
+        [[ ${stderr-} =~ left\ out\ ([0-9]+)\ of\ ([0-9]+) ]] || return 0
+        ((BASH_REMATCH[1] == BASH_REMATCH[2])) || return 0
+    done
+    return 1
+}
+
 # target SOURCE [FLAG...]: builds a program of tests/targets once, and prints its path.
 target() {
     local source=$top/tests/targets/$1 compiler=${TARGET_CC-cc} directory program

@@ -38,11 +38,11 @@ record_captures() {
 
 @test "with ten sleepers and a spinner, the profile is the spinner, and the summary says so" {
     start "$(target threads.c)" mixed 10
-    run -0 --separate-stderr pmprof-once --pid "$pid" --duration 1 -o out.folded
+    run_until_on_cpu pmprof-once --pid "$pid" --duration 1 -o out.folded
     near "$(share crunch)" 1 0.001
     [[ $stderr =~ [0-9]+\ captures\ in\ .*\ missed\;\ 0\ of\ [0-9]+\ stacks\ incomplete\;\ pause\ median\ .*maximum ]]
     [[ $stderr == *"left out"*"--type wall"* && $stderr != *$'\033'* ]]
-    run -0 --separate-stderr pmprof-once --pid "$pid" --duration 0.5
+    run_until_on_cpu pmprof-once --pid "$pid" --duration 0.5
     [[ ${lines[1]} == *"self"*"total"* && $output == *"100.0%  crunch"* ]]
 }
 
