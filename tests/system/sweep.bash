@@ -11,7 +11,8 @@ start_sweep() {
 # end_sweep NAME PID: leaves the report in NAME.json.
 end_sweep() {
     finish "$2"
-    tail -n 1 "$1.log" >"$1.json"
+    # Sleepers may still complain after it, of the semaphores that it removes.
+    grep '^{' "$1.log" >"$1.json"
 }
 
 # effects NAME: the cases of that report that saw any.
