@@ -53,6 +53,22 @@ gboolean pm_syscall_loses_its_work(const PmSyscall *call)
            (call->number == SYS_bpf && (int)call->argument[0] == BPF_PROG_LOAD);
 }
 
+gboolean pm_syscall_hides_expiry(const PmSyscall *call)
+{
+    switch (call->number) {
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+        return TRUE;
+    default:
+        return FALSE;
+    }
+}
+
 int pm_syscall_waits_on(const PmSyscall *call, gboolean *for_writing)
 {
     *for_writing = FALSE;

@@ -19,6 +19,9 @@ gboolean pm_syscall_restarts_unseen(const PmSyscall *call);
 /* Whether it is long work that a pending signal undoes, so that frequent stops would starve it. */
 gboolean pm_syscall_loses_its_work(const PmSyscall *call);
 
+/* Whether it reports a pending signal even if its timeout has just woken it. */
+gboolean pm_syscall_hides_expiry(const PmSyscall *call);
+
 /* The descriptor whose own settings, such as SO_RCVTIMEO, may end its wait; or -1. */
 int pm_syscall_waits_on(const PmSyscall *call, gboolean *for_writing);
 

@@ -3,11 +3,12 @@
 
 #include "arch/syscall.h"
 
-enum { PM_TRAMPOLINE_BYTES = 64 };
+enum { PM_TRAMPOLINE_BYTES = 72 };
 
 typedef struct {
     PmSyscall call;
     guint64 sum_at;                 /* a positive result is added to the 32 bits there */
+    guint64 count_at;               /* unless 0, the 32 bits there stand for a positive result */
     gint64 expected, also_expected; /* these lead to the next step, other results to the exit */
     guint64 exit_at;
 } PmTrampolineStep;

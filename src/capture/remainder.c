@@ -27,8 +27,8 @@
 static PmTrampolineStep *add_step(PmRemainder *remainder, const PmSyscall *call)
 {
     PmTrampolineStep *step = &remainder->frame.steps[remainder->step_count++];
-    *step = (PmTrampolineStep){*call, IN_FRAME(remainder, exit.result), PM_LAST_STEP, PM_LAST_STEP,
-                               IN_FRAME(remainder, exit)};
+    *step = (PmTrampolineStep){*call,        IN_FRAME(remainder, exit.result), 0, PM_LAST_STEP,
+                               PM_LAST_STEP, IN_FRAME(remainder, exit)};
     return step;
 }
 
@@ -114,15 +114,15 @@ static void add_vectors(PmRemainder *remainder, PmSyscall call, const Vectors *l
     add_step(remainder, &call);
 }
 
-/* For sendmsg and recvmsg. The address and the control data went with the first part. */
+/* For sendmsg, recvmsg and sendmmsg. The address and the control data went with the first part. */
 static PmTrampolineStep *add_messages(PmRemainder *remainder, PmSyscall call, const Vectors *left)
 {
     PmTrampolineFrame *frame = &remainder->frame;
     frame->vector = left->part;
-    frame->messages[0] =
+    frame->messages[0].msg_hdr =
         (struct msghdr){.msg_iov = GSIZE_TO_POINTER(IN_FRAME(remainder, vector)), .msg_iovlen = 1};
-    frame->messages[1] = (struct msghdr){.msg_iov = GSIZE_TO_POINTER(left->others_at),
-                                         .msg_iovlen = left->other_count};
+    frame->messages[1].msg_hdr = (struct msghdr){.msg_iov = GSIZE_TO_POINTER(left->others_at),
+                                                 .msg_iovlen = left->other_count};
     call.argument[1] = IN_FRAME(remainder, messages[0]);
     PmTrampolineStep *step = add_step(remainder, &call);
     if (left->other_count == 0)
@@ -264,17 +264,18 @@ static gboolean plan_sendmmsg(PmRemainder *remainder, PmSyscall call)
     Vectors left;
     gboolean is_last_short = pm_memory_read(remainder->memory, last_at, &last, sizeof last) &&
                              skip_in_message(remainder, &last.msg_hdr, last.msg_len, &left);
-    /* A filter that allows sendmmsg might kill for sendmsg. */
-    if ((is_last_short ? pm_has_seccomp(remainder->tid) : done >= count) ||
-        !writes_all(remainder, flags))
+    if ((!is_last_short && done >= count) || !writes_all(remainder, flags))
         return FALSE;
     if (is_last_short) {
-        PmSyscall rest = {SYS_sendmsg, {call.argument[0], 0, later_send_flags(flags)}};
+        /* A filter that allows sendmmsg might kill for sendmsg. */
+        PmSyscall rest = {SYS_sendmmsg, {call.argument[0], 0, 1, later_send_flags(flags)}};
         PmTrampolineStep *end = add_messages(remainder, rest, &left);
         if (done < count)
             end->expected = (gint64)length_of(remainder, &left);
-        for (PmTrampolineStep *step = remainder->frame.steps; step <= end; step++)
+        for (PmTrampolineStep *step = remainder->frame.steps; step <= end; step++) {
             step->sum_at = last_at + offsetof(struct mmsghdr, msg_len);
+            step->count_at = step->call.argument[1] + offsetof(struct mmsghdr, msg_len);
+        }
     }
     if (done < count)
         add_later_messages(remainder, call, count);

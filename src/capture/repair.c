@@ -169,6 +169,10 @@ static gboolean add_step_result(Repair *repair)
 
 static gboolean finish_call(Repair *repair)
 {
+    guint32 count;
+    if (repair->is_step && repair->step.count_at != 0 && repair->result > 0 &&
+        pm_memory_read(&repair->memory.memory, repair->step.count_at, &count, sizeof count))
+        repair->result = count;
     if ((repair->is_step && repair->result == repair->step.expected) || !add_step_result(repair) ||
         !pm_remainder_plan(&repair->remainder))
         return FALSE;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/scheduling.h"
+#include "capture/stop.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -14,6 +15,9 @@
 
 /* A thread that has used no more than this since it woke may not have left its wait. */
 #define WAKING_CPU_TIME (100 * PM_MICROSECOND)
+
+/* The way from a wake to the end of the call is shorter than this, even with cold caches. */
+#define RETURNING_CPU_TIME (40 * PM_MICROSECOND)
 
 typedef struct {
     gint64 waits, preemptions; /* -1 if they are not known */
@@ -97,6 +101,17 @@ static gint64 held_since(PmHold hold, int cpu)
                                         : 0;
 }
 
+/* Whether it was preempted so soon after its timeout that it may be in that call, or in the next.
+ */
+static gboolean may_be_returning(const PmThread *thread)
+{
+    const PmRunState *run = &thread->run;
+    const PmRest *rest = &thread->rest;
+    return !run->is_on_cpu && run->waits == rest->waits && run->run_count != rest->run_count &&
+           thread->cpu_time - rest->cpu_time < RETURNING_CPU_TIME &&
+           pm_run_state_is_expiry_hidden(thread);
+}
+
 static void classify_ready(PmThread *thread, int task_dir, const PmRunState *before, PmHold hold)
 {
     PmRunState *run = &thread->run;
@@ -115,7 +130,7 @@ static void classify_ready(PmThread *thread, int task_dir, const PmRunState *bef
     if (is_on_cpu || is_displaced ||
         (run->waits == before->waits && run->run_count > before->run_count))
         run->awake_waits = run->waits;
-    run->may_stop = run->waits == run->awake_waits;
+    run->may_stop = run->waits == run->awake_waits && !may_be_returning(thread);
     /* Without that clock, any thread that was preempted here may be the one. */
     if (!is_on_cpu && !is_displaced && !(is_here && switches.last_ran == 0))
         run->state = PM_STATE_QUEUED;
@@ -147,19 +162,36 @@ void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count)
     PmRest *rest = &thread->rest;
     if (rest->run_count == run_count)
         return;
-    *rest = (PmRest){rest->call, run_count, thread->cpu_time, pm_now(), thread->run.cpu};
+    *rest = (PmRest){rest->call,        run_count, thread->cpu_time,
+                     thread->ran_after, pm_now(),  thread->run.cpu};
     if (pm_syscall_restarts_unseen(&rest->call))
         return;
     Switches switches = read_switches(thread, task_dir);
     rest->waits = switches.waits;
     rest->last_ran = switches.last_ran;
+    if (pm_thread_run_count(thread, task_dir) != run_count)
+        *rest = (PmRest){rest->call};
 }
 
 gint64 pm_run_state_rest_began(const PmThread *thread)
 {
     const PmRest *rest = &thread->rest;
     gint64 began = to_monotonic(rest->cpu, rest->last_ran);
-    return began != 0 && began > task_clocks[rest->cpu].taken_at ? rest->seen_at : began;
+    /* A sleeper may have been moved to another CPU, whose task clock differs. */
+    gboolean is_possible =
+        began == 0 || (began <= MIN(rest->seen_at, task_clocks[rest->cpu].taken_at) &&
+                       began + 2 * SWITCH_TIME >= rest->began_after);
+    return is_possible ? began : rest->seen_at;
+}
+
+gboolean pm_run_state_is_expiry_hidden(const PmThread *thread)
+{
+    const PmRest *rest = &thread->rest;
+    if (rest->run_count == 0 || !pm_syscall_hides_expiry(&rest->call))
+        return FALSE;
+    gint64 timeout = pm_repair_forecast(thread->tid, &rest->call, FALSE).timeout;
+    gint64 waited = pm_now() - (pm_run_state_rest_began(thread) ?: rest->seen_at);
+    return timeout > 0 && waited >= timeout - timeout / 4;
 }
 
 /* 0 unless the clock was compared after that. */
@@ -172,7 +204,7 @@ static gint64 last_ran_of(const PmRunState *run)
 void pm_run_state_allow_late_stop(PmThread *thread)
 {
     PmRunState *run = &thread->run;
-    if (run->may_stop || run->last_ran == 0)
+    if (run->may_stop || run->last_ran == 0 || may_be_returning(thread))
         return;
     if (last_ran_of(run) == 0 && pm_scheduling_pin(0, run->cpu))
         pm_run_state_calibrate();
@@ -182,10 +214,11 @@ void pm_run_state_allow_late_stop(PmThread *thread)
 PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count)
 {
     const PmRunState *run = &thread->run;
-    if (run->state == PM_STATE_QUEUED && run->run_count == run_count && run->may_stop &&
-        run->waits != run->awake_waits)
-        return (PmWaitHistory){{PM_ANY_SYSCALL}, last_ran_of(run), TRUE};
     const PmRest *rest = &thread->rest;
+    /* The wait that was seen is the better record, since a wake can move it to another CPU. */
+    if (run->state == PM_STATE_QUEUED && run->run_count == run_count && run->may_stop &&
+        run->waits != run->awake_waits && rest->run_count != run_count)
+        return (PmWaitHistory){{PM_ANY_SYSCALL}, last_ran_of(run), TRUE};
     if (rest->run_count == 0 || run_count - rest->run_count > 1 ||
         thread->cpu_time - rest->cpu_time > WAKING_CPU_TIME)
         return (PmWaitHistory){0};
@@ -193,11 +226,17 @@ PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count)
                            run_count == rest->run_count};
 }
 
+gboolean pm_run_state_stopped_in_rest(PmThread *thread, int task_dir)
+{
+    /* It may have been preempted on its way, but the stop is its only wait since. */
+    return thread->rest.waits > 0 && pm_stop_await_switch(thread->tid) &&
+           read_switches(thread, task_dir).waits == thread->rest.waits + 1;
+}
+
 PmWaitHistory pm_run_state_history_at_signal(PmThread *thread, int task_dir)
 {
     const PmRest *rest = &thread->rest;
-    /* It may have been preempted on its way, but the stop is its only wait since. */
-    if (rest->waits <= 0 || read_switches(thread, task_dir).waits != rest->waits + 1)
+    if (!pm_run_state_stopped_in_rest(thread, task_dir))
         return (PmWaitHistory){0};
     if (pm_scheduling_pin(0, rest->cpu))
         pm_run_state_calibrate();

@@ -34,6 +34,9 @@ void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count);
 /* When that wait began, by the scheduler's clock; 0 if that cannot be told. It is never early. */
 gint64 pm_run_state_rest_began(const PmThread *thread);
 
+/* Whether that wait is about to time out, or has, and a stop just then would begin it anew. */
+gboolean pm_run_state_is_expiry_hidden(const PmThread *thread);
+
 /*
  * Allows the stop of a queued thread that may have been woken, if the scheduler's clock can tell a
  * repair when its wait began. It may move the caller to another CPU.
@@ -42,6 +45,9 @@ void pm_run_state_allow_late_stop(PmThread *thread);
 
 /* For the stop of a thread that now has this run count, and the CPU time that came with it. */
 PmWaitHistory pm_run_state_history(const PmThread *thread, guint64 run_count);
+
+/* For a stopped thread: whether it has been in no other wait since `thread->rest`. */
+gboolean pm_run_state_stopped_in_rest(PmThread *thread, int task_dir);
 
 /* For a seized sleeper that a signal has woken and stopped. It may move the caller to another CPU.
  */

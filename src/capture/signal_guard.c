@@ -135,7 +135,8 @@ static void interrupt_woken(PmSignalGuard *guard, gboolean only_sleepers)
             !g_str_has_prefix(text, "running"))
             continue;
         /* With no sign of a signal, its timeout is the likelier cause, and must not be renewed. */
-        if (only_sleepers && has_descriptor_timeout(sibling->thread))
+        if (only_sleepers && (has_descriptor_timeout(sibling->thread) ||
+                              pm_run_state_is_expiry_hidden(sibling->thread)))
             continue;
         sibling->had_run = pm_thread_run_count(sibling->thread, guard->process->task_dir) !=
                            sibling->thread->rest.run_count;

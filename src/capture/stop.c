@@ -22,6 +22,12 @@ gboolean pm_stop_peek(int tid, int flags, siginfo_t *event)
     return event->si_pid != 0;
 }
 
+gboolean pm_stop_await_switch(int tid)
+{
+    /* Any request waits for that. */
+    return ptrace(PTRACE_GETEVENTMSG, tid, NULL, &(unsigned long){0}) == 0;
+}
+
 gboolean pm_stop_reap(const siginfo_t *event)
 {
     /* Only a process's first thread is found by this, and its status is for its parent. */

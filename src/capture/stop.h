@@ -22,6 +22,9 @@ gboolean pm_stop_ask(int tid);
 gboolean pm_stop_peek(int tid, int flags, siginfo_t *event);
 gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event);
 
+/* The event comes just before the thread leaves its CPU, and the scheduler counts the switch. */
+gboolean pm_stop_await_switch(int tid);
+
 /* If the event is the end of a thread other than a process's first, lets that thread vanish. */
 gboolean pm_stop_reap(const siginfo_t *event);
 

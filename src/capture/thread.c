@@ -1,5 +1,6 @@
 #include "capture/thread.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "proc/kernel_stack.h"
 
@@ -172,8 +173,13 @@ static guint64 count_departures(const PmThread *thread, int task_dir)
 
 guint64 pm_thread_run_count(PmThread *thread, int task_dir)
 {
-    guint64 count = count_arrivals(thread, task_dir);
-    return count != 0 ? count : count_departures(thread, task_dir);
+    gint64 now = pm_now();
+    guint64 count = count_arrivals(thread, task_dir) ?: count_departures(thread, task_dir);
+    if (count != thread->last_run_count)
+        thread->ran_after = thread->looked_at;
+    thread->last_run_count = count;
+    thread->looked_at = now;
+    return count;
 }
 
 gboolean pm_thread_read_resting_registers(PmThread *thread, int task_dir)

@@ -28,7 +28,7 @@ typedef enum {
 typedef struct {
     PmSyscall call;
     guint64 run_count; /* 0 if it has never been seen in one */
-    gint64 cpu_time, seen_at;
+    gint64 cpu_time, began_after, seen_at;
     int cpu;
     gint64 waits;    /* its voluntary switches, with this one */
     gint64 last_ran; /* by that CPU's task clock; 0 if it is not known */
@@ -79,6 +79,9 @@ typedef struct {
     PmRest rest;
     PmRunState run;
     gint64 cpu_time;        /* as of the last pm_thread_run_count */
+    guint64 last_run_count; /* likewise */
+    gint64 looked_at;       /* just before that */
+    gint64 ran_after;       /* the last look that found a smaller count; 0 if none did */
     gint64 recent_cpu_time; /* a sum that fades from pass to pass */
     gint64 counted_cpu_time;
     gint64 spared_until, spared_for; /* so that a call which a stop undoes can get through */

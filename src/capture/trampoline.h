@@ -22,7 +22,7 @@ typedef struct {
     PmTrampolineExit exit;
     /* For the steps' arguments to point at. The program's own structures stay as they are. */
     struct iovec vector;
-    struct msghdr messages[2];
+    struct mmsghdr messages[2];
     struct timespec timeout;
     PmUringWait uring_wait;
 } PmTrampolineFrame;

@@ -127,6 +127,9 @@ static gboolean take_event(Freeze *freeze, Member *member, int flags)
         return FALSE;
     if (member->standing != ASKED)
         member->history = pm_run_state_history_at_signal(thread, freeze->task_dir);
+    else if (member->history.is_same_wait &&
+             !pm_run_state_stopped_in_rest(thread, freeze->task_dir))
+        member->history = (PmWaitHistory){0};
     gboolean is_alive = pm_stop_inspect(&member->event, &member->history, &member->state);
     member->standing = is_alive ? STOPPED : GONE;
     freeze->holds_zombie |= !is_alive;

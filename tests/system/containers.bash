@@ -7,6 +7,8 @@
 # Containers' cgroups are the machine's, so their names must not clash.
 unique=t$RANDOM$RANDOM
 
+profile=/usr/share/containers/seccomp.json
+
 runc() {
     command runc --root "$BATS_TEST_TMPDIR/runc" "$@"
 }

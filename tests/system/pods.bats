@@ -4,7 +4,6 @@
 # shellcheck source=tests/system/containers.bash
 . "$BATS_TEST_DIRNAME/containers.bash"
 
-profile=/usr/share/containers/seccomp.json
 service=pmprof-collector.pmprof.svc
 quick=(--interval 50ms --max-overhead 100 --count 3)
 
@@ -61,7 +60,7 @@ prepare() {
     id=$(sha256sum <<<"$unique $name $1 $2" | cut -c 1-64)
     install -D /dev/null "$directory/containers/$1/0"
     mkdir -p "bundles/$id"
-    jq "$2" "$name.json" | jq -f "$BATS_TEST_DIRNAME/pods.jq" --slurpfile profile "$profile" \
+    jq "$2" "$name.json" | jq -L "$BATS_TEST_DIRNAME" -f "$BATS_TEST_DIRNAME/pods.jq" --slurpfile profile "$profile" \
         --arg name "$name" --arg container "$1" --arg here "$PWD" --arg directory "$directory" \
         --arg cgroup "cri-containerd-$id.scope" --arg network "$network" --arg shared "${shared-}" \
         --args -- "${@:3}" >"bundles/$id/config.json"

@@ -1,6 +1,8 @@
 # What a kubelet and a runtime would make of one container of a manifest: a configuration for runc.
 # The input is the pod's spec. pods.bats gives the variables.
 
+include "seccomp";
+
 def fields: {"spec.nodeName": "node-1", "metadata.namespace": "shop"};
 
 def environment:
@@ -10,15 +12,6 @@ def expand($environment): gsub("\\$\\((?<name>\\w+)\\)"; $environment[.name]);
 
 def bytes: capture("^(?<count>\\d+)(?<unit>[MG])i$") |
     (.count | tonumber) * {M: 1048576, G: 1073741824}[.unit];
-
-# The default profile of CRI-O and Podman has rules that depend on the capabilities.
-def runtime_default($capabilities): $profile[0] | {
-    defaultAction, defaultErrnoRet,
-    syscalls: [.syscalls[] | select(
-        (.includes.caps // []) - $capabilities == [] and
-        (.excludes.caps // [] | . - $capabilities == .) and
-        (.includes.arches // ["amd64"] | index("amd64"))) | {names, action, errnoRet, args}]
-};
 
 def bind($source; $destination; $mode): {$source, $destination, options: ["rbind", $mode]};
 
@@ -56,7 +49,7 @@ environment as $environment |
         cgroupsPath: $cgroup,
         resources: ({memory: {limit: (.resources.limits.memory // empty | bytes)}} // {}),
         seccomp: (if $security.seccompProfile.type == "RuntimeDefault"
-                  then runtime_default($capabilities) else null end),
+                  then $profile[0] | runtime_default($capabilities) else null end),
         namespaces: [
             {type: ("mount", "uts", "ipc", "cgroup")}, {type: "network", path: $network},
             if $pod.hostPID then empty

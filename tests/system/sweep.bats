@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # No system call returns anything that it would not have returned anyway. `make soak` runs this long.
-# shellcheck source=tests/system/helpers.bash
-. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/system/containers.bash
+. "$BATS_TEST_DIRNAME/containers.bash"
 # shellcheck source=tests/system/sweep.bash
 . "$BATS_TEST_DIRNAME/sweep.bash"
 
@@ -40,6 +40,23 @@ sweep_until() {
 
 @test "nor under a seccomp filter that kills on restart_syscall" {
     sweep_until 700 2 strict
+}
+
+@test "nor in a container with its runtime's default seccomp profile" {
+    [[ -f $profile ]] || skip "$profile is missing"
+    root_with root "$(target sweep/sweep.c -static)"
+    filter=$(jq -c -L "$BATS_TEST_DIRNAME" 'include "seccomp"; runtime_default([])' "$profile")
+    container sampled root ".linux.seccomp = $filter | .linux.namespaces -= [{type: \"pid\"}] | .mounts +=
+        [{destination: \"/dev/pts\", type: \"devpts\", options: [\"newinstance\", \"ptmxmode=666\"]},
+         {destination: \"/tmp\", type: \"tmpfs\"}]" 6
+    victim=$pid
+    grep -q '^Seccomp:.2' "/proc/$victim/status"
+    for ((stops = 0; stops < 700; stops += $(record_sweep 3 "$victim"))); do harass "$victim"; done
+    kill "$victim"
+    eventually grep -q '^{' sampled.log
+    grep '^{' sampled.log >sampled.json
+    same "$(effects sampled)" {}
+    holds '[.[] | select(.calls > 0)] | length > 30' sampled.json
 }
 
 @test "an ignored SIGCHLD wakes no other thread" {

@@ -38,12 +38,14 @@ const PmTrampolineAbi pm_trampoline = {
         0x41, 0x5a, 0x41, 0x58, 0x41, 0x59,     /*       pop %r10, %r8, %r9                  */
         0x0f, 0x05,                             /*       syscall                             */
         0x5f,                                   /*       pop %rdi            (sum_at)        */
-        0x48, 0x85, 0xc0, 0x7e, 0x02,           /*       test %rax, %rax; jle 1f             */
-        0x01, 0x07,                             /*       add %eax, (%rdi)                    */
+        0x59,                                   /*       pop %rcx            (count_at)      */
+        0x48, 0x85, 0xc0, 0x7e, 0x06,           /*       test %rax, %rax; jle 1f             */
+        0xe3, 0x02, 0x8b, 0x01,                 /*       jrcxz 2f; mov (%rcx), %eax          */
+        0x01, 0x07,                             /* 2:    add %eax, (%rdi)                    */
         0x5e, 0x5a,                             /* 1:    pop %rsi, %rdx      (expected)      */
         0x5f,                                   /*       pop %rdi            (exit_at)       */
-        0x48, 0x39, 0xf0, 0x74, 0xe4,           /*       cmp %rsi, %rax; je step             */
-        0x48, 0x39, 0xd0, 0x74, 0xdf,           /*       cmp %rdx, %rax; je step             */
+        0x48, 0x39, 0xf0, 0x74, 0xdf,           /*       cmp %rsi, %rax; je step             */
+        0x48, 0x39, 0xd0, 0x74, 0xda,           /*       cmp %rdx, %rax; je step             */
         0x48, 0x89, 0xfc,                       /*       mov %rdi, %rsp                      */
         0x5f,                                   /*       pop %rdi            (result)        */
         0x48, 0x85, 0xff,                       /*       test %rdi, %rdi                     */
@@ -55,6 +57,7 @@ const PmTrampolineAbi pm_trampoline = {
         0x4c, 0x8b, 0x1c, 0x24, 0x9d,           /*       mov (%rsp), %r11; popf              */
         0x5c,                                   /*       pop %rsp                            */
         0x3e, 0xff, 0xe1,                       /*       notrack jmp *%rcx                   */
+        0xcc, 0xcc, 0xcc,                       /*       padding                             */
     },
     .syscall_at = 10,
     .after_syscall = 12,

@@ -12,7 +12,7 @@
 
 #include <sys/wait.h>
 
-enum { TURN_MILLISECONDS = 20, SLEEP_MILLISECONDS = 1000, MAX_FDS = 256 };
+enum { TURN_MILLISECONDS = 20, SLEEP_MILLISECONDS = 200, MAX_FDS = 256 };
 
 static void spin(double duration)
 {
@@ -95,9 +95,6 @@ static _Atomic int is_ending;
 static void start_case(int index)
 {
     const Case *each = &cases[index];
-    /* Under a filter, pmprof does not dare the other kind of call that would finish this one. */
-    if (is_strict && strcmp(each->name, "sendmmsg to a stream") == 0)
-        return;
     if (each->open && !each->open(&states[index]))
         return;
     chosen[chosen_count++] = index;
