@@ -8,6 +8,7 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmis
 # The programs take from this archive only the objects that they use.
 noinst_LIBRARIES = libpmprof.a
 libpmprof_a_SOURCES =
+include $(srcdir)/src/accounting/sources.am
 include $(srcdir)/src/arch/sources.am
 include $(srcdir)/src/base/sources.am
 include $(srcdir)/src/capture/sources.am
@@ -86,7 +87,8 @@ schemadir = $(pkgdatadir)/schema
 dist_schema_DATA = \
 	share/schema/1.sql \
 	share/schema/2.sql \
-	share/schema/clickhouse-1.sql
+	share/schema/clickhouse-1.sql \
+	share/schema/clickhouse-2.sql
 clickhouse_queries = \
 	share/clickhouse/cells.sql \
 	share/clickhouse/clusters.sql \

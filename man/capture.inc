@@ -25,6 +25,11 @@ Without debug information, give the type:
 A tag that is set through
 .In pmprof.h
 is found with no option.
+.It Fl -request-var Ar symbol
+This global integer, of 4 or 8 bytes, counts the requests that the process has served.
+Calls of
+.Fn pmprof_count_request
+are counted with no option.
 .It Fl -label Ar key Ns = Ns Ar value
 Add or replace a label.
 It may be repeated.

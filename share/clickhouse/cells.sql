@@ -7,7 +7,7 @@ SELECT arrayConcat([toInt64(3), run_id, stack_id, pid_of_group], groupArray(clus
 FROM (
     SELECT any(run) AS run_id, any(stack) AS stack_id, any(its_pid) AS pid_of_group,
            {any_name} AS name_of_group, toInt64(any(cluster)) AS cluster_id,
-           toInt64(sum(n)) AS samples, sum(value * seconds) AS amount, sum(live * seconds) AS objects
+           toInt64(sum(n)) AS samples, sum(value) AS amount, sum(live * seconds) AS objects
     FROM (
         SELECT run, cluster, its_pid, sipHash64(run, cluster, its_pid) AS cluster_key, program, seconds,
                stack_list, count_list, amount_list, object_list, thread_list, tag_list
@@ -20,7 +20,7 @@ FROM (
     )
     ARRAY JOIN stack_list AS stack, count_list AS n, amount_list AS value, object_list AS live,
                thread_list AS thread, tag_list AS tags
-    WHERE {sample_is_wanted}
+    WHERE value > 0 AND {sample_is_wanted}
     GROUP BY cluster_key + toUInt64(stack) + {name_key}
 )
 GROUP BY run_id, stack_id, pid_of_group, name_of_group

@@ -1,7 +1,7 @@
 -- The wanted dumps, in the columns that a profile's queries read. Each counts for its part of its
 -- process's dumps, and so `seconds` is one over their number.
 SELECT process, host, service, time_us, pid, program, figure_count, figures, gap, stack_list,
-       amount_list, object_list,
+       arrayMap(bytes -> bytes / dumps, byte_list) AS amount_list, object_list,
        '' AS engine,
        1 / dumps AS seconds,
        toUInt64(intDiv((ordinal - 1) * least(dumps, {dump_slots}), dumps)) AS place,
@@ -12,10 +12,11 @@ SELECT process, host, service, time_us, pid, program, figure_count, figures, gap
        toInt64(0) AS left_out,
        arrayMap(stack -> 1, stack_list) AS count_list,
        arrayMap(stack -> '', stack_list) AS thread_list,
-       arrayMap(stack -> '', stack_list) AS tag_list
+       arrayMap(stack -> '', stack_list) AS tag_list,
+       toFloat64(0) AS sampled, toFloat64(0) AS squares, {no_usage}
 FROM (
     SELECT process, host, service, time_us, pid, program, figure_count, figures, sample_bytes AS gap,
-           dump_experiments AS dump_tags, `live.stack` AS stack_list, `live.bytes` AS amount_list,
+           dump_experiments AS dump_tags, `live.stack` AS stack_list, `live.bytes` AS byte_list,
            `live.objects` AS object_list
     FROM captures {final}
     WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])

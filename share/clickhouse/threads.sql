@@ -1,4 +1,4 @@
--- The captures that have a wanted sample, in the columns that a profile's queries read.
+-- The captures that have a wanted sample or usage, in the columns that a profile's queries read.
 SELECT process, host, service, time_us, pid, program, engine, figure_count, figures, seconds,
        toUInt64(slot) AS place,
        period_us > 0 AS is_timed,
@@ -9,9 +9,13 @@ SELECT process, host, service, time_us, pid, program, engine, figure_count, figu
        arraySum(arrayFilter((n, tags) -> {wanted}, {not_counted}, `sets.experiments`)) AS left_out,
        {stack} AS stack_list,
        {count} AS count_list,
-       {count} AS amount_list,
+       {amounts} AS amount_list,
        {count} AS object_list,
        {thread} AS thread_list,
-       {experiments} AS tag_list
+       {experiments} AS tag_list,
+       arraySum(arrayMap((x, n, tags) -> if(n > 0 AND {wanted}, x, 0), amount_list, count_list, tag_list)) AS sampled,
+       arraySum(arrayMap((x, n, tags) -> if(n > 0 AND {wanted}, x * x / n, 0), amount_list, count_list, tag_list)) AS squares,
+       {usage_of_capture}
 FROM captures {final}
-WHERE {selected} AND arrayExists(tags -> {wanted}, `sets.experiments`)
+WHERE {selected} AND (arrayExists(tags -> {wanted}, `sets.experiments`)
+                      OR arrayExists(tags -> {wanted}, usage_experiments))

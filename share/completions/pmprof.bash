@@ -38,7 +38,7 @@ _pmprof_value() {
     *' --gdb-from='*) _pmprof_offer_words host target ;;
     *' --group-by='*) _pmprof_offer_words thread process ;;
     *' --heap-reader='*) _pmprof_offer_words auto gdb off ;;
-    *' --normalize='*) _pmprof_offer_words share stable capture ;;
+    *' --normalize='*) _pmprof_offer_words auto request run stable share capture ;;
     *' --pyroscope-api='*) _pmprof_offer_words push ingest ;;
     'once --type='*) _pmprof_offer_words wall cpu ;;
     *' --type='*) _pmprof_offer_words wall cpu heap ;;

@@ -1,4 +1,6 @@
 /* The service that scripts/quickstart profiles. Variant B checks a signature on each request. */
+#include "../../include/pmprof.h" /* once installed, it is <pmprof.h> */
+
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,7 +35,7 @@ OWN_FRAME static void handle_request(int is_variant_b)
     if (is_variant_b)
         verify_signature();
     render_response();
-    state++;
+    pmprof_count_request();
 }
 
 static void *flush_logs(void *unused)

@@ -1,5 +1,5 @@
 -- From version 1 to version 2. A store that is only read is not migrated: whatever queries need of
--- this file also needs a stand-in in src/store/store.c.
+-- this file also needs a stand-in in src/store/sqlite/store.c.
 
 -- A store of version 1 may have either of these two tables already, with rows.
 CREATE TABLE IF NOT EXISTS managed_heaps (
@@ -51,7 +51,40 @@ LEFT JOIN heaps h ON h.capture = c.id
 LEFT JOIN managed_heaps m ON m.capture = c.id
 WHERE c.id NOT IN (SELECT capture FROM dumps) OR EXISTS (SELECT 1 FROM samples WHERE capture = c.id);
 
--- A sample may have the state 4, queued.
+-- What a process used since its last capture that has such rows. The first three figures are the
+-- whole process's, and are the same in each row of a capture.
+CREATE TABLE usage (
+    capture             INTEGER NOT NULL REFERENCES captures,
+    experiment_set      INTEGER NOT NULL REFERENCES experiment_sets,
+    span_seconds        REAL NOT NULL,
+    queued_seconds      REAL NOT NULL,
+    throttled_seconds   REAL NOT NULL,
+    cpu_seconds         REAL NOT NULL,
+    sampled_seconds     REAL NOT NULL,
+    request_cpu_seconds REAL NOT NULL,
+    requests            REAL NOT NULL,
+    run_cpu_seconds     REAL NOT NULL,
+    runs                REAL NOT NULL,
+    PRIMARY KEY (capture, experiment_set)
+) WITHOUT ROWID;
+
+CREATE VIEW v_usage AS
+SELECT u.capture, e.experiments, u.span_seconds, u.queued_seconds, u.throttled_seconds,
+       u.cpu_seconds, u.request_cpu_seconds, u.requests, u.run_cpu_seconds, u.runs
+FROM usage u
+JOIN experiment_sets e ON e.id = u.experiment_set;
+
+-- A process's counters at its last capture, for the daemon's next wake.
+CREATE TABLE meters (
+    process    INTEGER PRIMARY KEY, -- its hash
+    expires_us INTEGER NOT NULL,
+    state      TEXT NOT NULL
+);
+CREATE INDEX meters_by_expiry ON meters (expires_us);
+
+-- A sample may have the state 4, queued. A running one may have its CPU time by the kernel, and a
+-- count of 0 is CPU time with no sample.
+ALTER TABLE samples ADD COLUMN cpu_seconds REAL;
 DROP VIEW v_samples;
 CREATE VIEW v_samples AS
 SELECT s.capture,
@@ -59,7 +92,7 @@ SELECT s.capture,
        CASE s.state WHEN 0 THEN 'running' WHEN 1 THEN 'sleeping' WHEN 2 THEN 'blocked'
                     WHEN 3 THEN 'stopped' WHEN 4 THEN 'queued' END AS state,
        e.experiments, s.stack, k.complete, f.function AS leaf,
-       s.count, s.count * c.seconds AS seconds
+       s.count, coalesce(s.cpu_seconds, s.count * c.seconds) AS seconds
 FROM samples s
 JOIN captures c ON c.id = s.capture
 JOIN thread_names n ON n.id = s.thread_name

@@ -149,7 +149,10 @@ function normalizationChoices({ type }) {
     /** @type {Choice} */
     const stable = ['stable', 'Unchanged code'];
     if (type === 'heap') return [['', 'Bytes in a process'], ['share', 'Share of the bytes'], stable];
-    return [['', 'Share of the time'], stable, ['capture', 'Threads in a capture']];
+    /** @type {Choice[]} */
+    const costs = type === 'wall' ? [] : [['request', 'Request'], ['run', 'Run of a command']];
+    const capture = type === 'wall' ? 'Threads in a capture' : 'Cores';
+    return [['', 'Automatic'], ...costs, stable, ['share', 'Share of the time'], ['capture', capture]];
 }
 
 class Controls {
@@ -163,7 +166,8 @@ class Controls {
         this.swap.ariaLabel = this.swap.title = 'Swap A and B';
         this.type = new Picker('Type', (type) => {
             const wasHeap = current().type === 'heap';
-            ask(wasHeap || type === 'heap' ? { type, normalize: '', group: '' } : { type });
+            if (wasHeap || type === 'heap') ask({ type, normalize: '', group: '' });
+            else ask(['request', 'run'].includes(current().normalize) ? { type, normalize: '' } : { type });
         });
         this.normalize = new Picker('Normalize by', (normalize) => ask({ normalize }));
         this.group = new Picker('Group by', (group) => ask({ group }));
@@ -204,7 +208,7 @@ class Controls {
             this[side].show([...none, ...experiments, ...CHOICES.periods, ...labels], question[side]);
         }
         const isHeap = question.type === 'heap';
-        const usual = isHeap ? 'capture' : 'share';
+        const usual = isHeap ? 'capture' : 'auto';
         this.type.show(CHOICES.types, question.type === 'cpu' ? '' : question.type);
         this.normalize.show(normalizationChoices(question), question.normalize === usual ? '' : question.normalize);
         this.group.show(CHOICES.groups.slice(0, isHeap ? 2 : 3), question.group);

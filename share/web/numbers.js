@@ -19,6 +19,14 @@ function sizeText(bytes) {
     return `${(bytes / 1024 ** power).toFixed(power > 0 ? 1 : 0)} ${unit}`;
 }
 
+/** @param {number} seconds */
+function cpuTimeText(seconds) {
+    const power = seconds === 0 ? 0 : Math.min(Math.max(-Math.floor(Math.log10(seconds) / 3), 0), 3);
+    const value = seconds * 1000 ** power;
+    if (value < 0.005) return '0';
+    return `${value.toFixed(value < 10 ? 2 : Number(value < 100))} ${['s', 'ms', 'µs', 'ns'][power]}`;
+}
+
 /** @typedef {{value(n: number): string, step(n: number): string, steps: string}} Unit */
 /** @type {Record<PictureData['unit'], Unit>} */
 const UNITS = {
@@ -29,6 +37,8 @@ const UNITS = {
     },
     threads: { value: decimalText, step: decimalText, steps: 'threads' },
     bytes: { value: sizeText, step: sizeText, steps: '' },
+    seconds_per_request: { value: cpuTimeText, step: cpuTimeText, steps: 'a request' },
+    seconds_per_run: { value: cpuTimeText, step: cpuTimeText, steps: 'a run' },
 };
 
 /** @param {number} count @param {string} noun */

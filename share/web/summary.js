@@ -6,20 +6,21 @@
 const VERDICT_SENTENCES = 5;
 
 /** @param {string[]} names @param {Comparison} diff @param {(name: number) => void} choose */
-function makeVerdict(names, { verdict, causes }, choose) {
-    if (causes.length === 0) return verdict.map((sentence) => make('p', {}, sentence));
+function makeVerdict(names, { verdict, opening, causes }, choose) {
+    const cost = verdict.slice(0, opening).map((sentence) => make('p', { class: 'pm-cost' }, sentence));
+    const ending = verdict.slice(opening + causes.length).map((sentence) => make('p', {}, sentence));
     const lines = causes.map(([name, grew], index) =>
         make(
             'p',
             { class: 'pm-cause' },
             make('span', { class: grew ? 'pm-up' : 'pm-down', 'aria-hidden': 'true' }, grew ? '▲' : '▼'),
             makeButton(names[name], () => choose(name)),
-            verdict[index].slice(names[name].length),
+            verdict[opening + index].slice(names[name].length),
         ),
     );
     const rest = lines.splice(VERDICT_SENTENCES);
     const more = make('summary', { class: 'pm-small' }, `And ${rest.length} more`);
-    return rest.length > 0 ? [...lines, make('details', {}, more, ...rest)] : lines;
+    return [...cost, ...lines, ...(rest.length > 0 ? [make('details', {}, more, ...rest)] : []), ...ending];
 }
 
 /** @param {PictureData} data @param {(name: number) => void} choose */

@@ -4,7 +4,7 @@ interface PictureData {
     kind: string;
     inverted: boolean;
     /** Of all values: a share is a fraction of 1. */
-    unit: 'share' | 'threads' | 'bytes';
+    unit: 'share' | 'threads' | 'bytes' | 'seconds_per_request' | 'seconds_per_run';
     /** All the live bytes of a heap profile, of which `functions` has shares. */
     bytes?: number;
     /** Of heaps: each stack's live objects, shown in place of its samples; 0 if not known. */
@@ -36,7 +36,9 @@ interface PictureData {
 interface Comparison {
     sources: string[];
     verdict: string[];
-    /** The function that each sentence of the verdict starts with. Empty if nothing changed. */
+    /** How many sentences of the verdict give the cost. */
+    opening: number;
+    /** The function that each of the next sentences starts with. Empty if none is to blame. */
     causes: [name: number, grew: boolean][];
     legend: string;
     warnings: string[];

@@ -1,11 +1,13 @@
 #include "base/command.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,7 +69,7 @@ void pm_command_block_signals(sigset_t *blocked, sigset_t *before)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
 }
 
-gboolean pm_command_handle_signal(pid_t command, const siginfo_t *signal)
+gboolean pm_command_handle_signal(pid_t command, const siginfo_t *signal, gint64 *cpu_time)
 {
     if (signal->si_signo != SIGCHLD)
         pm_command_forward(command, signal);
@@ -76,14 +78,26 @@ gboolean pm_command_handle_signal(pid_t command, const siginfo_t *signal)
         if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0 ||
             ended.si_pid == command)
             return ended.si_pid != command;
-        waitpid(ended.si_pid, NULL, 0);
+        struct rusage usage;
+        if (wait4(ended.si_pid, NULL, 0, &usage) > 0 && cpu_time)
+            *cpu_time += pm_usage_cpu_time(&usage);
     }
+}
+
+gboolean pm_command_add_own_time(pid_t command, gint64 *cpu_time)
+{
+    /* The C library's waitid lacks the last argument. */
+    siginfo_t ended = {0};
+    struct rusage usage = {0};
+    syscall(SYS_waitid, P_PID, command, &ended, WEXITED | WNOHANG | WNOWAIT, &usage);
+    *cpu_time += pm_usage_cpu_time(&usage);
+    return ended.si_code == CLD_EXITED;
 }
 
 int pm_command_wait(pid_t command, const sigset_t *blocked)
 {
     siginfo_t signal = {.si_signo = SIGCHLD};
-    while (pm_command_handle_signal(command, &signal))
+    while (pm_command_handle_signal(command, &signal, NULL))
         TEMP_FAILURE_RETRY(sigwaitinfo(blocked, &signal));
     int status = 0;
     waitpid(command, &status, 0);

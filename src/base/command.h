@@ -22,8 +22,17 @@ int pm_command_exit_status(int wait_status);
 /* Blocks SIGCHLD and the signals that people send, so that they can be waited for. */
 void pm_command_block_signals(sigset_t *blocked, sigset_t *before);
 
-/* Passes the signal on, and reaps other children. Returns whether the command still runs. */
-gboolean pm_command_handle_signal(pid_t command, const siginfo_t *signal);
+/*
+ * Passes the signal on, and reaps other children, whose time it adds to `*cpu_time` unless that is
+ * NULL. Returns whether the command still runs.
+ */
+gboolean pm_command_handle_signal(pid_t command, const siginfo_t *signal, gint64 *cpu_time);
+
+/*
+ * For a command that has ended and is not yet reaped: adds its CPU time, with that of the children
+ * that it waited for. Returns FALSE if a signal ended it.
+ */
+gboolean pm_command_add_own_time(pid_t command, gint64 *cpu_time);
 
 /* Handles signals until the command ends, and returns its exit status. */
 int pm_command_wait(pid_t command, const sigset_t *blocked);

@@ -86,6 +86,13 @@ PmQuantity pm_duration_text(gint64 duration)
     return format_scaled((double)duration, units);
 }
 
+PmQuantity pm_seconds_text(double seconds)
+{
+    static const Unit units[] = {{"ns", 1e-9}, {"us", 1e-6}, {"ms", 1e-3},
+                                 {"s", 1},     {"h", 3600},  {NULL, 0}};
+    return format_scaled(fabs(seconds), units);
+}
+
 PmQuantity pm_size_text(guint64 bytes)
 {
     static const Unit units[] = {

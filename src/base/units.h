@@ -21,6 +21,7 @@ typedef struct {
 } PmQuantity;
 
 PmQuantity pm_duration_text(gint64 duration);
+PmQuantity pm_seconds_text(double seconds); /* without its sign */
 PmQuantity pm_size_text(guint64 bytes);
 PmQuantity pm_bytes_text(double bytes); /* of an estimate or a difference, without its sign */
 PmQuantity pm_time_text(gint64 time_us, gboolean with_fraction); /* ISO 8601, in UTC */

@@ -12,8 +12,9 @@ enum { EXIT_THRESHOLD = 3 };
 
 typedef struct {
     PmSources sources;
-    PmNormalization normalization; /* PM_NORMALIZE_COUNT if it was not given */
-    double fail_above;             /* a fraction; NaN if it was not given */
+    PmNormalization normalization;
+    double requests[PM_SIDES];
+    double fail_above; /* a fraction; NaN if it was not given */
     guint top;
     gboolean inverted;
     PmOutput output;
@@ -34,14 +35,32 @@ static gboolean parse_threshold(const char *text, void *field, GError **error)
            pm_fail(error, PM_ERROR_USAGE, "'%s' is not a percentage such as 0 or 2.5", text);
 }
 
+static gboolean parse_requests(const char *text, void *field, GError **error)
+{
+    g_auto(GStrv) counts = g_strsplit(text, ",", -1);
+    gboolean is_valid = g_strv_length(counts) == PM_SIDES;
+    for (int side = 0; is_valid && side < PM_SIDES; side++) {
+        char *rest;
+        double count = ((double *)field)[side] = g_ascii_strtod(g_strstrip(counts[side]), &rest);
+        is_valid = !*rest && count >= 1 && count <= PM_MAX_USAGE;
+    }
+    return is_valid ||
+           pm_fail(error, PM_ERROR_USAGE, "'%s' is not two counts such as 120400,118900", text);
+}
+
 #define AT(field) offsetof(Settings, field)
 
 static const PmOption options[] = {
     {"normalize", "HOW", parse_normalization, AT(normalization),
-     "share: of each side's time (the default). stable: scaled by the code that did not change. "
-     "capture: threads in a capture, or bytes in a process (the default for heaps)"},
+     "auto (the default): request, else run, else stable; capture for heaps. request, run: CPU "
+     "time for one. "
+     "stable: scaled by the code that did not change. share: of each side's time. "
+     "capture: cores, threads in a capture, or bytes in a process"},
+    {"requests", "A,B", parse_requests, AT(requests),
+     "How many requests each side served in the time that it covers"},
     {"fail-above", "PERCENT", parse_threshold, AT(fail_above),
-     "Exit 3 if a function grew significantly, or a type grew, by more than this percentage of all "
+     "Exit 3 if the total or a function grew significantly, or a type grew, by more than this "
+     "percentage of all "
      "the time or bytes"},
     {"top", "N", pm_parse_count, AT(top), "Show this many functions or types in text (default 20)"},
     {"inverted", NULL, pm_parse_switch, AT(inverted), "Draw from the leaves to their callers"},
@@ -57,7 +76,7 @@ static const PmCommand command = {
              "  pmprof-diff experiment=B,host=web1 experiment=B,host=web3 --type wall\n"
              "  pmprof-diff since=2h,until=1h since=1h\n"
              "  pmprof-diff A B --type heap\n"
-             "  pmprof-diff old.json new.json --normalize stable --fail-above 2\n"
+             "  pmprof-diff old.json new.json --fail-above 2\n"
              "  pmprof-diff types1.json types2.json   # from pmprof-heap types -o FILE.json\n\n"
              "Says what B cost next to A, and in which functions. Each is an experiment ID,\n"
              "a selector or a file. Formats: text, json, svg, html.",
@@ -80,7 +99,7 @@ static gboolean write_result(const Settings *settings, const PmDiff *diff, GErro
 }
 
 /* When one function gets faster, the shares of all others grow, which is no regression. */
-static gboolean has_regression(const PmDiff *diff)
+static gboolean may_have_regression(const PmDiff *diff)
 {
     for (guint i = 0; i < diff->functions->len; i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
@@ -90,18 +109,27 @@ static gboolean has_regression(const PmDiff *diff)
     return diff->normalization != PM_NORMALIZE_SHARE;
 }
 
-/* Counted in threads, it is not 1. */
-static double all_of_a(const PmDiff *diff)
+static gboolean total_crosses_threshold(const PmChange *total, const char *what, double threshold)
 {
-    return diff->profile[PM_SIDE_A]->value * diff->scale[PM_SIDE_A];
+    gboolean crosses = total->significant && pm_change_growth(total) > threshold;
+    if (crosses)
+        pm_log("%s grew by %.3g%%, which is more than --fail-above %g", what,
+               100 * pm_change_growth(total), 100 * threshold);
+    return crosses;
 }
 
+/* Cores alone are not judged, unless they are the unit: more of them may be more traffic. */
 static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 {
-    if (!has_regression(diff))
-        return FALSE;
-    double all = all_of_a(diff);
-    for (guint i = 0; i < diff->functions->len; i++) {
+    if (pm_diff_has_cost(diff) && total_crosses_threshold(&diff->cost.change,
+                                                          diff->cost_basis == PM_NORMALIZE_REQUEST
+                                                              ? "the CPU time for a request"
+                                                              : "the CPU time for a run",
+                                                          threshold))
+        return TRUE;
+    double all = diff->total.value[PM_SIDE_A];
+    gboolean has_regression = may_have_regression(diff);
+    for (guint i = 0; has_regression && i < diff->functions->len; i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         double growth = pm_change_delta(&function->total) / all;
         if (function->total.significant && growth > threshold) {
@@ -111,13 +139,13 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
             return TRUE;
         }
     }
-    return FALSE;
+    return total_crosses_threshold(&diff->total, "the total", threshold);
 }
 
 /* A threshold of 0 asks for any growth that the data can show. */
 static void warn_if_underpowered(const PmDiff *diff, double threshold)
 {
-    double least = diff->detectable / all_of_a(diff);
+    double least = diff->detectable / diff->total.value[PM_SIDE_A];
     if (!isnan(threshold) && (isnan(least) || (threshold > 0 && least > threshold)))
         pm_log("warning: --fail-above %g passes, but this little data could miss such a growth.\n"
                "Fix: take more samples on each side.",
@@ -139,8 +167,8 @@ static gboolean check_for_types(const PmCommandLine *line, const Settings *setti
 {
     gboolean is_heap = settings->sources.query.type == PM_TYPE_HEAP;
     const char *conflict =
-        pm_command_line_any(line, (const char *[]){"normalize", "inverted", "since", "until",
-                                                   is_heap ? NULL : "type", NULL});
+        pm_command_line_any(line, (const char *[]){"normalize", "requests", "inverted", "since",
+                                                   "until", is_heap ? NULL : "type", NULL});
     if (conflict)
         return pm_fail(error, PM_ERROR_USAGE,
                        "--%s does not apply to results of 'pmprof-heap types'", conflict);
@@ -176,10 +204,10 @@ static gboolean compare(const PmCommandLine *line, Settings *settings, int *stat
     if (sides.types[PM_SIDE_A])
         return check_for_types(line, settings, error) &&
                compare_types(settings, names, &sides, status, error);
-    g_auto(PmDiff) diff = {
-        {names[0], names[1]}, {sides.profile[0], sides.profile[1]}, settings->normalization};
-    if (diff.normalization == PM_NORMALIZE_COUNT)
-        diff.normalization = pm_diff_is_heap(&diff) ? PM_NORMALIZE_CAPTURE : PM_NORMALIZE_SHARE;
+    g_auto(PmDiff) diff = {{names[0], names[1]},
+                           {sides.profile[0], sides.profile[1]},
+                           settings->normalization,
+                           {settings->requests[0], settings->requests[1]}};
     if (!pm_diff_compute(&diff, error))
         return FALSE;
     for (guint i = 0; i < diff.warnings->len; i++)
@@ -209,7 +237,7 @@ int main(int argc, char **argv)
     pm_command_line_parse(&command, argc, argv, &line);
     Settings settings = {.sources.query = {PM_TYPE_CPU, .with_sample_clusters = TRUE,
                                            .aggregates = PM_AGGREGATES_LEAN},
-                         .normalization = PM_NORMALIZE_COUNT,
+                         .normalization = PM_NORMALIZE_AUTO,
                          .fail_above = NAN,
                          .top = PM_USUAL_DIFF_TOP};
     g_autoptr(GError) error = NULL;

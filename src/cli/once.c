@@ -6,7 +6,7 @@
 #include "cli/values.h"
 #include "proc/memory_reservation.h"
 
-enum { DEFAULT_RATE = 99, MAX_RATE = 10000 };
+enum { DEFAULT_RATE = 99, MOST_DEFAULT_RATE = 499, MAX_RATE = 10000 };
 
 static gboolean parse_rate(const char *text, void *period, GError **error)
 {
@@ -24,7 +24,11 @@ static gboolean parse_rate(const char *text, void *period, GError **error)
 static const PmOption recording_options[] = {
     {"duration", "DURATION", pm_parse_duration, AT(duration), "Record for this long", 'd'},
     {"rate", "HZ", parse_rate, AT(period),
-     "Record this many captures a second, on average (default 99)", 'r'},
+     "Record this many captures a second, on average (default 99, and up to 499 where that gives "
+     "few CPU samples)",
+     'r'},
+    {"runs", "N", pm_parse_count, AT(runs),
+     "Run the command this many times, so that a diff knows how much runs differ"},
     {"max-overhead", "PERCENT", pm_parse_percent, AT(max_overhead),
      "Lower the rate if pmprof's CPU time, or a thread's time stopped, would pass this share of "
      "the time (default 10)"},
@@ -66,11 +70,21 @@ static const PmCommand command = {
 static gboolean check_core_usage(const PmCommandLine *line, const PmOnceSettings *settings,
                                  GError **error)
 {
-    static const char *const live_only[] = {
-        "duration",   "rate",           "max-overhead",    "db",
-        "experiment", "experiment-env", "experiment-file", "experiment-var",
-        "kernel",     "allow-calls",    "max-pause",       "gdb-from",
-        NULL};
+    static const char *const live_only[] = {"duration",
+                                            "rate",
+                                            "max-overhead",
+                                            "db",
+                                            "experiment",
+                                            "experiment-env",
+                                            "experiment-file",
+                                            "experiment-var",
+                                            "kernel",
+                                            "allow-calls",
+                                            "max-pause",
+                                            "gdb-from",
+                                            "runs",
+                                            "request-var",
+                                            NULL};
     const char *conflict = pm_command_line_any(line, live_only);
     if (conflict)
         return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core", conflict);
@@ -92,6 +106,8 @@ static gboolean check_targets(const PmCommandLine *line, const PmOnceSettings *s
     if (settings->core.path)
         return check_core_usage(line, settings, error);
     gboolean has_target = !pm_scope_is_everything(&settings->scope);
+    if (pm_command_line_has(line, "runs") && (!settings->command || settings->duration > 0))
+        return pm_fail(error, PM_ERROR_USAGE, "--runs needs a command after --, and no --duration");
     if (has_target && settings->command)
         return pm_fail(error, PM_ERROR_USAGE, "give a running target or a command, not both");
     return has_target || settings->command ||
@@ -133,6 +149,7 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
     gboolean is_recording = settings->command || pm_command_line_has(line, "duration") ||
                             pm_command_line_has(line, "rate");
     settings->type = is_recording ? PM_TYPE_CPU : PM_TYPE_WALL;
+
     PmSamplerSettings *sampler = &settings->sampler;
     if (is_recording) { /* no stacks are taken while it waits */
         sampler->call_patience = 120 * PM_MILLISECOND;
@@ -144,6 +161,8 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
         !pm_sampler_settings_settle_engine(sampler, is_recording ? PM_ENGINE_NATIVE : PM_ENGINE_GDB,
                                            error))
         return FALSE;
+    if (settings->type == PM_TYPE_CPU && !pm_command_line_has(line, "rate"))
+        settings->least_period = PM_SECOND / MOST_DEFAULT_RATE;
     if (settings->core.path)
         return pm_once_read_core(settings, error);
     g_autoptr(PmStore) store = NULL;

@@ -16,8 +16,9 @@ typedef struct {
     PmType type;
     PmGrouping grouping;
     char *db;
-    gint64 duration; /* 0 for no end */
-    gint64 period;
+    gint64 duration;             /* 0 for no end */
+    gint64 period, least_period; /* see PmRecordingPlan */
+    guint runs;
     double max_overhead;
     char **command; /* may be NULL */
 } PmOnceSettings;

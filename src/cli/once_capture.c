@@ -58,7 +58,7 @@ gboolean pm_once_capture(const PmOnceSettings *settings, PmStore *store, int *ex
     for (guint i = 0; i < pids->len; i++) {
         g_autoptr(GError) problem = NULL;
         PmCapture *capture =
-            pm_sampler_capture(sampler, g_array_index(pids, int, i), NULL, &problem);
+            pm_sampler_capture(sampler, g_array_index(pids, int, i), NULL, NULL, &problem);
         if (capture)
             g_ptr_array_add(captures, capture);
         else

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/command.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/units.h"
@@ -11,9 +12,11 @@
 #include "sampler/recording.h"
 #include "store/sqlite/write.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
-
-#define STORE_EVERY PM_SECOND
+#include <unistd.h>
 
 /* Nothing here grows with time: JSON is written as it comes, and the rest adds up by stack. */
 typedef struct {
@@ -22,18 +25,8 @@ typedef struct {
     PmProfile *profile;
     PmStore *store;
     const char *program; /* of the first capture */
-    GPtrArray *unstored;
     int json_fd;
-    gint64 store_at;
 } Sink;
-
-static gboolean flush_store(Sink *sink, GError **error)
-{
-    gboolean stored = !sink->store || pm_store_add(sink->store, sink->unstored, NULL, error);
-    g_ptr_array_set_size(sink->unstored, 0);
-    sink->store_at = pm_now() + STORE_EVERY;
-    return stored;
-}
 
 static gboolean stream_json(Sink *sink, const PmCapture *capture, GError **error)
 {
@@ -43,20 +36,18 @@ static gboolean stream_json(Sink *sink, const PmCapture *capture, GError **error
     return pm_output_append(&sink->settings->output, sink->json_fd, text, error);
 }
 
-static gboolean take(PmCapture *capture, const PmRecordingTotals *totals, void *data,
-                     GError **error)
+static gboolean take(const GPtrArray *captures, void *data, GError **error)
 {
     Sink *sink = data;
-    g_ptr_array_add(sink->unstored, capture);
-    if (sink->profile->captures == 0)
-        sink->program = pm_pool_text(sink->pool, capture->origin->program);
-    pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
-    if (!sink->settings->command)
-        pm_progress_show("Recording: %.0f s, %lu capture%s. Ctrl-C ends it.",
-                         (double)totals->elapsed / PM_SECOND, totals->captures,
-                         pm_plural(totals->captures));
-    return (sink->json_fd < 0 || stream_json(sink, capture, error)) &&
-           ((sink->store && pm_now() < sink->store_at) || flush_store(sink, error));
+    for (guint i = 0; i < captures->len; i++) {
+        const PmCapture *capture = captures->pdata[i];
+        if (sink->profile->captures == 0)
+            sink->program = pm_pool_text(sink->pool, capture->origin->program);
+        pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
+        if (sink->json_fd >= 0 && !stream_json(sink, capture, error))
+            return FALSE;
+    }
+    return !sink->store || pm_store_add(sink->store, captures, NULL, error);
 }
 
 static gboolean begin_output(Sink *sink, GError **error)
@@ -78,6 +69,7 @@ static gboolean end_output(Sink *sink, const PmRecordingTotals *totals, GError *
         return pm_output_append(output, sink->json_fd, g_string_append(out, "}\n"), error) &&
                pm_output_close(output, &sink->json_fd, error);
     }
+    pm_profile_settle(sink->profile);
     pm_once_write_profile(out, sink->settings, sink->profile, sink->program);
     return pm_output_write(output, out, error);
 }
@@ -95,11 +87,9 @@ static void log_summary(const Sink *sink, const PmRecordingTotals *totals)
         pm_log("wrote %s", sink->settings->output.path);
 }
 
-static gboolean start(PmOnceSettings *settings, PmRecordingPlan *plan, int *exit_status,
-                      GError **error)
+static gboolean start(PmOnceSettings *settings, PmRecordingPlan *plan, const sigset_t *mask,
+                      int *exit_status, GError **error)
 {
-    sigset_t before;
-    pm_command_block_signals(&plan->signals, &before);
     if (!settings->command) {
         g_autoptr(GArray) pids = pm_targets_find(&settings->scope, error);
         return pids && pm_sampler_check_any(pids, error);
@@ -107,34 +97,76 @@ static gboolean start(PmOnceSettings *settings, PmRecordingPlan *plan, int *exit
     g_autoptr(GError) problem = NULL;
     /* The command's orphans then stay pmprof's descendants, and so in the recording. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    plan->command = pm_command_start(settings->command, &before, &problem);
+    plan->command = pm_command_start(settings->command, mask, &problem);
     if (plan->command > 0)
         return TRUE;
     *exit_status = pm_command_start_status(problem);
     return pm_fail(error, PM_ERROR_FAILED, "%s", problem->message);
 }
 
+/* Each run must get the same input. Sets `*offset` to where it begins in a file, or to -1. */
+static gboolean prepare_input(const PmOnceSettings *settings, off_t *offset, GError **error)
+{
+    enum { PATIENCE_MS = 100 };
+    struct pollfd input = {STDIN_FILENO, POLLIN};
+    *offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    if (settings->runs <= 1 || *offset >= 0 || errno != ESPIPE || isatty(STDIN_FILENO))
+        return TRUE;
+    if (poll(&input, 1, PATIENCE_MS) > 0 && input.revents & POLLIN)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "with --runs, only the first run could read a pipe.\nFix: give the input as "
+                       "a file, with <.");
+    if (input.revents == 0)
+        pm_log("standard input is a pipe, which --runs cannot repeat, so each run gets none");
+    pm_autofd int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return dup2(nothing, STDIN_FILENO) == 0 || pm_fail_errno(error, "cannot open /dev/null");
+}
+
+/* The first run has been started. The last is left for the caller to reap, unless it failed. */
+static void record_runs(PmOnceSettings *settings, PmRecordingPlan *plan, const sigset_t *mask,
+                        off_t input, PmRecordingTotals *totals, int *exit_status, GError **error)
+{
+    for (guint run = 1;
+         pm_record(plan, totals, error) && run < settings->runs && totals->is_whole_run; run++) {
+        *exit_status = pm_command_wait(plan->command, &plan->signals);
+        plan->command = 0;
+        if (*exit_status != 0) {
+            pm_log("run %u of %u failed, so no more were made", run, settings->runs);
+            return;
+        }
+        if (input >= 0)
+            lseek(STDIN_FILENO, input, SEEK_SET);
+        if (!start(settings, plan, mask, exit_status, error))
+            return;
+    }
+}
+
 gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_status, GError **error)
 {
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile = pm_profile_create(settings->type);
-    g_autoptr(GPtrArray) unstored = pm_capture_list_create();
-    Sink sink = {settings, pool, profile, store, "no process", unstored, .json_fd = -1};
+
+    Sink sink = {settings, pool, profile, store, "no process", .json_fd = -1};
     PmRecordingPlan plan = {.settings = &settings->sampler,
                             .scope = &settings->scope,
                             .pool = pool,
                             .duration = settings->duration,
                             .period = settings->period,
+                            .least_period = settings->least_period,
                             .max_overhead = settings->max_overhead,
                             .take = take,
                             .data = &sink};
-    if (!start(settings, &plan, exit_status, error))
+    sigset_t mask;
+    off_t input;
+    pm_command_block_signals(&plan.signals, &mask);
+    if (!prepare_input(settings, &input, error) ||
+        !start(settings, &plan, &mask, exit_status, error))
         return FALSE;
     PmRecordingTotals totals = {0};
     g_autoptr(GError) problem = NULL;
     gboolean began = begin_output(&sink, &problem);
-    if (began && pm_record(&plan, &totals, &problem))
-        flush_store(&sink, &problem);
+    if (began)
+        record_runs(settings, &plan, &mask, input, &totals, exit_status, &problem);
     pm_progress_clear();
     /* What was taken before a failure is still written. */
     if (began && end_output(&sink, &totals, problem ? NULL : &problem))

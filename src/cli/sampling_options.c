@@ -49,6 +49,15 @@ static gboolean parse_variable(const char *text, void *field, GError **error)
                    PM_MAX_VARIABLE_OPTIONS);
 }
 
+static gboolean parse_counter(const char *text, void *field, GError **error)
+{
+    PmValueKind kind;
+    g_autofree char *symbol = pm_variable_option_parse(text, &kind, error);
+    if (symbol && kind > PM_VALUE_UNSIGNED)
+        return pm_fail(error, PM_ERROR_USAGE, "a counter must be an integer");
+    return symbol && pm_parse_text(symbol, field, error);
+}
+
 static gboolean parse_label(const char *text, void *field, GError **error)
 {
     json_t *labels = *(json_t **)field;
@@ -126,6 +135,8 @@ const PmOption pm_tagging_options[] = {
     {"experiment-var", "SYMBOL[:TYPE]", parse_variable, AT(experiment_vars),
      "Take each thread's IDs from this thread-local or global; may be repeated. Without debug "
      "information, give the type: " PM_VARIABLE_TYPES},
+    {"request-var", "SYMBOL", parse_counter, AT(request_var),
+     "This global integer counts the requests that the process has served"},
     {"label", "KEY=VALUE", parse_label, AT(labels), "Add a label; may be repeated"},
     {0},
 };

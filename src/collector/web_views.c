@@ -63,8 +63,7 @@ static gboolean parse_question(const PmRequest *request, guint formats, Question
     if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT, &top, NULL))
         return pm_fail(error, PM_ERROR_USAGE, "top must be a whole number from 1");
     question->top = (guint)top;
-    question->normalization =
-        question->query.type == PM_TYPE_HEAP ? PM_NORMALIZE_CAPTURE : PM_NORMALIZE_SHARE;
+    question->normalization = PM_NORMALIZE_AUTO;
     return parse_choice(request, "format", pm_format_names, formats, &question->format, error) &&
            parse_choice(request, "normalize", pm_normalization_names,
                         (1U << PM_NORMALIZE_COUNT) - 1, &question->normalization, error);

@@ -55,7 +55,7 @@ static gboolean has_run(const Builder *builder, const PmMapping *mapping)
     return builder->run < builder->runs_end && builder->run->mapping == mapping;
 }
 
-static void add_mapping(Builder *builder, const PmUsage *usage)
+static void add_mapping(Builder *builder, const PmMappingUsage *usage)
 {
     const PmMapping *mapping = usage->mapping;
     gboolean has_file = pm_mapping_has_named_file(mapping);
@@ -101,7 +101,7 @@ GArray *pm_core_layout(PmPageSelection *selection, guint64 *end)
                        runs + selection->runs->len, (guint64)sysconf(_SC_PAGESIZE),
                        choose_long_gap(selection->runs)};
     for (guint i = 0; i < selection->smaps.usages->len; i++)
-        add_mapping(&builder, &g_array_index(selection->smaps.usages, PmUsage, i));
+        add_mapping(&builder, &g_array_index(selection->smaps.usages, PmMappingUsage, i));
     *end = assign_offsets(builder.loads, selection->runs, builder.page);
     return builder.loads;
 }

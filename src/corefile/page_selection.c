@@ -54,12 +54,12 @@ static gboolean select_range(const Pass *pass, guint64 start, guint64 end)
     return TRUE;
 }
 
-static gboolean select_touched(const Pass *pass, const PmUsage *usage, GError **error)
+static gboolean select_touched(const Pass *pass, const PmMappingUsage *usage, GError **error)
 {
     return pm_pagemap_list(pass->selector->pagemap, usage, pass->deadline, pass->ranges, error);
 }
 
-static gboolean select_of_unlinked_file(Pass *pass, const PmUsage *usage, GError **error)
+static gboolean select_of_unlinked_file(Pass *pass, const PmMappingUsage *usage, GError **error)
 {
     const PmMapping *mapping = usage->mapping;
     int fd = pm_unlinked_files_open(pass->selector->files, mapping);
@@ -73,13 +73,13 @@ static gboolean select_of_unlinked_file(Pass *pass, const PmUsage *usage, GError
     pass->selection->unexamined += mapping->end - mapping->start - usage->resident;
     PmMapping as_shared = *mapping; /* so that the file's own pages count too */
     as_shared.shared = TRUE;
-    PmUsage all = *usage;
+    PmMappingUsage all = *usage;
     all.mapping = &as_shared;
     return select_touched(pass, &all, error);
 }
 
 /* With no changed page, it is dumped for its ELF header, which is all that the kernel keeps too. */
-static gboolean select_of_named_file(const Pass *pass, const PmUsage *usage, GError **error)
+static gboolean select_of_named_file(const Pass *pass, const PmMappingUsage *usage, GError **error)
 {
     const PmMapping *mapping = usage->mapping;
     select_range(pass, mapping->start, mapping->start + pass->selector->page);
@@ -98,7 +98,7 @@ static gboolean select_of_named_file(const Pass *pass, const PmUsage *usage, GEr
     return TRUE;
 }
 
-static gboolean select_pages(Pass *pass, const PmUsage *usage, GError **error)
+static gboolean select_pages(Pass *pass, const PmMappingUsage *usage, GError **error)
 {
     const PmMapping *mapping = usage->mapping;
     if (g_str_equal(mapping->path, "[vdso]"))
@@ -112,7 +112,7 @@ static gboolean select_pages(Pass *pass, const PmUsage *usage, GError **error)
                                                                                         error);
 }
 
-static void add_runs(const Pass *pass, const PmUsage *usage)
+static void add_runs(const Pass *pass, const PmMappingUsage *usage)
 {
     const PmMapping *mapping = usage->mapping;
     pm_ranges_sort(pass->ranges);
@@ -135,7 +135,7 @@ gboolean pm_page_selector_run(PmPageSelector *selector, gint64 deadline, PmPageS
         return FALSE;
     g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(PmRange));
     for (guint i = 0; i < selection->smaps.usages->len; i++) {
-        const PmUsage *usage = &g_array_index(selection->smaps.usages, PmUsage, i);
+        const PmMappingUsage *usage = &g_array_index(selection->smaps.usages, PmMappingUsage, i);
         Pass pass = {selector, selection, deadline, g_array_set_size(ranges, 0), -1};
         if (usage->is_dumped && !select_pages(&pass, usage, error))
             return FALSE;

@@ -1,5 +1,6 @@
 #include "daemon/wake.h"
 
+#include "accounting/meter.h"
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -35,7 +36,8 @@ static PmFailureCause cause_of(const GError *error)
 }
 
 static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid,
-                                 PmHeapDumpRequest *dump, PmJobReport *report)
+                                 PmHeapDumpRequest *dump, PmCounters **counters,
+                                 PmJobReport *report)
 {
     pm_job_set_watchdog(2 * wake->settings->sampler.gdb.time_limit + WATCHDOG_MARGIN);
     /* The PID can be reused after the daemon has looked, and even during the capture. */
@@ -43,8 +45,8 @@ static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid
         return NULL;
     g_autoptr(GError) error = NULL;
     report->target = pid;
-    PmCapture *capture =
-        pm_sampler_capture(sampler, pid, wake->settings->heap_profile ? dump : NULL, &error);
+    PmCapture *capture = pm_sampler_capture(
+        sampler, pid, wake->settings->heap_profile ? dump : NULL, counters, &error);
     report->target = 0;
     if (capture) {
         report->pause = MAX(report->pause, capture->pause + dump->pause);
@@ -84,28 +86,44 @@ static gboolean prune(const PmWake *wake, PmStore *store, GError **error)
     return TRUE;
 }
 
-static gboolean add(PmStore *store, PmCapture *capture, guint *added, GError **error)
+static gboolean add(PmStore *store, PmCapture *capture, GError **error)
 {
     g_autoptr(GPtrArray) alone = g_ptr_array_new();
     g_ptr_array_add(alone, capture);
-    return pm_store_add(store, alone, added, error);
+    return pm_store_add(store, alone, NULL, error);
 }
 
-/* A clock that was set back can repeat a time, and a new capture would pass for an old one. */
-static gboolean add_as_new(PmStore *store, PmCapture *capture, GError **error)
+/* What one visit of a process gave. `dump` and `*counters` may be NULL. */
+typedef struct {
+    PmCapture *capture, *dump;
+    PmCounters **counters;
+    PmPool *pool;
+} Visit;
+
+static gboolean add_threads(PmStore *store, Visit *visit, GError **error)
 {
-    for (guint added; add(store, capture, &added, error); capture->time_us++)
+    PmCapture *capture = visit->capture;
+    g_autofree char *before = pm_store_meter(store, capture, error);
+    if (!before)
+        return FALSE;
+    g_autofree char *after =
+        pm_meter_resume(before, capture, g_steal_pointer(visit->counters), visit->pool);
+    gint64 lifetime = pm_meter_lifetime(capture);
+    /* A clock that was set back can repeat a time, and a new capture would pass for an old one. */
+    for (guint added; pm_store_add_metered(store, capture, after, lifetime, &added, error);
+         capture->time_us++)
         if (added > 0)
             return TRUE;
     return FALSE;
 }
 
 /* Each capture is stored as soon as it is taken, so a later crash or SIGTERM cannot lose it. */
-static void keep(const PmWake *wake, PmCapture *capture, PmCapture *dump, PmJobReport *report)
+static void keep(const PmWake *wake, Visit *visit, PmJobReport *report)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(PmStore) store = pm_store_open(wake->settings->db, PM_STORE_WRITE, &error);
-    if (store && (!dump || add(store, dump, NULL, &error)) && add_as_new(store, capture, &error)) {
+    if (store && (!visit->dump || add(store, visit->dump, &error)) &&
+        add_threads(store, visit, &error)) {
         report->counters.captures++;
         prune(wake, store, &error);
     } else {
@@ -115,13 +133,14 @@ static void keep(const PmWake *wake, PmCapture *capture, PmCapture *dump, PmJobR
         pm_log_once("%s", error->message);
 }
 
-static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight,
+static void visit(const PmWake *wake, PmSampler *sampler, PmPool *pool, int pid, double weight,
                   PmJobReport *report)
 {
     gint64 now_us = g_get_real_time();
     gint64 expired_us = now_us - pm_microseconds(wake->settings->bounds.retention);
     PmHeapDumpRequest request = {MAX(MIN(wake->previous_us, now_us) - DUMP_MARGIN, expired_us)};
-    g_autoptr(PmCapture) capture = capture_target(wake, sampler, pid, &request, report);
+    g_autoptr(PmCounters) counters = NULL;
+    g_autoptr(PmCapture) capture = capture_target(wake, sampler, pid, &request, &counters, report);
     g_autoptr(PmCapture) dump = request.capture;
     if (!capture)
         return;
@@ -131,7 +150,7 @@ static void visit(const PmWake *wake, PmSampler *sampler, int pid, double weight
         dump->period = wake->period;
         dump->weight = weight;
     }
-    keep(wake, capture, dump, report);
+    keep(wake, &(Visit){capture, dump, &counters, pool}, report);
 }
 
 void pm_wake_run(void *data, PmJobReport *report)
@@ -151,7 +170,7 @@ void pm_wake_run(void *data, PmJobReport *report)
     for (guint i = 0; i < pids->len; i++) {
         int pid = g_array_index(pids, int, i);
         if (!g_hash_table_contains(wake->quarantined, GINT_TO_POINTER(pid)))
-            visit(wake, sampler, pid, weight, report);
+            visit(wake, sampler, pool, pid, weight, report);
     }
     report->succeeded = TRUE;
 }

@@ -85,7 +85,7 @@ static void add_up(Search *search, const guint *parent)
 static double part_found(const Search *search, guint function)
 {
     const PmChange *total = &search->functions[function]->total;
-    return total->significant && !search->functions[function]->is_cause
+    return total->is_suspect && !search->functions[function]->is_cause
                ? search->delta[2 * function] / pm_change_delta(total)
                : 0;
 }
@@ -152,7 +152,7 @@ static int compare_importance(const void *left, const void *right)
 {
     const PmFunctionChange *a = *(PmFunctionChange *const *)left;
     const PmFunctionChange *b = *(PmFunctionChange *const *)right;
-    int order = PM_COMPARE(b->is_cause, a->is_cause);
+    int order = PM_COMPARE(b->is_cause, a->is_cause) ?: PM_COMPARE(a->is_shared, b->is_shared);
     if (order == 0)
         order = PM_COMPARE(pm_function_change(b)->significant, pm_function_change(a)->significant);
     if (order == 0)
@@ -181,10 +181,11 @@ void pm_causes_rank(PmDiff *diff, const PmFeatures *features)
         for (int steps = 0; steps < MAX_STEPS && step_down(&search, &function);)
             steps++;
         search.functions[function]->is_cause = TRUE;
+        search.functions[function]->is_shared = FALSE;
         explain(&search, function);
     }
     g_ptr_array_sort(diff->functions, compare_importance);
     /* Time can also move between a function and its callees, with no total changing. */
     if (found == 0 && search.count > 0)
-        search.functions[0]->is_cause = search.functions[0]->self.significant;
+        search.functions[0]->is_cause = search.functions[0]->self.is_suspect;
 }

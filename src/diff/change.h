@@ -11,12 +11,19 @@ typedef struct {
     double error, freedom; /* of B less A: its standard error, NaN if unknown, and the t's */
     gboolean is_tested;
     gboolean significant;
-    gboolean is_nested; /* a total, whose self comes next; it may only repeat a callee's change */
+    gboolean is_suspect; /* significant, and more than its part in a change of everything */
+    gboolean is_nested;  /* a total, whose self comes next; it may only repeat a callee's change */
 } PmChange;
 
 static inline double pm_change_delta(const PmChange *change)
 {
     return change->value[PM_SIDE_B] - change->value[PM_SIDE_A];
+}
+
+/* B against A, as a fraction of A. */
+static inline double pm_change_growth(const PmChange *change)
+{
+    return pm_change_delta(change) / change->value[PM_SIDE_A];
 }
 
 /* Half the width of the 95% interval; NaN if there is none. */

@@ -103,16 +103,6 @@ static void end_unit(PmVarianceEstimator *estimator, const double n[PM_SIDES])
     }
 }
 
-/* Residuals are too small, since the mean was fitted to them. For K equal units: K / (K - 1). */
-static double correction(const PmLevel *level, int side)
-{
-    const double least_freedom = 0.05;
-    double base = level->base[side], squares = level->squares[side];
-    if (level->side_freedom[side] < least_freedom)
-        return 0;
-    return squares / (squares - 2 * level->cubes[side] / base + pow(squares / base, 2));
-}
-
 static PmClusterVariance cluster_variance_of(const PmLevel *level, const double factor[PM_SIDES],
                                              const Sums *sums)
 {
@@ -139,7 +129,7 @@ GArray *pm_variance_estimator_measure(PmVarianceEstimator *estimator, const PmLe
             add_part(estimator, &g_array_index(level->parts, PmPart, at));
         end_unit(estimator, base);
     }
-    double factor[PM_SIDES] = {correction(level, A), correction(level, B)};
+    double factor[PM_SIDES] = {pm_level_correction(level, A), pm_level_correction(level, B)};
     GArray *found =
         g_array_sized_new(FALSE, FALSE, sizeof(PmClusterVariance), estimator->level_count);
     while (estimator->level_count > 0) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "diff/causes.h"
+#include "diff/cost.h"
 #include "diff/estimate.h"
 #include "diff/stable_scaling.h"
 #include "diff/warnings.h"
@@ -9,31 +10,115 @@
 
 #include <math.h>
 
-const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share", "stable", "capture"};
-const char *const pm_values_names[] = {"share", "threads", "bytes"};
+const char *const pm_normalization_names[PM_NORMALIZE_COUNT] = {"share",   "stable", "capture",
+                                                                "request", "run",    "auto"};
+const char *const pm_values_names[] = {"share", "threads", "bytes", "seconds_per_request",
+                                       "seconds_per_run"};
 
-static PmDesign *choose_design(const PmDiff *diff, const PmFeatures *features, GError **error)
+static gboolean check_sides(const PmDiff *diff, GError **error)
 {
-    for (int side = 0; diff->normalization == PM_NORMALIZE_CAPTURE && side < PM_SIDES; side++) {
-        if (!diff->profile[side]->sample_clusters && !pm_diff_is_heap(diff)) {
-            pm_fail(error, PM_ERROR_INVALID,
-                    "%s has only counts, and no captures to divide by.\n"
-                    "Fix: give --normalize share or stable.",
-                    diff->source[side]);
-            return NULL;
-        }
-    }
-    if (diff->normalization != PM_NORMALIZE_STABLE)
-        return pm_design_create(diff->profile, diff->normalization, NULL);
-    g_autoptr(PmDesign) plain = pm_design_create(diff->profile, PM_NORMALIZE_SHARE, NULL);
-    g_autofree PmChange *shares = pm_estimate(plain, features);
+    if (pm_diff_is_heap(diff) != (diff->profile[PM_SIDE_B]->type == PM_TYPE_HEAP))
+        return pm_fail(error, PM_ERROR_INVALID,
+                       "only %s is a heap profile, and bytes cannot be compared with time.\n"
+                       "Fix: give --type heap, if the other has live bytes too.",
+                       diff->source[pm_diff_is_heap(diff) ? PM_SIDE_A : PM_SIDE_B]);
+    int lean = pm_side_too_lean(diff->profile[PM_SIDE_A], diff->profile[PM_SIDE_B]);
+    if (lean < PM_SIDES)
+        return pm_fail(
+            error, PM_ERROR_INVALID,
+            "%s has a lean aggregate, and the other side has not.\nFix: fetch it with crowds=full.",
+            diff->source[lean]);
+    for (int side = 0; diff->normalization == PM_NORMALIZE_CAPTURE && side < PM_SIDES; side++)
+        if (!diff->profile[side]->sample_clusters && !pm_diff_is_heap(diff))
+            return pm_fail(error, PM_ERROR_INVALID,
+                           "%s has only counts, and no captures to divide by.\n"
+                           "Fix: give --normalize share or stable.",
+                           diff->source[side]);
+    return TRUE;
+}
+
+/* With no change among the shares, everything is stable, and the design stays as it is. */
+static void scale_by_stable_code(PmDiff *diff, const PmFeatures *functions, const PmChange *shares)
+{
     guint8 *is_stable[PM_SIDES];
-    if (pm_stable_scaling_find(plain, features, shares, is_stable))
-        return pm_design_create(diff->profile, PM_NORMALIZE_STABLE, is_stable);
-    pm_fail(error, PM_ERROR_INVALID,
-            "the sides have no call path in common, so nothing is stable.\n"
-            "Fix: give --normalize share or capture.");
-    return NULL;
+    if (!diff->shares_differ)
+        return;
+    if (pm_stable_scaling_find(diff->design, functions, shares, is_stable)) {
+        diff->share_design = diff->design;
+        diff->design = pm_design_create(diff->profile, PM_NORMALIZE_STABLE, is_stable);
+        return;
+    }
+    diff->normalization = PM_NORMALIZE_SHARE;
+    g_ptr_array_add(
+        diff->notes,
+        g_strdup(
+            "Too little code is unchanged to scale the sides by, so their shares are compared."));
+}
+
+/* Takes the changes under the diff's first design, and gives those in its unit. */
+static PmChange *convert(const PmDiff *diff, const PmFeatures *features, PmChange *first)
+{
+    const PmRatio *multiplier = pm_cost_multiplier(diff);
+    PmChange *changes = multiplier           ? pm_cost_of_shares(multiplier, first, features->count)
+                        : diff->share_design ? pm_estimate(diff->design, features)
+                                             : first;
+    for (guint i = 0; i < features->count; i++) {
+        /* No scale can explain what one side lacks altogether. */
+        gboolean is_new = first[i].significant &&
+                          (first[i].value[PM_SIDE_A] == 0 || first[i].value[PM_SIDE_B] == 0);
+        changes[i].significant |= is_new;
+        changes[i].is_suspect |= multiplier ? is_new : changes[i].significant;
+    }
+    if (changes != first)
+        g_free(first);
+    return changes;
+}
+
+static PmChange *estimate(const PmDiff *diff, const PmFeatures *features)
+{
+    return convert(diff, features, pm_estimate(diff->share_design ?: diff->design, features));
+}
+
+static void compare_totals(PmDiff *diff)
+{
+    const PmRatio *multiplier = pm_cost_multiplier(diff);
+    for (int side = 0; side < PM_SIDES; side++)
+        diff->scale[side] = (multiplier ? multiplier->change.value[side] : diff->design->unit) /
+                            diff->design->base[side];
+    diff->total = multiplier ? multiplier->change : (PmChange){{1, 1}, 0, INFINITY};
+    if (diff->design->normalization == PM_NORMALIZE_SHARE)
+        return;
+    g_auto(PmFeatures) whole = {0};
+    pm_features_of_whole(diff->profile, &whole);
+    g_autofree PmChange *total = pm_estimate(diff->design, &whole);
+    diff->total = *total;
+}
+
+/* An incomplete stack has lost its root, and unsampled time never had one. */
+static double rooted_value(const PmDiff *diff, int side)
+{
+    double value = 0;
+    for (guint i = 0; i < diff->profile[side]->entries->len; i++) {
+        const PmEntry *entry = diff->profile[side]->entries->pdata[i];
+        value += entry->stack->complete && entry->samples > 0 ? entry->value : 0;
+    }
+    return value * diff->scale[side];
+}
+
+static void list_functions(PmDiff *diff, const GPtrArray *names, const PmChange *changes)
+{
+    const double nearly_all = 0.98;
+    double rooted[] = {rooted_value(diff, PM_SIDE_A), rooted_value(diff, PM_SIDE_B)};
+    diff->functions = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < names->len; i++) {
+        PmFunctionChange function = {names->pdata[i], changes[2 * i], changes[2 * i + 1]};
+        function.is_shared = !function.self.significant;
+        for (int side = 0; side < PM_SIDES; side++)
+            function.is_shared &=
+                rooted[side] > 0 &&
+                function.total.value[side] - function.self.value[side] > nearly_all * rooted[side];
+        g_ptr_array_add(diff->functions, g_memdup2(&function, sizeof function));
+    }
 }
 
 static PmMoments moments_of(const GList *runs, PmHeapFigure figure)
@@ -73,34 +158,34 @@ static void compare_heaps(PmDiff *diff)
 
 gboolean pm_diff_compute(PmDiff *diff, GError **error)
 {
-    if (pm_diff_is_heap(diff) != (diff->profile[PM_SIDE_B]->type == PM_TYPE_HEAP))
-        return pm_fail(error, PM_ERROR_INVALID,
-                       "only %s is a heap profile, and bytes cannot be compared with time.\n"
-                       "Fix: give --type heap, if the other has live bytes too.",
-                       diff->source[pm_diff_is_heap(diff) ? PM_SIDE_A : PM_SIDE_B]);
-    int lean = pm_side_too_lean(diff->profile[PM_SIDE_A], diff->profile[PM_SIDE_B]);
-    if (lean < PM_SIDES)
-        return pm_fail(
-            error, PM_ERROR_INVALID,
-            "%s has a lean aggregate, and the other side has not.\nFix: fetch it with crowds=full.",
-            diff->source[lean]);
-    g_auto(PmFeatures) features = {0};
-    g_autoptr(GPtrArray) names = pm_features_of_functions(diff->profile, &features);
-    if (!(diff->design = choose_design(diff, &features, error)))
-        return FALSE;
-    for (int side = 0; side < PM_SIDES; side++)
-        diff->scale[side] = diff->design->unit / diff->design->base[side];
-    g_autofree PmChange *changes = pm_estimate(diff->design, &features);
-    diff->detectable = pm_changes_detectable(changes, features.count);
-    diff->functions = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < names->len; i++) {
-        PmFunctionChange function = {names->pdata[i], changes[2 * i], changes[2 * i + 1]};
-        g_ptr_array_add(diff->functions, g_memdup2(&function, sizeof function));
-    }
-    pm_causes_rank(diff, &features);
-
     diff->notes = g_ptr_array_new_with_free_func(g_free);
     diff->warnings = g_ptr_array_new_with_free_func(g_free);
+    if (!check_sides(diff, error))
+        return FALSE;
+    pm_warnings_check_overlap(diff);
+    if (!pm_cost_find(diff, error))
+        return FALSE;
+    g_auto(PmFeatures) features = {0};
+    g_autoptr(GPtrArray) names = pm_features_of_functions(diff->profile, &features);
+    gboolean counts_threads =
+        diff->normalization == PM_NORMALIZE_CAPTURE && !pm_cost_multiplier(diff);
+    diff->design = pm_design_create(
+        diff->profile, counts_threads ? PM_NORMALIZE_CAPTURE : PM_NORMALIZE_SHARE, NULL);
+    PmChange *first = pm_estimate(diff->design, &features);
+    for (guint i = 0; i < features.count; i++)
+        diff->shares_differ |= first[i].significant;
+    diff->detectable_share = pm_changes_detectable(first, features.count);
+    if (diff->normalization == PM_NORMALIZE_STABLE)
+        scale_by_stable_code(diff, &features, first);
+    g_autofree PmChange *changes = convert(diff, &features, first);
+    compare_totals(diff);
+    /* A change larger than both sides is none that could happen. */
+    diff->detectable = pm_changes_detectable(changes, features.count);
+    if (!pm_diff_is_heap(diff) &&
+        diff->detectable >= fmax(diff->total.value[PM_SIDE_A], diff->total.value[PM_SIDE_B]))
+        diff->detectable = NAN;
+    list_functions(diff, names, changes);
+    pm_causes_rank(diff, &features);
     pm_warnings_add(diff);
     compare_heaps(diff);
     return TRUE;
@@ -112,6 +197,7 @@ void pm_diff_deinit(PmDiff *diff)
     g_clear_pointer(&diff->notes, g_ptr_array_unref);
     g_clear_pointer(&diff->warnings, g_ptr_array_unref);
     g_clear_pointer(&diff->design, pm_design_destroy);
+    g_clear_pointer(&diff->share_design, pm_design_destroy);
 }
 
 GHashTable *pm_diff_paths(const PmDiff *diff, const PmTree *tree)
@@ -120,7 +206,7 @@ GHashTable *pm_diff_paths(const PmDiff *diff, const PmTree *tree)
     /* One line of a dump can stand for any number of samples. */
     gint64 least = pm_diff_is_heap(diff) ? 1 : PM_LEAST_TESTED;
     g_autoptr(GPtrArray) nodes = pm_features_of_paths(tree, least, &features);
-    g_autofree PmChange *changes = pm_estimate(diff->design, &features);
+    g_autofree PmChange *changes = estimate(diff, &features);
     GHashTable *by_node = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < nodes->len; i++)
         g_hash_table_insert(by_node, nodes->pdata[i], g_memdup2(&changes[i], sizeof *changes));

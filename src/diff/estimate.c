@@ -28,11 +28,14 @@ typedef struct {
 static void add_up(const PmDesign *design, const PmFeatures *features, int side, Tally *tallies)
 {
     const GPtrArray *entries = design->profile[side]->entries;
+    /* Unsampled time counts as the samples that it would have had. */
+    double each = design->profile[side]->value / (double)design->profile[side]->samples;
     for (guint i = 0; i < entries->len; i++) {
         const PmEntry *entry = entries->pdata[i];
         double ratio = entry->value / design->base[side];
         double samples = pm_design_is_heap(design) ? entry->value / design->sample[side]
-                                                   : (double)entry->samples;
+                         : entry->samples > 0      ? (double)entry->samples
+                                                   : entry->value / each;
         gboolean is_stable = !design->is_stable[side] || design->is_stable[side][i];
         for (const guint *end, *at = pm_features_of(features, side, i, &end); at < end; at++) {
             tallies[*at].ratio[side] += ratio;

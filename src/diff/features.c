@@ -60,6 +60,18 @@ GPtrArray *pm_features_of_functions(const PmProfile *const profile[PM_SIDES], Pm
     return functions.names;
 }
 
+void pm_features_of_whole(const PmProfile *const profile[PM_SIDES], PmFeatures *features)
+{
+    init(features);
+    for (int side = 0; side < PM_SIDES; side++) {
+        for (guint i = 0; i < profile[side]->entries->len; i++) {
+            g_array_append_val(features->members[side], (guint){0});
+            g_array_append_val(features->starts[side], features->members[side]->len);
+        }
+    }
+    features->count = 1;
+}
+
 GPtrArray *pm_features_of_paths(const PmTree *tree, gint64 least, PmFeatures *features)
 {
     init(features);
@@ -67,8 +79,9 @@ GPtrArray *pm_features_of_paths(const PmTree *tree, gint64 least, PmFeatures *fe
     g_autofree guint *numbers = g_new0(guint, tree->nodes->len);
     for (guint i = 0; i < tree->nodes->len; i++) {
         PmNode *node = tree->nodes->pdata[i];
-        if (node->samples[PM_SIDE_A] + node->samples[PM_SIDE_B] >= least &&
-            !pm_node_repeats_parent(node)) {
+        gint64 samples = node->samples[PM_SIDE_A] + node->samples[PM_SIDE_B];
+        /* Only unsampled time has none. */
+        if ((samples >= least || samples == 0) && !pm_node_repeats_parent(node)) {
             g_ptr_array_add(chosen, node);
             numbers[i] = chosen->len;
         }

@@ -16,6 +16,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmFeatures, pm_features_deinit)
 /* Function N gives feature 2N, in it or its callees, and 2N + 1, in itself. Returns their names. */
 GPtrArray *pm_features_of_functions(const PmProfile *const profile[PM_SIDES], PmFeatures *features);
 
+/* The one feature that every stack has. */
+void pm_features_of_whole(const PmProfile *const profile[PM_SIDES], PmFeatures *features);
+
 /* A feature for each node of `least` samples that does not repeat its parent. Returns those. */
 GPtrArray *pm_features_of_paths(const PmTree *tree, gint64 least, PmFeatures *features);
 

@@ -3,12 +3,16 @@
 
 #include "diff/change.h"
 #include "diff/design.h"
+#include "diff/usage_ratio.h"
+
+#include <math.h>
 
 typedef struct {
     const char *name;
     PmChange total; /* in the function or its callees; recursion counts once */
     PmChange self;
-    gboolean is_cause; /* the change is here, and not merely in something that it calls */
+    gboolean is_cause;  /* the change is here, and not merely in something that it calls */
+    gboolean is_shared; /* every stack only passes through it, as through _start */
 } PmFunctionChange;
 
 /* Its total, unless only its own time changed significantly. */
@@ -18,12 +22,19 @@ static inline const PmChange *pm_function_change(const PmFunctionChange *functio
                                                                       : &function->total;
 }
 
-/* Set the first three fields. */
+/* Set the first three fields, and the fourth if there are such counts. */
 typedef struct {
     const char *source[PM_SIDES];
     const PmProfile *profile[PM_SIDES]; /* with samples, and from one pool */
-    PmNormalization normalization;
+    PmNormalization normalization;      /* it ends up as the one that was used */
+    double given_requests[PM_SIDES];
 
+    PmChange total; /* of all the time or bytes, in the functions' unit */
+    PmRatio cores;  /* of a process, or a whole command */
+    PmRatio cost;   /* CPU time for a request or a run, whatever the functions' unit is */
+    PmNormalization cost_basis; /* which of those; PM_NORMALIZE_AUTO if the sides have neither */
+    gboolean shares_differ;
+    double detectable_share;
     GPtrArray *functions;   /* PmFunctionChange, the most important first */
     double scale[PM_SIDES]; /* turns a side's values into the diff's */
     double detectable;      /* see pm_changes_detectable */
@@ -32,6 +43,7 @@ typedef struct {
     GPtrArray *notes;         /* sentences on what the intervals rest on, and cannot show */
     GPtrArray *warnings;      /* sentences on why the sides may not be comparable */
     PmDesign *design;
+    PmDesign *share_design; /* only beside a stable design */
 } PmDiff;
 
 static inline gboolean pm_diff_is_heap(const PmDiff *diff)
@@ -39,11 +51,34 @@ static inline gboolean pm_diff_is_heap(const PmDiff *diff)
     return diff->profile[PM_SIDE_A]->type == PM_TYPE_HEAP;
 }
 
+static inline gboolean pm_diff_has_cost(const PmDiff *diff)
+{
+    return diff->cost_basis != PM_NORMALIZE_AUTO;
+}
+
+static inline gboolean pm_diff_has_cores(const PmDiff *diff)
+{
+    return !isnan(pm_change_delta(&diff->cores.change));
+}
+
 /* What a diff's values are. */
-typedef enum { PM_VALUES_SHARES, PM_VALUES_THREADS, PM_VALUES_BYTES } PmValues;
+typedef enum {
+    PM_VALUES_SHARES,
+    PM_VALUES_THREADS,
+    PM_VALUES_BYTES,
+    PM_VALUES_REQUEST_SECONDS,
+    PM_VALUES_RUN_SECONDS
+} PmValues;
+
+static inline PmValues pm_values_of_cost(PmNormalization basis)
+{
+    return basis == PM_NORMALIZE_REQUEST ? PM_VALUES_REQUEST_SECONDS : PM_VALUES_RUN_SECONDS;
+}
 
 static inline PmValues pm_diff_values(const PmDiff *diff)
 {
+    if (diff->normalization == PM_NORMALIZE_REQUEST || diff->normalization == PM_NORMALIZE_RUN)
+        return pm_values_of_cost(diff->normalization);
     if (diff->normalization != PM_NORMALIZE_CAPTURE)
         return PM_VALUES_SHARES;
     return pm_diff_is_heap(diff) ? PM_VALUES_BYTES : PM_VALUES_THREADS;

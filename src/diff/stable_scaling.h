@@ -7,7 +7,7 @@
 
 /*
  * `shares` are the changes of the `functions`' shares. Sets `is_stable` to a flag for each entry
- * of each side. FALSE means that the sides have nothing in common.
+ * of each side. FALSE means that too little is unchanged to scale by.
  */
 gboolean pm_stable_scaling_find(const PmDesign *design, const PmFeatures *functions,
                                 const PmChange *shares, guint8 *is_stable[PM_SIDES]);

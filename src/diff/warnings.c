@@ -22,7 +22,7 @@ static gboolean share_samples(const PmRun *a, const PmRun *b)
     return FALSE;
 }
 
-static void check_overlap(PmDiff *diff)
+void pm_warnings_check_overlap(PmDiff *diff)
 {
     const PmSampleClusters *a = diff->profile[A]->sample_clusters,
                            *b = diff->profile[B]->sample_clusters;
@@ -39,9 +39,6 @@ static void check_overlap(PmDiff *diff)
     if (overlap)
         SAY(diff->warnings,
             "The sides overlap: some samples are in both, which hides differences.");
-    else if (diff->share_processes && pm_diff_values(diff) == PM_VALUES_THREADS)
-        SAY(diff->warnings, "The sides share processes, and each counts only the captures that "
-                            "hold one of its threads. --normalize stable suits that better.");
 }
 
 static char *list_engines(const PmSampleClusters *sample_clusters)
@@ -174,9 +171,37 @@ static void note_captures(PmDiff *diff)
         note_units(diff);
 }
 
+static void check_accounting(PmDiff *diff)
+{
+    gboolean lacks[PM_SIDES];
+    for (int side = 0; side < PM_SIDES; side++)
+        lacks[side] = diff->profile[side]->type == PM_TYPE_CPU &&
+                      diff->profile[side]->sample_clusters &&
+                      !pm_profile_is_accounted(diff->profile[side]);
+    if (lacks[A] || lacks[B])
+        SAY(lacks[A] && lacks[B] ? diff->notes : diff->warnings,
+            "%s no CPU accounting, like lone captures and those of version 1. Their time is a "
+            "count of samples, which "
+            "may include threads that were only queued for a CPU.",
+            !lacks[B]   ? "A has"
+            : !lacks[A] ? "B has"
+                        : "A and B have");
+    if (diff->share_processes && pm_diff_values(diff) == PM_VALUES_THREADS &&
+        !pm_diff_has_cores(diff))
+        SAY(diff->warnings, "The sides share processes, and each counts only the captures that "
+                            "hold one of its threads. --normalize stable suits that better.");
+    const PmRatio *total = pm_diff_has_cost(diff) ? &diff->cost : &diff->cores;
+    if (total->is_assumed)
+        SAY(diff->notes,
+            "The total's interval assumes that like %s differ by %g%%, as a standard deviation.%s",
+            diff->cost_basis == PM_NORMALIZE_RUN ? "runs" : "processes", 100 * PM_ASSUMED_SCATTER,
+            diff->cost_basis == PM_NORMALIZE_RUN ? " More runs, with pmprof-once --runs, narrow it."
+                                                 : "");
+}
+
 void pm_warnings_add(PmDiff *diff)
 {
-    check_overlap(diff);
+    check_accounting(diff);
     check_method(diff);
     if (pm_diff_is_heap(diff))
         note_dumps(diff);

@@ -3,5 +3,8 @@
 
 #include "diff/result.h"
 
-/* Fills `warnings`, `notes` and `share_processes`, once the functions have been estimated. */
+/* Sets `share_processes`, and warns if samples are on both sides. */
+void pm_warnings_check_overlap(PmDiff *diff);
+
+/* Adds the other warnings and the notes, once the functions have been estimated. */
 void pm_warnings_add(PmDiff *diff);

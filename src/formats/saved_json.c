@@ -6,6 +6,7 @@
 #include "protocol/answers.h"
 #include "protocol/capture_json.h"
 #include "protocol/checks.h"
+#include "protocol/usage_json.h"
 
 #include <string.h>
 
@@ -48,14 +49,15 @@ static gboolean parse_state(const json_t *encoded, PmState *state, GError **erro
 
 static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, GError **error)
 {
-    PmSample sample = {.count = 1};
+    PmSample sample = {.count = 1,
+                       .cpu = json_number_value(json_object_get(encoded, "cpu_seconds"))};
     const char *name = pm_json_text(encoded, "name");
     int complete;
     json_t *state, *experiments, *list = pm_json_array_member(encoded, "frames", error);
     if (!list || !pm_check_depth(json_array_size(list), error) ||
         !pm_json_unpack(encoded, "thread", error, "{so so sb}", "state", &state, "experiments",
                         &experiments, "complete", &complete) ||
-        !parse_state(state, &sample.state, error))
+        !parse_state(state, &sample.state, error) || !pm_sample_check_cpu(&sample, error))
         return FALSE;
     g_autofree char *set = pm_experiments_from_json(experiments, error);
     if (!set)
@@ -72,6 +74,24 @@ static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, G
     sample.stack = pm_pool_stack(pool, frames, complete && frames->len > 0);
     g_array_append_val(capture->samples, sample);
     return TRUE;
+}
+
+static gboolean read_accounting(const json_t *encoded, PmCapture *capture, PmPool *pool,
+                                GError **error)
+{
+    const json_t *list = json_object_get(encoded, "unsampled");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name;
+        double cpu;
+        if (!pm_json_unpack(json_array_get(list, i), "unsampled time", error, "{ss sF}", "name",
+                            &name, "cpu_seconds", &cpu))
+            return FALSE;
+        PmSample sample = pm_sample_unsampled(pool, pm_pool_text(pool, name), NULL, cpu);
+        if (!pm_sample_check_cpu(&sample, error))
+            return FALSE;
+        g_array_append_val(capture->samples, sample);
+    }
+    return pm_usage_rows_from_json(json_object_get(encoded, "usage"), pool, capture, error);
 }
 
 static PmOrigin *read_origin(json_t *encoded, GError **error)
@@ -139,7 +159,8 @@ static gboolean read_capture(Reader *reader, json_t *encoded, GError **error)
         if (!read_thread(json_array_get(threads, i), capture, reader->pool, error))
             return FALSE;
     /* A core file, which has no pause, does not tell which threads were running. */
-    if (!settle_type(reader->profile, g_str_equal(type, pm_type_name(PM_TYPE_CPU)),
+    if (!read_accounting(encoded, capture, reader->pool, error) ||
+        !settle_type(reader->profile, g_str_equal(type, pm_type_name(PM_TYPE_CPU)),
                      !json_is_null(json_object_get(encoded, "pause_us")), error))
         return FALSE;
     reader->profile->left_out += left_out;
@@ -234,6 +255,7 @@ PmProfile *pm_saved_json_read(const char *text, const PmQuery *query, PmPool *po
     if (!document)
         return NULL;
     *is_as_asked = reader.has_captures;
+    pm_profile_settle(profile);
     if (reader.has_captures)
         return pm_document_check_version(document, "file", error) ? g_steal_pointer(&profile)
                                                                   : NULL;

@@ -55,7 +55,7 @@ void pm_page_copier_close(PmPageCopier *copier)
     g_free(copier);
 }
 
-static gboolean scan_mapping(PmPageCopier *copier, const PmUsage *usage, gint64 deadline,
+static gboolean scan_mapping(PmPageCopier *copier, const PmMappingUsage *usage, gint64 deadline,
                              GError **error)
 {
     const PmMapping *mapping = usage->mapping;
@@ -85,7 +85,7 @@ gboolean pm_page_copier_scan(PmPageCopier *copier, gint64 deadline, GError **err
     g_array_set_size(copier->runs, 0);
     copier->bytes = 0;
     for (guint i = 0; i < smaps.usages->len; i++) {
-        const PmUsage *usage = &g_array_index(smaps.usages, PmUsage, i);
+        const PmMappingUsage *usage = &g_array_index(smaps.usages, PmMappingUsage, i);
         if (pm_mapping_is_data(maps, usage->mapping) &&
             !scan_mapping(copier, usage, deadline, error))
             return FALSE;

@@ -148,7 +148,7 @@ static gboolean read_chunks(Search *search, GHashTable *only, GError **error)
 }
 
 /* An entry does not tell the zero page from one that is shared with a fork, so neither counts. */
-static gboolean read_entries(Search *search, const PmUsage *usage, GError **error)
+static gboolean read_entries(Search *search, const PmMappingUsage *usage, GError **error)
 {
     if (usage->swapped == 0 && usage->shared == 0) {
         if (!read_chunks(search, search->pagemap->used_chunks, error))
@@ -160,8 +160,8 @@ static gboolean read_entries(Search *search, const PmUsage *usage, GError **erro
     return read_chunks(search, NULL, error);
 }
 
-gboolean pm_pagemap_list(PmPagemap *pagemap, const PmUsage *usage, gint64 deadline, GArray *ranges,
-                         GError **error)
+gboolean pm_pagemap_list(PmPagemap *pagemap, const PmMappingUsage *usage, gint64 deadline,
+                         GArray *ranges, GError **error)
 {
     Search search = {pagemap, usage->mapping, deadline, ranges, ranges->len};
     if (usage->resident + usage->swapped == 0)

@@ -17,5 +17,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPagemap, pm_pagemap_close)
  * Before Linux 6.7, the first search of a mapping takes time by its size. A later one is quick if
  * the pages are still where they were.
  */
-gboolean pm_pagemap_list(PmPagemap *pagemap, const PmUsage *usage, gint64 deadline, GArray *ranges,
-                         GError **error);
+gboolean pm_pagemap_list(PmPagemap *pagemap, const PmMappingUsage *usage, gint64 deadline,
+                         GArray *ranges, GError **error);

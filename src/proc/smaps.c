@@ -16,7 +16,7 @@ static gboolean is_elf_header(const PmProcess *process, const PmMapping *mapping
            memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
-static gboolean is_dumped(const PmProcess *process, const PmUsage *usage, const char *flags)
+static gboolean is_dumped(const PmProcess *process, const PmMappingUsage *usage, const char *flags)
 {
     const PmMapping *mapping = usage->mapping;
     if (strstr(flags, " io") || strstr(flags, " dd"))
@@ -34,7 +34,7 @@ static guint64 bytes_in(const char *line)
     return KIB * g_ascii_strtoull(strchr(line, ':') + 1, NULL, 10);
 }
 
-static void add_figure(PmUsage *usage, const char *line)
+static void add_figure(PmMappingUsage *usage, const char *line)
 {
     if (g_str_has_prefix(line, "Anonymous:"))
         usage->anonymous = bytes_in(line);
@@ -52,12 +52,12 @@ gboolean pm_smaps_read(const PmProcess *process, PmSmaps *smaps, GError **error)
     g_autoptr(GString) text = pm_process_read_file(process, "smaps");
     if (!text)
         return pm_fail_errno(error, "cannot read the memory map of process %d", process->pid);
-    *smaps = (PmSmaps){pm_maps_parse(text->str), g_array_new(FALSE, FALSE, sizeof(PmUsage))};
-    PmUsage usage = {0};
+    *smaps = (PmSmaps){pm_maps_parse(text->str), g_array_new(FALSE, FALSE, sizeof(PmMappingUsage))};
+    PmMappingUsage usage = {0};
     guint64 last_end = 0; /* a mapping that grows during the read is listed twice */
     for (char *cursor = text->str, *line; (line = pm_text_next_line(&cursor));) {
         if (!g_ascii_isupper(*line)) {
-            usage = (PmUsage){pm_maps_find(smaps->maps, g_ascii_strtoull(line, NULL, 16))};
+            usage = (PmMappingUsage){pm_maps_find(smaps->maps, g_ascii_strtoull(line, NULL, 16))};
         } else if (g_str_has_prefix(line, "VmFlags:") && usage.mapping &&
                    usage.mapping->start >= last_end) {
             last_end = usage.mapping->end;
@@ -81,7 +81,7 @@ guint64 pm_smaps_left_out(const PmSmaps *smaps)
 {
     guint64 bytes = 0;
     for (guint i = 0; i < smaps->usages->len; i++) {
-        const PmUsage *usage = &g_array_index(smaps->usages, PmUsage, i);
+        const PmMappingUsage *usage = &g_array_index(smaps->usages, PmMappingUsage, i);
         bytes += !usage->is_dumped && usage->mapping->writable ? usage->resident : 0;
     }
     return bytes;

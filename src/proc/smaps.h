@@ -9,11 +9,11 @@ typedef struct {
     guint64 shared; /* the resident part that another process maps too */
     gboolean is_hugetlb;
     gboolean is_dumped; /* as under the default coredump_filter */
-} PmUsage;
+} PmMappingUsage;
 
 typedef struct {
     PmMaps *maps;
-    GArray *usages; /* PmUsage, by address */
+    GArray *usages; /* PmMappingUsage, by address */
 } PmSmaps;
 
 /* `smaps` must be zeroed. */

@@ -11,6 +11,14 @@ const char *pm_state_name(PmState state)
     return state < PM_STATE_COUNT ? names[state] : NULL;
 }
 
+PmSample pm_sample_unsampled(PmPool *pool, const char *name, const char *experiments, double cpu)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &(PmFrame){PM_UNSAMPLED}));
+    return (PmSample){0, name, PM_STATE_RUNNING, experiments, pm_pool_stack(pool, frames, TRUE),
+                      0, cpu};
+}
+
 int pm_heap_figures_used(const gint64 figure[PM_HEAP_FIGURE_COUNT])
 {
     for (int i = PM_HEAP_NATIVE_COUNT; i < PM_HEAP_FIGURE_COUNT; i++)
@@ -88,6 +96,7 @@ PmCapture *pm_capture_create(PmOrigin *origin)
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         capture->heap.figure[i] = PM_UNKNOWN;
     capture->samples = g_array_new(FALSE, FALSE, sizeof(PmSample));
+    capture->usage = g_array_new(FALSE, FALSE, sizeof(PmUsageRow));
     return capture;
 }
 
@@ -95,6 +104,7 @@ void pm_capture_destroy(PmCapture *capture)
 {
     pm_origin_unref(capture->origin);
     g_array_unref(capture->samples);
+    g_array_unref(capture->usage);
     if (capture->dump)
         g_array_unref(capture->dump->allocations);
     g_free(capture->dump);

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "profile/stack.h"
+#include "profile/usage.h"
 
 /* Stores and batches keep the states' numbers. */
 typedef enum {
@@ -25,8 +26,15 @@ typedef struct {
     PmState state;
     const char *experiments; /* a set: see experiments.h */
     const PmStack *stack;
-    guint count;
+    guint count; /* 0 for CPU time that has no sample */
+    double cpu;  /* of running threads, in seconds, by the kernel; 0 if it was not measured */
 } PmSample;
+
+/* The one frame of such a stack. */
+#define PM_UNSAMPLED "[unsampled]"
+
+/* The sample for such time. `name` and `experiments` are the pool's. */
+PmSample pm_sample_unsampled(PmPool *pool, const char *name, const char *experiments, double cpu);
 
 #define PM_UNKNOWN G_GINT64_CONSTANT(-1)
 
@@ -118,6 +126,7 @@ typedef struct {
     double weight; /* how many processes this one stands for, when targets were drawn by lot */
     PmHeap heap;
     GArray *samples;  /* PmSample */
+    GArray *usage;    /* PmUsageRow, for the time since the last capture that had any */
     PmHeapDump *dump; /* NULL for most. A capture may have threads, a dump or both */
 } PmCapture;
 

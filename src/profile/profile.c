@@ -24,6 +24,13 @@ gboolean pm_type_includes(PmType type, PmState state)
     return type == PM_TYPE_CPU ? state == PM_STATE_RUNNING : type != PM_TYPE_HEAP;
 }
 
+double pm_sample_value(const PmCapture *capture, const PmSample *sample, PmType type)
+{
+    return type == PM_TYPE_CPU && sample->cpu > 0
+               ? sample->cpu
+               : sample->count * pm_sample_seconds(capture->period, capture->weight);
+}
+
 const char *pm_grouping_name(PmGrouping grouping)
 {
     return (const char *[]){NULL, "thread", "process"}[grouping];
@@ -126,7 +133,9 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
     if (capture->dump && capture->samples->len == 0)
         return;
     const char *process = begin_capture(profile, capture, grouping, pool);
-    double seconds = pm_sample_seconds(capture->period, capture->weight), samples = 0;
+    PmUsage usage = pm_usage_of_rows(capture->usage);
+    pm_usage_add(&profile->usage, &usage);
+    double sampled = 0, squares = 0;
     PmCluster *cluster = profile->sample_clusters
                              ? pm_sample_clusters_add_capture(profile->sample_clusters, capture)
                              : NULL;
@@ -140,16 +149,43 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
         }
         const char *thread = sample->name ? sample->name : pm_pool_text(pool, "[unknown]");
         PmEntry addition = {sample->stack, grouping == PM_GROUP_THREAD ? thread : process,
-                            sample->count, sample->count * seconds};
+                            sample->count, pm_sample_value(capture, sample, profile->type)};
+        if (addition.value == 0)
+            continue;
         const PmEntry *entry = pm_profile_add(profile, &addition);
-        samples += sample->count;
+        sampled += sample->count > 0 ? addition.value : 0;
+        squares += sample->count > 0 ? addition.value * addition.value / sample->count : 0;
         if (cluster)
             pm_cluster_add(cluster, entry->index, addition.value);
     }
     if (cluster) {
-        profile->sample_clusters->sample_squares += samples * seconds * seconds;
-        profile->sample_clusters->capture_squares += samples * samples * seconds * seconds;
+        pm_usage_add(&cluster->usage, &usage);
+        profile->sample_clusters->sample_squares += squares;
+        profile->sample_clusters->capture_squares += sampled * sampled;
     }
+}
+
+void pm_profile_settle(PmProfile *profile)
+{
+    double *figure = profile->usage.figure;
+    double value = profile->value + figure[PM_USAGE_CPU] - figure[PM_USAGE_SAMPLED];
+    if (profile->type != PM_TYPE_CPU || profile->value == 0 || value <= 0 ||
+        value == profile->value)
+        return;
+    double factor = value / profile->value;
+    figure[PM_USAGE_SAMPLED] = figure[PM_USAGE_CPU];
+    profile->value = value;
+    for (guint i = 0; i < profile->entries->len; i++)
+        ((PmEntry *)profile->entries->pdata[i])->value *= factor;
+    if (profile->sample_clusters)
+        pm_sample_clusters_scale(profile->sample_clusters, factor);
+}
+
+gboolean pm_profile_is_accounted(const PmProfile *profile)
+{
+    const double most = 0.9;
+    return profile->type == PM_TYPE_CPU &&
+           profile->usage.figure[PM_USAGE_CPU] > most * profile->value;
 }
 
 void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint index, guint count,
@@ -181,6 +217,7 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     profile->entries = g_ptr_array_new_with_free_func(g_free);
     profile->samples = profile->incomplete = 0;
     profile->value = profile->objects = 0;
+    profile->usage = (PmUsage){0};
     function = pm_pool_text(pool, function);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (guint i = 0; i < before->len; i++) {
@@ -228,6 +265,18 @@ static char *describe_heap(const PmProfile *profile)
     return g_string_free(text, FALSE);
 }
 
+static void describe_usage(GString *text, const PmProfile *profile)
+{
+    const double notable = 0.05;
+    const double *figure = profile->usage.figure;
+    g_string_append_printf(text, "; %s of CPU", pm_seconds_text(profile->value).text);
+    if (figure[PM_USAGE_QUEUED] > notable * profile->value)
+        g_string_append_printf(text, ", %s queued", pm_seconds_text(figure[PM_USAGE_QUEUED]).text);
+    if (figure[PM_USAGE_THROTTLED] > 0)
+        g_string_append_printf(text, ", %s throttled",
+                               pm_seconds_text(figure[PM_USAGE_THROTTLED]).text);
+}
+
 char *pm_profile_describe(const PmProfile *profile)
 {
     if (profile->type == PM_TYPE_HEAP)
@@ -243,6 +292,8 @@ char *pm_profile_describe(const PmProfile *profile)
         g_string_append_printf(text, " of %ld processes", profile->processes);
     if (profile->incomplete > 0)
         g_string_append_printf(text, ", %ld incomplete", profile->incomplete);
+    if (pm_profile_is_accounted(profile))
+        describe_usage(text, profile);
     if (profile->left_out > 0)
         g_string_append_printf(text, "; %ld of waiting threads left out", profile->left_out);
     return g_string_free(text, FALSE);

@@ -23,6 +23,9 @@ gboolean pm_type_parse(const char *text, PmType *type, GError **error);
 /* Whether a thread in that state gives a sample of that type. */
 gboolean pm_type_includes(PmType type, PmState state);
 
+/* What a sample adds to a profile whose type includes it. Wall time has nothing unsampled. */
+double pm_sample_value(const PmCapture *capture, const PmSample *sample, PmType type);
+
 /* Of each `value` of a profile, and of its entries, tree and sample clusters. */
 typedef enum {
     PM_UNIT_SAMPLES, /* weighted, where some have no period */
@@ -68,6 +71,7 @@ typedef struct {
     gint64 captures;     /* 0 for a file that has only counts */
     gint64 processes;
     gint64 first_us, last_us; /* 0 if not known */
+    PmUsage usage;            /* zeros without CPU accounting */
     GHashTable *origins;
     PmSampleClusters *sample_clusters; /* owned; pm_profile_add_capture fills it, if it is set */
 } PmProfile;
@@ -89,6 +93,15 @@ void pm_profile_count_captures(PmProfile *profile, gint64 count, gint64 first_us
  */
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                             PmPool *pool);
+
+/*
+ * For when all captures are in. A thread's CPU time waits for its next sample, so a selection's
+ * samples can have a little more or less than it used. This scales them to the kernel's figure.
+ */
+void pm_profile_settle(PmProfile *profile);
+
+/* Whether most of the profile's CPU time is the kernel's figure, and not a count of samples. */
+gboolean pm_profile_is_accounted(const PmProfile *profile);
 
 /*
  * For a heap profile: adds a capture's dump, which is number `index`, from 0 and by time, of the

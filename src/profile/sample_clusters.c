@@ -139,6 +139,21 @@ PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const 
     return cluster;
 }
 
+void pm_sample_clusters_scale(PmSampleClusters *sample_clusters, double factor)
+{
+    sample_clusters->sample_squares *= factor * factor;
+    sample_clusters->capture_squares *= factor * factor;
+    g_autoptr(GList) runs = g_hash_table_get_values(sample_clusters->runs);
+    for (const GList *run = runs; run; run = run->next) {
+        g_autoptr(GList) clusters = g_hash_table_get_values(((PmRun *)run->data)->clusters);
+        for (const GList *at = clusters; at; at = at->next) {
+            GArray *cells = ((PmCluster *)at->data)->cells;
+            for (guint i = 0; i < cells->len; i++)
+                g_array_index(cells, PmCell, i).value *= factor;
+        }
+    }
+}
+
 void pm_cluster_add(PmCluster *cluster, guint entry, double value)
 {
     g_array_append_val(cluster->cells, ((PmCell){entry, value}));

@@ -26,6 +26,7 @@ typedef struct {
     double weight; /* the value of one sample of each of its captures, added up */
     GArray *cells; /* PmCell; an entry may be there more than once */
     guint compact_length;
+    PmUsage usage;
 } PmCluster;
 
 /* Of some values. `squares` is the sum of their squared distances from the mean. */
@@ -91,6 +92,9 @@ PmCluster *pm_sample_clusters_add_capture(PmSampleClusters *sample_clusters,
  */
 PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const PmCapture *capture,
                                        guint index, guint count);
+
+/* Multiplies the values of all samples. */
+void pm_sample_clusters_scale(PmSampleClusters *sample_clusters, double factor);
 
 void pm_cluster_add(PmCluster *cluster, guint entry, double value);
 

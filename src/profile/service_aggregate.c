@@ -35,6 +35,7 @@ static void join(PmRun *aggregate, const PmRun *member)
                                (guint)(keys[cut] % (cut == PM_CUT_HOST ? PM_HOST_GROUPS
                                                                        : PM_AGGREGATE_GROUPS)));
             group->weight += cluster->weight;
+            pm_usage_add(&group->usage, &cluster->usage);
             for (guint i = 0; i < cluster->cells->len; i++) {
                 const PmCell *cell = &g_array_index(cluster->cells, PmCell, i);
                 pm_cluster_add(group, cell->entry, cell->value);

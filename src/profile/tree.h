@@ -18,8 +18,8 @@ struct PmNode {
 /* Whether all of the parent's samples pass through the node. */
 static inline gboolean pm_node_repeats_parent(const PmNode *node)
 {
-    return node->parent && node->parent->samples[PM_SIDE_A] == node->samples[PM_SIDE_A] &&
-           node->parent->samples[PM_SIDE_B] == node->samples[PM_SIDE_B];
+    return node->parent && node->parent->value[PM_SIDE_A] == node->value[PM_SIDE_A] &&
+           node->parent->value[PM_SIDE_B] == node->value[PM_SIDE_B];
 }
 
 typedef struct {

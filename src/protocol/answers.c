@@ -6,6 +6,7 @@
 #include "protocol/packed_numbers.h"
 #include "protocol/sample_clusters_json.h"
 #include "protocol/stack_table.h"
+#include "protocol/usage_json.h"
 
 #include <math.h>
 
@@ -50,11 +51,13 @@ void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *funct
                            gboolean is_packed)
 {
     json_t *head = json_pack(
-        "{si ss? so so sI sb so so so*}", "version", 1, "type", pm_type_name(profile->type),
+        "{si ss? so so sI sb so so so? so*}", "version", 1, "type", pm_type_name(profile->type),
         "captures", if_known(profile, profile->captures), "processes",
         if_known(profile, profile->processes), "left_out", (json_int_t)profile->left_out, "timed",
         profile->unit == PM_UNIT_SECONDS, "first_us", if_known(profile, profile->first_us),
-        "last_us", if_known(profile, profile->last_us), "functions", functions);
+        "last_us", if_known(profile, profile->last_us), "usage",
+        pm_usage_is_empty(&profile->usage) ? NULL : pm_usage_to_json(&profile->usage, FALSE),
+        "functions", functions);
     if (profile->type == PM_TYPE_HEAP)
         json_object_update_new(head, encode_heap(profile));
     pm_json_open_object(out, head);
@@ -72,7 +75,7 @@ static gboolean decode_entry(json_t *encoded, double objects, const GPtrArray *s
     PmEntry entry = {.objects = objects};
     if (!pm_json_unpack(encoded, "entry", error, "[IIF]", &index, &samples, &entry.value) ||
         !(entry.stack = pm_stack_table_at(stacks, index, error)) ||
-        !pm_check_whole("an entry's samples", samples, 1, PM_MAX_TALLY - profile->samples, error) ||
+        !pm_check_whole("an entry's samples", samples, 0, PM_MAX_TALLY - profile->samples, error) ||
         !pm_check_real("an entry's value", entry.value, PM_MIN_VALUE, PM_MAX_VALUE - profile->value,
                        error) ||
         !pm_check_real("an entry's objects", objects, 0, PM_MAX_VALUE - profile->objects, error))
@@ -105,7 +108,8 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
         !decode_figure(document, "processes", PM_MAX_TALLY, &profile->processes, error) ||
         !decode_figure(document, "left_out", PM_MAX_TALLY, &profile->left_out, error) ||
         !decode_figure(document, "first_us", PM_MAX_TIME_US, &profile->first_us, error) ||
-        !decode_figure(document, "last_us", PM_MAX_TIME_US, &profile->last_us, error))
+        !decode_figure(document, "last_us", PM_MAX_TIME_US, &profile->last_us, error) ||
+        !pm_usage_from_json(json_object_get(document, "usage"), &profile->usage, error))
         return NULL;
     json_t *entries = pm_json_array_member(document, "entries", error);
     g_autoptr(GPtrArray) stacks = entries ? pm_stack_table_read(document, pool, error) : NULL;

@@ -7,6 +7,7 @@
 #include "protocol/capture_json.h"
 #include "protocol/checks.h"
 #include "protocol/stack_table.h"
+#include "protocol/usage_json.h"
 
 /* Far above real values, and low enough that no sum overflows. */
 #define MAX_WEIGHT 1e9
@@ -41,16 +42,18 @@ static json_t *encode_capture(const PmCapture *capture, GHashTable *stacks)
     json_t *samples = json_array();
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
-        json_array_append_new(
-            samples,
-            json_pack("[Iisoi]", pm_stack_table_add(stacks, sample->stack), sample->state,
-                      sample->name, pm_experiments_to_json(sample->experiments), sample->count));
+        json_array_append_new(samples,
+                              json_pack("[Iisoio*]", pm_stack_table_add(stacks, sample->stack),
+                                        sample->state, sample->name,
+                                        pm_experiments_to_json(sample->experiments), sample->count,
+                                        sample->cpu > 0 ? json_real(sample->cpu) : NULL));
     }
-    return json_pack("{sI ss sI sI sf so so so*}", "time_us", (json_int_t)capture->time_us,
+    return json_pack("{sI ss sI sI sf so so so* so*}", "time_us", (json_int_t)capture->time_us,
                      "engine", capture->engine, "pause_us",
                      (json_int_t)pm_microseconds(capture->pause), "period_us",
                      (json_int_t)pm_microseconds(capture->period), "weight", capture->weight,
-                     "heap", pm_heap_to_json(&capture->heap), "samples", samples, "dump",
+                     "heap", pm_heap_to_json(&capture->heap), "samples", samples, "usage",
+                     pm_usage_rows_to_json(capture), "dump",
                      capture->dump ? encode_dump(capture->dump, stacks) : NULL);
 }
 
@@ -96,7 +99,7 @@ static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture
     json_t *ids;
     if (!pm_json_unpack(encoded, "sample", error, "[IIsoI]", &index, &state, &name, &ids, &count) ||
         !pm_check_whole("a sample's state", state, 0, PM_STATE_COUNT - 1, error) ||
-        !pm_check_whole("a sample's count", count, 1, MAX_COUNT, error))
+        !pm_check_whole("a sample's count", count, 0, MAX_COUNT, error))
         return FALSE;
     const PmStack *stack = pm_stack_table_at(decoder->stacks, index, error);
     g_autofree char *experiments = stack ? pm_experiments_from_json(ids, error) : NULL;
@@ -106,9 +109,10 @@ static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture
                        .state = (PmState)state,
                        .experiments = pm_pool_text(decoder->pool, experiments),
                        .stack = stack,
-                       .count = (guint)count};
+                       .count = (guint)count,
+                       .cpu = json_number_value(json_array_get(encoded, 5))};
     g_array_append_val(capture->samples, sample);
-    return TRUE;
+    return pm_sample_check_cpu(&sample, error);
 }
 
 static gboolean decode_allocation(const Decoder *decoder, json_t *encoded, PmHeapDump *dump,
@@ -174,6 +178,8 @@ static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin
             return FALSE;
     json_t *dump = json_object_get(encoded, "dump");
     return (!dump || decode_dump(decoder, dump, capture, error)) &&
+           pm_usage_rows_from_json(json_object_get(encoded, "usage"), decoder->pool, capture,
+                                   error) &&
            pm_heap_from_json(heap, decoder->pool, &capture->heap, error);
 }
 

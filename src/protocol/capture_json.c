@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "profile/experiments.h"
 #include "protocol/checks.h"
+#include "protocol/usage_json.h"
 
 json_t *pm_heap_to_json(const PmHeap *heap)
 {
@@ -45,10 +46,27 @@ static json_t *sample_to_json(const PmSample *sample, GHashTable *encoded)
             json_array_append_new(frames, pm_frame_to_json(sample->stack->frames[i]));
         g_hash_table_insert(encoded, (void *)sample->stack, frames);
     }
-    return json_pack("{si ss? ss? so sb sO}", "tid", sample->tid, "name", sample->name, "state",
-                     pm_state_name(sample->state), "experiments",
+    return json_pack("{si ss? ss? so* so sb sO}", "tid", sample->tid, "name", sample->name, "state",
+                     pm_state_name(sample->state), "cpu_seconds",
+                     sample->cpu > 0 ? json_real(sample->cpu) : NULL, "experiments",
                      pm_experiments_to_json(sample->experiments), "complete",
                      sample->stack->complete, "frames", frames);
+}
+
+/* NULL if there is none. */
+static json_t *unsampled_to_json(const GArray *samples)
+{
+    json_t *list = NULL;
+    for (guint i = 0; i < samples->len; i++) {
+        const PmSample *sample = &g_array_index(samples, PmSample, i);
+        if (sample->count > 0)
+            continue;
+        list = list ?: json_array();
+        json_array_append_new(list, json_pack("{ss so sf}", "name", sample->name, "experiments",
+                                              pm_experiments_to_json(sample->experiments),
+                                              "cpu_seconds", sample->cpu));
+    }
+    return list;
 }
 
 static json_t *signal_to_json(const PmSignal *signal)
@@ -78,19 +96,20 @@ json_t *pm_capture_to_json(const PmCapture *capture, PmType type)
     json_int_t left_out = 0;
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
-        if (pm_type_includes(type, sample->state))
+        if (sample->count > 0 && pm_type_includes(type, sample->state))
             json_array_append_new(threads, sample_to_json(sample, encoded));
         else
             left_out += sample->count;
     }
     json_t *period = capture->period > 0 ? json_integer(pm_microseconds(capture->period)) : NULL;
     json_t *result =
-        json_pack("{si ss sO sI ss sI so? so ss sI so}", "pid", capture->origin->pid, "program",
-                  capture->origin->program, "labels", capture->origin->labels, "time_us",
+        json_pack("{si ss sO sI ss sI so? so ss sI so so* so*}", "pid", capture->origin->pid,
+                  "program", capture->origin->program, "labels", capture->origin->labels, "time_us",
                   (json_int_t)capture->time_us, "engine", capture->engine, "pause_us",
                   (json_int_t)pm_microseconds(capture->pause), "period_us", period, "heap",
                   pm_heap_to_json(&capture->heap), "type", pm_type_name(type), "left_out", left_out,
-                  "threads", threads);
+                  "threads", threads, "unsampled", unsampled_to_json(capture->samples), "usage",
+                  pm_usage_rows_to_json(capture));
     if (capture->pause == PM_UNKNOWN)
         amend_for_core(result, capture);
     return result;

@@ -4,6 +4,7 @@
 #include "profile/service_aggregate.h"
 #include "protocol/checks.h"
 #include "protocol/packed_numbers.h"
+#include "protocol/usage_json.h"
 
 static json_t *encode_texts(GHashTable *set)
 {
@@ -44,6 +45,20 @@ static json_t *encode_aggregate(const PmRun *aggregate)
                      "heap", heap);
 }
 
+/* One for each cluster, in their order; NULL if none has any. */
+static json_t *encode_usage(const PmRun *run)
+{
+    g_autoptr(json_t) list = json_array();
+    gboolean has_any = FALSE;
+    g_autoptr(GList) clusters = pm_run_clusters(run);
+    for (const GList *at = clusters; at; at = at->next) {
+        const PmUsage *usage = &((const PmCluster *)at->data)->usage;
+        has_any |= !pm_usage_is_empty(usage);
+        json_array_append_new(list, pm_usage_to_json(usage, TRUE));
+    }
+    return has_any ? g_steal_pointer(&list) : NULL;
+}
+
 static void write_run(GString *out, const PmRun *run, gboolean is_packed)
 {
     json_t *heap = json_object();
@@ -54,10 +69,11 @@ static void write_run(GString *out, const PmRun *run, gboolean is_packed)
                 json_pack("[fI]", run->heap_sum[i], (json_int_t)run->heap_count[i]));
     g_autofree char *id = pm_id_format(run->id), *host = pm_id_format(run->host);
     g_autofree char *service = pm_id_format(run->service);
-    pm_json_open_object(out, json_pack("{ss ss ss sI sI so so so*}", "id", id, "host", host,
+    pm_json_open_object(out, json_pack("{ss ss ss sI sI so so so* so*}", "id", id, "host", host,
                                        "service", service, "first_us", (json_int_t)run->first_us,
                                        "last_us", (json_int_t)run->last_us, "experiments",
-                                       encode_texts(run->experiment_sets), "heap", heap, "crowd",
+                                       encode_texts(run->experiment_sets), "heap", heap, "usage",
+                                       encode_usage(run), "crowd",
                                        pm_run_is_aggregate(run) ? encode_aggregate(run) : NULL));
     g_string_append(out, ",\"clusters\":[");
     g_autoptr(GList) all = pm_run_clusters(run);
@@ -97,7 +113,8 @@ static gboolean decode_pair(PmListReader *list, guint limit, PmCell *pair, GErro
            pm_check_real("a cluster's value", pair->value, PM_MIN_VALUE, PM_MAX_VALUE, error);
 }
 
-static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run, GError **error)
+static gboolean decode_cluster(const json_t *numbers, const json_t *usage, guint entries,
+                               PmRun *run, GError **error)
 {
     PmCell pair;
     PmListReader list = pm_list_read(numbers);
@@ -110,7 +127,7 @@ static gboolean decode_cluster(const json_t *numbers, guint entries, PmRun *run,
             return FALSE;
         pm_cluster_add(cluster, pair.entry, pair.value);
     }
-    return TRUE;
+    return pm_usage_from_json(usage, &cluster->usage, error);
 }
 
 /* Rounding may leave squares that should be 0 a little below it. */
@@ -172,7 +189,9 @@ static gboolean decode_run(json_t *encoded, guint entries, PmPool *pool,
             return FALSE;
     }
     for (size_t i = 0; i < json_array_size(clusters); i++)
-        if (!decode_cluster(json_array_get(clusters, i), entries, run, error))
+        if (!decode_cluster(json_array_get(clusters, i),
+                            json_array_get(json_object_get(encoded, "usage"), i), entries, run,
+                            error))
             return FALSE;
     json_t *aggregate = json_object_get(encoded, "crowd");
     return !aggregate || decode_aggregate(aggregate, run, error);

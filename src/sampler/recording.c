@@ -4,10 +4,12 @@
 #include "base/command.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/progress.h"
+#include "base/units.h"
 #include "capture/scheduling.h"
 #include "sampler/gaps.h"
 #include "sampler/schedule.h"
-#include "sampler/target_set.h"
+#include "sampler/spans.h"
 
 /* Heap figures change slowly, and reading them can take far longer than the stacks do. */
 #define HEAP_EVERY (5 * PM_SECOND)
@@ -19,12 +21,15 @@ typedef struct {
     const PmRecordingPlan *plan;
     PmRecordingTotals *totals;
     PmTargetSet *target_set;
+    PmSpans *spans;
     PmBudget budget;
     PmSampler *sampler;
     PmGaps gaps;
     gint64 period;
     gint64 started_at, ends_at, heap_at;
     gint64 pause; /* the longest in this wake */
+    PmCommandRun run;
+    gboolean has_ended, was_signalled; /* the command */
 } Recording;
 
 static gboolean is_ignored(int number)
@@ -36,7 +41,7 @@ static gboolean is_ignored(int number)
 }
 
 /* Returns FALSE if the recording should end. */
-static gboolean sleep_until(const Recording *recording, gint64 due)
+static gboolean sleep_until(Recording *recording, gint64 due)
 {
     const PmRecordingPlan *plan = recording->plan;
     gint64 until = MIN(due, recording->ends_at);
@@ -47,12 +52,23 @@ static gboolean sleep_until(const Recording *recording, gint64 due)
             if (pm_now() >= until)
                 return pm_now() < recording->ends_at;
         } else if (plan->command != 0) {
-            if (!pm_command_handle_signal(plan->command, &signal))
+            recording->was_signalled |= signal.si_signo != SIGCHLD && signal.si_signo != SIGUSR1 &&
+                                        signal.si_signo != SIGUSR2;
+            recording->has_ended =
+                !pm_command_handle_signal(plan->command, &signal, &recording->run.cpu_time);
+            if (recording->has_ended)
                 return FALSE;
         } else if (!is_ignored(signal.si_signo)) {
             return FALSE;
         }
     }
+}
+
+static gboolean hand_over(const Recording *recording, GPtrArray *complete, GError **error)
+{
+    g_autoptr(GPtrArray) captures = complete;
+    const PmRecordingPlan *plan = recording->plan;
+    return captures->len == 0 || plan->take(captures, plan->data, error);
 }
 
 static gboolean wake(Recording *recording, const GArray *pids, GError **error)
@@ -74,17 +90,34 @@ static gboolean wake(Recording *recording, const GArray *pids, GError **error)
             continue;
         capture->period = recording->period;
         recording->pause = MAX(recording->pause, capture->pause);
-        recording->totals->elapsed = pm_now() - recording->started_at;
         pm_recording_totals_add(recording->totals, capture);
-        if (!plan->take(capture, recording->totals, plan->data, error))
-            return FALSE;
+        pm_spans_add(recording->spans, capture);
     }
-    return TRUE;
+    if (plan->command == 0)
+        pm_progress_show("Recording: %.0f s, %lu capture%s. Ctrl-C ends it.",
+                         (double)(pm_now() - recording->started_at) / PM_SECOND,
+                         recording->totals->captures, pm_plural(recording->totals->captures));
+    return hand_over(recording, pm_spans_collect(recording->spans), error);
 }
 
 static gint64 own_cpu_time(const PmTracer *tracer)
 {
     return pm_cpu_time(RUSAGE_SELF) + pm_tracer_cpu_time(tracer);
+}
+
+static gint64 next_period(Recording *recording)
+{
+    const PmRecordingPlan *plan = recording->plan;
+    gint64 period = pm_budget_period(&recording->budget, plan->period, 1);
+    const double idle = 0.01, busy = 0.8;
+    double cores = pm_spans_cores(recording->spans);
+    gint64 wanted = pm_spans_have_tagged_requests(recording->spans) ? 0
+                    : cores > idle && cores < busy ? (gint64)(cores * (double)plan->period)
+                                                   : period;
+    if (plan->least_period == 0 || wanted >= period)
+        return period;
+    return CLAMP(pm_budget_least_period(&recording->budget, 1), MAX(wanted, plan->least_period),
+                 period);
 }
 
 static gboolean run(Recording *recording, GError **error)
@@ -93,8 +126,7 @@ static gboolean run(Recording *recording, GError **error)
     g_autoptr(GRand) random = g_rand_new();
     PmGaps *gaps = &recording->gaps;
     for (gint64 own_before = own_cpu_time(tracer), instant = pm_now();;) {
-        PmGap gap =
-            pm_gaps_next(gaps, pm_budget_period(&recording->budget, recording->plan->period, 1));
+        PmGap gap = pm_gaps_next(gaps, next_period(recording));
         recording->period = gap.period;
         PmPreemptDelay delay = {MIN(gap.mean, MOST_TRACER_SLEEP)};
         gint64 due = instant + pm_exponential_gap(random, gap.mean - delay.mean);
@@ -125,17 +157,26 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
     pm_scheduling_prefer_prompt_wakes();
     g_autoptr(PmSampler) sampler = pm_sampler_create(plan->settings, plan->pool);
     g_autoptr(PmTargetSet) target_set = pm_target_set_create(sampler, plan->scope, plan->command);
+    g_autoptr(PmSpans) spans = pm_spans_create(target_set, plan->command, plan->pool);
     gint64 now = pm_now();
     Recording recording = {plan,
                            totals,
                            target_set,
+                           spans,
                            .sampler = sampler,
                            .started_at = now,
                            .ends_at = plan->duration > 0 ? now + plan->duration : PM_NEVER};
     pm_budget_init(&recording.budget, plan->max_overhead,
                    plan->settings->engine == PM_ENGINE_NATIVE, now);
     gboolean recorded = run(&recording, error);
-    totals->elapsed = pm_now() - now;
+    totals->elapsed += recording.run.elapsed = pm_now() - now;
+    totals->is_whole_run = recording.has_ended && !recording.was_signalled &&
+                           pm_command_add_own_time(plan->command, &recording.run.cpu_time);
+    /* What was taken before a failure is still handed over. */
+    recorded =
+        hand_over(&recording, pm_spans_finish(spans, totals->is_whole_run ? &recording.run : NULL),
+                  recorded ? error : NULL) &&
+        recorded;
     totals->missed += recording.gaps.missed;
     return recorded && (totals->captures > 0 || totals->missed == 0 || plan->command != 0 ||
                         pm_fail(error, PM_ERROR_FAILED, "every capture failed"));

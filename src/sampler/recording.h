@@ -16,16 +16,21 @@ typedef struct {
     PmPool *pool;
     gint64 duration; /* 0 for no end */
     gint64 period;
+    /*
+     * Unless 0, the period may fall to this, as far as the budget pays: while the targets use less
+     * than a core, to get one running sample in each `period`; and while one counts tagged
+     * requests, since only samples tell what each tag costs.
+     */
+    gint64 least_period;
     double max_overhead;
-    /* Takes each capture over. FALSE ends the recording. */
-    gboolean (*take)(PmCapture *capture, const PmRecordingTotals *totals, void *data,
-                     GError **error);
+    /* Gets each PmCapture once, up to a second after it was taken. FALSE ends the recording. */
+    gboolean (*take)(const GPtrArray *captures, void *data, GError **error);
     void *data;
 } PmRecordingPlan;
 
 /*
  * Records until the time is up, the targets have ended, or a signal such as Ctrl-C's comes.
  * Signals are passed on to a command instead, which is left for the caller to reap.
- * `totals` must be zeroed.
+ * It adds to `totals`.
  */
 gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GError **error);

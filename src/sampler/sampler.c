@@ -31,6 +31,8 @@ struct PmTarget {
     char *fixed_experiments;
     PmTagFinder *tag_finder;
     PmTagReader *tag_reader;
+    PmRequestReader request_reader;
+    char *experiments; /* as of the last capture, but for variables */
     gboolean has_runtime_stager;
 };
 
@@ -94,6 +96,7 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
     };
     target->tag_finder =
         pm_tag_finder_create(target->input.space, sampler->settings->experiment_vars);
+    target->request_reader = (PmRequestReader){target->input.space, sampler->settings->request_var};
     pm_snapshot_add_stager(target->input.snapshot, pm_tag_reader_stager(target->tag_reader));
     return target;
 }
@@ -107,6 +110,7 @@ void pm_target_close(PmTarget *target)
     pm_process_close(target->process);
     pm_origin_unref(target->origin);
     g_free(target->fixed_experiments);
+    g_free(target->experiments);
     g_free(target);
 }
 
@@ -218,8 +222,9 @@ static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean wi
         return NULL;
     if (!target->fixed_experiments)
         target->fixed_experiments = pm_tags_fixed_experiments(input->settings, input->space);
-    g_autofree char *experiments = g_strdup(target->fixed_experiments);
-    pm_tags_add_from_files(input->settings, target->process, &experiments);
+    g_free(target->experiments);
+    target->experiments = g_strdup(target->fixed_experiments);
+    pm_tags_add_from_files(input->settings, target->process, &target->experiments);
     update_stagers(target);
     if (is_lone && input->settings->engine != PM_ENGINE_ATTACH &&
         !pm_snapshot_begin_lone(input->snapshot, pm_space_maps(input->space), error))
@@ -229,7 +234,7 @@ static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean wi
     capture->time_us = g_get_real_time();
     if (!pm_engine_run(input, capture, error))
         return NULL;
-    add_samples(input, experiments, capture);
+    add_samples(input, target->experiments, capture);
     if (with_heap) {
         PmHeap heap = capture->heap;
         pm_heap_figures_read(input->settings, input->space, &heap);
@@ -248,8 +253,7 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
 static const char *process_experiments(const PmTarget *target)
 {
     const PmEngineInput *input = &target->input;
-    g_autofree char *set = g_strdup(target->fixed_experiments);
-    pm_tags_add_from_files(input->settings, target->process, &set);
+    g_autofree char *set = g_strdup(target->experiments);
     const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
     const char *global = NULL;
     for (guint i = 0; !global && i < threads->len; i++)
@@ -257,6 +261,23 @@ static const char *process_experiments(const PmTarget *target)
     if (global)
         pm_experiments_add(&set, global, NULL);
     return pm_pool_text(input->pool, set);
+}
+
+PmCounters *pm_target_counters(PmTarget *target, gboolean is_full)
+{
+    PmCounters *counters = target->experiments ? pm_counters_read(target->process, is_full) : NULL;
+    if (!counters)
+        return NULL;
+    counters->requests = pm_request_counts_read(
+        &target->request_reader, pm_tag_finder_requests_pointers(target->tag_finder));
+    counters->origin = target->origin->id;
+    counters->experiments = g_strdup(process_experiments(target));
+    return counters;
+}
+
+const PmProcess *pm_target_process(const PmTarget *target)
+{
+    return target->process;
 }
 
 static void take_dump(const PmTarget *target, PmHeapDumpRequest *request)
@@ -284,12 +305,15 @@ static void take_dump(const PmTarget *target, PmHeapDumpRequest *request)
     }
 }
 
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump, GError **error)
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump,
+                              PmCounters **counters, GError **error)
 {
     for (int tries = 1;; tries++, pm_sleep(PM_MILLISECOND)) {
         g_autoptr(GError) problem = NULL;
         g_autoptr(PmTarget) target = pm_target_open(sampler, pid, &problem);
         PmCapture *capture = target ? capture_target(target, TRUE, TRUE, &problem) : NULL;
+        if (capture && counters)
+            *counters = pm_target_counters(target, TRUE);
         if (capture && dump)
             take_dump(target, dump);
         if (capture)

@@ -1,6 +1,7 @@
 /* One capture, from a PID to named and tagged stacks. */
 #pragma once
 
+#include "accounting/counters.h"
 #include "capture/preempt_timer.h"
 #include "profile/capture.h"
 #include "settings/sampler_settings.h"
@@ -32,6 +33,11 @@ const PmTracer *pm_sampler_tracer(const PmSampler *sampler);
 /* After PM_ERROR_GONE the target is of no more use, though its PID may have a new program. */
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);
 
+/* For a target that has been captured: see pm_counters_read. This has the requests too. */
+PmCounters *pm_target_counters(PmTarget *target, gboolean is_full);
+
+const PmProcess *pm_target_process(const PmTarget *target);
+
 /* A heap dump to go with a capture. Why there is none is logged. */
 typedef struct {
     gint64 since_us;    /* a file that jemalloc wrote before then is of no interest */
@@ -41,9 +47,11 @@ typedef struct {
 
 /*
  * Opens a process, captures it with its heap figures, and closes it. An exec is ridden out.
- * `dump` may be NULL.
+ * `dump` may be NULL. So may `counters`, which gets a full reading, or NULL if the process has
+ * gone.
  */
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump, GError **error);
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump,
+                              PmCounters **counters, GError **error);
 
 /* Fails, with the cause and its fix, if none of the PIDs (int) can be captured. */
 gboolean pm_sampler_check_any(const GArray *pids, GError **error);

@@ -57,7 +57,7 @@ void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now)
     pm_budget_charge_other(budget, cost, now);
 }
 
-static gint64 least_period(const PmBudget *budget, guint schedules)
+gint64 pm_budget_least_period(const PmBudget *budget, guint schedules)
 {
     const double least_share = 0.25;
     double debt = fmax(-budget->credit, 0) / allowance(budget);
@@ -69,7 +69,7 @@ static gint64 least_period(const PmBudget *budget, guint schedules)
 gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules)
 {
     enum { WORTH_A_LINE = 4 };
-    gint64 period = least_period(budget, schedules);
+    gint64 period = pm_budget_least_period(budget, schedules);
     if (period <= wanted) {
         budget->affordable_at = budget->settled_at;
         return wanted;

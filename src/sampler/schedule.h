@@ -33,6 +33,9 @@ void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now);
  */
 gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules);
 
+/* The shortest such gap that the budget can pay for. */
+gint64 pm_budget_least_period(const PmBudget *budget, guint schedules);
+
 typedef struct {
     gint64 due;
     gint64 period; /* the mean of the gap before `due` */

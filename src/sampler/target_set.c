@@ -126,3 +126,9 @@ PmCapture *pm_target_set_capture(PmTargetSet *target_set, int pid, gboolean with
         return NULL;
     return pm_target_capture(member->target, with_heap, error);
 }
+
+PmTarget *pm_target_set_find(const PmTargetSet *target_set, int pid)
+{
+    const Member *member = g_hash_table_lookup(target_set->members, GINT_TO_POINTER(pid));
+    return member ? member->target : NULL;
+}

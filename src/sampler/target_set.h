@@ -21,3 +21,6 @@ gboolean pm_target_set_await_instant(PmTargetSet *target_set, PmPreemptDelay *de
 /* Follows the process into a new program. */
 PmCapture *pm_target_set_capture(PmTargetSet *target_set, int pid, gboolean with_heap,
                                  GError **error);
+
+/* NULL unless the process is a member, and open. */
+PmTarget *pm_target_set_find(const PmTargetSet *target_set, int pid);

@@ -8,6 +8,7 @@ enum { PM_PAUSE_BUCKETS = 1024 };
 
 typedef struct {
     gint64 elapsed;
+    gboolean is_whole_run; /* the last command has ended by itself */
     guint64 captures, missed, samples, incomplete, stops;
     guint64 paused; /* captures in which a thread was stopped */
     gint64 longest_pause;

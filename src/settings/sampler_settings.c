@@ -24,6 +24,7 @@ void pm_sampler_settings_deinit(PmSamplerSettings *settings)
     g_strfreev(settings->experiment_envs);
     g_strfreev(settings->experiment_files);
     g_strfreev(settings->experiment_vars);
+    g_free(settings->request_var);
     json_decref(settings->labels);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     char **experiment_envs;  /* NULL for the default variable */
     char **experiment_files; /* may be NULL */
     char **experiment_vars;  /* likewise */
+    char *request_var;       /* likewise */
     json_t *labels;
 } PmSamplerSettings;
 

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     guint64 inode;
     GArray *found;
+    guint64 requests_pointer;
     guint seen_at;
 } Searched;
 
@@ -35,6 +36,7 @@ struct PmTagFinder {
     guint updates;
     PmLoader loader;
     GArray *variables;
+    GArray *requests_pointers;
 };
 
 static const struct {
@@ -77,6 +79,7 @@ PmTagFinder *pm_tag_finder_create(PmSpace *space, char **options)
     finder->space = space;
     finder->searched = g_hash_table_new_full(NULL, NULL, NULL, searched_destroy);
     finder->variables = g_array_new(FALSE, FALSE, sizeof(PmTagVariable));
+    finder->requests_pointers = g_array_new(FALSE, FALSE, sizeof(guint64));
     for (; options && *options; options++) {
         Wanted *wanted = &finder->wanted[finder->wanted_count++];
         wanted->name = pm_variable_option_parse(*options, &wanted->kind, NULL);
@@ -90,6 +93,7 @@ void pm_tag_finder_destroy(PmTagFinder *finder)
         g_free(finder->wanted[i].name);
     g_hash_table_unref(finder->searched);
     g_array_unref(finder->variables);
+    g_array_unref(finder->requests_pointers);
     g_free(finder);
 }
 
@@ -175,15 +179,14 @@ static void add_tag(PmTagFinder *finder, const PmMapping *mapping, guint64 offse
 static Searched *search(PmTagFinder *finder, const PmMapping *mapping)
 {
     const PmProcess *process = pm_space_process(finder->space);
-    guint64 offset;
-    PmMarkResult mark =
-        pm_tag_mark_find(&process->memory, pm_space_maps(finder->space), mapping, &offset);
-    if (mark == PM_MARK_TOO_EARLY)
+    PmMarks marks;
+    if (!pm_tag_mark_find(&process->memory, pm_space_maps(finder->space), mapping, &marks))
         return NULL;
     Searched *searched = g_new(Searched, 1);
-    *searched = (Searched){mapping->inode, .found = g_array_new(FALSE, FALSE, sizeof(Found))};
-    if (mark == PM_MARK_FOUND)
-        add_tag(finder, mapping, offset, searched->found);
+    *searched = (Searched){mapping->inode, g_array_new(FALSE, FALSE, sizeof(Found)),
+                           marks.requests_pointer};
+    if (marks.has_tag)
+        add_tag(finder, mapping, marks.tag_offset, searched->found);
     for (guint i = 0; i < finder->wanted_count; i++) {
         Wanted *wanted = &finder->wanted[i];
         const PmModule *module =
@@ -226,6 +229,8 @@ static void visit(PmTagFinder *finder, const PmMapping *mapping)
         g_hash_table_insert(finder->searched, key, searched);
     }
     searched->seen_at = finder->updates;
+    if (searched->requests_pointer != 0)
+        g_array_append_val(finder->requests_pointers, searched->requests_pointer);
     for (guint i = 0; i < searched->found->len; i++)
         add_variable(finder, &g_array_index(searched->found, Found, i));
 }
@@ -239,6 +244,7 @@ const GArray *pm_tag_finder_update(PmTagFinder *finder)
 {
     finder->updates++;
     g_array_set_size(finder->variables, 0);
+    g_array_set_size(finder->requests_pointers, 0);
     const PmMaps *maps = pm_space_maps(finder->space);
     const PmMapping *program = pm_maps_find(maps, pm_space_process(finder->space)->entry_point);
     if (program && is_binary(program))
@@ -256,4 +262,9 @@ const GArray *pm_tag_finder_update(PmTagFinder *finder)
                      "Fix: check the name, with its namespaces; for a stripped binary, install "
                      "its debug file or give --debug-dir.");
     return finder->variables;
+}
+
+const GArray *pm_tag_finder_requests_pointers(const PmTagFinder *finder)
+{
+    return finder->requests_pointers;
 }

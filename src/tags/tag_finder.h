@@ -17,6 +17,9 @@ void pm_tag_finder_destroy(PmTagFinder *finder);
  */
 const GArray *pm_tag_finder_update(PmTagFinder *finder);
 
+/* Each PmMarks.requests_pointer (guint64) that the last update found. */
+const GArray *pm_tag_finder_requests_pointers(const PmTagFinder *finder);
+
 #define PM_VARIABLE_TYPES "int, uint, chars, pointer or string"
 
 enum { PM_MAX_VARIABLE_OPTIONS = 32 };

@@ -5,6 +5,8 @@
 #include <elf.h>
 #include <string.h>
 
+#define REQUESTS_MARK "\177pmprof req v1\0"
+
 enum { MAX_SEGMENTS = 32, MAX_IMAGE = 4 << 20 };
 
 typedef struct {
@@ -31,9 +33,10 @@ static guint read_headers(const PmMemory *memory, const PmMaps *maps, const PmMa
     return MIN(headers->file.e_phnum, MAX_SEGMENTS);
 }
 
-PmMarkResult pm_tag_mark_find(const PmMemory *memory, const PmMaps *maps, const PmMapping *code,
-                              guint64 *offset)
+gboolean pm_tag_mark_find(const PmMemory *memory, const PmMaps *maps, const PmMapping *code,
+                          PmMarks *marks)
 {
+    *marks = (PmMarks){0};
     Headers headers;
     const Elf64_Phdr *block = NULL, *text = NULL;
     for (guint i = read_headers(memory, maps, code, &headers); i-- > 0;) {
@@ -45,19 +48,19 @@ PmMarkResult pm_tag_mark_find(const PmMemory *memory, const PmMaps *maps, const 
             text = segment;
     }
     if (!block || !text || block->p_filesz < PM_TAG_SIZE)
-        return PM_MARK_ABSENT;
+        return TRUE;
     guint64 address =
         code->start - code->offset - (text->p_vaddr - text->p_offset) + block->p_vaddr;
     const PmMapping *data = pm_maps_find(maps, address);
     if (!data || !data->readable ||
         (data->inode != 0 && address - data->start + data->offset != block->p_offset))
-        return PM_MARK_TOO_EARLY;
+        return FALSE;
     gsize size = MIN(block->p_filesz, MAX_IMAGE);
     g_autofree char *image = g_malloc(size);
-    const char *mark =
-        memmem(image, memory->read(memory, address, image, size), PM_TAG_MARK, sizeof PM_TAG_MARK);
-    if (!mark)
-        return PM_MARK_ABSENT;
-    *offset = (guint64)(mark - image);
-    return PM_MARK_FOUND;
+    size = memory->read(memory, address, image, size);
+    const char *tag = memmem(image, size, PM_TAG_MARK, sizeof PM_TAG_MARK);
+    const char *counter = memmem(image, size, REQUESTS_MARK, sizeof REQUESTS_MARK);
+    *marks = (PmMarks){tag != NULL, tag ? (guint64)(tag - image) : 0,
+                       counter ? address + (guint64)(counter - image) + sizeof REQUESTS_MARK : 0};
+    return TRUE;
 }

@@ -20,7 +20,7 @@ int main(int argc, char **argv)
     g_autoptr(PmSampler) sampler = pm_sampler_create(&settings, pool);
     for (gint64 end = pm_now() + strtol(argv[2], NULL, 10) * PM_SECOND; pm_now() < end;) {
         g_autoptr(PmCapture) capture =
-            pm_sampler_capture(sampler, (int)strtol(argv[1], NULL, 10), NULL, NULL);
+            pm_sampler_capture(sampler, (int)strtol(argv[1], NULL, 10), NULL, NULL, NULL);
         for (guint i = 0; capture && i < capture->samples->len; i++) {
             const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
             if (sample->state == PM_STATE_RUNNING)

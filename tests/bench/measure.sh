@@ -24,7 +24,7 @@ verdict() {
 
 # start PROGRAM [ARGUMENT...]: builds and starts one of tests/targets, and sets $pid.
 start() {
-    [[ -x $1 ]] || cc -O2 -g -pthread -o "$1" "$top/tests/targets/$1.c" -lm
+    [[ -x $1 ]] || cc -O2 -g -pthread -I"$top/include" -o "$1" "$top/tests/targets/$1.c" -lm
     : >target.log
     "./$1" "${@:2}" >target.log &
     pid=$!

@@ -134,7 +134,7 @@ static void compare(const PmProfile *a, const PmProfile *b, PmNormalization norm
 void fuzz_use_profile(const PmProfile *profile, PmPool *pool, size_t size)
 {
     static const PmFormat diff_formats[] = {PM_FORMAT_TEXT, PM_FORMAT_JSON, PM_FORMAT_HTML};
-    enum { STEPS = 17 }; /* a prime, so that each step meets each query */
+    enum { STEPS = 19 }; /* a prime, so that each step meets each query */
     check_figures(profile);
     guint step = 0;
     for (int is_packed = 0; is_packed < 2; is_packed++)
@@ -151,7 +151,7 @@ void fuzz_use_profile(const PmProfile *profile, PmPool *pool, size_t size)
         if (!fuzz_takes(size, step++, STEPS))
             continue;
         g_autoptr(PmProfile) rival = make_rival(profile);
-        compare(profile, profile, how, diff_formats[how]);
+        compare(profile, profile, how, diff_formats[how % G_N_ELEMENTS(diff_formats)]);
         compare(rival, profile, how, diff_formats[size / STEPS % G_N_ELEMENTS(diff_formats)]);
     }
 }

@@ -144,7 +144,7 @@ func (p *profile) add(locations, values []uint64, names map[uint64][]string) {
 		p.Stacks[stack] = make([]int64, len(values))
 	}
 	for i, value := range values {
-		must(int64(value) > 0, "a value is not positive")
+		must(int64(value) > 0 || (value == 0 && i < len(values)-1), "a value is not positive")
 		p.Stacks[stack][i] += int64(value)
 		p.Totals[i] += int64(value)
 	}

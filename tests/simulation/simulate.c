@@ -58,6 +58,7 @@ static void report(const PmDiff *diff)
             line = json_pack("{so si}", "suspect", pm_change_to_json(&function->total), "rank", i);
     }
     line = line ? line : json_object();
+    json_object_set_new(line, "total", pm_change_to_json(&diff->total));
     json_object_set_new(line, "significant", json_integer(significant));
     g_autoptr(GString) text = pm_json_compact(line);
     puts(text->str);
@@ -107,6 +108,7 @@ int main(int argc, char **argv)
                    .variety = setting(argv, "variety", 0),
                    .drift = setting(argv, "drift", 0),
                    .paired = setting(argv, "paired", 0),
+                   .accounted = setting(argv, "accounted", 0),
                    .share_b = setting(argv, "share_b", 0.02)};
     world.hosts_b = setting(argv, "hosts_b", world.hosts);
     world.captures_b = setting(argv, "captures_b", world.captures);

@@ -15,6 +15,7 @@ typedef struct {
     double *cumulative;
     GPtrArray *captures;
     guint samples;
+    double cost; /* of a request on the present host */
 } Run;
 
 static void add_frame(PmPool *pool, GPtrArray *frames, const char *name, guint number)
@@ -65,6 +66,7 @@ static void weigh(Run *run, guint32 host_seed, double share)
         double drift = run->world->drift > 0 ? run->world->drift * normal(run->random) : 0;
         run->cumulative[i] = sum += weight * exp(run->world->variety * normal(random) + drift);
     }
+    run->cost = 1e-3 * sum / (1 - share);
 }
 
 static const PmStack *draw(Run *run)
@@ -93,6 +95,11 @@ static void add_capture(Run *run, PmOrigin *origin, const char *experiment, gint
     for (guint i = 0; i < threads; i += together) {
         sample.stack = draw(run);
         g_array_append_val(capture->samples, sample);
+    }
+    if (run->world->accounted) {
+        double cpu = 0.01 * threads, requests = cpu / run->cost;
+        *pm_usage_row(capture->usage, experiment) =
+            (PmUsage){{0.01, 0, 0, cpu, cpu, cpu, requests, cpu, requests}};
     }
     run->samples += capture->samples->len;
     g_ptr_array_add(run->captures, capture);

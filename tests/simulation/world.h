@@ -14,7 +14,9 @@ typedef struct {
     double variety;  /* the standard deviation of the logarithm of a host's weights */
     double drift;    /* like `variety`, for each run of 30 captures */
     double paired;   /* 1: both sides are on the same processes */
-    double share_b;  /* that of "suspect", which has 2% in A */
+    double
+        accounted; /* 1: captures have CPU time and requests, and only "suspect" changes its cost */
+    double share_b; /* that of "suspect", which has 2% in A */
 } World;
 
 /* Calls `take` with each list of PmCapture, which it frees afterwards. */

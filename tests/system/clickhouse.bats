@@ -108,7 +108,7 @@ refused() {
 
     ask_clickhouse "$first" 'CREATE TABLE default.stacks (x UInt8) ENGINE = Memory'
     refused 1 "is not a pmprof store" --clickhouse "$first" --clickhouse-database default
-    ask_clickhouse "$first" 'INSERT INTO pmprof.shard VALUES (2, 1, 2)'
+    ask_clickhouse "$first" 'INSERT INTO pmprof.shard VALUES (3, 1, 2)'
     refused 1 "from a newer pmprof" --clickhouse "$first" --clickhouse "$shard"
 }
 

@@ -51,7 +51,7 @@ choices_in() {
 
 @test "the choices and verbs are those that the commands take" {
     # A new placeholder belongs here, or in both files of share/completions.
-    local others=' ADDRESS DIR DURATION FILE FUNCTION HZ ID ID-OR-NAME KEY=VALUE N NAME PATH PATTERN PERCENT
+    local others=' A ADDRESS DIR DURATION FILE FUNCTION HZ ID ID-OR-NAME KEY=VALUE N NAME PATH PATTERN PERCENT
         PID PREFIX SIZE SYMBOL TIME URL '
     local -A job=([pmprof-once]='-- true' [pmprof-diff]='A B' [pmprof-report]=A [pmprof-heap]='profile -- true')
     for command in "${commands[@]}"; do

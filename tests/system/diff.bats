@@ -24,9 +24,9 @@ siblings() {
 @test "the verdict comes first, and names what changed before its callers and a shared callee" {
     siblings
     run -0 pmprof-diff a.folded b.folded
-    same "${lines[0]}" "check grew by 16.2 points, from 30.0% to 46.2% (95% interval 14.9 to 17.4)."
-    [[ ${lines[1]} == "A = "* ]]
-    run -0 pmprof-diff b.folded a.folded
+    same "${lines[0]}" "check grew by 30.0 points, from 30.0% to 60.0% (95% interval 27.5 to 32.5)."
+    [[ ${lines[1]} == "A = "* && $output != *" main"* ]]
+    run -0 pmprof-diff b.folded a.folded --normalize share
     [[ ${lines[0]} == "check shrank by 16.2 points"* ]]
 }
 
@@ -41,8 +41,26 @@ siblings() {
     diff_json --normalize stable
     holds '.functions[0] | .name == "check" and .b == 30'
     folded b 'other 5000'
-    run -1 pmprof-diff a.folded b.folded --normalize stable
-    [[ $output == *"no call path in common"* ]]
+    diff_json --normalize stable
+    holds '.normalize == "share" and (.notes[0] | test("Too little code is unchanged"))'
+}
+
+@test "a function that one side lacks is a finding however little is left to scale by" {
+    for rest in 2 10 14 30; do
+        folded a 'main;old 100'
+        folded b "main;old $rest" 'main;new 90'
+        diff_json
+        holds '.functions[] | select(.name == "new") | .significant and .cause'
+    done
+}
+
+@test "a hot function that doubles is the change, and not its small siblings" {
+    folded a 'main;hot 9000' 'main;x 300' 'main;y 300' 'main;z 400'
+    folded b 'main;hot 18000' 'main;x 300' 'main;y 300' 'main;z 400'
+    diff_json
+    same "$(causes)" hot
+    run -0 pmprof-diff b.folded a.folded
+    [[ ${lines[0]} == "hot shrank"* ]]
 }
 
 @test "two changes under one caller are both named, and a chain by its innermost function" {
@@ -75,9 +93,9 @@ siblings() {
 @test "--fail-above exits 3 only for a significant growth past it, and still writes the result" {
     siblings
     run -3 pmprof-diff a.folded b.folded --fail-above 10 -o out.json
-    [[ $output == *"check grew by 16.2%"* ]]
+    [[ $output == *"check grew by 30%"* ]]
     holds '.functions[0].name == "check"' out.json
-    run -0 pmprof-diff a.folded b.folded --fail-above 20%
+    run -0 pmprof-diff a.folded b.folded --fail-above 35%
     [[ $output != *"could miss"* ]]
     run -0 pmprof-diff b.folded a.folded --fail-above 0
     folded a 'f 3' 'g 1'

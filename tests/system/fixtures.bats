@@ -6,7 +6,7 @@
 . "$BATS_TEST_DIRNAME/stores.bash"
 
 fixtures=$top/tests/fixtures
-unreleased=share/schema/2.sql
+unreleased='share/schema/\(clickhouse-\)\?2.sql'
 
 # copy_store FILE
 copy_store() {
@@ -36,7 +36,7 @@ answers_whole() {
     output=$(pmprof-report 'host=web2,zone=north,, "old" hall' --memory --format json "$@")
     holds '[.processes[0].readings | .rss_bytes, .anonymous_bytes, .swap_bytes, .arenas, .system_bytes, .mmapped_bytes,
         .in_use_bytes, .free_bytes | last] == [9009002, 8009002, 4096, 3, 7009002, 1000000, 5009002, 2000000]'
-    output=$(pmprof-diff A B --format json "$@")
+    output=$(pmprof-diff A B --normalize share --format json "$@")
     holds '.functions[0] | [.name, .a, .b, .significant] == ["parse", 0.25, 0.7, true]'
     output=$(pmprof-diff A B --type heap --format json "$@")
     holds '.functions[] | select(.name == "remember") | [.a, .b] == [15728640, 110100480]'
@@ -90,8 +90,9 @@ lack() {
         DROP VIEW v_captures; $(sed -n '/^CREATE VIEW v_captures/,/;$/p' "$top/share/schema/1.sql")"
 }
 
+# Without the column that version 2 adds to the samples.
 rows_of() {
-    sql "$1" '.dump --data-only' | sort
+    sql "$1" '.dump --data-only' | sed '/^INSERT INTO samples /s/,NULL);$/);/' | sort
 }
 
 schema_of() {
@@ -184,4 +185,22 @@ readings_of() {
     holds '.captures == 2'
     agree 'memory?since=2026-01-01T01:00:00Z'
     holds '.matched == 1'
+}
+
+@test "a ClickHouse database of version 1 migrates whole, on an old server and a current one" {
+    for starter in "start_shard old" start_current; do
+        $starter
+        serve before --clickhouse "$shard"
+        upload "$url" "$fixtures/batch-v1-full.json"
+        finish "$pid"
+        ask_clickhouse "$shard" "ALTER TABLE pmprof.captures $(grep -oP '^ +ADD \KCOLUMN \w+' "$top/share/schema/clickhouse-2.sql" |
+            sed 's/^/DROP /' | paste -sd ,)"
+        ask_clickhouse "$shard" 'TRUNCATE TABLE pmprof.shard'
+        ask_clickhouse "$shard" 'INSERT INTO pmprof.shard SELECT 1, 1, 1'
+        serve after --clickhouse "$shard"
+        answers_whole --server "$url"
+        same "$(ask_clickhouse "$shard" 'SELECT max(version) FROM pmprof.shard')" 2
+        run -0 pmprof-diff A B --server "$url"
+        [[ $output == *"A and B have no CPU accounting"* ]]
+    done
 }

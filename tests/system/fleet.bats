@@ -134,7 +134,8 @@ END
     run -0 pmprof-diff A B
     [[ $(grep -A1 'total A' <<<"$output") == *" verify_signature" ]]
     pmprof-diff build=vA experiment=all,build=vB -o local.json
-    holds '.functions[0] | .name == "verify_signature" and .a == 0 and .b > 0.3 and .delta == .b' local.json
+    holds '.functions[0] | .name == "verify_signature" and .a == 0 and .delta == .b' local.json
+    holds '.unit == "seconds_per_request" and .functions[0].b > 0.3 * .total.b' local.json
     cp "$PMPROF_DB" collector.db
     start_collector
     PMPROF_SERVER=$url pmprof-diff build=vA experiment=all,build=vB -o remote.json

@@ -46,9 +46,9 @@ need_commands() {
     done
 }
 
-# eventually COMMAND...: waits for a condition, for at most a minute.
+# eventually COMMAND...: waits for a condition, for at most a minute, or TEST_PATIENCE seconds.
 eventually() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + ${TEST_PATIENCE-60}))
     until "$@"; do
         ((SECONDS < deadline)) || {
             echo "gave up waiting for: $*"

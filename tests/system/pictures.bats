@@ -10,7 +10,7 @@ frame() {
 @test "the static SVG of a diff has the verdict and both sides' paths, and noise is grey" {
     printf 'main;%s\n' 'gone 2000' 'rare 1' 'steady 7999' >a.folded
     printf 'main;%s\n' 'added 2000' 'rare 4' 'steady 7996' >b.folded
-    pmprof-diff a.folded b.folded -o diff.svg
+    pmprof-diff a.folded b.folded --normalize share -o diff.svg
     grep -q '<text[^>]*>added grew by 20.0 points' diff.svg
     same "$(frame diff.svg added '*/@class')" pm-grew-much
     same "$(frame diff.svg gone '*/@class')" pm-shrank-much

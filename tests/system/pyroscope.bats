@@ -115,6 +115,14 @@ payloads_are_sound() {
     cmp requests.json before.json
 }
 
+@test "CPU time is the kernel's where a sample has it, and wall time is not" {
+    fill '{processes: [process(1; {}; capture(0; [0, 0, [], 2, 0.5], [1, 0, [], 0, 0.25], [1, 4, [], 1]))]}'
+    start_pyroscope
+    drain
+    payloads_are_sound
+    same "$(shown '[total("process_cpu", "wall"; 1) / 1e9]')" '[0.75,6]'
+}
+
 @test "outages and lost answers lose nothing, double nothing, and repeat the same bytes" {
     fill '{processes: [process(1; {}; capture(0, 1, 20, 40; [0, 0, [], 1], [1, 1, [], 2]))]}'
     local api

@@ -49,6 +49,20 @@ rarely_wrong() {
     rarely_wrong "${common[@]}" paired=1
 }
 
+@test "the error rates hold under each normalization" {
+    for how in 1 2 3 4; do
+        common=(accounted=1 "normalization=$how" functions=100)
+        for world in "captures=300 threads=10" "captures=100 threads=64 lockstep=1" "captures=600 threads=4 drift=0.5" \
+            "hosts=10 captures=30 threads=10 variety=0.3" "hosts=20 hosts_b=1 captures=30 threads=10 variety=0.3"; do
+            read -ra words <<<"$world"
+            rarely_wrong "${common[@]}" "${words[@]}"
+            holds 'map(select(.total.significant)) | length <= 10'
+        done
+        trials "${common[@]}" captures=2000 threads=10 share_b=0.03
+        holds 'map(select(.suspect.significant and .rank == 0)) | length >= 90'
+    done
+}
+
 @test "a change from 2% to 3% is found between aggregates" {
     trials functions=200 hosts=200 captures=10 threads=10 share_b=0.03
     holds 'map(select(.suspect.significant)) | length >= 85'
@@ -64,12 +78,12 @@ rarely_wrong() {
     start_collector
     rounded() { jq -c 'walk(if type == "number" then . * 1e7 | round + 0 else . end)'; }
     for world in "captures=500 threads=4 share_b=0.04" "captures=100 threads=64 lockstep=1" \
-        "hosts=4 captures=50 threads=10 variety=0.3"; do
+        "hosts=4 captures=50 threads=10 variety=0.3 accounted=1 normalization=3"; do
         read -ra words <<<"$world"
         expected=$(simulate memory 2 "${words[@]}" | rounded)
         same "$(simulate local.db 2 "${words[@]}" | rounded)" "$expected"
         same "$(simulate "$url" 2 "${words[@]}" | rounded)" "$expected"
         rm local.db
-        sql collector.db 'DELETE FROM samples; DELETE FROM captures'
+        sql collector.db 'DELETE FROM samples; DELETE FROM usage; DELETE FROM captures'
     done
 }

@@ -161,7 +161,7 @@ END
     echo 'int set(void) { return pmprof_set_experiment("A"); }' | cc -std=c99 "${strict[@]}" -xc - -o c.o
     echo 'void clear() { pmprof_clear_experiment(); }' | c++ -std=c++11 "${strict[@]}" -xc++ - -o cc.o
     cc -shared -Wl,--no-undefined -o both.so c.o cc.o
-    same "$(readelf -lW both.so | awk '$1 == "TLS" { print $6 }')" 0x000110
+    same "$(readelf -lW both.so | awk '$1 == "TLS" { print $6 }')" 0x000130
 }
 
 @test "clang's link-time optimizer keeps the tag, and shares it with GCC's code" {
@@ -255,7 +255,7 @@ END
 flags_only_price() {
     local pid
     background recorder pmprof-once --pid "$service" --rate 1000 --max-overhead 100 --db "$1"
-    eventually has_rows "$1" 'SELECT 1 WHERE (SELECT sum(count) FROM samples) >= 2000' && finish "$pid" &&
+    eventually has_rows "$1" 'SELECT 1 WHERE (SELECT sum(count) FROM samples WHERE state = 0) >= 2000' && finish "$pid" &&
         pmprof-diff A B --db "$1" --normalize stable -o diff.json &&
         holds '.functions[0] | .name == "price" and .significant and .b / .a > 1.5 and .b / .a < 2.7' diff.json &&
         holds '[.functions[] | select(.name | IN("parse", "render", "reply")).significant] ==

@@ -128,7 +128,7 @@ static int end_child(void **state G_GNUC_UNUSED)
 static PmCapture *capture_live(const PmSamplerSettings *settings, PmPool *pool)
 {
     g_autoptr(PmSampler) sampler = pm_sampler_create(settings, pool);
-    return pm_sampler_capture(sampler, child, NULL, NULL);
+    return pm_sampler_capture(sampler, child, NULL, NULL, NULL);
 }
 
 static PmCapture *capture_core(const PmSamplerSettings *settings, PmPool *pool)

@@ -24,7 +24,7 @@ pageTest('under a prefix, the lists lead to each view, with the figures of the c
     assert.deepEqual((await tableRows(page, '.pm-services')).slice(1).map(([name]) => name), ['cache', 'checkout']);
     await follow(page, 'Compare A and B');
     await shows(page, 'B against A');
-    assert.equal((await tableRows(page)).find(([name]) => name === 'verify_signature')[1], '0.00%');
+    assert.equal((await tableRows(page)).find(([name]) => name === 'verify_signature')[1], '0');
     await menu(page, 'Normalize by').selectOption('capture');
     await menu(page, 'Type').selectOption('wall');
     await push(page, 'Swap A and B');

@@ -183,7 +183,8 @@ static gboolean attend(Run *run, char **argv, int *exit_status, GError **error)
     }
     const struct timespec gap = pm_timespec(POLL_GAP);
     siginfo_t signal;
-    while (sigtimedwait(&blocked, &signal, &gap) < 0 || pm_command_handle_signal(command, &signal))
+    while (sigtimedwait(&blocked, &signal, &gap) < 0 ||
+           pm_command_handle_signal(command, &signal, NULL))
         take_all(run);
     *exit_status = pm_command_wait(command, &blocked);
     take_all(run);

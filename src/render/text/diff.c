@@ -23,16 +23,25 @@ static void write_bytes(GString *out, const PmChange *change, gboolean has_margi
                            change->significant ? '*' : ' ');
 }
 
+static int decimals_of(const PmDiff *diff, double scale)
+{
+    const double fine = 0.01;
+    double all = fmax(diff->total.value[PM_SIDE_A], diff->total.value[PM_SIDE_B]);
+    if (diff->normalization == diff->cost_basis)
+        return (int)CLAMP(2 - floor(log10(all * scale)), 0, 2) + (diff->detectable < fine * all);
+    return (pm_diff_values(diff) == PM_VALUES_SHARES ? 1 : 2) + (diff->detectable < fine);
+}
+
 static void write_change(GString *out, const PmDiff *diff, const PmChange *change)
 {
     if (pm_diff_values(diff) == PM_VALUES_BYTES) {
         write_bytes(out, change, TRUE);
         return;
     }
-    gboolean is_share = diff->normalization != PM_NORMALIZE_CAPTURE;
-    const double fine = 0.01;
-    int decimals = (is_share ? 1 : 2) + (diff->detectable < fine);
-    double scale = is_share ? 100 : 1, steps = pow(10, decimals);
+    gboolean is_share = pm_diff_values(diff) == PM_VALUES_SHARES;
+    double scale = pm_diff_unit(pm_diff_values(diff), &diff->total).scale;
+    int decimals = decimals_of(diff, scale);
+    double steps = pow(10, decimals);
     for (int side = 0; side < PM_SIDES; side++)
         g_string_append_printf(out, is_share ? "%6.*f%% " : "%7.*f ", decimals,
                                scale * change->value[side]);
@@ -44,20 +53,27 @@ static void write_change(GString *out, const PmDiff *diff, const PmChange *chang
 
 static void write_functions(GString *out, const PmDiff *diff, guint top)
 {
+    if (diff->normalization == diff->cost_basis)
+        g_string_append_printf(
+            out, "\nIn%s of CPU a %s:", pm_diff_unit(pm_diff_values(diff), &diff->total).value,
+            pm_normalization_names[diff->cost_basis]);
     g_string_append_printf(out,
                            pm_diff_values(diff) == PM_VALUES_BYTES
                                ? "\n%10s %10s %11s %10s   %10s %10s %11s %10s   %s\n"
                                : "\n%7s %7s %7s %6s   %7s %7s %7s %6s   %s\n",
                            "total A", "total B", "change", "+/-", "self A", "self B", "change",
                            "+/-", "function");
-    for (guint i = 0; i < MIN(diff->functions->len, top); i++) {
+    guint count = diff->functions->len;
+    while (count > 0 && ((const PmFunctionChange *)diff->functions->pdata[count - 1])->is_shared)
+        count--;
+    for (guint i = 0; i < MIN(count, top); i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         write_change(out, diff, &function->total);
         write_change(out, diff, &function->self);
         pm_text_append_line(out, function->name);
     }
-    if (diff->functions->len > top)
-        g_string_append_printf(out, "and %u more (--top)\n", diff->functions->len - top);
+    if (count > top)
+        g_string_append_printf(out, "and %u more (--top)\n", count - top);
 }
 
 static void write_heap(GString *out, const PmDiff *diff)

@@ -5,9 +5,7 @@
 
 #include <math.h>
 
-/* What follows a change, and what follows a value. A number of bytes brings its own unit. */
-static const char *const step_units[] = {" points", " threads", ""};
-static const char *const value_units[] = {"%", "", ""};
+enum { A = PM_SIDE_A, B = PM_SIDE_B };
 
 PmQuantity pm_bytes_change_text(double bytes, const char *plus)
 {
@@ -17,31 +15,132 @@ PmQuantity pm_bytes_change_text(double bytes, const char *plus)
     return result;
 }
 
-/* With a decimal and two digits at least, so that a small change is not shown as none. */
-static PmQuantity number(const PmDiff *diff, double value)
+PmDiffUnit pm_diff_unit(PmValues values, const PmChange *total)
 {
-    if (pm_diff_values(diff) == PM_VALUES_BYTES)
+    static const PmDiffUnit plain[] = {{100, "%", " points"}, {1, "", " threads"}, {1, "", ""}};
+    static const PmDiffUnit times[] = {
+        {1, " s", " s"}, {1e3, " ms", " ms"}, {1e6, " us", " us"}, {1e9, " ns", " ns"}};
+    const double least = 5;
+    if (values < G_N_ELEMENTS(plain))
+        return plain[values];
+    gsize at = 0;
+    while (at + 1 < G_N_ELEMENTS(times) &&
+           fmax(total->value[A], total->value[B]) * times[at].scale < least)
+        at++;
+    return times[at];
+}
+
+/* With two digits at least, so that a small change is not shown as none. */
+static PmQuantity number(PmValues values, PmDiffUnit unit, double value)
+{
+    if (values == PM_VALUES_BYTES)
         return pm_bytes_change_text(value, "");
     PmQuantity result;
-    value *= pm_diff_values(diff) == PM_VALUES_SHARES ? 100 : 1;
-    int decimals = value == 0 ? 0 : (int)CLAMP(1 - floor(log10(fabs(value))), 1, 6);
+    value *= unit.scale;
+    int least = values > PM_VALUES_BYTES && fabs(value) >= 100 ? 0 : 1;
+    int decimals = value == 0 ? 0 : (int)CLAMP(1 - floor(log10(fabs(value))), least, 6);
     g_snprintf(result.text, sizeof result.text, "%.*f", decimals, value);
     return result;
+}
+
+static PmQuantity in_unit(const PmDiff *diff, double value)
+{
+    return number(pm_diff_values(diff), pm_diff_unit(pm_diff_values(diff), &diff->total), value);
+}
+
+/* With a decimal only where the interval is that narrow. */
+static PmQuantity percent(const PmChange *change, double delta, const char *plus)
+{
+    double margin = 100 * pm_change_margin(change) / change->value[A];
+    int decimals = margin < 0.1 ? 2 : margin < 1.5 ? 1 : 0;
+    double steps = pow(10, decimals),
+           value = round(steps * 100 * delta / change->value[A]) / steps + 0.0;
+    PmQuantity result;
+    g_snprintf(result.text, sizeof result.text, "%s%.*f", value > 0 ? plus : "", decimals, value);
+    return result;
+}
+
+/* `values` is both sides' in words. */
+static void describe_total(GString *out, const PmChange *change, const char *verb, const char *each,
+                           const char *values)
+{
+    double delta = pm_change_delta(change), margin = pm_change_margin(change);
+    if (change->significant)
+        g_string_append_printf(out, "B %s %s%% %s CPU%s (%s; 95%% interval %s to %s%%).", verb,
+                               percent(change, fabs(delta), "").text, delta > 0 ? "more" : "less",
+                               each, values, percent(change, fabs(delta) - margin, "").text,
+                               percent(change, fabs(delta) + margin, "").text);
+    else
+        g_string_append_printf(
+            out, "B %s as much CPU%s as A, within noise (%s; 95%% interval %s to %s%%).", verb,
+            each, values, percent(change, delta - margin, "+").text,
+            percent(change, delta + margin, "+").text);
+}
+
+static void describe_cost(GString *out, const PmDiff *diff)
+{
+    const PmChange *cost = &diff->cost.change;
+    PmValues values = pm_values_of_cost(diff->cost_basis);
+    PmDiffUnit unit = pm_diff_unit(values, cost);
+    g_autofree char *both = g_strdup_printf("%s to %s%s", number(values, unit, cost->value[A]).text,
+                                            number(values, unit, cost->value[B]).text, unit.value);
+    describe_total(out, cost, "costs",
+                   diff->cost_basis == PM_NORMALIZE_REQUEST ? " a request" : " a run", both);
+}
+
+static void describe_cores(GString *out, const PmDiff *diff)
+{
+    const PmChange *cores = &diff->cores.change;
+    int decimals = (int)CLAMP(1 - floor(log10(fmin(cores->value[A], cores->value[B]))), 2, 6);
+    g_autofree char *both =
+        g_strdup_printf("%.*f to %.*f cores", decimals, cores->value[A], decimals, cores->value[B]);
+    describe_total(out, cores, "uses", "", both);
+    g_string_append(out, cores->significant ? " With no request counts, that may be traffic."
+                                            : " There are no request counts to divide by.");
 }
 
 static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionChange *function)
 {
     const PmChange *change = pm_function_change(function);
-    double delta = pm_change_delta(change), margin = pm_change_margin(change);
+    double delta = pm_change_delta(change), margin = pm_change_margin(change),
+           all = pm_change_delta(&diff->total);
+    PmDiffUnit unit = pm_diff_unit(pm_diff_values(diff), &diff->total);
+    gboolean is_part =
+        diff->normalization == diff->cost_basis && diff->total.significant && delta * all > 0;
     pm_text_append_inert(out, function->name);
-    const char *sign = value_units[pm_diff_values(diff)];
-    g_string_append_printf(
-        out, "%s %s by %s%s, from %s%s to %s%s (95%% interval %s to %s).",
-        change == &function->self ? " itself" : "", delta > 0 ? "grew" : "shrank",
-        number(diff, fabs(delta)).text, step_units[pm_diff_values(diff)],
-        number(diff, change->value[PM_SIDE_A]).text, sign,
-        number(diff, change->value[PM_SIDE_B]).text, sign, number(diff, fabs(delta) - margin).text,
-        number(diff, fabs(delta) + margin).text);
+    g_string_append(out, change == &function->self ? " itself" : "");
+    if (is_part && fabs(delta) <= fabs(all))
+        g_string_append_printf(out, " accounts for %s of the %s%s", in_unit(diff, fabs(delta)).text,
+                               in_unit(diff, fabs(all)).text, unit.step);
+    else
+        g_string_append_printf(out, "%s %s by %s%s, from %s%s to %s%s",
+                               is_part ? " accounts for all of it: it" : "",
+                               delta > 0 ? "grew" : "shrank", in_unit(diff, fabs(delta)).text,
+                               unit.step, in_unit(diff, change->value[A]).text, unit.value,
+                               in_unit(diff, change->value[B]).text, unit.value);
+    g_string_append_printf(out, " (95%% interval %s to %s).",
+                           in_unit(diff, fabs(delta) - margin).text,
+                           in_unit(diff, fabs(delta) + margin).text);
+}
+
+/* For a total that changed, with no function to blame. */
+static void describe_spread(GString *out, const PmDiff *diff, const PmChange *total)
+{
+    /* What its share would have gained, had a function with a third of the time been the cause. */
+    double telling = fabs(pm_change_delta(total)) / fmax(total->value[A], total->value[B]) * 2 / 3;
+    gboolean has_shares = diff->design->normalization != PM_NORMALIZE_CAPTURE;
+    const char *what = !pm_diff_has_cost(diff)      ? "change"
+                       : pm_change_delta(total) > 0 ? "slowdown"
+                                                    : "speed-up";
+    if (diff->shares_differ || !has_shares)
+        g_string_append(out, "No one function accounts for it.");
+    else if (diff->detectable_share <= telling)
+        g_string_append_printf(
+            out, "It is a uniform %s: no function's share of the time has changed.", what);
+    else
+        g_string_append_printf(
+            out, "There are too few samples to tell a uniform %s from one in a single function.",
+            what);
 }
 
 static void describe_silence(GString *out, const PmDiff *diff)
@@ -53,30 +152,79 @@ static void describe_silence(GString *out, const PmDiff *diff)
     else
         g_string_append_printf(
             out, "This much data would most likely have shown a change of %s%s or more.",
-            number(diff, diff->detectable).text, step_units[pm_diff_values(diff)]);
+            in_unit(diff, diff->detectable).text,
+            pm_diff_unit(pm_diff_values(diff), &diff->total).step);
+}
+
+static GString *new_line(GString *out)
+{
+    return g_string_append(out, out->len > 0 ? "\n" : "");
+}
+
+static gboolean differ_much(double a, double b, double least)
+{
+    return fabs(b - a) > least && fmax(a, b) > 2 * fmin(a, b);
+}
+
+static void describe_waits(GString *out, const PmDiff *diff)
+{
+    const double least_queued = 0.25, least_throttled = 0.02;
+    double queued[PM_SIDES], throttled[PM_SIDES];
+    for (int side = 0; side < PM_SIDES; side++) {
+        const PmUsage *usage = &diff->profile[side]->usage;
+        queued[side] = usage->figure[PM_USAGE_CPU] > 0
+                           ? usage->figure[PM_USAGE_QUEUED] / usage->figure[PM_USAGE_CPU]
+                           : NAN;
+        throttled[side] = pm_usage_rate(usage, PM_USAGE_THROTTLED);
+    }
+    if (diff->share_processes)
+        return;
+    if (differ_much(throttled[A], throttled[B], least_throttled))
+        g_string_append_printf(new_line(out),
+                               "A's cgroup was throttled for %.2f s of each second, and B's for "
+                               "%.2f. That is no part of CPU time.",
+                               throttled[A], throttled[B]);
+    if (differ_much(queued[A], queued[B], least_queued))
+        g_string_append_printf(new_line(out),
+                               "For each second on a CPU, A was queued for %.2f s, and B for %.2f. "
+                               "That is no part of CPU time.",
+                               queued[A], queued[B]);
+}
+
+guint pm_diff_verdict_opening(const PmDiff *diff)
+{
+    return pm_diff_has_cost(diff) || pm_diff_has_cores(diff);
 }
 
 char *pm_diff_verdict(const PmDiff *diff)
 {
     GString *out = g_string_new(NULL);
+    const PmChange *total = pm_diff_has_cost(diff) ? &diff->cost.change : &diff->cores.change;
+    if (pm_diff_verdict_opening(diff) > 0)
+        (pm_diff_has_cost(diff) ? describe_cost : describe_cores)(out, diff);
+    gsize opening = out->len;
     for (guint i = 0; i < diff->functions->len; i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         if (function->is_cause)
-            describe_cause(g_string_append(out, out->len > 0 ? "\n" : ""), diff, function);
+            describe_cause(new_line(out), diff, function);
     }
-    if (out->len == 0)
-        describe_silence(out, diff);
+    if (out->len == opening && total->significant)
+        describe_spread(new_line(out), diff, total);
+    else if (out->len == opening)
+        describe_silence(new_line(out), diff);
+    describe_waits(out, diff);
     return g_string_free(out, FALSE);
 }
 
 const char *pm_diff_legend(const PmDiff *diff)
 {
     static const char *const legends[PM_NORMALIZE_COUNT] = {
-        "Values are shares of each side's time, so when one function grows, the others shrink. "
-        "--normalize stable corrects for that.",
+        "Values are shares of each side's time, so when one function grows, the others shrink.",
         "Values are shares of A's time, with B scaled so that the code that did not change is "
         "equal.",
         "Values are threads in a capture, on average.",
+        "Values are CPU time for a request.",
+        "Values are CPU time for a run.",
     };
     static const char *const heap_legends[PM_NORMALIZE_COUNT] = {
         "Values are shares of each side's live bytes, so when one function grows, the others "

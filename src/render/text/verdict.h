@@ -4,8 +4,22 @@
 #include "base/units.h"
 #include "diff/diff.h"
 
-/* What grew or shrank, a line for each; or that nothing did, and what could have shown. */
+/*
+ * Lines: the cost, if it is known; what grew or shrank, one for each cause, or else one that says
+ * why there is none; and how the sides' waits for a CPU differ.
+ */
 char *pm_diff_verdict(const PmDiff *diff);
+
+/* How many of those lines come before the causes. */
+guint pm_diff_verdict_opening(const PmDiff *diff);
+
+/* What values are multiplied by to be shown, and what then follows a value and a change. */
+typedef struct {
+    double scale;
+    const char *value, *step;
+} PmDiffUnit;
+
+PmDiffUnit pm_diff_unit(PmValues values, const PmChange *total);
 
 /* What the values mean. */
 const char *pm_diff_legend(const PmDiff *diff);

@@ -203,9 +203,10 @@ static json_t *comparison_to_json(const PmDiff *diff, NameTable *names)
     g_autofree char *verdict = pm_diff_verdict(diff);
     g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
     return json_pack(
-        "{so so so ss so so so}", "sources", sentences((char *const *)diff->source, PM_SIDES),
-        "verdict", sentences(lines, g_strv_length(lines)), "causes", causes_to_json(diff, names),
-        "legend", pm_diff_legend(diff), "warnings",
+        "{so so si so ss so so so}", "sources", sentences((char *const *)diff->source, PM_SIDES),
+        "verdict", sentences(lines, g_strv_length(lines)), "opening",
+        (int)pm_diff_verdict_opening(diff), "causes", causes_to_json(diff, names), "legend",
+        pm_diff_legend(diff), "warnings",
         sentences((char **)diff->warnings->pdata, diff->warnings->len), "notes",
         sentences((char **)diff->notes->pdata, diff->notes->len), "heap", heap_to_json(diff));
 }

@@ -1,4 +1,4 @@
-/* The order and the types are those of share/schema/clickhouse-1.sql. */
+/* The order and the types are those of share/schema/clickhouse-*.sql. */
 #include "store/clickhouse/capture.h"
 
 #include "base/text.h"
@@ -112,6 +112,18 @@ static void put_dump(GString *out, const PmHeapDump *dump, GHashTable *stacks)
     PUT_ARRAY(out, live, PmAllocation, pm_ch_put_integer(out, item->bytes, WIDE));
 }
 
+static void put_accounting(GString *out, const PmCapture *capture)
+{
+    g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
+    for (guint i = 0; i < capture->samples->len; i++)
+        if (g_array_index(capture->samples, PmSample, i).state == PM_STATE_RUNNING)
+            g_array_append_val(times, g_array_index(capture->samples, PmSample, i).cpu);
+    PUT_ARRAY(out, times, double, pm_ch_put_real(out, *item));
+    PUT_ARRAY(out, capture->usage, PmUsageRow, pm_ch_put_text(out, item->experiments));
+    for (int i = 0; i < PM_USAGE_FIGURE_COUNT; i++)
+        PUT_ARRAY(out, capture->usage, PmUsageRow, pm_ch_put_real(out, item->usage.figure[i]));
+}
+
 void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stacks)
 {
     pm_ch_put_integer(out, capture->time_us / PM_CH_DAY_US, NARROW);
@@ -133,4 +145,5 @@ void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stack
     put_samples(out, capture->samples, TRUE, stacks);
     put_samples(out, capture->samples, FALSE, stacks);
     put_dump(out, capture->dump, stacks);
+    put_accounting(out, capture);
 }

@@ -23,7 +23,13 @@ enum { SLOT = 2, CLUSTER_CAPTURES };
 enum { STACK = 2, PID, CELLS };
 
 /* The reals of a service. */
-enum { SAMPLE_SQUARES, CAPTURE_SQUARES, ALL_WEIGHT, MOMENTS };
+enum {
+    SAMPLE_SQUARES,
+    CAPTURE_SQUARES,
+    ALL_WEIGHT,
+    USAGE,
+    MOMENTS = USAGE + PM_USAGE_FIGURE_COUNT
+};
 
 typedef struct {
     const PmQuery *query;
@@ -47,6 +53,12 @@ static void add_texts(const PmChRow *row, PmPool *pool, GHashTable *set)
 {
     for (guint i = 0; i < row->texts->len; i++)
         g_hash_table_add(set, (void *)pm_pool_text(pool, pm_ch_text(row, i)));
+}
+
+static void add_usage(const PmChRow *row, gsize first, PmUsage *usage)
+{
+    for (gsize i = 0; i < PM_USAGE_FIGURE_COUNT; i++)
+        usage->figure[i] += pm_ch_real(row, first + i);
 }
 
 static void add_to_aggregate(const PmChRow *row, const PmChAggregate *plan, PmRun *aggregate)
@@ -74,6 +86,7 @@ static void take_service(const PmChRow *row, Builder *builder)
     profile->sample_bytes = MAX(profile->sample_bytes, pm_ch_integer(row, SAMPLE_BYTES));
     builder->samples += pm_ch_integer(row, SAMPLES);
     builder->weight += pm_ch_real(row, ALL_WEIGHT);
+    add_usage(row, USAGE, &profile->usage);
     if (!profile->sample_clusters)
         return;
     builder->figures = MAX(builder->figures, pm_ch_integer(row, MOST_FIGURES));
@@ -115,8 +128,9 @@ static void take_cluster(const PmChRow *row, Builder *builder)
     PmSampleClusters *sample_clusters = builder->profile->sample_clusters;
     PmId run = pm_ch_integer(row, ID);
     gint64 slot = pm_ch_integer(row, SLOT);
-    pm_run_cluster(pm_sample_clusters_run(sample_clusters, run), (guint)slot)->weight +=
-        pm_ch_real(row, 0);
+    PmCluster *cluster = pm_run_cluster(pm_sample_clusters_run(sample_clusters, run), (guint)slot);
+    cluster->weight += pm_ch_real(row, 0);
+    add_usage(row, 1, &cluster->usage);
     builder->cluster_captures +=
         is_repeat(builder, run, slot) ? 0 : pm_ch_integer(row, CLUSTER_CAPTURES);
     if (builder->query->type != PM_TYPE_HEAP)
@@ -216,6 +230,7 @@ static PmProfile *attempt(PmChFanOut *fan_out, const PmSelector *selector, const
         return NULL;
     if (profile->sample_clusters)
         pm_aggregates_keep_sampled(profile->sample_clusters);
+    pm_profile_settle(profile);
     return g_steal_pointer(&profile);
 }
 

@@ -26,10 +26,40 @@ static const char cells_sql[] = {
 #include "share/clickhouse/cells.sql.inc"
 };
 
+/* Fills in a list that has `pattern` for each figure of usage, whose name is {figure}. */
+static void fill_for_usage(GString *sql, const char *name, const char *pattern)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (int i = 0; i < PM_USAGE_FIGURE_COUNT; i++) {
+        g_string_append(g_string_append(list, i > 0 ? ", " : ""), pattern);
+        pm_ch_fill(list, "of_rows", "%s", i < PM_USAGE_FIRST_OF_SET ? "max" : "sum");
+        pm_ch_fill(list, "figure", "%s", pm_usage_figure_name(i));
+    }
+    pm_ch_fill(sql, name, "%s", list->str);
+}
+
+static void fill_usage(GString *sql)
+{
+    fill_for_usage(sql, "usage_of_capture",
+                   "arrayReduce('{of_rows}', arrayFilter((x, tags) -> {wanted}, usage_{figure},"
+                   " usage_experiments)) AS used_{figure}");
+    fill_for_usage(sql, "no_usage", "toFloat64(0) AS used_{figure}");
+    fill_for_usage(sql, "usage", "used_{figure}");
+    fill_for_usage(sql, "usage_sums", "sum(used_{figure})");
+    fill_for_usage(sql, "its_usage", "sum(used_{figure}) AS its_{figure}");
+    fill_for_usage(sql, "its_usage_sums", "sum(its_{figure})");
+}
+
 static void fill_captures(GString *sql, const PmSelector *selector, const PmQuery *query)
 {
     gboolean is_heap = query->type == PM_TYPE_HEAP, is_wall = query->type == PM_TYPE_WALL;
     pm_ch_fill(sql, "captures", "\n%s", is_heap ? dumps_sql : threads_sql);
+    fill_usage(sql);
+
+    pm_ch_fill(sql, "amounts", "%s",
+               is_wall ? "arrayMap(n -> n * seconds, count_list)"
+                       : "arrayMap((n, cpu) -> if(cpu > 0, cpu, n * seconds), count_list,"
+                         " arrayResize(running_cpu, length(count_list)))");
     pm_ch_fill(sql, "dump_slots", "%d", PM_DUMP_SLOTS);
     pm_ch_fill(sql, "counted", "%s",
                is_wall ? "arrayMap((a, b) -> a + b, `sets.running`, `sets.waiting`)"

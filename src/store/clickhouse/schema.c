@@ -7,8 +7,12 @@ static const char schema_1[] = {
 #include "share/schema/clickhouse-1.sql.inc"
 };
 
+static const char schema_2[] = {
+#include "share/schema/clickhouse-2.sql.inc"
+};
+
 /* Script N turns version N - 1 into version N. A released script never changes. */
-static const char *const migrations[] = {schema_1};
+static const char *const migrations[] = {schema_1, schema_2};
 
 /* A row is added after each migration. */
 static const char create_shard[] =
@@ -112,11 +116,34 @@ static gboolean make_durable(const PmChLink *link, GError **error)
     return TRUE;
 }
 
+/* Another collector may have added the columns, or this one before it was cut off. */
+static gboolean run_once(const PmChLink *link, const char *statement, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (pm_ch_run(link, statement, &problem))
+        return TRUE;
+    g_autoptr(GRegex) addition = g_regex_new("^ALTER TABLE (\\w+).*ADD COLUMN (\\w+)",
+                                             G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *rows =
+        g_regex_match(addition, statement, 0, &match)
+            ? g_match_info_expand_references(match,
+                                             "system.columns WHERE database = currentDatabase() "
+                                             "AND table = '\\1' AND name = '\\2'",
+                                             NULL)
+            : NULL;
+    gint64 found;
+    if (rows && count(link, rows, &found, NULL) && found > 0)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return FALSE;
+}
+
 static gboolean migrate(const PmChLink *link, gint64 to_version, GError **error)
 {
     g_auto(GStrv) statements = g_strsplit(migrations[to_version - 1], "\n;\n", -1);
     for (char **statement = statements; *statement && **statement; statement++)
-        if (!pm_ch_run(link, *statement, error))
+        if (!run_once(link, *statement, error))
             return FALSE;
     g_autoptr(GString) row = g_string_new(NULL);
     pm_ch_put_integer(row, to_version, sizeof(guint32));

@@ -86,6 +86,7 @@ static gboolean mark_captures(PmSweep *sweep)
          " WHERE capture > ? AND capture <= ?",
          {STACKS, NAMES, SETS}},
         {"SELECT experiment_set FROM dumps WHERE capture > ? AND capture <= ?", {SETS}},
+        {"SELECT experiment_set FROM usage WHERE capture > ? AND capture <= ?", {SETS}},
         {"SELECT stack FROM allocations WHERE capture > ? AND capture <= ?", {STACKS}},
     };
     PmStore *store = sweep->store;

@@ -125,11 +125,32 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
     return item;
 }
 
+static gboolean is_usage(double figure)
+{
+    return figure >= 0 && figure <= PM_MAX_USAGE;
+}
+
+static void load_usage(PmLoader *loader, gint64 row, GArray *rows)
+{
+    enum { SET = 1, FIRST_FIGURE };
+    sqlite3_stmt *query =
+        pm_db_query(loader->store, "SELECT * FROM usage WHERE capture = ?", "i", row);
+    while (pm_db_next(loader->store, query)) {
+        PmUsageRow usage = {load(loader, SETS, sqlite3_column_int64(query, SET))};
+        for (int i = 0; i < PM_USAGE_FIGURE_COUNT; i++)
+            if (!is_usage(usage.usage.figure[i] = sqlite3_column_double(query, FIRST_FIGURE + i)))
+                pm_db_report_damage(loader->store, "a capture has no valid usage");
+        if (usage.experiments != unwanted_set)
+            g_array_append_val(rows, usage);
+    }
+}
+
 static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
 {
     sqlite3_stmt *query = pm_db_query(
         loader->store,
-        "SELECT experiment_set, state, thread_name, count, stack FROM samples WHERE capture = ?",
+        "SELECT experiment_set, state, thread_name, count, stack, cpu_seconds FROM samples"
+        " WHERE capture = ?",
         "i", row);
     while (pm_db_next(loader->store, query)) {
         PmSample sample = {.experiments = load(loader, SETS, sqlite3_column_int64(query, 0))};
@@ -138,7 +159,9 @@ static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
         sample.state = (PmState)sqlite3_column_int(query, 1);
         sample.name = load(loader, NAMES, sqlite3_column_int64(query, 2));
         sample.count = (guint)sqlite3_column_int(query, 3);
-        if (sample.state >= PM_STATE_COUNT || (int)sample.count < 1)
+        sample.cpu = sqlite3_column_double(query, 5);
+        if (sample.state >= PM_STATE_COUNT || (int)sample.count < (sample.cpu == 0) ||
+            !is_usage(sample.cpu))
             pm_db_report_damage(loader->store, "a sample has no valid state or count");
         if (pm_type_includes(loader->type, sample.state))
             sample.stack = load(loader, STACKS, sqlite3_column_int64(query, 4));
@@ -167,8 +190,10 @@ PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
         pm_db_report_damage(loader->store, "a capture has no valid weight");
     capture->heap.allocator = pm_pool_text(loader->pool, pm_db_text(query, ALLOCATOR));
     pm_db_read_known(query, FIGURES, PM_HEAP_FIGURE_COUNT, capture->heap.figure);
-    if (loader->type != PM_TYPE_HEAP)
+    if (loader->type != PM_TYPE_HEAP) {
         load_samples(loader, sqlite3_column_int64(query, ROW), capture->samples);
+        load_usage(loader, sqlite3_column_int64(query, ROW), capture->usage);
+    }
     return capture;
 }
 

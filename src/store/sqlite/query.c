@@ -62,9 +62,10 @@ PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const Pm
         if (capture->dump)
             pm_profile_add_dump(profile, capture, (guint)sqlite3_column_int(rows, last - 1),
                                 (guint)sqlite3_column_int(rows, last), query->grouping, pool);
-        else if (capture->samples->len > 0)
+        else if (capture->samples->len > 0 || capture->usage->len > 0)
             pm_profile_add_capture(profile, capture, query->grouping, pool);
     }
+    pm_profile_settle(profile);
     if (profile->sample_clusters && query->aggregates != PM_AGGREGATES_NONE)
         pm_aggregates_gather(profile->sample_clusters, query->aggregates);
     return pm_db_end(store, error) ? g_steal_pointer(&profile) : NULL;

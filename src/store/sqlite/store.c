@@ -28,13 +28,17 @@ static const char *const migrations[] = {schema_1, schema_2, NULL};
 
 /*
  * Lets an older store be read as it is. SQLite looks for a table in an attached database last, so
- * these empty ones count only where the store has none.
+ * these empty ones count only where the store has none. It looks at a temporary view first.
  */
 static const char stand_ins[] =
     "ATTACH ':memory:' AS absent;"
     "CREATE TABLE absent.managed_heaps (capture INTEGER PRIMARY KEY, managed_bytes, gen0_bytes,"
     " gen1_bytes, gen2_bytes, large_object_bytes, pinned_object_bytes);"
-    "CREATE TABLE absent.set_aside (destination, capture, reason, state)";
+    "CREATE TABLE absent.set_aside (destination, capture, reason, state);"
+    "CREATE TABLE absent.usage (capture, experiment_set, span_seconds, queued_seconds,"
+    " throttled_seconds, cpu_seconds, sampled_seconds, request_cpu_seconds, requests,"
+    " run_cpu_seconds, runs);"
+    "CREATE TEMP VIEW samples AS SELECT *, NULL AS cpu_seconds FROM main.samples";
 
 char *pm_store_path(const char *given)
 {

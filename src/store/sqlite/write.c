@@ -105,9 +105,21 @@ static void add_sample(Writer *writer, gint64 capture, const PmSample *sample)
     gint64 name = remember(writer, writer->rows, sample->name, intern_thread_name);
     gint64 set = remember(writer, writer->set_rows, sample->experiments, intern_set);
     pm_db_run(writer->store,
-              "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?)"
-              " ON CONFLICT DO UPDATE SET count = count + excluded.count",
-              "iiiiii", capture, stack, (gint64)sample->state, name, set, (gint64)sample->count);
+              "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0))"
+              " ON CONFLICT DO UPDATE SET count = count + excluded.count,"
+              " cpu_seconds = nullif(ifnull(cpu_seconds, 0) + ifnull(excluded.cpu_seconds, 0), 0)",
+              "iiiiiid", capture, stack, (gint64)sample->state, name, set, (gint64)sample->count,
+              sample->cpu);
+}
+
+static void add_usage(Writer *writer, gint64 capture, const PmUsageRow *row)
+{
+    const double *figure = row->usage.figure;
+    G_STATIC_ASSERT(PM_USAGE_FIGURE_COUNT == 9);
+    gint64 set = remember(writer, writer->set_rows, row->experiments, intern_set);
+    pm_db_run(writer->store, "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              "iiddddddddd", capture, set, figure[0], figure[1], figure[2], figure[3], figure[4],
+              figure[5], figure[6], figure[7], figure[8]);
 }
 
 static void add_dump(Writer *writer, gint64 capture, const PmHeapDump *dump)
@@ -141,6 +153,8 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
     add_heap(writer->store, row, &capture->heap);
     for (guint i = 0; i < capture->samples->len; i++)
         add_sample(writer, row, &g_array_index(capture->samples, PmSample, i));
+    for (guint i = 0; i < capture->usage->len; i++)
+        add_usage(writer, row, &g_array_index(capture->usage, PmUsageRow, i));
     if (capture->dump)
         add_dump(writer, row, capture->dump);
     return TRUE;
@@ -178,5 +192,27 @@ gboolean pm_store_add(PmStore *store, const GPtrArray *captures, guint *added, G
     begin_adding(store, (void *[]){&intake}, 1);
     if (added)
         *added = intake.added;
+    return pm_db_end(store, error);
+}
+
+char *pm_store_meter(PmStore *store, const PmCapture *capture, GError **error)
+{
+    pm_db_begin(store, FALSE);
+    sqlite3_stmt *query =
+        pm_db_query(store, "SELECT state FROM meters WHERE process = ?", "i", capture->origin->id);
+    g_autofree char *state = g_strdup(pm_db_next(store, query) ? pm_db_text(query, 0) ?: "" : "");
+    return pm_db_end(store, error) ? g_steal_pointer(&state) : NULL;
+}
+
+gboolean pm_store_add_metered(PmStore *store, PmCapture *capture, const char *state,
+                              gint64 lifetime, guint *added, GError **error)
+{
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, capture);
+    *added = (guint)begin_adding(store, (void *[]){&(PmIntake){alone}}, 1);
+    pm_db_run(store, "DELETE FROM meters WHERE expires_us < ?", "i", capture->time_us);
+    if (*added > 0)
+        pm_db_run(store, "INSERT OR REPLACE INTO meters VALUES (?, ?, ?)", "iit",
+                  capture->origin->id, capture->time_us + pm_microseconds(lifetime), state);
     return pm_db_end(store, error);
 }

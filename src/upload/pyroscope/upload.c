@@ -144,10 +144,11 @@ static gboolean send_times(Sending *sending, const Bundle *bundle, PmType type)
         g_tree_new_full(compare_texts, NULL, NULL, (GDestroyNotify)pm_profile_destroy);
     for (guint i = 0; i < bundle->captures->len; i++) {
         const PmCapture *capture = bundle->captures->pdata[i];
-        double seconds = pm_sample_seconds(capture->period, capture->weight);
+
         for (guint j = 0; j < capture->samples->len; j++) {
             const PmSample *sample = &g_array_index(capture->samples, PmSample, j);
-            if (!pm_type_includes(type, sample->state))
+            double value = pm_sample_value(capture, sample, type);
+            if (!pm_type_includes(type, sample->state) || value == 0)
                 continue;
             PmProfile *profile = g_tree_lookup(profiles, sample->experiments);
             if (!profile) {
@@ -155,8 +156,7 @@ static gboolean send_times(Sending *sending, const Bundle *bundle, PmType type)
                 profile->unit = PM_UNIT_SECONDS;
                 g_tree_insert(profiles, (void *)sample->experiments, profile);
             }
-            pm_profile_add(profile,
-                           &(PmEntry){sample->stack, NULL, sample->count, sample->count * seconds});
+            pm_profile_add(profile, &(PmEntry){sample->stack, NULL, sample->count, value});
         }
     }
     for (GTreeNode *node = g_tree_node_first(profiles); node; node = g_tree_node_next(node))

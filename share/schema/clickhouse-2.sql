@@ -1,0 +1,19 @@
+-- From version 1 to version 2. Old servers lack ADD COLUMN IF NOT EXISTS, so a statement that fails
+-- counts as done if the table has the last column that it adds.
+
+-- Rows of version 1 have empty arrays.
+ALTER TABLE captures
+    -- For each of `running`: its CPU time by the kernel, or 0.
+    ADD COLUMN running_cpu Array(Float64),
+    -- What the process used since its last capture that has any, for each set of experiments.
+    ADD COLUMN usage_experiments Array(String),
+    ADD COLUMN usage_span_seconds Array(Float64),
+    ADD COLUMN usage_queued_seconds Array(Float64),
+    ADD COLUMN usage_throttled_seconds Array(Float64),
+    ADD COLUMN usage_cpu_seconds Array(Float64),
+    ADD COLUMN usage_sampled_seconds Array(Float64),
+    ADD COLUMN usage_request_cpu_seconds Array(Float64),
+    ADD COLUMN usage_requests Array(Float64),
+    ADD COLUMN usage_run_cpu_seconds Array(Float64),
+    ADD COLUMN usage_runs Array(Float64)
+;
