@@ -14,7 +14,8 @@
 enum { LEAST_LEAD_US = 60, MOST_LEAD_US = 180 };
 #define REHEARSAL_TIME (30 * PM_MICROSECOND)
 
-enum { MAX_CANDIDATES = 256 };
+enum { MAX_CANDIDATES = 256, CROWD_A_CPU = 2 };
+#define ACTIVE_CPU_TIME (20 * PM_MICROSECOND)
 
 typedef struct {
     PmPass *pass;
@@ -25,6 +26,7 @@ typedef struct {
 /* A job outlives its tracer, which ends whenever a thread is left attached. */
 typedef struct {
     GArray *candidates; /* those that are left, the busiest first */
+    GArray *crowd;      /* all of them, if many take turns at the CPUs; else NULL */
     guint cpu_count, draws;
     PmPreemptDelay *delay;
     GRand *random;
@@ -62,6 +64,10 @@ static void list_candidates(Job *job, PmPass **passes, guint count)
         CPU_SET(candidate->cpu, &cpus);
     }
     job->cpu_count = (guint)CPU_COUNT(&cpus);
+    guint crowded = CROWD_A_CPU * job->cpu_count;
+    if (candidates->len > crowded &&
+        g_array_index(candidates, Candidate, crowded).thread->recent_cpu_time > ACTIVE_CPU_TIME)
+        job->crowd = g_array_copy(candidates);
 }
 
 static gint64 draw_instant(Job *job)
@@ -82,7 +88,7 @@ static gboolean hold_from_afar(Job *job, const Candidate *group, guint count, Pm
     if (!holder || !pm_scheduling_avoid(hold->other_cpu))
         return FALSE;
     gint64 instant = draw_instant(job);
-    gboolean is_armed = pm_cpu_holder_arm(holder, hold->other_cpu, instant);
+    gboolean is_armed = pm_cpu_holder_arm(holder, hold->other_cpu, instant, job->crowd != NULL);
     gint64 lead = g_rand_int_range(job->random, LEAST_LEAD_US, MOST_LEAD_US) * PM_MICROSECOND;
     pm_sleep_until(instant - lead);
     hold->own_since = pm_now();
@@ -90,7 +96,7 @@ static gboolean hold_from_afar(Job *job, const Candidate *group, guint count, Pm
     for (guint i = 0; i < count && pm_now() < instant - REHEARSAL_TIME; i++)
         pm_thread_rehearse(group[i].pass, group[i].thread);
     /* Where pmprof may not run, a look from outside is all that there can be. */
-    return !is_armed || (hold->other_since = pm_cpu_holder_await(holder)) != 0;
+    return !is_armed || (hold->other_since = pm_cpu_holder_await(holder, &hold->arrival)) != 0;
 }
 
 static PmHold await_instant(Job *job, const Candidate *group, guint count)
@@ -102,29 +108,81 @@ static PmHold await_instant(Job *job, const Candidate *group, guint count)
     pm_tracer_set_ticks(FALSE);
     pm_scheduling_pin(0, (int)group->cpu);
     pm_run_state_calibrate();
-    pm_sleep_until(draw_instant(job));
+    gint64 instant = draw_instant(job);
+    pm_sleep_until(instant);
     hold = (PmHold){pm_now()};
+    hold.arrival =
+        job->crowd && pm_scheduling_cpu() == (int)group->cpu ? pm_run_state_arrival(instant) : 0;
     pm_tracer_set_ticks(TRUE);
     return hold;
+}
+
+/* For a thread that has been found running. Returns FALSE if the tracer must end. */
+static gboolean copy_running(const Candidate *candidate, PmHold hold)
+{
+    PmThread *thread = candidate->thread;
+    gint64 since = thread->run.is_on_cpu                    ? pm_now()
+                   : thread->run.cpu == pm_scheduling_cpu() ? hold.own_since
+                                                            : hold.other_since;
+    return !pm_thread_needs_copy(thread) || !pm_thread_may_stop(candidate->pass, thread) ||
+           pm_thread_copy_stopped(candidate->pass, thread, since) != PM_STOP_END_TRACER;
+}
+
+/* Those that are expected on the CPU come first. */
+static const Candidate *find_displaced(const GArray *crowd, guint cpu, gint64 arrival)
+{
+    for (guint i = 0; arrival > 0 && i < 2 * crowd->len; i++) {
+        const Candidate *candidate = &g_array_index(crowd, Candidate, i % crowd->len);
+        if ((candidate->cpu == cpu) == (i < crowd->len) && !candidate->thread->is_decided &&
+            pm_run_state_left_at(candidate->thread, candidate->pass->process->task_dir, arrival))
+            return candidate;
+    }
+    return NULL;
+}
+
+/*
+ * In a crowd, several threads have run within the time that a switch can take, and others start
+ * during the search. Those are all at a yield or a wait. So only the one counts that left the CPU
+ * exactly when the timer took it.
+ */
+static gboolean sample_crowd(const Job *job, guint cpu, PmHold hold)
+{
+    const Candidate *found = find_displaced(job->crowd, cpu, hold.arrival);
+    for (guint i = 0; i < job->crowd->len; i++)
+        g_array_index(job->crowd, Candidate, i).thread->was_outrun = TRUE;
+    if (!found)
+        return TRUE;
+    PmThread *thread = found->thread;
+    thread->was_outrun = thread->was_off_cpu = FALSE;
+    pm_thread_decide(found->pass, thread, hold);
+    if (thread->state != PM_STATE_RUNNING)
+        return TRUE;
+    if (thread->run.is_on_cpu || ABS(thread->run.last_ran - hold.arrival) > PM_MICROSECOND ||
+        !thread->run.may_stop) {
+        thread->state = PM_STATE_QUEUED; /* its place at the instant is lost */
+        return TRUE;
+    }
+    return copy_running(found, hold);
 }
 
 /* Returns FALSE if the tracer must end. */
 static gboolean sample_cpu(Job *job, const Candidate *group, guint count)
 {
     PmHold hold = await_instant(job, group, count);
+    if (hold.arrival != 0)
+        return sample_crowd(job, group->cpu, hold);
     for (guint i = 0; i < MIN(count, PM_THREADS_A_TIMER) && !pm_tracer_is_orphaned(); i++) {
         PmThread *thread = group[i].thread;
+        if (thread->is_decided)
+            continue;
+        thread->was_outrun = FALSE;
         pm_thread_decide(group[i].pass, thread, hold);
         if (!thread->exists || thread->state != PM_STATE_RUNNING)
             continue;
         gboolean had_the_cpu = !thread->run.is_on_cpu && thread->run.cpu == (int)group->cpu;
         for (guint j = i + 1; had_the_cpu && j < count; j++)
             group[j].thread->was_off_cpu = TRUE;
-        gint64 since = thread->run.is_on_cpu                    ? pm_now()
-                       : thread->run.cpu == pm_scheduling_cpu() ? hold.own_since
-                                                                : hold.other_since;
-        if (pm_thread_needs_copy(thread) && pm_thread_may_stop(group[i].pass, thread) &&
-            pm_thread_copy_stopped(group[i].pass, thread, since) == PM_STOP_END_TRACER)
+        if (!copy_running(&group[i], hold))
             return FALSE;
         if (had_the_cpu)
             break;
@@ -172,5 +230,6 @@ gboolean pm_preempt_timer_run(PmTracer *tracer, PmPass **passes, guint count, Pm
     gboolean is_done = candidates->len == 0 || pm_tracer_run(tracer, run, &job, error);
     for (guint i = 0; i < count; i++)
         passes[i]->woke_at = pm_now();
+    g_clear_pointer(&job.crowd, g_array_unref);
     return is_done;
 }

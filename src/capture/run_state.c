@@ -73,6 +73,25 @@ void pm_run_state_calibrate(void)
     task_clocks[cpu].taken_at = now;
 }
 
+gint64 pm_run_state_arrival(gint64 due)
+{
+    char text[512];
+    struct timespec tick;
+    pm_read_text_at(AT_FDCWD, "/proc/thread-self/sched", text, sizeof text);
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
+    gint64 arrival = parse_last_ran(text);
+    /* A tick moves it on. */
+    return arrival != 0 && tick.tv_sec * PM_SECOND + tick.tv_nsec > due - 2 * SWITCH_TIME ? -1
+                                                                                          : arrival;
+}
+
+gboolean pm_run_state_left_at(PmThread *thread, int task_dir, gint64 arrival)
+{
+    char text[512];
+    return pm_thread_reread(thread, task_dir, PM_THREAD_SCHED, text, sizeof text) &&
+           ABS(parse_last_ran(text) - arrival) < PM_MICROSECOND / 2;
+}
+
 /* 0 if it cannot be told. A time after the calibration comes out early, by what was stolen. */
 static gint64 to_monotonic(int cpu, gint64 task_time)
 {

@@ -15,6 +15,7 @@ typedef struct {
     gint64 own_since;   /* the caller's CPU; 0 if the caller's coming was no fair instant */
     gint64 other_since; /* that of a PmCpuHolder; 0 for none */
     int other_cpu;
+    gint64 arrival; /* see pm_run_state_arrival; 0 unless it was asked for */
 } PmHold;
 
 /* Updates `thread->run` and `exists`, which it returns. Call pm_thread_run_count first. */
@@ -27,6 +28,15 @@ static inline gboolean pm_run_state_is_ready(PmState state)
 
 /* Compares the monotonic clock with the task clock of the caller's CPU, which omits stolen time. */
 void pm_run_state_calibrate(void);
+
+/*
+ * For a thread that has just woken from a sleep until `due`: when it got its CPU, by that CPU's
+ * task clock. 0 if the kernel does not tell, and -1 if it no longer can this time.
+ */
+gint64 pm_run_state_arrival(gint64 due);
+
+/* Whether the thread left its CPU at that very time, and so is the one that was displaced. */
+gboolean pm_run_state_left_at(PmThread *thread, int task_dir, gint64 arrival);
 
 /* Completes `thread->rest`, for a thread whose resting registers have just been read. */
 void pm_run_state_note_rest(PmThread *thread, int task_dir, guint64 run_count);

@@ -21,7 +21,7 @@ struct PmSnapshot {
     PmProcess *process;
     PmTracer *tracer;
     PmStagers stagers;
-    gboolean with_kernel;
+    gboolean with_kernel, skips_queued;
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
     guint steady_passes; /* since a thread last came or went */
@@ -29,7 +29,8 @@ struct PmSnapshot {
     gboolean has_begun; /* the next capture: its instant has passed */
 };
 
-PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel)
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel,
+                               gboolean skips_queued)
 {
     PmSnapshot *snapshot = g_new(PmSnapshot, 1);
     *snapshot = (PmSnapshot){
@@ -37,6 +38,7 @@ PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean wi
         .tracer = tracer,
         .stagers.search.process = process,
         .with_kernel = with_kernel,
+        .skips_queued = skips_queued,
         .by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pm_thread_destroy),
         .threads = g_ptr_array_new(),
     };
@@ -116,6 +118,7 @@ static gboolean list_threads(PmSnapshot *snapshot, GError **error)
             snapshot->steady_passes = 0;
             thread = pm_thread_create(tid);
             thread->wants_kernel = snapshot->with_kernel;
+            thread->skips_queued = snapshot->skips_queued;
             thread->reach = MIN(thread->reach, ALL_FIRST_WINDOWS / tids->len);
             g_hash_table_insert(snapshot->by_tid, GINT_TO_POINTER(tid), thread);
         }
@@ -159,7 +162,7 @@ PmPass *pm_snapshot_begin(PmSnapshot *snapshot, const PmMaps *maps)
         PmThread *thread = snapshot->threads->pdata[i];
         pm_thread_drop_copy(thread);
         thread->pause = 0;
-        thread->is_decided = thread->was_off_cpu = FALSE;
+        thread->is_decided = thread->was_off_cpu = thread->was_outrun = FALSE;
     }
     return &snapshot->pass;
 }

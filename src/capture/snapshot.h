@@ -10,8 +10,10 @@ gboolean pm_snapshot_check_threads(const PmProcess *process, guint count, GError
 
 typedef struct PmSnapshot PmSnapshot;
 
-/* The process and the tracer must outlive the snapshot. */
-PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel);
+/* The process and the tracer must outlive the snapshot. With `skips_queued`, a queued thread is
+ * not stopped, and has no copy. */
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel,
+                               gboolean skips_queued);
 void pm_snapshot_destroy(PmSnapshot *snapshot);
 
 /* It runs with each stack from now on, and must outlive the snapshot. */

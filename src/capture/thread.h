@@ -55,6 +55,7 @@ typedef struct {
     PmState state;
     gboolean is_decided;  /* `state` is this capture's, and final */
     gboolean was_off_cpu; /* another thread had its CPU at this capture's instant */
+    gboolean was_outrun;  /* it was searched for on each CPU, and had none at its instant */
     gint64 pause;
     /* Whether the last pass took the registers and regions. It skips a thread that has not run. */
     gboolean copied;
@@ -74,7 +75,7 @@ typedef struct {
     guint64 asleep_at_run; /* its run count when it was copied asleep; else 0 */
     gsize reach;           /* how much to copy of a stack whose top is not known */
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
-    gboolean exists, wants_kernel;
+    gboolean exists, wants_kernel, skips_queued;
     gboolean has_had_children;
     PmRest rest;
     PmRunState run;

@@ -44,7 +44,8 @@ void pm_thread_decide(PmPass *pass, PmThread *thread, PmHold hold)
     if (!pm_run_state_read(thread, task_dir, run_count, hold))
         return;
     thread->state = thread->run.state;
-    if (thread->was_off_cpu && thread->state == PM_STATE_RUNNING && thread->run.cpu == expected_cpu)
+    if (thread->state == PM_STATE_RUNNING &&
+        (thread->was_outrun || (thread->was_off_cpu && thread->run.cpu == expected_cpu)))
         thread->state = PM_STATE_QUEUED;
     if (thread->is_kernel_worker && !pm_run_state_is_ready(thread->run.state))
         pm_thread_read_kernel_stack(thread, task_dir);
@@ -61,7 +62,8 @@ void pm_thread_rehearse(PmPass *pass, PmThread *thread)
 
 gboolean pm_thread_needs_copy(const PmThread *thread)
 {
-    return thread->exists && !thread->copied && !thread->stack && !thread->is_kernel_worker;
+    return thread->exists && !thread->copied && !thread->stack && !thread->is_kernel_worker &&
+           !(thread->skips_queued && thread->state == PM_STATE_QUEUED);
 }
 
 static void commit(PmPass *pass, const PmStackCopier *copier)

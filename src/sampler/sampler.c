@@ -89,7 +89,8 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
     PmTarget *target = g_new(PmTarget, 1);
     *target = (PmTarget){
         .input = {sampler->settings, sampler->pool, pm_space_create(process, sampler->binaries),
-                  pm_snapshot_create(process, sampler->tracer, sampler->settings->kernel)},
+                  pm_snapshot_create(process, sampler->tracer, sampler->settings->kernel,
+                                     sampler->settings->skips_queued)},
         .process = process,
         .origin = pm_tags_origin(sampler->settings, process),
         .tag_reader = pm_tag_reader_create(process),
@@ -170,12 +171,15 @@ static void add_samples(const PmEngineInput *input, const char *experiments, PmC
     experiments = pm_pool_text(input->pool, experiments);
     for (guint i = 0; i < threads->len; i++) {
         const PmThread *thread = threads->pdata[i];
+        gboolean is_skipped = thread->skips_queued && thread->state == PM_STATE_QUEUED;
         PmSample sample = {
             .tid = thread->tid,
             .name = pm_pool_text(input->pool, thread->name),
             .state = thread->state,
             .experiments = experiments_of(input, thread, experiments),
-            .stack = thread->stack ?: stand_in_for(input, thread),
+            .stack = thread->stack
+                         ?: is_skipped ? pm_pool_stack(input->pool, NULL, TRUE)
+                                       : stand_in_for(input, thread),
             .count = 1,
         };
         g_array_append_val(capture->samples, sample);

@@ -19,6 +19,7 @@ typedef struct {
     gboolean skips_collections; /* and goes without them, rather than wait for a collection */
     PmGdbSettings gdb;
     gboolean kernel;
+    gboolean skips_queued; /* nobody will read the stacks of queued threads */
     gboolean allow_calls;
     gint64 call_patience; /* how long to wait for a thread that can make a call */
     char *dump_prefix;    /* where the target's jemalloc writes dumps; NULL to find out */

@@ -30,9 +30,9 @@ static void add_set(json_t *counts, const Set *set)
         count += set->counts[line][0];
     g_autofree char *list = g_strndup(set->ids, set->length), *ids = g_strdup("");
     pm_experiments_add(&ids, list, NULL);
+    count += (guint64)pm_json_integer(counts, ids);
     if (count > 0)
-        json_object_set_new(
-            counts, ids, json_integer((json_int_t)(count + (guint64)pm_json_integer(counts, ids))));
+        json_object_set_new(counts, ids, json_integer((json_int_t)count));
 }
 
 static gboolean add_table(const PmRequestReader *reader, guint64 table, json_t *counts)

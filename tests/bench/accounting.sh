@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # measure.sh sets $pid
+# shellcheck disable=SC2016,SC2154 # jq's variables; measure.sh sets $pid
 # CPU time against the kernel's and perf's, and how often the verdict is right.
 
 # throttle PID MICROSECONDS: gives it so many in each 100 ms, in the new cgroup $quota.
@@ -39,7 +39,7 @@ total_of_make() {
     local TIMEFORMAT='%3U + %3S' name
     for name in "$top"/src/base/*.c; do cp "$name" .; done
     name=$(basename -a "$top"/src/base/*.c | sed 's/\.c$/.o/')
-    # shellcheck disable=SC2016,SC2086 # they are the inner shell's, and a list
+    # shellcheck disable=SC2086 # it is a list
     pmprof-once -o total.json -- bash -c 'TIMEFORMAT="%3U + %3S"; { time make -s -j "$@" 2>/dev/null; } 2>clock' - \
         CFLAGS="-O2 -w -D_GNU_SOURCE -I$top/src $(pkg-config --cflags glib-2.0)" -k $name 2>errors || true
     verdict "make -j" "$(calc "100 * ($(seconds_in total.json) / ($(<clock)) - 1) | fabs")" "<= 2"

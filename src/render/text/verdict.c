@@ -220,8 +220,7 @@ const char *pm_diff_legend(const PmDiff *diff)
 {
     static const char *const legends[PM_NORMALIZE_COUNT] = {
         "Values are shares of each side's time, so when one function grows, the others shrink.",
-        "Values are shares of A's time, with B scaled so that the code that did not change is "
-        "equal.",
+        "Values are shares of A's time, with B scaled so that unchanged code is equal.",
         "Values are threads in a capture, on average.",
         "Values are CPU time for a request.",
         "Values are CPU time for a run.",
