@@ -22,19 +22,16 @@ struct PmCpuHolder {
     int tid;
     sem_t armed, started;
     _Atomic gint64 due; /* 0 once released; negative to end the thread */
-    _Atomic gint64 held_since, noticed, arrival;
-    _Atomic gboolean notes_arrival;
+    _Atomic gint64 held_since, noticed;
 };
 
 static void hold(PmCpuHolder *holder, gint64 due)
 {
     gint64 since = pm_now();
-    holder->arrival = holder->notes_arrival ? pm_run_state_arrival(due) : 0;
-    gint64 ready_at = pm_now();
     holder->held_since = since;
     pm_run_state_calibrate();
     while (holder->due == due &&
-           pm_now() < (holder->noticed == since ? since + HOLD_LIMIT : ready_at + TRACER_PATIENCE))
+           pm_now() < since + (holder->noticed == since ? HOLD_LIMIT : TRACER_PATIENCE))
         continue;
     holder->held_since = 0;
 }
@@ -83,23 +80,21 @@ void pm_cpu_holder_destroy(PmCpuHolder *holder)
     g_free(holder);
 }
 
-gboolean pm_cpu_holder_arm(PmCpuHolder *holder, int cpu, gint64 instant, gboolean notes_arrival)
+gboolean pm_cpu_holder_arm(PmCpuHolder *holder, int cpu, gint64 instant)
 {
     if (!holder || !pm_scheduling_pin(holder->tid, cpu))
         return FALSE;
-    holder->notes_arrival = notes_arrival;
     holder->due = instant;
     sem_post(&holder->armed);
     return TRUE;
 }
 
-gint64 pm_cpu_holder_await(PmCpuHolder *holder, gint64 *arrival)
+gint64 pm_cpu_holder_await(PmCpuHolder *holder)
 {
     for (gint64 due = holder->due;;) {
         gint64 since = holder->held_since;
         if (since >= due) {
             holder->noticed = since;
-            *arrival = holder->arrival;
             return since;
         }
         if (pm_now() > due + WAKE_PATIENCE)

@@ -13,11 +13,10 @@ typedef struct PmCpuHolder PmCpuHolder;
 PmCpuHolder *pm_cpu_holder_create(void);
 void pm_cpu_holder_destroy(PmCpuHolder *holder);
 
-gboolean pm_cpu_holder_arm(PmCpuHolder *holder, int cpu, gint64 instant, gboolean notes_arrival);
+gboolean pm_cpu_holder_arm(PmCpuHolder *holder, int cpu, gint64 instant);
 
-/* Spins until the CPU has been taken, and returns when that was. 0 if either side came too late.
- * `*arrival` is that of pm_run_state_arrival, if it was asked for. */
-gint64 pm_cpu_holder_await(PmCpuHolder *holder, gint64 *arrival);
+/* Spins until the CPU has been taken, and returns when that was. 0 if either side came too late. */
+gint64 pm_cpu_holder_await(PmCpuHolder *holder);
 
 /* Gives the CPU back. It makes no system call. */
 void pm_cpu_holder_release(PmCpuHolder *holder);

@@ -88,7 +88,7 @@ static gboolean hold_from_afar(Job *job, const Candidate *group, guint count, Pm
     if (!holder || !pm_scheduling_avoid(hold->other_cpu))
         return FALSE;
     gint64 instant = draw_instant(job);
-    gboolean is_armed = pm_cpu_holder_arm(holder, hold->other_cpu, instant, job->crowd != NULL);
+    gboolean is_armed = pm_cpu_holder_arm(holder, hold->other_cpu, instant);
     gint64 lead = g_rand_int_range(job->random, LEAST_LEAD_US, MOST_LEAD_US) * PM_MICROSECOND;
     pm_sleep_until(instant - lead);
     hold->own_since = pm_now();
@@ -96,14 +96,15 @@ static gboolean hold_from_afar(Job *job, const Candidate *group, guint count, Pm
     for (guint i = 0; i < count && pm_now() < instant - REHEARSAL_TIME; i++)
         pm_thread_rehearse(group[i].pass, group[i].thread);
     /* Where pmprof may not run, a look from outside is all that there can be. */
-    return !is_armed || (hold->other_since = pm_cpu_holder_await(holder, &hold->arrival)) != 0;
+    return !is_armed || (hold->other_since = pm_cpu_holder_await(holder)) != 0;
 }
 
 static PmHold await_instant(Job *job, const Candidate *group, guint count)
 {
     PmHold hold;
     pm_tracer_set_ticks(FALSE);
-    if (hold_from_afar(job, group, count, &hold))
+    /* To get ready on another CPU would displace the holder of a lock, and make a crowd spin. */
+    if (!job->crowd && hold_from_afar(job, group, count, &hold))
         return hold;
     pm_tracer_set_ticks(FALSE);
     pm_scheduling_pin(0, (int)group->cpu);

@@ -12,6 +12,7 @@ typedef struct {
     gboolean is_tested;
     gboolean significant;
     gboolean is_suspect; /* significant, and more than its part in a change of everything */
+    gboolean is_likely;  /* it would be a suspect if it were the only one tested */
     gboolean is_nested;  /* a total, whose self comes next; it may only repeat a callee's change */
 } PmChange;
 

@@ -186,9 +186,11 @@ PmChange *pm_cost_of_shares(const PmRatio *total, const PmChange *shares, guint 
     for (guint i = 0; i < count; i++) {
         /* In a program of one hot function, the two stories are the same. */
         const PmChange *self = &shares[i + (shares[i].is_nested && i + 1 < count)];
-        costs[i].is_suspect =
-            costs[i].significant && (stands_out(&total->change, &shares[i], &costs[i]) ||
-                                     fmin(self->value[A], self->value[B]) > nearly_all);
+        gboolean is_own = stands_out(&total->change, &shares[i], &costs[i]) ||
+                          fmin(self->value[A], self->value[B]) > nearly_all;
+        costs[i].is_suspect = is_own && costs[i].significant;
+        costs[i].is_likely = is_own && costs[i].is_tested &&
+                             fabs(pm_change_delta(&costs[i])) > pm_change_margin(&costs[i]);
     }
     return costs;
 }

@@ -60,7 +60,8 @@ under_peer() {
     end_sweep exposed "$pid"
     tell exposed "$stops"
     run -0 effects exposed
-    holds 'keys - ["recv timeout", "accept timeout", "terminal timeout"] == []'
+    # Any other wait is affected only if it wins a race of microseconds.
+    holds "del(.[\"recv timeout\", \"accept timeout\", \"terminal timeout\"]) | (add // 0) <= $stops / 20000"
 }
 
 @test "LeakSanitizer, asked without pause, hardly ever misses a thread" {

@@ -123,6 +123,18 @@ static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionCha
                            in_unit(diff, fabs(delta) + margin).text);
 }
 
+/* One that may hold most of the total's change; or NULL. */
+static const PmFunctionChange *likeliest_cause(const PmDiff *diff)
+{
+    for (guint i = 0; i < diff->functions->len; i++) {
+        const PmFunctionChange *function = diff->functions->pdata[i];
+        if (function->total.is_likely &&
+            pm_change_delta(&function->total) / pm_change_delta(&diff->total) > 0.5)
+            return function;
+    }
+    return NULL;
+}
+
 /* For a total that changed, with no function to blame. */
 static void describe_spread(GString *out, const PmDiff *diff, const PmChange *total)
 {
@@ -132,7 +144,11 @@ static void describe_spread(GString *out, const PmDiff *diff, const PmChange *to
     const char *what = !pm_diff_has_cost(diff)      ? "change"
                        : pm_change_delta(total) > 0 ? "slowdown"
                                                     : "speed-up";
-    if (diff->shares_differ || !has_shares)
+    const PmFunctionChange *likeliest = likeliest_cause(diff);
+    if (likeliest) {
+        g_string_append(out, "There are too few samples to be sure where. Most likely, ");
+        describe_cause(out, diff, likeliest);
+    } else if (diff->shares_differ || !has_shares)
         g_string_append(out, "No one function accounts for it.");
     else if (diff->detectable_share <= telling)
         g_string_append_printf(
