@@ -38,6 +38,7 @@ and not the system's.
 Keep threads on a CPU, which is the default; all threads;
 or live bytes by allocation stack, as the mean over each process's heap dumps,
 summed over processes.
+A file is read as the type that it was saved with, unless this option is given.
 .It Fl -since Ar time
 Only captures from this time on: ISO 8601,
 which is local time unless it names a zone, or an age such as 2h.

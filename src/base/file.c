@@ -17,6 +17,18 @@ void pm_close(int *fd)
     errno = saved;
 }
 
+/* GString would abort where a limit on memory refuses. Failure sets errno. */
+static gboolean make_room(GString *content, gsize more, gsize limit)
+{
+    if (content->len + more < content->allocated_len)
+        return TRUE;
+    gsize size = MIN(2 * (content->len + more), limit) + 1;
+    char *larger = g_try_realloc(content->str, size);
+    if (larger)
+        *content = (GString){larger, content->len, size};
+    return larger != NULL;
+}
+
 GString *pm_read_all(int fd, gsize limit)
 {
     struct stat file;
@@ -33,6 +45,8 @@ GString *pm_read_all(int fd, gsize limit)
             errno = EFBIG;
             return NULL;
         }
+        if (!make_room(content, (gsize)got, limit))
+            return NULL;
         g_string_append_len(content, block, got);
     }
     return got == 0 ? g_steal_pointer(&content) : NULL;

@@ -10,7 +10,9 @@
 #include "proc/memory_reservation.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 #define PASS_TIME_LIMIT (10 * PM_SECOND)
 #define IDLE_TIME_LIMIT PM_SECOND /* with no thread copied */
@@ -48,7 +50,7 @@ typedef struct {
     gsize byte_limit;
     cpu_set_t sampled_cpus;
     gint64 busy_since; /* the tracer has not slept since then */
-    gboolean denied, refused;
+    gboolean denied, refused, lacks_syscall_file;
 } Job;
 
 typedef enum { FINISHED, LATER, ASK_AHEAD, END_TRACER } Outcome;
@@ -71,6 +73,10 @@ static Outcome copy_resting(Job *job, Pending *pending)
 {
     if (pm_thread_copy_resting(job->pass, pending->thread))
         return FINISHED;
+    if (errno == ENOENT && faccessat(AT_FDCWD, "/proc/thread-self/syscall", F_OK, 0) != 0) {
+        job->lacks_syscall_file = TRUE;
+        return FINISHED;
+    }
     /* A thread that is exiting is refused as well, but not for long. */
     if (errno == EACCES || errno == EPERM)
         job->denied |= ++pending->failures == MAX_FAILURES;
@@ -255,6 +261,11 @@ gboolean pm_pass_run(PmTracer *tracer, PmPass *pass, PmThread **threads, guint c
     if (pass->bytes > job.byte_limit && job.byte_limit < PASS_BYTE_LIMIT)
         pm_log_once(PM_NO_HEADROOM " for all stacks of process %d, so some are incomplete",
                     pass->process->pid);
+    if (job.lacks_syscall_file)
+        pm_log_once("/proc has no 'syscall' files here, as under gVisor, so sleeping threads have "
+                    "no stacks: "
+                    "pmprof does not wake them.\nFix: for those stacks, give --engine attach, "
+                    "which the process can notice.");
     if (job.denied)
         return pm_process_explain_refusal(pass->process, error);
     return (!job.refused || pm_process_check_untraced(pass->process, error)) &&

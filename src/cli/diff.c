@@ -134,7 +134,7 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
         double growth = pm_change_delta(&function->total) / all;
         if (function->total.significant && growth > threshold) {
             pm_log("%s grew by %.3g%% of the %s, which is more than --fail-above %g",
-                   function->name, 100 * growth, pm_diff_is_heap(diff) ? "live bytes" : "time",
+                   function->name, 100 * growth, pm_profile_quantity(diff->profile[PM_SIDE_A]),
                    100 * threshold);
             return TRUE;
         }
@@ -226,6 +226,7 @@ static gboolean run(const PmCommandLine *line, Settings *settings, int *status, 
         return pm_fail(error, PM_ERROR_USAGE, "give two experiments to compare, such as A B");
     if (g_str_equal(line->arguments[0], "-") && g_str_equal(line->arguments[1], "-"))
         return pm_fail(error, PM_ERROR_USAGE, "only one side can come from standard input");
+    settings->sources.query.is_type_open = !pm_command_line_has(line, "type");
     return pm_command_line_apply(line, settings, error) &&
            pm_output_prepare(&settings->output, PM_DIFF_FORMATS, error) &&
            compare(line, settings, status, error);

@@ -87,8 +87,7 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
         double all = profile->value;
         pm_profile_focus(profile, focus, pool);
         g_string_append_printf(title, ", within %s (%.1f%% of the %s)", focus,
-                               100 * profile->value / all,
-                               profile->type == PM_TYPE_HEAP ? "live bytes" : "time");
+                               100 * profile->value / all, pm_profile_quantity(profile));
     }
     gboolean is_text = settings->output.format == PM_FORMAT_TEXT;
     if (is_text && focus)
@@ -149,6 +148,7 @@ static guint formats_for(const Settings *settings)
 
 static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)
 {
+    settings->sources.query.is_type_open = !pm_command_line_has(line, "type");
     if (!pm_command_line_apply(line, settings, error) ||
         (settings->memory && !check_memory_options(line, settings, error)))
         return FALSE;

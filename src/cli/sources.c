@@ -22,7 +22,8 @@ const PmOption pm_source_options[] = {
     {"server", "URL", pm_parse_text, AT(server),
      "Ask this pmprof-collector instead (default $PMPROF_SERVER)"},
     {"type", "TYPE", pm_parse_type, AT(query.type),
-     "cpu: threads on a CPU (the default). wall: all. heap: live bytes by allocation stack"},
+     "cpu: threads on a CPU (the default, but for a file saved as another). wall: all. heap: live "
+     "bytes by allocation stack"},
     {"since", "TIME", pm_parse_time, AT(query.range.since_us),
      "Only captures from this time on: ISO 8601, or an age such as 2h"},
     {"until", "TIME", pm_parse_time, AT(query.range.until_us), "Only captures before this time"},
@@ -61,6 +62,13 @@ static PmProfile *load_file(const char *path, const PmQuery *query, PmPool *pool
         pm_log("reading the file %s; for the experiment, say experiment=%s", path, path);
     pm_autofd int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     g_auto(PmContent) content = {0};
+    struct stat file;
+    /* Of devices, only an empty one would ever end. */
+    if (fd >= 0 && fstat(fd, &file) == 0 && (S_ISCHR(file.st_mode) || S_ISBLK(file.st_mode)) &&
+        !isatty(fd) && read(fd, &(char){0}, 1) > 0) {
+        pm_fail(error, PM_ERROR_INVALID, "%s is a device, and no profile", name);
+        return NULL;
+    }
     if (fd < 0 || !pm_content_load(fd, PM_MAX_IMPORT, &content)) {
         pm_input_fail(name, PM_MAX_IMPORT, error);
         return NULL;
@@ -183,6 +191,24 @@ static PmProfile *load_again(int side, void *data, GError **error)
     return is_file(name) ? NULL : pm_sources_load(both->sources, name, both->pool, NULL, error);
 }
 
+/* Where nobody chose, a side of all threads gives its running ones if the other has only those. */
+static gboolean agree_on_type(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
+                              PmSides *sides, GError **error)
+{
+    for (int side = 0; sources->query.is_type_open && side < PM_SIDES; side++) {
+        if (sides->profile[side]->type != PM_TYPE_WALL ||
+            sides->profile[PM_SIDES - 1 - side]->type != PM_TYPE_CPU ||
+            !sides->profile[side]->sample_clusters ||
+            !g_file_test(names[side], G_FILE_TEST_IS_REGULAR))
+            continue;
+        sources->query.is_type_open = FALSE;
+        pm_profile_destroy(sides->profile[side]);
+        return (sides->profile[side] = pm_sources_load(sources, names[side], pool, NULL, error)) !=
+               NULL;
+    }
+    return TRUE;
+}
+
 gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
                                PmSides *sides, GError **error)
 {
@@ -193,6 +219,7 @@ gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], 
     if (!load_both(sources, names, pool, sides, error))
         return FALSE;
     return sides->types[PM_SIDE_A] ||
-           pm_sides_refetch_lean(sides->profile, &sources->query, load_again,
-                                 &(Comparison){sources, names, pool}, error);
+           (agree_on_type(sources, names, pool, sides, error) &&
+            pm_sides_refetch_lean(sides->profile, &sources->query, load_again,
+                                  &(Comparison){sources, names, pool}, error));
 }

@@ -1,11 +1,16 @@
 #include "container/labels.h"
 
+#include "base/file.h"
 #include "container/cgroup.h"
 #include "container/membership.h"
 #include "proc/root.h"
 #include "profile/labels.h"
 
-enum { FILE_LIMIT = 1 << 20 };
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+enum { FILE_LIMIT = 1 << 20, MAX_GENERATIONS = 64 };
 
 /* Takes `value`, which may be NULL. */
 static void set(json_t *labels, const char *key, char *value)
@@ -35,10 +40,56 @@ static char *variable(const PmProcess *process, const char *name)
     return pm_process_getenv(process, name, &overwritten);
 }
 
+/* For an agent in a container of its own, which shares only the host's PIDs. */
+static GString *read_on_host(const char *path)
+{
+    g_autoptr(PmProcess) init = pm_process_open(1, NULL);
+    return init ? pm_root_read(init, path, FILE_LIMIT) : NULL;
+}
+
+char *pm_host_name(void)
+{
+    g_autofree char *ours = g_file_read_link("/proc/self/ns/uts", NULL),
+                    *theirs = g_file_read_link("/proc/1/ns/uts", NULL);
+    g_autoptr(GString) file =
+        ours && theirs && !g_str_equal(ours, theirs) ? read_on_host("/etc/hostname") : NULL;
+    char own[HOST_NAME_MAX + 1] = "";
+    gethostname(own, sizeof own - 1);
+    return extract(file, "^\\s*([^#\\s]\\S*)") ?: g_strdup(own);
+}
+
+static const char *option_value(const char *const *words, const char *option)
+{
+    while (*words && !g_str_equal(*words, option))
+        words++;
+    return *words ? words[1] : NULL;
+}
+
+/* Podman tells an unprivileged container nothing, but its monitor has the name as an argument. */
+static char *name_from_conmon(const PmProcess *process, const char *id)
+{
+    PmStat stat = process->stat;
+    for (int generation = 0; generation < MAX_GENERATIONS; generation++) {
+        int ancestor = stat.parent;
+        if (!pm_stat_of_live(ancestor, &stat))
+            break;
+        g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", ancestor);
+        g_autoptr(GString) cmdline =
+            g_str_equal(stat.name, "conmon") ? pm_read_file_at(AT_FDCWD, path, FILE_LIMIT) : NULL;
+        g_autofree const char **words = pm_cmdline_words(cmdline);
+        const char *its_id = option_value(words, "-c");
+        /* Without a cgroup, a rootless container goes by another ID. */
+        if (its_id && (!id || !pm_is_container_id(id) || g_str_equal(its_id, id)))
+            return g_strdup(option_value(words, "-n"));
+    }
+    return NULL;
+}
+
 static void add_docker_labels(const char *id, json_t *labels)
 {
     g_autofree char *path = g_strdup_printf("/var/lib/docker/containers/%s/config.v2.json", id);
-    g_autoptr(json_t) config = json_load_file(path, 0, NULL);
+    g_autoptr(GString) text = pm_read_file_at(AT_FDCWD, path, FILE_LIMIT) ?: read_on_host(path);
+    g_autoptr(json_t) config = text ? json_loads(text->str, 0, NULL) : NULL;
     const char *name = pm_json_text(config, "Name");
     json_t *own = json_object_get(json_object_get(config, "Config"), "Labels");
     set(labels, "container_name", name ? g_strdup(name + (*name == '/')) : NULL);
@@ -55,8 +106,11 @@ static void add_pod_labels(const PmProcess *process, const GString *mounts, char
     set(labels, "container_name", g_strdup(name));
     set(labels, "service", g_strdup(name));
     set(labels, "pod", g_strdup(uid));
-    set(labels, "pod", extract_from_file(process, "/etc/hostname", "^(\\S+)"));
-    set(labels, "pod", variable(process, "HOSTNAME"));
+    /* On the host's network, that is the node's name. An image may set $HOSTNAME to anything. */
+    g_autofree char *shares = extract_from_file(
+        process, "/etc/hosts", "^# Kubernetes-managed hosts file \\((host network)");
+    if (!shares)
+        set(labels, "pod", extract_from_file(process, "/etc/hostname", "^(\\S+)"));
     set(labels, "namespace",
         extract_from_file(process, "/var/run/secrets/kubernetes.io/serviceaccount/namespace",
                           "^(\\S+)"));
@@ -74,6 +128,7 @@ static void add_runtime_labels(const PmProcess *process, const char *id, json_t 
         add_docker_labels(known, labels);
     set(labels, "container_name",
         extract_from_file(process, "/run/.containerenv", "^name=\"(.*)\""));
+    set(labels, "container_name", name_from_conmon(process, known));
     g_auto(PmCgroupName) name = {0};
     pm_cgroup_parse(cgroups ? cgroups->str : "", &name);
     add_pod_labels(process, mounts, name.pod_uid, labels);

@@ -22,6 +22,10 @@ static gboolean check_sides(const PmDiff *diff, GError **error)
                        "only %s is a heap profile, and bytes cannot be compared with time.\n"
                        "Fix: give --type heap, if the other has live bytes too.",
                        diff->source[pm_diff_is_heap(diff) ? PM_SIDE_A : PM_SIDE_B]);
+    if (diff->profile[PM_SIDE_A]->is_allocated != diff->profile[PM_SIDE_B]->is_allocated)
+        return pm_fail(error, PM_ERROR_INVALID, "%s has %s, and %s has %s", diff->source[PM_SIDE_A],
+                       pm_profile_quantity(diff->profile[PM_SIDE_A]), diff->source[PM_SIDE_B],
+                       pm_profile_quantity(diff->profile[PM_SIDE_B]));
     int lean = pm_side_too_lean(diff->profile[PM_SIDE_A], diff->profile[PM_SIDE_B]);
     if (lean < PM_SIDES)
         return pm_fail(

@@ -158,9 +158,12 @@ static void note_dumps(PmDiff *diff)
 static void note_captures(PmDiff *diff)
 {
     const PmProfile *a = diff->profile[A], *b = diff->profile[B];
-    if (!a->sample_clusters || !b->sample_clusters)
-        SAY(diff->notes, "A file with only counts is taken as independent samples. If its counts "
-                         "are weights, or threads moved together, the intervals are too narrow.");
+    if (a->has_estimated_samples || b->has_estimated_samples)
+        SAY(diff->notes,
+            "A file with only weights is taken to have as many samples as their steps suggest.");
+    else if (!a->sample_clusters || !b->sample_clusters)
+        SAY(diff->notes, "A file with only counts is taken as independent samples. If threads "
+                         "moved together, the intervals are too narrow.");
     if ((a->sample_clusters && a->captures < PM_FEW_CAPTURES) ||
         (b->sample_clusters && b->captures < PM_FEW_CAPTURES))
         SAY(diff->notes,

@@ -86,24 +86,43 @@ static gsize find_width(const char *text)
     return width > 2 && lines[width] > lines[width - 1] + lines[width - 2] ? width : 0;
 }
 
+static gboolean is_root(const PmFrame *frame)
+{
+    static const char *const roots[] = {"clone",
+                                        "clone3",
+                                        "start",
+                                        "start_thread",
+                                        "thread_start",
+                                        "start_context",
+                                        "runtime.goexit",
+                                        "runtime.mstart",
+                                        "runtime.rt0_go",
+                                        "main",
+                                        NULL};
+    const char *name = frame->function + strspn(frame->function, "_");
+    return g_strv_contains(roots,
+                           g_str_has_prefix(name, "GI_") ? name + 3 + strspn(name + 3, "_") : name);
+}
+
 static void end_frame(Reader *reader)
 {
     const PmBacktraceLine *line = &reader->frame;
     Thread *thread = &reader->thread;
     if (line->kind == PM_BACKTRACE_OTHER)
         return;
+    gboolean is_past_root = line->is_address_zero && thread->frames->len > 0;
     const PmBacktraceFrame *found = pm_backtrace_frames_read(reader->known, line, reader->pool);
     /* GDB leaves out the address of a frame that shares it with the one inlined into it. */
     if (found && thread->last && !line->has_address && found->frame->file)
         thread->frames->pdata[thread->frames->len - 1] = (void *)thread->last->inlined;
-    /* An old GDB goes on past a thread's root, to a return address of zero. */
-    if (!line->is_address_zero || thread->frames->len == 0) {
+    /* An old GDB goes on past a thread's root, to a return address of zero. So does a lost one. */
+    if (!is_past_root) {
         const PmFrame *frame =
             found ? found->frame : pm_pool_frame(reader->pool, &(PmFrame){PM_UNKNOWN_FUNCTION});
         g_ptr_array_add(thread->frames, (void *)frame);
         thread->last = found;
     }
-    thread->is_cut |= !found;
+    thread->is_cut |= !found || (is_past_root && !(thread->last && is_root(thread->last->frame)));
     reader->backtrace.has_frames |= found != NULL;
     reader->frame.kind = PM_BACKTRACE_OTHER;
 }

@@ -98,6 +98,13 @@ static PmSpan find_place(PmSpan text)
     return (PmSpan){text.end, text.end};
 }
 
+/* "NAME at FILE:LINE" or "NAME from MODULE", with no arguments, as pt-eustack-resolver writes. */
+static const char *find_bare_place(PmSpan text)
+{
+    const char *mark = pm_span_final_number(text, ':') ? " at " : " from ";
+    return g_strrstr_len(text.start, (gssize)pm_span_length(text), mark);
+}
+
 gboolean pm_backtrace_frame_has_name(PmSpan text)
 {
     return find_name_end(text) != NULL;
@@ -107,7 +114,7 @@ gboolean pm_backtrace_frame_continues(PmSpan text, PmSpan next)
 {
     const char *name_end = find_name_end(text);
     if (!name_end)
-        return TRUE;
+        return !find_bare_place(text);
     if (name_end == text.end || pm_span_length(find_place(text)) > 0)
         return FALSE;
     return text.end[-1] != ')' || starts_place(next);
@@ -191,9 +198,12 @@ const PmBacktraceFrame *pm_backtrace_frames_read(GHashTable *frames, const PmBac
     PmSpan text = line->text;
     Key key = {line->kind, text, {text.end, text.end}};
     if (line->kind == PM_BACKTRACE_GDB_FRAME) {
-        if (!(key.name.end = find_name_end(text)))
+        if ((key.name.end = find_name_end(text)))
+            key.place = find_place((PmSpan){key.name.end, text.end});
+        else if ((key.name.end = find_bare_place(text)))
+            key.place.start = key.name.end + 1;
+        else
             return NULL;
-        key.place = find_place((PmSpan){key.name.end, text.end});
     } else if (line->kind == PM_BACKTRACE_PSTACK_FRAME) {
         const char *space = memchr(text.start, ' ', pm_span_length(text));
         key.name.end = space ? space : text.end;

@@ -4,6 +4,9 @@
 #include "formats/folded.h"
 #include "formats/imported_names.h"
 
+#include "formats/sample_size.h"
+
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -26,7 +29,16 @@ static char *last_word(char *line)
 
 static gboolean is_count(const char *word)
 {
-    return word && !word[strspn(word, G_CSET_DIGITS)];
+    const char *rest = word ? word + strspn(word, G_CSET_DIGITS) : NULL;
+    if (rest == word)
+        return FALSE;
+    if (*rest == '.' && g_ascii_isdigit(rest[1]))
+        rest += 1 + strspn(rest + 1, G_CSET_DIGITS);
+    /* As awk and Python write large or small ones. */
+    if (g_ascii_tolower(*rest) == 'e' && (rest[1] == '+' || rest[1] == '-') &&
+        g_ascii_isdigit(rest[2]))
+        rest += 2 + strspn(rest + 2, G_CSET_DIGITS);
+    return !*rest;
 }
 
 static const PmFrame *frame_named(Reader *reader, char *name)
@@ -61,23 +73,25 @@ static gboolean could_be_title(const char *stack)
 
 static gboolean read_stack(Reader *reader, char *line, char *count, GError **error)
 {
-    gint64 samples = g_ascii_strtoll(count, NULL, 10);
+    const double least = 1e-20, most = 1e18;
+    double value = g_ascii_strtod(count, NULL);
     count[-1] = '\0';
     if (reader->stacks++ == 0 && could_be_title(g_strstrip(line)))
         pm_log("warning: '%.60s %.20s' counts as a stack; if it is a title, put # before it", line,
                count);
     reader->two_counts += is_count(last_word(g_strchomp(line)));
     read_frames(reader, line);
-    return samples == 0 || pm_imported_add(reader->profile, reader->frames,
-                                           (PmEntry){.samples = samples, .value = (double)samples},
-                                           reader->pool, error);
+    return value < least ||
+           pm_imported_add(reader->profile, reader->frames,
+                           (PmEntry){.samples = llround(CLAMP(value, 1, most)), .value = value},
+                           reader->pool, error);
 }
 
 static gboolean refuse_line(guint number, char *line, GError **error)
 {
     const char *word = last_word(line);
     return pm_fail(error, PM_ERROR_INVALID,
-                   "line %u ends in '%.40s', and a folded stack ends in a space and a whole count",
+                   "line %u ends in '%.40s', and a folded stack ends in a space and a count",
                    number, word ? word : line);
 }
 
@@ -94,8 +108,12 @@ PmProfile *pm_folded_read(char *text, PmType type, PmPool *pool, GError **error)
             continue;
         char *count = last_word(line);
         gboolean is_title = reader.stacks == 0 && !strchr(line, ';');
-        if (is_count(count) ? !read_stack(&reader, line, count, error)
-                            : !is_title && !refuse_line(number, line, error))
+        /* A title may end in a version. */
+        gboolean is_stack =
+            is_count(count) && !(is_title && strchr(count, '.') && could_be_title(line) &&
+                                 strchr(line, ' ') < count - 1);
+        if (is_stack ? !read_stack(&reader, line, count, error)
+                     : !is_title && !refuse_line(number, line, error))
             return NULL;
     }
     if (reader.stacks == 0) {
@@ -105,5 +123,7 @@ PmProfile *pm_folded_read(char *text, PmType type, PmPool *pool, GError **error)
     if (reader.stacks > 1 && reader.two_counts == reader.stacks)
         pm_log("warning: every line ends in two numbers, and the first is read as part of a name; "
                "to compare two profiles, give pmprof-diff a file for each");
+    if (type != PM_TYPE_HEAP)
+        pm_samples_check_counts(profile);
     return g_steal_pointer(&profile);
 }

@@ -2,12 +2,13 @@
 #include "base/error.h"
 #include "formats/imported_names.h"
 #include "formats/pprof.h"
+#include "formats/sample_size.h"
 #include "protocol/checks.h"
 #include "share/pprof.pb-c.h"
 
-#include <math.h>
-
 enum { MAX_FRAMES_PER_BYTE = 32, SMALL_FILE = 1 << 16 };
+
+#include <math.h>
 
 static void message_destroy(Pprof__Profile *message)
 {
@@ -19,7 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pprof__Profile, message_destroy)
 /* Which of a sample's values say what. A column that is not there is -1. */
 typedef struct {
     int count, weight;
-    double period;  /* the weight of one sample, where there is no count */
+
     double seconds; /* of one unit of weight */
 } Columns;
 
@@ -29,6 +30,8 @@ typedef struct {
     GPtrArray *strings;               /* the pool's */
     GHashTable *mappings, *functions; /* messages, by a pointer to their ID */
     GHashTable *locations;            /* a GPtrArray of frames, likewise */
+    GRegex *drop, *keep;              /* each may be NULL */
+    GHashTable *dropped;              /* the frames that they drop */
     gboolean is_broken;               /* something is referred to that is not there */
 } Reader;
 
@@ -64,6 +67,22 @@ static char *name_of(Reader *reader, const Pprof__Function *function)
     return pm_imported_name(!*name || g_str_has_prefix(symbol, "_Z") ? symbol : name);
 }
 
+/* A pattern must match the whole name, and gets few steps, since the file is anyone's. */
+static gboolean read_pattern(Reader *reader, gint64 index, GRegex **pattern, GError **error)
+{
+    const char *text = string_at(reader, index);
+    g_autofree char *whole = g_strdup_printf("(*LIMIT_MATCH=20000)^(?:%s)$", text);
+    return !*text || (*pattern = g_regex_new(whole, 0, 0, NULL)) ||
+           pm_fail(error, PM_ERROR_INVALID, "its pattern for frames to drop is not valid: '%.100s'",
+                   text);
+}
+
+static gboolean is_dropped(const Reader *reader, const char *name)
+{
+    return reader->drop && g_regex_match(reader->drop, name, 0, NULL) &&
+           !(reader->keep && g_regex_match(reader->keep, name, 0, NULL));
+}
+
 static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
 {
     const Pprof__Mapping *mapping =
@@ -80,6 +99,8 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
                          (int)CLAMP(line->number, 0, G_MAXINT),
                          i + 1 < location->n_lines ? PM_FRAME_INLINED : 0};
         g_ptr_array_add(frames, (void *)pm_imported_frame(reader->pool, frame));
+        if (is_dropped(reader, name) || is_dropped(reader, string_at(reader, function->name)))
+            g_hash_table_add(reader->dropped, frames->pdata[frames->len - 1]);
     }
     if (frames->len == 0) {
         g_autofree char *name = name_by_address(location, mapping, module);
@@ -89,7 +110,7 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
     return frames;
 }
 
-static void read_tables(Reader *reader)
+static void read_strings(Reader *reader)
 {
     const Pprof__Profile *message = reader->message;
     for (size_t i = 0; i < message->n_strings; i++) {
@@ -97,6 +118,11 @@ static void read_tables(Reader *reader)
         g_autofree char *text = g_strndup(string->len ? (char *)string->data : "", string->len);
         g_ptr_array_add(reader->strings, (void *)pm_pool_text(reader->pool, text));
     }
+}
+
+static void read_tables(Reader *reader)
+{
+    const Pprof__Profile *message = reader->message;
     for (size_t i = 0; i < message->n_mappings; i++)
         g_hash_table_insert(reader->mappings, &message->mappings[i]->id, message->mappings[i]);
     for (size_t i = 0; i < message->n_functions; i++)
@@ -125,6 +151,23 @@ static PmType type_of(Reader *reader, const Pprof__Column *column)
                                                                             : PM_TYPE_UNSTATED;
 }
 
+/* -1 if there is none. */
+static int column_named(Reader *reader, const char *type)
+{
+    for (int i = 0; i < (int)reader->message->n_columns; i++)
+        if (g_str_equal(string_at(reader, reader->message->columns[i]->type), type))
+            return i;
+    return -1;
+}
+
+static int default_column(Reader *reader)
+{
+    return reader->message->default_column != 0
+               ? column_named(reader, string_at(reader, reader->message->default_column))
+               : -1;
+}
+
+/* A default that is a count of samples leaves the weight to their time. */
 static gboolean choose_columns(Reader *reader, Columns *columns, GError **error)
 {
     const Pprof__Profile *message = reader->message;
@@ -133,7 +176,7 @@ static gboolean choose_columns(Reader *reader, Columns *columns, GError **error)
         const char *unit = string_at(reader, message->columns[i]->unit);
         if (g_str_equal(unit, "bytes"))
             return pm_fail(error, PM_ERROR_INVALID,
-                           "it has %s, and of memory only inuse_space can be read",
+                           "it has %s, and of memory only inuse_space and alloc_space can be read",
                            string_at(reader, message->columns[i]->type));
         if (columns->count < 0 && g_str_equal(unit, "count"))
             columns->count = i;
@@ -142,12 +185,12 @@ static gboolean choose_columns(Reader *reader, Columns *columns, GError **error)
             columns->seconds = seconds_of(reader, message->columns[i]);
         }
     }
-    if (columns->seconds > 0)
-        columns->period =
-            (double)message->period * seconds_of(reader, message->period_column) / columns->seconds;
-    return columns->count >= 0 || columns->period > 0 ||
-           pm_fail(error, PM_ERROR_INVALID,
-                   "the pprof profile has neither a count of samples nor a period to tell it by");
+    int chosen = default_column(reader);
+    if (chosen >= 0 && chosen != column_named(reader, "samples")) {
+        columns->weight = chosen;
+        columns->seconds = seconds_of(reader, message->columns[chosen]);
+    }
+    return TRUE;
 }
 
 static gboolean check_values(const Pprof__Profile *message, GError **error)
@@ -187,7 +230,7 @@ static gboolean check_expansion(Reader *reader, gsize size, GError **error)
 static double untimed_scale(const Pprof__Profile *message, const Columns *columns)
 {
     double count = 0, weight = 0;
-    for (size_t i = 0; i < message->n_samples; i++) {
+    for (size_t i = 0; columns->count >= 0 && i < message->n_samples; i++) {
         count += (double)message->samples[i]->values[columns->count];
         weight += (double)message->samples[i]->values[columns->weight];
     }
@@ -202,6 +245,15 @@ static void read_frames(Reader *reader, const Pprof__Sample *sample, GPtrArray *
         for (guint k = 0; inlined && k < inlined->len && frames->len <= PM_MAX_PATH; k++)
             g_ptr_array_add(frames, inlined->pdata[k]);
     }
+    /* As in pprof, the roots stay until there is one that does not match. */
+    guint depth = frames->len;
+    while (depth > 0 && g_hash_table_contains(reader->dropped, frames->pdata[depth - 1]))
+        depth--;
+    while (reader->drop && depth > 0 &&
+           !g_hash_table_contains(reader->dropped, frames->pdata[depth - 1]))
+        depth--;
+    if (reader->drop && depth > 0)
+        g_ptr_array_remove_range(frames, 0, depth);
 }
 
 static gboolean read_samples(Reader *reader, const Columns *columns, PmProfile *profile,
@@ -215,31 +267,36 @@ static gboolean read_samples(Reader *reader, const Columns *columns, PmProfile *
         double weight = (double)values[columns->weight];
         if (weight == 0)
             continue;
-        gint64 count = columns->count >= 0 ? values[columns->count]
-                                           : llround(fmin(weight / columns->period, 9e18));
+        gint64 count = columns->count >= 0 ? values[columns->count] : 1;
         read_frames(reader, message->samples[i], frames);
         if (!pm_imported_add(profile, frames,
                              (PmEntry){.samples = MAX(count, 1), .value = weight * scale},
                              reader->pool, error))
             return FALSE;
     }
+    if (columns->count < 0 && columns->seconds > 0)
+        pm_samples_infer_from_time(profile, (double)message->period *
+                                                seconds_of(reader, message->period_column));
+    else if (columns->count < 0 || columns->count == columns->weight)
+        pm_samples_check_counts(profile);
     return TRUE;
 }
 
-/* -1 if there is none. */
-static int column_named(Reader *reader, const char *type)
+/* The column of bytes that is the default, or of the same kind as it; -1 if there is none. */
+static int choose_bytes(Reader *reader)
 {
-    for (int i = 0; i < (int)reader->message->n_columns; i++)
-        if (g_str_equal(string_at(reader, reader->message->columns[i]->type), type))
-            return i;
-    return -1;
+    int live = column_named(reader, "inuse_space"), allocated = column_named(reader, "alloc_space");
+    gboolean prefers_allocated =
+        g_str_has_prefix(string_at(reader, reader->message->default_column), "alloc_");
+    return allocated >= 0 && (prefers_allocated || live < 0) ? allocated : live;
 }
 
 static PmProfile *read_heap(Reader *reader, int bytes, GError **error)
 {
     const Pprof__Profile *message = reader->message;
-    int objects = column_named(reader, "inuse_objects");
     g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_HEAP);
+    profile->is_allocated = bytes == column_named(reader, "alloc_space");
+    int objects = column_named(reader, profile->is_allocated ? "alloc_objects" : "inuse_objects");
     profile->sample_bytes = CLAMP(message->period, 0, PM_MAX_LIVE);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (size_t i = 0; i < message->n_samples; i++) {
@@ -280,11 +337,19 @@ PmProfile *pm_pprof_read(const GString *data, PmPool *pool, GError **error)
     g_autoptr(GHashTable) functions = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GHashTable) locations =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    Reader reader = {message, pool, strings, mappings, functions, locations};
+    g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
+    g_autoptr(GRegex) drop = NULL, keep = NULL;
+    Reader reader = {message, pool, strings, mappings, functions, locations, .dropped = dropped};
+    read_strings(&reader);
+    if (!read_pattern(&reader, message->drop_frames, &drop, error) ||
+        !read_pattern(&reader, message->keep_frames, &keep, error))
+        return NULL;
+    reader.drop = drop;
+    reader.keep = keep;
     read_tables(&reader);
     if (!check_values(message, error) || !check_expansion(&reader, data->len, error))
         return NULL;
-    int bytes = column_named(&reader, "inuse_space");
+    int bytes = choose_bytes(&reader);
     g_autoptr(PmProfile) profile =
         bytes >= 0 ? read_heap(&reader, bytes, error) : read_time(&reader, error);
     if (!profile)

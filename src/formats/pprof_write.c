@@ -188,8 +188,10 @@ static void add_heap_columns(Writer *writer, const PmProfile *profile, Pprof__Pr
 {
     message->period_column = add_column(writer, "space", "bytes");
     message->period = profile->sample_bytes;
-    message->columns[message->n_columns++] = add_column(writer, "inuse_objects", "count");
-    message->columns[message->n_columns++] = add_column(writer, "inuse_space", "bytes");
+    message->columns[message->n_columns++] =
+        add_column(writer, profile->is_allocated ? "alloc_objects" : "inuse_objects", "count");
+    message->columns[message->n_columns++] =
+        add_column(writer, profile->is_allocated ? "alloc_space" : "inuse_space", "bytes");
 }
 
 static void add_time_columns(Writer *writer, const PmProfile *profile, Pprof__Profile *message)

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/units.h"
+#include "proc/memory_reservation.h"
 #include "profile/experiments.h"
 #include "protocol/answers.h"
 #include "protocol/capture_json.h"
@@ -10,12 +12,16 @@
 
 #include <string.h>
 
+enum { MAX_OTHER_VALUE = 1 << 16 };
+#define MAX_PARSED (G_GUINT64_CONSTANT(1) << 30)
+
 typedef struct {
     const char *text, *at, *end;
     const PmQuery *query;
     PmPool *pool;
     PmProfile *profile;
     gboolean has_captures;
+    guint64 held; /* by the values that are parsed, if they are large */
 } Reader;
 
 static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
@@ -189,8 +195,47 @@ static gboolean expect(Reader *reader, char character, GError **error)
     return skip(reader, character) || refuse(reader, reader->at, why, error);
 }
 
+/* Where the value at `at` ends, if it is well formed. This parses nothing. */
+static const char *end_of_value(const char *at, const char *end)
+{
+    for (gsize depth = 0; at < end; at++) {
+        if (depth == 0 && (*at == ',' || *at == ':' || *at == ']' || *at == '}'))
+            break;
+        depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+        if (*at != '"')
+            continue;
+        for (at++; at < end && *at != '"'; at++)
+            at += *at == '\\';
+    }
+    return MIN(at, end);
+}
+
+/* jansson takes twenty times a text's size, and would blame the text if it ran out of memory. */
+static gboolean check_room(Reader *reader, GError **error)
+{
+    enum { SMALL = 1 << 20, TIMES_THE_TEXT = 256 };
+    gsize size = (gsize)(reader->end - reader->at);
+    if (size * TIMES_THE_TEXT < SMALL)
+        return TRUE;
+    size = (gsize)(end_of_value(reader->at, reader->end) - reader->at);
+    guint64 needed =
+        size * TIMES_THE_TEXT < (gsize)16 * SMALL ? 0 : pm_json_parsed_size(reader->at, size);
+    if ((reader->held += needed) > MAX_PARSED)
+        return pm_fail(error, PM_ERROR_LIMIT,
+                       "its JSON would take more memory than the limit of %s.\nFix: save the "
+                       "profile as pprof, or keep it in a store.",
+                       pm_size_text(MAX_PARSED).text);
+    g_autofree void *trial = needed > 0 ? g_try_malloc(needed) : NULL;
+    return needed == 0 || (trial && pm_reserve(PM_MEMORY_ESSENTIAL, needed)) ||
+           pm_fail(error, PM_ERROR_LIMIT,
+                   "its JSON needs %s of memory, and there is less to be had",
+                   pm_size_text(needed).text);
+}
+
 static json_t *next_value(Reader *reader, GError **error)
 {
+    if (!check_room(reader, error))
+        return NULL;
     json_error_t problem;
     json_t *value = json_loadb(reader->at, (size_t)(reader->end - reader->at),
                                JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &problem);
@@ -207,7 +252,9 @@ static gboolean read_captures(Reader *reader, GError **error)
     if (skip(reader, ']'))
         return TRUE;
     do {
+        guint64 held = reader->held;
         g_autoptr(json_t) capture = next_value(reader, error);
+        reader->held = held;
         if (!capture || !read_capture(reader, capture, error))
             return FALSE;
     } while (skip(reader, ','));
@@ -226,6 +273,13 @@ static gboolean read_member(Reader *reader, json_t *document, GError **error)
         return (!json_object_get(document, "version") ||
                 pm_document_check_version(document, "file", error)) &&
                read_captures(reader, error);
+    /* The other lists are of no use here, or of another program. */
+    static const char *const lists[] = {"entries", "frames", "stacks", "spread", "objects", NULL};
+    const char *end = end_of_value(reader->at, reader->end);
+    if (end - reader->at > MAX_OTHER_VALUE && !g_strv_contains(lists, name)) {
+        reader->at = end;
+        return TRUE;
+    }
     json_t *value = next_value(reader, error);
     return value && json_object_set_new(document, name, value) == 0;
 }
@@ -248,7 +302,8 @@ PmProfile *pm_saved_json_read(const char *text, const PmQuery *query, PmPool *po
                               gboolean *is_as_asked, GError **error)
 {
     PmQuery of_threads = *query; /* a list of captures has no dumps */
-    of_threads.type = query->type == PM_TYPE_HEAP ? PM_TYPE_WALL : query->type;
+    of_threads.type =
+        query->type == PM_TYPE_HEAP || query->is_type_open ? PM_TYPE_WALL : query->type;
     g_autoptr(PmProfile) profile = pm_query_create_profile(&of_threads);
     Reader reader = {text, text, text + strlen(text), query, pool, profile};
     g_autoptr(json_t) document = read_document(&reader, error);

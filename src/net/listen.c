@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 
+#include <errno.h>
 #include <netdb.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -55,6 +56,16 @@ gboolean pm_listen(const char *address, PmListener *listener, GError **error)
     if (!found)
         return FALSE;
     pm_autofd int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* [::] stands for every address, of whichever protocols the kernel has. */
+    if (fd < 0 && errno == EAFNOSUPPORT && g_str_has_prefix(address, "[::]:")) {
+        g_autofree char *any = g_strconcat("0.0.0.0", strrchr(address, ':'), NULL);
+        g_autoptr(AddressList) replaced = found;
+        if (!(found = resolve(any, error)))
+            return FALSE;
+        fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    }
+    if (found->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0)
         return pm_fail_errno(error, "cannot listen on %s (see --listen)", address);

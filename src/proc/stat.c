@@ -85,6 +85,15 @@ gboolean pm_proc_read_text(int id, const char *name, char *text, gsize capacity)
     return pm_read_text_at(AT_FDCWD, path, text, capacity);
 }
 
+const char **pm_cmdline_words(const GString *cmdline)
+{
+    GPtrArray *words = g_ptr_array_new();
+    for (gsize at = 0; cmdline && at < cmdline->len; at += strlen(cmdline->str + at) + 1)
+        g_ptr_array_add(words, cmdline->str + at);
+    g_ptr_array_add(words, NULL);
+    return (const char **)g_ptr_array_free(words, FALSE);
+}
+
 gboolean pm_has_seccomp(int tid)
 {
     char status[4096];

@@ -32,6 +32,9 @@ gboolean pm_stat_of_live(int pid, PmStat *stat);
 /* As pm_read_text_at, for /proc/ID/NAME. The ID may be a thread's. */
 gboolean pm_proc_read_text(int id, const char *name, char *text, gsize capacity);
 
+/* The words of a `cmdline` file, which may be NULL. They point into it. */
+const char **pm_cmdline_words(const GString *cmdline);
+
 /* TRUE also if it cannot be told. */
 gboolean pm_has_seccomp(int tid);
 

@@ -236,14 +236,25 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
 
 double pm_profile_count_of(const PmProfile *profile, double value)
 {
-    return profile->unit == PM_UNIT_BYTES ? value
-                                          : value / profile->value * (double)profile->samples;
+    gboolean has_own_weights = profile->has_estimated_samples && profile->unit == PM_UNIT_SAMPLES &&
+                               profile->value >= (double)profile->samples;
+    return profile->unit == PM_UNIT_BYTES || has_own_weights
+               ? value
+               : value / profile->value * (double)profile->samples;
+}
+
+const char *pm_profile_quantity(const PmProfile *profile)
+{
+    return profile->type != PM_TYPE_HEAP ? "time"
+           : profile->is_allocated       ? "allocated bytes"
+                                         : "live bytes";
 }
 
 static char *describe_heap(const PmProfile *profile)
 {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s live", pm_bytes_text(profile->value).text);
+    g_string_printf(text, "%s %s", pm_bytes_text(profile->value).text,
+                    profile->is_allocated ? "allocated" : "live");
     if (profile->objects >= 0.5)
         g_string_append_printf(text, " in %.0f object%s", round(profile->objects),
                                pm_plural((guint64)llround(profile->objects)));
@@ -283,8 +294,11 @@ char *pm_profile_describe(const PmProfile *profile)
         return describe_heap(profile);
     const char *type = pm_type_name(profile->type);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%ld %s%ssample%s", profile->samples, type ? type : "", type ? " " : "",
+    g_string_printf(text, "%s%ld %s%ssample%s", profile->has_estimated_samples ? "about " : "",
+                    profile->samples, type ? type : "", type ? " " : "",
                     pm_plural(profile->samples));
+    if (profile->has_estimated_samples)
+        g_string_append(text, ", to judge by its weights");
     if (profile->captures > 0)
         g_string_append_printf(text, " from %ld capture%s", profile->captures,
                                pm_plural(profile->captures));

@@ -65,10 +65,12 @@ typedef struct {
     gint64 samples;
     double value;
     double objects;
-    gint64 sample_bytes; /* the largest of its dumps'; 0 if not known */
-    gint64 incomplete;   /* how many of the samples have a stack that could not be finished */
-    gint64 left_out;     /* samples of other types, which `samples` does not count */
-    gint64 captures;     /* 0 for a file that has only counts */
+    gboolean has_estimated_samples; /* its file gave only weights */
+    gboolean is_allocated; /* a heap profile of all that was allocated, and not of what is live */
+    gint64 sample_bytes;   /* the largest of its dumps'; 0 if not known */
+    gint64 incomplete;     /* how many of the samples have a stack that could not be finished */
+    gint64 left_out;       /* samples of other types, which `samples` does not count */
+    gint64 captures;       /* 0 for a file that has only counts */
     gint64 processes;
     gint64 first_us, last_us; /* 0 if not known */
     PmUsage usage;            /* zeros without CPU accounting */
@@ -119,8 +121,12 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
  */
 void pm_profile_reintern(PmProfile *profile, PmPool *pool);
 
-/* What formats with only a whole count give for that value: samples, or a heap's bytes. */
+/* What formats with only a whole count give for that value: samples, a file's own weights, or a
+ * heap's bytes. */
 double pm_profile_count_of(const PmProfile *profile, double value);
+
+/* "time", "live bytes" or "allocated bytes". */
+const char *pm_profile_quantity(const PmProfile *profile);
 
 /* Says how many samples and captures the profile rests on, and what it leaves out. */
 char *pm_profile_describe(const PmProfile *profile);

@@ -40,6 +40,7 @@ typedef struct {
     PmTimeRange range;
     gboolean with_sample_clusters;
     PmAggregates aggregates;
+    gboolean is_type_open; /* nobody chose it, so a file of captures is read as it was saved */
 } PmQuery;
 
 /* An empty profile of the kind that is asked for. */

@@ -17,8 +17,8 @@ static json_t *encode_heap(const PmProfile *profile)
     for (guint i = 0; i < profile->entries->len; i++)
         json_array_append_new(objects,
                               json_real(((const PmEntry *)profile->entries->pdata[i])->objects));
-    return json_pack("{sf sf so? so}", "live_bytes", profile->value, "live_objects",
-                     profile->objects, "sample_bytes",
+    return json_pack("{so* sf sf so? so}", "allocated", profile->is_allocated ? json_true() : NULL,
+                     "live_bytes", profile->value, "live_objects", profile->objects, "sample_bytes",
                      profile->sample_bytes > 0 ? json_integer(profile->sample_bytes) : NULL,
                      "objects", objects);
 }
@@ -58,6 +58,8 @@ void pm_profile_write_json(GString *out, const PmProfile *profile, json_t *funct
         "last_us", if_known(profile, profile->last_us), "usage",
         pm_usage_is_empty(&profile->usage) ? NULL : pm_usage_to_json(&profile->usage, FALSE),
         "functions", functions);
+    if (profile->has_estimated_samples)
+        json_object_set_new(head, "estimated_samples", json_true());
     if (profile->type == PM_TYPE_HEAP)
         json_object_update_new(head, encode_heap(profile));
     pm_json_open_object(out, head);
@@ -118,6 +120,9 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
     profile->unit = profile->type == PM_TYPE_HEAP ? PM_UNIT_BYTES
                     : is_timed                    ? PM_UNIT_SECONDS
                                                   : PM_UNIT_SAMPLES;
+    profile->is_allocated =
+        profile->type == PM_TYPE_HEAP && json_is_true(json_object_get(document, "allocated"));
+    profile->has_estimated_samples = json_is_true(json_object_get(document, "estimated_samples"));
     profile->sample_bytes = MAX(pm_json_integer(document, "sample_bytes"), 0);
     const json_t *objects = json_object_get(document, "objects");
     for (size_t i = 0; i < json_array_size(entries); i++)

@@ -97,9 +97,9 @@ awkward_file() {
     middle=$(date -d "@$(jq '.captures | .[length / 2 | floor].time_us / 1e6' wall.json)" +%FT%T.%6N%:z)
     for options in --type=cpu --type=wall --group-by={thread,process} "--since=$middle"; do
         folded wall.json "$options" >file.txt
-        same "$(<file.txt)" "$(folded A "$options")"
+        same "$(<file.txt)" "$(folded A --type=wall "$options")"
     done
-    same "$(pmprof-report wall.json | sed -n 1p)" "$(pmprof-report A | sed -n 1p)"
+    same "$(pmprof-report wall.json | sed -n 1p)" "$(pmprof-report A --type wall | sed -n 1p)"
     run -1 pmprof-report wall.json --until 1h
     [[ $output == *"no samples in that range"* ]]
 
@@ -189,7 +189,7 @@ awkward_file() {
     echo 'main;a 1' >in.folded
     : >empty.txt
     echo 'Dear all' >letter.txt
-    printf 'main;a 1\nmain;b 1.5\n' >fraction.txt
+    printf 'main;a 1\nmain;b -1\n' >negative.txt
     printf 'main;a 99999999999999999999\n' >many.txt
     iconv -t UTF-16 in.folded >wide.txt
     gzip <in.folded | head -c -3 >cut.gz
@@ -202,7 +202,7 @@ awkward_file() {
     done <<END
 empty.txt is empty
 letter.txt pmprof reads folded stacks
-fraction.txt line 2 ends in '1.5'
+negative.txt line 2 ends in '-1'
 many.txt limit
 wide.txt neither UTF-8 text
 cut.gz not one whole gzip stream

@@ -205,3 +205,14 @@ dither() {
         holds '.steps > 100'
     done
 }
+
+@test "without /proc's syscall files, sleepers are still left alone, and the log says what is lost" {
+    start "$(target threads.c)" idle
+    switches() { cat "/proc/$pid"/task/*/status | grep ^voluntary; }
+    eventually has_state "$pid" S
+    before=$(switches)
+    ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=$(target no_syscall_file.c -shared -fPIC) stacks
+    same "$output" "[incomplete];[not stopped] 4"
+    [[ $stderr == *"as under gVisor"* ]]
+    same "$(switches)" "$before"
+}

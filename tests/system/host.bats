@@ -64,12 +64,17 @@ has_samples() {
     mkdir -p "pods/$uid/containers/cart" root/var/run/secrets/kubernetes.io/serviceaccount
     touch "pods/$uid/containers/cart/1a2b"
     echo shop >root/var/run/secrets/kubernetes.io/serviceaccount/namespace
+    install -D <(echo cart-7d9f) root/etc/hostname
     container pod root ".linux.cgroupsPath = \"cri-containerd-$hex.scope\" |
-        .process.env += [\"HOSTNAME=cart-7d9f\"] | .mounts += [{destination: \"/dev/termination-log\",
+        .process.env += [\"HOSTNAME=0.0.0.0\"] | .mounts += [{destination: \"/dev/termination-log\",
         source: \"$PWD/pods/$uid/containers/cart/1a2b\", options: [\"bind\"]}]" idle
     capture --engine gdb
     holds ".captures[0].labels | del(.host, .pid) == {container: \"$hex\", container_name: \"cart\",
         container_pid: \"1\", pod: \"cart-7d9f\", namespace: \"shop\", service: \"cart\"}"
+    echo '# Kubernetes-managed hosts file (host network).' >root/etc/hosts
+    capture --engine native
+    holds '.captures[0].labels.pod != "cart-7d9f"'
+    rm root/etc/hosts
     container web root '.process.env += ["OTEL_SERVICE_NAME=front"]' idle
     container db root . idle
     while IFS='|' read -r expected options; do
@@ -86,6 +91,35 @@ pod web|--host --include namespace=sh* --include service=front
 db|--host --exclude web* --exclude cart
 |--container absent
 END
+}
+
+@test "an unprivileged Podman container has its name" {
+    need_commands podman
+    static_root root
+    background podman podman --root "$PWD/storage" --runroot "$(mktemp -d)" --tmpdir "$PWD/state" --storage-driver vfs \
+        --runtime runc --cgroup-manager cgroupfs --events-backend none run --rm --name "shop-$unique" --network none \
+        --ulimit nofile=1024 --ulimit nproc=1024 --rootfs "$PWD/root" /app idle
+    eventually grep -q ready podman.log
+    run -0 --separate-stderr pmprof-once --container "shop-$unique" --format json --engine native
+    kill -KILL "$(jq '.captures[0].pid' <<<"$output")"
+    holds ".captures[0].labels | .container_name == \"shop-$unique\" and .service == \"app\""
+    wait "$pid" || true
+}
+
+@test "an agent in a container of its own gives the host's name, and Docker's names" {
+    static_root root
+    hex=$(sha256sum <<<"agent $unique" | cut -c 1-64)
+    container shop root ".linux.cgroupsPath = \"docker-$hex.scope\"" idle
+    echo node-7 >hostname
+    # PID 1 has these mounts too, and the agent will not.
+    mount --bind hostname /etc/hostname
+    mount -t tmpfs none /var/lib
+    install -D <(echo '{"Name": "/shop-1"}') "/var/lib/docker/containers/$hex/config.v2.json"
+    # shellcheck disable=SC2016 # they are the inner shell's
+    run -0 --separate-stderr unshare --uts --mount sh -c 'hostname 3f9c2a && umount /var/lib /etc/hostname && exec "$@"' - \
+        pmprof-once --pid "$pid" --engine native --format json
+    umount /var/lib /etc/hostname
+    holds '.captures[0].labels | .host == "node-7" and .container_name == "shop-1"'
 }
 
 @test "a slow container delays no other, and each has its own schedule and experiment file" {

@@ -48,6 +48,7 @@ pod() {
     yq '.spec | select(.template) | .template.spec + {claims: .volumeClaimTemplates} |
         .volumes += [.claims[]?.metadata]' "$top/share/deploy/kubernetes/$1.yaml" >"$name.json"
     make_volumes
+    install -Dm 644 <(echo "$name") "$directory/hostname"
     [[ $(jq .shareProcessNamespace "$name.json") == true ]] || return 0
     cp "$(command -v sleep)" pause
     background pause unshare --pid --fork --kill-child ./pause infinity
@@ -79,11 +80,15 @@ sample() {
     runc run --bundle "bundles/$id" "$id" </dev/null
 }
 
-# probe KIND: as the kubelet would, of the latest pod.
+# probe KIND: as the kubelet would, of the latest pod, whichever kind of address that has.
 probe() {
-    in_cluster curl -fksS -o /dev/null "$(jq -r --arg kind "$1" '.containers[0] | .[$kind].httpGet as $get |
-        (.ports[] | select(.name == $get.port).containerPort) as $port |
-        "\($get.scheme // "http")://127.0.0.1:\($port)\($get.path)"' "$name.json")"
+    local addresses=(127.0.0.1) address
+    [[ ! -e /proc/net/if_inet6 ]] || addresses+=('[::1]')
+    for address in "${addresses[@]}"; do
+        in_cluster curl -fksS -o /dev/null "$(jq -r --arg kind "$1" --arg address "$address" '.containers[0] |
+            .[$kind].httpGet as $get | (.ports[] | select(.name == $get.port).containerPort) as $port |
+            "\($get.scheme // "http")://\($address):\($port)\($get.path)"' "$name.json")" || return
+    done
 }
 
 start_cluster() {

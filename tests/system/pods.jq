@@ -41,6 +41,7 @@ environment as $environment |
         {destination: "/sys/fs/cgroup", type: "cgroup", options: ["ro"]},
         bind("/usr"; "/usr"; "ro"),
         bind("\($here)/hosts"; "/etc/hosts"; "ro"),
+        bind("\($directory)/hostname"; "/etc/hostname"; "ro"),
         bind("\($directory)/containers/\(.name)/0"; "/dev/termination-log"; "rw"),
         (.volumeMounts[]? |
             bind("\($directory)/volumes/\(.name)"; .mountPath; if .readOnly then "ro" else "rw" end))

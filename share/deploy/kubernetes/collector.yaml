@@ -53,7 +53,7 @@ spec:
           imagePullPolicy: IfNotPresent
           command: [pmprof-collector]
           args:
-            - --listen=0.0.0.0:4680
+            - --listen=[::]:4680
             - --db=/var/lib/pmprof/fleet.db
             - --retention=30d
             - --upload-token-file=/etc/pmprof/tokens/upload.token

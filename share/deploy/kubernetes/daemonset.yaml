@@ -27,6 +27,9 @@ spec:
       automountServiceAccountToken: false
       nodeSelector:
         kubernetes.io/os: linux
+      # Nodes that are set apart run containers too.
+      tolerations:
+        - operator: Exists
       containers:
         - name: agent
           image: pmprof-agent
@@ -40,7 +43,7 @@ spec:
             - --upload=https://pmprof-collector.pmprof.svc:4680
             - --token-file=/etc/pmprof/upload.token
             - --ca-file=/etc/pmprof/ca.pem
-            - --listen=0.0.0.0:4681
+            - --listen=[::]:4681
           env:
             - name: NODE
               valueFrom:

@@ -248,6 +248,10 @@ const char *pm_diff_legend(const PmDiff *diff)
         "is equal.",
         "Values are live bytes in a process, on average over its dumps and then over processes.",
     };
+    if (diff->profile[A]->is_allocated)
+        return pm_diff_values(diff) == PM_VALUES_BYTES
+                   ? "Values are all the bytes that were allocated, freed or not."
+                   : "Values are shares of all the bytes that were allocated, freed or not.";
     return (pm_diff_is_heap(diff) ? heap_legends : legends)[diff->normalization];
 }
 
