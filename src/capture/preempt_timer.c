@@ -132,12 +132,14 @@ static gboolean copy_running(const Candidate *candidate, PmHold hold)
 /* Those that are expected on the CPU come first. */
 static const Candidate *find_displaced(const GArray *crowd, guint cpu, gint64 arrival)
 {
-    for (guint i = 0; arrival > 0 && i < 2 * crowd->len; i++) {
-        const Candidate *candidate = &g_array_index(crowd, Candidate, i % crowd->len);
-        if ((candidate->cpu == cpu) == (i < crowd->len) && !candidate->thread->is_decided &&
-            pm_run_state_left_at(candidate->thread, candidate->pass->process->task_dir, arrival))
-            return candidate;
-    }
+    for (int is_expected = 1; arrival > 0 && is_expected >= 0; is_expected--)
+        for (guint i = 0; i < crowd->len; i++) {
+            const Candidate *candidate = &g_array_index(crowd, Candidate, i);
+            if ((candidate->cpu == cpu) == is_expected && !candidate->thread->is_decided &&
+                pm_run_state_left_at(candidate->thread, candidate->pass->process->task_dir,
+                                     arrival))
+                return candidate;
+        }
     return NULL;
 }
 

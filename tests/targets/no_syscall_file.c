@@ -1,5 +1,4 @@
 /* Preloaded, it hides /proc's `syscall` files, which gVisor lacks. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>

@@ -72,8 +72,8 @@ static void describe_total(GString *out, const PmChange *change, const char *ver
                                percent(change, fabs(delta) + margin, "").text);
     else
         g_string_append_printf(
-            out, "B %s as much CPU%s as A, within noise (%s; 95%% interval %s to %s%%).", verb,
-            each, values, percent(change, delta - margin, "+").text,
+            out, "The change in CPU%s is within noise (%s; 95%% interval %s to %s%%).", each,
+            values, percent(change, delta - margin, "+").text,
             percent(change, delta + margin, "+").text);
 }
 
