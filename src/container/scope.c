@@ -4,6 +4,7 @@
 #include "container/cgroup.h"
 #include "container/labels.h"
 #include "container/membership.h"
+#include "container/service_name.h"
 #include "proc/process_table.h"
 #include "profile/labels.h"
 
@@ -137,8 +138,8 @@ static json_t *filter_labels(const char *container, const GArray *pids)
     json_t *labels = json_object();
     g_autoptr(PmProcess) process = open_any(pids);
     if (process) {
-        g_autofree char *program = g_path_get_basename(process->program);
-        pm_labels_set(labels, "service", program);
+        g_autofree char *service = pm_service_of(process);
+        pm_labels_set(labels, "service", service);
         pm_container_add_labels(process, labels);
     }
     pm_labels_set(labels, "container", container);

@@ -6,11 +6,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "container/labels.h"
+#include "container/service_name.h"
 #include "proc/root.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "tags/environment.h"
-#include "tags/service_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,9 +37,7 @@ static PmId origin_id(const PmProcess *process, const json_t *labels)
 PmOrigin *pm_tags_origin(const PmSamplerSettings *settings, const PmProcess *process)
 {
     g_autofree char *host = pm_host_name();
-    g_autoptr(GString) cmdline = pm_process_read_file(process, "cmdline");
-    g_autofree const char **words = pm_cmdline_words(cmdline);
-    g_autofree char *service = pm_service_name(words, process->program);
+    g_autofree char *service = pm_service_of(process);
     g_autofree char *pid = g_strdup_printf("%d", process->pid);
     g_autoptr(json_t) labels = json_object();
     pm_labels_set(labels, "host", host);

@@ -1,6 +1,6 @@
 #include "units.h"
 
-#include "tags/service_name.h"
+#include "container/service_name.h"
 
 TEST(a_service_has_the_name_that_people_call_it)
 {

@@ -1,4 +1,4 @@
-#include "tags/service_name.h"
+#include "container/service_name.h"
 
 #include <string.h>
 
@@ -115,4 +115,11 @@ char *pm_service_name(const char *const *words, const char *program)
     const Interpreter *interpreter = *words ? interpreter_named(name) : NULL;
     const char *script = interpreter ? find_script(interpreter, words + 1) : NULL;
     return script ? g_path_get_basename(script) : g_steal_pointer(&name);
+}
+
+char *pm_service_of(const PmProcess *process)
+{
+    g_autoptr(GString) cmdline = pm_process_read_file(process, "cmdline");
+    g_autofree const char **words = pm_cmdline_words(cmdline);
+    return pm_service_name(words, process->program);
 }
