@@ -140,7 +140,7 @@ typedef struct {
 
 gboolean pm_arch_decode(const PmMemory *code, guint64 address, PmInstruction *instruction);
 
-/* Finds a call or a jump, as `operation` says, that ends just before `address`. */
+/* Finds a call, a jump or a return, as `operation` says, that ends just before `address`. */
 gboolean pm_arch_decode_before(const PmMemory *code, guint64 address, PmOperation operation,
                                PmInstruction *instruction);
 

@@ -3,7 +3,7 @@
 
 #include "capture/thread.h"
 #include "gdb/session.h"
-#include "runtime/frames.h"
+#include "unwind/walk.h"
 
 typedef struct PmGdbBatch PmGdbBatch;
 
@@ -12,14 +12,13 @@ void pm_gdb_batch_destroy(PmGdbBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmGdbBatch, pm_gdb_batch_destroy)
 
 /*
- * Adds a thread, whose copy must stay until the run, unless it would cost GDB seconds, or hold
- * too much memory. Returns whether it did.
+ * Adds a thread, whose copy must stay until the run, unless GDB has nothing to offer, or it would
+ * cost seconds or hold too much memory. Returns whether it did.
  *
- * A native walk supplies the `registers`, with a sleeper's frame pointer, and the `sites` (PmSite),
- * which tell the binaries that GDB needs.
+ * The native `walk` supplies a sleeper's frame pointer, and tells the binaries that GDB needs. Some
+ * room is kept for threads whose walk is incomplete.
  */
-gboolean pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmRegisters *registers,
-                          const GArray *sites);
+gboolean pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmWalk *walk);
 
 /* Returns frames by thread ID, as pm_gdb_output_frames does. */
 GHashTable *pm_gdb_batch_run(PmGdbBatch *batch, GError **error);

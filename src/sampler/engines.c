@@ -65,7 +65,7 @@ static void unwind_natively(const PmEngineInput *input, PmThread *thread, gboole
     set_stack(input, thread, walk);
 }
 
-/* GDB's stack replaces the native one where GDB reached the root by unwind tables alone. */
+/* A whole stack of GDB's replaces the native one, if it is by tables alone or that one is cut. */
 static gboolean adopt_from_gdb(const PmEngineInput *input, const GPtrArray *threads,
                                PmGdbBatch *batch)
 {
@@ -82,7 +82,7 @@ static gboolean adopt_from_gdb(const PmEngineInput *input, const GPtrArray *thre
         if (!found)
             continue;
         pm_walk_adopt(input->space, found, &walk);
-        if (walk.complete && walk.by_tables)
+        if (walk.complete && (walk.by_tables || (thread->stack && !thread->stack->complete)))
             set_stack(input, thread, &walk);
     }
     return TRUE;
@@ -100,9 +100,7 @@ static gboolean unwind_copies(const PmEngineInput *input, const GPtrArray *threa
         PmThread *thread = threads->pdata[i];
         if (thread->copied) {
             unwind_natively(input, thread, &has_new_maps, &walk);
-            /* Past code without tables, GDB would invent frames. */
-            if (!batch || !walk.by_tables ||
-                !pm_gdb_batch_add(batch, thread, &walk.registers, walk.sites))
+            if (!batch || !pm_gdb_batch_add(batch, thread, &walk))
                 pm_thread_drop_copy(thread);
         }
         capture->pause = MAX(capture->pause, thread->pause);

@@ -6,13 +6,25 @@
 
 #include <string.h>
 
+/* A file that is caught while it is loaded or unloaded cannot be opened. */
+enum { MAX_OPEN_TRIES = 3 };
+
+typedef struct {
+    PmModule module;
+    char *listed_path; /* as the map has it */
+    PmFingerprint fingerprint;
+    guint64 checked_at; /* by the count of refreshes */
+    guint tries;
+} Entry;
+
 struct PmSpace {
     PmMemory code;
     PmProcess *process;
     PmBinaries *binaries;
     GString *maps_text;
     PmMaps *maps;
-    GHashTable *modules; /* by the start of the mapping */
+    GHashTable *modules; /* Entry, by the start of the mapping */
+    guint64 refreshes;
     PmModule *recent;
     gint64 forget_at;
     PmRuntimeSlot slot;
@@ -26,6 +38,7 @@ static void module_destroy(void *data)
     g_hash_table_unref(module->frames);
     g_hash_table_unref(module->studies);
     g_free((char *)module->mapping.path);
+    g_free(((Entry *)data)->listed_path);
     g_free(module);
 }
 
@@ -74,7 +87,8 @@ static gboolean is_unmapped(void *start G_GNUC_UNUSED, void *module, void *maps)
 {
     const PmMapping *then = &((PmModule *)module)->mapping, *now = pm_maps_find(maps, then->start);
     return !now || !now->executable || now->start != then->start || now->end != then->end ||
-           now->offset != then->offset || now->inode != then->inode || now->device != then->device;
+           now->offset != then->offset || now->inode != then->inode ||
+           now->device != then->device || !g_str_equal(now->path, ((Entry *)module)->listed_path);
 }
 
 /* Generated code can be replaced in place, so what was learned about it is kept only briefly. */
@@ -94,6 +108,8 @@ gboolean pm_space_refresh(PmSpace *space, GError **error)
 {
     forget_generated_code(space);
     space->slot.is_refreshed = TRUE;
+    space->refreshes++;
+    space->recent = NULL;
     g_autoptr(GString) text = pm_process_read_file(space->process, "maps");
     if (!text || text->len == 0) {
         /* The thread that it was read through may have exited. */
@@ -110,7 +126,6 @@ gboolean pm_space_refresh(PmSpace *space, GError **error)
     pm_maps_destroy(space->maps);
     space->maps = pm_maps_parse(text->str);
     g_string_assign(space->maps_text, text->str);
-    space->recent = NULL;
     space->slot.has_new_maps = TRUE;
     g_hash_table_foreach_remove(space->modules, is_unmapped, space->maps);
     return TRUE;
@@ -138,18 +153,34 @@ const PmMemory *pm_space_code(const PmSpace *space)
     return &space->code;
 }
 
-static PmModule *module_create(PmSpace *space, const PmMapping *mapping)
+static Entry *entry_create(PmSpace *space, const PmMapping *mapping, guint tries)
 {
-    PmModule *module = g_new0(PmModule, 1);
-    module->mapping = *mapping;
-    module->mapping.path = g_strdup(mapping->path);
+    PmPlacement placement = {0};
+    PmElfFile *file = pm_mapped_file_open(space->process, space->maps, mapping, &placement);
+    space->is_in_doubt |= !pm_process_check(space->process, NULL);
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){{*mapping, .bias = placement.bias}, g_strdup(mapping->path), .tries = tries};
+    PmModule *module = &entry->module;
+    module->mapping.path = g_strdup(placement.path);
     module->frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     module->studies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    PmElfFile *file = pm_mapped_file_open(space->process, space->maps, mapping, &module->bias);
-    space->is_in_doubt |= !pm_process_check(space->process, NULL);
-    if (file)
-        module->binary = pm_binaries_adopt(space->binaries, file, space->process, mapping->path);
-    return module;
+    if (file) {
+        module->binary = pm_binaries_adopt(space->binaries, file, space->process, placement.path);
+        pm_fingerprint_take(pm_binary_file(module->binary), module->bias, &entry->fingerprint);
+    }
+    return entry;
+}
+
+/* The map can look the same after one library has replaced another. */
+static gboolean is_current(const PmSpace *space, const Entry *entry)
+{
+    const PmModule *module = &entry->module;
+    if (entry->checked_at == space->refreshes)
+        return TRUE;
+    if (!module->binary)
+        return entry->tries == MAX_OPEN_TRIES || !pm_mapping_has_named_file(&module->mapping);
+    return pm_fingerprint_holds(&entry->fingerprint, space->process,
+                                pm_binary_file(module->binary));
 }
 
 PmModule *pm_space_module(PmSpace *space, guint64 address)
@@ -160,12 +191,13 @@ PmModule *pm_space_module(PmSpace *space, guint64 address)
     const PmMapping *mapping = pm_maps_find(space->maps, address);
     if (!mapping || !mapping->executable)
         return NULL;
-    module = g_hash_table_lookup(space->modules, GSIZE_TO_POINTER(mapping->start));
-    if (!module) {
-        module = module_create(space, mapping);
-        g_hash_table_insert(space->modules, GSIZE_TO_POINTER(mapping->start), module);
+    Entry *entry = g_hash_table_lookup(space->modules, GSIZE_TO_POINTER(mapping->start));
+    if (!entry || !is_current(space, entry)) {
+        entry = entry_create(space, mapping, entry && !entry->module.binary ? entry->tries + 1 : 1);
+        g_hash_table_insert(space->modules, GSIZE_TO_POINTER(mapping->start), entry);
     }
-    return space->recent = module;
+    entry->checked_at = space->refreshes;
+    return space->recent = &entry->module;
 }
 
 PmModule *pm_space_library(PmSpace *space, const char *prefix)

@@ -6,7 +6,7 @@
 
 /* One executable mapping. */
 typedef struct {
-    PmMapping mapping;
+    PmMapping mapping;   /* with the binary's path, even if its code was moved to huge pages */
     PmBinary *binary;    /* NULL for generated code */
     guint64 bias;        /* the address in the process less the link-time address */
     GHashTable *frames;  /* for frames.c: lists of frames by address */
@@ -17,12 +17,13 @@ typedef struct {
 typedef struct {
     guint64 address; /* within the instruction that runs, or within the call that is under way */
     gboolean is_signal_frame;
-    gboolean is_planted; /* a fiber's bottom: the start of a function that nothing called */
+    gboolean is_planted; /* a fiber's bottom: a return address that no call left */
     gboolean inferred;
     guint64 sp; /* where the frame begins; 0 if no unwinder found it */
     /* A runtime added it. `address` and `detail`, such as a bytecode index, are its own affair. */
     gboolean is_merged;
     guint64 detail;
+    gboolean follows_call; /* in a binary: there is a call before its return address */
 } PmSite;
 
 typedef struct PmSpace PmSpace;

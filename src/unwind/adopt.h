@@ -6,6 +6,6 @@
 
 /*
  * `frames` holds PmGdbFrame, leaf first. Frames that stand for inlined or tail calls are left
- * out, and so is everything past the root or outside executable memory.
+ * out, and so is everything past the root, or from the first frame that the code refutes.
  */
 void pm_walk_adopt(PmSpace *space, const GArray *frames, PmWalk *walk);

@@ -1,7 +1,5 @@
 #include "unwind/code.h"
 
-#include "unwind/rule.h"
-
 enum {
     FIRST_FRAME_SLACK = 16, /* what a program's entry point may push before its first call */
     ROOT_STUB_SIZE = 16,    /* from clearing the frame pointer to the end of the call */
@@ -12,24 +10,49 @@ static gboolean follows_call(PmSpace *space, guint64 address, PmInstruction *cal
     return pm_arch_decode_before(pm_space_code(space), address, PM_OP_CALL, call);
 }
 
-/* makecontext and its like plant a function's first address where a return address would be. */
-static gboolean is_planted(PmSpace *space, guint64 address)
+/* As in make_fcontext: code that nothing runs into, and that at once calls _exit. */
+static gboolean is_exit_stub(PmSpace *space, guint64 address)
 {
-    PmInstruction call;
-    return !pm_rule_find(space, address - 1) &&
-           pm_space_function_start(space, address) == address &&
-           !follows_call(space, address, &call);
+    const PmMemory *code = pm_space_code(space);
+    PmInstruction next;
+    if (!pm_arch_decode_before(code, address, PM_OP_JUMP, &next) &&
+        !pm_arch_decode_before(code, address, PM_OP_RETURN, &next))
+        return FALSE;
+    guint64 at = address;
+    do {
+        if (at - address >= ROOT_STUB_SIZE || !pm_arch_decode(code, at, &next))
+            return FALSE;
+        at += next.size;
+    } while (next.operation == PM_OP_OTHER);
+    /* Where instructions have one length, there is no trap after the call. */
+    return next.operation == PM_OP_CALL &&
+           (pm_arch.link >= 0 ||
+            (pm_arch_decode(code, at, &next) && next.operation == PM_OP_DEAD_END));
+}
+
+/* A fiber begins with an address that no call left: makecontext's is the start of a function. */
+static gboolean is_planted(PmSpace *space, guint64 address, const PmRule *before)
+{
+    const PmModule *module = pm_space_module(space, address);
+    if (!module || !module->binary || (before && !pm_rule_is_dwarf(before)))
+        return FALSE;
+    return (!before && pm_space_function_start(space, address) == address) ||
+           is_exit_stub(space, address);
 }
 
 PmSite pm_code_site(PmSpace *space, guint64 pc, gboolean is_leaf)
 {
+    PmInstruction call;
     PmSite site = {.address = is_leaf ? pc : pc - 1};
     const PmRule *rule = pm_rule_find(space, site.address);
-    if (rule)
-        site.is_signal_frame = pm_rule_is_signal_frame(rule);
-    else if (pm_arch_is_sigreturn(pm_space_code(space), pc))
-        site.is_signal_frame = TRUE;
-    else if (!is_leaf && is_planted(space, pc))
+    site.is_signal_frame = rule && pm_rule_is_dwarf(rule)
+                               ? pm_rule_is_signal_frame(rule)
+                               : pm_arch_is_sigreturn(pm_space_code(space), pc);
+    if (is_leaf || site.is_signal_frame)
+        return site;
+    const PmModule *module = pm_space_module(space, site.address);
+    site.follows_call = module && module->binary && follows_call(space, pc, &call);
+    if (!site.follows_call && is_planted(space, pc, rule))
         site = (PmSite){.address = pc, .is_planted = TRUE};
     return site;
 }
@@ -74,6 +97,34 @@ gboolean pm_code_is_return_address(PmSpace *space, guint64 address)
     PmInstruction call;
     return pm_space_module(space, address) && (follows_call(space, address, &call) ||
                                                pm_arch_is_sigreturn(pm_space_code(space), address));
+}
+
+gboolean pm_code_may_return_to(PmSpace *space, const PmSite *site, guint64 pc)
+{
+    const PmModule *module = pm_space_module(space, site->address);
+    if (!module || !module->binary || site->follows_call || site->is_planted ||
+        site->is_signal_frame)
+        return module != NULL;
+    /* Go plants return addresses all over, and a tracer may have patched a call into the code. */
+    const PmRule *rule = pm_rule_find(space, site->address);
+    PmInstruction call;
+    return (rule && !pm_rule_is_dwarf(rule)) ||
+           pm_arch_decode_before(&pm_space_process(space)->memory, pc, PM_OP_CALL, &call);
+}
+
+const PmRule *pm_code_rule(PmSpace *space, const PmSite *site, guint64 pc)
+{
+    const PmRule *rule = pm_rule_find(space, site->address);
+    if (rule && site->is_signal_frame && !pm_rule_is_signal_frame(rule))
+        return NULL;
+    if (!rule || !pm_rule_is_frameless(rule))
+        return rule;
+    const PmShapes *found = &pm_code_study(space, site, pc)->from_entry;
+    gboolean is_in_call = site->address != pc;
+    gboolean has_frame = found->count > 0 && !found->lost_track &&
+                         found->shapes[0].return_offset > 0 &&
+                         (found->shapes[0].exact || is_in_call);
+    return has_frame ? NULL : rule;
 }
 
 const PmFrameStudy *pm_code_study(PmSpace *space, const PmSite *site, guint64 pc)

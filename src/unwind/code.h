@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/frames.h"
+#include "unwind/rule.h"
 #include "unwind/shape.h"
 
 /* Describes the frame whose instruction pointer is `pc`: a return address, unless `is_leaf`. */
@@ -12,6 +13,15 @@ gboolean pm_code_is_root(PmSpace *space, const PmSite *site, guint64 pc, guint64
 
 /* Whether a function could return to `address`. */
 gboolean pm_code_is_return_address(PmSpace *space, guint64 address);
+
+/* Whether a table that leads to `site`, whose instruction pointer is `pc`, can be believed. */
+gboolean pm_code_may_return_to(PmSpace *space, const PmSite *site, guint64 pc);
+
+/*
+ * The rule for a frame, or NULL. Assembly often has a table that never mentions its pushes. A rule
+ * that the instructions contradict in that way counts as none.
+ */
+const PmRule *pm_code_rule(PmSpace *space, const PmSite *site, guint64 pc);
 
 /* What the code around `pc` says of its frame. */
 typedef struct {

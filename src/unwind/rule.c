@@ -126,12 +126,43 @@ gboolean pm_rule_is_signal_frame(const PmRule *rule)
     return rule->is_signal_frame;
 }
 
-gboolean pm_rule_needs_fp(const PmRule *rule)
+int pm_rule_base(const PmRule *rule)
 {
-    const Dwarf_Op *base = &rule->ops[rule->cfa.first];
-    return rule->cfa.count > 0 &&
-           (base->atom == DW_OP_bregx ? base->number == (guint)pm_arch.fp
-                                      : base->atom == DW_OP_breg0 + pm_arch.fp);
+    const Dwarf_Op *first = &rule->ops[rule->cfa.first];
+    if (rule->cfa.count == 0)
+        return -1;
+    guint64 number =
+        first->atom == DW_OP_bregx ? first->number : (guint64)first->atom - DW_OP_breg0;
+    return number < (guint64)pm_arch.register_count ? (int)number : -1;
+}
+
+/* Where a call pushes the return address, and the frame is at a fixed offset from its base. */
+static gboolean find_base_offset(const PmRule *rule, guint64 *offset)
+{
+    if (pm_arch.link >= 0 || rule->cfa.count != 1 || rule->ops[rule->cfa.first].atom != DW_OP_bregx)
+        return FALSE;
+    *offset = rule->ops[rule->cfa.first].number2;
+    return TRUE;
+}
+
+gboolean pm_rule_is_frameless(const PmRule *rule)
+{
+    guint64 offset;
+    return !rule->is_go && !rule->is_root && pm_rule_base(rule) == pm_arch.sp &&
+           find_base_offset(rule, &offset) && offset == sizeof(guint64);
+}
+
+gboolean pm_rule_solve_base(const PmRule *rule, guint64 slot, PmRegisters *frame)
+{
+    int base = pm_rule_base(rule);
+    guint64 offset;
+    if (base >= 0 && find_base_offset(rule, &offset))
+        pm_register_set(frame, base, slot + sizeof slot - offset);
+    else if (base == pm_arch.fp)
+        pm_register_set(frame, base, slot - sizeof slot);
+    else
+        return FALSE;
+    return TRUE;
 }
 
 static gboolean restore(const PmRule *rule, Span span, const PmExpressionInput *input,
@@ -151,8 +182,8 @@ gboolean pm_rule_apply(const PmRule *rule, const PmMemory *stack, const PmRegist
     PmExpressionInput input = {frame, stack, 0};
     if (!pm_expression_evaluate(&rule->ops[rule->cfa.first], rule->cfa.count, &input, &input.cfa))
         return FALSE;
+    /* Scratch registers too: a table names one only across calls that leave it alone. */
     *caller = *frame;
-    caller->known &= pm_arch.callee_saved | (pm_arch.link >= 0 ? 1U << rule->return_column : 0);
     pm_register_set(caller, pm_arch.sp, input.cfa);
     for (int i = 0; i < rule->saved_count; i++) {
         Span span = rule->saved[i];

@@ -14,8 +14,14 @@ gboolean pm_rule_is_dwarf(const PmRule *rule);
 gboolean pm_rule_is_root(const PmRule *rule);
 gboolean pm_rule_is_signal_frame(const PmRule *rule);
 
-/* Whether the rule locates the frame by the frame pointer. */
-gboolean pm_rule_needs_fp(const PmRule *rule);
+/* The register by which the rule locates the frame, or -1. */
+int pm_rule_base(const PmRule *rule);
+
+/* Whether it has the return address on top of the stack, as at a function's first instruction. */
+gboolean pm_rule_is_frameless(const PmRule *rule);
+
+/* Gives the base register the value that puts the return address at `slot`, if that can be told. */
+gboolean pm_rule_solve_base(const PmRule *rule, guint64 slot, PmRegisters *frame);
 
 gboolean pm_rule_apply(const PmRule *rule, const PmMemory *stack, const PmRegisters *frame,
                        PmRegisters *caller);

@@ -2,8 +2,8 @@
  * Each step uses the best evidence there is. After the process's runtime, if it knows the frame:
  *
  * 1. The unwind table. A sleeping thread comes with little more than sp and pc, so a table may
- *    ask for a frame pointer that no callee has saved. The function's prologue then tells where
- *    its frame ends, which spares the thread a stop.
+ *    ask for a register that no callee has saved. The function's prologue then tells where its
+ *    frame ends, which spares the thread a stop. What a table finds must be a return address.
  * 2. Without a table: the frame pointer, or the frame's size as the instructions give it.
  * 3. A search up the stack for a return address. Stacks are littered with stale ones, so a
  *    candidate must fit the call before it, and the walk from it must reach the root.
@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     PmRegisters registers;
     PmSite site;
+    const PmRule *rule;    /* or NULL */
     gboolean has_first_fp; /* no frame below has saved the frame pointer */
 } Frame;
 
@@ -52,6 +53,20 @@ static gboolean knows_fp(const Frame *frame)
     return pm_register_known(&frame->registers, (guint)pm_arch.fp);
 }
 
+static gboolean lacks_base(const Frame *frame)
+{
+    int base = pm_rule_base(frame->rule);
+    return base >= 0 && !pm_register_known(&frame->registers, (guint)base);
+}
+
+/* The table is then right only if no callee has changed that register. */
+static gboolean has_scratch_base(const Frame *frame)
+{
+    int base = pm_rule_base(frame->rule);
+    return base >= 0 && base != pm_arch.sp && !(pm_arch.callee_saved >> base & 1) &&
+           frame->site.address != frame->registers.pc;
+}
+
 static gboolean read_return(const PmMemory *stack, guint64 slot, guint64 *address)
 {
     gboolean got = pm_memory_read(stack, slot, address, sizeof *address);
@@ -64,28 +79,33 @@ static gboolean enter(Walker *walker, const Frame *callee, gboolean inferred, Fr
     guint64 pc = caller->registers.pc;
     caller->site = pm_code_site(walker->space, pc, callee->site.is_signal_frame);
     caller->site.inferred = inferred;
+    caller->rule = pm_code_rule(walker->space, &caller->site, pc);
     caller->has_first_fp = callee->has_first_fp && !knows_fp(caller);
     return pm_space_module(walker->space, caller->site.address) != NULL;
 }
 
-static gboolean step_by_rule(Walker *walker, const PmRule *rule, const Frame *frame, Frame *caller)
+static gboolean step_by_rule(Walker *walker, const Frame *frame, Frame *caller)
 {
-    return pm_rule_apply(rule, &walker->stack, &frame->registers, &caller->registers) &&
+    return pm_rule_apply(frame->rule, &walker->stack, &frame->registers, &caller->registers) &&
            (sp_of(caller) != sp_of(frame) || caller->registers.pc != frame->registers.pc) &&
-           enter(walker, frame, FALSE, caller);
+           enter(walker, frame, FALSE, caller) &&
+           (frame->site.is_signal_frame ||
+            pm_code_may_return_to(walker->space, &caller->site, caller->registers.pc)) &&
+           !(caller->site.is_planted && has_scratch_base(frame));
 }
 
-/* Steps as if the return address were at `slot`, with the caller's frame pointer below it. */
+/* Steps as if the return address were at `slot`. */
 static gboolean step_by_slot(Walker *walker, const Frame *frame, guint64 slot, gboolean inferred,
                              Frame *caller)
 {
-    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
-    if (rule) {
+    if (frame->rule) {
         Frame mended = *frame;
-        pm_register_set(&mended.registers, pm_arch.fp, slot - WORD);
-        if (frame->has_first_fp)
-            pm_register_set(&walker->walk->registers, pm_arch.fp, slot - WORD);
-        if (!step_by_rule(walker, rule, &mended, caller))
+        if (!pm_rule_solve_base(frame->rule, slot, &mended.registers))
+            return FALSE;
+        if (frame->has_first_fp && pm_rule_base(frame->rule) == pm_arch.fp)
+            pm_register_set(&walker->walk->registers, pm_arch.fp,
+                            mended.registers.value[pm_arch.fp]);
+        if (!step_by_rule(walker, &mended, caller))
             return FALSE;
         caller->site.inferred = inferred;
         return TRUE;
@@ -151,6 +171,22 @@ static gboolean step_by_shapes(Walker *walker, const Frame *frame, const PmShape
     return FALSE;
 }
 
+/*
+ * A function like jump_fcontext moves to another stack, pops what an earlier call of it left there,
+ * and returns by a jump. The return address is close above, or has just been popped.
+ */
+static gboolean step_after_switch(Walker *walker, const Frame *frame, Frame *caller)
+{
+    enum { SAVED_WORDS = 24 };
+    guint64 slot = sp_of(frame) - WORD, address;
+    for (int i = 0; i < SAVED_WORDS; i++, slot += WORD)
+        if (read_return(walker->copy, slot, &address) &&
+            pm_code_fit_caller(walker->space, &frame->site, frame->registers.pc, address,
+                               (gint64)(slot - sp_of(frame))) == PM_CALLER_CERTAIN)
+            return step_by_slot(walker, frame, slot, TRUE, caller);
+    return FALSE;
+}
+
 static gboolean step_without_table(Walker *walker, const Frame *frame, Frame *caller)
 {
     if (frame->site.is_signal_frame)
@@ -162,6 +198,9 @@ static gboolean step_without_table(Walker *walker, const Frame *frame, Frame *ca
     if ((uses_fp && step_by_fp(walker, frame, caller)) ||
         step_by_shapes(walker, frame, &study->from_entry, caller) ||
         step_by_shapes(walker, frame, &study->to_return, caller))
+        return TRUE;
+    if (!uses_fp && study->to_return.lost_track && study->from_entry.count > 0 &&
+        !study->from_entry.shapes[0].exact && step_after_switch(walker, frame, caller))
         return TRUE;
     /* In compiled code that gave no sign of one, the frame pointer may be a distant caller's. */
     const PmModule *module = pm_space_module(walker->space, frame->site.address);
@@ -193,13 +232,10 @@ static gboolean step_by_prologue(Walker *walker, const Frame *frame, Frame *call
 
 static gboolean step(Walker *walker, const Frame *frame, Frame *caller)
 {
-    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
-    walker->walk->by_tables &= rule && pm_rule_is_dwarf(rule);
-    if (!rule)
+    walker->walk->by_tables &= frame->rule && pm_rule_is_dwarf(frame->rule);
+    if (!frame->rule)
         return step_without_table(walker, frame, caller);
-    if (pm_rule_needs_fp(rule) && !knows_fp(frame))
-        return step_by_prologue(walker, frame, caller);
-    return step_by_rule(walker, rule, frame, caller);
+    return (lacks_base(frame) ? step_by_prologue : step_by_rule)(walker, frame, caller);
 }
 
 static gboolean scan_for(Walker *walker, const Frame *frame, PmCallerFit wanted)
@@ -226,10 +262,9 @@ static gboolean scan_for(Walker *walker, const Frame *frame, PmCallerFit wanted)
 
 static gboolean scan(Walker *walker, const Frame *frame)
 {
-    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
     /* A table that could be followed and led nowhere is not improved on by guessing. */
-    if ((rule && (!pm_rule_needs_fp(rule) || knows_fp(frame))) || frame->site.is_signal_frame ||
-        walker->nested_scans == MAX_NESTED_SCANS)
+    if ((frame->rule && !lacks_base(frame) && !has_scratch_base(frame)) ||
+        frame->site.is_signal_frame || walker->nested_scans == MAX_NESTED_SCANS)
         return FALSE;
     walker->nested_scans++;
     guint before = walker->candidates;
@@ -244,11 +279,10 @@ static gboolean scan(Walker *walker, const Frame *frame)
 /* Some fibers and runtimes mark their first frame with a null return address. */
 static gboolean returns_to_null(Walker *walker, const Frame *frame)
 {
-    const PmRule *rule = pm_rule_find(walker->space, frame->site.address);
     PmRegisters caller;
-    return rule && !frame->site.inferred && !frame->site.is_signal_frame &&
-           walker->walk->sites->len > 1 &&
-           pm_rule_apply(rule, walker->copy, &frame->registers, &caller) && caller.pc == 0;
+    return frame->rule && !has_scratch_base(frame) && !frame->site.inferred &&
+           !frame->site.is_signal_frame && walker->walk->sites->len > 1 &&
+           pm_rule_apply(frame->rule, walker->copy, &frame->registers, &caller) && caller.pc == 0;
 }
 
 static PmStep step_by_runtime(Walker *walker, const Frame *frame, Frame *caller)
@@ -302,7 +336,8 @@ void pm_walk_stack(PmSpace *space, const PmMemory *stack, const PmRegisters *reg
     pm_walk_reset(walk);
     walk->registers = *registers;
     Walker walker = {{read_stack}, stack, space, pm_runtime_of(space), walk};
-    Frame leaf = {*registers, pm_code_site(space, registers->pc, TRUE), TRUE};
+    Frame leaf = {*registers, pm_code_site(space, registers->pc, TRUE), .has_first_fp = TRUE};
+    leaf.rule = pm_code_rule(space, &leaf.site, registers->pc);
     walk->complete = walk_from(&walker, leaf);
     if (walk->complete)
         walk->missed = 0;

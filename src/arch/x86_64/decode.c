@@ -241,7 +241,7 @@ gboolean pm_arch_decode_before(const PmMemory *code, guint64 address, PmOperatio
                                PmInstruction *instruction)
 {
     /* Lengths vary, so try each, those that name a destination first. */
-    static const guint sizes[] = {5, 6, 2, 3, 4, 7};
+    static const guint sizes[] = {5, 6, 2, 3, 4, 7, 1};
     for (gsize i = 0; i < G_N_ELEMENTS(sizes); i++)
         if (pm_arch_decode(code, address - sizes[i], instruction) &&
             instruction->size == sizes[i] && instruction->operation == operation)
