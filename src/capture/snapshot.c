@@ -63,7 +63,6 @@ void pm_snapshot_add_stager(PmSnapshot *snapshot, PmStager *stager)
 {
     stager->next = snapshot->stagers.first;
     snapshot->stagers.first = stager;
-    pm_snapshot_forget(snapshot);
 }
 
 void pm_snapshot_forget(PmSnapshot *snapshot)
@@ -241,7 +240,7 @@ void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gboolean wi
             pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
             pm_stack_copier_commit(&copier);
         }
-        pm_stagers_stage_resting(&snapshot->stagers, thread);
+        pm_stagers_stage_resting(&snapshot->stagers, thread, &thread->regions[PM_REGION_IN_USE]);
         pm_stagers_commit(&snapshot->stagers, thread);
     }
 }
@@ -251,11 +250,8 @@ gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error)
     return pm_process_check(snapshot->process, error);
 }
 
-gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread,
-                            guint64 address)
+gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread)
 {
-    if (!pm_stack_copier_extend(maps, thread, address))
-        return FALSE;
     PmThread *again = pm_thread_create(thread->tid);
     again->descriptor = thread->descriptor;
     again->reach = thread->reach;

@@ -16,7 +16,7 @@ PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean wi
                                gboolean skips_queued);
 void pm_snapshot_destroy(PmSnapshot *snapshot);
 
-/* It runs with each stack from now on, and must outlive the snapshot. */
+/* It runs with each later copy, and must outlive the snapshot. */
 void pm_snapshot_add_stager(PmSnapshot *snapshot, PmStager *stager);
 
 /* Has every thread copied anew, as when a stager has something else to read. */
@@ -44,9 +44,8 @@ void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gboolean wi
 /* Fails if the process has since exited or started another program. */
 gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error);
 
-/* Copies a thread anew, so as to include `address`. FALSE leaves it as it was. */
-gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread,
-                            guint64 address);
+/* Copies a thread anew, as after pm_stack_copier_extend. FALSE leaves it as it was. */
+gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread);
 
 /* PmThread, oldest first. */
 const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot);

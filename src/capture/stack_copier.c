@@ -5,7 +5,7 @@
 enum { WARM_BYTES = 128 << 10, REACH_GROWTH = 4 };
 
 /* Passes never overlap, so all processes share this. Pages that no stack needed cost nothing. */
-static guint8 buffers[PM_THREAD_REGIONS][PM_MAX_STACK_BYTES];
+static guint8 buffers[PM_COPIED_REGIONS][PM_MAX_STACK_BYTES];
 
 void pm_stack_copier_warm_up(void)
 {
@@ -59,17 +59,18 @@ static void stage_region(PmStackCopier *copier, int index, guint64 sp, guint64 t
 
 void pm_stack_copier_stage(PmStackCopier *copier, guint64 sp, guint64 thread_pointer)
 {
-    stage_region(copier, 0, sp, thread_pointer);
+    stage_region(copier, PM_REGION_IN_USE, sp, thread_pointer);
     guint64 other = copier->thread->other_stack;
-    copier->staged[1].size = 0;
-    if (other != 0 && other - copier->staged[0].start >= copier->staged[0].size)
-        stage_region(copier, 1, other, thread_pointer);
+    copier->staged[PM_REGION_OTHER].size = 0;
+    if (other != 0 &&
+        other - copier->staged[PM_REGION_IN_USE].start >= copier->staged[PM_REGION_IN_USE].size)
+        stage_region(copier, PM_REGION_OTHER, other, thread_pointer);
 }
 
 void pm_stack_copier_commit(const PmStackCopier *copier)
 {
     pm_thread_drop_copy(copier->thread);
-    for (int i = 0; i < PM_THREAD_REGIONS; i++) {
+    for (int i = 0; i < PM_COPIED_REGIONS; i++) {
         const PmRegion *staged = &copier->staged[i];
         copier->thread->regions[i] =
             (PmRegion){staged->start, staged->size, g_memdup2(staged->bytes, staged->size)};
@@ -82,7 +83,7 @@ gboolean pm_stack_copier_extend(const PmMaps *maps, PmThread *thread, guint64 ad
     const PmMapping *mapping = pm_maps_find(maps, address);
     if (!mapping || !mapping->writable)
         return FALSE;
-    for (int i = 0; i < PM_THREAD_REGIONS; i++) {
+    for (int i = 0; i < PM_COPIED_REGIONS; i++) {
         const PmRegion *region = &thread->regions[i];
         guint64 distance = address - region->start;
         if (region->size < thread->reach || distance >= PM_MAX_STACK_BYTES ||

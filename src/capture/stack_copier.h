@@ -8,12 +8,14 @@
 /* The most that is copied of one stack. */
 enum { PM_MAX_STACK_BYTES = 16 << 20 };
 
+enum { PM_COPIED_REGIONS = PM_REGION_OTHER + 1 };
+
 /* Set the first three fields. */
 typedef struct {
     const PmProcess *process;
     const PmMaps *maps;
     PmThread *thread;
-    PmRegion staged[PM_THREAD_REGIONS];
+    PmRegion staged[PM_COPIED_REGIONS];
 } PmStackCopier;
 
 /* Takes the buffer's page faults now, so that they do not fall into a stop. */

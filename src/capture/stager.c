@@ -17,7 +17,7 @@ void pm_stagers_stage(const PmStagers *stagers, const PmStagedThread *thread)
         each->stage(each, thread);
 }
 
-void pm_stagers_stage_resting(PmStagers *stagers, PmThread *thread)
+void pm_stagers_stage_resting(PmStagers *stagers, PmThread *thread, const PmRegion *stack)
 {
     guint64 sp = thread->registers.value[pm_arch.sp], pointer = 0;
     for (const PmStager *each = stagers->first; each; each = each->next)
@@ -25,7 +25,7 @@ void pm_stagers_stage_resting(PmStagers *stagers, PmThread *thread)
             pointer = pm_descriptor_find(&stagers->search, thread->tid, sp, &thread->descriptor);
             break;
         }
-    pm_stagers_stage(stagers, &(PmStagedThread){thread->tid, &thread->registers, pointer});
+    pm_stagers_stage(stagers, &(PmStagedThread){thread->tid, &thread->registers, pointer, stack});
 }
 
 void pm_stagers_commit(const PmStagers *stagers, PmThread *thread)

@@ -7,6 +7,7 @@ typedef struct {
     int tid;
     const PmRegisters *registers; /* of a sleeper, little more than sp and pc */
     guint64 thread_pointer;       /* 0 if it is not known */
+    const PmRegion *stack;        /* as just copied; may be NULL */
 } PmStagedThread;
 
 typedef struct PmStager PmStager;
@@ -37,4 +38,4 @@ void pm_stagers_commit(const PmStagers *stagers, PmThread *thread);
 void pm_stagers_renew(const PmStagers *stagers, PmThread *thread);
 
 /* For a thread at rest, whose registers have been read. */
-void pm_stagers_stage_resting(PmStagers *stagers, PmThread *thread);
+void pm_stagers_stage_resting(PmStagers *stagers, PmThread *thread, const PmRegion *stack);

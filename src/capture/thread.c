@@ -44,6 +44,7 @@ void pm_thread_drop_copy(PmThread *thread)
     }
     g_clear_pointer(&thread->staged, g_free);
     thread->staged_size = 0;
+    thread->goroutine = (PmGoroutine){0};
     thread->copied = FALSE;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/syscall.h"
+#include "base/ranges.h"
 #include "capture/thread_pointer.h"
 #include "proc/stat.h"
 #include "profile/capture.h"
@@ -12,8 +13,20 @@ typedef struct {
     guint8 *bytes;
 } PmRegion;
 
-/* The stack in use, and the one that it was entered from, as by a handler on a sigaltstack. */
-enum { PM_THREAD_REGIONS = 2 };
+enum {
+    PM_REGION_IN_USE,
+    PM_REGION_OTHER, /* the stack that it was entered from, as by a handler on a sigaltstack */
+    PM_REGION_GOROUTINE,
+    PM_THREAD_REGIONS
+};
+
+/* The goroutine that a thread works for. */
+typedef struct {
+    gboolean has_layout;  /* else the process's Go runtime is not known, and all this is 0 */
+    int vdso_sp_register; /* see PmGoLayout */
+    PmRange stack;        /* empty if there is none, or it was not found */
+    guint64 sp, pc;       /* as it last saved them */
+} PmGoroutine;
 
 /* The files in /proc that are read at every capture of a busy thread. */
 typedef enum {
@@ -61,6 +74,7 @@ typedef struct {
     gboolean copied;
     PmRegisters registers;
     PmRegion regions[PM_THREAD_REGIONS];
+    PmGoroutine goroutine;
     guint8 *staged; /* by its runtime; it comes and goes with the regions */
     gsize staged_size;
     char **kernel_stack; /* leaf first; NULL unless it was wanted and the thread was waiting */

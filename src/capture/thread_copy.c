@@ -84,7 +84,7 @@ gboolean pm_thread_copy_resting(PmPass *pass, PmThread *thread)
     pm_thread_read_kernel_stack(thread, task_dir);
     PmStackCopier copier = {pass->process, pass->maps, thread};
     pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
-    pm_stagers_stage_resting(pass->stagers, thread);
+    pm_stagers_stage_resting(pass->stagers, thread, &copier.staged[PM_REGION_IN_USE]);
     errno = EAGAIN;
     if (run_count == 0 || pm_thread_run_count(thread, task_dir) != run_count)
         return FALSE;

@@ -61,7 +61,9 @@ PmCapture *pm_core_capture(const PmSamplerSettings *settings, const PmCoreSource
     g_autoptr(PmOrigin) origin = create_origin(settings, target->process);
     g_autoptr(PmCapture) capture = pm_capture_create(origin);
     g_autoptr(GPtrArray) threads = list_threads(target->core);
-    if (!pm_engine_run_on_core(&input, threads, capture, error))
+    gboolean is_unwound = pm_engine_run_on_core(&input, threads, capture, error);
+    g_clear_pointer(&input.goroutines, pm_goroutine_copier_destroy);
+    if (!is_unwound)
         return NULL;
     add_samples(&input, threads, capture);
     pm_heap_figures_read(settings, target->space, &capture->heap);

@@ -21,8 +21,9 @@ static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk
 }
 
 /* A stack that overflowed has its pointer in the guard below it, which a core may not have. */
-static void copy_from_core(PmSpace *space, PmThread *thread)
+static void copy_from_core(const PmEngineInput *input, PmThread *thread)
 {
+    PmSpace *space = input->space;
     PmStackCopier copier = {pm_space_process(space), pm_space_maps(space), thread};
     guint64 sp = thread->registers.value[pm_arch.sp];
     const PmMapping *stack = pm_maps_at_or_after(copier.maps, sp);
@@ -31,35 +32,62 @@ static void copy_from_core(PmSpace *space, PmThread *thread)
     pm_stack_copier_stage(&copier, stack ? MAX(sp, stack->start) : sp, 0);
     pm_stack_copier_commit(&copier);
     PmRuntime *runtime = pm_runtime_of(space);
-    PmStagers stagers = {runtime->type->stage ? &runtime->stager : NULL};
-    pm_stagers_stage(&stagers, &(PmStagedThread){thread->tid, &thread->registers,
-                                                 thread->descriptor.thread_pointer});
-    pm_stagers_commit(&stagers, thread);
+    PmStager *stagers[] = {runtime->type->stage ? &runtime->stager : NULL,
+                           input->goroutines ? pm_goroutine_copier_stager(input->goroutines)
+                                             : NULL};
+    PmStagedThread staged = {thread->tid, &thread->registers, thread->descriptor.thread_pointer,
+                             &thread->regions[PM_REGION_IN_USE]};
+    for (gsize i = 0; i < G_N_ELEMENTS(stagers); i++) {
+        if (!stagers[i])
+            continue;
+        stagers[i]->stage(stagers[i], &staged);
+        stagers[i]->commit(stagers[i], thread);
+    }
 }
 
-static gboolean retake(const PmEngineInput *input, PmThread *thread, guint64 address)
+void pm_engine_find_go(PmEngineInput *input, guint64 address)
 {
-    const PmMaps *maps = pm_space_maps(input->space);
+    const PmModule *module = input->goroutines ? NULL : pm_space_module(input->space, address);
+    if (!module || module->mapping.start == input->searched_for_go)
+        return;
+    input->searched_for_go = module->mapping.start;
+    input->goroutines = pm_goroutine_copier_create(input->space, module);
+    if (input->goroutines && input->snapshot)
+        pm_snapshot_add_stager(input->snapshot, pm_goroutine_copier_stager(input->goroutines));
+}
+
+/* Whether another copy would hold what the walk lacked. Go may turn up in a library. */
+static gboolean can_copy_more(PmEngineInput *input, PmThread *thread, const PmWalk *walk)
+{
+    if (!walk->complete && walk->go_address != 0 && !thread->goroutine.has_layout) {
+        pm_engine_find_go(input, walk->go_address);
+        if (input->goroutines)
+            return TRUE;
+    }
+    return walk->missed != 0 &&
+           pm_stack_copier_extend(pm_space_maps(input->space), thread, walk->missed);
+}
+
+static gboolean retake(const PmEngineInput *input, PmThread *thread)
+{
     if (input->snapshot)
-        return pm_snapshot_retake(input->snapshot, maps, thread, address);
-    if (!pm_stack_copier_extend(maps, thread, address))
-        return FALSE;
-    copy_from_core(input->space, thread);
+        return pm_snapshot_retake(input->snapshot, pm_space_maps(input->space), thread);
+    copy_from_core(input, thread);
     return TRUE;
 }
 
-static void unwind_natively(const PmEngineInput *input, PmThread *thread, gboolean *has_new_maps,
+static void unwind_natively(PmEngineInput *input, PmThread *thread, gboolean *has_new_maps,
                             PmWalk *walk)
 {
     for (int retakes = 0;; retakes++) {
-        pm_walk_stack(input->space, &thread->stack_memory, &thread->registers, walk);
+        pm_walk_thread(input->space, thread, walk);
         /* A library may have been loaded between reading the map and copying the stack. */
         if (!walk->complete && !*has_new_maps) {
             *has_new_maps = TRUE;
             pm_space_refresh(input->space, NULL);
-            pm_walk_stack(input->space, &thread->stack_memory, &thread->registers, walk);
+            pm_walk_thread(input->space, thread, walk);
         }
-        if (walk->missed == 0 || retakes == MAX_RETAKES || !retake(input, thread, walk->missed))
+        if (retakes == MAX_RETAKES || !can_copy_more(input, thread, walk) || !retake(input, thread))
             break;
     }
     set_stack(input, thread, walk);
@@ -88,8 +116,8 @@ static gboolean adopt_from_gdb(const PmEngineInput *input, const GPtrArray *thre
     return TRUE;
 }
 
-static gboolean unwind_copies(const PmEngineInput *input, const GPtrArray *threads,
-                              PmCapture *capture, GError **error)
+static gboolean unwind_copies(PmEngineInput *input, const GPtrArray *threads, PmCapture *capture,
+                              GError **error)
 {
     g_autoptr(PmGdbBatch) batch = input->settings->engine == PM_ENGINE_GDB
                                       ? pm_gdb_batch_create(&input->settings->gdb, input->space)
@@ -114,18 +142,18 @@ static gboolean unwind_copies(const PmEngineInput *input, const GPtrArray *threa
     return TRUE;
 }
 
-gboolean pm_engine_run_on_core(const PmEngineInput *input, const GPtrArray *threads,
-                               PmCapture *capture, GError **error)
+gboolean pm_engine_run_on_core(PmEngineInput *input, const GPtrArray *threads, PmCapture *capture,
+                               GError **error)
 {
     for (guint i = 0; i < threads->len; i++)
-        copy_from_core(input->space, threads->pdata[i]);
+        copy_from_core(input, threads->pdata[i]);
     return unwind_copies(input, threads, capture, error);
 }
 
 /* GDB cannot cross a runtime's frames, so the native unwinder gets copies of such stacks. */
 static gboolean needs_copies(const PmEngineInput *input)
 {
-    return pm_runtime_of(input->space)->state != NULL;
+    return pm_runtime_of(input->space)->state || input->goroutines;
 }
 
 static void read_while_held(void *data)
@@ -139,8 +167,8 @@ static void adopt_or_unwind(const PmEngineInput *input, PmThread *thread, const 
     g_auto(PmWalk) adopted = {0};
     g_auto(PmWalk) own = {0};
     pm_walk_adopt(input->space, frames, &adopted);
-    if (thread->regions[0].size > 0 && !(adopted.complete && adopted.by_tables))
-        pm_walk_stack(input->space, &thread->stack_memory, &thread->registers, &own);
+    if (thread->regions[PM_REGION_IN_USE].size > 0 && !(adopted.complete && adopted.by_tables))
+        pm_walk_thread(input->space, thread, &own);
     set_stack(input, thread, own.complete ? &own : &adopted);
 }
 
@@ -176,7 +204,7 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
     return TRUE;
 }
 
-gboolean pm_engine_run(const PmEngineInput *input, PmCapture *capture, GError **error)
+gboolean pm_engine_run(PmEngineInput *input, PmCapture *capture, GError **error)
 {
     if (input->settings->engine == PM_ENGINE_ATTACH)
         return run_attached(input, capture, error);

@@ -105,6 +105,7 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
 void pm_target_close(PmTarget *target)
 {
     pm_snapshot_destroy(target->input.snapshot);
+    pm_goroutine_copier_destroy(target->input.goroutines);
     pm_tag_reader_destroy(target->tag_reader);
     pm_tag_finder_destroy(target->tag_finder);
     pm_space_destroy(target->input.space);
@@ -214,14 +215,17 @@ static void update_stagers(PmTarget *target)
     PmRuntime *runtime = pm_runtime_of(input->space);
     if (runtime->type->stage && !target->has_runtime_stager) {
         pm_snapshot_add_stager(input->snapshot, &runtime->stager);
+        pm_snapshot_forget(input->snapshot);
         target->has_runtime_stager = TRUE;
     }
+    if (input->searched_for_go == 0)
+        pm_engine_find_go(input, target->process->entry_point);
 }
 
 static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean with_heap,
                                  GError **error)
 {
-    const PmEngineInput *input = &target->input;
+    PmEngineInput *input = &target->input;
     if (!pm_space_refresh(input->space, error))
         return NULL;
     if (!target->fixed_experiments)

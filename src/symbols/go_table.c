@@ -1,5 +1,7 @@
 #include "symbols/go_table.h"
 
+#include "symbols/relocations.h"
+
 #include <string.h>
 
 /* The words of the header, after its first eight bytes. */
@@ -11,6 +13,7 @@ enum { NAME = 1, SP_VALUES = 4, FILE_VALUES, LINE_VALUES, UNIT = 8 };
 struct PmGoTable {
     const guint8 *bytes;
     gsize size;
+    guint64 address;
     guint quantum; /* of instruction addresses */
     guint64 header[HEADER_WORDS];
 };
@@ -48,11 +51,48 @@ static gboolean locate(const PmElfFile *file, PmGoTable *table)
             if (!found || (i < 2 && found != bytes))
                 continue;
             table->bytes = found;
+            table->address = section.sh_addr + (guint64)(found - bytes);
             table->size = size - (gsize)(found - bytes);
             return table->size > 8 + sizeof table->header && found[7] == 8;
         }
     }
     return FALSE;
+}
+
+typedef struct {
+    guint64 slot, value;
+} Pointer;
+
+static gboolean relocate(const PmRelocation *relocation, void *data)
+{
+    Pointer *pointer = data;
+    if (relocation->slot == pointer->slot && !relocation->name)
+        pointer->value = relocation->addend;
+    return pointer->value == 0;
+}
+
+/* A linker may leave a pointer for the loader to fill in. */
+static guint64 read_pointer(const PmElfFile *file, guint64 slot)
+{
+    Pointer pointer = {slot};
+    gsize size;
+    const guint8 *bytes = pm_elf_file_at(file, slot, &size);
+    if (bytes && size >= sizeof pointer.value)
+        memcpy(&pointer.value, bytes, sizeof pointer.value);
+    if (pointer.value == 0)
+        pm_relocations_visit(file, 0, relocate, &pointer);
+    return pointer.value;
+}
+
+/* Go's code starts after C's, if there is any. From Go 1.26, only its moduledata says where. */
+static guint64 find_text(const PmElfFile *file, const PmGoTable *table)
+{
+    enum { TEXT_IN_MODULEDATA = 22 };
+    GElf_Shdr section;
+    guint64 text = read_pointer(file, pm_elf_file_section(file, ".go.module", &section)
+                                          ? section.sh_addr + 8 * (guint64)TEXT_IN_MODULEDATA
+                                          : table->address + 8 + 8 * (guint64)TEXT);
+    return text == 0 && pm_elf_file_section(file, ".text", &section) ? section.sh_addr : text;
 }
 
 PmGoTable *pm_go_table_open(const PmElfFile *file)
@@ -63,8 +103,8 @@ PmGoTable *pm_go_table_open(const PmElfFile *file)
         return NULL;
     table.quantum = table.bytes[6];
     memcpy(table.header, table.bytes + 8, sizeof table.header);
-    if (table.header[TEXT] == 0 && pm_elf_file_section(file, ".text", &section))
-        table.header[TEXT] = section.sh_addr;
+    if (table.header[TEXT] == 0)
+        table.header[TEXT] = find_text(file, &table);
     return table.header[FUNCTION_COUNT] < table.size / 8 ? g_memdup2(&table, sizeof table) : NULL;
 }
 
@@ -124,10 +164,43 @@ gboolean pm_go_table_lookup(const PmGoTable *table, guint64 address, PmGoFunctio
     return function->name != NULL;
 }
 
-gboolean pm_go_is_stack_entry(const char *name)
+const char *pm_go_table_function(const PmGoTable *table, guint64 index, guint64 *start)
 {
-    static const char *const entries[] = {
-        "runtime.goexit",    "runtime.mstart",      "runtime.rt0_go",     "runtime.mcall",
-        "runtime.morestack", "runtime.systemstack", "runtime.asmcgocall", NULL};
-    return g_strv_contains(entries, name);
+    guint64 pairs = table->header[FUNCTIONS];
+    if (index >= table->header[FUNCTION_COUNT])
+        return NULL;
+    *start = table->header[TEXT] + word_at(table, pairs + 8 * index);
+    guint64 record = pairs + word_at(table, pairs + 8 * index + 4);
+    return text_at(table, table->header[NAMES] + word_at(table, record + 4 * (guint64)NAME));
+}
+
+PmGoRole pm_go_role(const char *name)
+{
+    static const struct {
+        const char *name;
+        PmGoRole role;
+    } roles[] = {
+        {"runtime.goexit", PM_GO_ROOT},
+        {"runtime.mstart", PM_GO_ROOT},
+        {"runtime.rt0_go", PM_GO_ROOT},
+        {"runtime.asyncPreempt", PM_GO_INJECTED},
+        {"runtime.sigpanic", PM_GO_INJECTED},
+        {"runtime.schedule", PM_GO_SCHEDULER},
+        {"runtime.goschedImpl", PM_GO_SCHEDULER},
+        {"runtime.preemptPark", PM_GO_SCHEDULER},
+        {"runtime.systemstack_switch", PM_GO_SWITCH_MARK},
+        {"runtime.mcall", PM_GO_MCALL},
+        {"gogo", PM_GO_MCALL},
+        {"runtime.morestack", PM_GO_MORESTACK},
+        {"runtime.systemstack", PM_GO_SYSTEMSTACK},
+        {"runtime.asmcgocall", PM_GO_CGOCALL},
+        {"runtime.nanotime1", PM_GO_VDSO_CALL},
+        {"runtime.walltime", PM_GO_VDSO_CALL},
+        {"runtime.vgetrandom1", PM_GO_VDSO_CALL},
+        {"time.now", PM_GO_VDSO_CALL},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(roles); i++)
+        if (g_str_equal(name, roles[i].name))
+            return roles[i].role;
+    return PM_GO_ORDINARY;
 }

@@ -18,5 +18,23 @@ typedef struct {
 
 gboolean pm_go_table_lookup(const PmGoTable *table, guint64 address, PmGoFunction *function);
 
-/* Whether a stack begins with this function: a goroutine's, a thread's or the scheduler's. */
-gboolean pm_go_is_stack_entry(const char *name);
+/* The name and start of a function by its place in the table; NULL past the last. */
+const char *pm_go_table_function(const PmGoTable *table, guint64 index, guint64 *start);
+
+/* What an unwinder must know of a function of Go's runtime. */
+typedef enum {
+    PM_GO_ORDINARY,
+    PM_GO_ROOT,        /* a goroutine's or a thread's stack begins with it */
+    PM_GO_INJECTED,    /* a signal handler fakes a call of it, from any instruction */
+    PM_GO_SCHEDULER,   /* it takes the thread from one goroutine to the next */
+    PM_GO_SWITCH_MARK, /* it stands in a goroutine's stack for a switch to the system stack */
+    /* The rest move the stack pointer in ways that the table does not tell. */
+    PM_GO_MCALL,
+    PM_GO_MORESTACK,
+    PM_GO_SYSTEMSTACK,
+    PM_GO_CGOCALL,
+    PM_GO_VDSO_CALL,
+    PM_GO_FIRST_SWITCH = PM_GO_MCALL,
+} PmGoRole;
+
+PmGoRole pm_go_role(const char *name);

@@ -52,7 +52,13 @@ PmSite pm_code_site(PmSpace *space, guint64 pc, gboolean is_leaf)
         return site;
     const PmModule *module = pm_space_module(space, site.address);
     site.follows_call = module && module->binary && follows_call(space, pc, &call);
-    if (!site.follows_call && is_planted(space, pc, rule))
+    if (site.follows_call)
+        return site;
+    /* A callback from C returns to where the goroutine left for C. */
+    const PmRule *own = pm_rule_find(space, pc);
+    if (own && pm_rule_go_role(own) == PM_GO_SWITCH_MARK)
+        return (PmSite){.address = pc};
+    if (is_planted(space, pc, rule))
         site = (PmSite){.address = pc, .is_planted = TRUE};
     return site;
 }

@@ -13,6 +13,7 @@ typedef struct {
 
 struct PmRule {
     bool is_root, is_signal_frame, is_go;
+    guint8 go_role; /* PmGoRole */
     guint8 return_column;
     guint8 saved_count;
     Span cfa, saved[PM_MAX_REGISTERS];
@@ -70,9 +71,11 @@ static void keep_saved(PmRule *rule, GArray *kept, int column, gint64 offset)
 static PmRule *compile_go(const PmGoFunction *function)
 {
     const gint64 word = sizeof(guint64), bytes = function->frame_bytes;
+    PmGoRole role = pm_go_role(function->name);
     gboolean is_pushed = pm_arch.link < 0;
     PmRule rule = {.is_go = true,
-                   .is_root = pm_go_is_stack_entry(function->name),
+                   .is_root = role == PM_GO_ROOT,
+                   .go_role = (guint8)role,
                    .return_column =
                        (guint8)(is_pushed ? pm_arch.register_count - 1 : pm_arch.link)};
     g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(Dwarf_Op));
@@ -114,6 +117,11 @@ const PmRule *pm_rule_find(PmSpace *space, guint64 address)
 gboolean pm_rule_is_dwarf(const PmRule *rule)
 {
     return !rule->is_go;
+}
+
+PmGoRole pm_rule_go_role(const PmRule *rule)
+{
+    return rule->go_role;
 }
 
 gboolean pm_rule_is_root(const PmRule *rule)

@@ -11,6 +11,7 @@ const PmRule *pm_rule_find(PmSpace *space, guint64 address);
 
 /* Whether the rule is from a DWARF table, which other unwinders read too, and not from Go's. */
 gboolean pm_rule_is_dwarf(const PmRule *rule);
+PmGoRole pm_rule_go_role(const PmRule *rule);
 gboolean pm_rule_is_root(const PmRule *rule);
 gboolean pm_rule_is_signal_frame(const PmRule *rule);
 

@@ -11,8 +11,7 @@
 #include "unwind/walk.h"
 
 #include "runtime/runtime.h"
-#include "unwind/code.h"
-#include "unwind/rule.h"
+#include "unwind/go_switch.h"
 
 enum { WORD = 8, SCAN_BYTES = 1 << 20, MAX_CANDIDATES = 256, MAX_NESTED_SCANS = 8 };
 
@@ -22,6 +21,7 @@ typedef struct {
     PmSpace *space;
     const PmRuntime *runtime;
     PmWalk *walk;
+    const PmGoroutine *goroutine;
     guint candidates, nested_scans;
 } Walker;
 
@@ -77,7 +77,9 @@ static gboolean read_return(const PmMemory *stack, guint64 slot, guint64 *addres
 static gboolean enter(Walker *walker, const Frame *callee, gboolean inferred, Frame *caller)
 {
     guint64 pc = caller->registers.pc;
-    caller->site = pm_code_site(walker->space, pc, callee->site.is_signal_frame);
+    gboolean is_interrupted = callee->site.is_signal_frame ||
+                              (callee->rule && pm_rule_go_role(callee->rule) == PM_GO_INJECTED);
+    caller->site = pm_code_site(walker->space, pc, is_interrupted);
     caller->site.inferred = inferred;
     caller->rule = pm_code_rule(walker->space, &caller->site, pc);
     caller->has_first_fp = callee->has_first_fp && !knows_fp(caller);
@@ -280,8 +282,8 @@ static gboolean scan(Walker *walker, const Frame *frame)
 static gboolean returns_to_null(Walker *walker, const Frame *frame)
 {
     PmRegisters caller;
-    return frame->rule && !has_scratch_base(frame) && !frame->site.inferred &&
-           !frame->site.is_signal_frame && walker->walk->sites->len > 1 &&
+    return frame->rule && pm_rule_is_dwarf(frame->rule) && !has_scratch_base(frame) &&
+           !frame->site.inferred && !frame->site.is_signal_frame && walker->walk->sites->len > 1 &&
            pm_rule_apply(frame->rule, walker->copy, &frame->registers, &caller) && caller.pc == 0;
 }
 
@@ -299,22 +301,38 @@ static PmStep step_by_runtime(Walker *walker, const Frame *frame, Frame *caller)
     return result;
 }
 
+static PmGoCrossing cross_go_switch(Walker *walker, Frame *frame, Frame *caller)
+{
+    if (!frame->rule || pm_rule_is_dwarf(frame->rule))
+        return PM_GO_SAME_STACK;
+    walker->walk->by_tables = FALSE;
+    walker->walk->go_address = frame->site.address;
+    PmGoCrossing crossing = pm_go_switch_cross(walker->space, &walker->stack, walker->goroutine,
+                                               walker->walk->sites, frame->rule, &frame->registers);
+    if (crossing != PM_GO_AT_CALLER)
+        return crossing;
+    caller->registers = frame->registers;
+    return enter(walker, frame, FALSE, caller) ? crossing : PM_GO_LOST;
+}
+
 /* Returns whether the root was reached. */
 static gboolean walk_from(Walker *walker, Frame frame)
 {
     GArray *sites = walker->walk->sites;
-    while (sites->len < PM_MAX_DEPTH) {
+    for (Frame caller; sites->len < PM_MAX_DEPTH; frame = caller) {
         frame.site.sp = sp_of(&frame);
         g_array_append_val(sites, frame.site);
-        Frame caller;
         PmStep by_runtime = step_by_runtime(walker, &frame, &caller);
+        if (by_runtime == PM_STEP_TO_CALLER)
+            continue;
         if (by_runtime == PM_STEP_AT_ROOT ||
-            (by_runtime == PM_STEP_DECLINED &&
-             pm_code_is_root(walker->space, &frame.site, frame.registers.pc, sp_of(&frame))))
+            pm_code_is_root(walker->space, &frame.site, frame.registers.pc, sp_of(&frame)))
             return TRUE;
-        if (by_runtime == PM_STEP_DECLINED && !step(walker, &frame, &caller))
+        PmGoCrossing crossing = cross_go_switch(walker, &frame, &caller);
+        if (crossing == PM_GO_AT_ROOT || crossing == PM_GO_LOST)
+            return crossing == PM_GO_AT_ROOT;
+        if (crossing == PM_GO_SAME_STACK && !step(walker, &frame, &caller))
             return returns_to_null(walker, &frame) || scan(walker, &frame);
-        frame = caller;
     }
     return FALSE;
 }
@@ -330,15 +348,26 @@ void pm_walk_reset(PmWalk *walk)
     *walk = (PmWalk){.sites = g_array_set_size(sites, 0), .by_tables = TRUE};
 }
 
-void pm_walk_stack(PmSpace *space, const PmMemory *stack, const PmRegisters *registers,
-                   PmWalk *walk)
+static void walk_stacks(PmSpace *space, const PmMemory *stack, const PmRegisters *registers,
+                        const PmGoroutine *goroutine, PmWalk *walk)
 {
     pm_walk_reset(walk);
     walk->registers = *registers;
-    Walker walker = {{read_stack}, stack, space, pm_runtime_of(space), walk};
+    Walker walker = {{read_stack}, stack, space, pm_runtime_of(space), walk, goroutine};
     Frame leaf = {*registers, pm_code_site(space, registers->pc, TRUE), .has_first_fp = TRUE};
     leaf.rule = pm_code_rule(space, &leaf.site, registers->pc);
     walk->complete = walk_from(&walker, leaf);
     if (walk->complete)
         walk->missed = 0;
+}
+
+void pm_walk_stack(PmSpace *space, const PmMemory *stack, const PmRegisters *registers,
+                   PmWalk *walk)
+{
+    walk_stacks(space, stack, registers, &(PmGoroutine){0}, walk);
+}
+
+void pm_walk_thread(PmSpace *space, const PmThread *thread, PmWalk *walk)
+{
+    walk_stacks(space, &thread->stack_memory, &thread->registers, &thread->goroutine, walk);
 }

@@ -1,7 +1,7 @@
 /* The native unwinder: from a thread's registers and stack copy to the addresses of its frames. */
 #pragma once
 
-#include "arch/arch.h"
+#include "capture/thread.h"
 #include "runtime/frames.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     guint64 missed;     /* if the walk ran off the copy, the address that it wanted; else 0 */
     /* The thread's registers, with the frame pointer if it was unknown and has been found. */
     PmRegisters registers;
+    guint64 go_address; /* of a frame in Go code; 0 if there is none */
 } PmWalk;
 
 void pm_walk_deinit(PmWalk *walk);
@@ -19,6 +20,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmWalk, pm_walk_deinit)
 /* `walk` must be zeroed or hold an earlier walk, which is replaced. */
 void pm_walk_stack(PmSpace *space, const PmMemory *stack, const PmRegisters *registers,
                    PmWalk *walk);
+
+/* Likewise for a copied thread, whose callers may be on its goroutine's stack. */
+void pm_walk_thread(PmSpace *space, const PmThread *thread, PmWalk *walk);
 
 /* Empties `walk` for a new stack. */
 void pm_walk_reset(PmWalk *walk);

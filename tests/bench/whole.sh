@@ -18,7 +18,7 @@ count_whole() {
         /^(Thread [0-9]|TID )/ { all++; done = 0 }
         /^#/ && all && !done {
             offset = number($2) - entry
-            whole += done = $0 ~ /[ _](_start|clone3?|runtime\.(goexit|mstart|rt0_go|mcall|morestack|systemstack|asmcgocall)(\.abi0)?)( |$)/ ||
+            whole += done = $0 ~ /[ _](_start|clone3?|runtime\.(goexit|mstart|rt0_go|mcall|morestack)(\.abi0)?)( |$)/ ||
                 (offset >= 0 && offset < 64)
         }
         END { print whole + 0, all + 0 }'
@@ -135,14 +135,42 @@ whole_postgresql() {
     end_jobs 2>/dev/null
 }
 
+whole_openssl() {
+    openssl speed -seconds 600 -bytes 16384 -evp aes-128-gcm >/dev/null 2>&1 &
+    sleep 0.5
+    compare OpenSSL "$!"
+    end_jobs
+}
+
+whole_mariadb() {
+    mkdir maria
+    mariadbd --no-defaults --user=root --datadir="$PWD/maria" --socket="$PWD/maria.sock" --skip-networking \
+        --skip-grant-tables --innodb-flush-log-at-trx-commit=0 >maria.log 2>&1 &
+    local server=$!
+    until [[ -S maria.sock ]]; do sleep 0.05; done
+    mariadb-slap --no-defaults -S maria.sock --concurrency=8 --number-of-queries=100000000 --auto-generate-sql \
+        --auto-generate-sql-add-autoincrement --auto-generate-sql-load-type=mixed >/dev/null 2>&1 &
+    sleep 3
+    compare MariaDB "$server"
+    kill -KILL "$server"
+    end_jobs 2>/dev/null
+}
+
+whole_cgo() {
+    GOCACHE=$PWD/go-cache go build -o cgo-work "$runtimes"/switches/*.go
+    program "Go, cgo" ./cgo-work mixed
+}
+
 bench_whole() {
     install_packages curl python3 musl-tools libpq5 libxslt1.1 golang-go:go rustc:rustc nodejs:node \
-        default-jdk-headless:javac
+        default-jdk-headless:javac openssl mariadb-server-core:mariadbd mariadb-client:mariadb-slap
     [[ -d $tools/dotnet ]] || die "this needs the .NET that scripts/check --all installs"
     printf '%-12s %8s %8s %8s %10s %9s %7s\n' "% whole" gdb native running "gdb -batch" eu-stack perf
     whole_redis
     whole_nginx
     whole_postgresql
+    whole_mariadb
+    whole_openssl
     program CPython /usr/bin/python3 "$runtimes/work.py"
     program Node.js node "$runtimes/work.js"
     javac -d . "$runtimes/Work.java"
@@ -151,6 +179,7 @@ bench_whole() {
     program .NET env DOTNET_EnableDiagnostics=0 "$tools/dotnet/lib/dotnet/dotnet" dotnet/Work.dll
     GOCACHE=$PWD/go-cache go build -o go-work "$runtimes/work.go"
     program Go ./go-work
+    whole_cgo
     rustc -O -o rust-work "$runtimes/work.rs"
     program Rust ./rust-work
     # As on Alpine: no unwind tables in libc.
