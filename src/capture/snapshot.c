@@ -227,16 +227,16 @@ gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error)
     return drop_exited(snapshot, error);
 }
 
-void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gboolean with_stacks)
+void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gsize reach)
 {
     pm_stagers_begin_pass(&snapshot->stagers, maps);
     for (guint i = 0; i < snapshot->threads->len; i++) {
         PmThread *thread = snapshot->threads->pdata[i];
         if (!pm_thread_read_resting_registers(thread, snapshot->process->task_dir))
             continue;
-        if (with_stacks) {
+        if (reach > 0) {
             PmStackCopier copier = {snapshot->process, maps, thread};
-            thread->reach = PM_MAX_STACK_BYTES; /* there is no second chance to copy more */
+            thread->reach = reach;
             pm_stack_copier_stage(&copier, thread->registers.value[pm_arch.sp], 0);
             pm_stack_copier_commit(&copier);
         }

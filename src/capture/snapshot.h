@@ -38,8 +38,9 @@ gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **err
 /* Lists the threads with their names and states, and copies nothing. */
 gboolean pm_snapshot_list(PmSnapshot *snapshot, GError **error);
 
-/* Runs the stagers on the listed threads, which something else must be holding stopped. */
-void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gboolean with_stacks);
+/* Runs the stagers on the listed threads, which something else must be holding stopped. Unless
+ * `reach` is 0 it copies their stacks too, and that much of one whose top is not known. */
+void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gsize reach);
 
 /* Fails if the process has since exited or started another program. */
 gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error);

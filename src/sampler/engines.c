@@ -7,7 +7,7 @@
 #include "runtime/runtime.h"
 #include "unwind/adopt.h"
 
-enum { MAX_RETAKES = 5 };
+enum { MAX_RETAKES = 5, GO_REACH = 128 << 10 };
 
 /* Every engine ends here. The walk stays as it is, since GDB may yet need it. */
 static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk *walk)
@@ -150,16 +150,21 @@ gboolean pm_engine_run_on_core(PmEngineInput *input, const GPtrArray *threads, P
     return unwind_copies(input, threads, capture, error);
 }
 
-/* GDB cannot cross a runtime's frames, so the native unwinder gets copies of such stacks. */
-static gboolean needs_copies(const PmEngineInput *input)
+/*
+ * GDB cannot cross a runtime's frames, so the native unwinder gets copies of such stacks, with no
+ * second chance to copy more. Go's lie in its heap, which must not be copied during the pause.
+ */
+static gsize held_reach(const PmEngineInput *input)
 {
-    return pm_runtime_of(input->space)->state || input->goroutines;
+    if (pm_runtime_of(input->space)->state)
+        return PM_MAX_STACK_BYTES;
+    return input->goroutines ? GO_REACH : 0;
 }
 
 static void read_while_held(void *data)
 {
     const PmEngineInput *input = data;
-    pm_snapshot_read_held(input->snapshot, pm_space_maps(input->space), needs_copies(input));
+    pm_snapshot_read_held(input->snapshot, pm_space_maps(input->space), held_reach(input));
 }
 
 static void adopt_or_unwind(const PmEngineInput *input, PmThread *thread, const GArray *frames)
@@ -176,7 +181,7 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
 {
     if (!pm_snapshot_list(input->snapshot, error))
         return FALSE;
-    PmGdbCallback callback = {needs_copies(input) || input->has_tags ? read_while_held : NULL,
+    PmGdbCallback callback = {held_reach(input) > 0 || input->has_tags ? read_while_held : NULL,
                               (void *)input};
     g_autoptr(GHashTable) frames =
         pm_gdb_attach(&input->settings->gdb, input->space, &callback, &capture->pause, error);

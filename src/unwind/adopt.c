@@ -1,7 +1,6 @@
 #include "unwind/adopt.h"
 
-#include "unwind/code.h"
-#include "unwind/rule.h"
+#include "unwind/go_switch.h"
 
 static gboolean is_inlined(const PmGdbFrame *frame, const PmGdbFrame *next)
 {
@@ -16,7 +15,7 @@ static gboolean is_tail_call(PmSpace *space, const PmGdbFrame *frame, const PmGd
            pm_arch_decode_before(pm_space_code(space), frame->pc, PM_OP_JUMP, &jump);
 }
 
-/* Without a table GDB guesses, so the call that it found must be able to lead to the callee. */
+/* Without a table GDB guesses, so the instructions must bear out the frame or the call. */
 static gboolean is_credible(PmSpace *space, const PmGdbFrame *callee, const PmSite *callee_site,
                             const PmGdbFrame *frame, const PmSite *site)
 {
@@ -24,19 +23,35 @@ static gboolean is_credible(PmSpace *space, const PmGdbFrame *callee, const PmSi
         return TRUE;
     if (!site->inferred)
         return pm_code_may_return_to(space, site, frame->pc);
-    if (pm_space_function_start(space, callee_site->address) == 0)
-        return pm_code_is_return_address(space, frame->pc);
-    gint64 offset = (gint64)(frame->sp - sizeof(guint64) - callee->sp);
-    const PmFrameStudy *study = pm_code_study(space, callee_site, callee->pc);
-    const PmShape *shape = &study->from_entry.shapes[0];
-    if (study->from_entry.count > 0 && study->from_entry.uses_fp)
-        return shape->size <= (gint64)(frame->sp - callee->sp) &&
-               pm_code_is_return_address(space, frame->pc);
-    if (study->from_entry.count > 0 && shape->exact)
-        return shape->size == (gint64)(frame->sp - callee->sp) &&
-               pm_code_is_return_address(space, frame->pc);
-    return pm_code_fit_caller(space, callee_site, callee->pc, frame->pc, offset) !=
-           PM_CALLER_IMPOSSIBLE;
+    if (!pm_code_is_return_address(space, frame->pc))
+        return FALSE;
+    const PmShapes *found = &pm_code_study(space, callee_site, callee->pc)->from_entry;
+    gint64 size = (gint64)(frame->sp - callee->sp);
+    if (found->count > 0 && found->shapes[0].exact)
+        return size == found->shapes[0].size;
+    if (found->count > 0 && found->uses_fp)
+        return size >= found->shapes[0].size;
+    /* Generated code has no entry to study, and keeps a frame pointer as a rule. */
+    return !pm_space_module(space, callee_site->address)->binary ||
+           pm_code_fit_caller(space, callee_site, callee->pc, frame->pc,
+                              size - (gint64)sizeof(guint64)) != PM_CALLER_IMPOSSIBLE;
+}
+
+static gsize read_nothing(const PmMemory *memory G_GNUC_UNUSED, guint64 address G_GNUC_UNUSED,
+                          void *buffer G_GNUC_UNUSED, gsize size G_GNUC_UNUSED)
+{
+    return 0;
+}
+
+/* GDB knows nothing of Go's switches, and goes on with whatever the system stack holds. */
+static PmGoCrossing judge_go_switch(PmSpace *space, const GArray *sites, const PmRule *rule,
+                                    const PmGdbFrame *frame)
+{
+    PmRegisters registers = {.pc = frame->pc};
+    pm_register_set(&registers, pm_arch.sp, frame->sp);
+    return rule ? pm_go_switch_cross(space, &(PmMemory){read_nothing}, &(PmGoroutine){0}, sites,
+                                     rule, &registers)
+                : PM_GO_SAME_STACK;
 }
 
 void pm_walk_adopt(PmSpace *space, const GArray *frames, PmWalk *walk)
@@ -58,8 +73,13 @@ void pm_walk_adopt(PmSpace *space, const GArray *frames, PmWalk *walk)
             (callee && !is_credible(space, callee, &callee_site, frame, &site)))
             break;
         g_array_append_val(walk->sites, site);
-        walk->complete = pm_code_is_root(space, &site, frame->pc, frame->sp);
-        guessed = !site.is_signal_frame && !pm_code_rule(space, &site, frame->pc);
+        const PmRule *rule = pm_code_rule(space, &site, frame->pc);
+        PmGoCrossing crossing = judge_go_switch(space, walk->sites, rule, frame);
+        if (crossing == PM_GO_LOST)
+            break;
+        walk->complete =
+            crossing == PM_GO_AT_ROOT || pm_code_is_root(space, &site, frame->pc, frame->sp);
+        guessed = !site.is_signal_frame && !rule;
         walk->by_tables &= !guessed || walk->complete;
         callee = frame;
         callee_site = site;

@@ -164,7 +164,9 @@ gboolean pm_rule_solve_base(const PmRule *rule, guint64 slot, PmRegisters *frame
 {
     int base = pm_rule_base(rule);
     guint64 offset;
-    if (base >= 0 && find_base_offset(rule, &offset))
+    if (base < 0)
+        return FALSE;
+    if (find_base_offset(rule, &offset))
         pm_register_set(frame, base, slot + sizeof slot - offset);
     else if (base == pm_arch.fp)
         pm_register_set(frame, base, slot - sizeof slot);

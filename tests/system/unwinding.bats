@@ -50,7 +50,7 @@ compute ;compute_in_c $callers.*;runtime.cgocall;runtime.asmcgocall;(.*;)?comput
 sleep clock_nanosleep $callers.*;runtime.cgocall;runtime.asmcgocall;(.*;)?usleep;
 callback ;compute_in_c $callers.*_Cfunc_call_back;.*;main.calledBack;.*;runtime.asmcgocall;
 systemstack runtime.callers.func1 $callers.*;runtime.callers;runtime.systemstack;runtime.callers.func1
-clock time.now; $callers.*;time.Now;time.now;
+clock time.now; $callers.*;time.Now;(.*;)?time.now;
 grow runtime.copystack ^runtime.goexit;main.grow.func1;(main.descend;)+runtime.morestack;runtime.newstack;
 END
 }
@@ -172,6 +172,17 @@ END
         pmprof-heap core --pid "$pid" -o go.core && has_callers --core go.core
     }
     eventually core_has_callers
+    kill "$pid"
+
+    # GDB by itself would go on with what the system stack holds.
+    build_go switches
+    start ./switches systemstack
+    on_system_stack() {
+        stacks --engine attach
+        grep 'runtime.callers.func1' <<<"$output" >stacks.txt
+    }
+    eventually on_system_stack
+    grep -qE '^(runtime.goexit;runtime.main;main.main|\[incomplete\];runtime.systemstack);' stacks.txt
     kill "$pid"
 
     build_go switches.so -buildmode=c-shared
