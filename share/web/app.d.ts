@@ -16,6 +16,9 @@ interface Question {
     until: string;
 }
 
+/** How the reader has arranged whatever is drawn. */
+type Arrangement = PictureView & ChartsView;
+
 /** What /v1/experiments and /v1/labels say of a time range. */
 interface Catalog {
     experiments: Experiment[];
@@ -30,6 +33,9 @@ interface Experiment {
     first_us: number;
     last_us: number;
 }
+
+/** An experiment that could be a side of a diff. */
+type Candidate = Pick<Experiment, 'id' | 'last_us'>;
 
 /** What a route under /v1/view answers: one of these. */
 interface ViewAnswer {

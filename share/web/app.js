@@ -1,13 +1,26 @@
 // The collector's page. The URL says what is shown: every choice changes it, and the page follows.
 /* global make, makeButton, renderPicture, renderCharts, VIEWS, USUAL_SINCE, readAddress, addressOf */
-/* global linkTo, rangeOf, argumentsOf, usualSides, Refusal, readToken, callCollector, fetchCatalog */
+/* global linkTo, rangeOf, argumentsOf, usualSides, tickedSides, Refusal, readToken, callCollector, fetchCatalog */
 /* global Controls, ExportMenu, makeOverview, loadingNotice, emptyStoreNotice, sidesNotice */
-/* global emptyNotice, errorNotice, tokenNotice */
+/* global emptyNotice, errorNotice, tokenNotice, reversalNotice, shownQuestion, fetchCandidates, inMenuWords */
 'use strict';
+
+const POLL_SECONDS = 2;
 
 /** @param {Catalog} catalog */
 function isBare({ experiments, labels }) {
     return experiments.length === 0 && labels.size === 0;
+}
+
+/** @param {ViewAnswer} answer @param {Question} question */
+function putNotesInMenuWords({ picture, charts }, question) {
+    for (const texts of [picture?.diff?.warnings, picture?.diff?.notes, charts?.notes])
+        texts?.forEach((text, i) => (texts[i] = inMenuWords(text, question)));
+}
+
+/** Whether the sides came along from another view or other labels, and were not chosen for these. @param {Question} before @param {Question} after */
+function areSidesCarried(before, after) {
+    return before.a === after.a && before.b === after.b && (before.view !== after.view || before.labels !== after.labels);
 }
 
 class App {
@@ -18,7 +31,7 @@ class App {
         /** The time range that the catalog is of; '' if it is to be fetched anew. */
         this.catalogRange = '';
         this.asking = new AbortController();
-        /** @type {Partial<ShownPicture>} */
+        /** @type {Partial<Omit<ShownPicture, 'restore'>> & {restore?(view: Arrangement): void}} */
         this.shown = {};
         this.controls = new Controls((change) => this.ask(change), () => this.question);
         this.exports = new ExportMenu(readAddress);
@@ -37,10 +50,9 @@ class App {
         addEventListener('keydown', (event) => this.press(event));
     }
 
-    /** A search and an inversion carry over to the next picture. @param {Partial<Question>} change */
+    /** @param {Partial<Question>} change */
     ask(change) {
-        const { search, inverted } = readAddress().view;
-        location.hash = addressOf({ ...this.question, ...change }, { search, inverted });
+        location.hash = linkTo(this.question, change);
     }
 
     follow() {
@@ -54,7 +66,7 @@ class App {
         this.load();
     }
 
-    /** Each zoom is a step for the back button, but each letter of a search is not. @param {PictureView} view */
+    /** Each zoom is a step for the back button, but each letter of a search is not. @param {Partial<Arrangement>} view */
     remember(view) {
         const before = readAddress().view;
         const isStep = addressOf(this.question, { ...view, search: before.search }) !== addressOf(this.question, before);
@@ -63,7 +75,7 @@ class App {
 
     /** Fills in defaults, so that a link to the page keeps its meaning. @param {Partial<Question>} change */
     settle(change) {
-        const question = Object.assign(this.question, change);
+        const question = Object.assign(this.question, shownQuestion({ ...this.question, ...change }));
         history.replaceState(null, '', addressOf(question, readAddress().view));
         [...VIEWS.keys()].forEach((view, i) => {
             this.tabs[i].href = linkTo(question, { view });
@@ -83,7 +95,10 @@ class App {
     async load() {
         this.asking.abort();
         const { signal } = (this.asking = new AbortController());
+        const before = this.question;
         this.question = readAddress().question;
+        const isCarried = areSidesCarried(before, this.question);
+        this.controls.forgetEdits();
         document.title = `${VIEWS.get(this.question.view)} · pmprof`;
         this.display(loadingNotice());
         this.exports.enable(false);
@@ -91,13 +106,13 @@ class App {
         let wantsToken = false;
         try {
             await this.loadCatalog(signal);
-            await this.answer(signal);
+            await this.answer(isCarried, signal);
         } catch (error) {
             if (signal.aborted) return;
             const reason = error instanceof Refusal && error.wantsToken ? error.message : '';
             wantsToken = Boolean(reason);
             const retry = () => this.refresh();
-            this.display(wantsToken ? tokenNotice(reason, retry) : errorNotice(error, retry));
+            this.display(wantsToken ? tokenNotice(reason, retry) : errorNotice(error, this.question, retry));
             this.main.querySelector('input')?.focus();
         }
         if (signal.aborted) return;
@@ -124,20 +139,70 @@ class App {
         this.question = asked;
     }
 
-    /** @param {AbortSignal} signal */
-    async answer(signal) {
+    /** Shows the first data as soon as it is there. @param {AbortSignal} signal */
+    async awaitData(signal) {
+        while (!signal.aborted) {
+            await new Promise((resolve) => setTimeout(resolve, 1000 * POLL_SECONDS));
+            if (document.hidden) continue;
+            const catalog = await fetchCatalog(this.question, signal).catch(() => this.catalog);
+            if (!signal.aborted && !isBare(catalog)) this.refresh();
+        }
+    }
+
+    /** The question's sides, with those that it lacks filled in. @param {Question} question @param {AbortSignal} signal */
+    async chooseSides(question, signal) {
+        const isNarrowed = question.labels && !(question.a && question.b);
+        const candidates = isNarrowed ? await fetchCandidates(question, signal) : undefined;
+        signal.throwIfAborted();
+        return usualSides(question, this.catalog, candidates);
+    }
+
+    /** @param {AbortSignal} signal @returns {Promise<ViewAnswer>} */
+    async fetchView(signal) {
+        const answer = await (await callCollector(`v1/view/${this.question.view}`, argumentsOf(this.question), signal)).json();
+        signal.throwIfAborted();
+        return answer;
+    }
+
+    /** @param {boolean} isCarried see `compare` @param {AbortSignal} signal */
+    async answer(isCarried, signal) {
         signal.throwIfAborted();
         const { question, catalog } = this;
-        this.settle(question.view === 'diff' ? usualSides(question, catalog) : {});
-        if (isBare(catalog)) return this.display(emptyStoreNotice(question, () => this.refresh()));
-        if (question.view === 'overview') return this.display(makeOverview(question, catalog));
-        if (question.view === 'diff' && !(question.a && question.b)) return this.display(sidesNotice(question));
-        /** @type {ViewAnswer} */
-        const { picture, charts, empty } = await (await callCollector(`v1/view/${question.view}`, argumentsOf(question), signal)).json();
-        signal.throwIfAborted();
-        if (empty) return this.display(emptyNotice(question, empty));
+        this.settle({});
+        const reversal = reversalNotice(question);
+        if (reversal) return this.display(reversal);
+        if (isBare(catalog)) {
+            if (question.since === 'all' && !question.until) this.awaitData(signal);
+            return this.display(emptyStoreNotice(question, () => this.refresh()));
+        }
+        if (question.view === 'overview') {
+            this.settle(tickedSides(question, catalog));
+            return this.display(makeOverview(question, catalog, (sides) => this.settle(sides)));
+        }
+        if (question.view === 'diff') return this.compare(isCarried, signal);
+        this.draw(await this.fetchView(signal));
+    }
+
+    /** @param {boolean} isCarried whether sides that the labels leave empty give way to others @param {AbortSignal} signal */
+    async compare(isCarried, signal) {
+        const { question } = this;
+        this.settle(await this.chooseSides(question, signal));
+        if (!(question.a && question.b)) return this.display(sidesNotice(question));
+        const answer = await this.fetchView(signal);
+        const wantsOthers = isCarried && question.labels && answer.empty?.captures === 0;
+        const others = wantsOthers ? await this.chooseSides({ ...question, a: '', b: '' }, signal) : null;
+        if (!others?.a) return this.draw(answer);
+        this.settle(others);
+        this.draw(await this.fetchView(signal));
+    }
+
+    /** @param {ViewAnswer} answer */
+    draw(answer) {
+        const { picture, charts, empty } = answer;
+        if (empty) return this.display(emptyNotice(this.question, empty));
+        putNotesInMenuWords(answer, this.question);
         if (picture) this.shown = renderPicture(this.main, picture, (view) => this.remember(view));
-        if (charts) this.shown = renderCharts(this.main, charts);
+        if (charts) this.shown = renderCharts(this.main, charts, (view) => this.remember(view));
         document.title = `${(picture ?? charts)?.title} · pmprof`;
         if (document.activeElement === document.body) this.shown.focus?.();
         this.shown.restore?.(readAddress().view);

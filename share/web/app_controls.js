@@ -1,6 +1,7 @@
 // The menus with which a question is put. They outlive each answer, and so keep the focus.
-/* global make, makeButton, plainText, sourceOf, canSelect, labelsOf, withLabel */
-/* exported Controls */
+/* global make, makeButton, plainText, sourceOf, canSelect, labelsOf, withLabel, overriddenKeys */
+/* global instantOf, PERIODS */
+/* exported Controls, inMenuWords */
 'use strict';
 
 /** No selector, label or time is a lone comma. */
@@ -12,7 +13,7 @@ const CHOICES = {
         ['15m', 'Last 15 minutes'], ['1h', 'Last hour'], ['6h', 'Last 6 hours'], ['24h', 'Last 24 hours'],
         ['7d', 'Last 7 days'], ['30d', 'Last 30 days'], ['all', 'All time'], [TYPED, 'From … to …'],
     ],
-    periods: [['since=1h', 'The last hour', 'Time'], ['since=2h,until=1h', 'The hour before', 'Time']],
+    periods: [[PERIODS.last, 'The last hour', 'Time'], [PERIODS.before, 'The hour before', 'Time']],
     types: [['', 'CPU'], ['wall', 'Wall clock'], ['heap', 'Heap']],
     groups: [['', 'Nothing'], ['process', 'Process'], ['thread', 'Thread']],
     tops: [['', 'Top 20'], ['50', 'Top 50'], ['200', 'Top 200']],
@@ -58,9 +59,7 @@ class Picker {
 
 /** What a date's field shows for an ISO time or an age; '' if it is neither. @param {string} text */
 function fieldTime(text) {
-    const [, count, unit] = /^([\d.]+)([smhd]?)$/.exec(text) ?? [];
-    const seconds = { m: 60, h: 3600, d: 86400 }[unit] ?? 1;
-    const time = new Date(count ? Date.now() - 1000 * seconds * Number(count) : text);
+    const time = new Date(instantOf(text));
     return isNaN(time.getTime()) ? '' : time.toISOString().slice(0, 19);
 }
 
@@ -69,29 +68,49 @@ class TimePicker {
     /** @param {Ask} ask */
     constructor(ask) {
         this.picker = new Picker('Time', (since) => {
-            if (since === TYPED) this.form.hidden = false;
+            this.form.hidden = since !== TYPED;
+            this.markUnapplied(false);
+            if (since === TYPED) this.fill();
             else ask({ since, until: '' });
         });
-        this.range = '';
+        this.since = this.until = '';
+        /** Whether the menu and the fields may differ from those two. */
+        this.isStale = true;
         this.fields = ['From', 'To'].map(() => make('input', { type: 'datetime-local', step: '1' }));
         const titled = ['From (UTC)', 'To (UTC)'].map((title, i) =>
             make('label', { class: 'pm-field' }, make('span', {}, title), this.fields[i]),
         );
-        this.form = make('form', { class: 'pm-fields pm-times', hidden: '' }, ...titled, make('button', {}, 'Apply'));
+        this.reminder = make('span', { class: 'pm-up', role: 'status' });
+        this.form = make('form', { class: 'pm-fields pm-times', hidden: '' }, ...titled, make('button', {}, 'Apply'), this.reminder);
+        this.form.addEventListener('input', () => this.markUnapplied(true));
+        this.form.addEventListener('keydown', ({ key }) => key === 'Escape' && this.fill());
         this.form.addEventListener('submit', (event) => {
             event.preventDefault();
+            this.markUnapplied(false);
             const [since, until] = this.fields.map(({ value }) => value && `${value.padEnd(19, ':00')}Z`);
             ask({ since: since || 'all', until });
         });
     }
 
+    /** The style sheet hides the answer meanwhile, since it is of another time. @param {boolean} isUnapplied */
+    markUnapplied(isUnapplied) {
+        this.form.classList.toggle('pm-unapplied', isUnapplied);
+        this.reminder.textContent = isUnapplied ? 'Not applied yet. Esc takes it back.' : '';
+    }
+
+    /** Shows the range that is in force. */
+    fill() {
+        [this.fields[0].value, this.fields[1].value] = [this.since, this.until].map(fieldTime);
+        this.markUnapplied(false);
+    }
+
     /** @param {Question} question */
     show({ since, until }) {
-        if (this.range === `${since},${until}`) return;
-        this.range = `${since},${until}`;
+        if (!this.isStale && since === this.since && until === this.until) return; // the reader may be typing
+        [this.since, this.until, this.isStale] = [since, until, false];
         this.form.hidden = !until && CHOICES.times.some(([value]) => value === since);
         this.picker.show(CHOICES.times, this.form.hidden ? since : TYPED);
-        [this.fields[0].value, this.fields[1].value] = [since, until].map(fieldTime);
+        this.fill();
     }
 }
 
@@ -109,7 +128,10 @@ class LabelPickers {
         this.pickers = new Map();
         this.service = this.pickerOf('service', 'Service');
         this.row = make('div', { class: 'pm-fields', hidden: '' }, this.pickerOf('pid').element);
-        this.button = makeButton('Labels', () => this.expand(this.row.hidden));
+        /** The keys that there are menus for, and those of them that narrow the answer. */
+        this.keys = this.active = /** @type {Set<string>} */ (new Set());
+        this.isOpen = false;
+        this.button = makeButton('Labels', () => this.expand(!this.isOpen));
         this.expand(false);
     }
 
@@ -120,10 +142,13 @@ class LabelPickers {
         return picker;
     }
 
-    /** @param {boolean} isOpen */
+    /** A label that narrows the answer stays in sight. @param {boolean} isOpen */
     expand(isOpen) {
-        this.row.hidden = !isOpen;
+        this.isOpen = isOpen;
+        this.row.hidden = !isOpen && this.active.size === 0;
         this.button.setAttribute('aria-expanded', String(isOpen));
+        for (const [key, picker] of this.pickers)
+            picker.element.hidden = key !== 'service' && !(isOpen ? this.keys : this.active).has(key);
     }
 
     /** @param {Question} question @param {Catalog} catalog */
@@ -133,14 +158,15 @@ class LabelPickers {
         keys.delete('service');
         const last = this.pickerOf('pid').element;
         for (const key of keys) if (!this.pickers.has(key)) last.before(this.pickerOf(key).element);
+        const overridden = overriddenKeys(question);
         for (const [key, picker] of this.pickers) {
             const values = valuesOf(catalog, key).map((value) => /** @type {Choice} */ ([value, value]));
-            picker.show([['', 'Any'], ...values], chosen.get(key) ?? '');
-            picker.element.hidden = key !== 'service' && !keys.has(key);
+            picker.menu.disabled = overridden.includes(key);
+            picker.show([['', picker.menu.disabled ? 'As chosen' : 'Any'], ...values], chosen.get(key) ?? '');
         }
-        const count = chosen.size - Number(chosen.has('service'));
-        this.button.textContent = count > 0 ? `Labels (${count})` : 'Labels';
-        if (count > 0) this.expand(true);
+        this.keys = keys;
+        this.active = new Set([...chosen.keys()].filter((key) => key !== 'service'));
+        this.expand(this.isOpen && question.view !== 'overview');
     }
 }
 
@@ -151,8 +177,22 @@ function normalizationChoices({ type }) {
     if (type === 'heap') return [['', 'Bytes in a process'], ['share', 'Share of the bytes'], stable];
     /** @type {Choice[]} */
     const costs = type === 'wall' ? [] : [['request', 'Request'], ['run', 'Run of a command']];
-    const capture = type === 'wall' ? 'Threads in a capture' : 'Cores';
+    const capture = type === 'wall' ? 'Threads in a capture' : 'Running threads (cores)';
     return [['', 'Automatic'], ...costs, stable, ['share', 'Share of the time'], ['capture', capture]];
+}
+
+/** Puts the menus in the place of the commands' options. @param {string} text @param {Question} question */
+function inMenuWords(text, question) {
+    /** @type {Record<string, [string, Choice[]]>} */
+    const menus = { normalize: ['Normalize by', normalizationChoices(question)], type: ['Type', CHOICES.types] };
+    return text
+        .replace(/--(normalize|type) (\w+)/g, (option, name, value) => {
+            const [title, choices] = menus[name];
+            const choice = choices.find(([other]) => (other || 'cpu') === value);
+            return choice ? `“${title}: ${choice[1]}”` : option;
+        })
+        .replace('(--top)', '(see “Processes”)')
+        .replace('give --requests A,B', 'choose “Normalize by: Automatic”');
 }
 
 class Controls {
@@ -192,13 +232,18 @@ class Controls {
         this.element = make('div', { class: 'pm-controls' }, row, this.time.form, this.labels.row);
     }
 
+    /** The next `show` drops what was typed and not applied. */
+    forgetEdits() {
+        this.time.isStale = true;
+    }
+
     /** @param {Question} question @param {Catalog} catalog */
     show(question, catalog) {
         /** @type {Choice[]} */
         const experiments = catalog.experiments.map(({ id }) => [sourceOf(id), id, 'Experiments']);
         /** @type {Choice[]} */
         const labels = [...catalog.labels.keys()].flatMap((key) => {
-            const terms = valuesOf(catalog, key).map((value) => `${key}=${value}`);
+            const terms = valuesOf(catalog, key).map((value) => `${key}=${value.replaceAll(',', ',,')}`);
             return terms.length > 1 ? terms.map((term) => /** @type {Choice} */ ([term, term, key])) : [];
         });
         this.source.show([['', 'All samples'], ...experiments], question.source);
@@ -216,6 +261,5 @@ class Controls {
         this.time.show(question);
         this.labels.show(question, catalog);
         for (const [part, views] of this.parts) part.hidden = !views.includes(question.view);
-        if (question.view === 'overview') this.labels.expand(false);
     }
 }

@@ -90,7 +90,7 @@ class ExportMenu {
             makeButton(title, async () => {
                 const inverted = view.inverted && INVERTED_FORMATS.includes(format) ? '1' : '';
                 status.textContent = 'Making the file…';
-                status.textContent = await saveFile(question.view, { ...argumentsOf(question), format, inverted }).then(
+                status.textContent = await saveFile(question.view, { ...argumentsOf(question), format, inverted, caption: '1' }).then(
                     () => '',
                     (error) => `No file: ${plainText(error.message)}. Refresh, and try again.`,
                 );

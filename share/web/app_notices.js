@@ -1,7 +1,8 @@
 // What the page says when it has nothing to draw, and what to do about it.
 /* global make, makeButton, countText, plainText, linkTo, argumentsOf, readToken, Refusal */
-/* global makeCommand, collectorAddress */
-/* exported loadingNotice, emptyStoreNotice, sidesNotice, emptyNotice, errorNotice, tokenNotice */
+/* global makeCommand, collectorAddress, PERIODS, TIMED_OUT, inMenuWords */
+/* global isReversed, sourcesOf, termsOf, termKey, termValue */
+/* exported reversalNotice, loadingNotice, emptyStoreNotice, sidesNotice, emptyNotice, errorNotice, tokenNotice */
 'use strict';
 
 /** @param {string} title @param {(string | HTMLElement)[]} lines @param {HTMLElement[]} actions */
@@ -34,27 +35,48 @@ function loadingNotice() {
 function emptyStoreNotice(question, retry) {
     const wider = allTimeLinks(question);
     if (wider.length > 0) return makeNotice('Nothing was captured in this time', ['Choose another time above.'], wider);
-    const trial = ['--pid', 'PID', '--experiment', 'A', '--interval', '1', '--count', '5'];
+    const trial = '--pid PID --experiment A --engine native --interval 200ms --max-overhead 10 --upload-interval 1 --count 100';
     const token = readToken.get() ? ['--token-file', 'FILE'] : [];
     return makeNotice(
         'No profiles yet',
         [
             'Start a daemon next to a process, and have it upload here:',
-            makeCommand('pmprof-daemon', ...trial, '--upload', collectorAddress(), ...token),
-            'It uploads after five captures. If a daemon is running already, wait for its next upload, or read its log.',
+            makeCommand('pmprof-daemon', ...trial.split(' '), '--upload', collectorAddress(), ...token),
+            'Its first samples appear here by themselves, in a few seconds. A daemon with the usual settings can take minutes.',
         ],
         [makeButton('Look again', retry)],
     );
 }
 
 /** @param {Question} question */
+function clearLabelsLinks(question) {
+    return question.labels ? [actionLink('Clear the labels', linkTo(question, { labels: '' }))] : [];
+}
+
+/** None, unless the time range or that of a source does not end after it starts. @param {Question} question */
+function reversalNotice(question) {
+    const title = 'The time range is reversed';
+    const { since, until } = question;
+    if (isReversed(question)) {
+        const swap = isReversed({ since: until, until: since }) ? [] : [actionLink('Swap them', linkTo(question, { since: until, until: since }))];
+        return makeNotice(title, ['“From” must be earlier than “To”.'], [...swap, ...allTimeLinks(question)], 'alert');
+    }
+    const source = sourcesOf(question).find((selector) => {
+        const terms = new Map(termsOf(selector).map((term) => [termKey(term).toLowerCase(), termValue(term)]));
+        return isReversed({ since: terms.get('since') ?? '', until: terms.get('until') ?? '' });
+    });
+    return source ? makeNotice(title, [`In “${plainText(source)}”, since must be earlier than until.`], [], 'alert') : null;
+}
+
+/** @param {Question} question */
 function sidesNotice(question) {
+    const subject = question.labels ? `In this time, “${plainText(question.labels)}”` : 'This time';
     const lines = [
-        'This time has fewer than two experiments. A side can also be a host, a service or a stretch of time: choose A and B above.',
+        `${subject} has fewer than two experiments. A side can also be a host, a service or a stretch of time: choose A and B above.`,
         'To put a process in an experiment, start it with PMPROF_EXPERIMENT=ID, or give its daemon --experiment ID.',
     ];
-    const hours = linkTo(question, { a: 'since=2h,until=1h', b: 'since=1h', since: 'all', until: '' });
-    const actions = [actionLink('Compare the last hour with the one before', hours), ...allTimeLinks(question)];
+    const hours = linkTo(question, { a: PERIODS.before, b: PERIODS.last, since: 'all', until: '' });
+    const actions = [actionLink('Compare the last hour with the one before', hours), ...clearLabelsLinks(question), ...allTimeLinks(question)];
     return makeNotice('Choose two things to compare', lines, actions);
 }
 
@@ -65,6 +87,7 @@ function emptyNotice(question, { side, captures }) {
     const subject = (question.view === 'diff' ? `Side ${'AB'[side]}, ` : '') + (source ? `“${plainText(source)}”` : 'The store');
     const has = question.view === 'diff' ? `${subject}, has` : `${subject} has`;
     const isHeap = question.type === 'heap' && question.view !== 'memory';
+    const isCost = ['request', 'run'].includes(question.normalize);
     if (captures > 0 && isHeap)
         return makeNotice('No sampled allocation was live', [
             `${has} ${countText(captures, 'heap dump')}, with nothing in them. Sample more finely, with jemalloc's lg_prof_sample.`,
@@ -73,12 +96,11 @@ function emptyNotice(question, { side, captures }) {
         return makeNotice(
             'No thread was on a CPU',
             [`${has} ${countText(captures, 'capture')}, in which every thread was waiting or queued. The wall-clock profile shows where.`],
-            [actionLink('Show wall-clock time', linkTo(question, { type: 'wall' }))],
+            [actionLink('Show wall-clock time', linkTo(question, { type: 'wall', ...(isCost && { normalize: '' }) }))],
         );
     const what = question.view === 'memory' ? 'memory figures' : isHeap ? 'heap dumps' : 'samples';
     const lines = [`${has} no ${what} in this time. Widen the choice above.`];
-    const actions = allTimeLinks(question);
-    if (question.labels) actions.push(actionLink('Clear the labels', linkTo(question, { labels: '' })));
+    const actions = [...allTimeLinks(question), ...clearLabelsLinks(question)];
     if (isHeap) {
         lines.push('Dumps come from a daemon with --heap-profile, of processes that run on jemalloc with prof:true. The Memory view needs neither.');
         const back = linkTo(question, { type: '', normalize: '' });
@@ -88,8 +110,8 @@ function emptyNotice(question, { side, captures }) {
     return makeNotice(`No ${what}`, lines, actions);
 }
 
-/** @param {unknown} error @param {() => void} retry */
-function errorNotice(error, retry) {
+/** @param {unknown} error @param {Question} question @param {() => void} retry */
+function errorNotice(error, question, retry) {
     const status = error instanceof Refusal ? error.status : 500;
     const reason = error instanceof Error ? error.message : String(error);
     const again = [makeButton('Try again', retry)];
@@ -97,7 +119,11 @@ function errorNotice(error, retry) {
         const advice = 'Check that pmprof-collector is running, and that this machine can reach it.';
         return makeNotice('The collector did not answer', [advice], again, 'alert');
     }
-    const said = make('pre', {}, reason.split('\n').map(plainText).join('\n'));
+    if (status === TIMED_OUT) {
+        const advice = 'It may hang, or be overloaded. Try again, or choose a shorter time or one service.';
+        return makeNotice('The collector did not answer in time', [advice], again, 'alert');
+    }
+    const said = make('pre', {}, inMenuWords(reason, question).split('\n').map(plainText).join('\n'));
     if (status === 400 || status === 413) {
         const anew = [actionLink('Start over', '#')];
         return makeNotice('The collector cannot answer that', [said, 'Change the choice above.'], anew, 'alert');

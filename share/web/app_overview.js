@@ -1,11 +1,64 @@
-// The lists of experiments and services, from which the other views are a click away.
-/* global make, makeButton, timeText, plainText, linkTo, sourceOf, canSelect, withLabel, usualSides */
-/* exported makeOverview */
+// What there is to choose from: the lists of experiments and services, and the usual sides of a diff.
+/* global make, makeButton, timeText, plainText, linkTo, sourceOf, canSelect, withLabel, matchNames */
+/* global termsOf, termKey, termValue */
+/* exported PERIODS, usualSides, tickedSides, makeOverview */
 'use strict';
 
 const LIST_PAGE = 25;
 /** As PM_MAX_LISTED_VALUES. */
 const MOST_VALUES = 200;
+const PERIODS = { before: 'since=2h,until=1h', last: 'since=1h' };
+
+/** What a host, a service or an hour is compared with: another of its kind. @param {string} side @param {Catalog} catalog */
+function counterpartOf(side, { labels }) {
+    const periods = Object.values(PERIODS);
+    if (periods.includes(side)) return periods.find((other) => other !== side);
+    const [term = '', ...others] = termsOf(side);
+    const key = termKey(term);
+    const values = others.length > 0 ? [] : (labels.get(key) ?? []).filter(canSelect).map((value) => value.replaceAll(',', ',,'));
+    const at = values.indexOf(termValue(term));
+    return values.length > 1 ? `${key}=${values[at + 1] ?? values[at - 1]}` : undefined;
+}
+
+/** @param {string} one @param {string} other */
+function sharedStart(one, other) {
+    let length = 0;
+    while (length < one.length && one[length] === other[length]) length++;
+    return length;
+}
+
+/**
+ * The sides as chosen, or else experiments: the one that was last looked at and the one most like
+ * it in name, or those that ran last. A is the one whose name says that it is the baseline, or else
+ * comes first.
+ * @param {Question} question @param {Catalog} catalog @param {Candidate[]} candidates
+ */
+function usualSides({ a, b, source }, catalog, candidates = catalog.experiments) {
+    if (a && b) return { a, b };
+    const counterpart = counterpartOf(a || b, catalog);
+    if (counterpart) return { a: a || counterpart, b: b || counterpart };
+    const isBaseline = (/** @type {string} */ id) => Number(/control|base|before|old/i.test(id));
+    const likeness = (/** @type {Candidate} */ { id }) => (sourceOf(id) === source ? source.length + 1 : sharedStart(sourceOf(id), source));
+    const wanted = Number(!a) + Number(!b);
+    const spare = [...candidates]
+        .sort((one, other) => likeness(other) - likeness(one) || other.last_us - one.last_us)
+        .map(({ id }) => sourceOf(id))
+        .filter((other) => other !== a && other !== b)
+        .slice(0, wanted)
+        .sort((one, other) => isBaseline(other) - isBaseline(one) || one.localeCompare(other, 'en', { numeric: true }));
+    if (spare.length < wanted) return { a, b };
+    return { a: a || (spare.shift() ?? ''), b: b || (spare.shift() ?? '') };
+}
+
+/** @template {{name: string}} Row @param {Row[]} rows @param {string} query */
+function findRows(rows, query) {
+    try {
+        const matches = matchNames(rows.map(({ name }) => name), query);
+        return rows.filter((_, index) => matches[index]);
+    } catch {
+        return []; // a regular expression that is still being typed
+    }
+}
 
 /**
  * A card with a table that can be searched, and shows more rows on request.
@@ -21,7 +74,7 @@ function makeList(title, headings, tools, rows) {
         update();
     });
     function update() {
-        const found = rows.filter(({ name }) => name.toLowerCase().includes(query.value.toLowerCase()));
+        const found = findRows(rows, query.value);
         const shown = found.slice(0, limit).map(({ cells }) => make('tr', {}, ...cells().map((cell) => make('td', {}, cell))));
         body.replaceChildren(...(shown.length > 0 ? shown : [make('tr', {}, make('td', {}, 'No name has that text.'))]));
         more.hidden = found.length <= limit;
@@ -39,15 +92,28 @@ function makeList(title, headings, tools, rows) {
     );
 }
 
-/** @param {Question} question @param {Catalog} catalog */
-function makeExperiments(question, catalog) {
+/** It takes along the sides that are ticked by then. @param {Question} question @param {Partial<Question>} change @param {string} text */
+function makeLink(question, change, text) {
+    const link = make('a', { href: linkTo(question, change) }, text);
+    for (const name of ['pointerdown', 'click']) link.addEventListener(name, () => (link.href = linkTo(question, change)));
+    return link;
+}
+
+/** Of the question's sides, those that the list can show as ticks. @param {Question} question @param {Catalog} catalog */
+function tickedSides(question, { experiments }) {
+    const [a, b] = [question.a, question.b].map((side) => (experiments.some(({ id }) => sourceOf(id) === side) ? side : ''));
+    return { a, b };
+}
+
+/** @param {Question} question @param {Catalog} catalog @param {Ask} tick */
+function makeExperiments(question, catalog, tick) {
     if (catalog.experiments.length === 0) {
         const advice = 'None in this time. To put a process in one, start it with PMPROF_EXPERIMENT=ID, or give its daemon --experiment ID.';
         return make('section', { class: 'pm-card' }, make('h2', {}, 'Experiments'), make('p', { class: 'pm-quiet' }, advice));
     }
     const sides = usualSides(question, catalog);
     const compare = make('a', { class: 'pm-button pm-primary' }, 'Compare A and B');
-    const aim = () => (compare.href = linkTo(question, { view: 'diff', labels: '', ...sides }));
+    const aim = () => (compare.href = linkTo(question, { view: 'diff', ...sides }));
     aim();
     /** @param {'a' | 'b'} side @param {string} id */
     function makeRadio(side, id) {
@@ -56,6 +122,7 @@ function makeExperiments(question, catalog) {
         radio.addEventListener('change', () => {
             sides[side] = sourceOf(id);
             aim();
+            tick(sides);
         });
         return radio;
     }
@@ -63,9 +130,9 @@ function makeExperiments(question, catalog) {
     const latest = (/** @type {Experiment} */ { last_us }) => Math.floor(last_us / 3600e6);
     const rows = [...catalog.experiments].sort((one, other) => latest(other) - latest(one)).map((experiment) => {
         const { id, samples, dumps, hosts, first_us, last_us } = experiment;
-        const change = { view: 'profile', source: sourceOf(id), labels: '', ...(samples === 0 && { type: 'heap', group: '' }) };
+        const change = { view: 'profile', source: sourceOf(id), ...(samples === 0 && { type: 'heap', group: '' }) };
         const cells = () => [
-            make('a', { href: linkTo(question, change) }, plainText(id)),
+            makeLink(question, change, plainText(id)),
             makeRadio('a', id),
             makeRadio('b', id),
             ...[samples, dumps, hosts].map((count) => count.toLocaleString('en')),
@@ -80,9 +147,8 @@ function makeExperiments(question, catalog) {
 /** @param {Question} question @param {string} key @param {string} noun @param {string[]} values */
 function makeLabelList(question, key, noun, values) {
     const rows = values.map((value) => {
-        const narrowed = { source: '', ...withLabel({ ...question, labels: '' }, key, value) };
-        const link = (/** @type {string} */ view, /** @type {string} */ text) =>
-            make('a', { href: linkTo(question, { view, ...narrowed }) }, text);
+        const narrowed = withLabel(question, key, value);
+        const link = (/** @type {string} */ view, /** @type {string} */ text) => makeLink(question, { view, ...narrowed }, text);
         const cells = () =>
             canSelect(value)
                 ? [link('profile', plainText(value)), link('memory', 'Memory')]
@@ -95,8 +161,8 @@ function makeLabelList(question, key, noun, values) {
     return list;
 }
 
-/** @param {Question} question @param {Catalog} catalog */
-function makeOverview(question, catalog) {
+/** @param {Question} question @param {Catalog} catalog @param {Ask} tick called with the sides that the reader ticks */
+function makeOverview(question, catalog, tick) {
     const lists = [['service', 'Service'], ['host', 'Host']].flatMap(([key, noun]) => {
         const values = catalog.labels.get(key);
         return values ? [makeLabelList(question, key, noun, values)] : [];
@@ -107,7 +173,7 @@ function makeOverview(question, catalog) {
     return make(
         'div',
         { class: 'pm-picture' },
-        makeExperiments(question, catalog),
+        makeExperiments(question, catalog, tick),
         make('div', { class: 'pm-columns' }, ...lists),
         make('div', { class: 'pm-keys pm-small' }, make('span', {}, 'Choose a name for its flame graph.'), ...keys),
     );

@@ -1,6 +1,7 @@
 // The page's question: how it is kept in the URL's fragment, and put to the collector.
 /* exported VIEWS, USUAL_SINCE, readAddress, addressOf, linkTo, plainText, sourceOf, canSelect */
-/* exported labelsOf, withLabel, rangeOf, argumentsOf, usualSides */
+/* exported labelsOf, withLabel, overriddenKeys, shownQuestion, instantOf, rangeOf, isReversed */
+/* exported termsOf, termKey, termValue, sourcesOf, argumentsOf */
 'use strict';
 
 const VIEWS = new Map([
@@ -14,7 +15,7 @@ const QUESTION_KEYS = /** @type {const} */ ([
     'view', 'source', 'a', 'b', 'labels', 'type', 'normalize', 'group', 'top', 'since', 'until',
 ]);
 
-/** @returns {{question: Question, view: PictureView}} */
+/** @returns {{question: Question, view: Arrangement}} */
 function readAddress() {
     const terms = new URLSearchParams(location.hash.slice(1));
     const text = (/** @type {string} */ key) => terms.get(key) ?? '';
@@ -22,25 +23,28 @@ function readAddress() {
     for (const key of QUESTION_KEYS) question[key] = text(key);
     if (!VIEWS.has(question.view)) question.view = 'overview';
     const [search, chosen] = [text('search'), text('function')];
-    return { question, view: { search, chosen, inverted: terms.has('inverted'), zoom: terms.getAll('zoom') } };
+    const [zoom, hidden, fitted] = ['zoom', 'hide', 'fit'].map((key) => terms.getAll(key));
+    return { question, view: { search, chosen, inverted: terms.has('inverted'), zoom, hidden, fitted } };
 }
 
-/** @param {Question} question @param {Partial<PictureView>} view */
-function addressOf(question, { search, inverted, chosen, zoom = [] } = {}) {
+/** @param {Question} question @param {Partial<Arrangement>} view */
+function addressOf(question, { search, inverted, chosen, zoom = [], hidden = [], fitted = [] } = {}) {
     const terms = [
         ...QUESTION_KEYS.map((key) => [key, question[key]]),
         ['inverted', inverted ? '1' : ''],
         ['search', search ?? ''],
         ['function', chosen ?? ''],
         ...zoom.map((name) => ['zoom', name]),
+        ...hidden.map((name) => ['hide', name]),
+        ...fitted.map((name) => ['fit', name]),
     ];
     const text = new URLSearchParams(terms.filter(([, value]) => value)).toString();
     return `#${text.replace(/%(2C|3A|3D)/g, decodeURIComponent)}`;
 }
 
-/** @param {Question} question @param {Partial<Question>} change */
+/** Unless it names a view, the arrangement is kept. @param {Question} question @param {Partial<Question>} change */
 function linkTo(question, change) {
-    return addressOf({ ...question, ...change });
+    return addressOf(shownQuestion({ ...question, ...change }), change.view ? {} : readAddress().view);
 }
 
 /** Spells out characters that would hide or reorder the text around them. @param {string} text */
@@ -58,10 +62,24 @@ function canSelect(value) {
     return value !== '' && value !== ',' && value === value.trim();
 }
 
-/** Two commas stand for one. @param {Question} question @returns {Map<string, string>} */
+/** Two commas stand for one, and stay as they are. @param {string} selector */
+function termsOf(selector) {
+    return selector.match(/(?:[^,]|,,)+/g) ?? [];
+}
+
+/** '' for an experiment's ID. @param {string} term */
+function termKey(term) {
+    return /^([^=]*)=/.exec(term)?.[1].trim() ?? '';
+}
+
+/** @param {string} term */
+function termValue(term) {
+    return term.slice(term.indexOf('=') + 1);
+}
+
+/** @param {Question} question @returns {Map<string, string>} */
 function labelsOf({ labels }) {
-    const terms = [...labels.matchAll(/(?:[^,]|,,)+/g)].map(([term]) => term.replaceAll(',,', ',').split('='));
-    return new Map(terms.map(([key, ...value]) => [key, value.join('=')]));
+    return new Map(termsOf(labels).map((term) => [termKey(term), termValue(term).replaceAll(',,', ',')]));
 }
 
 /** @param {Question} question @param {string} key @param {string} value empty for any */
@@ -70,33 +88,68 @@ function withLabel(question, key, value) {
     return { labels: labels.map((term) => term.join('=').replaceAll(',', ',,')).join(',') };
 }
 
+/** The selectors that the view has menus for. @param {Question} question */
+function sourcesOf({ view, source, a, b }) {
+    return view === 'diff' ? [a, b] : [source];
+}
+
+/** The keys that every source has a value of its own for, so that no label can narrow it. @param {Question} question */
+function overriddenKeys(question) {
+    const [first, ...others] = sourcesOf(question).map((source) => termsOf(source).map(termKey));
+    return first.filter((key) => key && others.every((keys) => keys.includes(key)));
+}
+
+/** Without the filters that its view would hide, or that would do nothing. @param {Question} question @returns {Question} */
+function shownQuestion(question) {
+    if (question.view === 'overview') return { ...question, source: '', labels: '' };
+    const idle = ['', ...overriddenKeys(question)];
+    return { ...question, labels: termsOf(question.labels).filter((term) => !idle.includes(termKey(term))).join(',') };
+}
+
+const ISO_TIME = /^\s*(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?(\d\d)(?::?([\d.]+))?)? ?(Z|[+-][\d:]+)?\s*$/i;
+const AGE_SECONDS = new Map(Object.entries({ us: 1e-6, ms: 1e-3, '': 1, s: 1, m: 60, min: 60, h: 3600, d: 86400, w: 604800 }));
+
+/** The collector and the commands would take a time with no zone as their own local time. @param {string} text */
+function inUtc(text) {
+    const parts = ISO_TIME.exec(text);
+    return parts && !parts[7] ? `${text.trim()}Z` : text;
+}
+
+/** Unix milliseconds for a time or an age, as pm_time_parse reads them; or NaN. @param {string} text */
+function instantOf(text, now = Date.now()) {
+    const [, year, month, day, hour = '00', minute = '00', second = '0', zone = 'Z'] = ISO_TIME.exec(text) ?? [];
+    const offset = zone.toUpperCase().replace(/^(.\d\d):?(\d\d)?$/, (_, hours, minutes = '00') => `${hours}:${minutes}`);
+    if (year) return Date.parse(`${year}-${month}-${day}T${hour}:${minute}${offset}`) + 1000 * Number(second);
+    const [, count, unit] = /^\s*([\d.]+)\s*([a-z]*)\s*$/.exec(text.toLowerCase()) ?? [];
+    return now - 1000 * Number(count) * (AGE_SECONDS.get(unit) ?? NaN);
+}
+
 /** @param {Question} question */
 function rangeOf({ since, until }) {
-    return { since: since === 'all' ? '' : since, until };
+    return { since: since === 'all' ? '' : inUtc(since), until: inUtc(until) };
+}
+
+/** Whether it does not end after it starts. @param {{since: string, until: string}} range */
+function isReversed({ since, until }) {
+    const now = Date.now();
+    return instantOf(until, now) <= instantOf(since, now);
+}
+
+/** A source with the labels that it has no value of its own for. @param {string} source @param {string} labels */
+function narrowed(source, labels) {
+    const own = termsOf(source).map(termKey);
+    const zoned = source.replace(/(?:[^,]|,,)+/g, (term) =>
+        /^(since|until)$/i.test(termKey(term)) ? `${termKey(term)}=${inUtc(termValue(term))}` : term,
+    );
+    return [zoned, ...termsOf(labels).filter((term) => !own.includes(termKey(term)))].filter(Boolean).join(',');
 }
 
 /** The arguments of the view's route. @param {Question} question @returns {Record<string, string>} */
 function argumentsOf(question) {
-    const { view, source, a, b, labels, type, normalize, group, top } = question;
-    const narrowed = (/** @type {string} */ text) => [text, labels].filter(Boolean).join(',');
+    const { view, labels, type, normalize, group, top } = question;
+    const [first, second] = sourcesOf(question).map((source) => narrowed(source, labels));
     const range = rangeOf(question);
-    if (view === 'diff') return { a: narrowed(a), b: narrowed(b), type, normalize, ...range };
-    if (view === 'memory') return { select: narrowed(source), top, ...range };
-    return { select: narrowed(source), type, group_by: group, ...range };
-}
-
-/**
- * The sides as chosen, or else the experiments that ran last. Of those, A is the one whose name
- * says that it is the baseline, or else comes first.
- * @param {Question} question @param {Catalog} catalog
- */
-function usualSides({ a, b }, { experiments }) {
-    const isBaseline = (/** @type {string} */ id) => Number(/control|base|before|old/i.test(id));
-    const spare = [...experiments]
-        .sort((one, other) => other.last_us - one.last_us)
-        .map(({ id }) => sourceOf(id))
-        .filter((source) => source !== a && source !== b)
-        .slice(0, Number(!a) + Number(!b))
-        .sort((one, other) => isBaseline(other) - isBaseline(one) || one.localeCompare(other, 'en', { numeric: true }));
-    return { a: a || (spare.shift() ?? ''), b: b || (spare.shift() ?? '') };
+    if (view === 'diff') return { a: first, b: second, type, normalize, ...range };
+    if (view === 'memory') return { select: first, top, ...range };
+    return { select: first, type, group_by: group, ...range };
 }

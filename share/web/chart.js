@@ -1,5 +1,5 @@
 // Charts of bytes over time. renderCharts is all that a page calls.
-/* global make, makeButton, makeShape, placeTooltip, UNITS, sizeTicks, timeTicks, timeText */
+/* global make, makeButton, makeShape, placeTooltip, hideOnSwipe, UNITS, sizeTicks, timeTicks, timeText */
 /* exported renderCharts */
 'use strict';
 
@@ -11,8 +11,9 @@ function seriesClass(index) {
 }
 
 class Chart {
-    /** @param {ChartData} data @param {HTMLElement} tooltip */
-    constructor(data, tooltip) {
+    /** @param {ChartData} data @param {HTMLElement} tooltip @param {() => void} onChange */
+    constructor(data, tooltip, onChange) {
+        this.onChange = onChange;
         this.data = data;
         this.tooltip = tooltip;
         this.times = [...new Set(data.series.flatMap(({ times }) => times))].sort((a, b) => a - b);
@@ -20,46 +21,51 @@ class Chart {
             ...series,
             style: seriesClass(index),
             at: new Map(series.times.map((time, i) => [time, series.values[i]])),
+            id: `${data.title}: ${series.name}`,
             shown: true,
+            button: makeButton(series.name, () => this.toggle(index)),
         }));
         this.fromZero = true;
+        this.zeroButton = makeButton('From zero', () => this.toggle());
         this.width = 0;
         this.marked = -1;
         this.cursor = makeShape('path', { class: 'pm-cursor' });
         this.plot = makeShape('svg', { height: CHART.height, tabindex: 0, role: 'img', 'aria-label': data.title });
-        this.plot.addEventListener('pointermove', (event) => this.point(event));
+        for (const name of /** @type {const} */ (['pointerdown', 'pointermove']))
+            this.plot.addEventListener(name, (event) => this.point(event));
         this.plot.addEventListener('keydown', (event) => this.press(event));
-        for (const name of ['pointerleave', 'blur']) this.plot.addEventListener(name, () => this.unmark());
+        this.plot.addEventListener('pointerleave', ({ pointerType }) => pointerType === 'touch' || this.unmark());
+        this.plot.addEventListener('blur', () => this.unmark());
         const heading = make('h2', {}, data.title);
         this.element = make(
             'section',
             { class: 'pm-card pm-chart' },
-            make('div', { class: 'pm-bar' }, heading, ...(data.stacked ? [] : [this.makeFitButton()])),
+            make('div', { class: 'pm-bar' }, heading, ...(data.stacked ? [] : [this.zeroButton])),
             make('p', { class: 'pm-small' }, data.subtitle),
             this.plot,
             make('ul', {}, ...this.series.map((_, index) => this.makeKey(index))),
         );
     }
 
-    makeFitButton() {
-        const button = makeButton('From zero', () => {
-            this.fromZero = !this.fromZero;
-            button.setAttribute('aria-pressed', String(this.fromZero));
-            this.draw();
-        });
-        button.setAttribute('aria-pressed', 'true');
-        return button;
+    /** @param {number} [index] of the series to hide or show; with none, it is whether zero is shown */
+    toggle(index) {
+        if (index === undefined) this.fromZero = !this.fromZero;
+        else this.series[index].shown = !this.series[index].shown;
+        this.draw();
+        this.onChange();
+    }
+
+    /** @param {ChartsView} view */
+    restore({ hidden, fitted }) {
+        this.fromZero = !fitted.includes(this.data.title);
+        for (const series of this.series) series.shown = !hidden.includes(series.id);
+        this.draw();
     }
 
     /** A line of the legend, which hides and shows its series. @param {number} index */
     makeKey(index) {
         const series = this.series[index];
-        const button = makeButton(series.name, () => {
-            series.shown = !series.shown;
-            button.setAttribute('aria-pressed', String(series.shown));
-            this.draw();
-        });
-        button.setAttribute('aria-pressed', 'true');
+        const { button } = series;
         button.prepend(make('span', { class: `pm-swatch ${series.style}` }));
         const remark = series.flagged
             ? make('span', { class: 'pm-up' }, `▲ ${series.remark}`)
@@ -107,6 +113,8 @@ class Chart {
 
     /** @param {number} lit the series that stands out, if any */
     draw(lit = -1) {
+        this.zeroButton.setAttribute('aria-pressed', String(this.fromZero));
+        for (const { button, shown } of this.series) button.setAttribute('aria-pressed', String(shown));
         this.width = this.plot.clientWidth;
         this.plot.replaceChildren();
         const edges = this.edges();
@@ -164,22 +172,34 @@ class Chart {
         placeTooltip(this.tooltip, left, top, heading, make('dl', {}, ...rows));
     }
 
+    /** The tooltip is shared, and may by now be another chart's. */
     unmark() {
+        if (!this.cursor.hasAttribute('d')) return;
         this.cursor.removeAttribute('d');
         this.tooltip.hidden = true;
     }
 }
 
+/** @param {Chart[]} charts @returns {ChartsView} */
+function viewOfCharts(charts) {
+    return {
+        hidden: charts.flatMap(({ series }) => series.filter(({ shown }) => !shown).map(({ id }) => id)),
+        fitted: charts.filter(({ fromZero }) => !fromZero).map(({ data }) => data.title),
+    };
+}
+
 /**
  * Replaces what `element` holds, which must be in the document, with the charts of `data`.
  * @param {Element} element @param {ChartsData} data
- * @returns {{destroy(): void}} destroy removes the charts and their listeners
+ * @param {(view: ChartsView) => void} onChange called when the reader hides a series, and so on
+ * @returns {ShownCharts}
  */
-function renderCharts(element, data) {
+function renderCharts(element, data, onChange = () => {}) {
     const tooltip = make('div', { class: 'pm-card pm-tooltip pm-reading', role: 'status', hidden: '' });
-    const charts = data.charts.map((chart) => new Chart(chart, tooltip));
+    /** @type {Chart[]} */
+    const charts = data.charts.map((chart) => new Chart(chart, tooltip, () => onChange(viewOfCharts(charts))));
     const paragraphs = (/** @type {string[]} */ texts) => texts.map((text) => make('p', {}, text));
-    const help = 'Times are UTC. Point at a chart, or use ← and →, for its figures. Choose a name to hide it.';
+    const help = 'Times are UTC. Point at a chart, tap it, or use ← and →, for its figures. Choose a name to hide it.';
     const root = make(
         'div',
         { class: 'pm-picture' },
@@ -195,8 +215,11 @@ function renderCharts(element, data) {
     redraw();
     const observer = new ResizeObserver(redraw);
     observer.observe(root);
+    const stopHiding = hideOnSwipe(() => charts.forEach((chart) => chart.unmark()));
     return {
+        restore: (view) => charts.forEach((chart) => chart.restore(view)),
         destroy() {
+            stopHiding();
             observer.disconnect();
             root.remove();
         },

@@ -1,5 +1,5 @@
 // Makes elements. Text only ever becomes a text node, so no name can turn into markup.
-/* exported make, makeShape, makeButton, placeTooltip */
+/* exported make, makeShape, makeButton, placeTooltip, hideOnSwipe */
 'use strict';
 
 /**
@@ -43,4 +43,16 @@ function placeTooltip(element, x, y, ...content) {
     const top = y + 18 + height < innerHeight ? y + 18 : y - 18 - height;
     element.style.left = `${Math.max(4, Math.min(x + 12, innerWidth - width - 20))}px`;
     element.style.top = `${Math.max(4, top)}px`;
+}
+
+/**
+ * A finger has no pointer that leaves, so its tooltip stays until the next touch or swipe.
+ * @param {() => void} hide @returns {() => void} ends that
+ */
+function hideOnSwipe(hide) {
+    const listening = new AbortController();
+    const options = { capture: true, signal: listening.signal };
+    for (const name of /** @type {const} */ (['pointerdown', 'pointercancel']))
+        addEventListener(name, ({ pointerType }) => pointerType === 'touch' && hide(), options);
+    return () => listening.abort();
 }

@@ -1,5 +1,5 @@
 // Values and changes as text.
-/* exported SIGNIFICANT, UNITS, countText, changeText, intervalText, changeClass, outcomeText */
+/* exported SIGNIFICANT, UNITS, unitOf, countText, changeText, intervalText, changeClass, outcomeText */
 'use strict';
 
 const UNTESTED = 0;
@@ -19,16 +19,8 @@ function sizeText(bytes) {
     return `${(bytes / 1024 ** power).toFixed(power > 0 ? 1 : 0)} ${unit}`;
 }
 
-/** @param {number} seconds */
-function cpuTimeText(seconds) {
-    const power = seconds === 0 ? 0 : Math.min(Math.max(-Math.floor(Math.log10(seconds) / 3), 0), 3);
-    const value = seconds * 1000 ** power;
-    if (value < 0.005) return '0';
-    return `${value.toFixed(value < 10 ? 2 : Number(value < 100))} ${['s', 'ms', 'µs', 'ns'][power]}`;
-}
-
 /** @typedef {{value(n: number): string, step(n: number): string, steps: string}} Unit */
-/** @type {Record<PictureData['unit'], Unit>} */
+/** @type {Record<string, Unit>} */
 const UNITS = {
     share: {
         value: (share) => `${decimalText(100 * share)}%`,
@@ -37,9 +29,19 @@ const UNITS = {
     },
     threads: { value: decimalText, step: decimalText, steps: 'threads' },
     bytes: { value: sizeText, step: sizeText, steps: '' },
-    seconds_per_request: { value: cpuTimeText, step: cpuTimeText, steps: 'a request' },
-    seconds_per_run: { value: cpuTimeText, step: cpuTimeText, steps: 'a run' },
 };
+
+/** CPU time has the verdict's unit throughout, so that figures can be compared. @param {PictureData} data @returns {Unit} */
+function unitOf({ unit, time_unit }) {
+    if (!time_unit) return UNITS[unit];
+    const [scale, suffix] = time_unit;
+    const step = (/** @type {number} */ seconds) => {
+        const value = seconds * scale;
+        return value < 1e-7 ? '0' : value < 1 ? decimalText(value) : value.toFixed(Number(value < 100));
+    };
+    const each = unit === 'seconds_per_run' ? 'run' : 'request';
+    return { value: (seconds) => step(seconds) + suffix, step, steps: `${suffix.trim()} a ${each}` };
+}
 
 /** @param {number} count @param {string} noun */
 function countText(count, noun) {

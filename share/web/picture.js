@@ -1,7 +1,7 @@
 // Puts a picture's parts together. renderPicture is all that a page calls.
-/* global make, makeButton, UNITS, unpackStacks, matchNames, matchedValues, wholeTree */
+/* global make, makeButton, unitOf, unpackStacks, matchNames, matchedValues, wholeTree */
 /* global literalPattern, functionTrees, makeTooltip, makePalette, Flame, FunctionTable */
-/* global makeSummary, makeLegend, makeKeyHelp, makeAppendix */
+/* global makeSummary, makeLegend, makeKeyHelp, makeAppendix, hideOnSwipe */
 /* exported renderPicture */
 'use strict';
 
@@ -91,7 +91,7 @@ class Picture {
         this.search();
         if (chosen !== this.chosen) {
             this.hideFunction();
-            this.showFunction(data.names.indexOf(chosen));
+            this.showFunction(data.names.indexOf(chosen), false);
         }
         this.onChange = onChange;
     }
@@ -109,7 +109,7 @@ class Picture {
 
     /** @param {number[]} values for each side */
     amountText(values) {
-        const [a, b] = values.map(UNITS[this.data.unit].value);
+        const [a, b] = values.map(unitOf(this.data).value);
         const suffix = this.data.unit === 'threads' ? ' threads' : '';
         return this.data.diff ? `${a}${suffix} in A, ${b}${suffix} in B` : a;
     }
@@ -136,8 +136,8 @@ class Picture {
         this.search();
     }
 
-    /** @param {number} name */
-    showFunction(name) {
+    /** @param {number} name @param {boolean} goesThere whether the focus and the window move to it */
+    showFunction(name, goesThere = true) {
         const row = this.data.functions?.find(([other]) => other === name);
         if (!row) return; // the root, or a thread's or a process's name
         const [callers, callees] = functionTrees(this.data, this.stacks, name);
@@ -163,8 +163,10 @@ class Picture {
         );
         this.sandwich.hidden = false;
         for (const flame of this.halves) flame.update();
-        this.halves[1].element.focus({ preventScroll: true });
-        this.sandwich.scrollIntoView({ block: 'nearest' });
+        if (goesThere) {
+            this.halves[1].element.focus({ preventScroll: true });
+            this.sandwich.scrollIntoView({ block: 'nearest' });
+        }
         this.chosen = this.data.names[name];
         this.onChange();
     }
@@ -214,6 +216,7 @@ function renderPicture(element, data, onChange = () => {}) {
     const theme = matchMedia('(prefers-color-scheme: dark)');
     const recolour = () => picture.recolour();
     theme.addEventListener('change', recolour);
+    const stopHiding = hideOnSwipe(() => picture.scene.tooltip.hide());
     recolour();
     picture.flame.update();
     picture.onChange = () => onChange(picture.view());
@@ -223,6 +226,7 @@ function renderPicture(element, data, onChange = () => {}) {
         press: (event) => picture.press(event),
         destroy() {
             theme.removeEventListener('change', recolour);
+            stopHiding();
             root.remove();
         },
     };

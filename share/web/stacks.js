@@ -39,13 +39,15 @@ function literalPattern(text) {
 }
 
 /**
- * Names are full of brackets and stars, so a query is plain text unless it is between slashes.
+ * Names are full of brackets and stars, so a query is plain text unless it is between slashes,
+ * which flags may follow.
  * @param {string[]} names @param {string} query
  * @throws {SyntaxError}
  */
 function matchNames(names, query) {
-    const source = /^\/(.+)\/$/.exec(query)?.[1];
-    const pattern = source ? new RegExp(source) : new RegExp(literalPattern(query), 'i');
+    const [, source, flags] = /^\/(.+)\/([gimsu]*)$/.exec(query) ?? [];
+    // With g, each test would start where the last one ended.
+    const pattern = source ? new RegExp(source, flags.replace('g', '')) : new RegExp(literalPattern(query), 'i');
     return Uint8Array.from(names, (name) => Number(pattern.test(name)));
 }
 

@@ -3,8 +3,6 @@
 /* exported makeSummary, makeLegend, makeKeyHelp, makeAppendix */
 'use strict';
 
-const VERDICT_SENTENCES = 5;
-
 /** @param {string[]} names @param {Comparison} diff @param {(name: number) => void} choose */
 function makeVerdict(names, { verdict, opening, causes }, choose) {
     const cost = verdict.slice(0, opening).map((sentence) => make('p', { class: 'pm-cost' }, sentence));
@@ -18,15 +16,13 @@ function makeVerdict(names, { verdict, opening, causes }, choose) {
             verdict[opening + index].slice(names[name].length),
         ),
     );
-    const rest = lines.splice(VERDICT_SENTENCES);
-    const more = make('summary', { class: 'pm-small' }, `And ${rest.length} more`);
-    return [...cost, ...lines, ...(rest.length > 0 ? [make('details', {}, more, ...rest)] : []), ...ending];
+    return [...cost, ...lines, ...ending];
 }
 
 /** @param {PictureData} data @param {(name: number) => void} choose */
-function makeSummary({ title, kind, sides, names, diff }, choose) {
-    const subtitle = make('p', { class: 'pm-quiet' }, diff ? kind : `${kind} · ${sides[0]}`);
-    const header = make('header', {}, make('h1', {}, title), subtitle);
+function makeSummary({ title, kind, period, sides, names, diff }, choose) {
+    const lines = [...(period ? [period] : []), `${kind} · ${diff ? diff.legend : sides[0]}`];
+    const header = make('header', {}, make('h1', {}, title), ...lines.map((line) => make('p', { class: 'pm-quiet' }, line)));
     if (!diff) return [header];
     const sources = diff.sources.map((source, side) =>
         make(
@@ -82,7 +78,6 @@ function makeAppendix({ diff }) {
     if (!diff) return [];
     const notes = [
         'A change is coloured if it is significant, with false discoveries held to 5%.',
-        diff.legend,
         ...diff.notes,
     ].map((note) => make('p', {}, note));
     const footer = make('section', { class: 'pm-small pm-notes' }, ...notes);
@@ -93,5 +88,5 @@ function makeAppendix({ diff }) {
         make('tr', {}, make('td', {}, title), ...changeCells(UNITS.bytes, change)),
     );
     const table = make('table', {}, make('thead', {}, head), make('tbody', {}, ...rows));
-    return [footer, make('section', { class: 'pm-card pm-scroll pm-heap' }, table)];
+    return [footer, make('section', { class: 'pm-card pm-scroll pm-heap pm-changes' }, table)];
 }

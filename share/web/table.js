@@ -1,5 +1,5 @@
 // The sortable table of functions.
-/* global make, makeButton, UNITS, countText, changeText, intervalText, changeClass, outcomeText */
+/* global make, makeButton, unitOf, countText, changeText, intervalText, changeClass, outcomeText */
 /* exported FunctionTable, changeCells */
 'use strict';
 
@@ -37,8 +37,8 @@ function figureColumns(data, title, part) {
 
 /** @param {PictureData} data @param {Change | [number]} figure */
 function figureCells(data, figure) {
-    if (figure.length !== 1) return changeCells(UNITS[data.unit], figure);
-    const cell = make('td', { class: 'pm-share' }, UNITS[data.unit].value(figure[0] * (data.bytes ?? 1)));
+    if (figure.length !== 1) return changeCells(unitOf(data), figure);
+    const cell = make('td', { class: 'pm-share' }, unitOf(data).value(figure[0] * (data.bytes ?? 1)));
     cell.style.setProperty('--share', `${100 * figure[0]}%`);
     return [cell];
 }
@@ -71,7 +71,7 @@ class FunctionTable {
         const head = make('thead', {}, make('tr', {}, ...this.headings));
         this.element = make(
             'section',
-            { class: 'pm-card pm-functions' },
+            { class: `pm-card pm-functions${data.diff ? ' pm-changes' : ''}` },
             make('div', { class: 'pm-bar' }, make('h2', {}, 'Functions'), this.count),
             make('div', { class: 'pm-scroll' }, make('table', {}, head, this.body)),
             this.more,

@@ -1,5 +1,5 @@
 // The figures of the frame that the pointer or the keyboard is on.
-/* global make, UNITS, countText, changeText, intervalText, changeClass, outcomeText, changeOf */
+/* global make, UNITS, unitOf, countText, changeText, intervalText, changeClass, outcomeText, changeOf */
 /* global placeTooltip */
 /* exported makeTooltip, nameOf */
 'use strict';
@@ -18,7 +18,7 @@ function countOf(node, side, isHeap) {
 
 /** @param {PictureData} data @param {Tree} tree @param {PathNode} node */
 function figuresOf(data, tree, node) {
-    const unit = UNITS[data.unit];
+    const unit = unitOf(data);
     const suffix = data.unit === 'threads' ? ' threads' : '';
     const amount = (/** @type {number} */ side) =>
         `${unit.value(node.values[side])}${suffix}${countOf(node, side, !!data.objects)}`;

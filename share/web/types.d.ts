@@ -5,6 +5,10 @@ interface PictureData {
     inverted: boolean;
     /** Of all values: a share is a fraction of 1. */
     unit: 'share' | 'threads' | 'bytes' | 'seconds_per_request' | 'seconds_per_run';
+    /** For CPU time: the verdict's unit, as what seconds are multiplied by and what then follows them. */
+    time_unit?: [scale: number, suffix: string];
+    /** The time range that was asked for, in words. */
+    period?: string;
     /** All the live bytes of a heap profile, of which `functions` has shares. */
     bytes?: number;
     /** Of heaps: each stack's live objects, shown in place of its samples; 0 if not known. */
@@ -152,6 +156,20 @@ interface SeriesData {
     /** Unix microseconds, in order; and the bytes at each. */
     times: number[];
     values: number[];
+}
+
+/** How the reader has arranged the charts. */
+interface ChartsView {
+    /** Each is a chart's title, a colon, a space and a series' name. */
+    hidden: string[];
+    /** The titles of the charts that do not start from zero. */
+    fitted: string[];
+}
+
+interface ShownCharts {
+    restore(view: ChartsView): void;
+    /** Removes the charts and their listeners. */
+    destroy(): void;
 }
 
 /** A place on an axis, and its label. */

@@ -5,6 +5,7 @@
 #include "collector/route.h"
 
 #include "base/error.h"
+#include "collector/caption.h"
 #include "profile/service_aggregate.h"
 #include "render/format.h"
 #include "render/history_report.h"
@@ -19,7 +20,8 @@ typedef struct {
     PmFormat format; /* PM_FORMAT_UNSET asks for what the page draws */
     PmNormalization normalization;
     gboolean inverted;
-    guint top; /* 0 if it was not given */
+    guint top;            /* 0 if it was not given */
+    gboolean has_caption; /* a file is to say its sources and time range */
 } Question;
 
 /* If the argument is given, sets `choice` to its place in `names`. `allowed` has their bits. */
@@ -63,6 +65,7 @@ static gboolean parse_question(const PmRequest *request, guint formats, Question
     if (top_text && !g_ascii_string_to_unsigned(top_text, 10, 1, G_MAXINT, &top, NULL))
         return pm_fail(error, PM_ERROR_USAGE, "top must be a whole number from 1");
     question->top = (guint)top;
+    question->has_caption = g_hash_table_contains(request->arguments, "caption");
     question->normalization = PM_NORMALIZE_AUTO;
     return parse_choice(request, "format", pm_format_names, formats, &question->format, error) &&
            parse_choice(request, "normalize", pm_normalization_names,
@@ -132,12 +135,54 @@ static gboolean answer_empty(PmAnswer *answer, const Question *question, const c
                           json_pack("{si sI}", "side", side, "captures", (json_int_t)captures));
 }
 
-/* Returns the body, for the caller to fill. */
-static GString *begin_download(PmAnswer *answer, const char *stem, PmFormat format)
+static PmCaption caption_of(const Question *question, const char *a, const char *b)
 {
-    *answer = (PmAnswer){"application/octet-stream", g_string_new(NULL),
-                         g_strconcat(stem, pm_format_ending(format), NULL)};
-    return answer->body;
+    PmCaption caption = {{a ? a : "all", b}, question->query.range};
+    if (caption.range.until_us == 0)
+        caption.range.until_us = g_get_real_time();
+    return caption;
+}
+
+/* NULL unless a caption was asked for. */
+static char *period_of(const Question *question, const PmCaption *caption)
+{
+    return question->has_caption ? pm_caption_period(caption) : NULL;
+}
+
+/* For a file that has a title and no other place for the period. */
+static char *title_with(const char *title, const char *period)
+{
+    return g_strconcat(title, period ? " · " : NULL, period, NULL);
+}
+
+/* Takes `file`. */
+static gboolean answer_file(PmAnswer *answer, const Question *question, const PmCaption *caption,
+                            const char *kind, GString *file)
+{
+    g_autofree char *stem =
+        question->has_caption ? pm_caption_file_stem(caption, kind) : g_strdup(kind);
+    if (question->has_caption)
+        pm_caption_insert(caption, question->format, file);
+    *answer = (PmAnswer){"application/octet-stream", file,
+                         g_strconcat(stem, pm_format_ending(question->format), NULL)};
+    return TRUE;
+}
+
+static gboolean answer_profile_file(PmAnswer *answer, const Question *question, PmPicture picture)
+{
+    PmCaption caption = caption_of(question, picture.title, NULL);
+    g_autofree char *period = period_of(question, &caption);
+    g_autofree char *title =
+        title_with(picture.title, question->format == PM_FORMAT_SPEEDSCOPE ? period : NULL);
+    picture.title = title;
+    picture.period = period;
+    GString *out = g_string_new(NULL);
+    if (question->format == PM_FORMAT_TEXT && (picture.inverted || question->query.grouping))
+        pm_profile_write_tree(out, picture.profile, picture.inverted);
+    else
+        pm_format_write_profile(out, question->format, &picture,
+                                question->top ? question->top : PM_USUAL_TOP);
+    return answer_file(answer, question, &caption, pm_type_name(question->query.type), out);
 }
 
 static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer *answer,
@@ -160,13 +205,7 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     PmPicture picture = {job.source ? job.source : "all", profile, .inverted = inverted};
     if (question.format == PM_FORMAT_UNSET)
         return answer_drawing(answer, "picture", pm_picture_to_json(&picture, TRUE));
-    GString *out = begin_download(answer, pm_type_name(question.query.type), question.format);
-    if (question.format == PM_FORMAT_TEXT && (inverted || question.query.grouping))
-        pm_profile_write_tree(out, profile, inverted);
-    else
-        pm_format_write_profile(out, question.format, &picture,
-                                question.top ? question.top : PM_USUAL_TOP);
-    return TRUE;
+    return answer_profile_file(answer, &question, picture);
 }
 
 static gboolean answer_diff(PmAnswer *answer, const Question *question, PmDiff *diff,
@@ -183,9 +222,13 @@ static gboolean answer_diff(PmAnswer *answer, const Question *question, PmDiff *
     PmPicture picture = {title, .diff = diff, .inverted = question->inverted};
     if (question->format == PM_FORMAT_UNSET)
         return answer_drawing(answer, "picture", pm_picture_to_json(&picture, TRUE));
-    pm_format_write_diff(begin_download(answer, "diff", question->format), question->format,
-                         &picture, question->top ? question->top : PM_USUAL_DIFF_TOP);
-    return TRUE;
+    PmCaption caption = caption_of(question, diff->source[PM_SIDE_A], diff->source[PM_SIDE_B]);
+    g_autofree char *period = period_of(question, &caption);
+    picture.period = period;
+    GString *out = g_string_new(NULL);
+    pm_format_write_diff(out, question->format, &picture,
+                         question->top ? question->top : PM_USUAL_DIFF_TOP);
+    return answer_file(answer, question, &caption, "diff", out);
 }
 
 typedef struct {
@@ -265,14 +308,51 @@ static gboolean get_memory(const PmApi *api, const PmRequest *request, PmAnswer 
     g_autofree char *title = pm_history_title(source);
     if (question.format == PM_FORMAT_UNSET)
         return answer_drawing(answer, "charts", pm_history_to_charts(history, title));
-    pm_history_report_write(begin_download(answer, "memory", question.format), question.format,
-                            history, source);
-    return TRUE;
+    PmCaption caption = caption_of(&question, source, NULL);
+    g_autofree char *period = period_of(&question, &caption);
+    g_autofree char *subject = title_with(period ? caption.source[PM_SIDE_A] : source, period);
+    GString *out = g_string_new(NULL);
+    pm_history_report_write(out, question.format, history, subject);
+    return answer_file(answer, &question, &caption, "memory", out);
+}
+
+/* Each experiment's ID, and when a process that has samples in it was last captured. */
+static json_t *list_experiments(const PmProfile *profile)
+{
+    json_t *latest = json_object();
+    g_autoptr(GList) runs = pm_sample_clusters_runs(profile->sample_clusters);
+    for (const GList *at = runs; at; at = at->next) {
+        const PmRun *run = at->data;
+        g_autoptr(GList) sets = g_hash_table_get_keys(run->experiment_sets);
+        for (const GList *set = sets; set; set = set->next) {
+            g_auto(GStrv) ids = g_strsplit(set->data, ",", -1);
+            for (char **id = ids; *id; id++)
+                json_object_set_new(latest, *id,
+                                    json_integer(MAX(pm_json_integer(latest, *id), run->last_us)));
+        }
+    }
+    return latest;
+}
+
+/* The page chooses a diff's sides among these. Of a large service, only some processes count. */
+static gboolean get_experiments(const PmApi *api, const PmRequest *request, PmAnswer *answer,
+                                GError **error)
+{
+    Question question = {
+        .query = {PM_TYPE_WALL, .with_sample_clusters = TRUE, .aggregates = PM_AGGREGATES_LEAN}};
+    if (!parse_query(request, &question.query, error))
+        return FALSE;
+    g_auto(Fetch) job = {api->backend, &question, pm_request_argument(request, "select")};
+    fetch(&job);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) profile = take_profile(&job, pool, error);
+    return profile && answer_drawing(answer, "latest", list_experiments(profile));
 }
 
 const PmRoute pm_web_view_routes[] = {
     {"GET", "/v1/view/profile", PM_RIGHT_READ, get_profile},
     {"GET", "/v1/view/diff", PM_RIGHT_READ, get_diff},
     {"GET", "/v1/view/memory", PM_RIGHT_READ, get_memory},
+    {"GET", "/v1/view/experiments", PM_RIGHT_READ, get_experiments},
     {0},
 };

@@ -19,6 +19,15 @@ frame() {
     [[ $(frame diff.svg added '*') == "added (A 0.00%, B 20.00%, +20.00 points, 95% interval +19."* ]]
 }
 
+@test "the static SVG keeps the figures after a long name" {
+    long=$(printf 'x%.0s' {1..2000})
+    printf 'main;%s\n' 'steady 90001' >a.folded
+    printf 'main;%s\n' 'steady 90001' "$long 3001" 'new 1003' >b.folded
+    pmprof-diff a.folded b.folded -o diff.svg
+    sed -n 's|^<text class="pm-ink".*>\(.*\)</text>$|\1|p' diff.svg | paste -sd' ' >verdict
+    same "$(grep -oP 'grew by [^(]*\(95% interval [^)]*\)' verdict | wc -l)" 2
+}
+
 @test "the static SVG is bounded, however deep or wide the profile" {
     awk 'BEGIN { for (i = 0; i < 5000; i++) printf "f;"; print "g 1" }' >deep.folded
     awk 'BEGIN { for (i = 0; i < 1000; i++) print "f" i ";a;b;c;d;e;f;g 1" }' >wide.folded
@@ -53,6 +62,16 @@ frame() {
 
 @test "in a browser: a diff" {
     in_browser diff
+}
+
+@test "in a browser: a cost for each request" {
+    for side in A B; do
+        start "$(target ../../share/demo/service.c)" "$side"
+        pmprof-once --pid "$pid" --duration 1 -o "$side.json"
+        kill "$pid"
+    done
+    for format in html svg; do pmprof-diff A.json B.json -o "cost.$format"; done
+    in_browser cost
 }
 
 @test "in a browser: pictures of a real process" {

@@ -68,6 +68,16 @@ refuses() {
     draws picture 'diff a=A b=B' pmprof-diff A B
     draws charts 'memory select=B' pmprof-report B --memory
 
+    same "$(get v1/view/experiments select=service=cache)" 200
+    holds '.latest | keys == ["cache-A", "cache-B"]' body
+    same "$(get v1/view/diff a=A b=host=web-B type=wall since=2020-01-02T03:04Z until=2120-01-01Z format=text caption=1)" 200
+    grep -q 'filename="diff_host-web-B_against_A_20200102T030400Z_to_21200101T000000Z.txt"' headers
+    same "$(head -1 body)" 'host=web-B against A. From 2020-01-02T03:04:00Z to 2120-01-01T00:00:00Z.'
+    for format in json pprof speedscope; do
+        same "$(get v1/view/profile select=B type=wall "format=$format" caption=1)" 200
+        same "$(pmprof-report ./body --type wall --format folded)" "$(pmprof-report B --server "$url" --type wall --format "$format" | pmprof-report - --type wall --format folded)"
+    done
+
     same "$(get v1/view/diff a=A "b=experiment=$hostile")" 200
     holds '.empty == {side: 1, captures: 2}' body
     same "$(get v1/view/diff a=A b=B until=1h)" 200
@@ -102,5 +112,5 @@ refuses() {
     eventually grep -q listening collector.log
     url=$(grep -o 'http://[0-9.:]*' collector.log)
     for path in '' app.js app.css icon.svg; do same "$(get "$path")" 200; done
-    for view in profile diff memory; do same "$(get "v1/view/$view")" 401; done
+    for view in profile diff memory experiments; do same "$(get "v1/view/$view")" 401; done
 }

@@ -9,6 +9,13 @@ load web
     start_collector
     fill_collector 20
     url=$url in_browser app
+    url=$url in_browser app_choices
+}
+
+@test "in a browser: the empty page's command" {
+    start_collector
+    start "$(target threads.c)" idle
+    url=$url pid=$pid in_browser app_empty
 }
 
 @test "in a browser: a token, and the store of a running daemon" {

@@ -1,12 +1,19 @@
 // The collector's page, on what fill_collector in tests/system/web.bash uploaded.
 'use strict';
 const assert = require('node:assert/strict');
+const { gunzipSync } = require('node:zlib');
 const { pageTest, draw, frameAt, tableRows, press } = require('./browser');
-const { collector, startProxy, shows, menu, follow, push, download, runShownCommand } = require('./served');
+const { collector, at, terms, words, startProxy, shows, menu, follow, push, download, runShownCommand } = require('./served');
 
-const at = (fragment = '') => `${collector}/#${fragment}`;
-const terms = (page) => new URLSearchParams(new URL(page.url()).hash.slice(1));
-const words = (page) => page.locator('.pm-picture:not(.pm-top)').innerText();
+// What a file has of the profile itself, without the caption that only a download has.
+function uncaptioned(name, content) {
+    const text = String(content).replace(/( · | \\u00B7 )?(From \S+|All time) to [\d:T-]+Z/g, '');
+    if (name.endsWith('.pb.gz')) return gunzipSync(content).toString('latin1').replace(/2.B\. From .*$/s, '');
+    if (name.endsWith('.json')) return { ...JSON.parse(text), query: null };
+    if (name.endsWith('.txt')) return text.replace(/^.*\. \.\n\n/, '');
+    if (name.endsWith('.svg')) return text.match(/<title>.*?<\/title>/g);
+    return text.replace(',"period":""', '').replaceAll('Memory over time: all', 'Memory over time');
+}
 
 // The page says just what the command's own HTML does.
 async function assertSays(page, open, command, ...operands) {
@@ -24,7 +31,7 @@ pageTest('under a prefix, the lists lead to each view, with the figures of the c
     assert.deepEqual((await tableRows(page, '.pm-services')).slice(1).map(([name]) => name), ['cache', 'checkout']);
     await follow(page, 'Compare A and B');
     await shows(page, 'B against A');
-    assert.equal((await tableRows(page)).find(([name]) => name === 'verify_signature')[1], '0');
+    assert.match((await tableRows(page)).find(([name]) => name === 'verify_signature')[1], /^0 [um]s$/);
     await menu(page, 'Normalize by').selectOption('capture');
     await menu(page, 'Type').selectOption('wall');
     await push(page, 'Swap A and B');
@@ -105,7 +112,7 @@ pageTest('times are UTC, and a selector can be typed', async (page, open) => {
     await shows(page, 'B,host=web-B');
 }, { timezoneId: 'Asia/Tokyo' });
 
-pageTest('each download is the file of the command that is shown', async (page, open) => {
+pageTest('each download names its sources and time, and has what the command that is shown gives', async (page, open) => {
     const counts = { 'view=profile&source=B&type=wall&group=thread': 8, 'view=diff&a=A&b=B&normalize=stable&inverted': 4, 'view=memory&top=50': 3 };
     for (const [question, count] of Object.entries(counts)) {
         await open(at(question));
@@ -115,7 +122,11 @@ pageTest('each download is the file of the command that is shown', async (page, 
         assert.equal(titles.length, count);
         for (const title of titles) {
             const [name, content] = await download(page, title);
-            assert.ok(content.equals(await runShownCommand(page, name)), `${question}: ${name}`);
+            assert.match(name, /^(wall_B|diff_B_against_A|memory_all)_\d{8}T\d{6}Z_to_\d{8}T\d{6}Z\./);
+            const text = String(title === 'pprof' ? gunzipSync(content) : content);
+            if (title === 'JSON') assert.match(JSON.stringify(JSON.parse(text).query), /^{"sources":\[("A",)?"(B|all)"],"since":"20.*Z","until":"20.*Z"}$/);
+            else if (!['Folded stacks', 'pt-pmp'].includes(title)) assert.match(text, /From 20\S+Z to 20\S+Z/, name);
+            assert.deepEqual(uncaptioned(name, content), uncaptioned(name, await runShownCommand(page, name)), name);
         }
         await press(page, 'Escape');
         assert.ok(await page.locator('.pm-panel').isHidden());
@@ -136,7 +147,8 @@ pageTest('hostile names stay text, in the page and in its command', async (page,
         assert.match(await page.locator('h1').textContent(), /^\w+=-<img src=x onerror=alert\(1\)>'"\$\(id\)&a=b#%\+\\/);
         await push(page, 'Download');
         const [name, content] = await download(page, 'speedscope');
-        assert.ok(content.equals(await runShownCommand(page, name)));
+        assert.match(name, /^wall_[\w.-]+$/);
+        assert.deepEqual(uncaptioned(name, content), uncaptioned(name, await runShownCommand(page, name)));
         assert.equal(await page.locator('img').count(), 1);
         assert.doesNotMatch(await page.locator('body').textContent(), /\p{Cf}/u);
     }

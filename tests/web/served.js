@@ -7,6 +7,10 @@ const http = require('node:http');
 
 const collector = process.env.url;
 
+const at = (fragment = '') => `${collector}/#${fragment}`;
+const terms = (page) => new URLSearchParams(new URL(page.url()).hash.slice(1));
+const words = (page) => page.locator('.pm-picture:not(.pm-top)').innerText();
+
 // A reverse proxy that has the collector under /prof/. A test may set `intercept`.
 async function startProxy() {
     const proxy = { intercept: (request, response, pass) => pass() };
@@ -52,4 +56,4 @@ async function runShownCommand(page, file) {
     return fs.readFileSync(file);
 }
 
-module.exports = { collector, startProxy, shows, menu, follow, push, download, runShownCommand };
+module.exports = { collector, at, terms, words, startProxy, shows, menu, follow, push, download, runShownCommand };

@@ -235,6 +235,12 @@ static json_t *function_shares(const PmProfile *profile, NameTable *names)
     return rows;
 }
 
+static json_t *time_unit_to_json(const PmDiff *diff)
+{
+    PmDiffUnit unit = pm_diff_unit(pm_diff_values(diff), &diff->total);
+    return json_pack("[fs]", unit.scale, unit.value);
+}
+
 json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
@@ -249,6 +255,10 @@ json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
                              pm_values_names[pm_picture_values(picture)], "sides", sides, "names",
                              names.texts);
     add_stacks(picture, &names, data);
+    if (picture->period)
+        json_object_set_new(data, "period", json_string(picture->period));
+    if (picture->diff && pm_diff_values(picture->diff) > PM_VALUES_BYTES)
+        json_object_set_new(data, "time_unit", time_unit_to_json(picture->diff));
     if (picture->diff)
         json_object_set_new(data, "diff", comparison_to_json(picture->diff, &names));
     else if (picture->profile->type == PM_TYPE_HEAP)

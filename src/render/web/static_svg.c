@@ -7,8 +7,8 @@
 #include <math.h>
 
 enum { MARGIN = 16, ROW = 20, LINE = 19, PADDING = 4, LEAST_LETTERS = 3, TONES = 8 };
-enum { MOST_FRAMES = 4000, MOST_ROWS = 150, MOST_SENTENCES = 5 };
-enum { TITLE_LETTERS = 100, LINE_LETTERS = 160, TOOLTIP_LETTERS = 500 };
+enum { MOST_FRAMES = 4000, MOST_ROWS = 150 };
+enum { TITLE_LETTERS = 100, LINE_LETTERS = 145, BOLD_LETTERS = 130, TOOLTIP_LETTERS = 500 };
 #define LETTER_WIDTH 7.25 /* of a monospace font at 12 pixels */
 #define LEAST_WIDTH 0.3
 #define LARGE_RATIO 1.5 /* as in share/web/painter.js */
@@ -45,23 +45,59 @@ static void write_line(Canvas *canvas, const char *class, const char *text)
 }
 
 /* A long name must not push a sentence's figures off the picture, so it takes more lines. */
-static void write_sentences(Canvas *canvas, const char *class, char *const *texts, guint count)
+static void write_wrapped(Canvas *canvas, const char *class, const char *text, glong letters)
 {
-    for (guint i = 0; i < MIN(count, MOST_SENTENCES); i++) {
-        const char *rest = texts[i];
-        for (int line = 0; line < 3 && g_utf8_strlen(rest, -1) > LINE_LETTERS; line++) {
-            const char *end = g_utf8_offset_to_pointer(rest, LINE_LETTERS);
-            const char *space = g_strrstr_len(rest, end - rest, " ");
-            g_autofree char *start = g_strndup(rest, (space ? space : end) - rest);
-            write_line(canvas, class, start);
-            rest = space ? space + 1 : end;
-        }
-        write_line(canvas, class, rest);
+    const char *rest = text;
+    while (g_utf8_strlen(rest, -1) > letters) {
+        const char *end = g_utf8_offset_to_pointer(rest, letters);
+        const char *space = g_strrstr_len(rest, end - rest, " ");
+        g_autofree char *start = g_strndup(rest, (space ? space : end) - rest);
+        write_line(canvas, class, start);
+        rest = space ? space + 1 : end;
     }
-    if (count > MOST_SENTENCES) {
-        g_autofree char *more = g_strdup_printf("And %u more.", count - MOST_SENTENCES);
-        write_line(canvas, class, more);
+    write_line(canvas, class, rest);
+}
+
+/* Of a sentence that starts with a very long name, the middle is left out. */
+static void write_sentence(Canvas *canvas, const char *class, const char *text)
+{
+    const glong kept = 3 * LINE_LETTERS / 2;
+    g_autofree char *inert = pm_text_inert(text);
+    glong length = g_utf8_strlen(inert, -1);
+    g_autofree char *start = g_utf8_substring(inert, 0, MIN(length, kept));
+    g_autofree char *shown =
+        length > 2 * kept
+            ? g_strconcat(start, "…", g_utf8_offset_to_pointer(inert, length - kept), NULL)
+            : g_strdup(inert);
+    write_wrapped(canvas, class, shown, LINE_LETTERS);
+}
+
+static void write_verdict(Canvas *canvas, const PmDiff *diff)
+{
+    g_autofree char *verdict = pm_diff_verdict(diff);
+    g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
+    guint opening = pm_diff_verdict_opening(diff);
+    g_string_append(canvas->out, "<g font-weight=\"bold\">\n");
+    for (guint i = 0; i < opening; i++)
+        write_wrapped(canvas, "pm-ink", lines[i], BOLD_LETTERS);
+    g_string_append(canvas->out, "</g>\n");
+    for (guint i = opening; lines[i]; i++)
+        write_sentence(canvas, "pm-ink", lines[i]);
+}
+
+static void write_comparison(Canvas *canvas, const PmDiff *diff)
+{
+    canvas->y += LINE / 2;
+    write_verdict(canvas, diff);
+    canvas->y += LINE / 2;
+    for (int side = 0; side < PM_SIDES; side++) {
+        g_autofree char *samples = pm_profile_describe(diff->profile[side]);
+        g_autofree char *line =
+            g_strdup_printf("%c = %s: %s", 'A' + side, diff->source[side], samples);
+        write_sentence(canvas, "pm-faint", line);
     }
+    for (guint i = 0; i < diff->warnings->len; i++)
+        write_sentence(canvas, "pm-alert", diff->warnings->pdata[i]);
 }
 
 static void write_header(Canvas *canvas)
@@ -75,24 +111,15 @@ static void write_header(Canvas *canvas)
     append_text(canvas->out, picture->title, TITLE_LETTERS);
     g_string_append(canvas->out, "</text>\n");
     canvas->y = 35;
+    if (picture->period)
+        write_line(canvas, "pm-faint", picture->period);
     g_autofree char *basis =
         diff ? g_strdup(pm_diff_legend(diff)) : pm_profile_describe(picture->profile);
     g_autofree char *kind = g_strdup_printf("%s%s · %s", pm_picture_kind(picture),
                                             picture->inverted ? ", inverted" : "", basis);
-    write_line(canvas, "pm-faint", kind);
-    if (!diff)
-        return;
-    for (int side = 0; side < PM_SIDES; side++) {
-        g_autofree char *samples = pm_profile_describe(diff->profile[side]);
-        g_autofree char *line =
-            g_strdup_printf("%c = %s: %s", "AB"[side], diff -> source[side], samples);
-        write_line(canvas, "pm-faint", line);
-    }
-    canvas->y += LINE / 2;
-    g_autofree char *verdict = pm_diff_verdict(diff);
-    g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
-    write_sentences(canvas, "pm-ink", lines, g_strv_length(lines));
-    write_sentences(canvas, "pm-alert", (char **)diff->warnings->pdata, diff->warnings->len);
+    write_sentence(canvas, "pm-faint", kind);
+    if (diff)
+        write_comparison(canvas, diff);
 }
 
 static void write_legend(Canvas *canvas)
@@ -198,20 +225,21 @@ static void append_figures(const Canvas *canvas, const PmNode *node, const PmCha
         append_bytes(canvas, node, change);
         return;
     }
-    gboolean is_threads = pm_picture_values(canvas->picture) == PM_VALUES_THREADS;
-    double factor = is_threads ? 1 : 100;
-    double a = factor * value_of(canvas->picture, node, PM_SIDE_A);
-    double b = factor * value_of(canvas->picture, node, PM_SIDE_B);
-    if (!canvas->changes) {
+    const PmDiff *diff = canvas->picture->diff;
+    double a = value_of(canvas->picture, node, PM_SIDE_A);
+    double b = value_of(canvas->picture, node, PM_SIDE_B);
+    if (!diff) {
         gint64 samples = node->samples[PM_SIDE_A];
         g_string_append_printf(canvas->out, " (%ld sample%s, %.2f%%)", samples, pm_plural(samples),
-                               a);
+                               100 * a);
         return;
     }
-    const char *sign = is_threads ? "" : "%";
-    g_string_append_printf(canvas->out, " (A %.2f%s, B %.2f%s, %+.2f %s", a, sign, b, sign, b - a,
-                           is_threads ? "threads" : "points");
-    double margin = change && change->is_tested ? factor * pm_change_margin(change) : NAN;
+    PmDiffUnit unit = pm_diff_unit(pm_diff_values(diff), &diff->total);
+    a *= unit.scale;
+    b *= unit.scale;
+    g_string_append_printf(canvas->out, " (A %.2f%s, B %.2f%s, %+.2f%s", a, unit.value, b,
+                           unit.value, b - a, unit.step);
+    double margin = change && change->is_tested ? unit.scale * pm_change_margin(change) : NAN;
     if (isfinite(margin))
         g_string_append_printf(canvas->out, ", 95%% interval %+.2f to %+.2f, %s)", b - a - margin,
                                b - a + margin, change->significant ? "significant" : "noise");
