@@ -2,17 +2,43 @@
 
 #include "base/error.h"
 #include "profile/names.h"
+#include "profile/rust_names.h"
+#include "symbols/v8_names.h"
 
 #include <string.h>
 
 /* Doubles count exactly up to here. */
 #define MAX_SAMPLES (G_GINT64_CONSTANT(1) << 53)
 
+static gboolean cut_rust_hash(char *text)
+{
+    enum { DIGITS = 16 };
+    char *colon = strrchr(text, ':');
+    if (!colon || colon == text || !g_str_has_prefix(colon - 1, "::h") ||
+        strspn(colon + 2, G_CSET_DIGITS "abcdef") != DIGITS || colon[2 + DIGITS])
+        return FALSE;
+    colon[-1] = '\0';
+    return TRUE;
+}
+
+static char *respell(const char *name)
+{
+    if (*name != '@' && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")])
+        return pm_name_normalize(name);
+    PmPosition generated;
+    if (pm_v8_name_parse(name, &generated)) {
+        g_free(generated.file);
+        return generated.function;
+    }
+    g_autofree char *text = pm_name_simplify_go(name);
+    return cut_rust_hash(text) || pm_rust_name_is_evident(text)
+               ? pm_rust_name(text, NULL)
+               : pm_name_simplify_cxx(g_steal_pointer(&text));
+}
+
 char *pm_imported_name(const char *name)
 {
-    gboolean is_symbol =
-        *name != '@' && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_$.@")];
-    g_autofree char *result = is_symbol ? pm_name_normalize(name) : g_strdup(name);
+    g_autofree char *result = respell(name);
     return *result ? g_steal_pointer(&result) : g_strdup(PM_UNKNOWN_FUNCTION);
 }
 
@@ -78,15 +104,6 @@ static const char *skip_return_type(const char *text)
     return name;
 }
 
-static void cut_rust_hash(char *text)
-{
-    enum { DIGITS = 16 };
-    char *colon = strrchr(text, ':');
-    if (colon && colon > text && g_str_has_prefix(colon - 1, "::h") &&
-        strspn(colon + 2, G_CSET_DIGITS "abcdef") == DIGITS && !colon[2 + DIGITS])
-        colon[-1] = '\0';
-}
-
 char *pm_imported_signature(const char *signature)
 {
     g_autofree char *text = g_strndup(signature, strcspn(signature, "@"));
@@ -94,8 +111,11 @@ char *pm_imported_signature(const char *signature)
     if (clone)
         *clone = '\0';
     gboolean is_template = cut_parameters(text) && g_str_has_suffix(g_strchomp(text), ">");
-    cut_rust_hash(text);
-    return pm_imported_name(is_template ? skip_return_type(text) : text);
+    char *name = pm_imported_name(is_template ? skip_return_type(text) : text);
+    if (!g_str_has_suffix(signature, PM_PLT_SUFFIX))
+        return name;
+    g_autofree char *target = name;
+    return g_strconcat(target, PM_PLT_SUFFIX, NULL);
 }
 
 const PmFrame *pm_imported_frame(PmPool *pool, PmFrame frame)

@@ -8,7 +8,7 @@
 /* pmprof itself may write a group and PM_INCOMPLETE above the deepest stack. */
 enum { PM_MAX_PATH = PM_MAX_DEPTH + 2 };
 
-/* A linker's symbol gets the rule of profile/names.h. Any other name, a JIT's say, stays whole. */
+/* Respells a linker's symbol, and a name that is evidently from C++, Rust, Go or V8. */
 char *pm_imported_name(const char *name);
 
 /* For a name from a debugger, which may be demangled with its return type and parameters. */

@@ -3,13 +3,25 @@
 
 #include <glib.h>
 
+/* Follows the name of the function that an entry of the PLT leads to. */
+#define PM_PLT_SUFFIX "@plt"
+
 /*
  * C++ or Rust, with libiberty's DMGL_ options; NULL if it is neither. It stops a little past
  * PM_MAX_NAME bytes, since a symbol of a few hundred can spell out to terabytes.
  */
 char *pm_name_demangle(const char *mangled, int options);
 
-/* Demangled, and without parameters, Rust hash, symbol version or clone suffix. */
+/*
+ * Removes from a demangled name what DWARF does not have: tags such as "[abi:cxx11]", which in
+ * libc++ change with each release, and the "ul" of "array<int, 3ul>". Returns `name`.
+ */
+char *pm_name_simplify_cxx(char *name);
+
+/* With "[...]" for type arguments, which Go's function table has before 1.21 and DWARF never. */
+char *pm_name_simplify_go(const char *name);
+
+/* Demangled, and without parameters, version or clone suffix; simplified, or as pm_rust_name. */
 char *pm_name_normalize(const char *symbol);
 
 /* Of two symbols for one address, which names it: negative for `a`, positive for `b`. */

@@ -28,10 +28,12 @@ static void append_positions(PmPool *pool, const PmSite *site, const char *modul
     }
 }
 
-static GPtrArray *describe(const PmModule *module, PmPool *pool, const PmSite *site)
+static GPtrArray *describe(const PmProcess *process, const PmModule *module, PmPool *pool,
+                           const PmSite *site)
 {
     guint64 address = site->address - module->bias;
-    g_autoptr(GArray) positions = pm_binary_describe(module->binary, address);
+    g_autoptr(GArray) positions =
+        pm_binary_describe(module->binary, process, module->mapping.path, address);
     PmPosition *outermost = &g_array_index(positions, PmPosition, positions->len - 1);
     if (!outermost->function)
         outermost->function = name_by_offset(module, address);
@@ -111,7 +113,7 @@ static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtr
     void *key = GSIZE_TO_POINTER(site->address << 1 | (site->inferred != FALSE));
     GPtrArray *frames = g_hash_table_lookup(module->frames, key);
     if (!frames) {
-        frames = describe(module, pool, site);
+        frames = describe(pm_space_process(space), module, pool, site);
         g_hash_table_insert(module->frames, key, frames);
     }
     g_ptr_array_extend(stack, frames, NULL, NULL);

@@ -7,6 +7,7 @@
 #include "proc/memory_reservation.h"
 #include "proc/root.h"
 #include "profile/stack.h"
+#include "symbols/v8_names.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -159,24 +160,6 @@ gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process)
     return TRUE;
 }
 
-/* "JS:*name /file.js:3:7", where the mark tells the tier. */
-static gboolean parse_v8(const char *text, PmPosition *position)
-{
-    static GRegex *pattern;
-    if (!pattern)
-        pattern = g_regex_new("^(?:JS|LazyCompile|Function|Script|Eval|InterpretedFunction):[*~^+]?"
-                              "((?:[gs]et )?\\S*) (.*?)(?::(\\d+))?(?::\\d+)?$",
-                              G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(pattern, text, 0, &match))
-        return FALSE;
-    g_autofree char *name = g_match_info_fetch(match, 1);
-    g_autofree char *line = g_match_info_fetch(match, 3);
-    *position = (PmPosition){g_strdup(*name ? name : "(anonymous)"), g_match_info_fetch(match, 2),
-                             line ? (int)CLAMP(strtol(line, NULL, 10), 0, G_MAXINT) : 0};
-    return TRUE;
-}
-
 static gboolean has_any_prefix(const char *text, const char *const *prefixes)
 {
     while (prefixes && *prefixes && !g_str_has_prefix(text, *prefixes))
@@ -207,7 +190,7 @@ gboolean pm_perf_map_lookup(const PmPerfMap *map, guint64 address, PmPerfMapPars
         return FALSE;
     if (parse)
         parse(entry->name, position);
-    else if (!parse_v8(entry->name, position))
+    else if (!pm_v8_name_parse(entry->name, position))
         *position = (PmPosition){.function = pm_perf_map_strip_signature(entry->name, NULL)};
     return TRUE;
 }

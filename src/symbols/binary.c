@@ -4,6 +4,7 @@
 #include "proc/memory_reservation.h"
 #include "profile/names.h"
 #include "symbols/extents.h"
+#include "symbols/plt.h"
 #include "symbols/symtab.h"
 
 /* Past this many, binaries that no process uses any more are let go. */
@@ -12,10 +13,12 @@ enum { CACHE_SIZE = 128 };
 struct PmBinary {
     guint references;
     char *name; /* for messages */
+    char **debug_dirs;
     PmElfFile *file, *debug, *shared;
     Dwarf_CFI *eh_frame;
     PmSource *source;
     PmGoTable *go;
+    PmPlt *plt;
     GArray *symbols, *extents, *variables[2];
     GHashTable *unwind_cache;
 };
@@ -58,9 +61,11 @@ static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
     PmBinary *binary = g_new0(PmBinary, 1);
     binary->references = 1;
     binary->name = g_strdup(search->path);
+    binary->debug_dirs = search->debug_dirs;
     binary->file = file;
     binary->eh_frame = dwarf_getcfi_elf(file->elf);
     binary->go = pm_go_table_open(file);
+    binary->plt = pm_plt_open(file);
     binary->unwind_cache = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     GElf_Shdr header;
     if (!pm_elf_file_section(file, ".debug_info", &header))
@@ -81,6 +86,7 @@ void pm_binary_unref(PmBinary *binary)
     g_clear_pointer(&binary->source, pm_source_close);
     dwarf_cfi_end(binary->eh_frame);
     g_free(binary->go);
+    pm_plt_close(binary->plt);
     g_clear_pointer(&binary->shared, pm_elf_file_close);
     g_clear_pointer(&binary->debug, pm_elf_file_close);
     pm_elf_file_close(binary->file);
@@ -161,21 +167,49 @@ static GArray *build_symbols(const PmBinary *binary, int type)
     return pm_symtab_build(NULL, 0, type);
 }
 
-static const PmSymbol *find_symbol(PmBinary *binary, guint64 address)
+static const GArray *functions_of(PmBinary *binary)
 {
     if (!binary->symbols)
         binary->symbols = build_symbols(binary, STT_FUNC);
-    const PmSymbol *symbol = pm_ranges_before(binary->symbols, address);
-    if (!symbol || address < symbol->range.end)
-        return symbol;
-    if (symbol->range.end > symbol->range.start)
-        return NULL;
-    /* A symbol without a size gets the benefit of the doubt only for a short stretch. */
+    return binary->symbols;
+}
+
+/* A symbol without a size gets the benefit of the doubt only for a short stretch of its section. */
+static gboolean may_extend(PmBinary *binary, const PmSymbol *symbol, guint64 address)
+{
     enum { ASSEMBLY_STUB = 64 };
+    guint64 start = symbol->range.start;
+    if (symbol->range.end > start)
+        return FALSE;
     const PmRange *extent = find_extent(binary, address);
-    gboolean holds = extent ? extent->start == symbol->range.start
-                            : address - symbol->range.start < ASSEMBLY_STUB;
-    return holds ? symbol : NULL;
+    return extent ? extent->start == start
+                  : address - start < ASSEMBLY_STUB &&
+                        pm_elf_file_section_start(binary->file, address) <= start;
+}
+
+/* What holds an address: a symbol, an entry of the PLT, or only an entry of the unwind table. */
+typedef struct {
+    guint64 start; /* 0 if it is not known */
+    const char *symbol;
+    gboolean is_in_plt;
+} Function;
+
+static Function find_function(PmBinary *binary, guint64 address)
+{
+    const PmSymbol *symbol = pm_ranges_before(functions_of(binary), address);
+    if (symbol && address < symbol->range.end)
+        return (Function){symbol->range.start, symbol->name};
+    const PmRange *extent = find_extent(binary, address);
+    guint64 start = extent ? extent->start : 0;
+    PmPltEntry entry;
+    if (pm_plt_find(binary->plt, address, start, &entry)) {
+        const PmSymbol *own = pm_ranges_before(functions_of(binary), entry.resolver);
+        const char *target = own && own->range.start == entry.resolver ? own->name : NULL;
+        return (Function){entry.start ?: start, entry.symbol ?: target, TRUE};
+    }
+    return symbol && may_extend(binary, symbol, address)
+               ? (Function){symbol->range.start, symbol->name}
+               : (Function){start};
 }
 
 gboolean pm_binary_go_function(const PmBinary *binary, guint64 address, PmGoFunction *function)
@@ -188,9 +222,7 @@ guint64 pm_binary_function_start(PmBinary *binary, guint64 address)
     PmGoFunction go;
     if (pm_binary_go_function(binary, address, &go))
         return go.start;
-    const PmSymbol *symbol = find_symbol(binary, address);
-    const PmRange *range = symbol ? &symbol->range : find_extent(binary, address);
-    return range ? range->start : 0;
+    return find_function(binary, address).start;
 }
 
 /* Go's own names come first, being the same with and without symbols. */
@@ -202,27 +234,30 @@ static char *function_name(PmBinary *binary, guint64 address, PmPosition *outerm
             outermost->file = g_strdup(go.file);
             outermost->line = go.line;
         }
-        return g_strdup(go.name);
+        return pm_name_simplify_go(go.name);
     }
-    const PmSymbol *symbol = find_symbol(binary, address);
-    return symbol ? pm_name_normalize(symbol->name) : NULL;
+    Function function = find_function(binary, address);
+    if (!function.symbol)
+        return function.is_in_plt ? g_strdup("[plt]") : NULL;
+    g_autofree char *name = pm_name_normalize(function.symbol);
+    return g_strconcat(name, function.is_in_plt ? PM_PLT_SUFFIX : "", NULL);
 }
 
-GArray *pm_binary_describe(PmBinary *binary, guint64 address)
+GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const char *path,
+                           guint64 address)
 {
+    PmDebugSearch search = {process, path, binary->debug_dirs};
     GArray *positions =
-        binary->source ? pm_source_lookup(binary->source, address) : pm_position_list_create();
+        binary->source ? pm_source_lookup(binary->source, &search, functions_of(binary), address)
+                       : pm_position_list_create();
     g_array_set_size(positions, MAX(positions->len, 1));
     PmPosition *all = (PmPosition *)positions->data;
     g_autofree char *name = function_name(binary, address, &all[positions->len - 1]);
-    if (!name)
-        return positions;
-    /* Compilers inline parts of a function into itself, and those get the same name. */
-    g_autofree char *alias = g_strdup(all[positions->len - 1].function);
-    for (guint i = positions->len; i-- > 0 && g_strcmp0(all[i].function, alias) == 0;) {
-        g_free(all[i].function);
-        all[i].function = g_strdup(name);
-    }
+    for (guint i = 0; name && i < positions->len; i++)
+        if (all[i].is_outermost || i + 1 == positions->len) {
+            g_free(all[i].function);
+            all[i].function = g_strdup(name);
+        }
     return positions;
 }
 

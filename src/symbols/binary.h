@@ -35,8 +35,12 @@ gboolean pm_binary_go_function(const PmBinary *binary, guint64 address, PmGoFunc
 /* Where the function that holds `address` starts; 0 if that is not known. */
 guint64 pm_binary_function_start(PmBinary *binary, guint64 address);
 
-/* As pm_source_lookup, but never empty. The symbol table has the last word on the function. */
-GArray *pm_binary_describe(PmBinary *binary, guint64 address);
+/*
+ * As pm_source_lookup, but never empty. The symbol table has the last word on the function. Split
+ * DWARF is looked for in the root of `process`, which maps the binary as `path`.
+ */
+GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const char *path,
+                           guint64 address);
 
 /* A sorted table of PmSymbol. A thread-local's place is its offset in the binary's block. */
 const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local);

@@ -14,24 +14,30 @@
 
 #define SYSTEM_DIR "/usr/lib/debug"
 
-/* A candidate must have the build ID, or if there is none, the checksum. */
+/* A candidate must pass the test; or else have the build ID, or if there is none, the checksum. */
 typedef struct {
     const PmDebugSearch *search;
+    PmDebugFileTest accept;
+    void *data;
     const char *build_id;
     GElf_Word checksum;
     PmElfFile *found;
 } Hunt;
 
+static gboolean is_same_build(const Hunt *hunt, const PmElfFile *file)
+{
+    GElf_Shdr header;
+    return (hunt->build_id ? g_strcmp0(file->build_id, hunt->build_id) == 0
+                           : crc32_z(0, file->bytes, file->size) == hunt->checksum) &&
+           (pm_elf_file_section(file, ".symtab", &header) ||
+            pm_elf_file_section(file, ".debug_info", &header) ||
+            pm_elf_file_section(file, ".debug_str", &header));
+}
+
 static void consider(Hunt *hunt, int fd)
 {
     g_autoptr(PmElfFile) file = pm_elf_file_open(fd);
-    GElf_Shdr header;
-    if (file &&
-        (hunt->build_id ? g_strcmp0(file->build_id, hunt->build_id) == 0
-                        : crc32_z(0, file->bytes, file->size) == hunt->checksum) &&
-        (pm_elf_file_section(file, ".symtab", &header) ||
-         pm_elf_file_section(file, ".debug_info", &header) ||
-         pm_elf_file_section(file, ".debug_str", &header)))
+    if (file && (hunt->accept ? hunt->accept(file, hunt->data) : is_same_build(hunt, file)))
         hunt->found = g_steal_pointer(&file);
 }
 
@@ -160,5 +166,15 @@ PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *bu
         try_debug_dirs(&hunt, shared);
     try_link(&hunt, link);
     try_debuginfod(&hunt);
+    return hunt.found;
+}
+
+PmElfFile *pm_debug_file_find_split(const PmDebugSearch *search, const char *link,
+                                    PmDebugFileTest accept, void *data)
+{
+    Hunt hunt = {.search = search, .accept = accept, .data = data};
+    g_autofree char *name = g_path_get_basename(link);
+    try_link(&hunt, link);
+    try_link(&hunt, name);
     return hunt.found;
 }

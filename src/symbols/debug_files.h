@@ -19,3 +19,8 @@ PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *bina
 /* Finds the file that dwz shares between binaries. */
 PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *build_id,
                                      const char *link);
+
+/* Finds the first file that `accept` takes of those that a link to a .dwo or .dwp file can mean. */
+typedef gboolean (*PmDebugFileTest)(const PmElfFile *file, void *data);
+PmElfFile *pm_debug_file_find_split(const PmDebugSearch *search, const char *link,
+                                    PmDebugFileTest accept, void *data);

@@ -43,9 +43,9 @@ guint64 pm_dwarf_memory_to_open(const PmElfFile *file)
     return sum;
 }
 
-/* As libdw has unpacked it, or NULL. */
-static const Elf_Data *section_data(const PmElfFile *file, const char *name, const char *gnu_name)
+const Elf_Data *pm_dwarf_section(const PmElfFile *file, const char *name)
 {
+    g_autofree char *gnu_name = g_strconcat(".z", name + 1, NULL);
     GElf_Shdr header;
     Elf_Scn *section = pm_elf_file_section(file, name, &header);
     const Elf_Data *data =
@@ -62,7 +62,7 @@ static Dwarf_Off end_of_unit(Dwarf *dwarf, Dwarf_Off offset)
 
 guint64 pm_dwarf_memory_to_index(const PmElfFile *file, Dwarf *dwarf)
 {
-    const Elf_Data *aranges = section_data(file, ".debug_aranges", ".zdebug_aranges");
+    const Elf_Data *aranges = pm_dwarf_section(file, ".debug_aranges");
     guint64 sum = aranges ? ARANGES_FACTOR * aranges->d_size : 0;
     for (Dwarf_Off offset = 0; (offset = end_of_unit(dwarf, offset)) != 0;)
         sum += BYTES_PER_UNIT;
@@ -71,7 +71,7 @@ guint64 pm_dwarf_memory_to_index(const PmElfFile *file, Dwarf *dwarf)
 
 static guint64 line_program_size(const PmElfFile *file, Dwarf_Die *unit)
 {
-    const Elf_Data *lines = section_data(file, ".debug_line", ".zdebug_line");
+    const Elf_Data *lines = pm_dwarf_section(file, ".debug_line");
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     guint32 length;
@@ -87,7 +87,7 @@ guint64 pm_dwarf_memory_of_unit(const PmElfFile *file, Dwarf_Die *unit)
 {
     Dwarf_Off start = dwarf_dieoffset(unit) - dwarf_cuoffset(unit);
     Dwarf_Off end = end_of_unit(dwarf_cu_getdwarf(unit->cu), start);
-    /* The table of functions is smaller than the entries that it is made from. */
+    /* The tables of functions and scopes are smaller than the entries that they are made from. */
     guint64 entries = end > start ? MIN(end - start, MOST_CLAIMED) : 0;
     return entries + LINES_FACTOR * line_program_size(file, unit);
 }

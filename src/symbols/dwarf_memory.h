@@ -5,6 +5,9 @@
 
 #include <elfutils/libdw.h>
 
+/* A section such as ".debug_line" as libdw has unpacked it, or NULL. */
+const Elf_Data *pm_dwarf_section(const PmElfFile *file, const char *name);
+
 /* To open a file's DWARF, which unpacks the compressed sections. */
 guint64 pm_dwarf_memory_to_open(const PmElfFile *file);
 

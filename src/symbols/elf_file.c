@@ -58,6 +58,16 @@ Elf_Scn *pm_elf_file_section(const PmElfFile *file, const char *name, GElf_Shdr 
     return NULL;
 }
 
+guint64 pm_elf_file_section_start(const PmElfFile *file, guint64 address)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+            !(header.sh_flags & SHF_TLS) && address - header.sh_addr < header.sh_size)
+            return header.sh_addr;
+    return 0;
+}
+
 const GElf_Phdr *pm_elf_file_segment(const PmElfFile *file, guint type)
 {
     for (guint i = 0; i < file->segments->len; i++)

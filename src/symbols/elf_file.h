@@ -11,6 +11,8 @@ typedef struct {
     gsize size;
     GArray *segments; /* GElf_Phdr */
     char *build_id;   /* in hexadecimal; NULL if there is none */
+    /* In a copy from memory, what the loader may have added to the dynamic segment's addresses. */
+    guint64 dynamic_bias;
 } PmElfFile;
 
 /* Takes `fd`, which may be -1. Returns NULL if it is not a 64-bit ELF file. */
@@ -21,6 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmElfFile, pm_elf_file_close)
 
 /* The first section with contents that has this name, or NULL. */
 Elf_Scn *pm_elf_file_section(const PmElfFile *file, const char *name, GElf_Shdr *header);
+
+/* Where the section that is loaded at `address` starts; 0 if there is none. */
+guint64 pm_elf_file_section_start(const PmElfFile *file, guint64 address);
 
 /* The first segment of a type, or NULL. */
 const GElf_Phdr *pm_elf_file_segment(const PmElfFile *file, guint type);

@@ -3,27 +3,36 @@
 #include "base/log.h"
 #include "base/ranges.h"
 #include "proc/memory_reservation.h"
-#include "profile/names.h"
-#include "profile/stack.h"
 #include "symbols/dwarf_memory.h"
+#include "symbols/dwarf_names.h"
+#include "symbols/split_dwarf.h"
+#include "symbols/standalone_copies.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
-enum { MAX_NESTING = 256, MAX_QUALIFIERS = 32 };
+enum { MAX_NESTING = 256 };
 
 typedef struct {
     PmRange range;
     Dwarf_Die die;
 } Scope;
 
+/* A unit that was asked about. */
+typedef struct {
+    Dwarf_Die lines, entries; /* they differ in split DWARF */
+    GArray *functions;        /* Scope */
+    PmCopies *copies;
+} Unit;
+
 struct PmSource {
     const PmElfFile *file;
     const char *name;
     Dwarf *dwarf, *shared;
-    GArray *units;         /* Scope; built only if .debug_aranges does not answer */
-    GHashTable *functions; /* a table of Scope for each unit that was asked about */
-    GHashTable *refused;   /* the units for which there was no memory */
+    PmScopes *scopes;
+    GArray *units; /* Scope; built only if .debug_aranges does not answer */
+    PmSplitDwarf *split;
+    GHashTable *read; /* Unit, by its Dwarf_CU; NULL if there was no memory for it */
     /* Any number of functions can name one long list. Honest ranges take a byte each at least. */
     gsize ranges_left;
 };
@@ -63,6 +72,16 @@ static Dwarf *open_dwarf(const PmElfFile *file, const char *name)
     return dwarf;
 }
 
+static void unit_destroy(void *data)
+{
+    Unit *unit = data;
+    if (!unit)
+        return;
+    g_array_unref(unit->functions);
+    pm_copies_destroy(unit->copies);
+    g_free(unit);
+}
+
 PmSource *pm_source_open(const PmElfFile *file, const char *name)
 {
     hide_unused_sections(file);
@@ -73,17 +92,19 @@ PmSource *pm_source_open(const PmElfFile *file, const char *name)
     source->file = file;
     source->name = name;
     source->dwarf = dwarf;
-    source->refused = g_hash_table_new(NULL, NULL);
+    source->scopes = pm_scopes_create();
+    source->split = pm_split_dwarf_create(file);
     source->ranges_left = file->size;
-    source->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    source->read = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
     return source;
 }
 
 void pm_source_close(PmSource *source)
 {
     g_clear_pointer(&source->units, g_array_unref);
-    g_hash_table_unref(source->functions);
-    g_hash_table_unref(source->refused);
+    g_hash_table_unref(source->read);
+    pm_split_dwarf_destroy(source->split);
+    pm_scopes_destroy(source->scopes);
     dwarf_end(source->dwarf);
     dwarf_end(source->shared);
     g_free(source);
@@ -158,28 +179,34 @@ static void collect_functions(PmSource *source, Dwarf_Die *parent, int nesting, 
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
-/* The answer stands, so that an address keeps its frames throughout a recording. */
-static gboolean may_read_unit(PmSource *source, Dwarf_Die *unit)
+static Unit *read_unit(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
+                       Dwarf_Die *die)
 {
-    if (g_hash_table_contains(source->functions, unit->cu))
-        return TRUE;
-    if (!g_hash_table_contains(source->refused, unit->cu) &&
-        reserve(source->name, pm_dwarf_memory_of_unit(source->file, unit)))
-        return TRUE;
-    g_hash_table_add(source->refused, unit->cu);
-    return FALSE;
+    Dwarf_Die entries = pm_split_dwarf_entries(source->split, search, die);
+    if (!reserve(source->name, pm_dwarf_memory_of_unit(source->file, die)))
+        return NULL;
+    Unit *unit = g_new(Unit, 1);
+    *unit = (Unit){*die, entries, g_array_new(FALSE, FALSE, sizeof(Scope)),
+                   pm_copies_create(symbols, die)};
+    collect_functions(source, &entries, 0, unit->functions);
+    pm_ranges_sort(unit->functions);
+    for (guint i = 0; i < unit->functions->len; i++) {
+        Scope *function = &g_array_index(unit->functions, Scope, i);
+        pm_copies_add(unit->copies, &function->die, function->range.start);
+    }
+    return unit;
 }
 
-static const Scope *find_function(PmSource *source, Dwarf_Die *unit, guint64 address)
+/* A refusal stands, so that an address keeps its frames throughout a recording. */
+static Unit *unit_at(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
+                     guint64 address)
 {
-    GArray *table = g_hash_table_lookup(source->functions, unit->cu);
-    if (!table) {
-        table = g_array_new(FALSE, FALSE, sizeof(Scope));
-        collect_functions(source, unit, 0, table);
-        pm_ranges_sort(table);
-        g_hash_table_insert(source->functions, unit->cu, table);
-    }
-    return pm_ranges_find(table, address);
+    Dwarf_Die die;
+    void *unit = NULL;
+    if (find_unit(source, address, &die) &&
+        !g_hash_table_lookup_extended(source->read, die.cu, NULL, &unit))
+        g_hash_table_insert(source->read, die.cu, unit = read_unit(source, search, symbols, &die));
+    return unit;
 }
 
 /* Replaces `*scope` with its block or inlined call that holds `address`. */
@@ -197,85 +224,10 @@ static gboolean descend(Dwarf_Die *scope, guint64 address)
     return FALSE;
 }
 
-const char *pm_dwarf_text(Dwarf_Die *die, guint name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 static gboolean number_attribute(Dwarf_Die *die, guint name, Dwarf_Word *number)
 {
     Dwarf_Attribute attribute;
     return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
-}
-
-/* Replaces `*scope` with its child that is, or holds, the entry at `offset`. */
-static gboolean enter_towards(Dwarf_Die *scope, Dwarf_Off offset)
-{
-    Dwarf_Die child;
-    if (dwarf_child(scope, &child) != 0)
-        return FALSE;
-    do
-        *scope = child;
-    while (dwarf_siblingof(scope, &child) == 0 && dwarf_dieoffset(&child) <= offset);
-    return TRUE;
-}
-
-/* NULL unless it is a namespace or a class with a name. */
-static const char *qualifier_of(Dwarf_Die *scope)
-{
-    int tag = dwarf_tag(scope);
-    const char *name = dwarf_diename(scope);
-    if (tag == DW_TAG_namespace)
-        return name ? name : "(anonymous namespace)";
-    gboolean is_class =
-        tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
-    return is_class ? name : NULL;
-}
-
-/*
- * Appends the namespaces and classes around the function's declaration. dwarf_getscopes_die would
- * find them too, but it recurses as deep as a file tells it to.
- */
-static void append_qualifiers(Dwarf_Die declaration, GString *name)
-{
-    Dwarf_Attribute link;
-    for (int hops = 0; hops < MAX_NESTING; hops++)
-        if (!(dwarf_attr(&declaration, DW_AT_abstract_origin, &link) ||
-              dwarf_attr(&declaration, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &declaration))
-            break;
-    Dwarf_Off offset = dwarf_dieoffset(&declaration);
-    Dwarf_Die scope;
-    if (!dwarf_diecu(&declaration, &scope, NULL, NULL))
-        return;
-    for (int nesting = 0; nesting < MAX_QUALIFIERS && name->len < PM_MAX_NAME &&
-                          enter_towards(&scope, offset) && dwarf_dieoffset(&scope) < offset;
-         nesting++) {
-        const char *qualifier = qualifier_of(&scope);
-        if (qualifier)
-            g_string_append_printf(name, "%s::", qualifier);
-        else
-            g_string_truncate(name, 0);
-    }
-}
-
-static char *function_name(Dwarf_Die *function, Dwarf_Die *unit)
-{
-    const char *symbol = pm_dwarf_text(function, DW_AT_linkage_name);
-    if (!symbol)
-        symbol = pm_dwarf_text(function, DW_AT_MIPS_linkage_name);
-    if (symbol)
-        return pm_name_normalize(symbol);
-    const char *plain = pm_dwarf_text(function, DW_AT_name);
-    if (!plain)
-        return NULL;
-    GString *name = g_string_new(NULL);
-    int language = dwarf_srclang(unit);
-    if (language != DW_LANG_C89 && language != DW_LANG_C99 && language != DW_LANG_C11 &&
-        language != DW_LANG_Go)
-        append_qualifiers(*function, name);
-    return g_string_free(g_string_append(name, plain), FALSE);
 }
 
 static char *full_path(Dwarf_Die *unit, const char *file)
@@ -319,25 +271,36 @@ GArray *pm_position_list_create(void)
     return positions;
 }
 
-GArray *pm_source_lookup(PmSource *source, guint64 address)
+static char *name_call(PmSource *source, Unit *unit, Dwarf_Die *call)
+{
+    char *name = !pm_dwarf_linkage_name(call) && pm_dwarf_has_scopes(call, &unit->entries)
+                     ? pm_copies_name(unit->copies, call)
+                     : NULL;
+    return name ?: pm_dwarf_function_name(source->scopes, call, &unit->entries);
+}
+
+GArray *pm_source_lookup(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
+                         guint64 address)
 {
     GArray *positions = pm_position_list_create();
-    Dwarf_Die unit;
-    if (!find_unit(source, address, &unit) || !may_read_unit(source, &unit))
+    Unit *unit = unit_at(source, search, symbols, address);
+    if (!unit)
         return positions;
-    PmPosition position = {0};
-    const Scope *function = find_function(source, &unit, address);
+    PmPosition position = {.is_outermost = TRUE};
+    const Scope *function = pm_ranges_find(unit->functions, address);
     if (function) {
-        Dwarf_Die scope = function->die;
-        position.function = function_name(&scope, &unit);
+        Dwarf_Die scope = function->die, outermost = pm_dwarf_declaration(scope);
+        position.function = pm_dwarf_function_name(source->scopes, &scope, &unit->entries);
         for (int nesting = 0; nesting < MAX_NESTING && descend(&scope, address); nesting++) {
             if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
                 continue;
-            locate_call(&scope, &unit, &position);
+            locate_call(&scope, &unit->lines, &position);
             g_array_prepend_val(positions, position);
-            position = (PmPosition){.function = function_name(&scope, &unit)};
+            position =
+                (PmPosition){.function = name_call(source, unit, &scope),
+                             .is_outermost = pm_dwarf_declaration(scope).addr == outermost.addr};
         }
     }
-    locate_address(address, &unit, &position);
+    locate_address(address, &unit->lines, &position);
     return g_array_prepend_val(positions, position);
 }

@@ -1,7 +1,7 @@
 /* Files, lines and inlined calls, from DWARF. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/debug_files.h"
 
 #include <elfutils/libdw.h>
 
@@ -16,9 +16,6 @@ void pm_source_close(PmSource *source);
 
 Dwarf *pm_source_dwarf(const PmSource *source);
 
-/* An attribute of an entry, or of the declaration that it completes; NULL unless it is text. */
-const char *pm_dwarf_text(Dwarf_Die *die, guint name);
-
 /* If dwz moved part of the DWARF to a shared file: its build ID, with its path in `*path`. */
 char *pm_source_shared_file(const PmSource *source, const char **path);
 
@@ -29,10 +26,15 @@ typedef struct {
     char *function; /* NULL if unknown */
     char *file;     /* NULL if unknown */
     int line;
+    gboolean is_outermost; /* the function that holds the address, even as inlined into itself */
 } PmPosition;
 
-/* PmPosition: the innermost inlined call first, and last the function that holds `address`. */
-GArray *pm_source_lookup(PmSource *source, guint64 address);
+/*
+ * PmPosition: the innermost inlined call first, and last the function that holds `address`.
+ * `search` is for split DWARF. `symbols` is the binary's table of functions, the same in each call.
+ */
+GArray *pm_source_lookup(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
+                         guint64 address);
 
 /* An empty list that owns the text of the positions added to it. */
 GArray *pm_position_list_create(void);

@@ -29,6 +29,8 @@ void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data)
         if (!visit_section(file->elf, section, header.sh_link, visit, data))
             return;
     }
+    if (seen == 0)
+        pm_dynamic_symbols_visit(file, visit, data);
 }
 
 typedef struct {
@@ -90,7 +92,7 @@ static guint64 count_symbols(const PmElfFile *file)
         if (gelf_getshdr(section, &header) &&
             (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
             bytes += MIN(header.sh_size, file->size - bytes);
-    return bytes / sizeof(Elf64_Sym);
+    return bytes > 0 ? bytes / sizeof(Elf64_Sym) : pm_dynamic_symbol_count(file);
 }
 
 guint64 pm_symtab_memory(PmElfFile *const *files, gsize count)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/ranges.h"
-#include "symbols/elf_file.h"
+#include "symbols/relocations.h"
 
 typedef struct {
     PmRange range; /* empty if the symbol has no size */
@@ -10,8 +10,10 @@ typedef struct {
     gboolean is_local;
 } PmSymbol;
 
-/* Calls `visit` for each defined symbol of the file until it returns FALSE. */
-typedef gboolean (*PmSymbolVisitor)(const char *name, const GElf_Sym *symbol, void *data);
+/*
+ * Calls `visit` for each defined symbol of the file until it returns FALSE. Where no section header
+ * leads to a table, it takes the loader's.
+ */
 void pm_symtab_visit(const PmElfFile *file, PmSymbolVisitor visit, void *data);
 
 /*

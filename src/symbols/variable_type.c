@@ -1,5 +1,7 @@
 #include "symbols/variables.h"
 
+#include "symbols/dwarf_scopes.h"
+
 #include <dwarf.h>
 
 enum { MAX_NESTING = 32 };

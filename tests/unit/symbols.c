@@ -1,8 +1,10 @@
 #include "units.h"
 
 #include "base/file.h"
+#include "formats/imported_names.h"
 #include "profile/names.h"
 #include "runtime/perf_map.h"
+#include "symbols/gcc_spelling.h"
 #include "symbols/symtab.h"
 
 enum { LONG_MAP = 20000 };
@@ -72,11 +74,89 @@ TEST(a_function_has_one_spelling)
         {"_ZNK4shop5CacheclEi", "shop::Cache::operator()"},
         {"_ZN4core3fmt5write17h0123456789abcdefE.llvm.99", "core::fmt::write"},
         {"_RNvCs1234_7mycrate3foo", "mycrate::foo"},
+        {"_ZN4shop4nameB5cxx11B2v2Ev", "shop::name"},
+        {"_ZNSt5arrayIiLm3EE4fillERKi", "std::array<int, 3>::fill"},
+        {"_Znwm@plt", "operator new@plt"},
+        {"read@GLIBC_2.2.5@plt", "read@plt"},
+        {"read$pltgot", "read@plt"},
         {"_Znonsense", "_Znonsense"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *name = pm_name_normalize(cases[i][0]);
         assert_string_equal(name, cases[i][1]);
+    }
+}
+
+static void assert_imported(const char *text, const char *expected)
+{
+    g_autofree char *name = pm_imported_name(text);
+    assert_string_equal(name, expected);
+    g_autofree char *again = pm_imported_name(name);
+    assert_string_equal(again, expected);
+}
+
+TEST(every_tier_of_v8_has_one_name)
+{
+    static const char *const tiers[] = {"", "~", "^", "+", "+'", "o+", "*", "*'", "o*", "o*'"};
+    static const char *const names[] = {"open", "o", "get size", "two words"};
+    for (gsize i = 0; i < G_N_ELEMENTS(tiers) * G_N_ELEMENTS(names); i++) {
+        const char *name = names[i % G_N_ELEMENTS(names)];
+        g_autofree char *text = g_strdup_printf("JS:%s%s file:///my app/a.js:3:7",
+                                                tiers[i / G_N_ELEMENTS(names)], name);
+        assert_imported(text, name);
+    }
+    assert_imported("JS:o* node:fs:1:1", "(anonymous)");
+    assert_imported("JS:*'run evalmachine.<anonymous>:1:1", "run");
+    assert_imported("JS:wasm-function[3]-3-liftoff", "wasm-function[3]");
+    assert_imported("JS:wasm-function[3]-3-turbofan", "wasm-function[3]");
+}
+
+TEST(rust_is_spelled_alike_from_either_mangling)
+{
+    static const char *const cases[][3] = {
+        {"a::Cart<T>::add::{{closure}}", "<a::Cart<u8>>::add::<u32>::{closure#1}",
+         "a::Cart::add::{{closure}}"},
+        {"a::Cart<T>::add::h0123456789abcdef", "<a::Cart<fn() -> u8>>::add", "a::Cart::add"},
+        {"core::slice::<impl [T]>::reverse", "<[a::Cart<u8>]>::reverse", "<[_]>::reverse"},
+        {"a::b::<impl a::Job for u32>::run", "<u32 as a::Job>::run", "<u32 as a::Job>::run"},
+        {"<&T as a::Job<U>>::run", "<&[u8; 2] as a::Job<u8>>::run", "<&_ as a::Job>::run"},
+        {"<dyn a::Job+a::Send as a::Show>::fmt", "<dyn a::Job + a::Send as a::Show>::fmt",
+         "<dyn a::Job as a::Show>::fmt"},
+        {"core::ptr::drop_in_place<a::Vec<u8>>",
+         "core::ptr::drop_in_place::<a::Vec<u8, a::Global>>", "core::ptr::drop_in_place<a::Vec>"},
+        {"a::spawn", "a::spawn::<a::Job>", "a::spawn"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        assert_imported(cases[i][0], cases[i][2]);
+        assert_imported(cases[i][1], cases[i][2]);
+    }
+}
+
+TEST(go_is_spelled_without_type_arguments)
+{
+    assert_imported("main.(*List[go.shape.[]int]).Push.func1", "main.(*List[...]).Push.func1");
+}
+
+TEST(other_languages_are_not_taken_for_rust)
+{
+    static const char *const names[] = {"Program::<Main>$", "<module>", "f()::<lambda()>",
+                                        "std::map<int, int>::at", "<signal handler called>"};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        assert_imported(names[i], names[i]);
+}
+
+TEST(types_in_the_names_of_gcc_are_spelled_as_they_demangle)
+{
+    static const char *const cases[][2] = {
+        {"pair<const long unsigned int, const a<const char*>&>",
+         "pair<unsigned long const, a<char const*> const&>"},
+        {"box<{anonymous}::Long, short int>", "box<(anonymous namespace)::Long, short>"},
+        {"box<const a<int> >", "box<a<int> const>"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) name = g_string_new(NULL);
+        pm_gcc_spelling_append(name, cases[i][0], strlen(cases[i][0]));
+        assert_string_equal(name->str, cases[i][1]);
     }
 }
 
