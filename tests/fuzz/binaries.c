@@ -40,7 +40,8 @@ static void probe(PmSpace *space, guint64 address, GArray *sites)
     if (rule && pm_rule_apply(rule, &(PmMemory){read_anything}, &frame, &caller))
         g_assert_true(pm_register_known(&caller, (guint)pm_arch.sp));
     if (rule)
-        pm_rule_needs_fp(rule);
+        pm_rule_is_frameless(rule);
+    pm_rule_solve_base(rule, 0, &(PmRegisters){0});
     pm_space_function_start(space, address);
     g_array_append_val(sites, ((PmSite){.address = address}));
 }
