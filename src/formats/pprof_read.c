@@ -64,7 +64,8 @@ static char *name_of(Reader *reader, const Pprof__Function *function)
     const char *name = string_at(reader, function->name);
     const char *symbol = string_at(reader, function->symbol);
     /* pprof's own demangling leaves out templates, which pmprof's names have. */
-    return pm_imported_name(!*name || g_str_has_prefix(symbol, "_Z") ? symbol : name);
+    gboolean is_mangled = g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
+    return pm_imported_name(!*name || is_mangled ? symbol : name);
 }
 
 /* A pattern must match the whole name, and gets few steps, since the file is anyone's. */

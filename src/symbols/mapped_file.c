@@ -207,7 +207,10 @@ static PmElfFile *open_image(const Wanted *wanted, guint64 *bias)
         return NULL;
     g_autoptr(PmElfFile) image =
         pm_elf_file_open(pm_image_assemble(wanted->process, wanted->maps, wanted->mapping));
-    return image && find_bias(image, wanted, bias) ? g_steal_pointer(&image) : NULL;
+    if (!image || !find_bias(image, wanted, bias))
+        return NULL;
+    image->dynamic_bias = *bias;
+    return g_steal_pointer(&image);
 }
 
 PmElfFile *pm_mapped_file_open(const PmProcess *process, const PmMaps *maps,

@@ -144,3 +144,17 @@ with_inlined_calls="*;main;depot::run<main::*::Clerk::fetch;*::Mode)1, 3>::label
     mv objects/second.dwo inside
     has_stacks "$with_inlined_calls"
 }
+
+@test "a PLT entry is named in a binary that can only be read from memory" {
+    need_root
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    make_public "$(target plt_loop.c -rdynamic -Wl,-z,norelro)" "$PMPROF_BUILD/pmprof-once"
+    start setpriv --reuid 65534 --regid 65534 --clear-groups /lib64/ld-linux-x86-64.so.2 \
+        "$public/plt_loop"
+    rm "$public/plt_loop"
+    in_plt() {
+        run -0 as_nobody "$public/pmprof-once" --pid "$pid" --engine native --format folded
+        [[ $output == *";main;getppid@plt 1" ]]
+    }
+    eventually in_plt
+}

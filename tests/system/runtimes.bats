@@ -52,7 +52,7 @@ mostly_whole() {
     for flags in -g -Csymbol-mangling-version=v0; do
         rustc -O "$flags" -o work "$sources/work.rs"
         start ./work
-        mostly_whole '^<.u8; 32. as work::Digest>::digest$' '^work::fibonacci$'
+        mostly_whole '^<._; _. as work::Digest>::digest$' '^work::fibonacci$'
         kill "$pid"
     done
     strip -o stripped work

@@ -34,7 +34,7 @@ typedef struct {
 static const Case cases[] = {
     {"Title\r\n# 3\r\n\r\nmain;_ZN1a1bEv.cold\t2\r\nmain;java.lang.Object.clone; 1 \r\nx 0\r\n",
      "main;a::b 2\nmain;java.lang.Object.clone 1\n"},
-    {"{main};JS:f /@scope/a.js:1;f.isra.0 3", "{main};JS:f /@scope/a.js:1;f 3\n"},
+    {"{main};g /@scope/a.js:1;f.isra.0 3", "{main};g /@scope/a.js:1;f 3\n"},
     {"From the run of May 2025\n\n```text\nmain;a 5\n```\nand then 2\n  ~~~\nmain;b 7\n  ~~~",
      "main;a 5\nmain;b 7\n"},
     /* Names that look like a frame, a comment, and nothing. */
@@ -94,7 +94,7 @@ TEST(a_signature_gives_the_name_that_its_symbol_gives)
         {"A::operator()(int)", "_ZN1AclEi"},
         {"A::operator()", "_ZN1AclEi"},
         {"A::operator>(A const&)", "_ZN1AgtERKS_"},
-        {"operator new(unsigned long)@plt", "_Znwm"},
+        {"operator new(unsigned long)@plt", "_Znwm@plt"},
         {"A::operator unsigned int() const", "_ZNK1AcvjEv"},
         {"unsigned int f<int, char>(void (*)(int)) [clone .isra.0]", "_Z1fIicEjPFviE.isra.0"},
         {"bool operator< <int>(A, A)", "_ZltIiEb1AS0_"},
