@@ -39,9 +39,8 @@ static void probe(PmSpace *space, guint64 address, GArray *sites)
     PmRegisters frame = {.known = G_MAXUINT32, .pc = address}, caller;
     if (rule && pm_rule_apply(rule, &(PmMemory){read_anything}, &frame, &caller))
         g_assert_true(pm_register_known(&caller, (guint)pm_arch.sp));
-    if (rule)
-        pm_rule_is_frameless(rule);
-    pm_rule_solve_base(rule, 0, &(PmRegisters){0});
+    if (rule && !pm_rule_is_frameless(rule))
+        pm_rule_solve_base(rule, 0, &frame);
     pm_space_function_start(space, address);
     g_array_append_val(sites, ((PmSite){.address = address}));
 }
