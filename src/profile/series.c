@@ -104,12 +104,20 @@ static gboolean breaks_new_ground(const Floor *before, const Floor *after)
     return TRUE;
 }
 
+/* Pools and caches settle long after they have filled. That creep is small beside the filling. */
+static double creep_after_warm_up(const PmPoint *first, const Floor *low)
+{
+    const double share = 0.05, most_bytes = 4 << 20;
+    return fmin(share * (low->value[low->count - 1] - first->value), most_bytes);
+}
+
 PmGrowth pm_growth_measure(const GArray *points, double least_rise)
 {
     const PmPoint *all = (const PmPoint *)points->data;
     if (points->len < PM_LEAST_GROWTH_POINTS)
         return (PmGrowth){FALSE, NAN};
     Floor low = floor_of(all, points->len);
+    least_rise = fmax(least_rise, creep_after_warm_up(all, &low));
     PmGrowth whole = judge(&low, all->time_us, least_rise);
     guint half = points->len / 2;
     if (whole.is_steady || half < PM_LEAST_GROWTH_POINTS)

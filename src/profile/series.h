@@ -19,7 +19,8 @@ typedef struct {
 
 /*
  * Growth is steady if it is more than noise, is never given back, has not slowed to less than half
- * by the end, and comes to `least_rise` in all. So a warm-up and a sawtooth are not. Growth
+ * by the end, and comes to `least_rise` in all. So a warm-up and a sawtooth are not, nor is a
+ * creep of under a twentieth of the warm-up before it, and under 4 MiB. Growth
  * that begins late counts if the later half of the points shows it. `points`
  * holds PmPoint in time's order, at any gaps. The time taken is linear in their number.
  */

@@ -19,6 +19,12 @@ static double warm_up(double time, double chance)
     return fmin(time / (0.1 + 0.5 * chance), 1);
 }
 
+/* 130 KiB after 15 MiB. */
+static double creep_after_warm_up(double time, double chance)
+{
+    return 15360 * fmin(time / (0.02 + 0.2 * chance), 1) + 130 * time;
+}
+
 static double saturation(double time, double chance)
 {
     return 1 - exp(-time * (5 + 10 * chance));
@@ -47,6 +53,12 @@ static double stairs(double time, double chance)
 static double leak_after_warm_up(double time, double chance)
 {
     return time + 5 * fmin(time / (0.01 + 0.1 * chance), 1);
+}
+
+/* 10 MiB after 1 GiB. */
+static double leak_after_large_warm_up(double time, double chance)
+{
+    return (1 << 30) * fmin(time / (0.01 + 0.1 * chance), 1) + (10 << 20) * time;
 }
 
 static double late_leak(double time, double chance)
@@ -81,7 +93,7 @@ static int flagged(Shape shape, guint count, double noise, double rate)
 
 TEST(growth_is_not_seen_in_noise_a_warm_up_or_a_sawtooth)
 {
-    const Shape shapes[] = {flat, warm_up, saturation, jump, sawtooth};
+    const Shape shapes[] = {flat, warm_up, creep_after_warm_up, saturation, jump, sawtooth};
     for (gsize i = 0; i < G_N_ELEMENTS(shapes); i++) {
         int flags[] = {flagged(shapes[i], 40, 0, 0), flagged(shapes[i], 40, 0.1, 0),
                        flagged(shapes[i], 1000, 0.1, 0)};
@@ -98,6 +110,7 @@ TEST(growth_is_seen_with_its_rate)
                    flagged(late_leak, 1000, 0.02, 0),
                    flagged(stairs, 100, 0, 1),
                    flagged(leak_after_warm_up, 100, 0.02, 1),
+                   flagged(leak_after_large_warm_up, 100, 0, 10 << 20),
                    flagged(leak_under_sawtooth, 1000, 0, 1)};
     for (gsize i = 0; i < G_N_ELEMENTS(flags); i++)
         assert_in_range(flags[i], 90, TRIALS);
