@@ -95,6 +95,7 @@ clickhouse_queries = \
 	share/clickhouse/dumps.sql \
 	share/clickhouse/experiments.sql \
 	share/clickhouse/labels.sql \
+	share/clickhouse/lifetimes.sql \
 	share/clickhouse/plan.sql \
 	share/clickhouse/processes.sql \
 	share/clickhouse/readings.sql \

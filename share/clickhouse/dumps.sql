@@ -1,9 +1,9 @@
 -- The wanted dumps, in the columns that a profile's queries read. Each counts for its part of its
--- process's dumps, and so `seconds` is one over their number.
+-- lineage's dumps, and so `seconds` is one over their number.
 SELECT process, host, service, time_us, pid, program, figure_count, figures, gap, stack_list,
-       arrayMap(bytes -> bytes / dumps, byte_list) AS amount_list, object_list,
+       arrayMap(bytes -> bytes / lineage_dumps, byte_list) AS amount_list, object_list,
        '' AS engine,
-       1 / dumps AS seconds,
+       1 / lineage_dumps AS seconds,
        toUInt64(intDiv((ordinal - 1) * least(dumps, {dump_slots}), dumps)) AS place,
        0 AS is_timed,
        [dump_tags] AS wanted_sets,
@@ -22,10 +22,10 @@ FROM (
     WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
 ) AS contents
 ALL INNER JOIN (
-    SELECT process, service, time_us, ordinal, dumps
+    SELECT process, service, time_us, ordinal, dumps, lineage_dumps
     FROM (
         SELECT process, service, arraySort(groupUniqArray(time_us)) AS times,
-               uniqExact(time_us) AS dumps
+               uniqExact(time_us) AS dumps, dumps / {part_of_lineage} AS lineage_dumps
         FROM captures
         WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
         GROUP BY process, service

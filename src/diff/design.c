@@ -59,8 +59,13 @@ static void weigh_heap_samples(PmDesign *design, int side)
     const PmProfile *profile = design->profile[side];
     design->sample[side] = profile->sample_bytes > 0 ? fmax((double)profile->sample_bytes, finest)
                                                      : PM_USUAL_SAMPLE_BYTES;
-    design->draw[side] = design->capture[side] =
-        design->sample[side] * processes_per_family(profile->sample_clusters) / profile->value;
+    /* Processes that replaced one another are averaged, and so are their errors. */
+    double at_once = profile->replacements > 0
+                         ? 1 - (double)profile->replacements / (double)profile->processes
+                         : 1;
+    design->draw[side] = design->capture[side] = design->sample[side] * at_once *
+                                                 processes_per_family(profile->sample_clusters) /
+                                                 profile->value;
 }
 
 static double sampled_value(const PmProfile *profile)

@@ -191,13 +191,20 @@ gboolean pm_profile_is_accounted(const PmProfile *profile)
 void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint index, guint count,
                          PmGrouping grouping, PmPool *pool)
 {
-    g_assert(profile->type == PM_TYPE_HEAP && index < count);
+    pm_profile_add_lineage_dump(profile, capture, (PmDumpPlace){index, count, count}, grouping,
+                                pool);
+}
+
+void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, PmDumpPlace place,
+                                 PmGrouping grouping, PmPool *pool)
+{
+    g_assert(profile->type == PM_TYPE_HEAP && place.index < place.count);
+    double count = place.lineage_count;
     const char *process = begin_capture(profile, capture, grouping, pool);
     profile->sample_bytes = MAX(profile->sample_bytes, capture->dump->sample_bytes);
-    PmCluster *cluster =
-        profile->sample_clusters
-            ? pm_sample_clusters_add_dump(profile->sample_clusters, capture, index, count)
-            : NULL;
+    PmCluster *cluster = profile->sample_clusters
+                             ? pm_sample_clusters_add_dump(profile->sample_clusters, capture, place)
+                             : NULL;
     const GArray *allocations = capture->dump->allocations;
     for (guint i = 0; i < allocations->len; i++) {
         const PmAllocation *live = &g_array_index(allocations, PmAllocation, i);
@@ -258,7 +265,16 @@ static char *describe_heap(const PmProfile *profile)
     if (profile->objects >= 0.5)
         g_string_append_printf(text, " in %.0f object%s", round(profile->objects),
                                pm_plural((guint64)llround(profile->objects)));
-    if (profile->processes > 1)
+    gint64 lineages = profile->processes - profile->replacements;
+    if (profile->replacements > 0 && lineages == 1)
+        g_string_append_printf(text,
+                               ", the mean of %ld dumps of %ld processes that replaced one another",
+                               profile->captures, profile->processes);
+    else if (profile->replacements > 0)
+        g_string_append_printf(
+            text, ", the sum of %ld processes' means over %ld dumps and %ld restart%s", lineages,
+            profile->captures, profile->replacements, pm_plural(profile->replacements));
+    else if (profile->processes > 1)
         g_string_append_printf(text, ", the sum of %ld processes' means over %ld dumps",
                                profile->processes, profile->captures);
     else if (profile->captures > 1)

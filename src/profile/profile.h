@@ -2,8 +2,8 @@
  * A profile: the samples of many captures, added up by stack.
  *
  * Time is a flow, so its samples add up. Live bytes are a level: a heap profile has the mean over
- * each process's dumps, summed over the processes. Its `captures` counts dumps. It knows nothing of
- * threads, and the other types know nothing of dumps.
+ * each lineage's dumps (lineage.h), summed over the lineages. Its `captures` counts dumps. It knows
+ * nothing of threads, and the other types know nothing of dumps.
  */
 #pragma once
 
@@ -72,6 +72,7 @@ typedef struct {
     gint64 left_out;       /* samples of other types, which `samples` does not count */
     gint64 captures;       /* 0 for a file that has only counts */
     gint64 processes;
+    gint64 replacements;      /* in a heap profile: how many of them replaced another */
     gint64 first_us, last_us; /* 0 if not known */
     PmUsage usage;            /* zeros without CPU accounting */
     GHashTable *origins;
@@ -111,6 +112,10 @@ gboolean pm_profile_is_accounted(const PmProfile *profile);
  */
 void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint index, guint count,
                          PmGrouping grouping, PmPool *pool);
+
+/* The same for a process whose lineage gives `place.lineage_count` dumps in all. */
+void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, PmDumpPlace place,
+                                 PmGrouping grouping, PmPool *pool);
 
 /* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);

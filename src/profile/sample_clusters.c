@@ -129,13 +129,13 @@ PmCluster *pm_sample_clusters_add_capture(PmSampleClusters *sample_clusters,
 }
 
 PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const PmCapture *capture,
-                                       guint index, guint count)
+                                       PmDumpPlace place)
 {
     PmRun *run = note_process(sample_clusters, capture);
     g_hash_table_add(run->experiment_sets, (void *)capture->dump->experiments);
-    PmCluster *cluster =
-        pm_run_cluster(run, (guint)((guint64)index * MIN(count, PM_DUMP_SLOTS) / count));
-    cluster->weight += 1.0 / count;
+    PmCluster *cluster = pm_run_cluster(
+        run, (guint)((guint64)place.index * MIN(place.count, PM_DUMP_SLOTS) / place.count));
+    cluster->weight += 1.0 / place.lineage_count;
     return cluster;
 }
 

@@ -17,6 +17,11 @@ enum { PM_SLOTS = 256, PM_STRETCH_SLOTS = 16 };
 enum { PM_DUMP_SLOTS = 8 };
 
 typedef struct {
+    guint index, count;  /* among the dumps of its process, by time */
+    guint lineage_count; /* the dumps of its lineage */
+} PmDumpPlace;
+
+typedef struct {
     guint entry; /* the index of one of the profile's entries */
     double value;
 } PmCell;
@@ -88,10 +93,10 @@ PmCluster *pm_sample_clusters_add_capture(PmSampleClusters *sample_clusters,
 
 /*
  * The same for a dump: see pm_profile_add_dump. A cluster's `weight` is then its part of the
- * process's dumps, and its cells what it gives of the process's mean.
+ * lineage's dumps, and its cells what it gives of the lineage's mean.
  */
 PmCluster *pm_sample_clusters_add_dump(PmSampleClusters *sample_clusters, const PmCapture *capture,
-                                       guint index, guint count);
+                                       PmDumpPlace place);
 
 /* Multiplies the values of all samples. */
 void pm_sample_clusters_scale(PmSampleClusters *sample_clusters, double factor);

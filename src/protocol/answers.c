@@ -17,10 +17,11 @@ static json_t *encode_heap(const PmProfile *profile)
     for (guint i = 0; i < profile->entries->len; i++)
         json_array_append_new(objects,
                               json_real(((const PmEntry *)profile->entries->pdata[i])->objects));
-    return json_pack("{so* sf sf so? so}", "allocated", profile->is_allocated ? json_true() : NULL,
-                     "live_bytes", profile->value, "live_objects", profile->objects, "sample_bytes",
+    return json_pack("{so* sf sf so? sI so}", "allocated",
+                     profile->is_allocated ? json_true() : NULL, "live_bytes", profile->value,
+                     "live_objects", profile->objects, "sample_bytes",
                      profile->sample_bytes > 0 ? json_integer(profile->sample_bytes) : NULL,
-                     "objects", objects);
+                     "replacements", (json_int_t)profile->replacements, "objects", objects);
 }
 
 static void write_entries(GString *out, const PmProfile *profile, gboolean is_packed)
@@ -124,6 +125,8 @@ PmProfile *pm_profile_decode(json_t *document, PmPool *pool, GError **error)
         profile->type == PM_TYPE_HEAP && json_is_true(json_object_get(document, "allocated"));
     profile->has_estimated_samples = json_is_true(json_object_get(document, "estimated_samples"));
     profile->sample_bytes = MAX(pm_json_integer(document, "sample_bytes"), 0);
+    profile->replacements =
+        CLAMP(pm_json_integer(document, "replacements"), 0, MAX(profile->processes - 1, 0));
     const json_t *objects = json_object_get(document, "objects");
     for (size_t i = 0; i < json_array_size(entries); i++)
         if (!decode_entry(json_array_get(entries, i), json_number_value(json_array_get(objects, i)),

@@ -73,6 +73,26 @@ post_dumps() {
     in_browser memory
 }
 
+@test "processes that replaced one another are averaged, and those side by side are summed" {
+    start_collector
+    # Two workers of 100 MiB, of which one is restarted three times; and one that changes its host.
+    batch 'def life($n; $from; $count; $id):
+               process($n; [range($from; $from + $count) | dump(.; $id; [[0, 25600, 104857600]])]);
+           (life(1; 0; 12; "A"), (range(4) | life(2 + .; 3 * .; 3; "A")) | .labels.host = "web"),
+           ((range(2) | life(6 + .; 10 * .; 10; "B")) | .labels.service = "moved")'
+    for place in --db=collector.db "--server=$url"; do
+        same "$(pmprof-report "$place" A --type heap --format folded)" 'main;cache 209715200'
+        run -0 pmprof-report "$place" A --type heap
+        [[ $output == "200 MiB live in 51200 objects, the sum of 2 processes' means over 24 dumps and 3 restarts"* ]]
+        run -0 pmprof-report "$place" B --type heap
+        [[ $output == "100 MiB live in 25600 objects, the mean of 20 dumps of 2 processes that replaced"* ]]
+        pmprof-report "$place" host=web6 --type heap -o one.pb.gz
+        pmprof-report "$place" B --type heap -o both.pb.gz
+        pmprof-diff one.pb.gz both.pb.gz --fail-above 1
+        run -0 pmprof-diff "$place" host=web6 A --type heap --fail-above 1
+    done
+}
+
 @test "dumps are averaged by process, and stay apart from threads" {
     post_dumps
     for place in --db=collector.db "--server=$url"; do

@@ -68,6 +68,18 @@ prints_alike() {
     holds '.processes[] | select(.labels.name == "n1") | .readings.pinned_object_bytes[3:6] == [8187, null, 8189]'
     holds '.processes[] | select(.labels.name == "n2") | .readings + .growth | has("managed_bytes") | not'
     agree memory 'B,service=few,since=2026-09-23T00:00:00Z'
+
+    # A service that is restarted on its host, and then moves to another.
+    jq '.processes = [range(4) as $n | {id: "abc000000000000\($n)", pid: (1 + $n), program: "/bin/app",
+        labels: {service: "restarted", host: "h\($n / 3 | floor)"}, captures: [range(8 + $n) | {engine: "native",
+            time_us: (1790000000e6 + $n * 100e6 + . * 1e6), pause_us: 0, period_us: 0, weight: 1, heap: {},
+            samples: [], dump: {experiments: [], sample_bytes: 1, allocations: [[0, 10, 5000]]}}]}]' \
+        batch.json >restarts.json
+    for url in "${urls[@]}"; do
+        same "$(upload "$url" restarts.json)" "38 0"
+    done
+    agree 'profile?type=heap&spread' service=restarted
+    holds '(.live_bytes | round) == 5000 and .replacements == 3'
 }
 
 @test "every store gives the same diff of a large fleet, and of a canary beside it" {

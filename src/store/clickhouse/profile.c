@@ -203,11 +203,12 @@ static gboolean load_stacks(const PmChFanOut *fan_out, PmTimeRange range, Builde
 static gboolean is_consistent(const Builder *builder)
 {
     const PmProfile *profile = builder->profile;
-    /* The parts of a process's dumps come to 1. */
+    /* The parts of a lineage's dumps come to 1. */
     const double rounding = 1e-4;
     return builder->samples == profile->samples &&
            (profile->type != PM_TYPE_HEAP ||
-            fabs(builder->weight - (double)profile->processes) < rounding) &&
+            fabs(builder->weight - (double)(profile->processes - profile->replacements)) <
+                rounding) &&
            (!profile->sample_clusters || (builder->cluster_captures == profile->captures &&
                                           builder->process_captures == builder->apart_captures));
 }
@@ -221,6 +222,7 @@ static PmProfile *attempt(PmChFanOut *fan_out, const PmSelector *selector, const
         return NULL;
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
+    profile->replacements = plan.replacements;
     Builder builder = {query, pool, plan.aggregates, stacks, .profile = profile};
     g_autoptr(GString) sql = pm_ch_profile_query(selector, query, &plan);
     if (!pm_ch_fan_out_ask(fan_out, sql->str, NULL, NULL, error) ||

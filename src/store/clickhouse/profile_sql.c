@@ -1,5 +1,6 @@
 #include "store/clickhouse/profile_sql.h"
 
+#include "profile/lineage.h"
 #include "profile/service_aggregate.h"
 #include "store/backend.h"
 #include "store/clickhouse/sql.h"
@@ -9,6 +10,9 @@ static const char threads_sql[] = {
 };
 static const char dumps_sql[] = {
 #include "share/clickhouse/dumps.sql.inc"
+};
+static const char lifetimes_sql[] = {
+#include "share/clickhouse/lifetimes.sql.inc"
 };
 static const char plan_sql[] = {
 #include "share/clickhouse/plan.sql.inc"
@@ -164,10 +168,54 @@ static void keep_aggregates(GHashTable *services, PmAggregates aggregates)
     }
 }
 
+static void take_lifetime(const PmChRow *row, void *lifetimes)
+{
+    enum { PROCESS, SERVICE, HOST, FIRST, LAST, CAPTURES, IS_DRAWN, DUMPS };
+    PmLifetime lifetime = {pm_ch_integer(row, PROCESS),       pm_ch_integer(row, SERVICE),
+                           pm_ch_integer(row, HOST),          pm_ch_integer(row, FIRST),
+                           pm_ch_integer(row, LAST),          pm_ch_integer(row, CAPTURES),
+                           pm_ch_integer(row, IS_DRAWN) != 0, pm_ch_integer(row, DUMPS)};
+    g_array_append_val(lifetimes, lifetime);
+}
+
+static gboolean plan_lineages(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+                              PmChPlan *plan, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new(lifetimes_sql);
+    fill_captures(sql, selector, query);
+    if (!pm_ch_fan_out_ask(fan_out, sql->str, take_lifetime, plan->lifetimes, error))
+        return FALSE;
+    plan->replacements = pm_lineages_find(plan->lifetimes);
+    return TRUE;
+}
+
+/* Each process that shares its lineage, and its part of that; any other has all of its own. */
+static void fill_lineages(GString *sql, const GArray *lifetimes)
+{
+    g_autoptr(GString) processes = g_string_new("0"), parts = g_string_new("1");
+    for (guint i = 0; i < lifetimes->len; i++) {
+        const PmLifetime *life = &g_array_index(lifetimes, PmLifetime, i);
+        if (life->lineage_dumps == life->dumps)
+            continue;
+        char part[G_ASCII_DTOSTR_BUF_SIZE];
+        g_string_append_printf(processes, ",%ld", life->process);
+        g_string_append_printf(
+            parts, ",%s",
+            g_ascii_dtostr(part, sizeof part, (double)life->dumps / (double)life->lineage_dumps));
+    }
+    pm_ch_fill(sql, "part_of_lineage",
+               "transform(process, CAST('[%s]' AS Array(Int64)), CAST('[%s]' AS Array(Float64)), "
+               "toFloat64(1))",
+               processes->str, parts->str);
+}
+
 gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
                     PmChPlan *plan, GError **error)
 {
-    *plan = (PmChPlan){g_hash_table_new_full(NULL, NULL, NULL, g_free), PM_HEAP_NATIVE_COUNT};
+    *plan = (PmChPlan){g_hash_table_new_full(NULL, NULL, NULL, g_free), PM_HEAP_NATIVE_COUNT,
+                       .lifetimes = g_array_new(FALSE, FALSE, sizeof(PmLifetime))};
+    if (query->type == PM_TYPE_HEAP && !plan_lineages(fan_out, selector, query, plan, error))
+        return FALSE;
     /* Only aggregates are worth a query. Without them, the plan allows for anything. */
     if (!query->with_sample_clusters || query->aggregates == PM_AGGREGATES_NONE) {
         plan->figures = query->with_sample_clusters ? PM_HEAP_FIGURE_COUNT : plan->figures;
@@ -177,6 +225,7 @@ gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQue
     g_autoptr(GString) sql = g_string_new(plan_sql);
     pm_ch_fill(sql, "sampled", "%d", PM_SAMPLED_PROCESSES);
     fill_captures(sql, selector, query);
+    pm_ch_fill(sql, "part_of_lineage", "1");
     pm_ch_fill(sql, "final", "%s", "");
     if (!pm_ch_fan_out_ask(fan_out, sql->str, take_service, plan, error))
         return FALSE;
@@ -187,6 +236,7 @@ gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQue
 void pm_ch_plan_deinit(PmChPlan *plan)
 {
     g_clear_pointer(&plan->aggregates, g_hash_table_unref);
+    g_clear_pointer(&plan->lifetimes, g_array_unref);
 }
 
 static void fill_groups(GString *sql, PmGrouping grouping)
@@ -208,6 +258,7 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
     fill_figures(sql, plan->figures);
     fill_clusters(sql, query, plan->aggregates);
     fill_captures(sql, selector, query);
+    fill_lineages(sql, plan->lifetimes);
     pm_ch_fill(sql, "final", "FINAL");
     return sql;
 }

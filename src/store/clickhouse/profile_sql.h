@@ -15,6 +15,8 @@ typedef struct {
     GHashTable *aggregates; /* PmChAggregate, by its service as a pointer */
     int figures;            /* how many heap figures to add up; an unknown one takes time too */
     gboolean has_mixed;     /* a capture may have both wanted samples and others */
+    GArray *lifetimes;      /* PmLifetime, for a heap profile; else empty */
+    guint replacements;
 } PmChPlan;
 
 /* What the first integer of a row says. */

@@ -2,6 +2,7 @@
 
 #include "profile/experiments.h"
 #include "profile/labels.h"
+#include "profile/lineage.h"
 #include "profile/service_aggregate.h"
 #include "store/backend.h"
 #include "store/sqlite/db.h"
@@ -23,10 +24,17 @@ static const char select_captures[] =
     " AND ?4 NOTNULL ORDER BY p.id, c.time_us";
 
 static const char select_dumps[] =
-    "SELECT " PM_CAPTURE_COLUMNS ", row_number() OVER (PARTITION BY p.id ORDER BY c.time_us) - 1,"
-    " count(*) OVER (PARTITION BY p.id)" FROM_CAPTURES
+    "SELECT " PM_CAPTURE_COLUMNS
+    ", row_number() OVER (PARTITION BY p.id ORDER BY c.time_us) - 1" FROM_CAPTURES
     " CROSS JOIN dumps d ON d.capture = c.id" PM_JOIN_HEAPS WHERE_SELECTED
     " AND d.experiment_set IN " SELECTED_SETS " ORDER BY p.id, c.time_us";
+
+/* The fields of a PmLifetime, for the processes of select_dumps and in its order. */
+static const char select_lifetimes[] =
+    "SELECT p.hash, json_extract(p.labels, '$.service'), json_extract(p.labels, '$.host'),"
+    " min(c.time_us), max(c.time_us), count(*), max(c.weight) > 1, count(d.capture)" FROM_CAPTURES
+    " LEFT JOIN dumps d ON d.capture = c.id AND d.experiment_set IN " SELECTED_SETS WHERE_SELECTED
+    " GROUP BY p.id HAVING count(d.capture) > 0 ORDER BY p.id";
 
 static const char select_figures[] =
     "SELECT " PM_CAPTURE_COLUMNS FROM_CAPTURES PM_JOIN_HEAPS WHERE_SELECTED
@@ -45,26 +53,70 @@ static sqlite3_stmt *select_rows(PmStore *store, const char *sql, const PmSelect
     return pm_db_query(store, sql, "tiit", labels->str, range.since_us, range.until_us, set->str);
 }
 
+static PmId label_id(sqlite3_stmt *rows, int column)
+{
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_text(fields, (const char *)sqlite3_column_text(rows, column));
+    return pm_id_finish(fields);
+}
+
+static GArray *load_lifetimes(PmStore *store, const PmSelector *selector, const PmQuery *query)
+{
+    GArray *lifetimes = g_array_new(FALSE, FALSE, sizeof(PmLifetime));
+    sqlite3_stmt *rows = select_rows(store, select_lifetimes, selector, &query->range);
+    while (pm_db_next(store, rows)) {
+        PmLifetime lifetime = {sqlite3_column_int64(rows, 0),
+                               label_id(rows, 1),
+                               label_id(rows, 2),
+                               sqlite3_column_int64(rows, 3),
+                               sqlite3_column_int64(rows, 4),
+                               sqlite3_column_int64(rows, 5),
+                               sqlite3_column_int(rows, 6),
+                               sqlite3_column_int64(rows, 7)};
+        g_array_append_val(lifetimes, lifetime);
+    }
+    return lifetimes;
+}
+
+static void add_dumps(PmStore *store, PmLoader *loader, const PmSelector *selector,
+                      const PmQuery *query, PmProfile *profile, PmPool *pool)
+{
+    g_autoptr(GArray) lifetimes = load_lifetimes(store, selector, query);
+    profile->replacements = pm_lineages_find(lifetimes);
+    sqlite3_stmt *rows = select_rows(store, select_dumps, selector, &query->range);
+    for (guint begun = 0; pm_db_next(store, rows);) {
+        g_autoptr(PmCapture) capture = pm_loader_capture(loader, rows);
+        guint index = (guint)sqlite3_column_int(rows, sqlite3_column_count(rows) - 1);
+        pm_loader_add_dump(loader, rows, capture);
+        begun += index == 0;
+        if (!capture->dump || begun > lifetimes->len)
+            continue;
+        const PmLifetime *life = &g_array_index(lifetimes, PmLifetime, begun - 1);
+        pm_profile_add_lineage_dump(
+            profile, capture, (PmDumpPlace){index, (guint)life->dumps, (guint)life->lineage_dumps},
+            query->grouping, pool);
+    }
+}
+
+static void add_captures(PmStore *store, PmLoader *loader, const PmSelector *selector,
+                         const PmQuery *query, PmProfile *profile, PmPool *pool)
+{
+    sqlite3_stmt *rows = select_rows(store, select_captures, selector, &query->range);
+    while (pm_db_next(store, rows)) {
+        g_autoptr(PmCapture) capture = pm_loader_capture(loader, rows);
+        if (capture->samples->len > 0 || capture->usage->len > 0)
+            pm_profile_add_capture(profile, capture, query->grouping, pool);
+    }
+}
+
 PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const PmQuery *query,
                             PmPool *pool, GError **error)
 {
-    gboolean is_heap = query->type == PM_TYPE_HEAP;
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
     g_autoptr(PmLoader) loader = pm_loader_create(store, pool, selector->experiments, query->type);
     pm_db_begin(store, FALSE);
-    sqlite3_stmt *rows =
-        select_rows(store, is_heap ? select_dumps : select_captures, selector, &query->range);
-    while (pm_db_next(store, rows)) {
-        g_autoptr(PmCapture) capture = pm_loader_capture(loader, rows);
-        int last = sqlite3_column_count(rows) - 1;
-        if (is_heap)
-            pm_loader_add_dump(loader, rows, capture);
-        if (capture->dump)
-            pm_profile_add_dump(profile, capture, (guint)sqlite3_column_int(rows, last - 1),
-                                (guint)sqlite3_column_int(rows, last), query->grouping, pool);
-        else if (capture->samples->len > 0 || capture->usage->len > 0)
-            pm_profile_add_capture(profile, capture, query->grouping, pool);
-    }
+    (query->type == PM_TYPE_HEAP ? add_dumps : add_captures)(store, loader, selector, query,
+                                                             profile, pool);
     pm_profile_settle(profile);
     if (profile->sample_clusters && query->aggregates != PM_AGGREGATES_NONE)
         pm_aggregates_gather(profile->sample_clusters, query->aggregates);
