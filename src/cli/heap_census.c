@@ -27,11 +27,12 @@ static void census_deinit(Census *census)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_deinit)
 
-static gboolean take(const PmHeapSettings *settings, Census *census, GError **error)
+static gboolean take(const PmHeapSettings *settings, guint flags, Census *census, GError **error)
 {
     return (census->target = pm_heap_open_target(settings, error)) &&
-           (census->graph = pm_census_take(census->target, settings->sampler.gdb.pause_limit,
-                                           settings->is_native, error));
+           (census->graph =
+                pm_census_take(census->target, settings->sampler.gdb.pause_limit,
+                               flags | (settings->is_native ? PM_CENSUS_NATIVE : 0), error));
 }
 
 /* Takes `answer`. */
@@ -63,7 +64,7 @@ static gboolean report(const PmHeapSettings *settings, const Census *census, jso
 gboolean pm_heap_types(PmHeapSettings *settings, GError **error)
 {
     g_auto(Census) census = {0};
-    return take(settings, &census, error) &&
+    return take(settings, PM_CENSUS_NO_ROOTS, &census, error) &&
            report(settings, &census, pm_type_totals_types(census.graph), pm_census_write_types,
                   error);
 }
@@ -71,12 +72,10 @@ gboolean pm_heap_types(PmHeapSettings *settings, GError **error)
 gboolean pm_heap_leaks(PmHeapSettings *settings, GError **error)
 {
     g_auto(Census) census = {0};
-    gboolean asked_for_native = settings->is_native;
-    settings->is_native = TRUE;
-    if (!take(settings, &census, error))
+    if (!take(settings, PM_CENSUS_NATIVE, &census, error))
         return FALSE;
     const PmRuntimeType *runtime = pm_runtime_of(census.target->space)->type;
-    if (!asked_for_native && runtime->take_census)
+    if (!settings->is_native && runtime->take_census)
         pm_log("'leaks' examines only the malloc heap, since %s collects the managed objects "
                "that nothing holds.\nFor a managed leak, see 'types' and then 'why TYPE'. For "
                "these blocks, give the other verbs --native.",
@@ -117,7 +116,7 @@ static gboolean find_type(const PmGraph *graph, const char *text, guint *type, G
 gboolean pm_heap_list(PmHeapSettings *settings, GError **error)
 {
     g_auto(Census) census = {0};
-    if (!take(settings, &census, error))
+    if (!take(settings, PM_CENSUS_NO_ROOTS, &census, error))
         return FALSE;
     const PmGraph *graph = census.graph;
     guint type;
@@ -173,7 +172,8 @@ gboolean pm_heap_show(PmHeapSettings *settings, GError **error)
     guint64 address;
     guint object;
     return parse_address(settings->arguments[0], &address, error) &&
-           take(settings, &census, error) && find_object(census.graph, address, &object, error) &&
+           take(settings, 0, &census, error) &&
+           find_object(census.graph, address, &object, error) &&
            report(settings, &census, pm_inspect_show(census.graph, object), pm_census_write_show,
                   error);
 }
@@ -194,7 +194,7 @@ gboolean pm_heap_why(PmHeapSettings *settings, GError **error)
     g_auto(Census) census = {0};
     guint64 address;
     if ((has_hex_prefix(text) && !parse_address(text, &address, error)) ||
-        !take(settings, &census, error))
+        !take(settings, 0, &census, error))
         return FALSE;
     const PmGraph *graph = census.graph;
     guint found;

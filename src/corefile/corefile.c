@@ -78,6 +78,16 @@ static void add_memory(PmCoreFile *core)
                "out a list that is longer than kernel.core_file_note_size_limit.");
 }
 
+static void add_root_facts(const PmCoreFile *core)
+{
+    gsize size;
+    const guint8 *listing =
+        pm_trailer_part(core->segments, core->trailer, PM_TRAILER_KERNEL_POINTERS, &size);
+    core->snapshot->kernel_pointers = listing ? g_bytes_new_static(listing, size) : NULL;
+    core->snapshot->lacks_data = json_is_true(json_object_get(core->trailer, "lacks_data"));
+    core->snapshot->unread_registers = (guint)pm_json_integer(core->trailer, "unread_registers");
+}
+
 static int compare_threads(const void *a, const void *b)
 {
     return PM_COMPARE(((const PmFrozenThread *)a)->tid, ((const PmFrozenThread *)b)->tid);
@@ -143,6 +153,7 @@ PmCoreFile *pm_core_file_open(const PmCoreSource *source, GError **error)
         return NULL;
     core->trailer = pm_trailer_read(core->segments);
     add_memory(core);
+    add_root_facts(core);
     name_threads(core);
     core->files = (PmCoreFiles){.core = core->segments,
                                 .trailer = core->trailer,

@@ -12,6 +12,7 @@
 /* Parts are named by a path in the process's root, by pm_trailer_mapped_name, or by these. */
 #define PM_TRAILER_MAPS "maps"
 #define PM_TRAILER_STATUS "status"
+#define PM_TRAILER_KERNEL_POINTERS "kernel-pointers"
 #define PM_TRAILER_PERF_MAP "perf-map"
 
 char *pm_trailer_mapped_name(const PmMapping *mapping);

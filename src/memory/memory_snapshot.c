@@ -25,6 +25,17 @@ static gsize read_snapshot(const PmMemory *memory, guint64 address, void *buffer
                                        : done;
 }
 
+guint pm_threads_unread_registers(const GArray *threads)
+{
+    guint count = 0;
+    for (guint i = 0; i < threads->len; i++)
+        for (int number = 0; number < PM_MAX_REGISTERS; number++)
+            count +=
+                (pm_arch.callee_saved >> number & 1) &&
+                !pm_register_known(&g_array_index(threads, PmFrozenThread, i).registers, number);
+    return count;
+}
+
 PmMemorySnapshot *pm_memory_snapshot_create(const PmMemory *rest)
 {
     PmMemorySnapshot *snapshot = g_new(PmMemorySnapshot, 1);
@@ -34,6 +45,7 @@ PmMemorySnapshot *pm_memory_snapshot_create(const PmMemory *rest)
         .areas = g_array_new(FALSE, FALSE, sizeof(PmArea)),
         .used = g_array_new(FALSE, FALSE, sizeof(PmRange)),
         .threads = g_array_new(FALSE, FALSE, sizeof(PmFrozenThread)),
+        .uncopied = g_hash_table_new(NULL, NULL),
     };
     return snapshot;
 }
@@ -44,6 +56,8 @@ void pm_memory_snapshot_destroy(PmMemorySnapshot *snapshot)
     g_array_unref(snapshot->areas);
     g_array_unref(snapshot->used);
     g_array_unref(snapshot->threads);
+    g_clear_pointer(&snapshot->kernel_pointers, g_bytes_unref);
+    g_hash_table_unref(snapshot->uncopied);
     g_free(snapshot);
 }
 
@@ -72,4 +86,18 @@ gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping)
                         next->writable && next->inode == mapping->inode;
     gboolean is_own = !mapping->shared || pm_runtime_is_own_memory(mapping->path);
     return mapping->readable && is_own && (mapping->writable || is_relro);
+}
+
+gboolean pm_mapping_is_shared_memory(const PmMapping *mapping)
+{
+    static const char *const prefixes[] = {"/dev/zero", "/memfd:",        "/SYSV",
+                                           "/dev/shm/", "/anon_hugepage", "[anon_shmem:"};
+    if (!mapping->shared || !mapping->readable || !mapping->writable)
+        return FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(mapping->path, prefixes[i]))
+            return TRUE;
+    /* A deleted file in a directory is a program's scratch space. Drivers' objects are in none. */
+    return mapping->deleted && *mapping->path && strchr(mapping->path + 1, '/') &&
+           !g_str_has_prefix(mapping->path, "/dev/");
 }

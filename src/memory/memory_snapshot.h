@@ -36,7 +36,14 @@ typedef struct {
     GArray *used;         /* PmRange, sorted, each within an area. All else in the areas is zero */
     GArray *threads;      /* PmFrozenThread */
     gint64 pause;         /* for which the process was stopped; 0 for a core file */
+    GBytes *kernel_pointers; /* owned: see kernel_pointers.h; NULL if they are not known */
+    GHashTable *uncopied;    /* the bytes in use of shared memory that was left out, by its start */
+    gboolean lacks_data;     /* memory that may hold pointers is not in the areas */
+    guint unread_registers;  /* see pm_threads_unread_registers */
 } PmMemorySnapshot;
+
+/* How many registers that calls preserve are not known, since their threads were left asleep. */
+guint pm_threads_unread_registers(const GArray *threads);
 
 /* An empty one, with no maps. */
 PmMemorySnapshot *pm_memory_snapshot_create(const PmMemory *rest);
@@ -64,3 +71,11 @@ static inline guint64 pm_word_at(const guint8 *bytes)
 
 /* Whether the program can have stored pointers there: it is writable, or was while loading. */
 gboolean pm_mapping_is_data(const PmMaps *maps, const PmMapping *mapping);
+
+/* Whether it is writable shared memory, as opposed to a file on a disk, a device or a ring. */
+gboolean pm_mapping_is_shared_memory(const PmMapping *mapping);
+
+static inline gboolean pm_mapping_may_hold_pointers(const PmMaps *maps, const PmMapping *mapping)
+{
+    return pm_mapping_is_data(maps, mapping) || pm_mapping_is_shared_memory(mapping);
+}

@@ -32,6 +32,7 @@ struct PmPageCopier {
     int memory;
     guint64 page, bytes;
     GArray *runs;
+    gboolean includes_shared;
 };
 
 PmPageCopier *pm_page_copier_open(const PmProcess *process, PmMemorySnapshot *snapshot,
@@ -75,6 +76,21 @@ static gboolean scan_mapping(PmPageCopier *copier, const PmMappingUsage *usage, 
     return TRUE;
 }
 
+void pm_page_copier_include_shared(PmPageCopier *copier, gboolean is_included)
+{
+    copier->includes_shared = is_included;
+}
+
+/* Returns whether to copy it. The page tables do not show what shared memory has in swap. */
+static gboolean note_shared(const PmPageCopier *copier, const PmMappingUsage *usage)
+{
+    guint64 left_out = usage->swapped + (copier->includes_shared ? 0 : usage->resident);
+    g_hash_table_insert(copier->snapshot->uncopied, GSIZE_TO_POINTER(usage->mapping->start),
+                        GSIZE_TO_POINTER(left_out));
+    copier->snapshot->lacks_data |= left_out > 0;
+    return copier->includes_shared;
+}
+
 gboolean pm_page_copier_scan(PmPageCopier *copier, gint64 deadline, GError **error)
 {
     g_auto(PmSmaps) smaps = {0};
@@ -84,10 +100,14 @@ gboolean pm_page_copier_scan(PmPageCopier *copier, gint64 deadline, GError **err
     const PmMaps *maps = copier->snapshot->maps = g_steal_pointer(&smaps.maps);
     g_array_set_size(copier->runs, 0);
     copier->bytes = 0;
+    copier->snapshot->lacks_data = FALSE;
+    g_hash_table_remove_all(copier->snapshot->uncopied);
     for (guint i = 0; i < smaps.usages->len; i++) {
         const PmMappingUsage *usage = &g_array_index(smaps.usages, PmMappingUsage, i);
-        if (pm_mapping_is_data(maps, usage->mapping) &&
-            !scan_mapping(copier, usage, deadline, error))
+        gboolean is_wanted =
+            pm_mapping_is_data(maps, usage->mapping) ||
+            (pm_mapping_is_shared_memory(usage->mapping) && note_shared(copier, usage));
+        if (is_wanted && !scan_mapping(copier, usage, deadline, error))
             return FALSE;
     }
     return TRUE;

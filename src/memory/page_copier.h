@@ -12,6 +12,9 @@ PmPageCopier *pm_page_copier_open(const PmProcess *process, PmMemorySnapshot *sn
 void pm_page_copier_close(PmPageCopier *copier);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPageCopier, pm_page_copier_close)
 
+/* Whether later scans take shared memory too. At first they do not. */
+void pm_page_copier_include_shared(PmPageCopier *copier, gboolean is_included);
+
 /* Finds the pages that the process has touched. It fails with PM_ERROR_LIMIT at the deadline. */
 gboolean pm_page_copier_scan(PmPageCopier *copier, gint64 deadline, GError **error);
 

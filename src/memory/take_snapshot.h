@@ -10,6 +10,8 @@ typedef struct {
     /* Runs after the pause. If it fails with PM_ERROR_UNAVAILABLE, the copy is taken again. */
     gboolean (*check)(const PmMemorySnapshot *snapshot, void *data, GError **error);
     void *check_data;
+    /* Adds the kernel's pointers and shared memory, unless they would lead to a refusal. */
+    gboolean wants_all_roots;
 } PmMemorySnapshotRequest;
 
 /*

@@ -58,7 +58,8 @@ static void check_holders(const PmGraph *graph, guint object)
     g_autoptr(GArray) instances = pm_type_totals_instances(graph, type);
     g_autoptr(json_t) holders = render(pm_holders_of(graph, type), pm_census_write_holders);
     const json_t *groups = json_object_get(holders, "groups");
-    json_int_t count = count_of(json_object_get(holders, "unreachable"));
+    json_int_t count = count_of(json_object_get(holders, "unreachable")) +
+                       count_of(json_object_get(holders, "possible"));
     for (gsize i = 0; i < json_array_size(groups); i++)
         count += count_of(json_array_get(groups, i));
     if ((json_int_t)json_array_size(groups) ==
@@ -75,7 +76,8 @@ static void check_graph(const PmGraph *graph)
     g_autoptr(PmPaths) paths = pm_paths_find(graph);
     const guint *order = pm_paths_order(paths, &reached);
     g_assert_cmpint(count_of(types), ==, count);
-    g_assert_cmpint(count_of(leaks) + reached, ==, count);
+    g_assert_cmpint(count_of(leaks) + pm_json_integer(leaks, "possible_count") + reached, ==,
+                    count);
     for (guint i = 0; i < MIN(count, INSPECTED); i++) {
         /* The end of the longest path, and then any object. */
         guint object = i == 0 && reached > 0 ? order[reached - 1] : count / 2;
@@ -89,7 +91,7 @@ void fuzz_heap_queries(PmHeapTarget *target, gboolean is_native)
 {
     check_totals(target);
     g_autoptr(GError) error = NULL;
-    g_autoptr(PmGraph) graph = pm_census_take(target, 0, is_native, &error);
+    g_autoptr(PmGraph) graph = pm_census_take(target, 0, is_native ? PM_CENSUS_NATIVE : 0, &error);
     g_assert_true(!graph != !error);
     if (graph)
         check_graph(graph);

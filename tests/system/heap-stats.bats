@@ -106,3 +106,22 @@ check_glibc() {
     run -0 --separate-stderr pmprof-heap stats --container "$id" --format json --allow-calls
     holds ".heap.in_use_bytes == $(grep '^{' filtered.log | jq .in_use)"
 }
+
+@test "the allocator is the one that malloc is bound to, and not one that is merely loaded" {
+    for options in -pie '-no-pie -fno-pie'; do
+        read -ra flags <<<"$options"
+        program=$(target bound_malloc.c "${flags[@]}")
+        start "$program" libtcmalloc_minimal.so.4
+        stats
+        holds '.heap | .allocator == "glibc" and .in_use_bytes > 40e6'
+        start env LD_PRELOAD=libtcmalloc_minimal.so.4:libjemalloc.so.2 "$program"
+        stats
+        holds '.heap.allocator == "tcmalloc"'
+    done
+    start env LD_PRELOAD="$(target bound_malloc.c -shared -fPIC -DLIBRARY)" "$program"
+    stats
+    holds '.heap | .allocator == null and .in_use_bytes == null'
+    start env LD_PRELOAD="$(target bound_malloc.c -shared -fPIC -DFORWARD)" "$program"
+    stats
+    holds '.heap | .allocator == "glibc" and .in_use_bytes > 40e6'
+}

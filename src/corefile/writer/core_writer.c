@@ -16,6 +16,7 @@
 #include "corefile/trailer.h"
 #include "corefile/writer/core_registers.h"
 #include "memory/freeze.h"
+#include "memory/kernel_pointers.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,12 +33,14 @@ typedef struct {
     PmAtomicFile *atomic_file;
     PmPageSelector *selector;
     PmPageWriter *copier;
+    PmKernelHolders *holders;
     GHashTable *embedded;
     GByteArray *notes;
     PmFreezeTiming timing;
     /* These are of the last stop. */
     gboolean met_collection, has_copied;
     gint64 time_us;
+    guint unread_registers;
     GArray *threads;    /* PmFrozenThread */
     GPtrArray *regsets; /* for each thread, a GByteArray of notes */
     PmPageSelection selection;
@@ -48,6 +51,7 @@ typedef struct {
 static void writer_deinit(Writer *writer)
 {
     g_clear_pointer(&writer->copier, pm_page_writer_close);
+    g_clear_pointer(&writer->holders, pm_kernel_holders_destroy);
     g_clear_pointer(&writer->selector, pm_page_selector_close);
     g_clear_pointer(&writer->atomic_file, pm_atomic_file_destroy);
     g_clear_pointer(&writer->loads, g_array_unref);
@@ -80,6 +84,8 @@ static gboolean check_pause(Writer *writer, gint64 limit, GError **error)
     if (!pm_page_selector_run(writer->selector, PM_NEVER, &writer->selection, error))
         return FALSE;
     gint64 pause = pm_now() - start + STOP_TIME + process->stat.threads * THREAD_TIME;
+    writer->holders = pm_kernel_holders_find(process);
+    pause += pm_kernel_holders_list(writer->holders, pm_now() + limit);
     pause += pm_page_writer_estimate(writer->copier, writer->selection.runs);
     return pause <= limit ||
            pm_fail(error, PM_ERROR_LIMIT,
@@ -124,6 +130,7 @@ static gboolean copy_stopped(gint64 deadline, void *data, GError **error)
     if (writer->met_collection)
         return FALSE;
     writer->time_us = g_get_real_time();
+    writer->unread_registers = pm_threads_unread_registers(writer->threads);
     for (guint i = 0; i < writer->threads->len; i++) {
         const PmFrozenThread *thread = &g_array_index(writer->threads, PmFrozenThread, i);
         g_ptr_array_add(writer->regsets, pm_core_read_regsets(thread));
@@ -136,6 +143,8 @@ static gboolean copy_stopped(gint64 deadline, void *data, GError **error)
     writer->loads = pm_core_layout(&writer->selection, &writer->loads_end);
     writer->has_copied =
         pm_page_writer_copy(writer->copier, writer->selection.runs, deadline, error);
+    if (writer->has_copied)
+        pm_kernel_holders_list(writer->holders, deadline);
     return writer->has_copied;
 }
 
@@ -220,11 +229,26 @@ static json_t *list_thread_names(const GArray *threads)
     return names;
 }
 
+static gboolean lacks_data(const PmSmaps *smaps)
+{
+    for (guint i = 0; i < smaps->usages->len; i++) {
+        const PmMappingUsage *usage = &g_array_index(smaps->usages, PmMappingUsage, i);
+        /* The unchanged pages of a private mapping are its file's. */
+        guint64 written =
+            usage->swapped + (usage->mapping->shared ? usage->resident : usage->anonymous);
+        if (!usage->is_dumped && written > 0 &&
+            pm_mapping_may_hold_pointers(smaps->maps, usage->mapping))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean write_trailer(const Writer *writer, GError **error)
 {
-    g_autoptr(json_t) facts =
-        json_pack("{si sI so}", "pid", writer->target->process->pid, "time_us",
-                  (json_int_t)writer->time_us, "threads", list_thread_names(writer->threads));
+    g_autoptr(json_t) facts = json_pack(
+        "{si sI so sb si}", "pid", writer->target->process->pid, "time_us",
+        (json_int_t)writer->time_us, "threads", list_thread_names(writer->threads), "lacks_data",
+        lacks_data(&writer->selection.smaps), "unread_registers", (int)writer->unread_registers);
     return pm_trailer_write(writer->atomic_file->fd, writer->embedded, facts) ||
            pm_fail_errno(error, "cannot write %s", writer->atomic_file->path);
 }
@@ -232,6 +256,9 @@ static gboolean write_trailer(const Writer *writer, GError **error)
 static gboolean finish(Writer *writer, PmCoreReport *report, GError **error)
 {
     /* First, since the process may not live much longer. */
+    GBytes *listing = pm_kernel_holders_finish(writer->holders);
+    if (listing)
+        g_hash_table_insert(writer->embedded, g_strdup(PM_TRAILER_KERNEL_POINTERS), listing);
     pm_embedded_files_add_perf_map(writer->embedded, writer->target->process);
     pm_embedded_files_add_binaries(writer->embedded, writer->target->space);
     if (!write_memory(writer, error) || !write_description(writer, error) ||

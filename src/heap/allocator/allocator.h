@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const char *name; /* as it is stored and shown */
 
-    /* One that replaces malloc is known by its library's prefix, or by a symbol in the program. */
+    /* One that replaces malloc is known by its library's prefix, or by a symbol. */
     const char *library;
     const char *symbols[4]; /* each has "all" in it; the last is NULL */
     /* A C library's own is known by this. Unless `is_shared`, `libc` is the program. */
@@ -35,5 +35,12 @@ typedef struct {
 
 extern const PmAllocator pm_glibc_allocator, pm_jemalloc_allocator, pm_tcmalloc_allocator;
 
-/* NULL if it is none that is known. For a C library's own, `*libc` is the module that holds it. */
+/*
+ * The one that malloc is bound to, or that is linked into the program. NULL if it is none that is
+ * known. For a C library's own, `*libc` is the module that holds it.
+ */
 const PmAllocator *pm_allocator_detect(PmSpace *space, const PmModule **libc);
+
+/* The first of `names` in the copy of the allocator that is in use; 0 if it has none. */
+guint64 pm_allocator_function(PmSpace *space, const PmAllocator *allocator,
+                              const char *const *names);

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "heap/allocator/allocator.h"
-#include "symbols/lookup.h"
 
 #include <errno.h>
 #include <string.h>
@@ -35,7 +34,7 @@ static void add_write(PmCalls *calls, const char *name, guint64 word)
 static gboolean run(PmCaller *caller, PmSpace *space, PmCalls *calls, GError **error)
 {
     guint64 mallctl =
-        pm_lookup_function(space, pm_jemalloc_allocator.library, pm_jemalloc_allocator.symbols);
+        pm_allocator_function(space, &pm_jemalloc_allocator, pm_jemalloc_allocator.symbols);
     if (mallctl == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND, "it has no symbol for jemalloc's mallctl");
     for (guint i = 0; i < calls->count; i++)

@@ -1,7 +1,6 @@
 /* gperftools' tcmalloc. */
 #include "base/error.h"
 #include "heap/allocator/allocator.h"
-#include "symbols/lookup.h"
 
 #include <string.h>
 
@@ -12,8 +11,7 @@ static gboolean read_totals(PmCaller *caller, PmSpace *space, PmAllocatorTotals 
     static const char *const properties[] = {
         "generic.current_allocated_bytes", "tcmalloc.pageheap_unmapped_bytes", "generic.heap_size"};
     static const char *const names[] = {"MallocExtension_GetNumericProperty", NULL};
-    guint64 function = pm_lookup_function(space, pm_tcmalloc_allocator.library, names),
-            value[COUNT];
+    guint64 function = pm_allocator_function(space, &pm_tcmalloc_allocator, names), value[COUNT];
     if (function == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND, "it has no symbol for %s", names[0]);
     PmCalls calls = {.count = COUNT};

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "heap/allocator/allocator.h"
 #include "heap/census/block_types.h"
+#include "heap/census/doubts.h"
 #include "heap/census/glibc_blocks.h"
 #include "heap/census/root_names.h"
 #include "heap/census/roots.h"
@@ -15,6 +16,7 @@ typedef struct {
     PmHeapTarget *target;
     PmMemorySnapshot *copy; /* NULL for a core file */
     PmGlibcWalk walk;
+    PmRootSet roots;
     PmRange malloc_code;
     PmPool *pool;
 } Census;
@@ -29,14 +31,21 @@ static void visit_references(const PmGraph *graph, guint number, PmReferenceVisi
 
 static void visit_roots(const PmGraph *graph, PmRootVisitor visit, void *data)
 {
+    pm_roots_visit(&((const Census *)graph)->roots, FALSE, visit, data);
+}
+
+static void doubt(const PmGraph *graph, guint8 *reach)
+{
     const Census *census = (const Census *)graph;
-    pm_roots_visit(graph, census->walk.snapshot, census->walk.owned,
-                   census->target->process->at_random_address, visit, data);
+    pm_doubts_mark(&census->roots, census->target->space, reach);
 }
 
 static char *name_root(const PmGraph *graph, PmRoot *root)
 {
     const Census *census = (const Census *)graph;
+    if (root->kind == PM_ROOT_KERNEL)
+        return pm_kernel_pointer_name(
+            &g_array_index(census->roots.kernel.pointers, PmKernelPointer, root->slot));
     return pm_root_name(census->target->space, census->pool, census->walk.snapshot, root);
 }
 
@@ -46,6 +55,7 @@ static void deinit(PmGraph *graph)
     g_clear_pointer(&census->copy, pm_memory_snapshot_destroy);
     g_array_unref(census->walk.owned);
     g_array_unref(census->walk.arenas);
+    g_clear_pointer(&census->roots.kernel.pointers, g_array_unref);
     pm_pool_destroy(census->pool);
 }
 
@@ -83,6 +93,7 @@ static gboolean list_blocks(const PmMemorySnapshot *snapshot, void *data, GError
     Census *census = data;
     census->walk.snapshot = snapshot;
     census->graph.memory = &snapshot->memory;
+    census->graph.snapshot = snapshot;
     census->graph.pause = snapshot->pause;
     return pm_glibc_list_blocks(&census->walk, error);
 }
@@ -113,12 +124,12 @@ static gboolean find_malloc(Census *census, GError **error)
                        : "");
 }
 
-PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, gboolean is_native, GError **error)
+PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, guint flags, GError **error)
 {
     const PmRuntimeType *runtime = pm_runtime_of(target->space)->type;
-    if (!is_native && runtime->take_census)
+    if (!(flags & PM_CENSUS_NATIVE) && runtime->take_census)
         return runtime->take_census(target, max_pause, error);
-    static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit};
+    static const PmGraphSource source = {visit_references, visit_roots, name_root, deinit, doubt};
     Census *census = g_new0(Census, 1);
     pm_graph_init(&census->graph, &source);
     g_autoptr(PmGraph) graph = &census->graph;
@@ -127,12 +138,15 @@ PmGraph *pm_census_take(PmHeapTarget *target, gint64 max_pause, gboolean is_nati
     census->walk = (PmGlibcWalk){.graph = graph,
                                  .owned = g_array_new(FALSE, FALSE, sizeof(PmRange)),
                                  .arenas = g_array_new(FALSE, FALSE, sizeof(guint64))};
-    PmMemorySnapshotRequest request = {
-        target->process, max_pause, {is_in_malloc, .data = census}, list_blocks, census};
+    PmMemorySnapshotRequest request = {target->process, max_pause, {is_in_malloc, .data = census},
+                                       list_blocks,     census,    !(flags & PM_CENSUS_NO_ROOTS)};
     if (!find_malloc(census, error) ||
         !(target->core ? list_blocks(target->core, census, error)
                        : (census->copy = pm_memory_snapshot_take(&request, error)) != NULL))
         return NULL;
+    census->roots =
+        (PmRootSet){graph, graph->snapshot, census->walk.owned, target->process->at_random_address,
+                    pm_kernel_pointers_parse(graph->snapshot->kernel_pointers)};
     pm_block_types_assign(graph, census->walk.snapshot, target->space);
     return g_steal_pointer(&graph);
 }

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/ranges.h"
-#include "proc/memory.h"
+#include "memory/memory_snapshot.h"
 
 enum { PM_MAX_OBJECTS = 1 << 30, PM_MAX_TYPES = 1 << 20 };
 #define PM_MAX_OBJECT_BYTES (G_GUINT64_CONSTANT(1) << 43)
@@ -24,13 +24,14 @@ typedef enum {
     PM_ROOT_REGISTER,
     PM_ROOT_HANDLE,    /* one that a runtime keeps */
     PM_ROOT_FINALIZER, /* the object waits to be finalized */
+    PM_ROOT_KERNEL,    /* such as an entry of epoll */
     PM_ROOT_OTHER,     /* memory that the program manages itself */
 } PmRootKind;
 
 typedef struct {
     PmRootKind kind;
     int tid;      /* 0 if it is no thread's */
-    guint64 slot; /* its address, or a register's number */
+    guint64 slot; /* its address, or the number of a register or of a kernel's pointer */
     guint rank;   /* a path from it counts only if there is none from a lower rank */
 } PmRoot;
 
@@ -48,6 +49,9 @@ typedef struct {
     /* Frees what the heap's own structure adds to the graph at its start. */
     void (*deinit)(PmGraph *graph);
 
+    /* Changes the PmReach of each lost object that may be held all the same. May be NULL. */
+    void (*doubt)(const PmGraph *graph, guint8 *reach);
+
     /* The rest is for a managed heap, whose runtime knows what is in its objects. */
     gboolean is_managed;
     /* The field that has the reference at `offset`, or an element as "[3]"; NULL if not known. */
@@ -64,9 +68,10 @@ typedef struct {
 struct PmGraph {
     const PmGraphSource *source;
     const PmMemory *memory;
-    gint64 pause;     /* for which the process was stopped; 0 for a core file */
-    GArray *objects;  /* PmObject, by address */
-    GPtrArray *types; /* their names */
+    const PmMemorySnapshot *snapshot; /* that the objects were found in; may be NULL */
+    gint64 pause;                     /* for which the process was stopped; 0 for a core file */
+    GArray *objects;                  /* PmObject, by address */
+    GPtrArray *types;                 /* their names */
     GHashTable *type_numbers;
     GArray *spans, *buckets; /* the index */
 };

@@ -207,18 +207,21 @@ json_t *pm_holders_of(const PmGraph *graph, guint type)
                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                              .unnamed.type = G_MAXUINT};
     follow_paths(&search);
-    PmHeld all = {0}, unreachable = {0};
+    PmHeld all = {0}, unreachable = {0}, possible = {0};
+    g_autofree guint8 *reach = NULL;
     for (guint i = 0; i < count; i++) {
         if (pm_graph_object(graph, i)->type != type)
             continue;
         PmHeld one = {1, (gint64)pm_graph_object(graph, i)->size, i};
         pm_held_add(&all, one);
-        if (!search.links[i])
-            pm_held_add(&unreachable, one);
+        if (search.links[i])
+            continue;
+        reach = reach ?: pm_reach_judge(graph);
+        pm_held_add(pm_reach_is_doubt(reach[i]) ? &possible : &unreachable, one);
     }
     g_autoptr(GPtrArray) ends = pm_chains_fold(search.chains);
-    return json_pack("{ss sI sI si so so}", "type", graph->types->pdata[type], "count",
+    return json_pack("{ss sI sI si so so so}", "type", graph->types->pdata[type], "count",
                      (json_int_t)all.count, "bytes", (json_int_t)all.bytes, "group_count",
                      ends->len, "groups", groups_to_json(&search, ends), "unreachable",
-                     held_to_json(graph, unreachable));
+                     held_to_json(graph, unreachable), "possible", held_to_json(graph, possible));
 }

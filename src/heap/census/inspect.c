@@ -53,13 +53,14 @@ static void add_place(json_t *row, const PmGraph *graph, guint holder, guint64 o
 
 json_t *pm_inspect_root(const PmGraph *graph, PmRoot root)
 {
-    static const char *const kinds[] = {"global", "thread_local", "stack", "register",
-                                        "handle", "finalizer",    "other"};
+    static const char *const kinds[] = {"global", "thread_local", "stack",  "register",
+                                        "handle", "finalizer",    "kernel", "other"};
     g_autofree char *raw = graph->source->name_root(graph, &root);
     g_autofree char *name = g_utf8_make_valid(raw, -1);
     return json_pack("{ss ss so? so?}", "kind", kinds[root.kind], "name", name, "address",
-                     root.kind != PM_ROOT_REGISTER && root.slot != 0 ? address_to_json(root.slot)
-                                                                     : NULL,
+                     root.kind != PM_ROOT_REGISTER && root.kind != PM_ROOT_KERNEL && root.slot != 0
+                         ? address_to_json(root.slot)
+                         : NULL,
                      "tid", root.tid != 0 ? json_integer(root.tid) : NULL);
 }
 
@@ -148,5 +149,9 @@ json_t *pm_inspect_why(const PmGraph *graph, guint object)
     json_object_update_new(result, json_pack("{sb so? so}", "reachable", path != NULL, "root",
                                              path ? pm_inspect_root(graph, root) : NULL, "path",
                                              path ? path_to_json(graph, path) : json_array()));
+    g_autofree guint8 *reach = !path && graph->source->doubt ? pm_reach_judge(graph) : NULL;
+    json_object_set_new(result, "doubt",
+                        reach && pm_reach_is_doubt(reach[object]) ? pm_doubt_to_json(reach[object])
+                                                                  : json_null());
     return result;
 }

@@ -59,7 +59,35 @@ guint8 *pm_reach_judge(const PmGraph *graph)
             drain(&marker);
         }
     }
+    if (graph->source->doubt)
+        graph->source->doubt(graph, marker.reach);
     return marker.reach;
+}
+
+json_t *pm_doubt_to_json(PmReach doubt)
+{
+    static const struct {
+        const char *reason, *text;
+    } doubts[PM_REACH_COUNT] = {
+        [PM_POSSIBLY_DISGUISED] =
+            {"disguised",
+             "reached only through a pointer that has tagged top bits or is unaligned"},
+        [PM_POSSIBLY_IN_IO_URING] =
+            {"io_uring",
+             "io_uring may have requests in flight, whose user_data the kernel does not show"},
+        [PM_POSSIBLY_IN_AIO] =
+            {"aio", "AIO may have requests in flight, whose data the kernel does not show"},
+        [PM_POSSIBLY_IN_KERNEL] = {"kernel", "epoll or a POSIX timer may hold pointers, which "
+                                             "could not be read or are not in the core"},
+        [PM_POSSIBLY_IN_UNREAD_MEMORY] = {"unread_memory",
+                                          "some memory was not searched: it is in swap, too large "
+                                          "for --max-pause, or not in the core"},
+        [PM_POSSIBLY_IN_REGISTER] = {"register",
+                                     "may be in a register of a thread that was left asleep"},
+        [PM_POSSIBLY_SIGNAL_STACK] =
+            {"signal_stack", "may have been given to sigaltstack, which the kernel does not show"},
+    };
+    return json_pack("{ss ss}", "reason", doubts[doubt].reason, "text", doubts[doubt].text);
 }
 
 /* A parent is one more than an object's number, or this bit and a root's; 0 until it is found. */

@@ -7,7 +7,29 @@ typedef enum {
     PM_LOST,            /* nothing points to it, but for a cycle that it stands for */
     PM_LOST_INDIRECTLY, /* only lost objects do */
     PM_REACHED,
+    /* The doubts: no root is seen to reach it, but one may. */
+    PM_POSSIBLY_DISGUISED,
+    PM_POSSIBLY_IN_IO_URING,
+    PM_POSSIBLY_IN_AIO,
+    PM_POSSIBLY_IN_KERNEL,
+    PM_POSSIBLY_IN_UNREAD_MEMORY,
+    PM_POSSIBLY_IN_REGISTER,
+    PM_POSSIBLY_SIGNAL_STACK,
+    PM_REACH_COUNT,
 } PmReach;
+
+static inline gboolean pm_reach_is_lost(PmReach reach)
+{
+    return reach < PM_REACHED;
+}
+
+static inline gboolean pm_reach_is_doubt(PmReach reach)
+{
+    return reach > PM_REACHED;
+}
+
+/* A doubt's `reason`, which is a keyword, and its `text`. */
+json_t *pm_doubt_to_json(PmReach doubt);
 
 /* A PmReach for each object, a byte each. */
 guint8 *pm_reach_judge(const PmGraph *graph);

@@ -14,6 +14,9 @@ static char *name_in_memory(PmSpace *space, PmRoot *root)
 {
     const PmModule *module = pm_data_module(space, root->slot);
     root->kind = module ? PM_ROOT_GLOBAL : PM_ROOT_OTHER;
+    const PmMapping *mapping = pm_maps_find(pm_space_maps(space), root->slot);
+    if (!module && mapping && mapping->shared)
+        return g_strconcat("shared memory ", mapping->path, NULL);
     if (!module)
         return g_strdup("memory that is not malloc's");
     guint64 offset;

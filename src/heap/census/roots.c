@@ -17,6 +17,7 @@ typedef struct {
     guint64 start; /* of the range that is being scanned */
     PmRootVisitor visit;
     void *data;
+    gboolean is_disguised;
 } Scan;
 
 void pm_roots_scan(const PmGraph *graph, const PmMemorySnapshot *snapshot, PmRange range,
@@ -30,6 +31,49 @@ void pm_roots_scan(const PmGraph *graph, const PmMemorySnapshot *snapshot, PmRan
             guint target = word >= PAGE ? pm_graph_find(graph, word) : PM_NO_OBJECT;
             if (target != PM_NO_OBJECT)
                 visit(target, part.start + at - start, data);
+        }
+    }
+}
+
+/* Many a number looks like a low address, so there only the start of a block counts. */
+static guint find_plausible(const PmGraph *graph, guint64 address)
+{
+    guint target = pm_graph_find(graph, address);
+    return target != PM_NO_OBJECT &&
+                   (address > G_MAXUINT32 || address == pm_graph_object(graph, target)->address)
+               ? target
+               : PM_NO_OBJECT;
+}
+
+/* A counter or a hardware tag takes up to the top 16 bits, and NaN-boxing 17. */
+static guint find_tagged(const PmGraph *graph, guint64 word)
+{
+    for (guint bits = 48; bits >= 47; bits--) {
+        guint64 address = word & ((G_GUINT64_CONSTANT(1) << bits) - 1);
+        guint target = address != word ? find_plausible(graph, address) : PM_NO_OBJECT;
+        if (target != PM_NO_OBJECT)
+            return target;
+    }
+    return PM_NO_OBJECT;
+}
+
+void pm_roots_scan_disguised(const PmGraph *graph, const PmMemorySnapshot *snapshot, PmRange range,
+                             PmReferenceVisitor visit, void *data)
+{
+    if (graph->objects->len == 0)
+        return;
+    const PmObject *last = pm_graph_object(graph, graph->objects->len - 1);
+    guint64 start = range.start, lowest = pm_graph_object(graph, 0)->address;
+    guint64 extent = last->address + last->size - lowest;
+    PmRange part;
+    for (const guint8 *bytes; (bytes = pm_memory_snapshot_next_used(snapshot, &range, &part));) {
+        for (guint64 at = part.start; at + WORD <= part.end; at++) {
+            guint64 word = pm_word_at(bytes + (at - part.start));
+            guint target = at % WORD == 0           ? find_tagged(graph, word)
+                           : word - lowest < extent ? find_plausible(graph, word)
+                                                    : PM_NO_OBJECT;
+            if (target != PM_NO_OBJECT)
+                visit(target, at - start, data);
         }
     }
 }
@@ -112,7 +156,8 @@ static void visit_word(guint target, guint64 offset, void *data)
     const PmMapping *before = pm_maps_find(scan->snapshot->maps, scan->mapping->start - 1);
     if (part)
         root = (PmRoot){part->kind, part->tid, root.slot};
-    else if (is_of_binary(scan->mapping) || (before && is_of_binary(before) && before->writable))
+    else if (is_of_binary(scan->mapping) ||
+             (!scan->mapping->shared && before && is_of_binary(before) && before->writable))
         root.kind = PM_ROOT_GLOBAL;
     scan->visit(target, &root, scan->data);
 }
@@ -120,7 +165,8 @@ static void visit_word(guint target, guint64 offset, void *data)
 static void scan_range(Scan *scan, PmRange range)
 {
     scan->start = range.start;
-    pm_roots_scan(scan->graph, scan->snapshot, range, visit_word, scan);
+    (scan->is_disguised ? pm_roots_scan_disguised : pm_roots_scan)(scan->graph, scan->snapshot,
+                                                                   range, visit_word, scan);
 }
 
 /* Ranges that `act` skips meanwhile count from the next call on. */
@@ -133,7 +179,7 @@ static void for_each_range(Scan *scan, void (*act)(Scan *scan, PmRange range))
     for (guint i = 0; i < maps->mappings->len; i++) {
         scan->mapping = &g_array_index(maps->mappings, PmMapping, i);
         at = MAX(at, scan->mapping->start);
-        while (at < scan->mapping->end && pm_mapping_is_data(maps, scan->mapping)) {
+        while (at < scan->mapping->end && pm_mapping_may_hold_pointers(maps, scan->mapping)) {
             PmRange skip = next < count ? g_array_index(scan->skipped, PmRange, next)
                                         : (PmRange){G_MAXUINT64, G_MAXUINT64};
             guint64 end = MIN(skip.start, scan->mapping->end);
@@ -145,6 +191,13 @@ static void for_each_range(Scan *scan, void (*act)(Scan *scan, PmRange range))
     }
 }
 
+static void visit_value(const Scan *scan, guint64 word, PmRoot root)
+{
+    guint target = (scan->is_disguised ? find_tagged : pm_graph_find)(scan->graph, word);
+    if (target != PM_NO_OBJECT)
+        scan->visit(target, &root, scan->data);
+}
+
 /* Vector registers are numbered after the others. No call keeps them. */
 static void visit_registers(const Scan *scan, const PmFrozenThread *thread)
 {
@@ -152,25 +205,32 @@ static void visit_registers(const Scan *scan, const PmFrozenThread *thread)
         guint64 word = i >= PM_MAX_REGISTERS ? thread->vectors[i - PM_MAX_REGISTERS]
                        : pm_register_known(&thread->registers, i) ? thread->registers.value[i]
                                                                   : 0;
-        guint target = pm_graph_find(scan->graph, word);
-        if (target != PM_NO_OBJECT)
-            scan->visit(target, &(PmRoot){PM_ROOT_REGISTER, thread->tid, i}, scan->data);
+        visit_value(scan, word, (PmRoot){PM_ROOT_REGISTER, thread->tid, i});
     }
 }
 
-void pm_roots_visit(const PmGraph *graph, const PmMemorySnapshot *snapshot, const GArray *owned,
-                    guint64 main_stack, PmRootVisitor visit, void *data)
+void pm_roots_visit(const PmRootSet *roots, gboolean is_disguised, PmRootVisitor visit, void *data)
 {
-    g_autoptr(GArray) skipped = g_array_copy((GArray *)owned);
+    const PmMemorySnapshot *snapshot = roots->snapshot;
+    g_autoptr(GArray) skipped = g_array_copy((GArray *)roots->owned);
     g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(ThreadPart));
-    Scan scan = {graph, snapshot, skipped, parts, .visit = visit, .data = data};
+    Scan scan = {roots->graph,
+                 snapshot,
+                 skipped,
+                 parts,
+                 .visit = visit,
+                 .data = data,
+                 .is_disguised = is_disguised};
     for (guint i = 0; i < snapshot->threads->len; i++)
-        add_thread(&scan, &g_array_index(snapshot->threads, PmFrozenThread, i), main_stack);
+        add_thread(&scan, &g_array_index(snapshot->threads, PmFrozenThread, i), roots->main_stack);
     pm_ranges_sort(parts);
     for_each_range(&scan, skip_dead_stacks);
     for_each_range(&scan, scan_range);
     for (guint i = 0; i < snapshot->threads->len; i++)
         visit_registers(&scan, &g_array_index(snapshot->threads, PmFrozenThread, i));
+    for (guint i = 0; i < roots->kernel.pointers->len; i++)
+        visit_value(&scan, g_array_index(roots->kernel.pointers, PmKernelPointer, i).value,
+                    (PmRoot){PM_ROOT_KERNEL, 0, i});
 }
 
 const PmFrozenThread *pm_roots_thread(const PmMemorySnapshot *snapshot, const PmRoot *root)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "heap/census/coverage.h"
 #include "heap/census/inspect.h"
 #include "heap/census/reachability.h"
 
@@ -34,31 +35,35 @@ static void add_to(Row *row, guint object, json_int_t size, gboolean is_direct)
     row->direct_bytes += is_direct ? size : 0;
 }
 
-static json_t *row_to_json(const PmGraph *graph, const Row *row, gboolean is_leak)
+typedef enum { ALL_OBJECTS, LOST_OBJECTS, DOUBTFUL_OBJECTS } Selection;
+
+static json_t *row_to_json(const PmGraph *graph, const Row *row, Selection selection)
 {
     json_t *result =
         json_pack("{ss* sI sI}", "name", row->name, "count", row->count, "bytes", row->bytes);
-    if (!is_leak)
+    if (selection == LOST_OBJECTS) {
+        json_object_set_new(result, "direct_count", json_integer(row->direct_count));
+        json_object_set_new(result, "direct_bytes", json_integer(row->direct_bytes));
+    }
+    if (selection == ALL_OBJECTS || !row->name)
         return result;
-    json_object_set_new(result, "direct_count", json_integer(row->direct_count));
-    json_object_set_new(result, "direct_bytes", json_integer(row->direct_bytes));
     json_t *examples = json_array();
     for (int i = 0; i < MIN(row->direct_count > 0 ? row->direct_count : row->count, EXAMPLES); i++)
         json_array_append_new(examples, pm_inspect_object(graph, row->examples[i]));
-    if (row->name)
-        json_object_set(result, "examples", examples);
-    json_decref(examples);
+    json_object_set_new(result, "examples", examples);
     return result;
 }
 
-/* With `reach`, only what is lost counts. */
-static json_t *totals(const PmGraph *graph, const guint8 *reach, const char *key)
+/* `reach` is NULL for ALL_OBJECTS. */
+static json_t *totals(const PmGraph *graph, const guint8 *reach, Selection selection,
+                      const char *key)
 {
     g_autofree Row *rows = g_new0(Row, graph->types->len + 1);
     Row all = {0};
     for (guint i = 0; i < graph->objects->len; i++) {
         const PmObject *object = pm_graph_object(graph, i);
-        if (reach && reach[i] == PM_REACHED)
+        if (reach && (reach[i] == PM_REACHED ||
+                      pm_reach_is_doubt(reach[i]) != (selection == DOUBTFUL_OBJECTS)))
             continue;
         add_to(&rows[object->type], i, (json_int_t)object->size, reach && reach[i] == PM_LOST);
         add_to(&all, i, (json_int_t)object->size, reach && reach[i] == PM_LOST);
@@ -66,22 +71,51 @@ static json_t *totals(const PmGraph *graph, const guint8 *reach, const char *key
     for (guint type = 0; type < graph->types->len; type++)
         rows[type].name = graph->types->pdata[type];
     qsort(rows, graph->types->len, sizeof *rows, compare_rows);
-    json_t *list = json_array(), *result = row_to_json(graph, &all, reach != NULL);
+    json_t *list = json_array(), *result = row_to_json(graph, &all, selection);
     for (const Row *row = rows; row->count > 0; row++)
-        json_array_append_new(list, row_to_json(graph, row, reach != NULL));
+        json_array_append_new(list, row_to_json(graph, row, selection));
     json_object_set_new(result, key, list);
     return result;
 }
 
 json_t *pm_type_totals_types(const PmGraph *graph)
 {
-    return totals(graph, NULL, "types");
+    json_t *result = totals(graph, NULL, ALL_OBJECTS, "types");
+    if (graph->snapshot) {
+        PmCoverage coverage = pm_coverage_measure(graph);
+        json_object_set_new(result, "process_bytes", json_integer((json_int_t)coverage.all));
+        json_object_set_new(result, "uncovered_bytes",
+                            json_integer((json_int_t)coverage.uncovered));
+    }
+    return result;
+}
+
+static json_t *list_doubts(const PmGraph *graph, const guint8 *reach)
+{
+    Row rows[PM_REACH_COUNT] = {0};
+    for (guint i = 0; i < graph->objects->len; i++)
+        add_to(&rows[reach[i]], i, (json_int_t)pm_graph_object(graph, i)->size, FALSE);
+    json_t *list = json_array();
+    for (PmReach doubt = PM_REACHED + 1; doubt < PM_REACH_COUNT; doubt++) {
+        if (rows[doubt].count == 0)
+            continue;
+        json_t *row = pm_doubt_to_json(doubt);
+        json_object_update_new(row, row_to_json(graph, &rows[doubt], ALL_OBJECTS));
+        json_array_append_new(list, row);
+    }
+    return list;
 }
 
 json_t *pm_type_totals_leaks(const PmGraph *graph)
 {
     g_autofree guint8 *reach = pm_reach_judge(graph);
-    return totals(graph, reach, "leaks");
+    json_t *result = totals(graph, reach, LOST_OBJECTS, "leaks");
+    g_autoptr(json_t) possible = totals(graph, reach, DOUBTFUL_OBJECTS, "types");
+    json_object_update_new(
+        result, json_pack("{sO sO sO so}", "possible_count", json_object_get(possible, "count"),
+                          "possible_bytes", json_object_get(possible, "bytes"), "possible_leaks",
+                          json_object_get(possible, "types"), "doubts", list_doubts(graph, reach)));
+    return result;
 }
 
 typedef enum { NO_MATCH, AS_PART, AFTER_NAMESPACE, IN_OTHER_CASE, EXACTLY } Match;

@@ -118,28 +118,62 @@ void pm_census_write_types(GString *out, const json_t *answer, guint top)
     write_total(out, answer, "");
     g_string_append(out, is_managed(answer) ? " in the managed heap, counting any garbage.\n"
                                             : " in use.\n");
+    if (number(answer, "process_bytes") > 0)
+        g_string_append_printf(out,
+                               "Not covered: %s of the process's %s. That is the heap's free space "
+                               "and\noverhead, stacks, globals, and what %s.\n",
+                               pm_size_text(number(answer, "uncovered_bytes")).text,
+                               pm_size_text(number(answer, "process_bytes")).text,
+                               is_managed(answer) ? "the runtime and malloc hold (--native)"
+                                                  : "is mapped without malloc");
     write_rows(out, json_object_get(answer, "types"), FALSE, top);
     write_footer(out, answer);
 }
 
-void pm_census_write_leaks(GString *out, const json_t *answer, guint top)
+static void write_examples(GString *out, const json_t *rows, guint top)
 {
-    const json_t *rows = json_object_get(answer, "leaks");
-    if (json_array_size(rows) == 0) {
-        g_string_append(out, "No leak: every block can be reached. If memory grows all the same, "
-                             "see what\n'types' counts, and ask 'why' of one of its blocks.\n");
-    } else {
-        write_total(out, answer, "unreachable ");
-        guint64 indirect = number(answer, "count") - number(answer, "direct_count");
-        if (indirect > 0)
-            g_string_append_printf(out, ": %lu lost directly, and %lu that only those lead to",
-                                   number(answer, "direct_count"), indirect);
-        g_string_append(out, ".\n");
-        write_rows(out, rows, TRUE, top);
-        g_string_append(out, "\nOne of each, for 'show':\n");
-    }
+    g_string_append(out, "\nOne of each, for 'show':\n");
     for (gsize i = 0; i < MIN(json_array_size(rows), top); i++)
         write_object(out, json_array_get(json_object_get(json_array_get(rows, i), "examples"), 0));
+}
+
+static void write_lost(GString *out, const json_t *answer, guint top)
+{
+    write_total(out, answer, "unreachable ");
+    guint64 indirect = number(answer, "count") - number(answer, "direct_count");
+    if (indirect > 0)
+        g_string_append_printf(out, ": %lu lost directly, and %lu that only those lead to",
+                               number(answer, "direct_count"), indirect);
+    g_string_append(out, ".\n");
+    write_rows(out, json_object_get(answer, "leaks"), TRUE, top);
+    write_examples(out, json_object_get(answer, "leaks"), top);
+}
+
+static void write_possibly_lost(GString *out, const json_t *answer, guint top)
+{
+    const json_t *doubts = json_object_get(answer, "doubts");
+    g_string_append(out, "\nPossibly lost:\n");
+    for (gsize i = 0; i < json_array_size(doubts); i++) {
+        write_total(g_string_append(out, "  "), json_array_get(doubts, i), "");
+        write_member(g_string_append(out, ": "), json_array_get(doubts, i), "text");
+        g_string_append(out, ".\n");
+    }
+    write_rows(out, json_object_get(answer, "possible_leaks"), FALSE, top);
+    write_examples(out, json_object_get(answer, "possible_leaks"), top);
+}
+
+void pm_census_write_leaks(GString *out, const json_t *answer, guint top)
+{
+    gboolean has_doubts = number(answer, "possible_count") > 0;
+    if (number(answer, "count") > 0)
+        write_lost(out, answer, top);
+    else if (has_doubts)
+        g_string_append(out, "No block is surely lost.\n");
+    else
+        g_string_append(out, "No leak: every block can be reached. If memory grows all the same, "
+                             "see what\n'types' counts, and ask 'why' of one of its blocks.\n");
+    if (has_doubts)
+        write_possibly_lost(out, answer, top);
     write_footer(out, answer);
 }
 
@@ -233,9 +267,13 @@ void pm_census_write_why(GString *out, const json_t *answer, guint top)
     glong width = label_width(path, "field", length);
     if (length == 0) {
         write_object(out, answer);
-        g_string_append_printf(out, "No path leads to it: it %s.\n",
-                               is_managed(answer) ? "is garbage, and awaits collection"
-                                                  : "has leaked");
+        const char *doubt = pm_json_text(json_object_get(answer, "doubt"), "text");
+        if (doubt)
+            g_string_append_printf(out, "It is possibly lost: %s.\n", doubt);
+        else
+            g_string_append_printf(out, "No path leads to it: it %s.\n",
+                                   is_managed(answer) ? "is garbage, and awaits collection"
+                                                      : "has leaked");
     } else {
         write_name(out, json_object_get(answer, "root"));
     }
@@ -294,7 +332,9 @@ void pm_census_write_holders(GString *out, const json_t *answer, guint top)
 {
     const json_t *groups = json_object_get(answer, "groups");
     const json_t *unreachable = json_object_get(answer, "unreachable");
-    guint64 rest = number(answer, "bytes") - number(unreachable, "bytes");
+    const json_t *possible = json_object_get(answer, "possible");
+    guint64 rest =
+        number(answer, "bytes") - number(unreachable, "bytes") - number(possible, "bytes");
     gsize shown = MIN(json_array_size(groups), top);
     write_member(out, answer, "type");
     write_total(g_string_append(out, ": "), answer, "");
@@ -315,6 +355,10 @@ void pm_census_write_holders(GString *out, const json_t *answer, guint top)
         write_share(out, answer, unreachable);
         g_string_append_printf(out, "  unreachable: %s\n",
                                is_managed(answer) ? "garbage that awaits collection" : "leaked");
+    }
+    if (number(possible, "count") > 0) {
+        write_share(out, answer, possible);
+        g_string_append(out, "  possibly lost: 'leaks' says why\n");
     }
     write_footer(out, answer);
 }

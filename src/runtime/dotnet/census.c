@@ -92,6 +92,7 @@ static gboolean read_heap(PmDotnetHeap *heap, const PmMemorySnapshot *snapshot,
 {
     heap->snapshot = snapshot;
     heap->graph.memory = memory;
+    heap->graph.snapshot = snapshot;
     heap->graph.pause = snapshot->pause;
     if (!pm_dotnet_layout_read(&heap->gc, heap->graph.memory, &heap->layout, error))
         return FALSE;
