@@ -95,7 +95,7 @@ class TimePicker {
     /** The style sheet hides the answer meanwhile, since it is of another time. @param {boolean} isUnapplied */
     markUnapplied(isUnapplied) {
         this.form.classList.toggle('pm-unapplied', isUnapplied);
-        this.reminder.textContent = isUnapplied ? 'Not applied yet. Esc takes it back.' : '';
+        this.reminder.textContent = isUnapplied ? 'Not applied yet' : '';
     }
 
     /** Shows the range that is in force. */

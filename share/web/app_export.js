@@ -100,7 +100,7 @@ class ExportMenu {
         this.panel.replaceChildren(
             make('div', { class: 'pm-formats' }, ...buttons),
             status,
-            make('p', { class: 'pm-small' }, `The same from a terminal; add -o FILE for a file${token}:`),
+            make('p', { class: 'pm-small' }, `The same data from a terminal; add -o FILE for a file${token}:`),
             commandOf(question, view.inverted),
         );
         buttons[0].focus();
