@@ -97,7 +97,9 @@ stacks_and_heap='.captures[0] | {pid, program, stacks: [.threads[] | {tid, exper
 @test "the census of a core is that of the live process" {
     need_kernel_cores
     answers() {
-        for verb in types leaks; do pmprof-heap "$verb" "$@" --format json | jq -c 'del(.pause_us)'; done
+        for verb in types leaks; do
+            pmprof-heap "$verb" "$@" --format json | jq -c 'del(.pause_us, .process_bytes, .uncovered_bytes)'
+        done
     }
     for source in census/leaks.c census/objects.cc; do
         settle "$(target "$source")"

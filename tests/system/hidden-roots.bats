@@ -96,7 +96,8 @@ held_by() {
 @test "types says how much memory it did not cover" {
     keep_in mapping
     pmprof-heap core --pid "$pid" -o core
-    for source in "--pid=$pid" --core=core; do
+    gdb -nx -batch -p "$pid" -ex 'generate-core-file foreign' >gdb.log 2>&1
+    for source in "--pid=$pid" --core=core --core=foreign; do
         of=("$source")
         heap types
         holds '[.bytes, .process_bytes, .uncovered_bytes] | map(. / 1048576 | floor) == [64, 96, 64]'
