@@ -2,11 +2,9 @@
  * Holds 40 MB from malloc, after opening the libraries that its arguments name.
  * With -DLIBRARY it is a library that replaces malloc, and with -DFORWARD too, one that wraps it.
  */
-#define _GNU_SOURCE
+#include "target.h"
+
 #include <dlfcn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #if defined FORWARD
 void *malloc(size_t size)
@@ -38,8 +36,7 @@ int main(int count, char **arguments)
             return 1;
     for (int i = 0; i < 10000; i++)
         allocate(4000);
-    puts("ready");
-    fflush(stdout);
+    announce("ready");
     pause();
 }
 #endif

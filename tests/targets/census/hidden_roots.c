@@ -2,22 +2,17 @@
  * Keeps 50 blocks of 1,000 bytes, each with a buffer of 3,000, where MODE says and nowhere else.
  * It also loses 20 blocks of 600 bytes. Usage: hidden_roots MODE
  */
-#define _GNU_SOURCE
+#include "../target.h"
+
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { KEPT = 50, LOST = 20, PAGE = 4096 };
 
@@ -25,10 +20,7 @@ static void *volatile sink;
 
 static long checked(long result)
 {
-    if (result == -1) {
-        perror("hidden_roots");
-        exit(1);
-    }
+    must(result != -1, "hidden_roots");
     return result;
 }
 
@@ -51,13 +43,13 @@ static void in_timer(void *block, int number)
     checked(timer_create(CLOCK_MONOTONIC, &event, &(timer_t){0}));
 }
 
-static void submit(int opcode, void *block, int number)
+static void submit(int opcode, void *block)
 {
     static struct io_uring_params layout;
     static struct io_uring_sqe *entry;
     static char *ring;
     static int fd;
-    if (number == 0) {
+    if (!entry) {
         layout = (struct io_uring_params){.flags = IORING_SETUP_CQSIZE, .cq_entries = 64};
         fd = (int)checked(syscall(SYS_io_uring_setup, 1, &layout));
         ring = map(MAP_SHARED, fd, IORING_OFF_SQ_RING);
@@ -74,12 +66,14 @@ static void submit(int opcode, void *block, int number)
 
 static void in_request(void *block, int number)
 {
-    submit(IORING_OP_POLL_ADD, block, number);
+    (void)number;
+    submit(IORING_OP_POLL_ADD, block);
 }
 
 static void in_completion(void *block, int number)
 {
-    submit(IORING_OP_NOP, block, number);
+    (void)number;
+    submit(IORING_OP_NOP, block);
 }
 
 static void in_aio(void *block, int number)
@@ -195,7 +189,7 @@ static const struct {
     {"mapping", beside_own_mapping},
 };
 
-__attribute__((noinline)) static void allocate(void (*keep)(void *block, int number))
+OWN_FRAME static void allocate(void (*keep)(void *block, int number))
 {
     for (int i = 0; i < KEPT; i++) {
         void **block = calloc(1, 1000);
@@ -207,7 +201,7 @@ __attribute__((noinline)) static void allocate(void (*keep)(void *block, int num
     sink = NULL;
 }
 
-__attribute__((noinline)) static void wipe_stack(void)
+OWN_FRAME static void wipe_stack(void)
 {
     char room[16 * PAGE];
     explicit_bzero(room, sizeof room);
@@ -219,8 +213,7 @@ int main(int count, char **arguments)
         if (strcmp(arguments[1], modes[i].name) == 0)
             allocate(modes[i].keep);
     wipe_stack();
-    puts("ready");
-    fflush(stdout);
+    announce("ready");
     if (list)
         wait_with_list_in_register();
     for (;;)
