@@ -273,7 +273,9 @@ static gboolean scan(Walker *walker, const Frame *frame)
     gboolean found = scan_for(walker, frame, PM_CALLER_CERTAIN);
     if (!found && walker->nested_scans == 1)
         walker->candidates = before;
-    found = found || scan_for(walker, frame, PM_CALLER_POSSIBLE);
+    /* Other bases serve to realign the stack, and the gap that this leaves is all stale words. */
+    if (!found && (!frame->rule || pm_rule_base(frame->rule) == pm_arch.fp))
+        found = scan_for(walker, frame, PM_CALLER_POSSIBLE);
     walker->nested_scans--;
     return found;
 }

@@ -59,8 +59,12 @@ END
     start_assembly by_r11
     eventually shows "_start;*;main;enter;by_r11;spin 1"
     kill "$pid"
+    start_assembly calls_by_rbx
+    shows "_start;*;main;enter;calls_by_rbx;by_rbx;rest 1"
+    # A call through a pointer cannot be told from the stale ones below it.
     start_assembly by_rbx
-    shows "_start;*;main;enter;by_rbx;rest 1"
+    stacks
+    same "$output" "[incomplete];by_rbx;rest 1"
 }
 
 @test "a table that leaves out a push does not end the stack at the pushed word" {

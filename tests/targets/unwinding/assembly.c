@@ -40,11 +40,21 @@ OWN_FRAME static void enter(void (*function)(void))
     KEEP_FRAME();
 }
 
+OWN_FRAME static void calls_by_rbx(void)
+{
+    by_rbx();
+    KEEP_FRAME();
+}
+
 int main(int argc, char **argv)
 {
-    static const Mode modes[] = {{"by_r11", by_r11},           {"by_rbx", by_rbx},
-                                 {"pushes_null", pushes_null}, {"pushes_function", pushes_function},
-                                 {"misleads", misleads},       {"by_jump", by_jump}};
+    static const Mode modes[] = {{"by_r11", by_r11},
+                                 {"by_rbx", by_rbx},
+                                 {"calls_by_rbx", calls_by_rbx},
+                                 {"pushes_null", pushes_null},
+                                 {"pushes_function", pushes_function},
+                                 {"misleads", misleads},
+                                 {"by_jump", by_jump}};
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(modes[i].name, argv[1]) == 0)
             enter(modes[i].run);
