@@ -37,7 +37,7 @@ and not the system's.
 .It Fl -type Cm cpu | wall | heap
 Keep threads on a CPU, which is the default; all threads;
 or live bytes by allocation stack, as the mean over each process's heap dumps,
-summed over processes.
+summed over the processes that ran side by side.
 A file is read as the type that it was saved with, unless this option is given.
 .It Fl -since Ar time
 Only captures from this time on: ISO 8601,

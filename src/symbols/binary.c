@@ -7,6 +7,8 @@
 #include "symbols/plt.h"
 #include "symbols/symtab.h"
 
+#include <sys/stat.h>
+
 /* Past this many, binaries that no process uses any more are let go. */
 enum { CACHE_SIZE = 128 };
 
@@ -21,6 +23,7 @@ struct PmBinary {
     PmPlt *plt;
     GArray *symbols, *extents, *variables[2];
     GHashTable *unwind_cache;
+    struct timespec modified; /* of `file`, when it was opened */
 };
 
 struct PmBinaries {
@@ -56,6 +59,20 @@ static void open_source(PmBinary *binary, const PmDebugSearch *search)
         g_clear_pointer(&binary->source, pm_source_close);
 }
 
+static struct timespec modification_time(const PmElfFile *file)
+{
+    struct stat status = {0};
+    fstat(file->fd, &status);
+    return status.st_mtim;
+}
+
+/* The file is mapped, so its bytes change if it is written over in place. */
+static gboolean is_intact(const PmBinary *binary)
+{
+    struct timespec now = modification_time(binary->file);
+    return now.tv_sec == binary->modified.tv_sec && now.tv_nsec == binary->modified.tv_nsec;
+}
+
 static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
 {
     PmBinary *binary = g_new0(PmBinary, 1);
@@ -63,6 +80,7 @@ static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
     binary->name = g_strdup(search->path);
     binary->debug_dirs = search->debug_dirs;
     binary->file = file;
+    binary->modified = modification_time(file);
     binary->eh_frame = dwarf_getcfi_elf(file->elf);
     binary->go = pm_go_table_open(file);
     binary->plt = pm_plt_open(file);
@@ -108,7 +126,7 @@ PmBinary *pm_binaries_adopt(PmBinaries *binaries, PmElfFile *file, const PmProce
     /* A stripped copy has the build ID of its original. */
     g_autofree char *identity = g_strdup_printf("%s-%zu", file->build_id, file->size);
     PmBinary *binary = g_hash_table_lookup(binaries->by_identity, identity);
-    if (binary) {
+    if (binary && is_intact(binary)) {
         pm_elf_file_close(file);
     } else {
         if (g_hash_table_size(binaries->by_identity) >= CACHE_SIZE)
