@@ -32,6 +32,9 @@ JOIN captures c ON c.id = a.capture
 JOIN processes p ON p.id = c.process
 WHERE a.state = 0;
 
+-- A burst's running samples are of this many instants, and so each stands for that part of `seconds`.
+ALTER TABLE captures ADD COLUMN instants INTEGER NOT NULL DEFAULT 1;
+
 DROP VIEW v_captures;
 CREATE VIEW v_captures AS
 SELECT c.id AS capture,
@@ -44,7 +47,7 @@ SELECT c.id AS capture,
        h.allocator, h.rss_bytes, h.anonymous_bytes, h.swap_bytes, h.arenas, h.system_bytes,
        h.mmapped_bytes, h.in_use_bytes, h.free_bytes,
        m.managed_bytes, m.gen0_bytes, m.gen1_bytes, m.gen2_bytes, m.large_object_bytes,
-       m.pinned_object_bytes
+       m.pinned_object_bytes, c.instants
 FROM captures c
 JOIN processes p ON p.id = c.process
 LEFT JOIN heaps h ON h.capture = c.id
@@ -92,7 +95,9 @@ SELECT s.capture,
        CASE s.state WHEN 0 THEN 'running' WHEN 1 THEN 'sleeping' WHEN 2 THEN 'blocked'
                     WHEN 3 THEN 'stopped' WHEN 4 THEN 'queued' END AS state,
        e.experiments, s.stack, k.complete, f.function AS leaf,
-       s.count, coalesce(s.cpu_seconds, s.count * c.seconds) AS seconds
+       s.count,
+       coalesce(s.cpu_seconds,
+                s.count * c.seconds / CASE s.state WHEN 0 THEN c.instants ELSE 1 END) AS seconds
 FROM samples s
 JOIN captures c ON c.id = s.capture
 JOIN thread_names n ON n.id = s.thread_name

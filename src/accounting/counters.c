@@ -19,10 +19,16 @@ gint64 pm_counters_now(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
-gint64 pm_counters_birth(const PmProcess *process)
+gint64 pm_counters_cpu_time(int pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : -1;
+}
+
+gint64 pm_counters_birth(const PmStat *stat)
 {
     gint64 tick = PM_SECOND / sysconf(_SC_CLK_TCK);
-    return (gint64)process->stat.start_time * tick + tick / 2;
+    return (gint64)stat->start_time * tick + tick / 2;
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -55,10 +61,7 @@ PmCounters *pm_counters_read(const PmProcess *process, gboolean is_full)
     g_autoptr(PmCounters) counters = g_new0(PmCounters, 1);
     counters->throttled = is_full ? pm_throttled_time(process) : -1;
     counters->threads = is_full ? read_threads(process) : NULL;
-    clockid_t clock;
-    if (clock_getcpuclockid(process->pid, &clock) != 0)
-        return NULL;
-    counters->cpu = counters->requests_at_cpu = read_clock(clock);
+    counters->cpu = counters->requests_at_cpu = pm_counters_cpu_time(process->pid);
     counters->time = pm_counters_now();
     /* The clock goes by the PID, which may be another's by now. */
     return counters->cpu >= 0 && faccessat(process->dir, "stat", F_OK, 0) == 0

@@ -97,8 +97,10 @@ static GHashTable *count_samples(const GPtrArray *captures)
                 g_hash_table_insert(threads, GINT_TO_POINTER(sample->tid),
                                     thread = g_new0(Thread, 1));
             thread->name = sample->name;
-            thread->samples += sample->state == PM_STATE_RUNNING;
-            thread->weight += sample->state == PM_STATE_RUNNING ? worth_of(capture) : 0;
+            /* A burst counts as one capture, of the mean number of running threads. */
+            double part = sample->state == PM_STATE_RUNNING ? 1.0 / capture->instants : 0;
+            thread->samples += part;
+            thread->weight += part * worth_of(capture);
         }
     }
     return threads;
@@ -146,7 +148,7 @@ static double enrol(PmCpuScaling *scaling, const PmSpan *span, int tid, Thread *
 static double due_in_short_span(Pool *pool)
 {
     const double most_spread = 3, memory = 16;
-    double usual = pool->usual_samples >= 1 ? pool->usual_samples : pool->samples;
+    double usual = pool->usual_samples > 0 ? pool->usual_samples : pool->samples;
     pool->usual_samples = usual + (pool->samples - usual) / fmin(pool->payments + 1, memory);
     return fmin(pool->seconds * pool->samples / usual /
                     (1 + fmin(pool->payments / 100, most_spread)),
@@ -193,7 +195,8 @@ static void set_samples(const GPtrArray *captures, GHashTable *threads)
             PmSample *sample = &g_array_index(capture->samples, PmSample, k);
             const Thread *thread = g_hash_table_lookup(threads, GINT_TO_POINTER(sample->tid));
             if (sample->state == PM_STATE_RUNNING && sample->count > 0)
-                sample->cpu = worth_of(capture) * thread->pool->scale;
+                sample->cpu =
+                    pm_capture_sample_seconds(capture, sample->state) * thread->pool->scale;
         }
     }
 }

@@ -168,7 +168,8 @@ static void estimate_first(PmCapture *capture, const char *common)
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
         queued += sample->state == PM_STATE_QUEUED ? worth : 0;
         if (sample->state == PM_STATE_RUNNING)
-            pm_usage_row(capture->usage, sample->experiments)->figure[PM_USAGE_CPU] += worth;
+            pm_usage_row(capture->usage, sample->experiments)->figure[PM_USAGE_CPU] +=
+                worth / capture->instants;
     }
     for (guint i = 0; i < capture->usage->len; i++) {
         double *figure = g_array_index(capture->usage, PmUsageRow, i).usage.figure;

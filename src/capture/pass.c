@@ -211,8 +211,12 @@ static gboolean begin_thread(Job *job, PmThread *thread)
     gboolean is_fresh = !thread->is_decided;
     if (is_fresh)
         decide(job, thread);
-    if (thread->stack)
+    if (thread->stack || pm_thread_is_skipped(thread))
         pm_stagers_renew(job->pass->stagers, thread);
+    /* A later stop, of it or of a sibling, must know what it waits in. */
+    if (pm_thread_is_skipped(thread) && thread->exists && !thread->is_kernel_worker &&
+        thread->asleep_at_run == 0 && !pm_run_state_is_ready(thread->run.state))
+        pm_thread_note_resting(job->pass, thread);
     if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > job->byte_limit)
         return TRUE;
     g_array_append_val(job->pending, ((Pending){thread, pm_now()}));

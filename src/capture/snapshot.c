@@ -21,7 +21,7 @@ struct PmSnapshot {
     PmProcess *process;
     PmTracer *tracer;
     PmStagers stagers;
-    gboolean with_kernel, skips_queued;
+    gboolean with_kernel, only_running;
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
     guint steady_passes; /* since a thread last came or went */
@@ -29,8 +29,7 @@ struct PmSnapshot {
     gboolean has_begun; /* the next capture: its instant has passed */
 };
 
-PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel,
-                               gboolean skips_queued)
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel)
 {
     PmSnapshot *snapshot = g_new(PmSnapshot, 1);
     *snapshot = (PmSnapshot){
@@ -38,7 +37,7 @@ PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean wi
         .tracer = tracer,
         .stagers.search.process = process,
         .with_kernel = with_kernel,
-        .skips_queued = skips_queued,
+
         .by_tid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pm_thread_destroy),
         .threads = g_ptr_array_new(),
     };
@@ -57,6 +56,13 @@ void pm_snapshot_destroy(PmSnapshot *snapshot)
 const GPtrArray *pm_snapshot_threads(const PmSnapshot *snapshot)
 {
     return snapshot->threads;
+}
+
+void pm_snapshot_keep_only_running(PmSnapshot *snapshot)
+{
+    snapshot->only_running = TRUE;
+    for (guint i = 0; i < snapshot->threads->len; i++)
+        ((PmThread *)snapshot->threads->pdata[i])->only_running = TRUE;
 }
 
 void pm_snapshot_add_stager(PmSnapshot *snapshot, PmStager *stager)
@@ -117,7 +123,7 @@ static gboolean list_threads(PmSnapshot *snapshot, GError **error)
             snapshot->steady_passes = 0;
             thread = pm_thread_create(tid);
             thread->wants_kernel = snapshot->with_kernel;
-            thread->skips_queued = snapshot->skips_queued;
+            thread->only_running = snapshot->only_running;
             thread->reach = MIN(thread->reach, ALL_FIRST_WINDOWS / tids->len);
             g_hash_table_insert(snapshot->by_tid, GINT_TO_POINTER(tid), thread);
         }
@@ -257,6 +263,7 @@ gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *
     again->reach = thread->reach;
     again->other_stack = thread->other_stack;
     again->wants_kernel = thread->wants_kernel;
+    again->only_running = thread->only_running;
     again->recent_cpu_time = thread->recent_cpu_time;
     again->counted_cpu_time = thread->counted_cpu_time;
     again->exists = again->is_decided = TRUE;

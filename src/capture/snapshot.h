@@ -10,11 +10,12 @@ gboolean pm_snapshot_check_threads(const PmProcess *process, guint count, GError
 
 typedef struct PmSnapshot PmSnapshot;
 
-/* The process and the tracer must outlive the snapshot. With `skips_queued`, a queued thread is
- * not stopped, and has no copy. */
-PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel,
-                               gboolean skips_queued);
+/* The process and the tracer must outlive the snapshot. */
+PmSnapshot *pm_snapshot_create(PmProcess *process, PmTracer *tracer, gboolean with_kernel);
 void pm_snapshot_destroy(PmSnapshot *snapshot);
+
+/* From now on, a thread that is not on a CPU has no copy. */
+void pm_snapshot_keep_only_running(PmSnapshot *snapshot);
 
 /* It runs with each later copy, and must outlive the snapshot. */
 void pm_snapshot_add_stager(PmSnapshot *snapshot, PmStager *stager);

@@ -89,7 +89,7 @@ typedef struct {
     guint64 asleep_at_run; /* its run count when it was copied asleep; else 0 */
     gsize reach;           /* how much to copy of a stack whose top is not known */
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
-    gboolean exists, wants_kernel, skips_queued;
+    gboolean exists, wants_kernel, only_running;
     gboolean has_had_children;
     PmRest rest;
     PmRunState run;
@@ -101,6 +101,12 @@ typedef struct {
     gint64 counted_cpu_time;
     gint64 spared_until, spared_for; /* so that a call which a stop undoes can get through */
 } PmThread;
+
+/* Whether nobody wants its stack of this capture. */
+static inline gboolean pm_thread_is_skipped(const PmThread *thread)
+{
+    return thread->only_running && thread->state != PM_STATE_RUNNING;
+}
 
 PmThread *pm_thread_create(int tid);
 void pm_thread_destroy(PmThread *thread);

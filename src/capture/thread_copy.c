@@ -38,7 +38,8 @@ void pm_thread_decide(PmPass *pass, PmThread *thread, PmHold hold)
     thread->recent_cpu_time = thread->recent_cpu_time * (CPU_TIME_MEMORY - 1) / CPU_TIME_MEMORY +
                               thread->cpu_time - thread->counted_cpu_time;
     thread->counted_cpu_time = thread->cpu_time;
-    if (thread->stack && run_count != 0 && run_count == thread->asleep_at_run)
+    if ((thread->stack || thread->only_running) && run_count != 0 &&
+        run_count == thread->asleep_at_run)
         return;
     pm_thread_forget(thread);
     if (!pm_run_state_read(thread, task_dir, run_count, hold))
@@ -63,7 +64,7 @@ void pm_thread_rehearse(PmPass *pass, PmThread *thread)
 gboolean pm_thread_needs_copy(const PmThread *thread)
 {
     return thread->exists && !thread->copied && !thread->stack && !thread->is_kernel_worker &&
-           !(thread->skips_queued && thread->state == PM_STATE_QUEUED);
+           !pm_thread_is_skipped(thread);
 }
 
 static void commit(PmPass *pass, const PmStackCopier *copier)
@@ -73,13 +74,22 @@ static void commit(PmPass *pass, const PmStackCopier *copier)
     pass->bytes += pm_thread_copy_size(copier->thread);
 }
 
+gboolean pm_thread_note_resting(PmPass *pass, PmThread *thread)
+{
+    if (!pm_thread_read_resting_registers(thread, pass->process->task_dir))
+        return FALSE;
+    pm_run_state_note_rest(thread, pass->process->task_dir, thread->run.run_count);
+    if (pm_thread_is_skipped(thread))
+        thread->asleep_at_run = thread->run.run_count;
+    return TRUE;
+}
+
 gboolean pm_thread_copy_resting(PmPass *pass, PmThread *thread)
 {
     int task_dir = pass->process->task_dir;
     guint64 run_count = thread->run.run_count;
-    if (!pm_thread_read_resting_registers(thread, task_dir))
+    if (!pm_thread_note_resting(pass, thread))
         return FALSE;
-    pm_run_state_note_rest(thread, task_dir, run_count);
     pm_trampoline_hide(&pass->process->memory, &thread->registers);
     pm_thread_read_kernel_stack(thread, task_dir);
     PmStackCopier copier = {pass->process, pass->maps, thread};

@@ -34,7 +34,9 @@ void pm_thread_rehearse(PmPass *pass, PmThread *thread);
 /* Whether it has been decided, and still lacks a copy that can be had. */
 gboolean pm_thread_needs_copy(const PmThread *thread);
 
-/* For a thread that was last seen at rest. It is not touched. Failure sets errno. */
+/* For a thread that was last seen at rest. It is not touched. Failure sets errno. The first only
+ * learns what it waits in. */
+gboolean pm_thread_note_resting(PmPass *pass, PmThread *thread);
 gboolean pm_thread_copy_resting(PmPass *pass, PmThread *thread);
 
 /* Whether the last look, and all else that is known, allow a stop. */

@@ -22,6 +22,13 @@ static gboolean parse_interval(const char *text, void *field, GError **error)
             pm_fail(error, PM_ERROR_USAGE, "it must be at least 1ms"));
 }
 
+static gboolean parse_burst(const char *text, void *field, GError **error)
+{
+    *(gint64 *)field = 0;
+    return g_regex_match_simple("^0[a-z]*$", text, G_REGEX_CASELESS, 0) ||
+           pm_parse_duration(text, field, error);
+}
+
 static gboolean parse_store_size(const char *text, void *field, GError **error)
 {
     return pm_parse_size(text, field, error) &&
@@ -51,11 +58,14 @@ static const PmOption host_options[] = {
 static const PmOption timing_options[] = {
     {"interval", "DURATION", parse_interval, AT(interval),
      "The mean gap between wakes (default 5m)"},
+    {"burst", "DURATION", parse_burst, AT(burst),
+     "Go on sampling the running threads for at most this long at a wake; 0 for not at all "
+     "(default 10s, or a tenth of the interval)"},
     {"count", "N", pm_parse_count, AT(count), "End after N wakes and a last upload"},
     {"max-targets", "N", pm_parse_count, AT(max_targets),
      "Capture at most N processes at a wake, chosen at random (default 16)"},
     {"max-overhead", "PERCENT", pm_parse_percent, AT(max_overhead),
-     "Wake less often if pmprof's CPU time, or a thread's time stopped, would pass this share of "
+     "Sample less if pmprof's CPU time, or a thread's time stopped, would pass this share of "
      "the time (default 1)"},
     {"config", "FILE", pm_parse_text, AT(config),
      "Read options from this INI file, and again on SIGHUP"},

@@ -172,7 +172,7 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
         if (!(store = pm_store_open(path, PM_STORE_WRITE, error)))
             return FALSE;
     }
-    sampler->skips_queued = is_recording && settings->type == PM_TYPE_CPU && !store;
+    sampler->only_running = is_recording && settings->type == PM_TYPE_CPU && !store;
     return is_recording ? pm_once_record(settings, store, status, error)
                         : pm_once_capture(settings, store, status, error);
 }

@@ -13,17 +13,24 @@ GPtrArray *pm_container_schedules_create(void)
 
 static void add_entry(GPtrArray *schedules, const char *container, PmContainerScheduleState state)
 {
-    PmContainerSchedule entry = {.container = g_strdup(container), .state = state};
+    /* The first has GDB at its first wake, and the others' turns are spread out. */
+    PmContainerSchedule entry = {.container = g_strdup(container),
+                                 .state = state,
+                                 .allotment = {.cores = 1, .period = PM_SECOND},
+                                 .gdb_turn = schedules->len == 0 ? 1 : g_random_double()};
     g_ptr_array_add(schedules, g_memdup2(&entry, sizeof entry));
 }
 
 void pm_container_schedules_sync(GPtrArray *schedules, GHashTable *containers,
                                  PmContainerScheduleState first_state)
 {
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = schedules->len; i-- > 0;) {
         PmContainerSchedule *entry = schedules->pdata[i];
-        if (entry->state != PM_SCHEDULE_GONE &&
-            !(containers && entry->container && g_hash_table_remove(containers, entry->container)))
+        if (entry->state != PM_SCHEDULE_GONE && containers && entry->container &&
+            g_hash_table_contains(containers, entry->container))
+            g_hash_table_add(known, entry->container);
+        else
             entry->state = PM_SCHEDULE_GONE;
         if (entry->state == PM_SCHEDULE_GONE && entry->job.pid == 0)
             g_ptr_array_remove_index_fast(schedules, i);
@@ -35,7 +42,8 @@ void pm_container_schedules_sync(GPtrArray *schedules, GHashTable *containers,
     GHashTableIter added;
     g_hash_table_iter_init(&added, containers);
     for (void *id; g_hash_table_iter_next(&added, &id, NULL);)
-        add_entry(schedules, id, first_state);
+        if (!g_hash_table_contains(known, id))
+            add_entry(schedules, id, first_state);
 }
 
 void pm_container_schedules_retire(GPtrArray *schedules)

@@ -1,6 +1,7 @@
 /* When each container is sampled next. Outside host mode, one entry covers all targets. */
 #pragma once
 
+#include "daemon/allotment.h"
 #include "daemon/job.h"
 #include "sampler/schedule.h"
 
@@ -16,6 +17,8 @@ typedef struct {
     PmContainerScheduleState state;
     PmSchedule schedule; /* zeroed until a wake is drawn */
     gint64 woke_us;      /* when its last wake began */
+    PmAllotment allotment;
+    double gdb_turn; /* its chances so far, less its turns */
     PmJob job;
     gboolean lacks_memory; /* its job has been cancelled for that */
 } PmContainerSchedule;
@@ -23,7 +26,7 @@ typedef struct {
 /* A list that owns its entries. */
 GPtrArray *pm_container_schedules_create(void);
 
-/* Gives the list an entry for each ID in `containers`, which it alters; for NULL, a single one. */
+/* Gives the list an entry for each ID in `containers`; for NULL, a single one. */
 void pm_container_schedules_sync(GPtrArray *schedules, GHashTable *containers,
                                  PmContainerScheduleState first_state);
 

@@ -30,6 +30,7 @@ typedef struct {
     PmSampling *sampling;
     PmUploader uploaders[PM_DESTINATION_COUNT];
     PmExporter *exporter;
+    gint64 exporter_cpu_time; /* as far as it has been charged */
 } Daemon;
 
 static gboolean check_store(const PmDaemonSettings *settings, GError **error)
@@ -125,6 +126,11 @@ static void reap_job(Daemon *daemon, pid_t pid, int status, gint64 cpu_time)
 {
     if (pid == daemon->exporter->job.pid)
         pm_job_finish(&daemon->exporter->job);
+    /* That job runs for good, so it is charged as it goes. */
+    gint64 served =
+        daemon->exporter->job.pid > 0 ? pm_counters_cpu_time(daemon->exporter->job.pid) : 0;
+    pm_sampling_charge(daemon->sampling, MAX(served - daemon->exporter_cpu_time, 0));
+    daemon->exporter_cpu_time = served;
     gboolean has_stored = pm_sampling_reap(daemon->sampling, pid, status, cpu_time);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++) {
         PmUploader *uploader = &daemon->uploaders[each];
@@ -191,7 +197,8 @@ static void loop(Daemon *daemon)
 /* Takes `settings`. Returns FALSE if it ran out of wakes or targets, and every capture failed. */
 static gboolean sample(Daemon *daemon, PmDaemonSettings *settings)
 {
-    daemon->sampling = pm_sampling_create(&daemon->exporter->totals->sampling);
+    daemon->sampling =
+        pm_sampling_create(&daemon->exporter->totals->sampling, &daemon->exporter->totals->gaps);
     for (PmDestination each = 0; each < PM_DESTINATION_COUNT; each++)
         pm_uploader_init(&daemon->uploaders[each], each);
     take_settings(daemon, settings);

@@ -52,6 +52,12 @@ void pm_job_cancel(const PmJob *job)
         kill(job->pid, SIGTERM);
 }
 
+void pm_job_abort(const PmJob *job)
+{
+    if (job->pid > 0)
+        kill(job->pid, SIGALRM);
+}
+
 PmJobReport pm_job_finish(PmJob *job)
 {
     pm_reservations_remove(job->pid);

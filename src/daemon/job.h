@@ -21,7 +21,7 @@ typedef enum {
 
 /* It holds no pointers, so processes can share it. */
 typedef struct {
-    guint64 captures;
+    guint64 captures, instants;
     guint64 failures[PM_CAUSE_COUNT];
     PmHistogram pauses;
 } PmCaptureCounters;
@@ -32,9 +32,11 @@ typedef struct {
     gboolean is_admitted; /* by the filters */
     int target;           /* the process being captured, or 0 */
     PmCaptureCounters counters;
-    gint64 pause;          /* the longest */
-    gboolean has_advanced; /* an upload got something through */
-    gint64 retry_after;    /* as an upload's server asked */
+    gint64 pause;                /* the longest that a thread was stopped in all */
+    double cores;                /* that the targets have used of late */
+    gint64 gdb_cost, burst_cost; /* parts of what the wake cost */
+    gboolean has_advanced;       /* an upload got something through */
+    gint64 retry_after;          /* as an upload's server asked */
 } PmJobReport;
 
 typedef struct {
@@ -48,8 +50,11 @@ typedef struct {
 /* A failure is logged. */
 gboolean pm_job_start(PmJob *job, void (*work)(void *data, PmJobReport *report), void *data);
 
-/* Asks a running job to end. */
+/* Asks a running job to end. A burst under way is kept. */
 void pm_job_cancel(const PmJob *job);
+
+/* Ends it at once, as its watchdog would. */
+void pm_job_abort(const PmJob *job);
 
 /* For a job whose process has been reaped. */
 PmJobReport pm_job_finish(PmJob *job);

@@ -23,6 +23,16 @@ void pm_metrics_write_totals(GString *out, const PmDaemonSettings *settings, con
     const PmCaptureCounters *counters = &totals->sampling;
     pm_prometheus_single(out, NAME("captures_total"), PM_METRIC_COUNTER,
                          "Captures that were taken and stored.", (double)counters->captures);
+    pm_prometheus_single(out, NAME("instants_total"), PM_METRIC_COUNTER,
+                         "Instants at which those sampled the running threads, bursts included.",
+                         (double)counters->instants);
+    pm_prometheus_family(
+        out, NAME("gap_seconds"), PM_METRIC_GAUGE,
+        "The longest mean gap between wakes that is in force; 0 if there is no such target.");
+    pm_prometheus_sample(out, NAME("gap_seconds"), PM_METRIC_LABELS("targets", "busy"),
+                         (double)totals->gaps.busy / PM_SECOND);
+    pm_prometheus_sample(out, NAME("gap_seconds"), PM_METRIC_LABELS("targets", "idle"),
+                         (double)totals->gaps.idle / PM_SECOND);
     pm_prometheus_family(out, NAME("capture_failures_total"), PM_METRIC_COUNTER,
                          "Captures that could not be taken or stored.");
     for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "daemon/destination.h"
-#include "daemon/job.h"
+#include "daemon/spending.h"
 
 /* Since the daemon started. */
 typedef struct {
     PmCaptureCounters sampling;
+    PmGapsInForce gaps;
     double upload_failures[PM_DESTINATION_COUNT];
 } PmTotals;
 

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/units.h"
-#include "daemon/container_schedule.h"
+
 #include "daemon/pid_identity.h"
 #include "daemon/wake.h"
 #include "proc/headroom.h"
@@ -26,7 +26,8 @@ enum { HEADROOM_DIVISOR = 8 };
 struct PmSampling {
     PmDaemonSettings *settings;
     GRand *random;
-    PmBudget budget;
+    PmSpending spending;
+    PmCpuUse *cpu_use;
     GPtrArray *schedules;
     gint64 search_at; /* for containers */
     PmPidIdentities *identities;
@@ -38,7 +39,7 @@ struct PmSampling {
     gboolean stopped;
 };
 
-PmSampling *pm_sampling_create(PmCaptureCounters *counters)
+PmSampling *pm_sampling_create(PmCaptureCounters *counters, PmGapsInForce *gaps)
 {
     PmSampling *sampling = g_new0(PmSampling, 1);
     sampling->counters = counters;
@@ -46,12 +47,14 @@ PmSampling *pm_sampling_create(PmCaptureCounters *counters)
     sampling->schedules = pm_container_schedules_create();
     sampling->identities = g_hash_table_new(NULL, NULL);
     sampling->quarantined = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    pm_budget_init(&sampling->budget, 1, FALSE, pm_now());
+    sampling->cpu_use = pm_cpu_use_create();
+    pm_spending_init(&sampling->spending, gaps);
     return sampling;
 }
 
 void pm_sampling_destroy(PmSampling *sampling)
 {
+    pm_cpu_use_destroy(sampling->cpu_use);
     g_hash_table_unref(sampling->quarantined);
     g_hash_table_unref(sampling->identities);
     g_ptr_array_unref(sampling->schedules);
@@ -61,23 +64,34 @@ void pm_sampling_destroy(PmSampling *sampling)
 
 static void schedule_next(PmSampling *sampling, PmContainerSchedule *entry)
 {
-    gint64 period =
-        pm_budget_period(&sampling->budget, sampling->settings->interval,
-                         MAX(pm_container_schedules_count_active(sampling->schedules), 1));
-    pm_schedule_advance(&entry->schedule, sampling->random, period, pm_now());
+    pm_schedule_advance(&entry->schedule, sampling->random, entry->allotment.period, pm_now());
+}
+
+/* Exponential gaps have no memory, so drawing anew biases nothing. */
+static void plan(PmSampling *sampling)
+{
+    enum { OUTDATED = 2 };
+    pm_spending_plan(&sampling->spending, sampling->settings, sampling->schedules);
+    for (guint i = 0; i < sampling->schedules->len; i++) {
+        PmContainerSchedule *entry = sampling->schedules->pdata[i];
+        gint64 drawn = entry->schedule.period, period = entry->allotment.period;
+        if (entry->job.pid == 0 && entry->schedule.due > pm_now() &&
+            MAX(drawn, period) > OUTDATED * MIN(drawn, period))
+            entry->schedule = (PmSchedule){0};
+    }
 }
 
 void pm_sampling_configure(PmSampling *sampling, PmDaemonSettings *settings)
 {
     sampling->settings = settings;
-    sampling->budget.limit = settings->max_overhead;
+
     pm_pid_identities_drop_ended(sampling->identities, pm_scope_own_pids(&settings->scope));
-    /* Exponential gaps have no memory, so drawing anew biases nothing. */
     pm_container_schedules_retire(sampling->schedules);
     gboolean has_containers = pm_scope_has_containers(&settings->scope);
     sampling->search_at = has_containers ? 0 : PM_NEVER;
     if (!has_containers)
         pm_container_schedules_sync(sampling->schedules, NULL, PM_SCHEDULE_ACTIVE);
+    plan(sampling);
 }
 
 static void search_containers(PmSampling *sampling)
@@ -91,8 +105,15 @@ static void search_containers(PmSampling *sampling)
     pm_container_schedules_sync(sampling->schedules, containers,
                                 pm_scope_has_filters(&settings->scope) ? PM_SCHEDULE_UNFILTERED
                                                                        : PM_SCHEDULE_ACTIVE);
+    pm_cpu_use_update(sampling->cpu_use, NULL, settings->interval);
+    for (guint i = 0; i < sampling->schedules->len; i++) {
+        PmContainerSchedule *entry = sampling->schedules->pdata[i];
+        if (entry->state != PM_SCHEDULE_GONE)
+            entry->allotment.cores = pm_cpu_use_sum(
+                sampling->cpu_use, g_hash_table_lookup(containers, entry->container));
+    }
+    plan(sampling);
     gint64 cost = pm_cpu_time(RUSAGE_SELF) - cpu_before;
-    pm_sampling_charge(sampling, cost);
 
     /* Searching may take a quarter of the budget. */
     gint64 gap =
@@ -146,15 +167,27 @@ static void start_job(PmSampling *sampling, PmContainerSchedule *entry)
 {
     g_hash_table_foreach_remove(sampling->quarantined, has_expired, NULL);
     pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
-    PmWake wake = {sampling->settings,
+    const PmDaemonSettings *settings = sampling->settings;
+    gboolean is_wake = count_round(sampling, entry);
+    if (!entry->container)
+        pm_cpu_use_update(
+            sampling->cpu_use,
+            settings->scope.names || settings->scope.family != 0 ? NULL : settings->scope.pids,
+            settings->interval);
+    entry->gdb_turn += is_wake ? entry->allotment.gdb_chance : 0;
+    gboolean has_gdb = is_wake && entry->gdb_turn >= 1 && pm_daemon_takes_turns_with_gdb(settings);
+    entry->gdb_turn -= has_gdb;
+    PmWake wake = {settings,
                    entry->container,
                    sampling->quarantined,
+                   sampling->cpu_use,
+                   &entry->allotment,
+                   has_gdb,
                    entry->schedule.period,
                    g_rand_int(sampling->random),
                    sampling->identities,
                    entry->woke_us,
                    &sampling->clock};
-    gboolean is_wake = count_round(sampling, entry);
     if (is_wake)
         entry->woke_us = g_get_real_time();
     entry->lacks_memory = FALSE;
@@ -208,7 +241,7 @@ static gint64 watch_headroom(PmSampling *sampling)
     for (guint i = 0; is_low && i < sampling->schedules->len; i++) {
         PmContainerSchedule *entry = sampling->schedules->pdata[i];
         entry->lacks_memory = TRUE;
-        pm_job_cancel(&entry->job);
+        pm_job_abort(&entry->job);
     }
     return sampling->headroom.due;
 }
@@ -251,6 +284,7 @@ static void note_crash(PmSampling *sampling, int target, int wait_status)
 static void add_counters(PmCaptureCounters *sum, const PmCaptureCounters *more)
 {
     sum->captures += more->captures;
+    sum->instants += more->instants;
     for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)
         sum->failures[cause] += more->failures[cause];
     for (int bucket = 0; bucket < PM_HISTOGRAM_BUCKETS; bucket++)
@@ -283,12 +317,14 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
     pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
     add_counters(sampling->counters, &report.counters);
     if (report.counters.captures > 0 || count_failures(&report.counters) > 0)
-        pm_budget_charge_wake(&sampling->budget, MAX(cpu_time, report.pause), pm_now());
+        pm_spending_note_wake(&sampling->spending, entry, &report, cpu_time);
     else
         pm_sampling_charge(sampling, cpu_time);
+    gboolean was_wake = entry->state == PM_SCHEDULE_ACTIVE;
     if (entry->state == PM_SCHEDULE_UNFILTERED && !was_cancelled)
         entry->state = report.is_admitted ? PM_SCHEDULE_ACTIVE : PM_SCHEDULE_EXCLUDED;
-    else if (entry->state == PM_SCHEDULE_ACTIVE && wants_more(sampling))
+    plan(sampling);
+    if (was_wake && wants_more(sampling))
         schedule_next(sampling, entry);
     /* One that was cut short may have stored a capture and not counted it. */
     return report.counters.captures > 0 || !report.succeeded;
@@ -296,7 +332,7 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
 
 void pm_sampling_charge(PmSampling *sampling, gint64 cpu_time)
 {
-    pm_budget_charge_other(&sampling->budget, cpu_time, pm_now());
+    pm_budget_charge_other(&sampling->spending.budget, cpu_time, pm_now());
 }
 
 void pm_sampling_stop(PmSampling *sampling)

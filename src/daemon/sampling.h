@@ -1,13 +1,12 @@
 /* The daemon's sampling side: when to wake, and what came of it. */
 #pragma once
 
-#include "daemon/job.h"
-#include "daemon/settings.h"
+#include "daemon/spending.h"
 
 typedef struct PmSampling PmSampling;
 
-/* It adds to `counters`. */
-PmSampling *pm_sampling_create(PmCaptureCounters *counters);
+/* It adds to `counters`, and keeps `gaps` up to date. */
+PmSampling *pm_sampling_create(PmCaptureCounters *counters, PmGapsInForce *gaps);
 void pm_sampling_destroy(PmSampling *sampling);
 
 /* Takes settings into use. They must live until others are given. */

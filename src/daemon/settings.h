@@ -10,7 +10,8 @@ typedef struct {
     PmSamplerSettings sampler;
     PmScope scope;
     gint64 interval;
-    guint count; /* 0 for no end */
+    gint64 burst; /* the longest; 0 for none, and negative if it was not given */
+    guint count;  /* 0 for no end */
     guint max_targets;
     double max_overhead;
     gboolean heap_profile;
@@ -29,3 +30,9 @@ typedef struct {
 PmDaemonSettings *pm_daemon_settings_create(void);
 void pm_daemon_settings_destroy(PmDaemonSettings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmDaemonSettings, pm_daemon_settings_destroy)
+
+/* What `burst` comes to. */
+gint64 pm_daemon_longest_burst(const PmDaemonSettings *settings);
+
+/* Whether wakes have GDB as the budget allows, and not always or never. */
+gboolean pm_daemon_takes_turns_with_gdb(const PmDaemonSettings *settings);

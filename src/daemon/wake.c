@@ -7,26 +7,17 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "daemon/destination.h"
-#include "sampler/sampler.h"
+#include "daemon/target_choice.h"
+#include "sampler/burst.h"
 #include "store/sqlite/write.h"
+
+#include <math.h>
+#include <sys/resource.h>
 
 #define WATCHDOG_MARGIN (60 * PM_SECOND)
 
 /* A dump that the last wake found unfinished may be this much older. The store drops repeats. */
 #define DUMP_MARGIN (2 * G_TIME_SPAN_SECOND)
-
-double pm_wake_choose_targets(GArray *pids, guint most, GRand *random)
-{
-    guint total = pids->len, kept = MIN(total, most);
-    int *all = (int *)pids->data;
-    for (guint i = 0; i < kept; i++) {
-        int *other = &all[g_rand_int_range(random, (int)i, (int)total)], pid = *other;
-        *other = all[i];
-        all[i] = pid;
-    }
-    g_array_set_size(pids, kept);
-    return kept > 0 ? (double)total / kept : 1;
-}
 
 static PmFailureCause cause_of(const GError *error)
 {
@@ -36,8 +27,7 @@ static PmFailureCause cause_of(const GError *error)
 }
 
 static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid,
-                                 PmHeapDumpRequest *dump, PmCounters **counters,
-                                 PmJobReport *report)
+                                 PmHeapDumpRequest *dump, PmTarget **target, PmJobReport *report)
 {
     pm_job_set_watchdog(2 * wake->settings->sampler.gdb.time_limit + WATCHDOG_MARGIN);
     /* The PID can be reused after the daemon has looked, and even during the capture. */
@@ -45,13 +35,14 @@ static PmCapture *capture_target(const PmWake *wake, PmSampler *sampler, int pid
         return NULL;
     g_autoptr(GError) error = NULL;
     report->target = pid;
+    gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN);
     PmCapture *capture = pm_sampler_capture(
-        sampler, pid, wake->settings->heap_profile ? dump : NULL, counters, &error);
+        sampler, pid, wake->settings->heap_profile ? dump : NULL, target, &error);
+    report->gdb_cost += wake->has_gdb ? pm_cpu_time(RUSAGE_CHILDREN) - children_before : 0;
     report->target = 0;
     if (capture) {
         report->pause = MAX(report->pause, capture->pause + dump->pause);
-        pm_histogram_add(&report->counters.pauses,
-                         (double)(capture->pause + dump->pause) / PM_SECOND);
+
         if (pm_pid_identities_is_stale(wake->identities, pid))
             g_clear_pointer(&capture, pm_capture_destroy);
     } else if (!pm_error_is(error, PM_ERROR_GONE)) {
@@ -117,7 +108,7 @@ static gboolean add_threads(PmStore *store, Visit *visit, GError **error)
     return FALSE;
 }
 
-/* Each capture is stored as soon as it is taken, so a later crash or SIGTERM cannot lose it. */
+/* Each capture is stored before the next begins, so a later crash or SIGTERM cannot lose it. */
 static void keep(const PmWake *wake, Visit *visit, PmJobReport *report)
 {
     g_autoptr(GError) error = NULL;
@@ -125,6 +116,7 @@ static void keep(const PmWake *wake, Visit *visit, PmJobReport *report)
     if (store && (!visit->dump || add(store, visit->dump, &error)) &&
         add_threads(store, visit, &error)) {
         report->counters.captures++;
+        report->counters.instants += visit->capture->instants;
         prune(wake, store, &error);
     } else {
         report->counters.failures[PM_CAUSE_STORE]++;
@@ -133,24 +125,74 @@ static void keep(const PmWake *wake, Visit *visit, PmJobReport *report)
         pm_log_once("%s", error->message);
 }
 
-static void visit(const PmWake *wake, PmSampler *sampler, PmPool *pool, int pid, double weight,
+/* A process has the part of the wake's bursts that it has of the CPU time. */
+static PmBurstPlan plan_burst(const PmWake *wake, const PmChoice *choice, double all_cores,
+                              const PmCapture *first)
+{
+    enum { LEEWAY = 2 };
+    const PmAllotment *allotment = wake->allotment;
+    double part =
+        choice->cores >= PM_BUSY_CORES ? fmin(choice->cores * choice->weight / all_cores, 1) : 0;
+    /* On overloaded CPUs a stop lasts long, and the first burst has nothing else to learn that
+     * from. */
+    gint64 cost = MAX(allotment->instant_cost, allotment->instant.count == 0 ? first->pause : 0);
+    double time = part * (double)pm_daemon_longest_burst(wake->settings),
+           budget = part * (double)allotment->burst;
+    gint64 period = pm_burst_period(choice->cores, cost, wake->settings->max_overhead);
+    PmBurstPlan plan = {
+        (guint)fmin(fmin(time / (double)period, budget / (double)cost), PM_MAX_INSTANTS - 1),
+        period, (gint64)time, (gint64)(LEEWAY * budget) + cost};
+    sigemptyset(&plan.ends);
+    sigaddset(&plan.ends, SIGTERM);
+    return plan;
+}
+
+static void run_burst(PmSampler *sampler, PmTarget *target, const PmBurstPlan *plan, Visit *visit,
+                      PmJobReport *report)
+{
+    pm_job_set_watchdog(plan->most_time + WATCHDOG_MARGIN);
+    report->target = visit->capture->origin->pid;
+    gint64 stopped;
+    report->burst_cost += pm_burst_run(sampler, target, plan, visit->capture, &stopped);
+    report->pause = MAX(report->pause, stopped);
+    report->target = 0;
+    /* If it has ended meanwhile, the earlier reading stands. */
+    PmCounters *later = pm_target_counters(target, TRUE);
+    if (later) {
+        g_clear_pointer(visit->counters, pm_counters_destroy);
+        *visit->counters = later;
+    }
+}
+
+static void visit(const PmWake *wake, PmSampler *sampler, PmPool *pool, const PmChoice *choice,
                   PmJobReport *report)
 {
     gint64 now_us = g_get_real_time();
     gint64 expired_us = now_us - pm_microseconds(wake->settings->bounds.retention);
     PmHeapDumpRequest request = {MAX(MIN(wake->previous_us, now_us) - DUMP_MARGIN, expired_us)};
-    g_autoptr(PmCounters) counters = NULL;
-    g_autoptr(PmCapture) capture = capture_target(wake, sampler, pid, &request, &counters, report);
+    g_autoptr(PmTarget) target = NULL;
+    g_autoptr(PmCapture) capture =
+        capture_target(wake, sampler, choice->pid, &request, &target, report);
     g_autoptr(PmCapture) dump = request.capture;
     if (!capture)
         return;
     capture->period = wake->period;
-    capture->weight = weight;
+    capture->weight = choice->weight;
     if (dump) {
         dump->period = wake->period;
-        dump->weight = weight;
+        dump->weight = choice->weight;
     }
-    keep(wake, &(Visit){capture, dump, &counters, pool}, report);
+    g_autoptr(PmCounters) counters = pm_target_counters(target, TRUE);
+    Visit result = {capture, dump, &counters, pool};
+    PmBurstPlan plan = plan_burst(wake, choice, report->cores, capture);
+    if (plan.instants > 0) {
+        sigprocmask(SIG_BLOCK, &plan.ends, NULL);
+        run_burst(sampler, target, &plan, &result, report);
+    }
+    pm_histogram_add(&report->counters.pauses,
+                     (double)(capture->pause + request.pause) / PM_SECOND);
+    keep(wake, &result, report);
+    sigprocmask(SIG_UNBLOCK, &plan.ends, NULL);
 }
 
 void pm_wake_run(void *data, PmJobReport *report)
@@ -162,15 +204,24 @@ void pm_wake_run(void *data, PmJobReport *report)
     g_autoptr(GArray) pids = pm_scope_find(&wake->settings->scope, wake->container);
     if (pids->len == 0 && !wake->container)
         pm_log_once("there is no process to sample at the moment");
-    g_autoptr(GRand) random = g_rand_new_with_seed(wake->seed);
-    double weight = pm_wake_choose_targets(pids, wake->settings->max_targets, random);
-
-    g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(PmSampler) sampler = pm_sampler_create(&wake->settings->sampler, pool);
+    g_autoptr(GArray) choices = g_array_new(FALSE, FALSE, sizeof(PmChoice));
     for (guint i = 0; i < pids->len; i++) {
-        int pid = g_array_index(pids, int, i);
-        if (!g_hash_table_contains(wake->quarantined, GINT_TO_POINTER(pid)))
-            visit(wake, sampler, pool, pid, weight, report);
+        PmChoice choice = {g_array_index(pids, int, i)};
+        report->cores += choice.cores = pm_cpu_use_cores(wake->cpu_use, choice.pid);
+        g_array_append_val(choices, choice);
+    }
+    g_autoptr(GRand) random = g_rand_new_with_seed(wake->seed);
+    pm_choose_targets(choices, wake->settings->max_targets, wake->allotment->is_short, random);
+
+    PmSamplerSettings settings = wake->settings->sampler;
+    if (pm_daemon_takes_turns_with_gdb(wake->settings) && !wake->has_gdb)
+        settings.engine = PM_ENGINE_NATIVE;
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmSampler) sampler = pm_sampler_create(&settings, pool);
+    for (guint i = 0; i < choices->len; i++) {
+        const PmChoice *choice = &g_array_index(choices, PmChoice, i);
+        if (!g_hash_table_contains(wake->quarantined, GINT_TO_POINTER(choice->pid)))
+            visit(wake, sampler, pool, choice, report);
     }
     report->succeeded = TRUE;
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/clock_jump.h"
+#include "daemon/allotment.h"
+#include "daemon/cpu_use.h"
 #include "daemon/job.h"
 #include "daemon/pid_identity.h"
 #include "daemon/settings.h"
@@ -10,6 +12,9 @@ typedef struct {
     const PmDaemonSettings *settings;
     const char *container;   /* NULL outside host mode */
     GHashTable *quarantined; /* PIDs that crashed or hung an earlier wake */
+    const PmCpuUse *cpu_use;
+    const PmAllotment *allotment;
+    gboolean has_gdb; /* it is its turn, where the engine was not given */
     gint64 period;
     guint32 seed;
     PmPidIdentities *identities;
@@ -21,6 +26,3 @@ void pm_wake_run(void *wake, PmJobReport *report);
 
 /* Only finds out whether the filters admit the container, which can mean reading its files. */
 void pm_wake_check_filters(void *wake, PmJobReport *report);
-
-/* Keeps at most `most` of `pids`, in random order. Returns how many each one kept stands for. */
-double pm_wake_choose_targets(GArray *pids, guint most, GRand *random);

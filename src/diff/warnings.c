@@ -78,7 +78,8 @@ static void check_method(PmDiff *diff)
     if (a->sample_clusters && b->sample_clusters) {
         g_autofree char *of_a = list_engines(a->sample_clusters),
                         *of_b = list_engines(b->sample_clusters);
-        if (*of_a && *of_b && !g_str_equal(of_a, of_b))
+        /* The other two copy stacks alike, and the daemon takes turns at them. */
+        if (*of_a && *of_b && !strstr(of_a, "attach") != !strstr(of_b, "attach"))
             SAY(diff->warnings, "%s A with the engine %s, and B with %s.", prefix, of_a, of_b);
     } else if (a->sample_clusters || b->sample_clusters) {
         SAY(diff->warnings, "%s only %c has captures.", prefix, a->sample_clusters ? 'A' : 'B');

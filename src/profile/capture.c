@@ -92,7 +92,7 @@ PmCapture *pm_capture_create(PmOrigin *origin)
 {
     PmCapture *capture = g_new0(PmCapture, 1);
     capture->origin = g_rc_box_acquire(origin);
-    capture->weight = 1;
+    capture->weight = capture->instants = 1;
     for (int i = 0; i < PM_HEAP_FIGURE_COUNT; i++)
         capture->heap.figure[i] = PM_UNKNOWN;
     capture->samples = g_array_new(FALSE, FALSE, sizeof(PmSample));
@@ -136,4 +136,10 @@ GPtrArray *pm_capture_list_create(void)
 double pm_sample_seconds(gint64 period, double weight)
 {
     return weight * (period > 0 ? (double)period / PM_SECOND : 1);
+}
+
+double pm_capture_sample_seconds(const PmCapture *capture, PmState state)
+{
+    return pm_sample_seconds(capture->period, capture->weight) /
+           (state == PM_STATE_RUNNING ? capture->instants : 1);
 }

@@ -1,4 +1,7 @@
-/* A capture: what every thread of one process was doing at one moment. */
+/*
+ * A capture: what every thread of one process was doing at one moment. With a burst, it also has
+ * the running threads of the moments that followed.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -122,8 +125,9 @@ typedef struct {
     gint64 pause; /* the longest that any thread was stopped; PM_UNKNOWN for a core file */
     guint stops;  /* how many threads were; it is not stored */
     PmSignal signal;
-    gint64 period; /* the mean gap between captures when this one was due; 0 for a lone one */
-    double weight; /* how many processes this one stands for, when targets were drawn by lot */
+    gint64 period;  /* the mean gap between captures when this one was due; 0 for a lone one */
+    double weight;  /* how many processes this one stands for, when targets were drawn by lot */
+    guint instants; /* at which its running samples were taken; the others are of the first */
     PmHeap heap;
     GArray *samples;  /* PmSample */
     GArray *usage;    /* PmUsageRow, for the time since the last capture that had any */
@@ -145,3 +149,8 @@ GPtrArray *pm_capture_list_create(void);
 
 /* The seconds of a thread's time that one sample stands for. A lone capture counts as one. */
 double pm_sample_seconds(gint64 period, double weight);
+
+enum { PM_MAX_INSTANTS = 1 << 20 };
+
+/* The same for one of a capture's samples, of which the running ones share a burst's time. */
+double pm_capture_sample_seconds(const PmCapture *capture, PmState state);

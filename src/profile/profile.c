@@ -28,7 +28,7 @@ double pm_sample_value(const PmCapture *capture, const PmSample *sample, PmType 
 {
     return type == PM_TYPE_CPU && sample->cpu > 0
                ? sample->cpu
-               : sample->count * pm_sample_seconds(capture->period, capture->weight);
+               : sample->count * pm_capture_sample_seconds(capture, sample->state);
 }
 
 const char *pm_grouping_name(PmGrouping grouping)

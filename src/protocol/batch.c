@@ -48,10 +48,11 @@ static json_t *encode_capture(const PmCapture *capture, GHashTable *stacks)
                                         pm_experiments_to_json(sample->experiments), sample->count,
                                         sample->cpu > 0 ? json_real(sample->cpu) : NULL));
     }
-    return json_pack("{sI ss sI sI sf so so so* so*}", "time_us", (json_int_t)capture->time_us,
+    return json_pack("{sI ss sI sI sf so* so so so* so*}", "time_us", (json_int_t)capture->time_us,
                      "engine", capture->engine, "pause_us",
                      (json_int_t)pm_microseconds(capture->pause), "period_us",
                      (json_int_t)pm_microseconds(capture->period), "weight", capture->weight,
+                     "instants", capture->instants > 1 ? json_integer(capture->instants) : NULL,
                      "heap", pm_heap_to_json(&capture->heap), "samples", samples, "usage",
                      pm_usage_rows_to_json(capture), "dump",
                      capture->dump ? encode_dump(capture->dump, stacks) : NULL);
@@ -154,18 +155,20 @@ static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin
 {
     PmCapture *capture = pm_capture_create(origin);
     g_ptr_array_add(decoder->captures, capture);
-    json_int_t time, pause, period;
+    json_int_t time, pause, period, instants = 1;
     const char *engine;
     json_t *heap, *samples = pm_json_array_member(encoded, "samples", error);
     if (!samples ||
-        !pm_json_unpack(encoded, "capture", error, "{sI ss sI sI sF so}", "time_us", &time,
+        !pm_json_unpack(encoded, "capture", error, "{sI ss sI sI sF s?I so}", "time_us", &time,
                         "engine", &engine, "pause_us", &pause, "period_us", &period, "weight",
-                        &capture->weight, "heap", &heap) ||
+                        &capture->weight, "instants", &instants, "heap", &heap) ||
+        !pm_check_whole("instants", instants, 1, PM_MAX_INSTANTS, error) ||
         !pm_check_time("time_us", time, error) || !pm_check_time("pause_us", pause, error) ||
         !pm_check_time("period_us", period, error) ||
         !pm_check_real("a weight", capture->weight, 1, MAX_WEIGHT, error))
         return FALSE;
     capture->time_us = time;
+    capture->instants = (guint)instants;
     capture->engine = pm_pool_text(decoder->pool, engine);
     capture->pause = pause * PM_MICROSECOND;
     capture->period = period * PM_MICROSECOND;

@@ -1,5 +1,5 @@
 /*
- * The gaps between the instants of a recording.
+ * The gaps between the instants of a recording or a burst.
  *
  * While pmprof works on one capture, it cannot take the next, and that work lasts longer if it
  * found a thread running. If the next gap began when the work ended, the code that follows a wait
@@ -8,24 +8,27 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "capture/preempt_timer.h"
 
-/* Starts as zeros. */
 typedef struct {
+    GRand *random;
+    const PmTracer *tracer;
     gint64 dead_time;
     gint64 lateness; /* what wakes took beyond that, and later gaps have yet to make up for */
     guint64 missed;  /* wakes for which the lateness has been written off */
+    /* Of the latest gap. */
+    gint64 period;        /* its mean: as wanted, or more if the dead time is long */
+    PmPreemptDelay delay; /* its end, for pm_sampler_await_instant */
+    gint64 waited;        /* by the tracer, before it */
 } PmGaps;
 
-typedef struct {
-    gint64 period; /* the mean of the whole gap: as wanted, or more if the dead time is long */
-    gint64 mean;   /* of its exponential part */
-} PmGap;
+/* The first gap begins now. */
+void pm_gaps_init(PmGaps *gaps, const PmTracer *tracer);
+void pm_gaps_deinit(PmGaps *gaps);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmGaps, pm_gaps_deinit)
 
-PmGap pm_gaps_next(PmGaps *gaps, gint64 wanted_period);
+/* Draws a gap, and returns until when the caller should sleep before it awaits `delay`. */
+gint64 pm_gaps_draw(PmGaps *gaps, gint64 wanted_period);
 
-/*
- * `work` is the time from an instant until pmprof was ready for the next, less its waits for
- * threads that were not running. `lateness` is by how much the gap was longer than drawn.
- */
-void pm_gaps_note_wake(PmGaps *gaps, gint64 work, gint64 lateness);
+/* For when the captures of an instant have been taken. */
+void pm_gaps_note_wake(PmGaps *gaps);

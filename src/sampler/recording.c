@@ -14,9 +14,6 @@
 /* Heap figures change slowly, and reading them can take far longer than the stacks do. */
 #define HEAP_EVERY (5 * PM_SECOND)
 
-/* The end of a gap is slept by the tracer, which heeds no signal meanwhile. This is its mean. */
-#define MOST_TRACER_SLEEP (10 * PM_MILLISECOND)
-
 typedef struct {
     const PmRecordingPlan *plan;
     PmRecordingTotals *totals;
@@ -25,7 +22,6 @@ typedef struct {
     PmBudget budget;
     PmSampler *sampler;
     PmGaps gaps;
-    gint64 period;
     gint64 started_at, ends_at, heap_at;
     gint64 pause; /* the longest in this wake */
     PmCommandRun run;
@@ -88,7 +84,7 @@ static gboolean wake(Recording *recording, const GArray *pids, GError **error)
         }
         if (!capture)
             continue;
-        capture->period = recording->period;
+        capture->period = recording->gaps.period;
         recording->pause = MAX(recording->pause, capture->pause);
         pm_recording_totals_add(recording->totals, capture);
         pm_spans_add(recording->spans, capture);
@@ -100,15 +96,10 @@ static gboolean wake(Recording *recording, const GArray *pids, GError **error)
     return hand_over(recording, pm_spans_collect(recording->spans), error);
 }
 
-static gint64 own_cpu_time(const PmTracer *tracer)
-{
-    return pm_cpu_time(RUSAGE_SELF) + pm_tracer_cpu_time(tracer);
-}
-
 static gint64 next_period(Recording *recording)
 {
     const PmRecordingPlan *plan = recording->plan;
-    gint64 period = pm_budget_period(&recording->budget, plan->period, 1);
+    gint64 period = pm_budget_period(&recording->budget, plan->period);
     const double idle = 0.01, busy = 0.8;
     double cores = pm_spans_cores(recording->spans);
     gint64 wanted = pm_spans_have_tagged_requests(recording->spans) ? 0
@@ -116,39 +107,30 @@ static gint64 next_period(Recording *recording)
                                                    : period;
     if (plan->least_period == 0 || wanted >= period)
         return period;
-    return CLAMP(pm_budget_least_period(&recording->budget, 1), MAX(wanted, plan->least_period),
+    return CLAMP(pm_budget_least_period(&recording->budget), MAX(wanted, plan->least_period),
                  period);
 }
 
 static gboolean run(Recording *recording, GError **error)
 {
-    const PmTracer *tracer = pm_sampler_tracer(recording->sampler);
-    g_autoptr(GRand) random = g_rand_new();
     PmGaps *gaps = &recording->gaps;
-    for (gint64 own_before = own_cpu_time(tracer), instant = pm_now();;) {
-        PmGap gap = pm_gaps_next(gaps, next_period(recording));
-        recording->period = gap.period;
-        PmPreemptDelay delay = {MIN(gap.mean, MOST_TRACER_SLEEP)};
-        gint64 due = instant + pm_exponential_gap(random, gap.mean - delay.mean);
-        delay.not_before = due + gaps->dead_time;
-        if (!sleep_until(recording, due))
+    for (gint64 own_before = pm_sampler_cpu_time(recording->sampler);;) {
+        if (!sleep_until(recording, pm_gaps_draw(gaps, next_period(recording))))
             return TRUE;
         /* Children that end within a wake are GDBs and tracers; the others are the command's. */
-        gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN), waited = pm_tracer_waited(tracer);
-        if (!pm_target_set_await_instant(recording->target_set, &delay, error))
+        gint64 children_before = pm_cpu_time(RUSAGE_CHILDREN);
+        if (!pm_target_set_await_instant(recording->target_set, &gaps->delay, error))
             return FALSE;
         const GArray *pids = pm_target_set_update(recording->target_set);
         if (!pids)
             return TRUE;
         if (!wake(recording, pids, error))
             return FALSE;
-        gint64 own = own_cpu_time(tracer), now = pm_now();
+        gint64 own = pm_sampler_cpu_time(recording->sampler), now = pm_now();
         gint64 cpu = own - own_before + pm_cpu_time(RUSAGE_CHILDREN) - children_before;
         pm_budget_charge_wake(&recording->budget, MAX(cpu, recording->pause), now);
         own_before = own;
-        instant = delay.ended_at;
-        pm_gaps_note_wake(gaps, now - instant - (pm_tracer_waited(tracer) - waited),
-                          instant - delay.not_before - delay.drawn);
+        pm_gaps_note_wake(gaps);
     }
 }
 
@@ -168,6 +150,7 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
                            .ends_at = plan->duration > 0 ? now + plan->duration : PM_NEVER};
     pm_budget_init(&recording.budget, plan->max_overhead,
                    plan->settings->engine == PM_ENGINE_NATIVE, now);
+    pm_gaps_init(&recording.gaps, pm_sampler_tracer(sampler));
     gboolean recorded = run(&recording, error);
     totals->elapsed += recording.run.elapsed = pm_now() - now;
     totals->is_whole_run = recording.has_ended && !recording.was_signalled &&
@@ -178,6 +161,7 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
                   recorded ? error : NULL) &&
         recorded;
     totals->missed += recording.gaps.missed;
+    pm_gaps_deinit(&recording.gaps);
     return recorded && (totals->captures > 0 || totals->missed == 0 || plan->command != 0 ||
                         pm_fail(error, PM_ERROR_FAILED, "every capture failed"));
 }

@@ -34,6 +34,7 @@ struct PmTarget {
     PmRequestReader request_reader;
     char *experiments; /* as of the last capture, but for variables */
     gboolean has_runtime_stager;
+    PmSamplerSettings burst_settings; /* a shallow copy */
 };
 
 PmSampler *pm_sampler_create(const PmSamplerSettings *settings, PmPool *pool)
@@ -89,8 +90,7 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
     PmTarget *target = g_new(PmTarget, 1);
     *target = (PmTarget){
         .input = {sampler->settings, sampler->pool, pm_space_create(process, sampler->binaries),
-                  pm_snapshot_create(process, sampler->tracer, sampler->settings->kernel,
-                                     sampler->settings->skips_queued)},
+                  pm_snapshot_create(process, sampler->tracer, sampler->settings->kernel)},
         .process = process,
         .origin = pm_tags_origin(sampler->settings, process),
         .tag_reader = pm_tag_reader_create(process),
@@ -99,6 +99,8 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
         pm_tag_finder_create(target->input.space, sampler->settings->experiment_vars);
     target->request_reader = (PmRequestReader){target->input.space, sampler->settings->request_var};
     pm_snapshot_add_stager(target->input.snapshot, pm_tag_reader_stager(target->tag_reader));
+    if (sampler->settings->only_running)
+        pm_snapshot_keep_only_running(target->input.snapshot);
     return target;
 }
 
@@ -170,17 +172,18 @@ static void add_samples(const PmEngineInput *input, const char *experiments, PmC
 {
     const GPtrArray *threads = pm_snapshot_threads(input->snapshot);
     experiments = pm_pool_text(input->pool, experiments);
+    const PmStack *none = pm_pool_stack(input->pool, NULL, TRUE);
     for (guint i = 0; i < threads->len; i++) {
         const PmThread *thread = threads->pdata[i];
-        gboolean is_skipped = thread->skips_queued && thread->state == PM_STATE_QUEUED;
+
         PmSample sample = {
             .tid = thread->tid,
             .name = pm_pool_text(input->pool, thread->name),
             .state = thread->state,
             .experiments = experiments_of(input, thread, experiments),
             .stack = thread->stack
-                         ?: is_skipped ? pm_pool_stack(input->pool, NULL, TRUE)
-                                       : stand_in_for(input, thread),
+                         ?: pm_thread_is_skipped(thread) ? none
+                                                         : stand_in_for(input, thread),
             .count = 1,
         };
         g_array_append_val(capture->samples, sample);
@@ -202,6 +205,11 @@ gboolean pm_sampler_await_instant(PmSampler *sampler, const GPtrArray *targets,
 const PmTracer *pm_sampler_tracer(const PmSampler *sampler)
 {
     return sampler->tracer;
+}
+
+gint64 pm_sampler_cpu_time(const PmSampler *sampler)
+{
+    return pm_cpu_time(RUSAGE_SELF) + pm_tracer_cpu_time(sampler->tracer);
 }
 
 /* A library that was loaded since the last capture can bring variables, or a runtime. */
@@ -255,6 +263,14 @@ static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean wi
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error)
 {
     return capture_target(target, FALSE, with_heap, error);
+}
+
+void pm_target_begin_burst(PmTarget *target)
+{
+    target->burst_settings = *target->input.settings;
+    target->burst_settings.engine = PM_ENGINE_NATIVE;
+    target->input.settings = &target->burst_settings;
+    pm_snapshot_keep_only_running(target->input.snapshot);
 }
 
 /* Those of the process as a whole. Its global variables were read with the threads. */
@@ -313,17 +329,17 @@ static void take_dump(const PmTarget *target, PmHeapDumpRequest *request)
     }
 }
 
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump,
-                              PmCounters **counters, GError **error)
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump, PmTarget **kept,
+                              GError **error)
 {
     for (int tries = 1;; tries++, pm_sleep(PM_MILLISECOND)) {
         g_autoptr(GError) problem = NULL;
         g_autoptr(PmTarget) target = pm_target_open(sampler, pid, &problem);
         PmCapture *capture = target ? capture_target(target, TRUE, TRUE, &problem) : NULL;
-        if (capture && counters)
-            *counters = pm_target_counters(target, TRUE);
         if (capture && dump)
             take_dump(target, dump);
+        if (capture && kept)
+            *kept = g_steal_pointer(&target);
         if (capture)
             return capture;
         if (!pm_error_is(problem, PM_ERROR_GONE) || tries == EXEC_TRIES) {

@@ -30,8 +30,14 @@ gboolean pm_sampler_await_instant(PmSampler *sampler, const GPtrArray *targets,
 
 const PmTracer *pm_sampler_tracer(const PmSampler *sampler);
 
+/* Of this process and its present tracer. */
+gint64 pm_sampler_cpu_time(const PmSampler *sampler);
+
 /* After PM_ERROR_GONE the target is of no more use, though its PID may have a new program. */
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);
+
+/* Its later captures are native, and have the stacks of running threads only. */
+void pm_target_begin_burst(PmTarget *target);
 
 /* For a target that has been captured: see pm_counters_read. This has the requests too. */
 PmCounters *pm_target_counters(PmTarget *target, gboolean is_full);
@@ -46,12 +52,11 @@ typedef struct {
 } PmHeapDumpRequest;
 
 /*
- * Opens a process, captures it with its heap figures, and closes it. An exec is ridden out.
- * `dump` may be NULL. So may `counters`, which gets a full reading, or NULL if the process has
- * gone.
+ * Opens a process, and captures it with its heap figures. An exec is ridden out. `dump` may be
+ * NULL. So may `kept`, which gets the target; it is closed otherwise.
  */
-PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump,
-                              PmCounters **counters, GError **error);
+PmCapture *pm_sampler_capture(PmSampler *sampler, int pid, PmHeapDumpRequest *dump, PmTarget **kept,
+                              GError **error);
 
 /* Fails, with the cause and its fix, if none of the PIDs (int) can be captured. */
 gboolean pm_sampler_check_any(const GArray *pids, GError **error);

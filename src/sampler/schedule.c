@@ -9,14 +9,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A debt is paid off over this long, or over this many wakes if those take longer. */
-#define HORIZON (10.0 * PM_SECOND)
+/* A debt is paid off over this many wakes, if those take longer than the horizon. */
 enum { HORIZON_WAKES = 8, LATE_PERIODS = 2 };
 
 void pm_budget_init(PmBudget *budget, double limit, gboolean ignores_first, gint64 now)
 {
-    *budget = (PmBudget){
-        .limit = limit, .wakes = ignores_first ? 1 : 0, .settled_at = now, .affordable_at = now};
+    *budget = (PmBudget){.limit = limit,
+                         .wakes = ignores_first ? 1 : 0,
+                         .horizon = PM_BUDGET_HORIZON,
+                         .settled_at = now,
+                         .affordable_at = now};
 }
 
 static int compare_costs(const void *a, const void *b)
@@ -37,7 +39,7 @@ static double typical_cost(const PmBudget *budget)
 /* What the budget allows within the horizon. */
 static double allowance(const PmBudget *budget)
 {
-    return fmax(budget->limit * HORIZON, HORIZON_WAKES * typical_cost(budget));
+    return fmax(budget->limit * (double)budget->horizon, HORIZON_WAKES * typical_cost(budget));
 }
 
 void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now)
@@ -46,6 +48,8 @@ void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now)
     /* A quiet hour does not earn a burst. */
     budget->credit = fmin(budget->credit, allowance(budget) / 4);
     budget->settled_at = now;
+    if (budget->credit >= 0)
+        budget->one_time = 0;
 }
 
 void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now)
@@ -54,25 +58,31 @@ void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now)
         if (budget->wakes == 0 || i == budget->wakes % PM_BUDGET_HISTORY)
             budget->recent[i] = cost;
     budget->wakes++;
+    budget->one_time = fmax(budget->one_time, (double)cost - typical_cost(budget));
     pm_budget_charge_other(budget, cost, now);
 }
 
-gint64 pm_budget_least_period(const PmBudget *budget, guint schedules)
+/* A one-time cost, such as reading debug information, is paid off with a quarter of the budget. */
+double pm_budget_rate(const PmBudget *budget)
 {
-    const double least_share = 0.25;
+    const double instalment = 0.25, steepness = 3;
     double debt = fmax(-budget->credit, 0) / allowance(budget);
-    double paced = typical_cost(budget) / fmax(1 - debt, least_share);
-    double overdue = fmax(debt - (1 - least_share), 0) * allowance(budget);
-    return (gint64)fmin((schedules * paced + overdue) / budget->limit, (double)PM_NEVER / 1024);
+    double lasting = fmax(debt - budget->one_time / allowance(budget), 0);
+    return budget->limit * (1 - instalment * fmin(debt, 1)) /
+           (1 + lasting + steepness * lasting * lasting);
 }
 
-gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules)
+gint64 pm_budget_least_period(const PmBudget *budget)
+{
+    return (gint64)fmin(typical_cost(budget) / pm_budget_rate(budget), PM_LONGEST_PERIOD);
+}
+
+void pm_budget_explain(PmBudget *budget, gint64 wanted, gint64 period, gint64 cost)
 {
     enum { WORTH_A_LINE = 4 };
-    gint64 period = pm_budget_least_period(budget, schedules);
     if (period <= wanted) {
         budget->affordable_at = budget->settled_at;
-        return wanted;
+        return;
     }
     /* A few costly wakes, as when libraries are first read, are over before the line is read. */
     gboolean lasts = budget->settled_at - budget->affordable_at + period >= PM_SECOND;
@@ -80,9 +90,15 @@ gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules)
         budget->reported_period = period;
         pm_log("sampling less often to keep within --max-overhead %g%%: a wake costs %s, so the "
                "mean gap is now %s, not %s. Samples are weighted to match.",
-               100 * budget->limit, pm_duration_text((gint64)typical_cost(budget)).text,
-               pm_duration_text(period).text, pm_duration_text(wanted).text);
+               100 * budget->limit, pm_duration_text(cost).text, pm_duration_text(period).text,
+               pm_duration_text(wanted).text);
     }
+}
+
+gint64 pm_budget_period(PmBudget *budget, gint64 wanted)
+{
+    gint64 period = MAX(pm_budget_least_period(budget), wanted);
+    pm_budget_explain(budget, wanted, period, (gint64)typical_cost(budget));
     return period;
 }
 

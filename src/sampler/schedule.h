@@ -5,16 +5,23 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "base/clock.h"
+
+#define PM_BUDGET_HORIZON (10 * PM_SECOND)
 
 enum { PM_BUDGET_HISTORY = 5 };
+
+/* No sum of a few gaps overflows. */
+#define PM_LONGEST_PERIOD 1e16
 
 /* What sampling may cost: a fraction of the time that passes. */
 typedef struct {
     double limit;
     gint64 recent[PM_BUDGET_HISTORY]; /* the costs of the last wakes */
     guint wakes;
-    double credit; /* what was allowed less what was spent, in nanoseconds */
+    double credit;   /* what was allowed less what was spent, in nanoseconds */
+    double one_time; /* the most by which one wake passed the usual cost, in the present debt */
+    gint64 horizon;  /* over which a debt is paid off, at least */
     gint64 settled_at;
     gint64 affordable_at;   /* when the wanted period was last granted */
     gint64 reported_period; /* the stretched period that the log last gave; 0 if none */
@@ -27,14 +34,17 @@ void pm_budget_init(PmBudget *budget, double limit, gboolean ignores_first, gint
 void pm_budget_charge_wake(PmBudget *budget, gint64 cost, gint64 now);
 void pm_budget_charge_other(PmBudget *budget, gint64 cost, gint64 now);
 
-/*
- * The mean gap between the wakes of each of several `schedules` that share the budget: `wanted`,
- * or more if the budget cannot pay for that. It logs why, if that lasts a second.
- */
-gint64 pm_budget_period(PmBudget *budget, gint64 wanted, guint schedules);
+/* What may be spent now: the limit, or less while there is a debt. */
+double pm_budget_rate(const PmBudget *budget);
 
-/* The shortest such gap that the budget can pay for. */
-gint64 pm_budget_least_period(const PmBudget *budget, guint schedules);
+/* The mean gap between wakes: `wanted`, or more if the budget cannot pay for that. */
+gint64 pm_budget_period(PmBudget *budget, gint64 wanted);
+
+/* The shortest gap that the budget can pay for. */
+gint64 pm_budget_least_period(const PmBudget *budget);
+
+/* Logs why the gap is `period`, if that has been more than `wanted` for a second. */
+void pm_budget_explain(PmBudget *budget, gint64 wanted, gint64 period, gint64 cost);
 
 typedef struct {
     gint64 due;

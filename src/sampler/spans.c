@@ -102,7 +102,7 @@ static Process *begin_process(PmSpans *spans, PmTarget *target)
     PmCounters *first = pm_target_counters(target, TRUE);
     if (!first)
         return NULL;
-    gint64 birth = pm_counters_birth(live);
+    gint64 birth = pm_counters_birth(&live->stat);
     Process *process = g_new(Process, 1);
     *process = (Process){
         live->pid, live->stat.start_time,

@@ -31,7 +31,8 @@ void pm_sampler_settings_deinit(PmSamplerSettings *settings)
 gboolean pm_sampler_settings_settle_engine(PmSamplerSettings *settings, PmEngine preferred,
                                            GError **error)
 {
-    if (settings->engine == PM_ENGINE_DEFAULT)
+    settings->is_engine_given = settings->engine != PM_ENGINE_DEFAULT;
+    if (!settings->is_engine_given)
         settings->engine = preferred;
     if (settings->engine == PM_ENGINE_NATIVE || settings->gdb.is_targets)
         return TRUE;

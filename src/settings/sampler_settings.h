@@ -14,12 +14,13 @@ typedef enum {
 
 typedef struct {
     PmEngine engine;
+    gboolean is_engine_given;
     PmHeapReader heap_reader;
     gboolean managed_heap;      /* a capture also has the sizes of a managed heap */
     gboolean skips_collections; /* and goes without them, rather than wait for a collection */
     PmGdbSettings gdb;
     gboolean kernel;
-    gboolean skips_queued; /* nobody will read the stacks of queued threads */
+    gboolean only_running; /* nobody will read the stacks of other threads */
     gboolean allow_calls;
     gint64 call_patience; /* how long to wait for a thread that can make a call */
     char *dump_prefix;    /* where the target's jemalloc writes dumps; NULL to find out */

@@ -45,6 +45,7 @@ GPtrArray *random_captures(PmPool *pool, guint32 seed, guint count)
         capture->engine = "gdb";
         capture->period = 1000 * (gint64)g_rand_int_range(random, 0, 1000);
         capture->weight = g_rand_double_range(random, 1, 9);
+        capture->instants = (guint)g_rand_int_range(random, 1, 4);
         capture->heap.figure[PM_HEAP_RSS] = g_rand_int(random);
         for (int threads = g_rand_int_range(random, 1, 20); threads > 0; threads--) {
             PmSample sample = random_sample(pool, random);

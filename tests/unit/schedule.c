@@ -1,7 +1,7 @@
 #include "units.h"
 
 #include "base/clock.h"
-#include "daemon/wake.h"
+#include "daemon/target_choice.h"
 #include "sampler/schedule.h"
 #include "upload/drain.h"
 
@@ -32,7 +32,7 @@ TEST(the_budget_holds_and_the_weights_undo_it)
     pm_budget_init(&budget, 0.01, FALSE, 1);
     double spent = 0, wakes[2] = {0}, weights[2] = {0};
     for (gint64 now = 1; now < end;) {
-        pm_schedule_advance(&schedule, random, pm_budget_period(&budget, PM_SECOND / 10, 1), now);
+        pm_schedule_advance(&schedule, random, pm_budget_period(&budget, PM_SECOND / 10), now);
         now = MAX(now, schedule.due);
         int is_dear = (int)(now / phase % 2);
         gint64 cost = pm_exponential_gap(random, (is_dear ? 30 : 3) * PM_MILLISECOND);
@@ -51,16 +51,25 @@ TEST(the_budget_holds_and_the_weights_undo_it)
 TEST(targets_are_chosen_fairly)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    double stood_for[5] = {0};
-    for (int round = 0; round < 20000; round++) {
-        g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(int));
-        g_array_append_vals(pids, (int[]){0, 1, 2, 3, 4}, 5);
-        double weight = pm_wake_choose_targets(pids, 2, random);
-        for (guint i = 0; i < pids->len; i++)
-            stood_for[g_array_index(pids, int, i)] += weight;
+    for (guint most = 1; most <= 4; most++) {
+        double stood_for[7] = {0};
+        int busy = 0;
+        for (int round = 0; round < 20000; round++) {
+            g_autoptr(GArray) choices = g_array_new(FALSE, FALSE, sizeof(PmChoice));
+            g_array_append_vals(choices, ((PmChoice[]){{0, 1}, {1, 0.2}, {2}, {3}, {4}, {5}, {6}}),
+                                7);
+            pm_choose_targets(choices, most, round % 2, random);
+            assert_in_range(choices->len, 1, most);
+            for (guint i = 0; i < choices->len; i++) {
+                const PmChoice *choice = &g_array_index(choices, PmChoice, i);
+                stood_for[choice->pid] += choice->weight;
+                busy += choice->cores > 0;
+            }
+        }
+        for (int pid = 0; pid < 7; pid++)
+            assert_true(fabs(stood_for[pid] / 20000 - 1) < 0.06);
+        assert_true(most < 3 || busy == 2 * 20000);
     }
-    for (int pid = 0; pid < 5; pid++)
-        assert_true(fabs(stood_for[pid] / 20000 - 1) < 0.04);
 }
 
 TEST(uploads_back_off_with_jitter_up_to_a_ceiling)

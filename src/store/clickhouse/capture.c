@@ -145,5 +145,6 @@ void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stack
     put_samples(out, capture->samples, TRUE, stacks);
     put_samples(out, capture->samples, FALSE, stacks);
     put_dump(out, capture->dump, stacks);
+    pm_ch_put_integer(out, capture->instants, NARROW);
     put_accounting(out, capture);
 }

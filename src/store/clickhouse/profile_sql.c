@@ -61,9 +61,11 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
     fill_usage(sql);
 
     pm_ch_fill(sql, "amounts", "%s",
-               is_wall ? "arrayMap(n -> n * seconds, count_list)"
-                       : "arrayMap((n, cpu) -> if(cpu > 0, cpu, n * seconds), count_list,"
-                         " arrayResize(running_cpu, length(count_list)))");
+               is_wall
+                   ? "arrayConcat(arrayMap(n -> n * seconds / instants, `running.count`),"
+                     " arrayMap(n -> n * seconds, `waiting.count`))"
+                   : "arrayMap((n, cpu) -> if(cpu > 0, cpu, n * seconds / instants), count_list,"
+                     " arrayResize(running_cpu, length(count_list)))");
     pm_ch_fill(sql, "dump_slots", "%d", PM_DUMP_SLOTS);
     pm_ch_fill(sql, "counted", "%s",
                is_wall ? "arrayMap((a, b) -> a + b, `sets.running`, `sets.waiting`)"

@@ -10,7 +10,7 @@
 typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
 
 /* PM_CAPTURE_COLUMNS */
-enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, ALLOCATOR, FIGURES };
+enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, INSTANTS, ALLOCATOR, FIGURES };
 
 struct PmLoader {
     PmStore *store;
@@ -186,7 +186,8 @@ PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query)
     capture->pause = read_duration(loader, query, PAUSE);
     capture->period = read_duration(loader, query, PERIOD);
     capture->weight = sqlite3_column_double(query, WEIGHT);
-    if (!isfinite(capture->weight))
+    capture->instants = (guint)sqlite3_column_int(query, INSTANTS);
+    if (!isfinite(capture->weight) || capture->instants < 1 || capture->instants > PM_MAX_INSTANTS)
         pm_db_report_damage(loader->store, "a capture has no valid weight");
     capture->heap.allocator = pm_pool_text(loader->pool, pm_db_text(query, ALLOCATOR));
     pm_db_read_known(query, FIGURES, PM_HEAP_FIGURE_COUNT, capture->heap.figure);

@@ -15,7 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
 
 /* What a query must select for pm_loader_capture, from `captures c` and PM_JOIN_HEAPS. */
 #define PM_CAPTURE_COLUMNS                                                                         \
-    "c.id, c.process, c.time_us, c.engine, c.pause_us, c.period_us, c.weight, h.allocator,"        \
+    "c.id, c.process, c.time_us, c.engine, c.pause_us, c.period_us, c.weight, c.instants,"         \
+    " h.allocator,"                                                                                \
     " h.rss_bytes, h.anonymous_bytes, h.swap_bytes, h.arenas, h.system_bytes, h.mmapped_bytes,"    \
     " h.in_use_bytes, h.free_bytes, m.managed_bytes, m.gen0_bytes, m.gen1_bytes, m.gen2_bytes,"    \
     " m.large_object_bytes, m.pinned_object_bytes"

@@ -143,10 +143,11 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
     gint64 period_us = pm_microseconds(capture->period);
     gboolean is_new = pm_db_insert(
         writer->store,
-        "INSERT INTO captures (process, time_us, engine, pause_us, period_us, weight, seconds)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        "iitiidd", process, capture->time_us, capture->engine, pm_microseconds(capture->pause),
-        period_us, capture->weight, pm_sample_seconds(period_us * PM_MICROSECOND, capture->weight));
+        "INSERT INTO captures (process, time_us, engine, pause_us, period_us, weight, seconds,"
+        " instants) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        "iitiiddi", process, capture->time_us, capture->engine, pm_microseconds(capture->pause),
+        period_us, capture->weight, pm_sample_seconds(period_us * PM_MICROSECOND, capture->weight),
+        (gint64)capture->instants);
     if (!is_new)
         return FALSE;
     gint64 row = sqlite3_last_insert_rowid(writer->store->db);
