@@ -19,12 +19,6 @@ gint64 pm_counters_now(void)
     return read_clock(CLOCK_BOOTTIME);
 }
 
-gint64 pm_counters_cpu_time(int pid)
-{
-    clockid_t clock;
-    return clock_getcpuclockid(pid, &clock) == 0 ? read_clock(clock) : -1;
-}
-
 gint64 pm_counters_birth(const PmStat *stat)
 {
     gint64 tick = PM_SECOND / sysconf(_SC_CLK_TCK);
@@ -61,7 +55,7 @@ PmCounters *pm_counters_read(const PmProcess *process, gboolean is_full)
     g_autoptr(PmCounters) counters = g_new0(PmCounters, 1);
     counters->throttled = is_full ? pm_throttled_time(process) : -1;
     counters->threads = is_full ? read_threads(process) : NULL;
-    counters->cpu = counters->requests_at_cpu = pm_counters_cpu_time(process->pid);
+    counters->cpu = counters->requests_at_cpu = pm_process_cpu_time(process->pid);
     counters->time = pm_counters_now();
     /* The clock goes by the PID, which may be another's by now. */
     return counters->cpu >= 0 && faccessat(process->dir, "stat", F_OK, 0) == 0

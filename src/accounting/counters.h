@@ -31,9 +31,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmCounters, pm_counters_destroy)
 gint64 pm_counters_now(void);
 gint64 pm_counters_birth(const PmStat *stat);
 
-/* -1 if there is no such process. */
-gint64 pm_counters_cpu_time(int pid);
-
 /* NULL if the reading has no such thread. */
 const PmThreadCounters *pm_counters_thread(const PmCounters *counters, int tid);
 

@@ -51,3 +51,12 @@ gint64 pm_exponential_gap(GRand *random, gint64 mean)
     double gap = -log1p(-g_rand_double(random)) * (double)mean;
     return (gint64)fmin(gap, (double)PM_NEVER / 2);
 }
+
+gint64 pm_process_cpu_time(int pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return -1;
+    return used.tv_sec * PM_SECOND + used.tv_nsec;
+}

@@ -32,3 +32,6 @@ void pm_sleep_until(gint64 instant);
 
 /* A random gap of a Poisson process with the given mean. */
 gint64 pm_exponential_gap(GRand *random, gint64 mean);
+
+/* What any process has used, with its threads that have exited; -1 if there is none. */
+gint64 pm_process_cpu_time(int pid);

@@ -54,6 +54,7 @@ static void *serve(void *data)
         pm_sleep_until(due);
         hold(holder, due);
     }
+    pm_run_state_end_thread();
     return NULL;
 }
 

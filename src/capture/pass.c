@@ -205,17 +205,26 @@ static void decide(Job *job, PmThread *thread)
     CPU_SET(thread->run.cpu, &job->sampled_cpus);
 }
 
+/* A later stop, of it or of a sibling, must know what it waits in. */
+static gboolean has_unknown_wait(const PmThread *thread)
+{
+    return pm_thread_is_skipped(thread) && thread->exists && !thread->is_kernel_worker &&
+           thread->asleep_at_run == 0 && !pm_run_state_is_ready(thread->run.state);
+}
+
+static gboolean needs_work(const PmThread *thread)
+{
+    return !thread->is_decided || pm_thread_needs_copy(thread) || has_unknown_wait(thread);
+}
+
 static gboolean begin_thread(Job *job, PmThread *thread)
 {
     share_cpu(job);
     gboolean is_fresh = !thread->is_decided;
     if (is_fresh)
         decide(job, thread);
-    if (thread->stack || pm_thread_is_skipped(thread))
-        pm_stagers_renew(job->pass->stagers, thread);
-    /* A later stop, of it or of a sibling, must know what it waits in. */
-    if (pm_thread_is_skipped(thread) && thread->exists && !thread->is_kernel_worker &&
-        thread->asleep_at_run == 0 && !pm_run_state_is_ready(thread->run.state))
+
+    if (has_unknown_wait(thread))
         pm_thread_note_resting(job->pass, thread);
     if (!pm_thread_needs_copy(thread) || job->denied || job->pass->bytes > job->byte_limit)
         return TRUE;
@@ -236,9 +245,15 @@ static gboolean run(void *data)
     Job *job = data;
     job->busy_since = pm_now();
     /* The first thread comes last, when it is known which of the others its stop endangers. */
-    while (job->next < job->count && !pm_tracer_is_orphaned())
-        if (!begin_thread(job, job->threads[++job->next % job->count]))
+    while (job->next < job->count) {
+        PmThread *thread = job->threads[++job->next % job->count];
+        if (!needs_work(thread))
+            continue;
+        if (pm_tracer_is_orphaned())
+            break;
+        if (!begin_thread(job, thread))
             return FALSE;
+    }
     for (gint64 gap = LEAST_RETRY_GAP;; gap = MIN(gap + gap / 2, MOST_RETRY_GAP)) {
         if (!retry_all(job))
             return FALSE;
@@ -260,8 +275,14 @@ gboolean pm_pass_run(PmTracer *tracer, PmPass *pass, PmThread **threads, guint c
     Job job = {pass, threads, count,         .pending = pending,
                now,  now,     pass->woke_at, CLAMP(memory, PM_BASE_MEMORY / 2, PASS_BYTE_LIMIT)};
     pm_stagers_begin_pass(pass->stagers, pass->maps);
-    if (!pm_tracer_run(tracer, run, &job, error))
+    gboolean has_work = FALSE;
+    for (guint i = 0; i < count; i++)
+        has_work |= needs_work(threads[i]);
+    if (has_work && !pm_tracer_run(tracer, run, &job, error))
         return FALSE;
+    for (guint i = 0; i < count; i++)
+        if (!threads[i]->copied && (threads[i]->stack || pm_thread_is_skipped(threads[i])))
+            pm_stagers_renew(pass->stagers, threads[i]);
     if (pass->bytes > job.byte_limit && job.byte_limit < PASS_BYTE_LIMIT)
         pm_log_once(PM_NO_HEADROOM " for all stacks of process %d, so some are incomplete",
                     pass->process->pid);

@@ -14,7 +14,7 @@
 enum { LEAST_LEAD_US = 60, MOST_LEAD_US = 180 };
 #define REHEARSAL_TIME (30 * PM_MICROSECOND)
 
-enum { MAX_CANDIDATES = 256, CROWD_A_CPU = 2 };
+enum { MAX_CANDIDATES = 256, CROWD_A_CPU = 2, CROWD_RECHECK = 16 };
 #define ACTIVE_CPU_TIME (20 * PM_MICROSECOND)
 
 typedef struct {
@@ -56,7 +56,9 @@ static void list_candidates(Job *job, PmPass **passes, guint count)
         int task_dir = candidate->pass->process->task_dir;
         char text[2048];
         PmStat stat;
-        if (pm_thread_run_count(thread, task_dir) != thread->asleep_at_run &&
+        /* A crowd is searched on each of its CPUs, so it need not be known who is where. */
+        if ((thread->passes_in_crowd == 0 || (thread->passes_in_crowd + i) % CROWD_RECHECK == 0) &&
+            pm_thread_run_count(thread, task_dir) != thread->asleep_at_run &&
             pm_thread_reread(thread, task_dir, PM_THREAD_STAT, text, sizeof text) &&
             pm_stat_parse(text, &stat))
             thread->run.cpu = stat.cpu;
@@ -68,6 +70,10 @@ static void list_candidates(Job *job, PmPass **passes, guint count)
     if (candidates->len > crowded &&
         g_array_index(candidates, Candidate, crowded).thread->recent_cpu_time > ACTIVE_CPU_TIME)
         job->crowd = g_array_copy(candidates);
+    for (guint i = 0; i < candidates->len; i++) {
+        PmThread *thread = g_array_index(candidates, Candidate, i).thread;
+        thread->passes_in_crowd = job->crowd ? thread->passes_in_crowd + 1 : 0;
+    }
 }
 
 static gint64 draw_instant(Job *job)

@@ -56,15 +56,29 @@ static Switches read_switches(PmThread *thread, int task_dir)
                       pm_status_number(text, "nonvoluntary_ctxt_switches")};
 }
 
-void pm_run_state_calibrate(void)
+static _Thread_local int own_sched = -1;
+
+static gint64 own_last_ran(void)
 {
     char text[512];
+    if (own_sched < 0)
+        own_sched = open("/proc/thread-self/sched", O_RDONLY | O_CLOEXEC);
+    pm_read_text(own_sched, text, sizeof text);
+    return parse_last_ran(text);
+}
+
+void pm_run_state_end_thread(void)
+{
+    pm_close(&own_sched);
+}
+
+void pm_run_state_calibrate(void)
+{
     int cpu = pm_scheduling_cpu();
     /* Reading this clock makes the scheduler note the present as when the caller last ran. */
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
     gint64 now = pm_now();
-    pm_read_text_at(AT_FDCWD, "/proc/thread-self/sched", text, sizeof text);
-    gint64 last_ran = parse_last_ran(text);
+    gint64 last_ran = own_last_ran();
     if (cpu >= CPU_SETSIZE || last_ran == 0)
         return;
     /* If it was preempted meanwhile, the file has a later time. */
@@ -75,11 +89,9 @@ void pm_run_state_calibrate(void)
 
 gint64 pm_run_state_arrival(gint64 due)
 {
-    char text[512];
+    gint64 arrival = own_last_ran();
     struct timespec tick;
-    pm_read_text_at(AT_FDCWD, "/proc/thread-self/sched", text, sizeof text);
     clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
-    gint64 arrival = parse_last_ran(text);
     /* A tick moves it on. */
     return arrival != 0 && tick.tv_sec * PM_SECOND + tick.tv_nsec > due - 2 * SWITCH_TIME ? -1
                                                                                           : arrival;

@@ -29,6 +29,9 @@ static inline gboolean pm_run_state_is_ready(PmState state)
 /* Compares the monotonic clock with the task clock of the caller's CPU, which omits stolen time. */
 void pm_run_state_calibrate(void);
 
+/* Closes the file that this and the next keep open for the calling thread. */
+void pm_run_state_end_thread(void);
+
 /*
  * For a thread that has just woken from a sleep until `due`: when it got its CPU, by that CPU's
  * task clock. 0 if the kernel does not tell, and -1 if it no longer can this time.

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "capture/dormant.h"
 #include "capture/leak_checker.h"
 #include "capture/pass.h"
 #include "capture/run_state.h"
@@ -25,6 +26,7 @@ struct PmSnapshot {
     GHashTable *by_tid; /* owns the threads */
     GPtrArray *threads;
     guint steady_passes; /* since a thread last came or went */
+    PmDormantThreads dormant;
     PmPass pass;
     gboolean has_begun; /* the next capture: its instant has passed */
 };
@@ -212,8 +214,10 @@ gboolean pm_snapshot_take(PmSnapshot *snapshot, const PmMaps *maps, GError **err
         pm_snapshot_begin(snapshot, maps);
     snapshot->has_begun = FALSE;
     snapshot->pass.maps = maps;
-    return list_threads(snapshot, error) &&
-           pm_pass_run(snapshot->tracer, &snapshot->pass, (PmThread **)snapshot->threads->pdata,
+    if (!list_threads(snapshot, error))
+        return FALSE;
+    pm_dormant_threads_decide(&snapshot->dormant, &snapshot->pass);
+    return pm_pass_run(snapshot->tracer, &snapshot->pass, (PmThread **)snapshot->threads->pdata,
                        snapshot->threads->len, error) &&
            drop_exited(snapshot, error);
 }

@@ -91,6 +91,7 @@ typedef struct {
     guint64 other_stack;   /* an address in the second region; 0 if none was needed */
     gboolean exists, wants_kernel, only_running;
     gboolean has_had_children;
+    guint passes_in_crowd; /* in a row */
     PmRest rest;
     PmRunState run;
     gint64 cpu_time;        /* as of the last pm_thread_run_count */

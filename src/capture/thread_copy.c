@@ -30,18 +30,35 @@ enum { COPY_NANOSECONDS_A_BYTE = 10 };
 
 enum { CPU_TIME_MEMORY = 32 }; /* in passes */
 
+/* What it used before the first look says only that it may be at work. */
+static void count_recent_cpu_time(PmThread *thread)
+{
+    const gint64 least = PM_MICROSECOND, at_first = 10 * PM_MICROSECOND;
+    gint64 faded = thread->recent_cpu_time * (CPU_TIME_MEMORY - 1) / CPU_TIME_MEMORY;
+    thread->recent_cpu_time =
+        (faded >= least ? faded : 0) + (thread->counted_cpu_time == 0
+                                            ? MIN(thread->cpu_time, at_first)
+                                            : thread->cpu_time - thread->counted_cpu_time);
+    thread->counted_cpu_time = thread->cpu_time;
+}
+
 void pm_thread_decide(PmPass *pass, PmThread *thread, PmHold hold)
 {
     int task_dir = pass->process->task_dir, expected_cpu = thread->run.cpu;
     guint64 run_count = pm_thread_run_count(thread, task_dir);
     thread->is_decided = TRUE;
-    thread->recent_cpu_time = thread->recent_cpu_time * (CPU_TIME_MEMORY - 1) / CPU_TIME_MEMORY +
-                              thread->cpu_time - thread->counted_cpu_time;
-    thread->counted_cpu_time = thread->cpu_time;
+    count_recent_cpu_time(thread);
     if ((thread->stack || thread->only_running) && run_count != 0 &&
         run_count == thread->asleep_at_run)
         return;
     pm_thread_forget(thread);
+    /* It is no sample, and its wait is worth knowing only once that has lasted. */
+    if (thread->only_running && thread->was_outrun && run_count != 0 &&
+        run_count != thread->run.run_count) {
+        thread->run.run_count = run_count;
+        thread->state = thread->run.state = PM_STATE_QUEUED;
+        return;
+    }
     if (!pm_run_state_read(thread, task_dir, run_count, hold))
         return;
     thread->state = thread->run.state;

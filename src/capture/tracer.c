@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/run_state.h"
 #include "capture/scheduling.h"
 #include "capture/stop.h"
 
@@ -159,6 +160,7 @@ static void *host(void *data)
         serve_in_process(worker);
     else
         serve(worker);
+    pm_run_state_end_thread();
     if (worker->is_lingering) {
         g_free(worker);
         return NULL;
@@ -272,12 +274,9 @@ void pm_tracer_prepare(PmTracer *tracer, const PmProcess *process)
 
 gint64 pm_tracer_cpu_time(const PmTracer *tracer)
 {
-    clockid_t clock;
-    struct timespec used = {0};
-    if (tracer->worker && tracer->worker->is_process &&
-        clock_getcpuclockid(tracer->worker->id, &clock) == 0)
-        clock_gettime(clock, &used);
-    return used.tv_sec * PM_SECOND + used.tv_nsec;
+    gint64 used =
+        tracer->worker && tracer->worker->is_process ? pm_process_cpu_time(tracer->worker->id) : 0;
+    return MAX(used, 0);
 }
 
 gint64 pm_tracer_waited(const PmTracer *tracer)

@@ -31,7 +31,7 @@ void pm_cpu_use_destroy(PmCpuUse *use)
 /* `before` may be NULL. A process that has gone has used nothing. */
 static Reading read_process(int pid, const Reading *before, gint64 memory)
 {
-    Reading now = {pm_counters_cpu_time(pid), pm_counters_now()};
+    Reading now = {pm_process_cpu_time(pid), pm_counters_now()};
     PmStat stat;
     if (before && now.cpu >= before->cpu && now.time > before->time) {
         double span = (double)(now.time - before->time), kept = exp(-span / (double)memory);

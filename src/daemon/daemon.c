@@ -128,7 +128,7 @@ static void reap_job(Daemon *daemon, pid_t pid, int status, gint64 cpu_time)
         pm_job_finish(&daemon->exporter->job);
     /* That job runs for good, so it is charged as it goes. */
     gint64 served =
-        daemon->exporter->job.pid > 0 ? pm_counters_cpu_time(daemon->exporter->job.pid) : 0;
+        daemon->exporter->job.pid > 0 ? pm_process_cpu_time(daemon->exporter->job.pid) : 0;
     pm_sampling_charge(daemon->sampling, MAX(served - daemon->exporter_cpu_time, 0));
     daemon->exporter_cpu_time = served;
     gboolean has_stored = pm_sampling_reap(daemon->sampling, pid, status, cpu_time);

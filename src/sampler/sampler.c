@@ -234,14 +234,16 @@ static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean wi
                                  GError **error)
 {
     PmEngineInput *input = &target->input;
-    if (!pm_space_refresh(input->space, error))
+    gboolean has_new_maps = is_lone || !pm_space_keep_maps(input->space);
+    if (has_new_maps && !pm_space_refresh(input->space, error))
         return NULL;
     if (!target->fixed_experiments)
         target->fixed_experiments = pm_tags_fixed_experiments(input->settings, input->space);
     g_free(target->experiments);
     target->experiments = g_strdup(target->fixed_experiments);
     pm_tags_add_from_files(input->settings, target->process, &target->experiments);
-    update_stagers(target);
+    if (has_new_maps)
+        update_stagers(target);
     if (is_lone && input->settings->engine != PM_ENGINE_ATTACH &&
         !pm_snapshot_begin_lone(input->snapshot, pm_space_maps(input->space), error))
         return NULL;

@@ -2,12 +2,15 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "symbols/mapped_file.h"
 
 #include <string.h>
 
 /* A file that is caught while it is loaded or unloaded cannot be opened. */
 enum { MAX_OPEN_TRIES = 3 };
+
+#define MAPS_LIFETIME (250 * PM_MILLISECOND)
 
 typedef struct {
     PmModule module;
@@ -25,6 +28,8 @@ struct PmSpace {
     PmMaps *maps;
     GHashTable *modules; /* Entry, by the start of the mapping */
     guint64 refreshes;
+    gint64 maps_expire_at;
+    guint64 mapped_pages[2]; /* all, and the writable ones */
     PmModule *recent;
     gint64 forget_at;
     PmRuntimeSlot slot;
@@ -104,12 +109,36 @@ static void forget_generated_code(PmSpace *space)
             g_hash_table_remove_all(module->studies);
 }
 
-gboolean pm_space_refresh(PmSpace *space, GError **error)
+static void begin_refresh(PmSpace *space)
 {
     forget_generated_code(space);
     space->slot.is_refreshed = TRUE;
     space->refreshes++;
     space->recent = NULL;
+}
+
+gboolean pm_space_keep_maps(PmSpace *space)
+{
+    enum { SIZE = 0, DATA = 5 };
+    char text[160], *at = text;
+    guint64 figure[DATA + 1];
+    pm_read_text_at(space->process->dir, "statm", text, sizeof text);
+    for (int i = 0; i <= DATA; i++)
+        figure[i] = g_ascii_strtoull(at, &at, 10);
+    if (figure[SIZE] != 0 && figure[SIZE] == space->mapped_pages[0] &&
+        figure[DATA] == space->mapped_pages[1] && pm_now() < space->maps_expire_at) {
+        begin_refresh(space);
+        return TRUE;
+    }
+    space->mapped_pages[0] = figure[SIZE];
+    space->mapped_pages[1] = figure[DATA];
+    space->maps_expire_at = pm_now() + MAPS_LIFETIME;
+    return FALSE;
+}
+
+gboolean pm_space_refresh(PmSpace *space, GError **error)
+{
+    begin_refresh(space);
     g_autoptr(GString) text = pm_process_read_file(space->process, "maps");
     if (!text || text->len == 0) {
         /* The thread that it was read through may have exited. */

@@ -35,6 +35,12 @@ void pm_space_destroy(PmSpace *space);
 /* Reads the map anew. Earlier maps and modules may be gone afterwards. */
 gboolean pm_space_refresh(PmSpace *space, GError **error);
 
+/*
+ * A refresh that does not read the map, which is slow. It succeeds if the map is recent, and the
+ * process has as many pages as then. If not, call the above.
+ */
+gboolean pm_space_keep_maps(PmSpace *space);
+
 /* Fails if a binary was looked for after the program had gone, and so may be the wrong one. */
 gboolean pm_space_confirm(PmSpace *space, GError **error);
 
