@@ -98,6 +98,8 @@ bench_hottest() {
     client=$!
     sleep 3
     hottest_of "MariaDB under 32 clients"
+    pmprof-once --pid "$pid" --duration 20 --rate 99 -o hot.folded 2>errors
+    verdict "  captures a second, of its $(find "/proc/$pid/task" -mindepth 1 -maxdepth 1 | wc -l) threads" "$(calc "$(captures_taken) / 20")" ">= 95"
     kill -KILL "$client" "$pid"
     wait 2>/dev/null
 }

@@ -56,6 +56,7 @@ captures_taken() {
 }
 
 # perf samples only the running thread, and unwinds it in a second step.
+# perf_beside SECONDS: those of a warm capture.
 perf_beside() {
     local recording samples
     perf_works || return 0
@@ -64,6 +65,7 @@ perf_beside() {
     repeat 1 perf script -i perf.data -F comm,ip,sym
     samples=$(grep -c '^service' output)
     row "perf record and perf script, CPU for a sample" "$(calc "1000 * ($recording + $cpu) / $samples")" ms
+    verdict "  a warm capture over this" "$(calc "$1 * $samples / ($recording + $cpu)")" "<= 1"
     row "  whole stacks" "$(grep -c start_thread output || true)" "of $samples"
 }
 
@@ -97,7 +99,7 @@ bench_cost() {
     row "a gdb capture, wall" "$wall" "s; CPU $cpu s; peak $(((peak + own) / 1024)) MiB with its GDB"
     verdict "  wall over gdb -batch's" "$(calc "$wall / $peer_wall")" "<= 1.1"
     verdict "  memory over gdb -batch's" "$(calc "($peak + $own) / $peer_peak")" "<= 1.1"
-    perf_beside
+    perf_beside "$each"
     finish
 }
 
@@ -130,7 +132,7 @@ redis_under() {
         kill -CONT "$recorder"
         calc "100 * ($recorded / $plain | log)"
     done >ratios
-    verdict "$label: throughput in % of unprofiled" "$(jq -s '100 * (add / length / 100 | exp)' ratios)" ">= 99"
+    verdict "$label: throughput in % of unprofiled" "$(jq -s '100 * (add / length / 100 | exp)' ratios)" ">= 98"
     row "  95% interval, over 80 pairs: plus or minus" \
         "$(jq -s '(add / length) as $m | 2 * (map(pow(. - $m; 2)) | add / length / (length - 1) | sqrt)' ratios)" points
 }

@@ -93,7 +93,7 @@ static void add_thread(GArray *samples, PmSample thread)
     g_array_append_val(samples, thread);
 }
 
-PmCapture *fleet_capture(const Fleet *fleet, guint number)
+PmCapture *fleet_capture(const Fleet *fleet, guint number, guint instants)
 {
     const double busy = 1.0 / 16, extra_in_b = 0.01;
     guint container = number % fleet->containers, side = container % 2;
@@ -108,8 +108,11 @@ PmCapture *fleet_capture(const Fleet *fleet, guint number)
     capture->heap.allocator = "glibc";
     for (int i = 0; i < PM_HEAP_NATIVE_COUNT; i++)
         capture->heap.figure[i] = (gint64)g_rand_int_range(random, 50000, 90000) * 4096;
-    for (guint i = 0; i < FLEET_THREADS; i++) {
+    capture->instants = instants;
+    for (guint i = 0; i < instants * FLEET_THREADS; i++) {
         gboolean runs = g_rand_double(random) < busy;
+        if (!runs && i >= FLEET_THREADS)
+            continue;
         guint place = runs ? IDLE_STACKS + draw(random, fleet->stacks->len - IDLE_STACKS)
                            : draw(random, IDLE_STACKS);
         if (runs && side == 1 && g_rand_double(random) < extra_in_b)

@@ -12,4 +12,4 @@ Fleet *fleet_create(guint containers, guint stacks, gint64 start_us);
 void fleet_destroy(Fleet *fleet);
 
 /* The fleet's capture of that number, which is always the same. Containers take turns. */
-PmCapture *fleet_capture(const Fleet *fleet, guint number);
+PmCapture *fleet_capture(const Fleet *fleet, guint number, guint instants);

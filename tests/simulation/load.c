@@ -57,6 +57,7 @@ static void free_text(void *text)
 
 static GPtrArray *make_bodies(char **argv, guint first, guint count)
 {
+    guint instants = (guint)setting(argv, "instants", 1);
     guint each = (guint)setting(argv, "captures_per_batch", 1);
     Fleet *fleet = fleet_create((guint)setting(argv, "containers", 100000),
                                 (guint)setting(argv, "stacks", 50000),
@@ -65,7 +66,7 @@ static GPtrArray *make_bodies(char **argv, guint first, guint count)
     for (guint done = 0; done < count;) {
         g_autoptr(GPtrArray) captures = pm_capture_list_create();
         while (captures->len < each && done < count)
-            g_ptr_array_add(captures, fleet_capture(fleet, first + done++));
+            g_ptr_array_add(captures, fleet_capture(fleet, first + done++, instants));
         g_autoptr(json_t) batch = pm_batch_encode(captures);
         g_autoptr(GString) text = pm_json_compact(batch);
         g_ptr_array_add(bodies, pm_gzip(text->str, text->len));
