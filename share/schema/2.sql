@@ -104,3 +104,16 @@ JOIN thread_names n ON n.id = s.thread_name
 JOIN experiment_sets e ON e.id = s.experiment_set
 JOIN stacks k ON k.id = s.stack
 LEFT JOIN frames f ON f.id = json_extract(k.frames, '$[0]');
+
+-- A frame of compiled code is a place in a build. Without a build ID, the address is 0.
+ALTER TABLE frames ADD COLUMN build_id TEXT;
+ALTER TABLE frames ADD COLUMN address INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE frames ADD COLUMN runtime TEXT;
+DROP VIEW v_frames;
+CREATE VIEW v_frames AS
+SELECT k.id AS stack, position.key AS depth, f.function, f.file, nullif(f.line, 0) AS line,
+       f.module, f.flags & 1 <> 0 AS inlined, f.flags & 2 <> 0 AS inferred,
+       f.flags & 4 <> 0 AS kernel,
+       f.build_id, CASE WHEN f.build_id IS NOT NULL THEN f.address END AS address, f.runtime
+FROM stacks k, json_each(k.frames) position
+JOIN frames f ON f.id = position.value;

@@ -19,3 +19,10 @@ ALTER TABLE captures
     ADD COLUMN usage_run_cpu_seconds Array(Float64),
     ADD COLUMN usage_runs Array(Float64)
 ;
+
+-- A frame of compiled code is a place in a build. Others have an empty ID.
+ALTER TABLE frames
+    ADD COLUMN build_id String,
+    ADD COLUMN address Int64,
+    ADD COLUMN runtime String
+;

@@ -38,7 +38,10 @@ static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
     frame.line = (int)CLAMP(line, 0, G_MAXINT);
     frame.flags = (inlined ? PM_FRAME_INLINED : 0) | (inferred ? PM_FRAME_INFERRED : 0) |
                   (kernel ? PM_FRAME_KERNEL : 0);
-    return pm_pool_frame(pool, &frame);
+    frame.build_id = pm_json_text(encoded, "build_id");
+    frame.address = g_ascii_strtoull(pm_json_text(encoded, "address") ?: "", NULL, 16);
+    frame.runtime = pm_unless_empty(pm_json_text(encoded, "runtime"));
+    return pm_check_build_id(frame.build_id, error) ? pm_pool_frame(pool, &frame) : NULL;
 }
 
 static gboolean parse_state(const json_t *encoded, PmState *state, GError **error)

@@ -30,14 +30,16 @@ static guint frame_hash(const void *key)
 {
     const PmFrame *frame = key;
     guint64 hash = mix(mix(frame->flags, (guintptr)frame->function), (guintptr)frame->file);
-    return (guint)mix(mix(hash, (guintptr)frame->module), (guint)frame->line);
+    return (guint)mix(mix(hash, (guintptr)frame->module),
+                      frame->address << 20 ^ (guint)frame->line);
 }
 
 static gboolean frame_equal(const void *left, const void *right)
 {
     const PmFrame *a = left, *b = right;
     return a->function == b->function && a->file == b->file && a->module == b->module &&
-           a->line == b->line && a->flags == b->flags;
+           a->line == b->line && a->flags == b->flags && a->build_id == b->build_id &&
+           a->address == b->address && a->runtime == b->runtime;
 }
 
 static guint stack_hash(const void *key)
@@ -102,6 +104,9 @@ const PmFrame *pm_pool_frame(PmPool *pool, const PmFrame *frame)
     key.frame.function = pm_pool_text(pool, frame->function);
     key.frame.file = pm_pool_text(pool, frame->file);
     key.frame.module = pm_pool_text(pool, frame->module);
+    key.frame.build_id = pm_pool_text(pool, frame->build_id);
+    key.frame.address = frame->build_id ? frame->address : 0;
+    key.frame.runtime = pm_pool_text(pool, frame->runtime);
     PooledFrame *pooled = g_hash_table_lookup(pool->frames, &key);
     if (!pooled) {
         pooled = g_memdup2(&key, sizeof key);
@@ -139,6 +144,12 @@ PmId pm_frame_id(const PmFrame *frame)
         pm_id_add_text(fields, frame->module);
         pm_id_add_number(fields, frame->line);
         pm_id_add_number(fields, frame->flags);
+        /* A frame of a version 1 store keeps the ID that it has there. */
+        if (frame->build_id || frame->runtime) {
+            pm_id_add_text(fields, frame->build_id);
+            pm_id_add_number(fields, (gint64)frame->address);
+            pm_id_add_text(fields, frame->runtime);
+        }
         pooled->id = pm_id_finish(fields);
     }
     return pooled->id;

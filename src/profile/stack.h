@@ -15,12 +15,20 @@ typedef enum {
     PM_FRAME_ALL_FLAGS = (1 << 3) - 1,
 } PmFrameFlags;
 
+/*
+ * A frame of compiled code is a place in a build, and its names can be improved later by whoever
+ * has that build's debug file. An inlined call has the place of the frame that it is compiled into.
+ * Other frames, such as those of scripts and imports, have only their names.
+ */
 typedef struct {
     const char *function;
     const char *file;   /* NULL if unknown */
     const char *module; /* NULL if unknown */
     int line;           /* 0 if unknown */
     guint flags;
+    const char *build_id; /* in lower-case hexadecimal; NULL if it has no place */
+    guint64 address;      /* at link time: of the instruction, or in a caller, within its call */
+    const char *runtime;  /* the ID of the one that named it; NULL for native code */
 } PmFrame;
 
 typedef struct {

@@ -30,10 +30,13 @@ gboolean pm_heap_from_json(const json_t *encoded, PmPool *pool, PmHeap *heap, GE
 
 json_t *pm_frame_to_json(const PmFrame *frame)
 {
-    return json_pack("{ss ss? so ss? sb sb sb}", "function", frame->function, "file", frame->file,
-                     "line", frame->line > 0 ? json_integer(frame->line) : json_null(), "module",
-                     frame->module, "inlined", frame->flags & PM_FRAME_INLINED, "inferred",
-                     frame->flags & PM_FRAME_INFERRED, "kernel", frame->flags & PM_FRAME_KERNEL);
+    g_autofree char *address = frame->build_id ? g_strdup_printf("0x%lx", frame->address) : NULL;
+    return json_pack("{ss ss? so ss? sb sb sb ss? ss? ss?}", "function", frame->function, "file",
+                     frame->file, "line", frame->line > 0 ? json_integer(frame->line) : json_null(),
+                     "module", frame->module, "inlined", frame->flags & PM_FRAME_INLINED,
+                     "inferred", frame->flags & PM_FRAME_INFERRED, "kernel",
+                     frame->flags & PM_FRAME_KERNEL, "build_id", frame->build_id, "address",
+                     address, "runtime", frame->runtime);
 }
 
 /* Threads mostly share their stacks, so `encoded` keeps each stack's array for the next. */

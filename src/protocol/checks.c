@@ -50,3 +50,12 @@ gboolean pm_check_time(const char *what, json_int_t value, GError **error)
 {
     return pm_check_whole(what, value, 0, PM_MAX_TIME_US, error);
 }
+
+gboolean pm_check_build_id(const char *build_id, GError **error)
+{
+    enum { MOST_DIGITS = 512 };
+    gsize digits = build_id ? strspn(build_id, "0123456789abcdef") : 0;
+    return !build_id || (digits > 0 && digits <= MOST_DIGITS && build_id[digits] == '\0') ||
+           pm_fail(error, PM_ERROR_INVALID,
+                   "a build ID must be lower-case hexadecimal, of at most %d digits", MOST_DIGITS);
+}

@@ -33,3 +33,6 @@ static inline const char *pm_unless_empty(const char *text)
 {
     return text && *text ? text : NULL;
 }
+
+/* A frame's build ID, if it has one, must be fit for a path and a URL. */
+gboolean pm_check_build_id(const char *build_id, GError **error);

@@ -25,12 +25,24 @@ static const PmStack **list_stacks(GHashTable *table)
     return stacks;
 }
 
+static json_t *encode_frame(const PmFrame *frame)
+{
+    json_t *fields = json_pack("[ss?is?i]", frame->function, frame->file, frame->line,
+                               frame->module, frame->flags);
+    if (frame->build_id || frame->runtime) {
+        json_array_append_new(fields, frame->build_id ? json_string(frame->build_id) : json_null());
+        json_array_append_new(fields, json_integer((json_int_t)frame->address));
+    }
+    if (frame->runtime)
+        json_array_append_new(fields, json_string(frame->runtime));
+    return fields;
+}
+
 static guint add_frame(json_t *frames, GHashTable *indexes, const PmFrame *frame)
 {
     guint index;
     if (pm_index_assign(indexes, frame, &index))
-        json_array_append_new(frames, json_pack("[ss?is?i]", frame->function, frame->file,
-                                                frame->line, frame->module, frame->flags));
+        json_array_append_new(frames, encode_frame(frame));
     return index;
 }
 
@@ -96,7 +108,11 @@ static const PmFrame *read_frame(json_t *encoded, PmPool *pool, GError **error)
     }
     frame.file = pm_unless_empty(frame.file);
     frame.module = pm_unless_empty(frame.module);
-    return pm_pool_frame(pool, &frame);
+    enum { BUILD_ID = 5, ADDRESS, RUNTIME };
+    frame.build_id = json_string_value(json_array_get(encoded, BUILD_ID));
+    frame.address = (guint64)json_integer_value(json_array_get(encoded, ADDRESS));
+    frame.runtime = pm_unless_empty(json_string_value(json_array_get(encoded, RUNTIME)));
+    return pm_check_build_id(frame.build_id, error) ? pm_pool_frame(pool, &frame) : NULL;
 }
 
 static const PmStack *read_stack(json_t *encoded, const GPtrArray *table, PmPool *pool,

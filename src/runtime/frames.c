@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "profile/names.h"
+#include "protocol/checks.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -16,14 +17,17 @@ static char *name_by_offset(const PmModule *module, guint64 address)
     return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file, start != 0 ? start : address);
 }
 
-static void append_positions(PmPool *pool, const PmSite *site, const char *module,
+/* `frame` has what all of them share: the module, and the place or the runtime. */
+static void append_positions(PmPool *pool, const PmSite *site, PmFrame frame,
                              const GArray *positions, GPtrArray *frames)
 {
     for (guint i = 0; i < positions->len; i++) {
         const PmPosition *position = &g_array_index(positions, PmPosition, i);
-        PmFrame frame = {position->function ?: UNKNOWN, position->file, module, position->line,
-                         (i + 1 < positions->len ? PM_FRAME_INLINED : 0) |
-                             (site->inferred ? PM_FRAME_INFERRED : 0)};
+        frame.function = position->function ?: UNKNOWN;
+        frame.file = position->file;
+        frame.line = position->line;
+        frame.flags = (i + 1 < positions->len ? PM_FRAME_INLINED : 0) |
+                      (site->inferred ? PM_FRAME_INFERRED : 0);
         g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &frame));
     }
 }
@@ -38,7 +42,11 @@ static GPtrArray *describe(const PmProcess *process, const PmModule *module, PmP
     if (!outermost->function)
         outermost->function = name_by_offset(module, address);
     GPtrArray *frames = g_ptr_array_sized_new(positions->len);
-    append_positions(pool, site, module->mapping.path, positions, frames);
+    const char *build_id = pm_binary_file(module->binary)->build_id;
+    PmFrame place = {.module = module->mapping.path,
+                     .build_id = pm_check_build_id(build_id, NULL) ? build_id : NULL,
+                     .address = address};
+    append_positions(pool, site, place, positions, frames);
     return frames;
 }
 
@@ -86,7 +94,10 @@ static void append_generated(PmSpace *space, const PmModule *module, PmPool *poo
         PmPosition unnamed = {g_strdup_printf("[%s]", has_file ? strrchr(path, '/') + 1 : "jit")};
         g_array_append_val(positions, unnamed);
     }
-    append_positions(pool, site, has_file ? path : "[jit]", positions, stack);
+    append_positions(
+        pool, site,
+        (PmFrame){.module = has_file ? path : "[jit]", .runtime = pm_runtime_of(space)->type->id},
+        positions, stack);
 }
 
 static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtrArray *stack)
@@ -94,7 +105,9 @@ static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtr
     if (site->is_merged) {
         g_autoptr(GArray) positions = name_generated(space, site);
         g_array_set_size(positions, MAX(positions->len, 1));
-        append_positions(pool, site, pm_runtime_of(space)->type->id, positions, stack);
+        const char *runtime = pm_runtime_of(space)->type->id;
+        append_positions(pool, site, (PmFrame){.module = runtime, .runtime = runtime}, positions,
+                         stack);
         return;
     }
     const PmModule *module = pm_space_module(space, site->address);

@@ -23,6 +23,9 @@ static PmSample random_sample(PmPool *pool, GRand *random)
                          .file = g_rand_boolean(random) ? "/a.c" : NULL,
                          .line = g_rand_int_range(random, 0, 3)};
         frame.flags = (guint)g_rand_int_range(random, 0, PM_FRAME_ALL_FLAGS + 1);
+        frame.build_id = g_rand_boolean(random) ? "0af3" : NULL;
+        frame.address = (guint64)g_rand_int_range(random, -1, 3);
+        frame.runtime = g_rand_boolean(random) ? "dotnet" : NULL;
         g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &frame));
     }
     static const char *const sets[] = {"A", "A,B", "A,it's"};

@@ -21,9 +21,14 @@ static void note_frames(const PmChRow *row, void *ids)
 static void take_frame(const PmChRow *row, void *data)
 {
     Loader *loader = data;
-    PmFrame frame = {pm_ch_text(row, 0), pm_unless_empty(pm_ch_text(row, 1)),
-                     pm_unless_empty(pm_ch_text(row, 2)), (int)pm_ch_integer(row, 1),
-                     (guint)pm_ch_integer(row, 2)};
+    PmFrame frame = {pm_ch_text(row, 0),
+                     pm_unless_empty(pm_ch_text(row, 1)),
+                     pm_unless_empty(pm_ch_text(row, 2)),
+                     (int)pm_ch_integer(row, 1),
+                     (guint)pm_ch_integer(row, 2),
+                     pm_check_build_id(pm_ch_text(row, 3), NULL) ? pm_ch_text(row, 3) : NULL,
+                     (guint64)pm_ch_integer(row, 3),
+                     pm_unless_empty(pm_ch_text(row, 4))};
     g_hash_table_insert(loader->frames, GSIZE_TO_POINTER(pm_ch_integer(row, 0)),
                         (void *)pm_pool_frame(loader->pool, &frame));
 }
@@ -70,8 +75,8 @@ gboolean pm_ch_load_stacks(const PmChLink *link, GHashTable *ids, PmTimeRange ra
     if (!answer || !pm_ch_take(link, answer, note_frames, frame_ids, error))
         return FALSE;
     g_autoptr(GString) of_frames =
-        query_of("SELECT [id, toInt64(line), toInt64(flags)], " PM_CH_NO_REALS
-                 ", [function, file, module] FROM frames",
+        query_of("SELECT [id, toInt64(line), toInt64(flags), address], " PM_CH_NO_REALS
+                 ", [function, file, module, build_id, runtime] FROM frames",
                  frame_ids, range);
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) path = g_ptr_array_new();

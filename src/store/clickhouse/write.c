@@ -108,6 +108,9 @@ static gboolean add_frames(const PmChLink *link, gint64 week, GHashTable *frames
         pm_ch_put_text(rows, frame->module);
         pm_ch_put_integer(rows, frame->line, sizeof(guint32));
         pm_ch_put_integer(rows, frame->flags, 1);
+        pm_ch_put_text(rows, frame->build_id);
+        pm_ch_put_integer(rows, (gint64)frame->address, sizeof(gint64));
+        pm_ch_put_text(rows, frame->runtime);
     }
     return pm_ch_insert(link, "frames", rows, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/experiments.h"
+#include "protocol/checks.h"
 #include "store/sqlite/db.h"
 
 #include <math.h>
@@ -54,8 +55,18 @@ static const void *read_frame(PmLoader *loader, sqlite3_stmt *query)
 {
     PmFrame frame = {.function = ""};
     if (query)
-        frame = (PmFrame){text_of(query, 0), pm_db_text(query, 1), pm_db_text(query, 2),
-                          sqlite3_column_int(query, 3), (guint)sqlite3_column_int(query, 4)};
+        frame = (PmFrame){text_of(query, 0),
+                          pm_db_text(query, 1),
+                          pm_db_text(query, 2),
+                          sqlite3_column_int(query, 3),
+                          (guint)sqlite3_column_int(query, 4),
+                          pm_db_text(query, 5),
+                          (guint64)sqlite3_column_int64(query, 6),
+                          pm_db_text(query, 7)};
+    if (!pm_check_build_id(frame.build_id, NULL)) {
+        pm_db_report_damage(loader->store, "a frame has no valid build ID");
+        frame.build_id = NULL;
+    }
     return pm_pool_frame(loader->pool, &frame);
 }
 
@@ -105,7 +116,9 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
         const char *sql;
         const void *(*read)(PmLoader *loader, sqlite3_stmt *query);
     } tables[TABLE_COUNT] = {
-        {"SELECT function, file, module, line, flags FROM frames WHERE id = ?", read_frame},
+        {"SELECT function, file, module, line, flags, build_id, address, runtime FROM frames WHERE "
+         "id = ?",
+         read_frame},
         {"SELECT complete, frames FROM stacks WHERE id = ?", read_stack},
         {"SELECT name FROM thread_names WHERE id = ?", read_name},
         {"SELECT experiments FROM experiment_sets WHERE id = ?", read_set},

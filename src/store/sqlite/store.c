@@ -38,6 +38,8 @@ static const char stand_ins[] =
     "CREATE TABLE absent.usage (capture, experiment_set, span_seconds, queued_seconds,"
     " throttled_seconds, cpu_seconds, sampled_seconds, request_cpu_seconds, requests,"
     " run_cpu_seconds, runs);"
+    "CREATE TEMP VIEW frames AS"
+    " SELECT *, NULL AS build_id, 0 AS address, NULL AS runtime FROM main.frames;"
     "CREATE TEMP VIEW captures AS SELECT *, 1 AS instants FROM main.captures;"
     "CREATE TEMP VIEW samples AS SELECT *, NULL AS cpu_seconds FROM main.samples";
 

@@ -41,11 +41,12 @@ static gint64 intern_frame(Writer *writer, const void *item)
     gint64 row = pm_db_run(writer->store, "SELECT id FROM frames WHERE hash = ?", "i", hash);
     if (row != 0)
         return row;
-    pm_db_run(writer->store,
-              "INSERT INTO frames (hash, function, file, line, module, flags)"
-              " VALUES (?, ?, ?, ?, ?, ?)",
-              "ittiti", hash, frame->function, frame->file, (gint64)frame->line, frame->module,
-              (gint64)frame->flags);
+    pm_db_run(
+        writer->store,
+        "INSERT INTO frames (hash, function, file, line, module, flags, build_id, address, runtime)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "ittititit", hash, frame->function, frame->file, (gint64)frame->line, frame->module,
+        (gint64)frame->flags, frame->build_id, (gint64)frame->address, frame->runtime);
     return sqlite3_last_insert_rowid(writer->store->db);
 }
 
