@@ -92,7 +92,8 @@ lack() {
 
 # Without the column that version 2 adds to the samples.
 rows_of() {
-    sql "$1" '.dump --data-only' | sed '/^INSERT INTO samples /s/,NULL);$/);/' | sort
+    sql "$1" '.dump --data-only' | sed -E '/^INSERT INTO samples /s/,NULL\);$/);/
+        /^INSERT INTO captures /s/(\.0),1\);$/\1);/; /^INSERT INTO frames /s/,NULL,0,NULL\);$/);/' | sort
 }
 
 schema_of() {
@@ -193,8 +194,10 @@ readings_of() {
         serve before --clickhouse "$shard"
         upload "$url" "$fixtures/batch-v1-full.json"
         finish "$pid"
-        ask_clickhouse "$shard" "ALTER TABLE pmprof.captures $(grep -oP '^ +ADD \KCOLUMN \w+' "$top/share/schema/clickhouse-2.sql" |
-            sed 's/^/DROP /' | paste -sd ,)"
+        for table in captures frames; do
+            ask_clickhouse "$shard" "ALTER TABLE pmprof.$table $(sed -n "/^ALTER TABLE $table/,/^;/p" "$top/share/schema/clickhouse-2.sql" |
+                grep -oP '^ +ADD \KCOLUMN \w+' | sed 's/^/DROP /' | paste -sd ,)"
+        done
         ask_clickhouse "$shard" 'TRUNCATE TABLE pmprof.shard'
         ask_clickhouse "$shard" 'INSERT INTO pmprof.shard SELECT 1, 1, 1'
         serve after --clickhouse "$shard"

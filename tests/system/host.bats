@@ -21,7 +21,7 @@ has_samples() {
     # Each container's program has a function of its own.
     program() { target threads.c "-Didle_worker=only_in_$name" "$@"; }
     start "$(target threads.c)" idle
-    background daemon "${least[@]}" pmprof-daemon --host --interval 1s --max-overhead 100
+    background daemon "${least[@]}" pmprof-daemon --host --interval 1s --max-overhead 100 --engine gdb
     daemon=$pid
     names=()
     for number in {0..11}; do
@@ -131,7 +131,7 @@ END
     container slow slow "$host_usr" idle
     container one quick '.process.env = []' idle
     container two quick '.process.env = []' idle
-    background daemon pmprof-daemon --host --interval 50ms --max-overhead 100 --gdb-from target \
+    background daemon pmprof-daemon --host --interval 50ms --max-overhead 100 --engine gdb --gdb-from target \
         --gdb /spy --gdb-timeout 10m --experiment-file /experiment
     eventually test -e slow/tmp/hanging
     before=$(sql "$PMPROF_DB" 'SELECT count(*) FROM v_captures')

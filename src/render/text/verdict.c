@@ -119,8 +119,9 @@ static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionCha
                                unit.step, in_unit(diff, change->value[A]).text, unit.value,
                                in_unit(diff, change->value[B]).text, unit.value);
     g_string_append_printf(out, " (95%% interval %s to %s).",
-                           in_unit(diff, fabs(delta) - margin).text,
-                           in_unit(diff, fabs(delta) + margin).text);
+                           /* A function that one side lacks cannot have changed the other way. */
+in_unit(diff, fmin(change->value[A], change->value[B]) == 0 ? fmax(fabs(delta) - margin, 0) : fabs(delta) - margin).text,
+in_unit(diff, fabs(delta) + margin).text);
 }
 
 /* One that may hold most of the total's change; or NULL. */
