@@ -3,8 +3,8 @@
 
 -- Rows of version 1 have empty arrays.
 ALTER TABLE captures
-    -- Those at which `running` was taken. Each of its samples stands for that part of `seconds`.
-    ADD COLUMN instants UInt32 DEFAULT 1,
+    -- Those at which `running` was taken, with 0 for 1. Its samples stand for that part of `seconds`.
+    ADD COLUMN instants UInt32,
     -- For each of `running`: its CPU time by the kernel, or 0.
     ADD COLUMN running_cpu Array(Float64),
     -- What the process used since its last capture that has any, for each set of experiments.

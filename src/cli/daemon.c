@@ -59,14 +59,13 @@ static const PmOption timing_options[] = {
     {"interval", "DURATION", parse_interval, AT(interval),
      "The mean gap between wakes (default 5m)"},
     {"burst", "DURATION", parse_burst, AT(burst),
-     "Go on sampling the running threads for at most this long at a wake; 0 for not at all "
-     "(default 10s, or a tenth of the interval)"},
+     "Sample the running threads for up to this long at a wake, or 0 (default 10s)"},
     {"count", "N", pm_parse_count, AT(count), "End after N wakes and a last upload"},
     {"max-targets", "N", pm_parse_count, AT(max_targets),
      "Capture at most N processes at a wake, chosen at random (default 16)"},
     {"max-overhead", "PERCENT", pm_parse_percent, AT(max_overhead),
-     "Sample less if pmprof's CPU time, or a thread's time stopped, would pass this share of "
-     "the time (default 1)"},
+     "Sample less if pmprof's CPU time, or a thread's time stopped, would pass this share (default "
+     "1)"},
     {"config", "FILE", pm_parse_text, AT(config),
      "Read options from this INI file, and again on SIGHUP"},
     {"listen", "ADDRESS", pm_parse_text, AT(listen),

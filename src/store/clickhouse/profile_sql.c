@@ -61,11 +61,13 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
     fill_usage(sql);
 
     pm_ch_fill(sql, "amounts", "%s",
-               is_wall
-                   ? "arrayConcat(arrayMap(n -> n * seconds / instants, `running.count`),"
-                     " arrayMap(n -> n * seconds, `waiting.count`))"
-                   : "arrayMap((n, cpu) -> if(cpu > 0, cpu, n * seconds / instants), count_list,"
-                     " arrayResize(running_cpu, length(count_list)))");
+               is_wall ? "arrayConcat({periods}, arrayMap(n -> n * seconds, `waiting.count`))"
+                       : "arrayMap((x, cpu) -> if(cpu > 0, cpu, x), {periods},"
+                         " arrayResize(running_cpu, length(count_list)))");
+    /* An old server does not read a column that only a lambda uses. */
+    pm_ch_fill(sql, "periods", "%s",
+               "arrayMap((n, k) -> n * seconds / k, `running.count`, arrayResize("
+               "emptyArrayUInt32(), length(`running.count`), greatest(instants, 1)))");
     pm_ch_fill(sql, "dump_slots", "%d", PM_DUMP_SLOTS);
     pm_ch_fill(sql, "counted", "%s",
                is_wall ? "arrayMap((a, b) -> a + b, `sets.running`, `sets.waiting`)"
