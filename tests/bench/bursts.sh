@@ -38,7 +38,7 @@ packed_bytes() {
 }
 
 bench_bursts() {
-    local peer samples with_burst url collector
+    local peer samples with_burst
     export no_proxy=127.0.0.1
     install_packages sqlite3 strace
     start service

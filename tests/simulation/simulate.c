@@ -107,6 +107,7 @@ int main(int argc, char **argv)
                    .lockstep = setting(argv, "lockstep", 0),
                    .variety = setting(argv, "variety", 0),
                    .drift = setting(argv, "drift", 0),
+                   .instants = setting(argv, "instants", 1),
                    .paired = setting(argv, "paired", 0),
                    .accounted = setting(argv, "accounted", 0),
                    .share_b = setting(argv, "share_b", 0.02)};

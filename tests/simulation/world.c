@@ -92,14 +92,17 @@ static void add_capture(Run *run, PmOrigin *origin, const char *experiment, gint
     guint threads = (guint)run->world->threads, together = run->world->lockstep ? threads : 1;
     PmSample sample = {
         .name = pm_pool_text(run->pool, "worker"), .experiments = experiment, .count = together};
-    for (guint i = 0; i < threads; i += together) {
+    guint instants = capture->instants = (guint)run->world->instants;
+    double span = instants > 1 ? -0.01 * log(1 - g_rand_double(run->random)) : 0.01;
+    sample.cpu = instants > 1 ? together * span / instants : 0;
+    for (guint i = 0; i < instants * threads; i += together) {
         sample.stack = draw(run);
         g_array_append_val(capture->samples, sample);
     }
     if (run->world->accounted) {
-        double cpu = 0.01 * threads, requests = cpu / run->cost;
+        double cpu = span * threads, requests = cpu / run->cost;
         *pm_usage_row(capture->usage, experiment) =
-            (PmUsage){{0.01, 0, 0, cpu, cpu, cpu, requests, cpu, requests}};
+            (PmUsage){{span, 0, 0, cpu, cpu, cpu, requests, cpu, requests}};
     }
     run->samples += capture->samples->len;
     g_ptr_array_add(run->captures, capture);
@@ -123,7 +126,8 @@ void world_run(const World *world, guint32 seed, PmPool *pool,
             g_autoptr(json_t) labels = json_pack("{ss ss}", "host", name, "trial", trial);
             g_autoptr(PmOrigin) origin = pm_origin_create(number + 1, 1, "/bin/service", labels);
             for (guint i = 0; i < (side ? world->captures_b : world->captures); i++) {
-                if (i == 0 || (world->drift > 0 && i % STEADY_CAPTURES == 0))
+                if (i == 0 ||
+                    (world->drift > 0 && (world->instants > 1 || i % STEADY_CAPTURES == 0)))
                     weigh(&run, number, side ? world->share_b : SHARE_A);
                 add_capture(&run, origin, experiment, time_us += 10000);
                 if (run.samples >= LIST_SAMPLES) {

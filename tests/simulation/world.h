@@ -13,7 +13,9 @@ typedef struct {
     double lockstep; /* 1: all threads of a capture are in one function */
     double variety;  /* the standard deviation of the logarithm of a host's weights */
     double drift;    /* like `variety`, for each run of 30 captures */
-    double paired;   /* 1: both sides are on the same processes */
+    double
+        instants;  /* above 1, captures are bursts after random gaps, and each has its own drift */
+    double paired; /* 1: both sides are on the same processes */
     double
         accounted; /* 1: captures have CPU time and requests, and only "suspect" changes its cost */
     double share_b; /* that of "suspect", which has 2% in A */

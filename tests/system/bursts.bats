@@ -104,3 +104,16 @@ has_gaps_apart() {
     finish "$pid"
     is_true "SELECT sum(container LIKE 'busy%') > sum(container LIKE 'idle%') FROM v_captures"
 }
+
+@test "simulated bursts that each catch another phase keep the diff's error rate, and show a change" {
+    trials() {
+        output=$("$PMPROF_BUILD/tests/simulation/simulate" memory 100 instants=100 accounted=1 functions=30 "$@" | jq -s .)
+    }
+    for world in captures=5 captures=12 captures=100 "hosts=10 captures=6 variety=0.1"; do
+        read -ra words <<<"$world"
+        trials drift=0.3 normalization=3 "${words[@]}"
+        holds 'length == 100 and (map(select(.significant > 0)) | length <= 5) and (map(select(.total.significant)) | length <= 10)'
+    done
+    trials drift=0.1 normalization=3 hosts=10 captures=24 share_b=0.035
+    holds 'map(select(.suspect.significant)) | length >= 90'
+}

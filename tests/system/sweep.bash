@@ -51,6 +51,8 @@ harass() {
     kill_mid_stop "$1" "${recording[@]}"
     "${daemon[@]}" --count 5 2>>samplers.log
     kill_mid_stop "$1" "${daemon[@]}"
+    "${daemon[@]}" --interval 200ms --burst 100ms --count 1 2>>samplers.log
+    kill_mid_stop "$1" "${daemon[@]}" --interval 200ms --burst 100ms
     pmprof-heap types --pid "$1" >/dev/null 2>>samplers.log
     kill_mid_stop "$1" pmprof-heap types --pid "$1"
     pmprof-heap core --pid "$1" -o "core.$1" 2>>samplers.log
