@@ -163,22 +163,26 @@ static PmChange multiply(const PmRatio *total, const PmChange *share)
 
 /*
  * Two stories can explain a cost that grew: everything is slower, which leaves the share as it was;
- * or this is, which leaves the cost of the rest. It is a suspect if the second fits better.
+ * or this is, which leaves the cost of the rest. This says whether the second is `odds` times as
+ * likely.
  */
-static gboolean stands_out(const PmChange *all, const PmChange *share, const PmChange *cost)
+static gboolean stands_out(const PmChange *all, const PmChange *share, const PmChange *cost,
+                           double odds)
 {
     const double least_errors = 2;
     double delta = pm_change_delta(cost);
     double against_everything = copysign(1, delta) * pm_change_delta(share) / share->error;
     double against_this = fabs(pm_change_delta(all) - delta) /
                           hypot(mean_of(all) * share->error, (1 - mean_of(share)) * all->error);
-    return against_everything > 0 &&
-           (share->significant || against_everything > fmax(least_errors, against_this));
+    double bar = fmax(least_errors, sqrt(against_this * against_this + 2 * log(odds)));
+    return against_everything > 0 && (share->significant || against_everything > bar);
 }
 
 PmChange *pm_cost_of_shares(const PmRatio *total, const PmChange *shares, guint count)
 {
     const double nearly_all = 0.9;
+    /* Each of several functions has its chance to stand out of a uniform change. */
+    const double odds_to_blame = 4;
     PmChange *costs = g_new(PmChange, count);
     for (guint i = 0; i < count; i++)
         costs[i] = multiply(total, &shares[i]);
@@ -186,10 +190,12 @@ PmChange *pm_cost_of_shares(const PmRatio *total, const PmChange *shares, guint 
     for (guint i = 0; i < count; i++) {
         /* In a program of one hot function, the two stories are the same. */
         const PmChange *self = &shares[i + (shares[i].is_nested && i + 1 < count)];
-        gboolean is_own = stands_out(&total->change, &shares[i], &costs[i]) ||
-                          fmin(self->value[A], self->value[B]) > nearly_all;
-        costs[i].is_suspect = is_own && costs[i].significant;
-        costs[i].is_likely = is_own && costs[i].is_tested &&
+        gboolean is_all = fmin(self->value[A], self->value[B]) > nearly_all;
+        costs[i].is_suspect =
+            costs[i].significant &&
+            (is_all || stands_out(&total->change, &shares[i], &costs[i], odds_to_blame));
+        costs[i].is_likely = (is_all || stands_out(&total->change, &shares[i], &costs[i], 1)) &&
+                             costs[i].is_tested &&
                              fabs(pm_change_delta(&costs[i])) > pm_change_margin(&costs[i]);
     }
     return costs;

@@ -49,17 +49,20 @@ static void take(const GPtrArray *captures, void *data)
 
 static void report(const PmDiff *diff)
 {
-    guint significant = 0;
+    guint significant = 0, causes = 0;
     g_autoptr(json_t) line = NULL;
     for (guint i = 0; i < diff->functions->len; i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         significant += function->total.significant || function->self.significant;
+        causes += function->is_cause;
         if (g_str_equal(function->name, "suspect"))
-            line = json_pack("{so si}", "suspect", pm_change_to_json(&function->total), "rank", i);
+            line = json_pack("{so si sb}", "suspect", pm_change_to_json(&function->total), "rank",
+                             i, "blamed", function->is_cause);
     }
     line = line ? line : json_object();
     json_object_set_new(line, "total", pm_change_to_json(&diff->total));
     json_object_set_new(line, "significant", json_integer(significant));
+    json_object_set_new(line, "causes", json_integer(causes));
     g_autoptr(GString) text = pm_json_compact(line);
     puts(text->str);
 }
@@ -110,7 +113,9 @@ int main(int argc, char **argv)
                    .instants = setting(argv, "instants", 1),
                    .paired = setting(argv, "paired", 0),
                    .accounted = setting(argv, "accounted", 0),
-                   .share_b = setting(argv, "share_b", 0.02)};
+                   .share = setting(argv, "share", 0.02),
+                   .slowdown = setting(argv, "slowdown", 1)};
+    world.share_b = setting(argv, "share_b", world.share);
     world.hosts_b = setting(argv, "hosts_b", world.hosts);
     world.captures_b = setting(argv, "captures_b", world.captures);
     for (guint32 seed = 1; seed <= strtoul(argv[2], NULL, 10); seed++)

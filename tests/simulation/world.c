@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define SHARE_A 0.02
 enum { LIST_SAMPLES = 4000, MODULES = 30, DEEP = 25, STEADY_CAPTURES = 30 };
 
 typedef struct {
@@ -55,7 +54,7 @@ static double normal(GRand *random)
 }
 
 /* Weights have a long tail. A host's own depend on `host_seed` alone. */
-static void weigh(Run *run, guint32 host_seed, double share)
+static void weigh(Run *run, guint32 host_seed, double share, double slowdown)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(host_seed);
     double exponent = run->world->stacks > 0 ? -0.3 : -1, rest = 0, sum = 0;
@@ -66,7 +65,7 @@ static void weigh(Run *run, guint32 host_seed, double share)
         double drift = run->world->drift > 0 ? run->world->drift * normal(run->random) : 0;
         run->cumulative[i] = sum += weight * exp(run->world->variety * normal(random) + drift);
     }
-    run->cost = 1e-3 * sum / (1 - share);
+    run->cost = 1e-3 * slowdown * sum / (1 - share);
 }
 
 static const PmStack *draw(Run *run)
@@ -128,7 +127,8 @@ void world_run(const World *world, guint32 seed, PmPool *pool,
             for (guint i = 0; i < (side ? world->captures_b : world->captures); i++) {
                 if (i == 0 ||
                     (world->drift > 0 && (world->instants > 1 || i % STEADY_CAPTURES == 0)))
-                    weigh(&run, number, side ? world->share_b : SHARE_A);
+                    weigh(&run, number, side ? world->share_b : world->share,
+                          side ? world->slowdown : 1);
                 add_capture(&run, origin, experiment, time_us += 10000);
                 if (run.samples >= LIST_SAMPLES) {
                     take(captures, data);

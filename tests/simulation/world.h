@@ -18,7 +18,8 @@ typedef struct {
     double paired; /* 1: both sides are on the same processes */
     double
         accounted; /* 1: captures have CPU time and requests, and only "suspect" changes its cost */
-    double share_b; /* that of "suspect", which has 2% in A */
+    double share, share_b; /* that of "suspect" */
+    double slowdown;       /* a factor on the cost of all in B */
 } World;
 
 /* Calls `take` with each list of PmCapture, which it frees afterwards. */

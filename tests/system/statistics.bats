@@ -63,6 +63,14 @@ rarely_wrong() {
     done
 }
 
+@test "a uniform slowdown is seldom blamed on a function, and one in a single function is" {
+    common=(accounted=1 normalization=3 functions=4 share=0.3)
+    output=$(simulate memory 600 "${common[@]}" captures=500 slowdown=1.2 | jq -s .)
+    holds 'length == 600 and all(.total.significant) and (map(select(.causes > 0)) | length <= 30)'
+    trials "${common[@]}" captures=1500 share_b=0.358
+    holds 'map(select(.blamed)) | length >= 85'
+}
+
 @test "a change from 2% to 3% is found between aggregates" {
     trials functions=200 hosts=200 captures=10 threads=10 share_b=0.03
     holds 'map(select(.suspect.significant)) | length >= 85'
