@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "diff/causes.h"
+#include "diff/common_names.h"
 #include "diff/cost.h"
 #include "diff/estimate.h"
 #include "diff/stable_scaling.h"
@@ -167,6 +168,7 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
     if (!check_sides(diff, error))
         return FALSE;
     pm_warnings_check_overlap(diff);
+    pm_common_names_apply(diff);
     if (!pm_cost_find(diff, error))
         return FALSE;
     g_auto(PmFeatures) features = {0};
@@ -202,6 +204,9 @@ void pm_diff_deinit(PmDiff *diff)
     g_clear_pointer(&diff->warnings, g_ptr_array_unref);
     g_clear_pointer(&diff->design, pm_design_destroy);
     g_clear_pointer(&diff->share_design, pm_design_destroy);
+    for (int side = 0; side < PM_SIDES; side++)
+        g_clear_pointer(&diff->renamed[side], pm_profile_destroy);
+    g_clear_pointer(&diff->pool, pm_pool_destroy);
 }
 
 GHashTable *pm_diff_paths(const PmDiff *diff, const PmTree *tree)

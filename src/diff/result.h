@@ -43,7 +43,9 @@ typedef struct {
     GPtrArray *notes;         /* sentences on what the intervals rest on, and cannot show */
     GPtrArray *warnings;      /* sentences on why the sides may not be comparable */
     PmDesign *design;
-    PmDesign *share_design; /* only beside a stable design */
+    PmDesign *share_design;       /* only beside a stable design */
+    PmProfile *renamed[PM_SIDES]; /* what `profile` has become, or NULL: see common_names.h */
+    PmPool *pool;                 /* of their stacks */
 } PmDiff;
 
 static inline gboolean pm_diff_is_heap(const PmDiff *diff)

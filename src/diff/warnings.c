@@ -50,21 +50,15 @@ static char *list_engines(const PmSampleClusters *sample_clusters)
     return g_strjoinv(" and ", names);
 }
 
-typedef struct {
-    double unnamed, kernel;
-} Makeup;
-
-static Makeup makeup_of(const PmProfile *profile)
+static double kernel_share(const PmProfile *profile)
 {
-    Makeup makeup = {0};
+    double value = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
-        const PmFrame *leaf = entry->stack->depth > 0 ? entry->stack->frames[0] : NULL;
-        double share = entry->value / profile->value;
-        makeup.kernel += leaf && (leaf->flags & PM_FRAME_KERNEL) ? share : 0;
-        makeup.unnamed += leaf && strstr(leaf->function, "+0x") ? share : 0;
+        if (entry->stack->depth > 0 && entry->stack->frames[0]->flags & PM_FRAME_KERNEL)
+            value += entry->value;
     }
-    return makeup;
+    return value / profile->value;
 }
 
 static void check_method(PmDiff *diff)
@@ -84,12 +78,9 @@ static void check_method(PmDiff *diff)
     } else if (a->sample_clusters || b->sample_clusters) {
         SAY(diff->warnings, "%s only %c has captures.", prefix, a->sample_clusters ? 'A' : 'B');
     }
-    Makeup in_a = makeup_of(a), in_b = makeup_of(b);
-    if ((in_a.kernel > 0) != (in_b.kernel > 0) && in_a.kernel + in_b.kernel > notable)
-        SAY(diff->warnings, "%s only %c has kernel frames.", prefix, in_a.kernel > 0 ? 'A' : 'B');
-    if (fabs(in_a.unnamed - in_b.unnamed) > notable)
-        SAY(diff->warnings, "%s %.0f%% of A and %.0f%% of B is in functions without a symbol.",
-            prefix, 100 * in_a.unnamed, 100 * in_b.unnamed);
+    double in_a = kernel_share(a), in_b = kernel_share(b);
+    if ((in_a > 0) != (in_b > 0) && in_a + in_b > notable)
+        SAY(diff->warnings, "%s only %c has kernel frames.", prefix, in_a > 0 ? 'A' : 'B');
     double cut_a = (double)a->incomplete / (double)a->samples;
     double cut_b = (double)b->incomplete / (double)b->samples;
     if (fabs(cut_a - cut_b) > notable / 4)

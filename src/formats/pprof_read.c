@@ -49,14 +49,43 @@ static void *find(Reader *reader, GHashTable *table, guint64 id)
     return found;
 }
 
-static char *name_by_address(const Pprof__Location *location, const Pprof__Mapping *mapping,
-                             const char *module)
+/*
+ * So they are by pprof's convention for a mapping of all memory, and in a program that is where
+ * linkers put those that cannot move. Otherwise only the binary's segments could tell.
+ */
+static gboolean has_link_time_addresses(const Pprof__Mapping *mapping)
 {
-    if (!module)
+    const guint64 fixed_base = 0x400000;
+    return mapping->start == 0
+               ? mapping->offset == 0 && (mapping->limit == 0 || mapping->limit == G_MAXUINT64)
+               : mapping->start - mapping->offset == fixed_base;
+}
+
+/* What all frames of a location share. */
+static PmFrame place_of(Reader *reader, const Pprof__Location *location,
+                        const Pprof__Mapping *mapping)
+{
+    if (!mapping)
+        return (PmFrame){0};
+    PmFrame place = {.module = pm_unless_empty(string_at(reader, mapping->file))};
+    const char *build_id = string_at(reader, mapping->build_id);
+    if (location->address != 0 && has_link_time_addresses(mapping) &&
+        pm_check_build_id(build_id, NULL)) {
+        place.build_id = build_id;
+        place.address = location->address;
+    }
+    return place;
+}
+
+static char *name_by_address(const Pprof__Location *location, const Pprof__Mapping *mapping,
+                             const PmFrame *place)
+{
+    if (!mapping || !place->module)
         return g_strdup(PM_UNKNOWN_FUNCTION);
-    g_autofree char *file = g_path_get_basename(module);
+    g_autofree char *file = g_path_get_basename(place->module);
     return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file,
-                           location->address - mapping->start + mapping->offset);
+                           place->build_id ? place->address
+                                           : location->address - mapping->start + mapping->offset);
 }
 
 static char *name_of(Reader *reader, const Pprof__Function *function)
@@ -88,7 +117,7 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
 {
     const Pprof__Mapping *mapping =
         location->mapping ? find(reader, reader->mappings, location->mapping) : NULL;
-    const char *module = mapping ? pm_unless_empty(string_at(reader, mapping->file)) : NULL;
+    PmFrame place = place_of(reader, location, mapping);
     GPtrArray *frames = g_ptr_array_new();
     for (size_t i = 0; i < location->n_lines; i++) {
         const Pprof__Line *line = location->lines[i];
@@ -96,17 +125,21 @@ static GPtrArray *read_location(Reader *reader, const Pprof__Location *location)
         if (!function)
             continue;
         g_autofree char *name = name_of(reader, function);
-        PmFrame frame = {name, pm_unless_empty(string_at(reader, function->file)), module,
+        PmFrame frame = {name,
+                         pm_unless_empty(string_at(reader, function->file)),
+                         place.module,
                          (int)CLAMP(line->number, 0, G_MAXINT),
-                         i + 1 < location->n_lines ? PM_FRAME_INLINED : 0};
+                         i + 1 < location->n_lines ? PM_FRAME_INLINED : 0,
+                         place.build_id,
+                         place.address};
         g_ptr_array_add(frames, (void *)pm_imported_frame(reader->pool, frame));
         if (is_dropped(reader, name) || is_dropped(reader, string_at(reader, function->name)))
             g_hash_table_add(reader->dropped, frames->pdata[frames->len - 1]);
     }
     if (frames->len == 0) {
-        g_autofree char *name = name_by_address(location, mapping, module);
-        g_ptr_array_add(frames,
-                        (void *)pm_pool_frame(reader->pool, &(PmFrame){name, NULL, module}));
+        g_autofree char *name = name_by_address(location, mapping, &place);
+        place.function = name;
+        g_ptr_array_add(frames, (void *)pm_pool_frame(reader->pool, &place));
     }
     return frames;
 }

@@ -2,6 +2,7 @@
 #include "base/gzip.h"
 #include "base/index.h"
 #include "formats/pprof.h"
+#include "profile/names.h"
 #include "share/pprof.pb-c.h"
 
 #include <math.h>
@@ -58,18 +59,30 @@ static guint add_string(Writer *writer, const char *text)
     return index + 1;
 }
 
-/* The flags keep pprof from looking for the binaries and naming the frames anew. */
-static guint add_mapping(Writer *writer, const char *module)
+/* For two indexes of strings. A table's hash is the lower half, so both go into that. */
+static void *pair_key(gint64 first, gint64 second)
 {
-    guint index;
-    if (!pm_index_assign(writer->mapping_indexes, module, &index))
-        return index + 1;
+    return GSIZE_TO_POINTER((gsize)second << 32 | (guint)(first * 65599 + second));
+}
+
+/*
+ * One for each build of a module. pprof takes the addresses of a mapping that spans all memory for
+ * link-time ones. The flags keep it from looking for the binary and naming the frames anew.
+ */
+static Pprof__Mapping *add_mapping(Writer *writer, const PmFrame *frame)
+{
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-    mapping.id = index + 1;
-    mapping.file = add_string(writer, module);
-    mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = TRUE;
-    g_ptr_array_add(writer->mappings, COPY(writer, mapping));
-    return index + 1;
+    mapping.file = add_string(writer, frame->module);
+    mapping.build_id = add_string(writer, frame->build_id);
+    guint index;
+    if (pm_index_assign(writer->mapping_indexes, pair_key(mapping.file, mapping.build_id),
+                        &index)) {
+        mapping.id = index + 1;
+        mapping.limit = frame->build_id ? G_MAXUINT64 : 0;
+        mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = TRUE;
+        g_ptr_array_add(writer->mappings, COPY(writer, mapping));
+    }
+    return writer->mappings->pdata[index];
 }
 
 /* There is no symbol, since pprof cuts the templates out of a name that equals its symbol. */
@@ -78,10 +91,9 @@ static guint add_function(Writer *writer, const PmFrame *frame)
     Pprof__Function function = PPROF__FUNCTION__INIT;
     function.name = add_string(writer, frame->function);
     function.file = add_string(writer, frame->file);
-    /* The table's hash is the lower half, so both strings go into that. */
-    gsize key = (gsize)function.file << 32 | (guint)(function.name * 65599 + function.file);
     guint index;
-    gboolean is_new = pm_index_assign(writer->function_indexes, GSIZE_TO_POINTER(key), &index);
+    gboolean is_new =
+        pm_index_assign(writer->function_indexes, pair_key(function.name, function.file), &index);
     function.id = index + 1;
     if (is_new)
         g_ptr_array_add(writer->functions, COPY(writer, function));
@@ -93,7 +105,13 @@ static guint append_location(Writer *writer, Site site, GHashTable *ids, const v
 {
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = writer->locations->len + 1;
-    location.mapping = add_mapping(writer, site.frames[0]->module);
+    const PmFrame *outermost = site.frames[site.length - 1];
+    Pprof__Mapping *mapping = add_mapping(writer, outermost);
+    if (outermost->build_id && pm_name_unnamed_module(outermost->function) > 0)
+        mapping->has_functions = mapping->has_files = mapping->has_lines = mapping->has_inlined =
+            FALSE;
+    location.mapping = mapping->id;
+    location.address = outermost->address;
     location.n_lines = site.length;
     location.lines = own(writer, g_new(Pprof__Line *, site.length));
     for (guint i = 0; i < site.length; i++) {
@@ -150,17 +168,18 @@ static Pprof__Column *add_column(Writer *writer, const char *type, const char *u
 }
 
 /* pprof takes the first mapping for the program. A first thread's root is in that. */
-static const char *main_module(const PmProfile *profile)
+static const PmFrame *main_frame(const PmProfile *profile)
 {
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmStack *stack = ((const PmEntry *)profile->entries->pdata[i])->stack;
         for (guint depth = stack->depth; depth > 0; depth--) {
             const char *module = stack->frames[depth - 1]->module;
             if (module && *module != '[' && !strstr(module, ".so"))
-                return module;
+                return stack->frames[depth - 1];
         }
     }
-    return NULL;
+    static const PmFrame none;
+    return &none;
 }
 
 static gboolean has_weights(const PmProfile *profile)
@@ -227,7 +246,7 @@ static GString *encode(Writer *writer, const PmProfile *profile)
 {
     Pprof__Profile message = PPROF__PROFILE__INIT;
     describe(writer, profile, &message);
-    add_mapping(writer, main_module(profile));
+    add_mapping(writer, main_frame(profile));
     gboolean is_heap = profile->type == PM_TYPE_HEAP;
     double scale = is_heap                            ? 1
                    : profile->unit == PM_UNIT_SECONDS ? (double)PM_SECOND

@@ -19,15 +19,22 @@ static json_t *encode_path(const GPtrArray *names, GHashTable *indexes, json_t *
     return path;
 }
 
+static const PmFrame *name_only(const PmFrame *frame, void *pool)
+{
+    return pm_pool_frame(pool, &(PmFrame){frame->function});
+}
+
 void pm_speedscope_write(GString *out, const PmProfile *profile, const char *title)
 {
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) merged = pm_profile_map(profile, pool, name_only, NULL, pool);
     g_autoptr(GHashTable) indexes =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     json_t *frames = json_array(), *paths = json_array(), *weights = json_array();
     double total = 0;
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const PmEntry *entry = profile->entries->pdata[i];
+    for (guint i = 0; i < merged->entries->len; i++) {
+        const PmEntry *entry = merged->entries->pdata[i];
         double scale = profile->unit == PM_UNIT_SAMPLES ? pm_profile_count_of(profile, 1) : 1;
         pm_entry_path(entry, FALSE, names);
         json_array_append_new(paths, encode_path(names, indexes, frames));

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/index.h"
 #include "base/text.h"
+#include "profile/names.h"
 
 #include <string.h>
 
@@ -64,4 +65,48 @@ const char *pm_profile_find_function(const PmProfile *profile, const char *name,
         pm_fail(error, PM_ERROR_FAILED, "%u functions' names hold '%s'; give one, such as:%s",
                 count, name, list->str);
     return count == 1 ? found : NULL;
+}
+
+typedef struct {
+    PmPool *pool;
+    GHashTable *mixed; /* the names of modules that have several builds */
+} Tagging;
+
+/* NULL if the function has a name. */
+static const char *unnamed_module(const PmFrame *frame, PmPool *pool)
+{
+    gsize length = pm_name_unnamed_module(frame->function);
+    g_autofree char *module = length > 0 ? g_strndup(frame->function, length) : NULL;
+    return pm_pool_text(pool, module);
+}
+
+static const PmFrame *tag_with_build(const PmFrame *frame, void *data)
+{
+    const Tagging *tagging = data;
+    const char *module = unnamed_module(frame, tagging->pool);
+    PmFrame copy = *frame;
+    g_autofree char *name = NULL;
+    if (frame->build_id && g_hash_table_contains(tagging->mixed, module))
+        copy.function = name =
+            g_strdup_printf("%s@%.*s%s", module, PM_BUILD_TAG_DIGITS, frame->build_id,
+                            pm_name_unnamed_offset(frame->function));
+    return pm_pool_frame(tagging->pool, &copy);
+}
+
+PmProfile *pm_profile_with_builds_apart(const PmProfile *profile, PmPool *pool)
+{
+    g_autoptr(GHashTable) builds = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) mixed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) frames = pm_profile_frames(profile);
+    for (guint i = 0; i < frames->len; i++) {
+        const PmFrame *frame = frames->pdata[i];
+        void *module = (void *)unnamed_module(frame, pool), *first;
+        if (module && !g_hash_table_lookup_extended(builds, module, NULL, &first))
+            g_hash_table_insert(builds, module, (void *)frame->build_id);
+        else if (module && first != frame->build_id)
+            g_hash_table_add(mixed, module);
+    }
+    return g_hash_table_size(mixed) > 0
+               ? pm_profile_map(profile, pool, tag_with_build, NULL, &(Tagging){pool, mixed})
+               : NULL;
 }

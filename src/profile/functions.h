@@ -15,3 +15,9 @@ GPtrArray *pm_profile_functions(const PmProfile *profile);
 
 /* The function of that name, or else the only one that has it as a part, in any letter case. */
 const char *pm_profile_find_function(const PmProfile *profile, const char *name, GError **error);
+
+/*
+ * Equal offsets in different builds are different functions. If the profile has a module without
+ * names in several builds, this gives a copy in which those are "module@BUILD+0x1290". Else NULL.
+ */
+PmProfile *pm_profile_with_builds_apart(const PmProfile *profile, PmPool *pool);

@@ -153,3 +153,21 @@ int pm_name_compare_aliases(const char *a, gboolean a_is_local, const char *b, g
         order = PM_COMPARE(a_length, b_length);
     return order != 0 ? order : strncmp(a, b, a_length);
 }
+
+#define HEX_DIGITS G_CSET_DIGITS "abcdef"
+
+const char *pm_name_unnamed_offset(const char *function)
+{
+    const char *plus = strrchr(function, '+');
+    gsize digits = plus && g_str_has_prefix(plus, "+0x") ? strspn(plus + 3, HEX_DIGITS) : 0;
+    return digits > 0 && plus[3 + digits] == '\0' ? plus : NULL;
+}
+
+gsize pm_name_unnamed_module(const char *function)
+{
+    const char *offset = pm_name_unnamed_offset(function);
+    gsize length = offset ? (gsize)(offset - function) : 0, tag = PM_BUILD_TAG_DIGITS + 1;
+    gboolean has_tag = length > tag && function[length - tag] == '@' &&
+                       strspn(offset - PM_BUILD_TAG_DIGITS, HEX_DIGITS) == PM_BUILD_TAG_DIGITS;
+    return has_tag ? length - tag : length;
+}

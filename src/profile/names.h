@@ -6,6 +6,9 @@
 /* Follows the name of the function that an entry of the PLT leads to. */
 #define PM_PLT_SUFFIX "@plt"
 
+/* How much of its build ID tells a function without a symbol from those of other builds. */
+enum { PM_BUILD_TAG_DIGITS = 8 };
+
 /*
  * C++ or Rust, with libiberty's DMGL_ options; NULL if it is neither. It stops a little past
  * PM_MAX_NAME bytes, since a symbol of a few hundred can spell out to terabytes.
@@ -26,3 +29,12 @@ char *pm_name_normalize(const char *symbol);
 
 /* Of two symbols for one address, which names it: negative for `a`, positive for `b`. */
 int pm_name_compare_aliases(const char *a, gboolean a_is_local, const char *b, gboolean b_is_local);
+
+/*
+ * Of a function without a symbol, "module+0x1290" or "module@BUILD+0x1290": the length of the
+ * module's name. 0 for any other function.
+ */
+gsize pm_name_unnamed_module(const char *function);
+
+/* The "+0x1290" of such a function. */
+const char *pm_name_unnamed_offset(const char *function);

@@ -241,6 +241,104 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     }
 }
 
+static PmProfile *copy_without_entries(const PmProfile *profile)
+{
+    PmProfile *copy = g_memdup2(profile, sizeof *profile);
+    copy->entries = g_ptr_array_new_with_free_func(g_free);
+    copy->by_stack = g_hash_table_new(entry_hash, entry_equal);
+    copy->origins = g_hash_table_ref(profile->origins);
+    copy->samples = copy->incomplete = 0;
+    return copy;
+}
+
+/* `indexes` gives each entry's place in the copy. */
+static void copy_run(PmRun *copy, const PmRun *run, const guint *indexes)
+{
+    GHashTable *own_clusters = copy->clusters;
+    g_hash_table_unref(copy->experiment_sets);
+    *copy = *run;
+    copy->clusters = own_clusters;
+    copy->experiment_sets = g_hash_table_ref(run->experiment_sets);
+    g_autoptr(GList) clusters = pm_run_clusters(run);
+    for (const GList *at = clusters; at; at = at->next) {
+        const PmCluster *from = at->data;
+        PmCluster *to = pm_run_cluster(copy, from->slot);
+        to->weight = from->weight;
+        to->usage = from->usage;
+        for (guint i = 0; i < from->cells->len; i++) {
+            const PmCell *cell = &g_array_index(from->cells, PmCell, i);
+            pm_cluster_add(to, indexes[cell->entry], cell->value);
+        }
+        pm_cluster_compact(to);
+    }
+}
+
+static PmSampleClusters *copy_clusters(const PmSampleClusters *clusters, const guint *indexes)
+{
+    PmSampleClusters *copy = pm_sample_clusters_create();
+    g_hash_table_unref(copy->engines);
+    copy->engines = g_hash_table_ref(clusters->engines);
+    copy->sample_squares = clusters->sample_squares;
+    copy->capture_squares = clusters->capture_squares;
+    g_autoptr(GList) runs = pm_sample_clusters_runs(clusters);
+    for (const GList *at = runs; at; at = at->next)
+        copy_run(pm_sample_clusters_run(copy, ((const PmRun *)at->data)->id), at->data, indexes);
+    return copy;
+}
+
+PmProfile *pm_profile_map(const PmProfile *profile, PmPool *pool, PmFrameMap *map,
+                          PmFrameTest *merges, void *data)
+{
+    PmProfile *copy = copy_without_entries(profile);
+    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    g_autofree guint *indexes = g_new0(guint, profile->entries->len + 1);
+    for (guint i = 0; i < profile->entries->len; i++) {
+        PmEntry entry = *(const PmEntry *)profile->entries->pdata[i];
+        g_ptr_array_set_size(path, 0);
+        for (guint depth = 0; depth < entry.stack->depth; depth++) {
+            void *old = (void *)entry.stack->frames[depth], *frame;
+            if (!g_hash_table_lookup_extended(mapped, old, NULL, &frame))
+                g_hash_table_insert(mapped, old, frame = (void *)map(old, data));
+            gboolean repeats = path->len > 0 && path->pdata[path->len - 1] == frame;
+            if (frame && !(repeats && merges && merges(frame, data)))
+                g_ptr_array_add(path, frame);
+        }
+        entry.stack = pm_pool_stack(pool, path, entry.stack->complete);
+        indexes[i] = pm_profile_add(copy, &entry)->index;
+    }
+    copy->value = profile->value;
+    copy->objects = profile->objects;
+    if (profile->sample_clusters)
+        copy->sample_clusters = copy_clusters(profile->sample_clusters, indexes);
+    return copy;
+}
+
+static const PmFrame *without_place(const PmFrame *frame, void *pool)
+{
+    PmFrame copy = *frame;
+    copy.build_id = NULL;
+    return pm_pool_frame(pool, &copy);
+}
+
+PmProfile *pm_profile_without_places(const PmProfile *profile, PmPool *pool)
+{
+    return pm_profile_map(profile, pool, without_place, NULL, pool);
+}
+
+GPtrArray *pm_profile_frames(const PmProfile *profile)
+{
+    GPtrArray *frames = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const PmStack *stack = ((const PmEntry *)profile->entries->pdata[i])->stack;
+        for (guint depth = 0; depth < stack->depth; depth++)
+            if (g_hash_table_add(seen, (void *)stack->frames[depth]))
+                g_ptr_array_add(frames, (void *)stack->frames[depth]);
+    }
+    return frames;
+}
+
 double pm_profile_count_of(const PmProfile *profile, double value)
 {
     gboolean has_own_weights = profile->has_estimated_samples && profile->unit == PM_UNIT_SAMPLES &&

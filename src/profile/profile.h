@@ -126,6 +126,25 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
  */
 void pm_profile_reintern(PmProfile *profile, PmPool *pool);
 
+/* Gives a frame of the copy's pool in place of `frame`, or NULL to leave it out. */
+typedef const PmFrame *PmFrameMap(const PmFrame *frame, void *data);
+
+/* Whether a frame of the copy stands for a whole run of itself. */
+typedef gboolean PmFrameTest(const PmFrame *frame, void *data);
+
+/*
+ * A copy with other frames, in which entries that have become equal are one. `map` is asked once
+ * for each frame, and `merges` may be NULL. All but the stacks still needs the profile's own pool.
+ */
+PmProfile *pm_profile_map(const PmProfile *profile, PmPool *pool, PmFrameMap *map,
+                          PmFrameTest *merges, void *data);
+
+/* A copy whose frames have no build ID or address. */
+PmProfile *pm_profile_without_places(const PmProfile *profile, PmPool *pool);
+
+/* Each PmFrame of the profile once, in the order of the entries. */
+GPtrArray *pm_profile_frames(const PmProfile *profile);
+
 /* What formats with only a whole count give for that value: samples, a file's own weights, or a
  * heap's bytes. */
 double pm_profile_count_of(const PmProfile *profile, double value);

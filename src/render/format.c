@@ -3,6 +3,7 @@
 #include "formats/folded.h"
 #include "formats/pprof.h"
 #include "formats/speedscope.h"
+#include "profile/functions.h"
 #include "protocol/answers.h"
 #include "render/diff_json.h"
 #include "render/text/diff.h"
@@ -74,14 +75,10 @@ static void write_html(GString *out, const PmPicture *picture)
     pm_page_write_html(out, PM_WEB_PICTURE, picture->title, data);
 }
 
-void pm_format_write_profile(GString *out, PmFormat format, const PmPicture *picture, guint top)
+static void write_picture(GString *out, PmFormat format, const PmPicture *picture, guint top)
 {
     const PmProfile *profile = picture->profile;
     switch (format) {
-    case PM_FORMAT_JSON:
-        pm_profile_write_json(out, profile, pm_functions_encode(profile), FALSE);
-        g_string_append_c(out, '\n');
-        break;
     case PM_FORMAT_FOLDED:
         pm_folded_write(out, profile, picture->inverted);
         break;
@@ -105,6 +102,20 @@ void pm_format_write_profile(GString *out, PmFormat format, const PmPicture *pic
     }
 }
 
+void pm_format_write_profile(GString *out, PmFormat format, const PmPicture *picture, guint top)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) apart = pm_profile_with_builds_apart(picture->profile, pool);
+    PmPicture shown = *picture;
+    shown.profile = apart ?: picture->profile;
+    if (format != PM_FORMAT_JSON) {
+        write_picture(out, format, &shown, top);
+        return;
+    }
+    pm_profile_write_json(out, picture->profile, pm_functions_encode(shown.profile), FALSE);
+    g_string_append_c(out, '\n');
+}
+
 void pm_format_write_diff(GString *out, PmFormat format, const PmPicture *picture, guint top)
 {
     if (format == PM_FORMAT_JSON) {
@@ -113,6 +124,6 @@ void pm_format_write_diff(GString *out, PmFormat format, const PmPicture *pictur
     } else if (format == PM_FORMAT_TEXT) {
         pm_diff_write_text(out, picture->diff, top);
     } else {
-        pm_format_write_profile(out, format, picture, top);
+        write_picture(out, format, picture, top);
     }
 }

@@ -115,7 +115,7 @@ siblings() {
     take A,B gdb
     run -0 --separate-stderr pmprof-diff "A,until=$middle" "A,since=$middle" --type wall --format json
     holds '.a.captures == 1 and .b.captures == 2 and (.notes[0] | test("fewer than 8 captures"))'
-    same "$stderr" "pmprof-diff: warning: The sides were captured differently: A with the engine native, and B with gdb."
+    same "$stderr" ""
     run -0 --separate-stderr pmprof-diff A B --type wall --since "$middle"
     [[ $stderr == *"The sides overlap"* ]]
     run -1 pmprof-diff A B --type wall --until 1h
@@ -140,4 +140,150 @@ siblings() {
     siblings
     run -1 pmprof-diff a.folded b.folded --normalize capture
     [[ $output == *"a.folded has only counts"* ]]
+}
+
+# saved NAME STACK...: each STACK is "COUNT FRAME...", leaf first, and each FRAME is
+# "FUNCTION|MODULE|BUILD ID|ADDRESS|FILE|FLAGS". A space in a function is written "~".
+saved() {
+    printf '%s\n' "${@:2}" | jq -Rn '
+        def given: if . == "" then null else . end;
+        def frame: split("|") | [(.[0] | gsub("~"; " ")), (.[4] | given), 0, .[1], (.[5] // 0 | tonumber)] +
+            if .[2] | given then [.[2], (.[3] | tonumber)] else [] end;
+        [inputs | split(" ")] as $rows | ([$rows[][1:][]] | unique) as $frames |
+        {version: 1, type: "cpu", timed: false, captures: null, processes: null, left_out: null,
+         first_us: null, last_us: null, frames: ($frames | map(frame)),
+         stacks: [$rows[] | {complete: true, frames: [.[1:][] as $one | $frames | index($one)]}],
+         entries: [$rows | to_entries[] | [.key, (.value[0] | tonumber), (.value[0] | tonumber)]]}' >"$1.json"
+}
+
+# finds_nothing FILE FILE: in either order.
+finds_nothing() {
+    run -0 --separate-stderr pmprof-diff "$2" "$1" --format json
+    holds 'all(.functions[]; (.significant or .self.significant) | not)'
+    run -0 --separate-stderr pmprof-diff "$1" "$2" --format json
+    holds 'all(.functions[]; (.significant or .self.significant) | not)'
+}
+
+functions() {
+    jq -r '[.functions[].name] | sort | join(" ")' <<<"$output"
+}
+
+build_id() {
+    readelf -n "$1" | sed -n 's/.*Build ID: //p'
+}
+
+@test "real builds without symbols are compared by module, whatever their files are called" {
+    for name in old new; do
+        flags=(-O1)
+        [[ $name == old ]] || flags+=(-falign-functions=4096)
+        cc -g -D_GNU_SOURCE "${flags[@]}" -DWAIT=wait_here -c "$top/tests/targets/plugin.c" -o wait.o
+        cc -g -D_GNU_SOURCE "${flags[@]}" -Wl,--build-id "$top/tests/targets/plugin.c" wait.o -o "$name.full"
+        strip -o "$name" "$name.full"
+    done
+    for name in old new old.full; do
+        start "./$name"
+        eventually has_state "$pid" S
+        record 0.4 --rate 100
+        mv recording.json "$name.json"
+        pmprof-report "$name.json" -o "$name.folded"
+        pmprof-report "$name.json" -o "$name.pb.gz"
+    done
+    for ending in folded pb.gz json; do
+        finds_nothing "old.full.$ending" "new.$ending"
+        finds_nothing "old.full.$ending" "old.$ending"
+        finds_nothing "old.$ending" "new.$ending"
+        [[ $(functions) == *"[program]"* && $(functions) != *"old+0x"* ]]
+    done
+    holds ".notes | any(test(\"need debug files.*$(build_id old), $(build_id new)\"))"
+    for format in text svg html; do
+        run -0 pmprof-diff old.json new.json --format "$format"
+        [[ $output == *"[program]"* && $output != *"old+0x"* && $output == *"$(build_id new)"* ]]
+    done
+
+    for name in old new; do
+        start "./$name"
+        eventually has_state "$pid" S
+        pmprof-once --pid "$pid" --experiment "$name" --db collector.db >/dev/null
+    done
+    start_collector
+    run -0 curl -sSf "$url/v1/view/diff?a=old&b=new&type=wall"
+    holds '.picture.names | any(. == "[program]") and all(test("^(old|new)") | not)'
+    run -0 curl -sSf "$url/v1/view/diff?a=old&b=new&type=wall&format=text"
+    [[ $output == *"$(build_id old)"* ]]
+}
+
+@test "offsets are compared within one build, and never otherwise" {
+    saved a '900 svc+0x10|/svc|aa|17' '100 svc+0x20|/svc|aa|33' '1000 read|/libc.so.6|cc|1'
+    saved b '900 svc+0x10|/svc|aa|18' '900 svc+0x20|/svc|aa|33' '1000 read|/libc.so.6|cc|1'
+    run -0 --separate-stderr pmprof-diff a.json b.json --format json
+    same "$(causes)" svc+0x20
+    saved mixed '100 svc+0x10|/svc|aa|17' '900 svc+0x20|/svc|bb|33' '1000 read|/libc.so.6|cc|1'
+    finds_nothing a.json mixed.json
+    same "$(functions)" "[svc] read"
+    saved unknown '100 svc+0x10|/svc' '900 svc+0x20|/svc' '1000 read|/libc.so.6'
+    finds_nothing a.json unknown.json
+    holds '.notes | any(test("files.*: aa\\. Frames with no build ID"))'
+    saved slower '3000 svc+0x10|/svc|bb|17' '1000 read|/libc.so.6|cc|1'
+    run -0 --separate-stderr pmprof-diff a.json slower.json --format json
+    same "$(causes)" "[svc]"
+    folded a 'main;libz-1.2.so+0x10 1000' 'main 1000'
+    folded b 'main;libz.so.1.3+0x30;libz.so.1.3+0x20 1000' 'main 1000'
+    finds_nothing a.folded b.folded
+    same "$(functions)" "[libz.so] main"
+    run -0 --separate-stderr pmprof-diff a.folded b.folded --type heap --format json
+    same "$(functions)" "[libz.so] main"
+}
+
+@test "names that only some builds or hosts have give no finding, and exported ones still do" {
+    saved stripped '1000 svc+0x10|/svc|aa|17 serve|/svc|aa|145' '1000 serve|/svc|aa|146'
+    saved named '1000 hash|/svc|bb|17|a.c|1 parse|/svc|bb|17|a.c serve|/svc|bb|145|a.c' '1000 serve|/svc|bb|146|a.c'
+    finds_nothing stripped.json named.json
+    same "$(functions)" "[svc] serve"
+    saved hosts '500 svc+0x10|/svc|aa|17 serve|/svc|aa|145' '500 parse|/svc|aa|17 serve|/svc|aa|145' '1000 serve|/svc|aa|146'
+    finds_nothing stripped.json hosts.json
+    saved symbols '1000 parse|/svc|dd|17 serve|/svc|dd|145' '1000 serve|/svc|dd|146'
+    finds_nothing symbols.json named.json
+    same "$(functions)" "parse serve"
+    saved more '1000 svc+0x20|/svc|ee|33 serve|/svc|ee|145' '1000 serve|/svc|ee|146' '1000 audit|/svc|ee|161'
+    run -0 --separate-stderr pmprof-diff stripped.json more.json --format json
+    same "$(causes)" audit
+    saved helped '1000 parse|/one|aa|1' '1000 serve|/one|aa|2' '100 sh+0x10|/sh|cc|1'
+    saved alone '3000 parse|/two|bb|1' '1000 serve|/two|bb|2'
+    run -0 --separate-stderr pmprof-diff helped.json alone.json --format json
+    same "$(functions)" "parse serve sh+0x10"
+}
+
+@test "a report keeps equal offsets of different builds apart" {
+    saved mixed '30 svc+0x10|/svc|aaaaaaaa11|17' '70 svc+0x10|/svc|bbbbbbbb22|17' '5 z.so+0x10|/z.so|cc|17'
+    expected=$'svc@aaaaaaaa+0x10 30\nsvc@bbbbbbbb+0x10 70\nz.so+0x10 5'
+    same "$(pmprof-report mixed.json --format folded)" "$expected"
+    pmprof-report mixed.json -o mixed.pb.gz
+    same "$(pmprof-report mixed.pb.gz --format folded)" "$expected"
+    for option in --tree --format={text,json,svg,html,speedscope,pt-pmp}; do
+        run -0 pmprof-report mixed.json "$option"
+        [[ $output == *svc@aaaaaaaa+0x10* && $output == *svc@bbbbbbbb+0x10* ]]
+    done
+}
+
+@test "stacks that differ only in addresses are one in every picture and listing" {
+    saved one '100 spin|/svc|aa|17 main|/svc|aa|145'
+    saved many '60 spin|/svc|aa|17 main|/svc|aa|145' '40 spin|/svc|aa|18 main|/svc|aa|146'
+    for format in text folded pt-pmp speedscope svg html; do
+        for name in one many; do
+            cp "$name.json" profile.json
+            pmprof-report profile.json --format "$format" >"$name.out"
+        done
+        cmp one.out many.out
+    done
+}
+
+@test "the spellings of version 1 are no change" {
+    saved old '500 shop::Cart<T>::add|/svc' '500 shop::sum::<u8>::{closure#0}|/svc' '500 <shop::Cart~as~shop::Job>::run|/svc' \
+        '500 Box<int,~3ul>::put[abi:cxx11]|/svc' '500 main.Sum[go.shape.int]|/go' '500 runtime.asmcgocall.abi0|/go' \
+        "250 o*serve|[jit]" "250 'serve|[jit]" '500 JS:add-3-turbofan|[jit]'
+    saved new '500 shop::Cart::add|/svc|aa|1' '500 shop::sum::{{closure}}|/svc|aa|2' '500 shop::Job::run|/svc|aa|3' \
+        '500 Box<int,~3>::put|/svc|aa|4' '500 main.Sum[...]|/go|bb|1' '500 runtime.asmcgocall|/go|bb|2' \
+        '500 serve|[jit]' '500 add|[jit]'
+    finds_nothing old.json new.json
+    holds '.functions | length == 8'
 }

@@ -231,3 +231,56 @@ END
         holds '.delta.bytes == 16' growth.json
     done
 }
+
+# split_off_names FILE: leaves FILE stripped, beside FILE.debug and the whole FILE.full.
+split_off_names() {
+    cp "$1" "$1.full"
+    objcopy --only-keep-debug "$1" "$1.debug"
+    strip "$1"
+}
+
+places() {
+    pmprof-report "$1" --format json | jq -c '[.frames[] | [.[0], .[5], .[6]]] | unique'
+}
+
+@test "go tool pprof names a stripped program from its debug file, and the places come back" {
+    need_commands go
+    for flags in "-fPIE -pie" "-fno-PIE -no-pie"; do
+        read -ra words <<<"$flags"
+        cc -g -O1 -D_GNU_SOURCE -DWAIT=wait_here -c "$top/tests/targets/plugin.c" "${words[0]}" -o wait.o
+        cc -g -O1 -D_GNU_SOURCE -Wl,--build-id "${words[@]}" "$top/tests/targets/plugin.c" wait.o -o program
+        split_off_names program
+        start ./program
+        eventually has_state "$pid" S
+        pmprof-once --pid "$pid" --engine native -o once.json
+        kill "$pid"
+        pmprof-report once.json -o out.pb.gz
+        same "$(places out.pb.gz)" "$(places once.json)"
+        run -0 go_pprof -traces out.pb.gz
+        [[ $output == *pause*"program+0x"*__libc_start_main* && $output != *wait_here* ]]
+        for file in program.debug program.full; do
+            run -0 go_pprof -traces "$file" out.pb.gz
+            [[ $output == *pause*wait_here*plugin_run*" main"*__libc_start_main* ]]
+        done
+        rm program
+    done
+}
+
+@test "go tool pprof names a stripped library, and keeps the names that there are without it" {
+    need_commands go
+    cc -g -O1 -D_GNU_SOURCE -DWAIT=wait_here -fPIC -shared -Wl,--build-id "$top/tests/targets/plugin.c" \
+        -Wl,--version-script=<(echo '{ global: plugin_run; local: *; };') -o libplugin.so
+    cc -D_GNU_SOURCE "$top/tests/targets/plugin.c" "$PWD/libplugin.so" -o program
+    split_off_names libplugin.so
+    start ./program
+    eventually has_state "$pid" S
+    pmprof-once --pid "$pid" --engine native -o out.pb.gz
+    rm program libplugin.so
+    run -0 go_pprof -traces out.pb.gz
+    [[ $output == *"libplugin.so+0x"*plugin_run*" main"* ]]
+    for file in libplugin.so.debug libplugin.so.full; do
+        cp "$file" libplugin.so
+        run -0 go_pprof -traces out.pb.gz
+        [[ $output == *wait_here*plugin_run*" main"* ]]
+    done
+}

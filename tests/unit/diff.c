@@ -4,8 +4,11 @@
 #include "diff/change.h"
 #include "diff/t_distribution.h"
 #include "profile/selector.h"
+#include "render/text/capture.h"
+#include "upload/pyroscope/fit.h"
 
 #include <math.h>
+#include <string.h>
 
 /* With one and two degrees of freedom the distribution has a closed form. */
 TEST(students_t_has_its_known_values)
@@ -59,4 +62,48 @@ TEST(a_selector_survives_being_written)
     assert_string_equal(second->experiments, "B,a=b");
     assert_true(json_equal(first->labels, second->labels));
     assert_true(first->range.since_us == second->range.since_us && second->range.until_us == 0);
+}
+
+static const PmStack *spin_at(PmPool *pool, guint64 address)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    PmFrame frame = {"spin", .module = "/svc", .build_id = address ? "aa" : NULL, address};
+    g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &frame));
+    return pm_pool_stack(pool, frames, TRUE);
+}
+
+TEST(threads_that_differ_only_in_addresses_are_listed_together)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(json_t) labels = json_object();
+    g_autoptr(PmOrigin) origin = pm_origin_create(1, 1, "/svc", labels);
+    g_autoptr(PmCapture) capture = pm_capture_create(origin);
+    capture->engine = "native";
+    for (int tid = 1; tid <= 3; tid++) {
+        PmSample sample = {tid, NULL, PM_STATE_RUNNING, "", spin_at(pool, (guint)tid), 1};
+        g_array_append_val(capture->samples, sample);
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    pm_capture_write_text(text, capture, PM_TYPE_WALL);
+    assert_non_null(strstr(text->str, "\n3 threads, running: 1, 2, 3\n"));
+}
+
+static PmPieceOutcome append_piece(const PmPiece *piece, void *text)
+{
+    g_string_append_len(text, piece->pprof->str, (gssize)piece->pprof->len);
+    return PM_PIECE_DONE;
+}
+
+TEST(addresses_add_nothing_to_an_upload_to_pyroscope)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(GString) plain = g_string_new(NULL), placed = g_string_new(NULL);
+    for (guint has_places = 0; has_places <= 1; has_places++) {
+        g_autoptr(PmProfile) profile = pm_profile_create(PM_TYPE_CPU);
+        for (guint64 address = 1; address <= 100; address++)
+            pm_profile_add(profile, &(PmEntry){spin_at(pool, has_places * address), NULL, 1, 1});
+        assert_true(pm_pyroscope_fit(
+            profile, &(PmFitting){1 << 20, pool, append_piece, has_places ? placed : plain}));
+    }
+    assert_true(plain->len > 0 && g_string_equal(plain, placed));
 }

@@ -188,6 +188,57 @@ TEST(pprof_without_counts_or_symbols_is_read_by_period_and_address)
     assert_float_equal(profile->value, 0.07, 1e-6);
 }
 
+TEST(pprof_gives_a_place_only_where_the_link_time_address_is_known)
+{
+    static const struct {
+        guint64 start, offset, address;
+        const char *build_id, *name;
+        gboolean has_place;
+    } mappings[] = {
+        {0x401000, 0x1000, 0x401234, "ab12", "a+0x401234", TRUE},
+        {0, 0, 0x1234, "ab12", "a+0x1234", TRUE},
+        {0x555555555000, 0x1000, 0x555555555234, "ab12", "a+0x1234", FALSE},
+        {0x401000, 0x1000, 0x401234, "../x", "a+0x1234", FALSE},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(mappings); i++) {
+        ProtobufCBinaryData strings[] = {{0},
+                                         {5, (guint8 *)"count"},
+                                         {6, (guint8 *)"/bin/a"},
+                                         {4, (guint8 *)mappings[i].build_id}};
+        Pprof__Column column = {PROTOBUF_C_MESSAGE_INIT(&pprof__column__descriptor), 1, 1};
+        Pprof__Mapping mapping = {PROTOBUF_C_MESSAGE_INIT(&pprof__mapping__descriptor),
+                                  .id = 1,
+                                  .start = mappings[i].start,
+                                  .offset = mappings[i].offset,
+                                  .file = 2,
+                                  .build_id = 3};
+        Pprof__Location location = {PROTOBUF_C_MESSAGE_INIT(&pprof__location__descriptor), .id = 1,
+                                    .mapping = 1, .address = mappings[i].address};
+        Pprof__Sample sample = {PROTOBUF_C_MESSAGE_INIT(&pprof__sample__descriptor), 1,
+                                &location.id, 1, &(gint64){7}};
+        Pprof__Profile message = {PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor),
+                                  1,
+                                  &(Pprof__Column *){&column},
+                                  1,
+                                  &(Pprof__Sample *){&sample},
+                                  1,
+                                  &(Pprof__Mapping *){&mapping},
+                                  1,
+                                  &(Pprof__Location *){&location},
+                                  .n_strings = 4,
+                                  .strings = strings};
+        guint8 packed[256];
+        g_autoptr(PmPool) pool = pm_pool_create();
+        g_autoptr(PmProfile) profile =
+            import((char *)packed, pprof__profile__pack(&message, packed), pool, NULL);
+        const PmFrame *frame = ((const PmEntry *)profile->entries->pdata[0])->stack->frames[0];
+        assert_string_equal(frame->function, mappings[i].name);
+        assert_string_equal(frame->build_id ?: "",
+                            mappings[i].has_place ? mappings[i].build_id : "");
+        assert_int_equal(frame->address, mappings[i].has_place ? mappings[i].address : 0);
+    }
+}
+
 static void check_damaged(const GString *file, GRand *random)
 {
     for (int round = 0; round < 150; round++) {

@@ -9,7 +9,7 @@
 
 enum { MAX_NAMED_THREADS = 8 };
 
-/* A group is a GPtrArray of the samples that share a stack and their experiments. */
+/* A group is a GPtrArray of the samples whose stacks read alike, with the same experiments. */
 static const PmSample *member(const GPtrArray *group, guint index)
 {
     return group->pdata[index];
@@ -24,13 +24,17 @@ static int compare_groups(const void *left, const void *right)
 static guint hash_sample(const void *sample)
 {
     const PmSample *a = sample;
-    return g_direct_hash(a->stack) ^ g_str_hash(a->experiments);
+    guint hash = g_str_hash(a->experiments);
+    for (guint i = 0; i < a->stack->depth; i++)
+        hash = hash * 31 + g_direct_hash(a->stack->frames[i]->function) +
+               (guint)a->stack->frames[i]->line;
+    return hash;
 }
 
 static gboolean are_alike(const void *left, const void *right)
 {
     const PmSample *a = left, *b = right;
-    return a->stack == b->stack && g_str_equal(a->experiments, b->experiments);
+    return pm_stacks_read_alike(a->stack, b->stack) && g_str_equal(a->experiments, b->experiments);
 }
 
 static GPtrArray *group_by_stack(const PmCapture *capture, PmType type)

@@ -73,7 +73,9 @@ void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inve
         write_heading(out, profile, "share", NULL, "function, then its callers");
     else
         write_heading(out, profile, "total", "self", "function");
-    g_autoptr(PmTree) tree = pm_tree_build(profile, NULL, inverted);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) apart = pm_profile_with_builds_apart(profile, pool);
+    g_autoptr(PmTree) tree = pm_tree_build(apart ?: profile, NULL, inverted);
     g_autoptr(GPtrArray) pending = g_ptr_array_sized_new(1);
     double least = LEAST_BRANCH * profile->value;
     guint hidden = 0;

@@ -25,3 +25,16 @@ void pm_stack_write_text(GString *out, const PmStack *stack)
         g_string_append(out, stack->depth > 0 ? "  (incomplete: the rest could not be unwound)\n"
                                               : "  (incomplete: the stack could not be read)\n");
 }
+
+gboolean pm_stacks_read_alike(const PmStack *a, const PmStack *b)
+{
+    if (a->depth != b->depth || a->complete != b->complete)
+        return FALSE;
+    for (guint depth = 0; a != b && depth < a->depth; depth++) {
+        const PmFrame *x = a->frames[depth], *y = b->frames[depth];
+        if (x->function != y->function || x->file != y->file || x->line != y->line ||
+            x->module != y->module || x->flags != y->flags)
+            return FALSE;
+    }
+    return TRUE;
+}

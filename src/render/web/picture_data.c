@@ -14,7 +14,7 @@ typedef struct {
 } NameTable;
 
 typedef struct {
-    const PmEntry *entry;
+    PmEntry entry; /* with the amounts of all that have the same names */
     int side;
     guint start, length; /* among the frames of all stacks */
 } Stack;
@@ -55,8 +55,25 @@ static int compare_stacks(const void *left, const void *right, void *numbers)
     const guint *frames = numbers;
     guint shared = shared_length(a, b, frames);
     if (shared == MIN(a->length, b->length))
-        return PM_COMPARE(a->length, b->length);
+        return PM_COMPARE(a->length, b->length) ?: PM_COMPARE(a->side, b->side) ?: PM_COMPARE(!a->entry.group, !b->entry.group);
     return PM_COMPARE(frames[a->start + shared], frames[b->start + shared]);
+}
+
+/* A picture shows neither lines nor addresses. */
+static void merge_alike(GArray *stacks, guint *frames)
+{
+    Stack *all = (Stack *)stacks->data;
+    guint kept = 0;
+    for (guint i = 0; i < stacks->len; i++) {
+        if (kept == 0 || compare_stacks(&all[kept - 1], &all[i], frames) != 0) {
+            all[kept++] = all[i];
+            continue;
+        }
+        all[kept - 1].entry.samples += all[i].entry.samples;
+        all[kept - 1].entry.value += all[i].entry.value;
+        all[kept - 1].entry.objects += all[i].entry.objects;
+    }
+    g_array_set_size(stacks, kept);
 }
 
 /* Sorted, so that each has as much as can be in common with the one before. */
@@ -69,7 +86,7 @@ static GArray *list_stacks(const PmPicture *picture, NameTable *names, GArray *f
         for (guint i = 0; profile && i < profile->entries->len; i++) {
             const PmEntry *entry = profile->entries->pdata[i];
             pm_entry_path(entry, FALSE, path);
-            g_array_append_val(stacks, ((Stack){entry, side, frames->len, path->len}));
+            g_array_append_val(stacks, ((Stack){*entry, side, frames->len, path->len}));
             for (guint depth = 0; depth < path->len; depth++) {
                 guint number = number_of(names, path->pdata[depth]);
                 g_array_append_val(frames, number);
@@ -77,6 +94,7 @@ static GArray *list_stacks(const PmPicture *picture, NameTable *names, GArray *f
         }
     }
     g_array_sort_with_data(stacks, compare_stacks, frames->data);
+    merge_alike(stacks, (guint *)frames->data);
     return stacks;
 }
 
@@ -95,15 +113,15 @@ static json_t *pack(const PmPicture *picture, const GArray *stacks, const guint 
     for (guint i = 0; i < stacks->len; i++) {
         const Stack *stack = &g_array_index(stacks, Stack, i);
         guint shared = i > 0 ? shared_length(stack - 1, stack, frames) : 0;
-        append_varint(bytes, (guint)stack->side + (stack->entry->group ? 2 : 0));
+        append_varint(bytes, (guint)stack->side + (stack->entry.group ? 2 : 0));
         append_varint(bytes, stack->length);
         append_varint(bytes, shared);
         for (guint depth = shared; depth < stack->length; depth++)
             append_varint(bytes, frames[stack->start + depth]);
         frame_count += shared < stack->length ? stack->length : 0;
-        json_array_append_new(samples, json_integer(stack->entry->samples));
+        json_array_append_new(samples, json_integer(stack->entry.samples));
         json_array_append_new(
-            values, json_real(stack->entry->value * pm_picture_scale(picture, stack->side)));
+            values, json_real(stack->entry.value * pm_picture_scale(picture, stack->side)));
     }
     g_autofree char *text = g_base64_encode((const guchar *)bytes->str, bytes->len);
     return json_pack("{ss sI so so}", "packed", text, "frames", frame_count, "samples", samples,
@@ -117,8 +135,7 @@ static json_t *list_objects(const PmPicture *picture, const GArray *stacks)
     for (guint i = 0; i < stacks->len; i++) {
         const Stack *stack = &g_array_index(stacks, Stack, i);
         gint64 processes = picture->diff ? picture->diff->profile[stack->side]->processes : 1;
-        json_array_append_new(objects,
-                              json_real(stack->entry->objects / (double)MAX(processes, 1)));
+        json_array_append_new(objects, json_real(stack->entry.objects / (double)MAX(processes, 1)));
     }
     return objects;
 }
@@ -132,7 +149,7 @@ static json_t *test_paths(const PmDiff *diff, const GArray *stacks, gboolean inv
     json_t *tests = json_array();
     for (guint i = 0; i < stacks->len; i++) {
         const Stack *stack = &g_array_index(stacks, Stack, i);
-        const PmNode *node = tree->leaves[stack->side]->pdata[stack->entry->index];
+        const PmNode *node = tree->leaves[stack->side]->pdata[stack->entry.index];
         for (; node && !is_seen[node->index]; node = node->parent) {
             is_seen[node->index] = TRUE;
             const PmChange *change = g_hash_table_lookup(changes, node);
@@ -241,7 +258,7 @@ static json_t *time_unit_to_json(const PmDiff *diff)
     return json_pack("[fs]", unit.scale, unit.value);
 }
 
-json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
+static json_t *encode(const PmPicture *picture, gboolean with_functions)
 {
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     NameTable names = {numbers, json_array()};
@@ -268,4 +285,14 @@ json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
                             picture->diff ? function_changes(picture->diff, &names)
                                           : function_shares(picture->profile, &names));
     return data;
+}
+
+json_t *pm_picture_to_json(const PmPicture *picture, gboolean with_functions)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) apart =
+        picture->diff ? NULL : pm_profile_with_builds_apart(picture->profile, pool);
+    PmPicture shown = *picture;
+    shown.profile = apart ?: picture->profile;
+    return encode(&shown, with_functions);
 }

@@ -89,8 +89,11 @@ static gboolean fold(const PmProfile *profile, const PmFitting *fitting)
 
 gboolean pm_pyroscope_fit(const PmProfile *profile, const PmFitting *fitting)
 {
-    Slice all = {(const PmEntry *const *)profile->entries->pdata, profile->entries->len, 1};
+    /* The server shows names and lines, and each address would count against its limit of stacks.
+     */
+    g_autoptr(PmProfile) merged = pm_profile_without_places(profile, fitting->pool);
+    Slice all = {(const PmEntry *const *)merged->entries->pdata, merged->entries->len, 1};
     if (all.length == 0)
         return TRUE;
-    return profile->type == PM_TYPE_HEAP ? fold(profile, fitting) : split(profile, all, fitting);
+    return profile->type == PM_TYPE_HEAP ? fold(merged, fitting) : split(merged, all, fitting);
 }
