@@ -16,6 +16,9 @@
 
 #define WATCHDOG_MARGIN (60 * PM_SECOND)
 
+/* Indexing a large program that takes longer goes on at the next miss. */
+#define MOST_INDEXING (120 * PM_SECOND)
+
 /* A dump that the last wake found unfinished may be this much older. The store drops repeats. */
 #define DUMP_MARGIN (2 * G_TIME_SPAN_SECOND)
 
@@ -162,6 +165,8 @@ static void run_burst(PmSampler *sampler, PmTarget *target, const PmBurstPlan *p
         g_clear_pointer(visit->counters, pm_counters_destroy);
         *visit->counters = later;
     }
+    pm_job_set_watchdog(WATCHDOG_MARGIN);
+    pm_deferred_names_apply(pm_sampler_deferred_names(sampler), visit->capture);
 }
 
 static void visit(const PmWake *wake, PmSampler *sampler, PmPool *pool, const PmChoice *choice,
@@ -195,6 +200,13 @@ static void visit(const PmWake *wake, PmSampler *sampler, PmPool *pool, const Pm
     sigprocmask(SIG_UNBLOCK, &plan.ends, NULL);
 }
 
+static PmSymbolCache *open_symbol_cache(const PmDaemonSettings *settings)
+{
+    g_autofree char *directory = g_path_get_dirname(settings->db);
+    g_autofree char *path = g_build_filename(directory, "pmprof-symbols", NULL);
+    return pm_symbol_cache_open(path, settings->bounds.max_bytes / 2);
+}
+
 void pm_wake_run(void *data, PmJobReport *report)
 {
     const PmWake *wake = data;
@@ -217,13 +229,17 @@ void pm_wake_run(void *data, PmJobReport *report)
     if (pm_daemon_takes_turns_with_gdb(wake->settings) && !wake->has_gdb)
         settings.engine = PM_ENGINE_NATIVE;
     g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmSymbolCache) cache = open_symbol_cache(wake->settings);
     g_autoptr(PmSampler) sampler = pm_sampler_create(&settings, pool);
+    pm_binaries_use_cache(pm_sampler_binaries(sampler), cache);
     for (guint i = 0; i < choices->len; i++) {
         const PmChoice *choice = &g_array_index(choices, PmChoice, i);
         if (!g_hash_table_contains(wake->quarantined, GINT_TO_POINTER(choice->pid)))
             visit(wake, sampler, pool, choice, report);
     }
     report->succeeded = TRUE;
+    pm_job_set_watchdog(MOST_INDEXING + WATCHDOG_MARGIN);
+    pm_binaries_save(pm_sampler_binaries(sampler), pm_now() + MOST_INDEXING);
 }
 
 void pm_wake_check_filters(void *data, PmJobReport *report)

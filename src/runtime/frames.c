@@ -21,32 +21,30 @@ static char *name_by_offset(const PmModule *module, guint64 address)
 static void append_positions(PmPool *pool, const PmSite *site, PmFrame frame,
                              const GArray *positions, GPtrArray *frames)
 {
-    for (guint i = 0; i < positions->len; i++) {
-        const PmPosition *position = &g_array_index(positions, PmPosition, i);
-        frame.function = position->function ?: UNKNOWN;
-        frame.file = position->file;
-        frame.line = position->line;
-        frame.flags = (i + 1 < positions->len ? PM_FRAME_INLINED : 0) |
-                      (site->inferred ? PM_FRAME_INFERRED : 0);
-        g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &frame));
-    }
+    frame.flags = site->inferred ? PM_FRAME_INFERRED : 0;
+    pm_position_list_to_frames(positions, frame, pool, frames);
 }
 
-static GPtrArray *describe(const PmProcess *process, const PmModule *module, PmPool *pool,
+static GPtrArray *describe(const PmSpace *space, const PmModule *module, PmPool *pool,
                            const PmSite *site)
 {
-    guint64 address = site->address - module->bias;
-    g_autoptr(GArray) positions =
-        pm_binary_describe(module->binary, process, module->mapping.path, address);
-    PmPosition *outermost = &g_array_index(positions, PmPosition, positions->len - 1);
-    if (!outermost->function)
-        outermost->function = name_by_offset(module, address);
-    GPtrArray *frames = g_ptr_array_sized_new(positions->len);
     const char *build_id = pm_binary_file(module->binary)->build_id;
     PmFrame place = {.module = module->mapping.path,
                      .build_id = pm_check_build_id(build_id, NULL) ? build_id : NULL,
-                     .address = address};
+                     .address = site->address - module->bias};
+    const PmProcess *process = pm_space_process(space);
+    PmDeferredNames *deferred = pm_space_deferred_names(space);
+    gboolean defers = place.build_id && pm_deferred_names_admit(deferred, module->binary, process);
+    g_autoptr(GArray) positions =
+        defers ? pm_binary_describe_by_symbols(module->binary, place.address)
+               : pm_binary_describe(module->binary, process, place.module, place.address);
+    PmPosition *outermost = &g_array_index(positions, PmPosition, positions->len - 1);
+    if (!outermost->function)
+        outermost->function = name_by_offset(module, place.address);
+    GPtrArray *frames = g_ptr_array_sized_new(positions->len);
     append_positions(pool, site, place, positions, frames);
+    if (defers)
+        pm_deferred_names_add(deferred, module->binary, frames->pdata[0]);
     return frames;
 }
 
@@ -126,7 +124,7 @@ static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtr
     void *key = GSIZE_TO_POINTER(site->address << 1 | (site->inferred != FALSE));
     GPtrArray *frames = g_hash_table_lookup(module->frames, key);
     if (!frames) {
-        frames = describe(pm_space_process(space), module, pool, site);
+        frames = describe(space, module, pool, site);
         g_hash_table_insert(module->frames, key, frames);
     }
     g_ptr_array_extend(stack, frames, NULL, NULL);

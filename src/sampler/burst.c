@@ -33,7 +33,7 @@ gint64 pm_burst_run(PmSampler *sampler, PmTarget *target, const PmBurstPlan *pla
                     PmCapture *capture, gint64 *stopped)
 {
     pm_scheduling_prefer_prompt_wakes();
-    pm_target_begin_burst(target);
+    pm_target_begin_burst(target, pm_sampler_deferred_names(sampler));
     g_autoptr(GPtrArray) alone = g_ptr_array_new();
     g_ptr_array_add(alone, target);
     g_auto(PmGaps) gaps;

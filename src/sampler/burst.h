@@ -16,6 +16,7 @@ typedef struct {
 /*
  * Adds to the target's last capture, until the plan or the process ends. Returns the cost: the
  * larger of pmprof's CPU time and the sum of each instant's longest stop, which is `*stopped`.
+ * The capture then needs pm_deferred_names_apply.
  */
 gint64 pm_burst_run(PmSampler *sampler, PmTarget *target, const PmBurstPlan *plan,
                     PmCapture *capture, gint64 *stopped);

@@ -14,11 +14,19 @@
 /* Heap figures change slowly, and reading them can take far longer than the stacks do. */
 #define HEAP_EVERY (5 * PM_SECOND)
 
+/* Captures wait for deferred names until the end, or for this long, or until they are this large.
+ */
+#define MOST_HOLDING (60 * PM_SECOND)
+enum { MAX_HELD_SAMPLES = 1 << 19 };
+
 typedef struct {
     const PmRecordingPlan *plan;
     PmRecordingTotals *totals;
     PmTargetSet *target_set;
     PmSpans *spans;
+    GPtrArray *held; /* PmCapture */
+    guint held_samples;
+    gint64 handed_over_at;
     PmBudget budget;
     PmSampler *sampler;
     PmGaps gaps;
@@ -60,11 +68,33 @@ static gboolean sleep_until(Recording *recording, gint64 due)
     }
 }
 
-static gboolean hand_over(const Recording *recording, GPtrArray *complete, GError **error)
+static void hold(Recording *recording, GPtrArray *complete)
 {
-    g_autoptr(GPtrArray) captures = complete;
+    for (guint i = 0; i < complete->len; i++)
+        recording->held_samples += ((const PmCapture *)complete->pdata[i])->samples->len;
+    g_ptr_array_extend_and_steal(recording->held, complete);
+}
+
+static gboolean keeps_holding(const Recording *recording)
+{
+    return pm_deferred_names_are_pending(pm_sampler_deferred_names(recording->sampler)) &&
+           pm_now() - recording->handed_over_at < MOST_HOLDING &&
+           recording->held_samples < MAX_HELD_SAMPLES;
+}
+
+static gboolean hand_over(Recording *recording, GError **error)
+{
+    GPtrArray *held = recording->held;
     const PmRecordingPlan *plan = recording->plan;
-    return captures->len == 0 || plan->take(captures, plan->data, error);
+    if (held->len == 0)
+        return TRUE;
+    for (guint i = 0; i < held->len; i++)
+        pm_deferred_names_apply(pm_sampler_deferred_names(recording->sampler), held->pdata[i]);
+    gboolean is_taken = plan->take(held, plan->data, error);
+    g_ptr_array_set_size(held, 0);
+    recording->held_samples = 0;
+    recording->handed_over_at = pm_now();
+    return is_taken;
 }
 
 static gboolean wake(Recording *recording, const GArray *pids, GError **error)
@@ -93,7 +123,8 @@ static gboolean wake(Recording *recording, const GArray *pids, GError **error)
         pm_progress_show("Recording: %.0f s, %lu capture%s. Ctrl-C ends it.",
                          (double)(pm_now() - recording->started_at) / PM_SECOND,
                          recording->totals->captures, pm_plural(recording->totals->captures));
-    return hand_over(recording, pm_spans_collect(recording->spans), error);
+    hold(recording, pm_spans_collect(recording->spans));
+    return keeps_holding(recording) || hand_over(recording, error);
 }
 
 static gint64 next_period(Recording *recording)
@@ -138,6 +169,8 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
 {
     pm_scheduling_prefer_prompt_wakes();
     g_autoptr(PmSampler) sampler = pm_sampler_create(plan->settings, plan->pool);
+    pm_sampler_defer_names(sampler);
+    g_autoptr(GPtrArray) held = pm_capture_list_create();
     g_autoptr(PmTargetSet) target_set = pm_target_set_create(sampler, plan->scope, plan->command);
     g_autoptr(PmSpans) spans = pm_spans_create(target_set, plan->command, plan->pool);
     gint64 now = pm_now();
@@ -145,6 +178,8 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
                            totals,
                            target_set,
                            spans,
+                           held,
+                           .handed_over_at = now,
                            .sampler = sampler,
                            .started_at = now,
                            .ends_at = plan->duration > 0 ? now + plan->duration : PM_NEVER};
@@ -156,10 +191,8 @@ gboolean pm_record(const PmRecordingPlan *plan, PmRecordingTotals *totals, GErro
     totals->is_whole_run = recording.has_ended && !recording.was_signalled &&
                            pm_command_add_own_time(plan->command, &recording.run.cpu_time);
     /* What was taken before a failure is still handed over. */
-    recorded =
-        hand_over(&recording, pm_spans_finish(spans, totals->is_whole_run ? &recording.run : NULL),
-                  recorded ? error : NULL) &&
-        recorded;
+    hold(&recording, pm_spans_finish(spans, totals->is_whole_run ? &recording.run : NULL));
+    recorded = hand_over(&recording, recorded ? error : NULL) && recorded;
     totals->missed += recording.gaps.missed;
     pm_gaps_deinit(&recording.gaps);
     return recorded && (totals->captures > 0 || totals->missed == 0 || plan->command != 0 ||

@@ -23,7 +23,10 @@ typedef struct {
      */
     gint64 least_period;
     double max_overhead;
-    /* Gets each PmCapture once, up to a second after it was taken. FALSE ends the recording. */
+    /*
+     * Gets each PmCapture once, up to a second after it was taken; or a minute, if large debug
+     * information has yet to be read. FALSE ends the recording.
+     */
     gboolean (*take)(const GPtrArray *captures, void *data, GError **error);
     void *data;
 } PmRecordingPlan;

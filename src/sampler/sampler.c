@@ -22,6 +22,8 @@ struct PmSampler {
     PmPool *pool;
     PmBinaries *binaries;
     PmTracer *tracer;
+    PmDeferredNames *deferred_names;
+    gboolean defers_names;
 };
 
 struct PmTarget {
@@ -47,16 +49,32 @@ PmSampler *pm_sampler_create(const PmSamplerSettings *settings, PmPool *pool)
     setrlimit(RLIMIT_NOFILE, &files);
 
     PmSampler *sampler = g_new(PmSampler, 1);
-    *sampler =
-        (PmSampler){settings, pool, pm_binaries_create(settings->debug_dirs), pm_tracer_create()};
+    *sampler = (PmSampler){settings, pool, pm_binaries_create(settings->debug_dirs),
+                           pm_tracer_create(), pm_deferred_names_create(pool)};
     return sampler;
 }
 
 void pm_sampler_destroy(PmSampler *sampler)
 {
     pm_tracer_destroy(sampler->tracer);
+    pm_deferred_names_destroy(sampler->deferred_names);
     pm_binaries_destroy(sampler->binaries);
     g_free(sampler);
+}
+
+PmBinaries *pm_sampler_binaries(const PmSampler *sampler)
+{
+    return sampler->binaries;
+}
+
+void pm_sampler_defer_names(PmSampler *sampler)
+{
+    sampler->defers_names = TRUE;
+}
+
+PmDeferredNames *pm_sampler_deferred_names(const PmSampler *sampler)
+{
+    return sampler->deferred_names;
 }
 
 static PmProcess *open_traceable(int pid, GError **error)
@@ -99,6 +117,8 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
         pm_tag_finder_create(target->input.space, sampler->settings->experiment_vars);
     target->request_reader = (PmRequestReader){target->input.space, sampler->settings->request_var};
     pm_snapshot_add_stager(target->input.snapshot, pm_tag_reader_stager(target->tag_reader));
+    if (sampler->defers_names)
+        pm_space_defer_names(target->input.space, sampler->deferred_names);
     if (sampler->settings->only_running)
         pm_snapshot_keep_only_running(target->input.snapshot);
     return target;
@@ -267,8 +287,9 @@ PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **erro
     return capture_target(target, FALSE, with_heap, error);
 }
 
-void pm_target_begin_burst(PmTarget *target)
+void pm_target_begin_burst(PmTarget *target, PmDeferredNames *names)
 {
+    pm_space_defer_names(target->input.space, names);
     target->burst_settings = *target->input.settings;
     target->burst_settings.engine = PM_ENGINE_NATIVE;
     target->input.settings = &target->burst_settings;

@@ -5,6 +5,7 @@
 #include "capture/preempt_timer.h"
 #include "profile/capture.h"
 #include "settings/sampler_settings.h"
+#include "symbols/deferred_names.h"
 
 /* What captures of all processes share. */
 typedef struct PmSampler PmSampler;
@@ -13,6 +14,12 @@ typedef struct PmSampler PmSampler;
 PmSampler *pm_sampler_create(const PmSamplerSettings *settings, PmPool *pool);
 void pm_sampler_destroy(PmSampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmSampler, pm_sampler_destroy)
+
+PmBinaries *pm_sampler_binaries(const PmSampler *sampler);
+
+/* Captures of targets that are opened from now on need pm_deferred_names_apply. */
+void pm_sampler_defer_names(PmSampler *sampler);
+PmDeferredNames *pm_sampler_deferred_names(const PmSampler *sampler);
 
 /* One process, with what makes its next capture quick. It must not outlive its sampler. */
 typedef struct PmTarget PmTarget;
@@ -36,8 +43,8 @@ gint64 pm_sampler_cpu_time(const PmSampler *sampler);
 /* After PM_ERROR_GONE the target is of no more use, though its PID may have a new program. */
 PmCapture *pm_target_capture(PmTarget *target, gboolean with_heap, GError **error);
 
-/* Its later captures are native, and have the stacks of running threads only. */
-void pm_target_begin_burst(PmTarget *target);
+/* Its later captures are native, have the stacks of running threads only, and defer names. */
+void pm_target_begin_burst(PmTarget *target, PmDeferredNames *names);
 
 /* For a target that has been captured: see pm_counters_read. This has the requests too. */
 PmCounters *pm_target_counters(PmTarget *target, gboolean is_full);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "proc/memory_reservation.h"
 #include "profile/names.h"
+#include "symbols/debug_info.h"
 #include "symbols/extents.h"
 #include "symbols/plt.h"
 #include "symbols/symtab.h"
@@ -16,12 +17,13 @@ struct PmBinary {
     guint references;
     char *name; /* for messages */
     char **debug_dirs;
-    PmElfFile *file, *debug, *shared;
+    PmElfFile *file, *debug;
     Dwarf_CFI *eh_frame;
-    PmSource *source;
+    PmDebugInfo *info;
     PmGoTable *go;
     PmPlt *plt;
     GArray *symbols, *extents, *variables[2];
+    gboolean lacks_symbols; /* for want of memory */
     GHashTable *unwind_cache;
     struct timespec modified; /* of `file`, when it was opened */
 };
@@ -29,11 +31,14 @@ struct PmBinary {
 struct PmBinaries {
     char **debug_dirs;
     GHashTable *by_identity;
+    PmSymbolCache *cache;
+    GPtrArray *unsaved; /* PmBinary; with a cache, all since it was last saved */
 };
 
 PmBinaries *pm_binaries_create(char **debug_dirs)
 {
-    PmBinaries *binaries = g_new(PmBinaries, 1);
+    PmBinaries *binaries = g_new0(PmBinaries, 1);
+    binaries->unsaved = g_ptr_array_new_with_free_func((GDestroyNotify)pm_binary_unref);
     binaries->debug_dirs = debug_dirs;
     binaries->by_identity =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)pm_binary_unref);
@@ -43,20 +48,24 @@ PmBinaries *pm_binaries_create(char **debug_dirs)
 void pm_binaries_destroy(PmBinaries *binaries)
 {
     g_hash_table_unref(binaries->by_identity);
+    g_ptr_array_unref(binaries->unsaved);
     g_free(binaries);
 }
 
-static void open_source(PmBinary *binary, const PmDebugSearch *search)
+void pm_binaries_use_cache(PmBinaries *binaries, PmSymbolCache *cache)
 {
-    binary->source = pm_source_open(binary->debug ? binary->debug : binary->file, binary->name);
-    const char *link = NULL;
-    g_autofree char *id = binary->source ? pm_source_shared_file(binary->source, &link) : NULL;
-    if (!id)
-        return;
-    /* Left without the shared file, libdw would look for it itself, outside the target's root. */
-    binary->shared = pm_debug_file_find_shared(search, id, link);
-    if (!binary->shared || !pm_source_set_shared_file(binary->source, binary->shared))
-        g_clear_pointer(&binary->source, pm_source_close);
+    binaries->cache = cache;
+}
+
+void pm_binaries_save(PmBinaries *binaries, gint64 deadline)
+{
+    for (guint i = 0; i < binaries->unsaved->len; i++) {
+        PmBinary *binary = binaries->unsaved->pdata[i];
+        /* Some inlined calls are named by the symbol table. */
+        if (binary->symbols && !binary->lacks_symbols)
+            pm_debug_info_save(binary->info, binary->symbols, deadline);
+    }
+    g_ptr_array_set_size(binaries->unsaved, 0);
 }
 
 static struct timespec modification_time(const PmElfFile *file)
@@ -66,14 +75,13 @@ static struct timespec modification_time(const PmElfFile *file)
     return status.st_mtim;
 }
 
-/* The file is mapped, so its bytes change if it is written over in place. */
-static gboolean is_intact(const PmBinary *binary)
+gboolean pm_binary_is_intact(const PmBinary *binary)
 {
     struct timespec now = modification_time(binary->file);
     return now.tv_sec == binary->modified.tv_sec && now.tv_nsec == binary->modified.tv_nsec;
 }
 
-static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
+static PmBinary *binary_create(PmBinaries *binaries, PmElfFile *file, const PmDebugSearch *search)
 {
     PmBinary *binary = g_new0(PmBinary, 1);
     binary->references = 1;
@@ -88,7 +96,15 @@ static PmBinary *binary_create(PmElfFile *file, const PmDebugSearch *search)
     GElf_Shdr header;
     if (!pm_elf_file_section(file, ".debug_info", &header))
         binary->debug = pm_debug_file_find(search, file);
-    open_source(binary, search);
+    binary->info = pm_debug_info_create(file, binary->debug, binary->name, search, binaries->cache);
+    if (binaries->cache)
+        g_ptr_array_add(binaries->unsaved, pm_binary_ref(binary));
+    return binary;
+}
+
+PmBinary *pm_binary_ref(PmBinary *binary)
+{
+    binary->references++;
     return binary;
 }
 
@@ -101,11 +117,10 @@ void pm_binary_unref(PmBinary *binary)
     g_clear_pointer(&binary->extents, g_array_unref);
     for (gsize i = 0; i < G_N_ELEMENTS(binary->variables); i++)
         g_clear_pointer(&binary->variables[i], g_array_unref);
-    g_clear_pointer(&binary->source, pm_source_close);
+    pm_debug_info_destroy(binary->info);
     dwarf_cfi_end(binary->eh_frame);
     g_free(binary->go);
     pm_plt_close(binary->plt);
-    g_clear_pointer(&binary->shared, pm_elf_file_close);
     g_clear_pointer(&binary->debug, pm_elf_file_close);
     pm_elf_file_close(binary->file);
     g_free(binary->name);
@@ -122,20 +137,19 @@ PmBinary *pm_binaries_adopt(PmBinaries *binaries, PmElfFile *file, const PmProce
 {
     PmDebugSearch search = {process, path, binaries->debug_dirs};
     if (!file->build_id)
-        return binary_create(file, &search);
+        return binary_create(binaries, file, &search);
     /* A stripped copy has the build ID of its original. */
     g_autofree char *identity = g_strdup_printf("%s-%zu", file->build_id, file->size);
     PmBinary *binary = g_hash_table_lookup(binaries->by_identity, identity);
-    if (binary && is_intact(binary)) {
+    if (binary && pm_binary_is_intact(binary)) {
         pm_elf_file_close(file);
     } else {
         if (g_hash_table_size(binaries->by_identity) >= CACHE_SIZE)
             g_hash_table_foreach_remove(binaries->by_identity, is_unused, NULL);
-        binary = binary_create(file, &search);
+        binary = binary_create(binaries, file, &search);
         g_hash_table_insert(binaries->by_identity, g_steal_pointer(&identity), binary);
     }
-    binary->references++;
-    return binary;
+    return pm_binary_ref(binary);
 }
 
 const PmElfFile *pm_binary_file(const PmBinary *binary)
@@ -150,7 +164,7 @@ const PmElfFile *pm_binary_debug_file(const PmBinary *binary)
 
 Dwarf *pm_binary_dwarf(const PmBinary *binary)
 {
-    return binary->source ? pm_source_dwarf(binary->source) : NULL;
+    return pm_debug_info_dwarf(binary->info);
 }
 
 GHashTable *pm_binary_unwind_cache(const PmBinary *binary)
@@ -163,7 +177,7 @@ Dwarf_Frame *pm_binary_unwind_row(PmBinary *binary, guint64 address)
     Dwarf_Frame *row;
     if (dwarf_cfi_addrframe(binary->eh_frame, address, &row) == 0)
         return row;
-    Dwarf_CFI *debug_frame = binary->source ? dwarf_getcfi(pm_source_dwarf(binary->source)) : NULL;
+    Dwarf_CFI *debug_frame = pm_debug_info_cfi(binary->info);
     return dwarf_cfi_addrframe(debug_frame, address, &row) == 0 ? row : NULL;
 }
 
@@ -174,7 +188,7 @@ static const PmRange *find_extent(PmBinary *binary, guint64 address)
     return pm_ranges_find(binary->extents, address);
 }
 
-static GArray *build_symbols(const PmBinary *binary, int type)
+static GArray *build_symbols(PmBinary *binary, int type)
 {
     PmElfFile *files[] = {binary->file, binary->debug};
     gsize count = G_N_ELEMENTS(files);
@@ -182,6 +196,7 @@ static GArray *build_symbols(const PmBinary *binary, int type)
         return pm_symtab_build(files, count, type);
     pm_log_once(PM_NO_HEADROOM " for the symbol table of %s, so it counts as stripped",
                 binary->name);
+    binary->lacks_symbols = TRUE;
     return pm_symtab_build(NULL, 0, type);
 }
 
@@ -261,14 +276,8 @@ static char *function_name(PmBinary *binary, guint64 address, PmPosition *outerm
     return g_strconcat(name, function.is_in_plt ? PM_PLT_SUFFIX : "", NULL);
 }
 
-GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const char *path,
-                           guint64 address)
+static GArray *name_outermost(PmBinary *binary, guint64 address, GArray *positions)
 {
-    PmDebugSearch search = {process, path, binary->debug_dirs};
-    GArray *positions =
-        binary->source ? pm_source_lookup(binary->source, &search, functions_of(binary), address)
-                       : pm_position_list_create();
-    g_array_set_size(positions, MAX(positions->len, 1));
     PmPosition *all = (PmPosition *)positions->data;
     g_autofree char *name = function_name(binary, address, &all[positions->len - 1]);
     for (guint i = 0; name && i < positions->len; i++)
@@ -277,6 +286,25 @@ GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const cha
             all[i].function = g_strdup(name);
         }
     return positions;
+}
+
+GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const char *path,
+                           guint64 address)
+{
+    PmDebugSearch search = {process, path, binary->debug_dirs};
+    return name_outermost(
+        binary, address,
+        pm_debug_info_lookup(binary->info, &search, functions_of(binary), address));
+}
+
+GArray *pm_binary_describe_by_symbols(PmBinary *binary, guint64 address)
+{
+    return name_outermost(binary, address, pm_position_list_of(NULL, NULL, 0));
+}
+
+gboolean pm_binary_has_large_dwarf(const PmBinary *binary)
+{
+    return pm_debug_info_is_large(binary->info);
 }
 
 const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local)

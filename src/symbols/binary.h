@@ -7,6 +7,7 @@
 #include "symbols/debug_files.h"
 #include "symbols/go_table.h"
 #include "symbols/source.h"
+#include "symbols/symbol_cache.h"
 
 typedef struct PmBinary PmBinary;
 
@@ -17,10 +18,20 @@ typedef struct PmBinaries PmBinaries;
 PmBinaries *pm_binaries_create(char **debug_dirs);
 void pm_binaries_destroy(PmBinaries *binaries);
 
+/* For binaries that are adopted from now on. `cache` may be NULL, and must outlive them. */
+void pm_binaries_use_cache(PmBinaries *binaries, PmSymbolCache *cache);
+
+/* Adds what they have read to the cache: see pm_debug_info_save. They stay open until then. */
+void pm_binaries_save(PmBinaries *binaries, gint64 deadline);
+
 /* Takes `file`, which `process` maps as `path`. Returns a reference. */
 PmBinary *pm_binaries_adopt(PmBinaries *binaries, PmElfFile *file, const PmProcess *process,
                             const char *path);
+PmBinary *pm_binary_ref(PmBinary *binary);
 void pm_binary_unref(PmBinary *binary);
+
+/* The file is mapped, so its bytes change if it is written over in place. */
+gboolean pm_binary_is_intact(const PmBinary *binary);
 
 const PmElfFile *pm_binary_file(const PmBinary *binary);
 const PmElfFile *pm_binary_debug_file(const PmBinary *binary); /* may be NULL */
@@ -36,11 +47,17 @@ gboolean pm_binary_go_function(const PmBinary *binary, guint64 address, PmGoFunc
 guint64 pm_binary_function_start(PmBinary *binary, guint64 address);
 
 /*
- * As pm_source_lookup, but never empty. The symbol table has the last word on the function. Split
- * DWARF is looked for in the root of `process`, which maps the binary as `path`.
+ * As pm_position_list_of, and never empty. The symbol table has the last word on the function.
+ * Split DWARF is looked for in the root of `process`, which maps the binary as `path`.
  */
 GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const char *path,
                            guint64 address);
+
+/* Likewise without DWARF, and so with one position. */
+GArray *pm_binary_describe_by_symbols(PmBinary *binary, guint64 address);
+
+/* Whether a description can take a tenth of a second or more. */
+gboolean pm_binary_has_large_dwarf(const PmBinary *binary);
 
 /* A sorted table of PmSymbol. A thread-local's place is its offset in the binary's block. */
 const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local);

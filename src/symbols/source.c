@@ -1,7 +1,6 @@
 #include "symbols/source.h"
 
 #include "base/log.h"
-#include "base/ranges.h"
 #include "proc/memory_reservation.h"
 #include "symbols/dwarf_memory.h"
 #include "symbols/dwarf_names.h"
@@ -18,11 +17,29 @@ typedef struct {
     Dwarf_Die die;
 } Scope;
 
+/* An entry of .debug_aranges. */
+typedef struct {
+    Scope scope; /* with no entry if the unit disowns it */
+    Dwarf_Off unit;
+    gboolean is_checked;
+} Arange;
+
+/* A function, block or inlined call that was asked about. */
+typedef struct {
+    PmInlineFrame own;
+    const PmInlineFrame *frame; /* a block has that of its parent */
+    const void *outermost;      /* the declaration of the function that holds it */
+    GArray *children;           /* Scope, in the order of their entries */
+} Node;
+
 /* A unit that was asked about. */
 typedef struct {
     Dwarf_Die lines, entries; /* they differ in split DWARF */
     GArray *functions;        /* Scope */
     PmCopies *copies;
+    GHashTable *nodes; /* Node, by where its entry is in memory */
+    GHashTable *paths; /* by libdw's string */
+    gboolean is_split;
 } Unit;
 
 struct PmSource {
@@ -30,11 +47,15 @@ struct PmSource {
     const char *name;
     Dwarf *dwarf, *shared;
     PmScopes *scopes;
+    GArray *aranges;
     GArray *units; /* Scope; built only if .debug_aranges does not answer */
     PmSplitDwarf *split;
     GHashTable *read; /* Unit, by its Dwarf_CU; NULL if there was no memory for it */
     /* Any number of functions can name one long list. Honest ranges take a byte each at least. */
     gsize ranges_left;
+    guint64 memory;
+    GStringChunk *text;
+    GHashTable *names; /* by libdw's string of the linkage name */
 };
 
 /* libdw unpacks every compressed section on opening. These are large and of no use here. */
@@ -72,6 +93,13 @@ static Dwarf *open_dwarf(const PmElfFile *file, const char *name)
     return dwarf;
 }
 
+static void node_destroy(void *data)
+{
+    Node *node = data;
+    g_array_unref(node->children);
+    g_free(node);
+}
+
 static void unit_destroy(void *data)
 {
     Unit *unit = data;
@@ -79,10 +107,29 @@ static void unit_destroy(void *data)
         return;
     g_array_unref(unit->functions);
     pm_copies_destroy(unit->copies);
+    g_hash_table_unref(unit->nodes);
+    g_hash_table_unref(unit->paths);
     g_free(unit);
 }
 
-PmSource *pm_source_open(const PmElfFile *file, const char *name)
+static gboolean has_link(Dwarf *dwarf)
+{
+    const char *path;
+    const void *id;
+    return dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &id) > 0;
+}
+
+/* libdw would follow any link that is left by itself, outside the target's root. */
+static gboolean join_shared(PmSource *source, const PmElfFile *shared)
+{
+    source->shared = shared ? open_dwarf(shared, source->name) : NULL;
+    if (!source->shared || has_link(source->shared))
+        return FALSE;
+    dwarf_setalt(source->dwarf, source->shared);
+    return TRUE;
+}
+
+PmSource *pm_source_open(const PmElfFile *file, const PmElfFile *shared, const char *name)
 {
     hide_unused_sections(file);
     Dwarf *dwarf = open_dwarf(file, name);
@@ -96,13 +143,20 @@ PmSource *pm_source_open(const PmElfFile *file, const char *name)
     source->split = pm_split_dwarf_create(file);
     source->ranges_left = file->size;
     source->read = g_hash_table_new_full(NULL, NULL, NULL, unit_destroy);
+    source->text = g_string_chunk_new(4096);
+    source->names = g_hash_table_new(NULL, NULL);
+    if (has_link(dwarf) && !join_shared(source, shared))
+        g_clear_pointer(&source, pm_source_close);
     return source;
 }
 
 void pm_source_close(PmSource *source)
 {
     g_clear_pointer(&source->units, g_array_unref);
+    g_clear_pointer(&source->aranges, g_array_unref);
     g_hash_table_unref(source->read);
+    g_hash_table_unref(source->names);
+    g_string_chunk_free(source->text);
     pm_split_dwarf_destroy(source->split);
     pm_scopes_destroy(source->scopes);
     dwarf_end(source->dwarf);
@@ -115,26 +169,15 @@ Dwarf *pm_source_dwarf(const PmSource *source)
     return source->dwarf;
 }
 
-char *pm_source_shared_file(const PmSource *source, const char **path)
+guint64 pm_source_memory(const PmSource *source)
 {
-    const void *id = NULL;
-    gssize size = dwelf_dwarf_gnu_debugaltlink(source->dwarf, path, &id);
-    if (size <= 0)
-        return NULL;
-    char *text = pm_build_id_format(id, size);
-    return text ? text : g_strdup("invalid");
+    return source->memory;
 }
 
-gboolean pm_source_set_shared_file(PmSource *source, const PmElfFile *file)
+/* The linker leaves code that it dropped at address 0 or 1. */
+static gboolean is_linked(PmRange range)
 {
-    source->shared = open_dwarf(file, source->name);
-    const char *path;
-    const void *id;
-    /* libdw would follow a further link by itself, outside the target's root. */
-    if (!source->shared || dwelf_dwarf_gnu_debugaltlink(source->shared, &path, &id) > 0)
-        return FALSE;
-    dwarf_setalt(source->dwarf, source->shared);
-    return TRUE;
+    return range.start > 1 && range.start < range.end;
 }
 
 static void add_ranges(PmSource *source, GArray *table, Dwarf_Die *die)
@@ -145,26 +188,101 @@ static void add_ranges(PmSource *source, GArray *table, Dwarf_Die *die)
          source->ranges_left > 0 &&
          (at = dwarf_ranges(die, at, &base, &scope.range.start, &scope.range.end)) > 0;
          source->ranges_left--)
-        /* The linker leaves code that it dropped at address 0 or 1. */
-        if (scope.range.start > 1 && scope.range.start < scope.range.end)
+        if (is_linked(scope.range))
             g_array_append_val(table, scope);
 }
 
-static gboolean find_unit(PmSource *source, guint64 address, Dwarf_Die *unit)
+/* Cuts `span` so that `edge` is not inside it. */
+static void narrow(PmRange *span, guint64 address, guint64 edge)
 {
-    if (dwarf_addrdie(source->dwarf, address, unit) && dwarf_haspc(unit, address) > 0)
-        return TRUE;
+    if (edge <= address)
+        span->start = MAX(span->start, edge);
+    else
+        span->end = MIN(span->end, edge);
+}
+
+/* As pm_ranges_find. It narrows `span` to the addresses that have the same answer. */
+static void *find_in_table(const GArray *table, guint64 address, PmRange *span)
+{
+    gsize size = g_array_get_element_size((GArray *)table);
+    const PmRange *before = pm_ranges_before(table, address);
+    gsize next = before ? (gsize)((const char *)before - table->data) + size : 0;
+    if (next < size * table->len)
+        narrow(span, address, ((const PmRange *)(table->data + next))->start);
+    if (!before)
+        return NULL;
+    narrow(span, address, before->start);
+    narrow(span, address, before->end);
+    return address < before->end ? (void *)before : NULL;
+}
+
+/* They come sorted. Each unit with a copy of an inline function lists it, and the first's is kept.
+ */
+static void add_arange(GArray *aranges, const Arange *arange)
+{
+    Arange *last = aranges->len > 0 ? &g_array_index(aranges, Arange, aranges->len - 1) : NULL;
+    if (!last || last->scope.range.start != arange->scope.range.start)
+        g_array_append_vals(aranges, arange, 1);
+    else if (arange->unit < last->unit)
+        *last = *arange;
+}
+
+static GArray *list_aranges(Dwarf *dwarf)
+{
+    Dwarf_Aranges *all;
+    size_t count = 0;
+    if (dwarf_getaranges(dwarf, &all, &count) != 0)
+        count = 0;
+    GArray *aranges = g_array_sized_new(FALSE, FALSE, sizeof(Arange), (guint)count);
+    for (size_t i = 0; i < count; i++) {
+        Arange arange = {0};
+        PmRange *range = &arange.scope.range;
+        dwarf_getarangeinfo(dwarf_onearange(all, i), &range->start, &range->end, &arange.unit);
+        range->end += range->start;
+        if (is_linked(*range))
+            add_arange(aranges, &arange);
+    }
+    return aranges;
+}
+
+static Dwarf_Die *find_by_aranges(PmSource *source, guint64 address, PmRange *span)
+{
+    if (!source->aranges)
+        source->aranges = list_aranges(source->dwarf);
+    Arange *arange = find_in_table(source->aranges, address, span);
+    if (!arange)
+        return NULL;
+    Dwarf_Die *unit = &arange->scope.die;
+    if (!arange->is_checked && !(dwarf_offdie(source->dwarf, arange->unit, unit) &&
+                                 dwarf_haspc(unit, arange->scope.range.start) > 0))
+        unit->addr = NULL;
+    arange->is_checked = TRUE;
+    return unit->addr ? unit : NULL;
+}
+
+static Dwarf_Die *find_unit(PmSource *source, guint64 address, PmRange *span)
+{
+    *span = (PmRange){0, G_MAXUINT64};
+    Dwarf_Die *listed = find_by_aranges(source, address, span), unit;
+    if (listed)
+        return listed;
     if (!source->units) {
         source->units = g_array_new(FALSE, FALSE, sizeof(Scope));
         for (Dwarf_CU *at = NULL;
-             dwarf_get_units(source->dwarf, at, &at, NULL, NULL, unit, NULL) == 0;)
-            add_ranges(source, source->units, unit);
+             dwarf_get_units(source->dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+            add_ranges(source, source->units, &unit);
         pm_ranges_sort(source->units);
     }
-    const Scope *scope = pm_ranges_find(source->units, address);
-    if (scope)
-        *unit = scope->die;
-    return scope != NULL;
+    Scope *scope = find_in_table(source->units, address, span);
+    return scope ? &scope->die : NULL;
+}
+
+PmSourceSpan pm_source_span(PmSource *source, guint64 address)
+{
+    PmSourceSpan span;
+    Dwarf_Die *unit = find_unit(source, address, &span.range);
+    span.unit = unit ? dwarf_dieoffset(unit) : 0;
+    return span;
 }
 
 static void collect_functions(PmSource *source, Dwarf_Die *parent, int nesting, GArray *table)
@@ -179,15 +297,27 @@ static void collect_functions(PmSource *source, Dwarf_Die *parent, int nesting, 
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
+static gboolean is_split(Dwarf_Die *unit)
+{
+    return dwarf_hasattr(unit, DW_AT_dwo_name) || dwarf_hasattr(unit, DW_AT_GNU_dwo_name);
+}
+
 static Unit *read_unit(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
                        Dwarf_Die *die)
 {
     Dwarf_Die entries = pm_split_dwarf_entries(source->split, search, die);
-    if (!reserve(source->name, pm_dwarf_memory_of_unit(source->file, die)))
+    guint64 memory = pm_dwarf_memory_of_unit(source->file, die);
+    if (!reserve(source->name, memory))
         return NULL;
+    source->memory += memory;
     Unit *unit = g_new(Unit, 1);
-    *unit = (Unit){*die, entries, g_array_new(FALSE, FALSE, sizeof(Scope)),
-                   pm_copies_create(symbols, die)};
+    *unit = (Unit){*die,
+                   entries,
+                   g_array_new(FALSE, FALSE, sizeof(Scope)),
+                   pm_copies_create(symbols, die),
+                   g_hash_table_new_full(NULL, NULL, NULL, node_destroy),
+                   g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                   is_split(die)};
     collect_functions(source, &entries, 0, unit->functions);
     pm_ranges_sort(unit->functions);
     for (guint i = 0; i < unit->functions->len; i++) {
@@ -198,30 +328,14 @@ static Unit *read_unit(PmSource *source, const PmDebugSearch *search, const GArr
 }
 
 /* A refusal stands, so that an address keeps its frames throughout a recording. */
-static Unit *unit_at(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
-                     guint64 address)
+static Unit *unit_of(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
+                     Dwarf_Die *die)
 {
-    Dwarf_Die die;
     void *unit = NULL;
-    if (find_unit(source, address, &die) &&
-        !g_hash_table_lookup_extended(source->read, die.cu, NULL, &unit))
-        g_hash_table_insert(source->read, die.cu, unit = read_unit(source, search, symbols, &die));
+    if (!g_hash_table_lookup_extended(source->read, die->cu, NULL, &unit) &&
+        (search || !is_split(die)))
+        g_hash_table_insert(source->read, die->cu, unit = read_unit(source, search, symbols, die));
     return unit;
-}
-
-/* Replaces `*scope` with its block or inlined call that holds `address`. */
-static gboolean descend(Dwarf_Die *scope, guint64 address)
-{
-    Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
-        int tag = dwarf_tag(&child);
-        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-            dwarf_haspc(&child, address) > 0) {
-            *scope = child;
-            return TRUE;
-        }
-    }
-    return FALSE;
 }
 
 static gboolean number_attribute(Dwarf_Die *die, guint name, Dwarf_Word *number)
@@ -230,77 +344,141 @@ static gboolean number_attribute(Dwarf_Die *die, guint name, Dwarf_Word *number)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
 }
 
-static char *full_path(Dwarf_Die *unit, const char *file)
+static const char *full_path(Unit *unit, const char *file)
 {
-    const char *directory = pm_dwarf_text(unit, DW_AT_comp_dir);
-    if (file && !g_path_is_absolute(file) && directory && g_path_is_absolute(directory))
-        return g_canonicalize_filename(file, directory);
-    return g_strdup(file);
+    char *path = g_hash_table_lookup(unit->paths, file);
+    if (path || !file)
+        return path;
+    const char *directory = pm_dwarf_text(&unit->lines, DW_AT_comp_dir);
+    path = !g_path_is_absolute(file) && directory && g_path_is_absolute(directory)
+               ? g_canonicalize_filename(file, directory)
+               : g_strdup(file);
+    g_hash_table_insert(unit->paths, (void *)file, path);
+    return path;
 }
 
-static void locate_call(Dwarf_Die *call, Dwarf_Die *unit, PmPosition *position)
+static void locate_call(Unit *unit, Dwarf_Die *call, PmInlineFrame *frame)
 {
     Dwarf_Files *files;
     Dwarf_Word file, line;
     if (number_attribute(call, DW_AT_call_file, &file) &&
-        dwarf_getsrcfiles(unit, &files, NULL) == 0)
-        position->file = full_path(unit, dwarf_filesrc(files, file, NULL, NULL));
+        dwarf_getsrcfiles(&unit->lines, &files, NULL) == 0)
+        frame->call_file = full_path(unit, dwarf_filesrc(files, file, NULL, NULL));
     if (number_attribute(call, DW_AT_call_line, &line))
-        position->line = (int)MIN(line, G_MAXINT);
+        frame->call_line = (int)MIN(line, G_MAXINT);
 }
 
-static void locate_address(guint64 address, Dwarf_Die *unit, PmPosition *position)
+/* As dwarf_getsrc_die, which does not tell where its answer ends. */
+static Dwarf_Line *find_line(Unit *unit, guint64 address, PmRange *span)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    if (row && dwarf_lineno(row, &position->line) == 0)
-        position->file = full_path(unit, dwarf_linesrc(row, NULL, NULL));
-    position->line = MAX(position->line, 0);
-}
-
-static void position_deinit(void *data)
-{
-    PmPosition *position = data;
-    g_free(position->function);
-    g_free(position->file);
-}
-
-GArray *pm_position_list_create(void)
-{
-    GArray *positions = g_array_new(FALSE, TRUE, sizeof(PmPosition));
-    g_array_set_clear_func(positions, position_deinit);
-    return positions;
-}
-
-static char *name_call(PmSource *source, Unit *unit, Dwarf_Die *call)
-{
-    char *name = !pm_dwarf_linkage_name(call) && pm_dwarf_has_scopes(call, &unit->entries)
-                     ? pm_copies_name(unit->copies, call)
-                     : NULL;
-    return name ?: pm_dwarf_function_name(source->scopes, call, &unit->entries);
-}
-
-GArray *pm_source_lookup(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
-                         guint64 address)
-{
-    GArray *positions = pm_position_list_create();
-    Unit *unit = unit_at(source, search, symbols, address);
-    if (!unit)
-        return positions;
-    PmPosition position = {.is_outermost = TRUE};
-    const Scope *function = pm_ranges_find(unit->functions, address);
-    if (function) {
-        Dwarf_Die scope = function->die, outermost = pm_dwarf_declaration(scope);
-        position.function = pm_dwarf_function_name(source->scopes, &scope, &unit->entries);
-        for (int nesting = 0; nesting < MAX_NESTING && descend(&scope, address); nesting++) {
-            if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
-                continue;
-            locate_call(&scope, &unit->lines, &position);
-            g_array_prepend_val(positions, position);
-            position =
-                (PmPosition){.function = name_call(source, unit, &scope),
-                             .is_outermost = pm_dwarf_declaration(scope).addr == outermost.addr};
-        }
+    Dwarf_Lines *lines;
+    size_t low = 0, high = 0;
+    if (dwarf_getsrclines(&unit->lines, &lines, &high) != 0)
+        return NULL;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        Dwarf_Addr start = 0;
+        dwarf_lineaddr(dwarf_onesrcline(lines, middle), &start);
+        narrow(span, address, start);
+        if (start <= address)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    locate_address(address, &unit->lines, &position);
-    return g_array_prepend_val(positions, position);
+    Dwarf_Line *line = low > 0 ? dwarf_onesrcline(lines, low - 1) : NULL;
+    bool is_end = true;
+    dwarf_lineendsequence(line, &is_end);
+    return is_end ? NULL : line;
+}
+
+static const char *name_function(PmSource *source, Unit *unit, Dwarf_Die *die, gboolean is_call)
+{
+    const char *linkage_name = pm_dwarf_linkage_name(die);
+    char *kept = g_hash_table_lookup(source->names, linkage_name);
+    if (kept)
+        return kept;
+    g_autofree char *name = is_call && !linkage_name && pm_dwarf_has_scopes(die, &unit->entries)
+                                ? pm_copies_name(unit->copies, die)
+                                : NULL;
+    name = name ?: pm_dwarf_function_name(source->scopes, die, &unit->entries);
+    kept = name ? g_string_chunk_insert_const(source->text, name) : NULL;
+    if (linkage_name)
+        g_hash_table_insert(source->names, (void *)linkage_name, kept);
+    return kept;
+}
+
+static GArray *list_children(PmSource *source, Dwarf_Die *die)
+{
+    GArray *children = g_array_new(FALSE, FALSE, sizeof(Scope));
+    Dwarf_Die child;
+    for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
+            add_ranges(source, children, &child);
+    }
+    return children;
+}
+
+/* `parent` is NULL for a function. */
+static const Node *node_of(PmSource *source, Unit *unit, Dwarf_Die *die, const Node *parent)
+{
+    Node *node = g_hash_table_lookup(unit->nodes, die->addr);
+    if (node)
+        return node;
+    node = g_new0(Node, 1);
+    g_hash_table_insert(unit->nodes, die->addr, node);
+    const void *declaration = pm_dwarf_declaration(*die).addr;
+    node->children = list_children(source, die);
+    node->outermost = parent ? parent->outermost : declaration;
+    node->frame = parent && dwarf_tag(die) == DW_TAG_lexical_block ? parent->frame : &node->own;
+    if (node->frame != &node->own)
+        return node;
+    node->own = (PmInlineFrame){parent ? parent->frame : NULL,
+                                name_function(source, unit, die, parent != NULL),
+                                .is_outermost = declaration == node->outermost};
+    if (parent)
+        locate_call(unit, die, &node->own);
+    return node;
+}
+
+static Scope *find_child(const Node *node, guint64 address, PmRange *span)
+{
+    for (guint i = 0; i < node->children->len; i++) {
+        Scope *child = &g_array_index(node->children, Scope, i);
+        narrow(span, address, child->range.start);
+        narrow(span, address, child->range.end);
+        if (address >= child->range.start && address < child->range.end)
+            return child;
+    }
+    return NULL;
+}
+
+static const PmInlineFrame *find_frame(PmSource *source, Unit *unit, guint64 address, PmRange *span)
+{
+    const Node *node = NULL;
+    Scope *scope = find_in_table(unit->functions, address, span);
+    for (int nesting = 0; scope && nesting <= MAX_NESTING; nesting++) {
+        node = node_of(source, unit, &scope->die, node);
+        scope = find_child(node, address, span);
+    }
+    return node ? node->frame : NULL;
+}
+
+PmSourceRow pm_source_lookup(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
+                             guint64 address)
+{
+    PmSourceRow row = {0};
+    PmRange span;
+    Dwarf_Die *die = find_unit(source, address, &span);
+    Unit *unit = die ? unit_of(source, search, symbols, die) : NULL;
+    if (unit) {
+        row.frame = find_frame(source, unit, address, &span);
+        Dwarf_Line *line = find_line(unit, address, &span);
+        if (line && dwarf_lineno(line, &row.line) == 0)
+            row.file = full_path(unit, dwarf_linesrc(line, NULL, NULL));
+        row.line = MAX(row.line, 0);
+    }
+    row.end = span.end;
+    row.is_provisional = (die && (!unit || unit->is_split)) || source->ranges_left == 0;
+    return row;
 }

@@ -1,7 +1,9 @@
 /* Files, lines and inlined calls, from DWARF. */
 #pragma once
 
+#include "base/ranges.h"
 #include "symbols/debug_files.h"
+#include "symbols/position.h"
 
 #include <elfutils/libdw.h>
 
@@ -9,32 +11,38 @@ typedef struct PmSource PmSource;
 
 /*
  * Returns NULL if the file has no DWARF. DWARF that does not fit in the headroom counts as none,
- * here and in a lookup, and is logged under `name`. Both arguments must outlive the result.
+ * here and in a lookup, and is logged under `name`. So does DWARF of which dwz moved a part to
+ * another file, if `shared` is NULL. The arguments must outlive the result.
  */
-PmSource *pm_source_open(const PmElfFile *file, const char *name);
+PmSource *pm_source_open(const PmElfFile *file, const PmElfFile *shared, const char *name);
 void pm_source_close(PmSource *source);
 
 Dwarf *pm_source_dwarf(const PmSource *source);
 
-/* If dwz moved part of the DWARF to a shared file: its build ID, with its path in `*path`. */
-char *pm_source_shared_file(const PmSource *source, const char **path);
-
-/* Must be called, if there is such a file, before any lookup. It must outlive `source`. */
-gboolean pm_source_set_shared_file(PmSource *source, const PmElfFile *file);
-
+/* What DWARF says of a run of addresses. It belongs to the source. */
 typedef struct {
-    char *function; /* NULL if unknown */
-    char *file;     /* NULL if unknown */
+    const PmInlineFrame *frame; /* the innermost; NULL if no function is known */
+    const char *file;
     int line;
-    gboolean is_outermost; /* the function that holds the address, even as inlined into itself */
-} PmPosition;
+    guint64 end;
+    /* It depends on a .dwo file or on a limit, so another reading of the file may differ. */
+    gboolean is_provisional;
+} PmSourceRow;
 
 /*
- * PmPosition: the innermost inlined call first, and last the function that holds `address`.
- * `search` is for split DWARF. `symbols` is the binary's table of functions, the same in each call.
+ * The row that holds `address`. `search` is for split DWARF; if it is NULL, such a unit is not
+ * read. `symbols` is the binary's table of functions, the same in each call.
  */
-GArray *pm_source_lookup(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
-                         guint64 address);
+PmSourceRow pm_source_lookup(PmSource *source, const PmDebugSearch *search, const GArray *symbols,
+                             guint64 address);
 
-/* An empty list that owns the text of the positions added to it. */
-GArray *pm_position_list_create(void);
+/* Addresses that belong to one unit, or to none. Spans do not overlap, and leave no gaps. */
+typedef struct {
+    PmRange range;
+    guint64 unit; /* its offset; 0 for none */
+} PmSourceSpan;
+
+PmSourceSpan pm_source_span(PmSource *source, guint64 address);
+
+/* An estimate of the memory that the units read so far take until the source is closed. */
+guint64 pm_source_memory(const PmSource *source);

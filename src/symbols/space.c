@@ -24,6 +24,7 @@ struct PmSpace {
     PmMemory code;
     PmProcess *process;
     PmBinaries *binaries;
+    PmDeferredNames *deferred_names;
     GString *maps_text;
     PmMaps *maps;
     GHashTable *modules; /* Entry, by the start of the mapping */
@@ -175,6 +176,16 @@ const PmProcess *pm_space_process(const PmSpace *space)
 const PmMaps *pm_space_maps(const PmSpace *space)
 {
     return space->maps;
+}
+
+void pm_space_defer_names(PmSpace *space, PmDeferredNames *names)
+{
+    space->deferred_names = names;
+}
+
+PmDeferredNames *pm_space_deferred_names(const PmSpace *space)
+{
+    return space->deferred_names;
 }
 
 const PmMemory *pm_space_code(const PmSpace *space)

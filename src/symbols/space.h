@@ -3,6 +3,7 @@
 
 #include "proc/maps.h"
 #include "symbols/binary.h"
+#include "symbols/deferred_names.h"
 
 /* One executable mapping. */
 typedef struct {
@@ -46,6 +47,10 @@ gboolean pm_space_confirm(PmSpace *space, GError **error);
 
 const PmProcess *pm_space_process(const PmSpace *space);
 const PmMaps *pm_space_maps(const PmSpace *space);
+
+/* From now on, frames may be stand-ins. `names` must outlive the space; it is NULL at first. */
+void pm_space_defer_names(PmSpace *space, PmDeferredNames *names);
+PmDeferredNames *pm_space_deferred_names(const PmSpace *space);
 
 /* NULL unless `address` is in executable memory. */
 PmModule *pm_space_module(PmSpace *space, guint64 address);

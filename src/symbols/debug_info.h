@@ -1,0 +1,33 @@
+/* A binary's DWARF, which is opened only for what the symbol cache does not know. */
+#pragma once
+
+#include "symbols/source.h"
+#include "symbols/symbol_cache.h"
+
+typedef struct PmDebugInfo PmDebugInfo;
+
+/*
+ * `debug` is the debug file of `file`; it and `cache` may be NULL. They must outlive the result, as
+ * must `name`, which is for messages.
+ */
+PmDebugInfo *pm_debug_info_create(const PmElfFile *file, const PmElfFile *debug, const char *name,
+                                  const PmDebugSearch *search, PmSymbolCache *cache);
+void pm_debug_info_destroy(PmDebugInfo *info);
+
+gboolean pm_debug_info_is_large(const PmDebugInfo *info);
+
+/* Opens the DWARF. NULL if there is none, or no memory for it. */
+Dwarf *pm_debug_info_dwarf(PmDebugInfo *info);
+
+/* Its .debug_frame, or NULL. */
+Dwarf_CFI *pm_debug_info_cfi(PmDebugInfo *info);
+
+/* As pm_position_list_of, with the arguments of pm_source_lookup. */
+GArray *pm_debug_info_lookup(PmDebugInfo *info, const PmDebugSearch *search, const GArray *symbols,
+                             guint64 address);
+
+/*
+ * Adds the code around each miss to the cache. If misses recur or were slow, it goes on with the
+ * rest of the binary, for a multiple of their CPU time. It stops at `deadline`.
+ */
+void pm_debug_info_save(PmDebugInfo *info, const GArray *symbols, gint64 deadline);
