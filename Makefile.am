@@ -23,6 +23,7 @@ include $(srcdir)/src/gdb/sources.am
 include $(srcdir)/src/heap/sources.am
 include $(srcdir)/src/inject/sources.am
 include $(srcdir)/src/memory/sources.am
+include $(srcdir)/src/naming/sources.am
 include $(srcdir)/src/net/sources.am
 include $(srcdir)/src/proc/sources.am
 include $(srcdir)/src/profile/sources.am
@@ -30,6 +31,7 @@ include $(srcdir)/src/protocol/sources.am
 include $(srcdir)/src/render/sources.am
 include $(srcdir)/src/runtime/sources.am
 include $(srcdir)/src/sampler/sources.am
+include $(srcdir)/src/sandbox/sources.am
 include $(srcdir)/src/settings/sources.am
 include $(srcdir)/src/store/sources.am
 include $(srcdir)/src/symbols/sources.am
@@ -58,15 +60,19 @@ pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(GNUTLS_LIBS) $(PROTOBUF_LIBS)
 
 # pmprof-heap preloads this into a user's program, so it is built without the sanitizers.
 helperdir = $(pkglibdir)
-helper_PROGRAMS = pmprof-pacer.so pmprof-dac
+helper_PROGRAMS = pmprof-pacer.so pmprof-dac pmprof-symbolizer
 pmprof_pacer_so_SOURCES = src/preload/dump_timer.c src/preload/dump_timer.h
 pmprof_pacer_so_CFLAGS = -std=gnu11 -pthread -fPIC -Wall -Wextra $(WERROR)
 pmprof_pacer_so_LDFLAGS = -shared
 AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"' -DPM_PROGRAM_DIR='"$(bindir)"'
 
+pmprof_symbolizer_SOURCES = src/naming/symbolizer/main.c \
+	src/naming/symbolizer/answers.c src/naming/symbolizer/answers.h
+pmprof_symbolizer_LDADD = libpmprof.a $(SECCOMP_LIBS) $(sampling_libs) $(common_libs)
+
 # The sanitizers cannot work in this one's sandbox, so it has its own copy of base.
 pmprof_dac_SOURCES = $(arch_register_sources) \
-	src/base/error.c src/base/file.c src/base/json.c src/base/privilege.c \
+	src/base/error.c src/base/file.c src/base/json.c src/base/privilege.c src/sandbox/sandbox.c \
 	src/runtime/dotnet/sandbox/com.c src/runtime/dotnet/sandbox/com.h \
 	src/runtime/dotnet/sandbox/frame_questions.c \
 	src/runtime/dotnet/sandbox/heap_roots.c src/runtime/dotnet/sandbox/heap_sos.h \

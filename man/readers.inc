@@ -10,6 +10,8 @@ is given.
 Its token, unless
 .Fl -token-file
 is given.
+.It Ev DEBUGINFOD_URLS
+Servers to fetch missing debug files from.
 .\" include store-environment
 .\" include network-environment
 .It Ev TZ

@@ -44,4 +44,10 @@ Only captures from this time on: ISO 8601,
 which is local time unless it names a zone, or an age such as 2h.
 .It Fl -until Ar time
 Only captures before this time.
+.It Fl -debug-dir Ar dir
+Name the frames of stripped builds from the files in and below this directory:
+a
+.Pa .build-id
+tree, or debug files and unstripped binaries under any name.
+It may be repeated.
 .El

@@ -36,6 +36,9 @@ static gboolean set_capabilities(guint32 first_word, gboolean keep_later_words)
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
     if (syscall(SYS_capget, &header, sets) != 0)
         return FALSE;
+    /* A service's own filter may deny capset even to a process that has nothing to give up. */
+    if ((sets[0].permitted | sets[0].inheritable | sets[1].permitted | sets[1].inheritable) == 0)
+        return TRUE;
     guint32 kept = first_word & sets[0].permitted;
     sets[0] = (struct __user_cap_data_struct){kept, kept, keep_later_words ? 0 : kept};
     if (!keep_later_words)

@@ -21,6 +21,7 @@ typedef struct {
     char **host_names;
     PmLimits limits;
     char *db;
+    char **debug_dirs;
     PmClickHouseSettings clickhouse;
     gint64 retention; /* 0 keeps everything */
 } Settings;
@@ -32,6 +33,8 @@ static const PmOption options[] = {
      "HOST:PORT, or a port of 127.0.0.1; port 0 takes a free one (default 127.0.0.1:4680)"},
     {"retention", "DURATION", pm_parse_duration, AT(retention),
      "Drop captures older than this, such as 30d (default: keep all)"},
+    {"debug-dir", "DIR", pm_parse_texts, AT(debug_dirs),
+     "Name stripped builds from the debug files that are or get put here; may be repeated"},
     {0},
 };
 
@@ -200,10 +203,11 @@ static gboolean serve(const Settings *settings, GError **error)
     PmService service = {.limits = settings->limits};
     if (!set_up_auth(settings, &listener, &service.auth, error))
         return FALSE;
-    g_autoptr(PmBackend) backend = open_backend(settings, error);
+    g_autoptr(PmNamer) namer = pm_namer_create(settings->debug_dirs, PM_NAMER_HURRIES, error);
+    g_autoptr(PmBackend) backend = namer ? open_backend(settings, error) : NULL;
     g_autoptr(PmIntakeQueue) intake =
         backend ? pm_intake_start(backend, settings->retention) : NULL;
-    service.api = (PmApi){backend, intake};
+    service.api = (PmApi){backend, intake, .namer = namer};
     PmServer *server = intake ? pm_server_start(listener.fd, &service, credentials, error) : NULL;
     if (!server)
         return FALSE;
@@ -211,6 +215,7 @@ static gboolean serve(const Settings *settings, GError **error)
     for (int number = 0; number != SIGINT && number != SIGTERM;)
         if ((number = sigwaitinfo(&awaited, NULL)) == SIGHUP)
             reload(server, &settings->files);
+    pm_namer_cancel(namer);
     pm_server_stop(server);
     return TRUE;
 }
@@ -225,6 +230,7 @@ static void settings_deinit(Settings *settings)
     g_free(settings->files.key);
     g_strfreev(settings->host_names);
     g_free(settings->db);
+    g_strfreev(settings->debug_dirs);
     pm_clickhouse_settings_deinit(&settings->clickhouse);
 }
 

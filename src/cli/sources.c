@@ -27,6 +27,8 @@ const PmOption pm_source_options[] = {
     {"since", "TIME", pm_parse_time, AT(query.range.since_us),
      "Only captures from this time on: ISO 8601, or an age such as 2h"},
     {"until", "TIME", pm_parse_time, AT(query.range.until_us), "Only captures before this time"},
+    {"debug-dir", "DIR", pm_parse_texts, AT(debug_dirs),
+     "Name stripped builds from the debug files in this directory; may be repeated"},
     {0},
 };
 
@@ -34,6 +36,8 @@ void pm_sources_deinit(PmSources *sources)
 {
     g_free(sources->db);
     g_free(sources->server);
+    g_clear_pointer(&sources->namer, pm_namer_destroy);
+    g_strfreev(sources->debug_dirs);
     pm_access_deinit(&sources->access);
     g_clear_pointer(&sources->reader, pm_reader_close);
 }
@@ -123,11 +127,18 @@ PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top,
                   : NULL;
 }
 
-PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
-                           GError **error)
+static gboolean prepare(PmSources *sources, GError **error)
 {
     if (!check_query(&sources->query, error))
-        return NULL;
+        return FALSE;
+    if (!sources->namer)
+        sources->namer = pm_namer_create(sources->debug_dirs, PM_NAMER_WAITS, error);
+    return sources->namer != NULL;
+}
+
+static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
+                       GError **error)
+{
     g_autoptr(PmProfile) profile = is_file(source)
                                        ? load_file(source, &sources->query, pool, types, error)
                                        : load_stored(sources, source, pool, error);
@@ -144,6 +155,15 @@ PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool,
                 "Fix: take more samples, or give --type wall to count queued and waiting ones too.",
                 profile->left_out, source ? source : "all");
     return NULL;
+}
+
+PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
+                           GError **error)
+{
+    PmProfile *profile = prepare(sources, error) ? load(sources, source, pool, types, error) : NULL;
+    if (profile)
+        pm_namer_name(sources->namer, &profile, 1, pool);
+    return profile;
 }
 
 void pm_sides_deinit(PmSides *sides)
@@ -169,8 +189,7 @@ static gboolean load_both(PmSources *sources, char *const names[PM_SIDES], PmPoo
     for (int side = 0; side < PM_SIDES; side++) {
         if (sides->types[PM_SIDE_A] && !is_file(names[side]))
             break;
-        sides->profile[side] =
-            pm_sources_load(sources, names[side], pool, &sides->types[side], error);
+        sides->profile[side] = load(sources, names[side], pool, &sides->types[side], error);
         if (!sides->profile[side] && !sides->types[side])
             return FALSE;
     }
@@ -188,7 +207,7 @@ static PmProfile *load_again(int side, void *data, GError **error)
 {
     const Comparison *both = data;
     const char *name = both->names[side];
-    return is_file(name) ? NULL : pm_sources_load(both->sources, name, both->pool, NULL, error);
+    return is_file(name) ? NULL : load(both->sources, name, both->pool, NULL, error);
 }
 
 /* Where nobody chose, a side of all threads gives its running ones if the other has only those. */
@@ -203,8 +222,7 @@ static gboolean agree_on_type(PmSources *sources, char *const names[PM_SIDES], P
             continue;
         sources->query.is_type_open = FALSE;
         pm_profile_destroy(sides->profile[side]);
-        return (sides->profile[side] = pm_sources_load(sources, names[side], pool, NULL, error)) !=
-               NULL;
+        return (sides->profile[side] = load(sources, names[side], pool, NULL, error)) != NULL;
     }
     return TRUE;
 }
@@ -212,14 +230,18 @@ static gboolean agree_on_type(PmSources *sources, char *const names[PM_SIDES], P
 gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], PmPool *pool,
                                PmSides *sides, GError **error)
 {
-    if (!check_query(&sources->query, error))
+    if (!prepare(sources, error))
         return FALSE;
     if (!is_file(names[PM_SIDE_B]) && pm_sources_reader(sources, NULL))
         pm_reader_expect(sources->reader, names[PM_SIDE_B], &sources->query);
     if (!load_both(sources, names, pool, sides, error))
         return FALSE;
-    return sides->types[PM_SIDE_A] ||
-           (agree_on_type(sources, names, pool, sides, error) &&
-            pm_sides_refetch_lean(sides->profile, &sources->query, load_again,
-                                  &(Comparison){sources, names, pool}, error));
+    if (sides->types[PM_SIDE_A])
+        return TRUE;
+    if (!agree_on_type(sources, names, pool, sides, error) ||
+        !pm_sides_refetch_lean(sides->profile, &sources->query, load_again,
+                               &(Comparison){sources, names, pool}, error))
+        return FALSE;
+    pm_namer_name(sources->namer, sides->profile, PM_SIDES, pool);
+    return TRUE;
 }

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "cli/options.h"
+#include "naming/namer.h"
 #include "upload/reader.h"
 
 typedef struct {
     char *db, *server;
+    char **debug_dirs;
     PmAccess access;
     PmQuery query;
     PmReader *reader; /* opened when it is first needed */
+    PmNamer *namer;   /* likewise */
 } PmSources;
 
 extern const PmOption pm_source_options[]; /* for a PmSources */
@@ -19,7 +22,8 @@ PmReader *pm_sources_reader(PmSources *sources, GError **error);
 
 /*
  * `source` is a file, "-" for stdin, an experiment ID, a selector, or NULL for all that is stored.
- * The profile has samples. `types` is as for pm_import, and may be NULL.
+ * The profile has samples, and all the names that debug files give. `types` is as for pm_import,
+ * and may be NULL.
  */
 PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
                            GError **error);

@@ -49,6 +49,7 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
         selector ? api->backend->profile(api->backend, selector, &query, pool, error) : NULL;
     if (!profile)
         return FALSE;
+    pm_namer_name(api->namer, &profile, 1, pool);
     *answer = (PmAnswer){"application/json", g_string_new(NULL)};
     pm_profile_write_json(answer->body, profile, NULL,
                           g_hash_table_contains(request->arguments, "packed"));

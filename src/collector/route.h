@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/group_commit.h"
+#include "naming/namer.h"
 
 typedef struct PmMonitor PmMonitor;
 
@@ -10,6 +11,7 @@ typedef struct {
     PmBackend *backend;
     PmIntakeQueue *intake;
     PmMonitor *monitor;
+    PmNamer *namer;
 } PmApi;
 
 typedef struct {

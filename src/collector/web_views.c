@@ -202,6 +202,7 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
         return FALSE;
     if (profile->samples == 0)
         return answer_empty(answer, &question, job.source, PM_SIDE_A, profile->captures, error);
+    pm_namer_name(api->namer, &profile, 1, pool);
     PmPicture picture = {job.source ? job.source : "all", profile, .inverted = inverted};
     if (question.format == PM_FORMAT_UNSET)
         return answer_drawing(answer, "picture", pm_picture_to_json(&picture, TRUE));
@@ -282,6 +283,7 @@ static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
     if (!fetch_both(&both, error) ||
         !pm_sides_refetch_lean(both.profile, &question.query, fetch_side, &both, error))
         return FALSE;
+    pm_namer_name(api->namer, both.profile, PM_SIDES, both.pool);
     g_auto(PmDiff) diff = {
         {a, b}, {both.profile[PM_SIDE_A], both.profile[PM_SIDE_B]}, question.normalization};
     return answer_diff(answer, &question, &diff, error);

@@ -1,5 +1,6 @@
 #include "symbols/debug_files.h"
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "proc/memory_reservation.h"
@@ -7,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
 #include <string.h>
@@ -24,6 +26,13 @@ typedef struct {
     PmElfFile *found;
 } Hunt;
 
+static const PmDebugFileBroker *broker;
+
+void pm_debug_files_use_broker(const PmDebugFileBroker *chosen)
+{
+    broker = chosen;
+}
+
 static gboolean is_same_build(const Hunt *hunt, const PmElfFile *file)
 {
     GElf_Shdr header;
@@ -39,6 +48,34 @@ static void consider(Hunt *hunt, int fd)
     g_autoptr(PmElfFile) file = pm_elf_file_open(fd);
     if (file && (hunt->accept ? hunt->accept(file, hunt->data) : is_same_build(hunt, file)))
         hunt->found = g_steal_pointer(&file);
+}
+
+static void try_broker(Hunt *hunt, const char *key)
+{
+    int fd;
+    for (guint i = 0; key && !hunt->found && (fd = broker->open(key, i)) >= 0; i++)
+        consider(hunt, fd);
+}
+
+static gboolean has_dwarf(const PmElfFile *file, void *build_id)
+{
+    GElf_Shdr header;
+    return g_strcmp0(file->build_id, build_id) == 0 &&
+           pm_elf_file_section(file, ".debug_info", &header);
+}
+
+/* Several files can have one build ID, and the best may come last. */
+static PmElfFile *find_by_broker(const char *build_id)
+{
+    Hunt hunt = {.accept = has_dwarf, .data = (void *)build_id, .build_id = build_id};
+    try_broker(&hunt, build_id);
+    if (!hunt.found && build_id)
+        consider(&hunt, broker->fetch(build_id));
+    hunt.accept = NULL;
+    try_broker(&hunt, build_id);
+    if (!hunt.found && build_id)
+        consider(&hunt, broker->fetch(build_id));
+    return hunt.found;
 }
 
 static void try_in_target(Hunt *hunt, const char *directory, const char *name)
@@ -91,15 +128,15 @@ static void try_link(Hunt *hunt, const char *link)
 /* Loaded on demand, as libdw does, since it brings libcurl and all that depends on with it. */
 #define DEBUGINFOD "libdebuginfod.so.1"
 
-/* Fetches a debug file if $DEBUGINFOD_URLS names servers. Returns a descriptor, or -1. */
-static int fetch_from_debuginfod(const char *build_id)
+int pm_debug_file_fetch(const char *build_id, GError **error)
 {
     const char *urls = g_getenv("DEBUGINFOD_URLS");
     if (!build_id || !urls || !*urls)
         return -1;
     void *library = dlopen(DEBUGINFOD, RTLD_NOW);
     if (!library) {
-        pm_log_once("DEBUGINFOD_URLS is set, but " DEBUGINFOD " is not installed");
+        pm_fail(error, PM_ERROR_NOT_FOUND,
+                "DEBUGINFOD_URLS is set, but " DEBUGINFOD " is not installed");
         return -1;
     }
     void *(*begin)(void) = (void *(*)(void))dlsym(library, "debuginfod_begin");
@@ -114,13 +151,19 @@ static int fetch_from_debuginfod(const char *build_id)
         return -1;
     int fd = find(client, build_id, 0, NULL);
     end(client);
+    if (fd < 0 && fd != -ENOENT)
+        pm_fail(error, PM_ERROR_UNAVAILABLE, "cannot fetch from the servers of DEBUGINFOD_URLS: %s",
+                g_strerror(-fd));
     return MAX(fd, -1);
 }
 
 static void try_debuginfod(Hunt *hunt)
 {
+    g_autoptr(GError) error = NULL;
     if (!hunt->found)
-        consider(hunt, fetch_from_debuginfod(hunt->build_id));
+        consider(hunt, pm_debug_file_fetch(hunt->build_id, &error));
+    if (pm_error_is(error, PM_ERROR_NOT_FOUND))
+        pm_log_once("%s", error->message);
 }
 
 static PmElfFile *unpack_mini_debug_info(const PmElfFile *binary, const char *path)
@@ -147,6 +190,8 @@ static PmElfFile *unpack_mini_debug_info(const PmElfFile *binary, const char *pa
 
 PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *binary)
 {
+    if (broker)
+        return find_by_broker(binary->build_id) ?: unpack_mini_debug_info(binary, search->path);
     Hunt hunt = {.search = search, .build_id = binary->build_id};
     try_build_id(&hunt);
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &hunt.checksum);
@@ -160,6 +205,12 @@ PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *bu
                                      const char *link)
 {
     Hunt hunt = {.search = search, .build_id = build_id};
+    if (broker) {
+        try_broker(&hunt, build_id);
+        if (!hunt.found)
+            consider(&hunt, broker->fetch(build_id));
+        return hunt.found;
+    }
     try_build_id(&hunt);
     const char *shared = strstr(link, ".dwz/");
     if (shared)
@@ -174,6 +225,10 @@ PmElfFile *pm_debug_file_find_split(const PmDebugSearch *search, const char *lin
 {
     Hunt hunt = {.search = search, .accept = accept, .data = data};
     g_autofree char *name = g_path_get_basename(link);
+    if (broker) {
+        try_broker(&hunt, name);
+        return hunt.found;
+    }
     try_link(&hunt, link);
     try_link(&hunt, name);
     return hunt.found;

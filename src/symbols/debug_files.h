@@ -16,6 +16,19 @@ typedef struct {
  */
 PmElfFile *pm_debug_file_find(const PmDebugSearch *search, const PmElfFile *binary);
 
+/* For a process that can open no file itself. Both functions return a descriptor, or -1. */
+typedef struct {
+    /* Candidate number `index`, from 0, for a build ID or for the name of a .dwo or .dwp file. */
+    int (*open)(const char *key, guint index);
+    int (*fetch)(const char *build_id);
+} PmDebugFileBroker;
+
+/* From now on, all searches ask `broker`, which must last, and look nowhere else. */
+void pm_debug_files_use_broker(const PmDebugFileBroker *broker);
+
+/* Fetches a debug file if $DEBUGINFOD_URLS names servers. Returns a descriptor, or -1. */
+int pm_debug_file_fetch(const char *build_id, GError **error);
+
 /* Finds the file that dwz shares between binaries. */
 PmElfFile *pm_debug_file_find_shared(const PmDebugSearch *search, const char *build_id,
                                      const char *link);

@@ -14,6 +14,11 @@ int main(int argc, char **argv)
                  {"openat2", SYS_openat2},
                  {"perf_event_open", SYS_perf_event_open},
                  {"ioctl", SYS_ioctl},
+                 {"capset", SYS_capset},
+                 {"setresuid", SYS_setresuid},
+                 {"setgroups", SYS_setgroups},
+                 {"seccomp", SYS_seccomp},
+                 {"prctl", SYS_prctl},
                  {"bpf", SYS_bpf}};
     must(argc > 2, "usage");
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)

@@ -1,0 +1,66 @@
+#include "profile/allocator_frames.h"
+
+#include <string.h>
+
+enum { MOST_OWN_FRAMES = 32 }; /* with those that are inlined */
+
+/* For a jemalloc that is linked into the program, and for what only passes a call on to one. */
+static gboolean is_allocator_function(const char *name)
+{
+    static const char *const prefixes[] = {"je_",
+                                           "_rjem_",
+                                           "operator new",
+                                           "newImpl<",
+                                           "fallback_impl<",
+                                           "fallbackNewImpl<",
+                                           "__rust_alloc",
+                                           "__rust_realloc",
+                                           "__rdl_",
+                                           "__rg_",
+                                           "__rustc::__rust_alloc",
+                                           "__rustc::__rust_realloc",
+                                           "__rustc::__rdl_"};
+    static const char *const names[] = {"malloc",
+                                        "calloc",
+                                        "realloc",
+                                        "posix_memalign",
+                                        "aligned_alloc",
+                                        "memalign",
+                                        "valloc",
+                                        "mallocx",
+                                        "rallocx",
+                                        "xallocx",
+                                        "do_rallocx",
+                                        "malloc_default",
+                                        "prof_backtrace_impl",
+                                        NULL};
+    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return TRUE;
+    return g_strv_contains(names, name);
+}
+
+static gboolean is_allocator(const PmFrame *frame, GHashTable *verdicts)
+{
+    void *verdict;
+    if (!g_hash_table_lookup_extended(verdicts, frame, NULL, &verdict)) {
+        const char *file = frame->module ? strrchr(frame->module, '/') : NULL;
+        verdict = GINT_TO_POINTER((file && g_str_has_prefix(file, "/libjemalloc")) ||
+                                  is_allocator_function(frame->function));
+        g_hash_table_insert(verdicts, (void *)frame, verdict);
+    }
+    return verdict != NULL;
+}
+
+const PmStack *pm_stack_without_allocator(const PmStack *stack, GHashTable *verdicts, PmPool *pool)
+{
+    guint own = 0;
+    for (guint i = 0; i < MIN(stack->depth, MOST_OWN_FRAMES); i++)
+        own = is_allocator(stack->frames[i], verdicts) ? i + 1 : own;
+    if (own == stack->depth)
+        return stack;
+    g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(stack->depth - own);
+    for (guint i = own; i < stack->depth; i++)
+        g_ptr_array_add(frames, (void *)stack->frames[i]);
+    return pm_pool_stack(pool, frames, stack->complete);
+}
