@@ -94,7 +94,8 @@ SELECT s.capture,
        n.name AS thread,
        CASE s.state WHEN 0 THEN 'running' WHEN 1 THEN 'sleeping' WHEN 2 THEN 'blocked'
                     WHEN 3 THEN 'stopped' WHEN 4 THEN 'queued' END AS state,
-       e.experiments, s.stack, k.complete, f.function AS leaf,
+       e.experiments, s.stack, k.complete,
+       (SELECT function FROM frames WHERE id = json_extract(k.frames, '$[0]')) AS leaf,
        s.count,
        coalesce(s.cpu_seconds,
                 s.count * c.seconds / CASE s.state WHEN 0 THEN c.instants ELSE 1 END) AS seconds
@@ -102,18 +103,64 @@ FROM samples s
 JOIN captures c ON c.id = s.capture
 JOIN thread_names n ON n.id = s.thread_name
 JOIN experiment_sets e ON e.id = s.experiment_set
-JOIN stacks k ON k.id = s.stack
-LEFT JOIN frames f ON f.id = json_extract(k.frames, '$[0]');
+JOIN stacks k ON k.id = s.stack;
 
--- A frame of compiled code is a place in a build. Without a build ID, the address is 0.
-ALTER TABLE frames ADD COLUMN build_id TEXT;
-ALTER TABLE frames ADD COLUMN address INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE frames ADD COLUMN runtime TEXT;
+-- A frame of compiled code is a place in a build. There are many in a function, so they share its
+-- texts. A function from version 1 has no hash, and serves the one frame that it came with.
+CREATE TABLE functions (
+    id       INTEGER PRIMARY KEY,
+    hash     INTEGER UNIQUE,
+    name     TEXT NOT NULL,
+    file     TEXT,
+    module   TEXT,
+    build_id TEXT,
+    runtime  TEXT
+);
+CREATE TABLE locations (
+    id       INTEGER PRIMARY KEY,
+    hash     INTEGER NOT NULL UNIQUE,
+    function INTEGER NOT NULL REFERENCES functions,
+    line     INTEGER NOT NULL, -- 0 if unknown
+    flags    INTEGER NOT NULL, -- 1 inlined, 2 inferred, 4 kernel
+    address  INTEGER NOT NULL  -- 0 without a build ID
+);
+INSERT INTO functions (id, name, file, module) SELECT id, function, file, module FROM frames;
+INSERT INTO locations SELECT id, hash, id, line, flags, 0 FROM frames;
+DROP TABLE frames;
+CREATE VIEW frames AS
+SELECT l.id, l.hash, f.name AS function, f.file, l.line, f.module, l.flags, f.build_id, l.address,
+       f.runtime
+FROM locations l
+JOIN functions f ON f.id = l.function;
+
+-- Stacks that differ only in where the leaf was stopped share the rest. Such a stack's `frames` are
+-- those of that one address, and its callers' follow.
+CREATE TABLE callers (
+    id     INTEGER PRIMARY KEY,
+    hash   INTEGER NOT NULL UNIQUE,
+    frames TEXT NOT NULL -- a JSON array of frame IDs, which is not empty
+);
+ALTER TABLE stacks ADD COLUMN callers INTEGER REFERENCES callers;
+CREATE VIEW whole_stacks AS
+SELECT k.id, k.complete, k.callers,
+       CASE WHEN k.callers IS NULL THEN k.frames
+            ELSE rtrim(k.frames, ']') || ',' ||
+                 (SELECT substr(frames, 2) FROM callers WHERE id = k.callers) END AS frames
+FROM stacks k;
+
 DROP VIEW v_frames;
 CREATE VIEW v_frames AS
 SELECT k.id AS stack, position.key AS depth, f.function, f.file, nullif(f.line, 0) AS line,
        f.module, f.flags & 1 <> 0 AS inlined, f.flags & 2 <> 0 AS inferred,
        f.flags & 4 <> 0 AS kernel,
        f.build_id, CASE WHEN f.build_id IS NOT NULL THEN f.address END AS address, f.runtime
-FROM stacks k, json_each(k.frames) position
+FROM whole_stacks k, json_each(k.frames) position
 JOIN frames f ON f.id = position.value;
+
+DROP VIEW v_allocations;
+CREATE VIEW v_allocations AS
+SELECT a.capture AS dump, a.stack, k.complete,
+       (SELECT function FROM frames WHERE id = json_extract(k.frames, '$[0]')) AS leaf,
+       a.objects, a.bytes
+FROM allocations a
+JOIN stacks k ON k.id = a.stack;

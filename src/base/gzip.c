@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/units.h"
 
+#include <string.h>
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -61,24 +63,35 @@ gboolean pm_gunzip_measure(const char *data, gsize size, gsize limit, gsize *unp
            pm_fail(error, PM_ERROR_INVALID, "the data is not one whole gzip stream");
 }
 
-GString *pm_gunzip_measured(const char *data, gsize size, gsize unpacked_size)
+gsize pm_gunzip_stated_size(const char *data, gsize size)
+{
+    guint32 stated = 0;
+    if (size >= sizeof stated)
+        memcpy(&stated, data + size - sizeof stated, sizeof stated);
+    return GUINT32_FROM_LE(stated);
+}
+
+GString *pm_gunzip_exactly(const char *data, gsize size, gsize unpacked_size)
 {
     GString *out = g_string_set_size(g_string_new(NULL), unpacked_size);
     z_stream stream;
     start_inflating(&stream, data, size);
     stream.next_out = (Bytef *)out->str;
     stream.avail_out = (uInt)unpacked_size;
-    /* The data has been checked, so only memory can be lacking. */
-    if (inflate(&stream, Z_FINISH) != Z_STREAM_END)
-        g_error("out of memory");
+    int status = inflate(&stream, Z_FINISH);
     inflateEnd(&stream);
-    return out;
+    if (status == Z_MEM_ERROR)
+        g_error("out of memory");
+    if (status == Z_STREAM_END && stream.avail_in == 0 && stream.avail_out == 0)
+        return out;
+    g_string_free(out, TRUE);
+    return NULL;
 }
 
 GString *pm_gunzip(const char *data, gsize size, gsize limit, GError **error)
 {
     gsize unpacked_size;
     return pm_gunzip_measure(data, size, limit, &unpacked_size, error)
-               ? pm_gunzip_measured(data, size, unpacked_size)
+               ? pm_gunzip_exactly(data, size, unpacked_size)
                : NULL;
 }

@@ -14,6 +14,20 @@ json_t *pm_json_parse(const char *text, gsize size, GError **error)
     return value;
 }
 
+/* The place of the quote that closes the one at `start`, or `size`. */
+static gsize string_end(const char *text, gsize size, gsize start)
+{
+    for (const char *quote = text + start;
+         (quote = memchr(quote + 1, '"', (gsize)(text + size - quote - 1)));) {
+        const char *escapes = quote;
+        while (escapes[-1] == '\\')
+            escapes--;
+        if ((quote - escapes) % 2 == 0)
+            return (gsize)(quote - text);
+    }
+    return size;
+}
+
 guint64 pm_json_parsed_size(const char *text, gsize size)
 {
     /* What jansson asks of malloc, with malloc's overhead. A value includes its array's slot. */
@@ -26,9 +40,8 @@ guint64 pm_json_parsed_size(const char *text, gsize size)
         total += costs[(guchar)text[i]];
         if (text[i] != '"')
             continue;
-        gsize start = i++;
-        while (i < size && text[i] != '"')
-            i += text[i] == '\\' ? 2 : 1;
+        gsize start = i;
+        i = string_end(text, size, start);
         total += STRING + (i - start);
         longest = MAX(longest, i - start);
     }

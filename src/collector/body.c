@@ -31,10 +31,14 @@ static gboolean refuse_for_now(PmRefusal *refusal)
                      pm_size_text(PM_MAX_BODIES).text);
 }
 
+gboolean pm_body_has_room(const PmBody *body, guint64 size)
+{
+    return pm_quota_used(body->room) + size <= body->room->limit;
+}
+
 gboolean pm_body_expect(const PmBody *body, guint64 size, PmRefusal *refusal)
 {
-    return check_size(size, refusal) &&
-           (pm_quota_used(body->room) + size <= body->room->limit || refuse_for_now(refusal));
+    return check_size(size, refusal) && (pm_body_has_room(body, size) || refuse_for_now(refusal));
 }
 
 gboolean pm_body_append(PmBody *body, const char *data, gsize size, PmRefusal *refusal)
@@ -47,17 +51,29 @@ gboolean pm_body_append(PmBody *body, const char *data, gsize size, PmRefusal *r
     return TRUE;
 }
 
-gboolean pm_body_gunzip(PmBody *body, PmRefusal *refusal)
+static gboolean unpack_to(PmBody *body, gsize size)
 {
-    const GString *packed = body->bytes;
-    g_autoptr(GError) error = NULL;
-    gsize size;
-    if (!pm_gunzip_measure(packed->str, packed->len, PM_MAX_UNPACKED, &size, &error))
-        return pm_refuse_for_error(refusal, error);
-    if (!pm_quota_take(body->room, size, 0))
-        return refuse_for_now(refusal);
-    GString *unpacked = pm_gunzip_measured(packed->str, packed->len, size);
+    if (size > PM_MAX_UNPACKED || !pm_quota_take(body->room, size, 0))
+        return FALSE;
+    GString *unpacked = pm_gunzip_exactly(body->bytes->str, body->bytes->len, size);
+    if (!unpacked) {
+        pm_quota_give_back(body->room, size);
+        return FALSE;
+    }
     pm_body_deinit(body);
     body->bytes = unpacked;
     return TRUE;
+}
+
+gboolean pm_body_gunzip(PmBody *body, PmRefusal *refusal)
+{
+    const GString *packed = body->bytes;
+    gsize size = pm_gunzip_stated_size(packed->str, packed->len);
+    if (unpack_to(body, size))
+        return TRUE;
+    /* If nothing is wrong with the data, there was no room. */
+    g_autoptr(GError) error = NULL;
+    return pm_gunzip_measure(packed->str, packed->len, PM_MAX_UNPACKED, &size, &error)
+               ? refuse_for_now(refusal)
+               : pm_refuse_for_error(refusal, error);
 }

@@ -16,6 +16,8 @@ void pm_body_init(PmBody *body, PmQuota *room);
 /* It may be called again. */
 void pm_body_deinit(PmBody *body);
 
+gboolean pm_body_has_room(const PmBody *body, guint64 size);
+
 /* Whether a body of this size could be taken now. It takes no room, since it may never come. */
 gboolean pm_body_expect(const PmBody *body, guint64 size, PmRefusal *refusal);
 

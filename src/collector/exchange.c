@@ -1,6 +1,7 @@
 #include "collector/exchange.h"
 
 #include "base/clock.h"
+#include "base/gzip.h"
 #include "base/units.h"
 #include "collector/body.h"
 #include "collector/monitor.h"
@@ -100,12 +101,23 @@ static enum MHD_Result collect_argument(void *arguments, enum MHD_ValueKind kind
     return MHD_YES;
 }
 
+/* An overloaded collector must not spend its time unpacking what it will refuse. */
+static gboolean unpack(PmExchange *exchange)
+{
+    const GString *packed = exchange->body.bytes;
+    gsize size = pm_gunzip_stated_size(packed->str, packed->len);
+    g_autoptr(GError) error = NULL;
+    if (size <= PM_MAX_UNPACKED && pm_body_has_room(&exchange->body, size) &&
+        !pm_intake_expect(exchange->service->api.intake, size, &error))
+        return pm_refuse_for_error(&exchange->refusal, error);
+    return pm_body_gunzip(&exchange->body, &exchange->refusal);
+}
+
 static gboolean dispatch(PmExchange *exchange, PmAnswer *answer)
 {
     PmService *service = exchange->service;
     const char *coding = pm_request_header(exchange->connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
-    if (keeps_body(exchange) && g_ascii_strcasecmp(coding, "gzip") == 0 &&
-        !pm_body_gunzip(&exchange->body, &exchange->refusal))
+    if (keeps_body(exchange) && g_ascii_strcasecmp(coding, "gzip") == 0 && !unpack(exchange))
         return FALSE;
     if (exchange->is_query && !pm_quota_take(&service->running_queries, 1, QUERY_PATIENCE))
         return refuse_query(exchange);

@@ -6,12 +6,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "collector/quota.h"
-#include "protocol/batch.h"
-
-#include <malloc.h>
-
-/* A document takes many times its size in memory, so a larger one is decoded alone. */
-enum { MAX_DECODING_BYTES = 1 << 20 };
+#include "protocol/batch_decoder.h"
 
 /* Pruning runs this many times within the retention, as far as the two gaps allow. */
 enum { PRUNES_IN_RETENTION = 16 };
@@ -23,7 +18,8 @@ struct PmIntakeQueue {
     gint64 retention;
     PmClockJumpDetector clock; /* the writer's own */
     GThread *writer;
-    PmQuota queued_bytes, decoding_bytes;
+    PmBatchDecoder *decoder;
+    PmQuota queued_bytes;
     GMutex lock; /* for the rest */
     GCond has_work, has_stored;
     GPtrArray *waiting; /* Upload */
@@ -89,9 +85,9 @@ static void *run_writer(void *data)
 PmIntakeQueue *pm_intake_start(PmBackend *backend, gint64 retention)
 {
     PmIntakeQueue *queue = g_new(PmIntakeQueue, 1);
-    *queue = (PmIntakeQueue){backend, retention, .waiting = g_ptr_array_new()};
+    *queue = (PmIntakeQueue){backend, retention, .decoder = pm_batch_decoder_create(),
+                             .waiting = g_ptr_array_new()};
     pm_quota_init(&queue->queued_bytes, PM_MAX_QUEUED_BYTES);
-    pm_quota_init(&queue->decoding_bytes, MAX_DECODING_BYTES);
     g_mutex_init(&queue->lock);
     g_cond_init(&queue->has_work);
     g_cond_init(&queue->has_stored);
@@ -109,71 +105,50 @@ void pm_intake_stop(PmIntakeQueue *queue)
     g_cond_clear(&queue->has_stored);
     g_cond_clear(&queue->has_work);
     g_mutex_clear(&queue->lock);
-    pm_quota_deinit(&queue->decoding_bytes);
     pm_quota_deinit(&queue->queued_bytes);
     g_ptr_array_unref(queue->waiting);
+    pm_batch_decoder_destroy(queue->decoder);
     g_free(queue);
 }
 
-static GPtrArray *decode(const GString *body, PmPool *pool, PmId *id, GError **error)
+static gboolean have_stored(PmIntakeQueue *queue, const PmBatch *batch, PmBatchReceipt *receipt,
+                            GError **error)
 {
-    g_autoptr(json_t) document = pm_json_parse(body->str, body->len, error);
-    return document ? pm_batch_decode(document, pool, id, error) : NULL;
-}
-
-/* A pool remembers them. Request threads can do this side by side, which the writer cannot. */
-static void compute_ids(const GPtrArray *captures)
-{
-    for (guint i = 0; i < captures->len; i++) {
-        const PmCapture *capture = captures->pdata[i];
-        for (guint k = 0; k < capture->samples->len; k++)
-            pm_stack_id(g_array_index(capture->samples, PmSample, k).stack);
-        for (guint k = 0; capture->dump && k < capture->dump->allocations->len; k++)
-            pm_stack_id(g_array_index(capture->dump->allocations, PmAllocation, k).stack);
-    }
-}
-
-static GPtrArray *decode_in_turn(PmIntakeQueue *queue, const GString *body, PmPool *pool, PmId *id,
-                                 GError **error)
-{
-    pm_quota_take(&queue->decoding_bytes, body->len, PM_NEVER);
-    GPtrArray *captures = decode(body, pool, id, error);
-    /* Or each of malloc's arenas would keep the memory of the largest document that it has seen. */
-    if (body->len > MAX_DECODING_BYTES)
-        malloc_trim(0);
-    if (captures)
-        compute_ids(captures);
-    pm_quota_give_back(&queue->decoding_bytes, body->len);
-    return captures;
-}
-
-static gboolean have_stored(PmIntakeQueue *queue, const GPtrArray *captures,
-                            PmBatchReceipt *receipt, GError **error)
-{
-    Upload upload = {{captures}};
+    Upload upload = {{batch->captures}};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->lock);
     g_ptr_array_add(queue->waiting, &upload);
     g_cond_signal(&queue->has_work);
     while (!upload.is_done)
         g_cond_wait(&queue->has_stored, &queue->lock);
+    receipt->id = batch->id;
     receipt->added = upload.intake.added;
-    receipt->repeated = captures->len - upload.intake.added;
+    receipt->repeated = batch->captures->len - upload.intake.added;
     if (upload.intake.failure)
         g_propagate_error(error, upload.intake.failure);
     return !upload.intake.failure;
+}
+
+static gboolean refuse_for_now(GError **error)
+{
+    return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                   "the batches that wait to be stored have reached the limit of %s; "
+                   "try again later",
+                   pm_size_text(PM_MAX_QUEUED_BYTES).text);
+}
+
+gboolean pm_intake_expect(PmIntakeQueue *queue, gsize size, GError **error)
+{
+    gsize used = pm_quota_used(&queue->queued_bytes);
+    return used == 0 || used + size <= PM_MAX_QUEUED_BYTES || refuse_for_now(error);
 }
 
 gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmBatchReceipt *receipt,
                           GError **error)
 {
     if (!pm_quota_take(&queue->queued_bytes, body->len, 0))
-        return pm_fail(error, PM_ERROR_UNAVAILABLE,
-                       "the batches that wait to be stored have reached the limit of %s; "
-                       "try again later",
-                       pm_size_text(PM_MAX_QUEUED_BYTES).text);
-    g_autoptr(PmPool) pool = pm_pool_create();
-    g_autoptr(GPtrArray) captures = decode_in_turn(queue, body, pool, &receipt->id, error);
-    gboolean is_stored = captures && have_stored(queue, captures, receipt, error);
+        return refuse_for_now(error);
+    g_autoptr(PmBatch) batch = pm_batch_decoder_read(queue->decoder, body, error);
+    gboolean is_stored = batch && have_stored(queue, batch, receipt, error);
     pm_quota_give_back(&queue->queued_bytes, body->len);
     return is_stored;
 }

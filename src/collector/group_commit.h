@@ -1,6 +1,6 @@
 /*
- * Group commit. Request threads decode their batches and wait. One writer thread gives all that
- * wait to the backend in one call, so they share a transaction, or an insert.
+ * Group commit. Request threads decode their batches in turn, and wait. One writer thread gives all
+ * that wait to the backend in one call, so they share a transaction, or an insert.
  */
 #pragma once
 
@@ -25,6 +25,9 @@ typedef struct {
     PmId id;
     guint added, repeated; /* captures */
 } PmBatchReceipt;
+
+/* Whether a batch of this size could be submitted now. It takes no room. */
+gboolean pm_intake_expect(PmIntakeQueue *queue, gsize size, GError **error);
 
 /*
  * Decodes the batch in `body`, and returns once it is stored. Any thread may call it. If the queue

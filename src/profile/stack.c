@@ -6,7 +6,12 @@ struct PmPool {
     GHashTable *texts;
     GHashTable *frames;
     GHashTable *stacks;
+    GPtrArray *blocks; /* in which all of those lie, close together */
+    char *next;
+    gsize left, bytes;
 };
+
+enum { LEAST_BLOCK = 1 << 10, MOST_BLOCK = 256 << 10, TABLE_SLOT = 24 };
 
 /* IDs are computed on first use: a recording that is never stored does not need them. */
 typedef struct {
@@ -26,12 +31,28 @@ static guint64 mix(guint64 hash, guint64 value)
     return hash ^ (hash >> 32);
 }
 
+/* The seed moves with the program, so no one can prepare texts that all collide. */
+static guint text_hash(const void *key)
+{
+    const char *text = key;
+    gsize left = strlen(text);
+    guint64 hash = mix((guintptr)text_hash, left), word = 0;
+    for (; left >= sizeof word; left -= sizeof word, text += sizeof word) {
+        memcpy(&word, text, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = 0; left > 0; left--)
+        word = word << 8 | (guchar)*text++;
+    return (guint)mix(hash, word);
+}
+
 static guint frame_hash(const void *key)
 {
     const PmFrame *frame = key;
     guint64 hash = mix(mix(frame->flags, (guintptr)frame->function), (guintptr)frame->file);
-    return (guint)mix(mix(hash, (guintptr)frame->module),
-                      frame->address << 20 ^ (guint)frame->line);
+    hash = mix(mix(mix(hash, (guintptr)frame->module), (guintptr)frame->build_id),
+               (guintptr)frame->runtime);
+    return (guint)mix(mix(hash, frame->address), (guint)frame->line);
 }
 
 static gboolean frame_equal(const void *left, const void *right)
@@ -60,10 +81,11 @@ static gboolean stack_equal(const void *left, const void *right)
 
 PmPool *pm_pool_create(void)
 {
-    PmPool *pool = g_new(PmPool, 1);
-    pool->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    pool->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
-    pool->stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL);
+    PmPool *pool = g_new0(PmPool, 1);
+    pool->texts = g_hash_table_new(text_hash, g_str_equal);
+    pool->frames = g_hash_table_new(frame_hash, frame_equal);
+    pool->stacks = g_hash_table_new(stack_hash, stack_equal);
+    pool->blocks = g_ptr_array_new_with_free_func(g_free);
     return pool;
 }
 
@@ -72,7 +94,28 @@ void pm_pool_destroy(PmPool *pool)
     g_hash_table_unref(pool->stacks);
     g_hash_table_unref(pool->frames);
     g_hash_table_unref(pool->texts);
+    g_ptr_array_unref(pool->blocks);
     g_free(pool);
+}
+
+gsize pm_pool_bytes(const PmPool *pool)
+{
+    return pool->bytes;
+}
+
+static void *allocate(PmPool *pool, gsize size)
+{
+    size = (size + sizeof(gint64) - 1) / sizeof(gint64) * sizeof(gint64);
+    if (size > pool->left) {
+        pool->left = MAX(size, CLAMP(pool->bytes, LEAST_BLOCK, MOST_BLOCK));
+        pool->next = g_malloc(pool->left);
+        g_ptr_array_add(pool->blocks, pool->next);
+        pool->bytes += pool->left;
+    }
+    pool->bytes += TABLE_SLOT;
+    pool->left -= size;
+    pool->next += size;
+    return pool->next - size;
 }
 
 static char *valid_and_bounded(const char *text)
@@ -94,25 +137,34 @@ const char *pm_pool_text(PmPool *pool, const char *text)
     known = g_hash_table_lookup(pool->texts, valid);
     if (known)
         return known;
-    g_hash_table_add(pool->texts, valid);
-    return g_steal_pointer(&valid);
+    gsize size = strlen(valid) + 1;
+    char *copy = memcpy(allocate(pool, size), valid, size);
+    g_hash_table_add(pool->texts, copy);
+    return copy;
+}
+
+const PmFrame *pm_pool_frame_of_texts(PmPool *pool, const PmFrame *frame)
+{
+    PooledFrame key = {.frame = *frame};
+    key.frame.address = frame->build_id ? frame->address : 0;
+    PooledFrame *pooled = g_hash_table_lookup(pool->frames, &key);
+    if (!pooled) {
+        pooled = allocate(pool, sizeof key);
+        *pooled = key;
+        g_hash_table_add(pool->frames, pooled);
+    }
+    return &pooled->frame;
 }
 
 const PmFrame *pm_pool_frame(PmPool *pool, const PmFrame *frame)
 {
-    PooledFrame key = {.frame = *frame};
-    key.frame.function = pm_pool_text(pool, frame->function);
-    key.frame.file = pm_pool_text(pool, frame->file);
-    key.frame.module = pm_pool_text(pool, frame->module);
-    key.frame.build_id = pm_pool_text(pool, frame->build_id);
-    key.frame.address = frame->build_id ? frame->address : 0;
-    key.frame.runtime = pm_pool_text(pool, frame->runtime);
-    PooledFrame *pooled = g_hash_table_lookup(pool->frames, &key);
-    if (!pooled) {
-        pooled = g_memdup2(&key, sizeof key);
-        g_hash_table_add(pool->frames, pooled);
-    }
-    return &pooled->frame;
+    PmFrame own = *frame;
+    own.function = pm_pool_text(pool, frame->function);
+    own.file = pm_pool_text(pool, frame->file);
+    own.module = pm_pool_text(pool, frame->module);
+    own.build_id = pm_pool_text(pool, frame->build_id);
+    own.runtime = pm_pool_text(pool, frame->runtime);
+    return pm_pool_frame_of_texts(pool, &own);
 }
 
 const PmStack *pm_pool_stack(PmPool *pool, const GPtrArray *frames, gboolean complete)
@@ -125,7 +177,8 @@ const PmStack *pm_pool_stack(PmPool *pool, const GPtrArray *frames, gboolean com
     }
     PooledStack *pooled = g_hash_table_lookup(pool->stacks, &key);
     if (!pooled) {
-        pooled = g_malloc0(sizeof *pooled + key.depth * sizeof(void *));
+        pooled = allocate(pool, sizeof *pooled + key.depth * sizeof(void *));
+        pooled->id = 0;
         for (guint i = 0; i < key.depth; i++)
             pooled->frames[i] = key.frames[i];
         pooled->stack = (PmStack){pooled->frames, key.depth, key.complete};

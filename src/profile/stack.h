@@ -44,8 +44,14 @@ PmPool *pm_pool_create(void);
 void pm_pool_destroy(PmPool *pool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPool, pm_pool_destroy)
 
+/* About how much memory it holds. */
+gsize pm_pool_bytes(const PmPool *pool);
+
 const char *pm_pool_text(PmPool *pool, const char *text); /* NULL gives NULL */
 const PmFrame *pm_pool_frame(PmPool *pool, const PmFrame *frame);
+
+/* The same, and quicker, for a frame whose texts are all this pool's. */
+const PmFrame *pm_pool_frame_of_texts(PmPool *pool, const PmFrame *frame);
 
 /* `frames` holds frames of this pool, leaf first; NULL stands for none. */
 const PmStack *pm_pool_stack(PmPool *pool, const GPtrArray *frames, gboolean complete);

@@ -1,7 +1,9 @@
 #include "protocol/batch.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/index.h"
+#include "base/units.h"
 #include "profile/experiments.h"
 #include "profile/labels.h"
 #include "protocol/capture_json.h"
@@ -205,12 +207,28 @@ static gboolean decode_process(const Decoder *decoder, json_t *encoded, GError *
     return TRUE;
 }
 
+/* A packed number takes many times its text once it is read, which the size of a body hides. */
+static gboolean check_packed_length(const json_t *document, GError **error)
+{
+    enum { MAX_PACKED = 12 << 20 };
+    const json_t *stacks = json_object_get(document, "stacks");
+    gsize bytes =
+        json_string_length(json_object_get(document, "frames")) + json_string_length(stacks);
+    for (size_t i = 0; i < json_array_size(stacks); i++)
+        bytes += json_string_length(json_object_get(json_array_get(stacks, i), "frames"));
+    return bytes <= MAX_PACKED ||
+           pm_fail(
+               error, PM_ERROR_LIMIT,
+               "the batch's packed frames and stacks pass the limit of %s; send smaller batches",
+               pm_size_text(MAX_PACKED).text);
+}
+
 GPtrArray *pm_batch_decode(json_t *document, PmPool *pool, PmId *id, GError **error)
 {
     const char *id_text;
     if (!pm_document_check_version_up_to(document, "batch", PM_BATCH_VERSION, error) ||
         !pm_json_unpack(document, "batch", error, "{ss}", "id", &id_text) ||
-        !pm_id_parse(id_text, id, error))
+        !pm_id_parse(id_text, id, error) || !check_packed_length(document, error))
         return NULL;
     json_t *processes = pm_json_array_member(document, "processes", error);
     g_autoptr(GPtrArray) stacks = processes ? pm_stack_table_read(document, pool, error) : NULL;

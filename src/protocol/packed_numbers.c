@@ -92,3 +92,14 @@ double pm_list_next_real(PmListReader *list)
     double value = g_ascii_strtod(list->text, &end);
     return end_item(list, end) && isfinite(value) ? value : -1;
 }
+
+gboolean pm_list_next_unsigned(PmListReader *list, guint64 *value)
+{
+    const char *at = list->text;
+    guint64 sum = 0;
+    for (; at && g_ascii_isdigit(*at); at++)
+        if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, *at - '0', &sum))
+            return FALSE;
+    *value = sum;
+    return at && end_item(list, at);
+}

@@ -30,3 +30,6 @@ gboolean pm_list_has_more(const PmListReader *list);
 /* Each gives -1 for anything but a finite number of its kind. */
 gint64 pm_list_next_whole(PmListReader *list);
 double pm_list_next_real(PmListReader *list);
+
+/* For a packed list, and any number of 64 bits. */
+gboolean pm_list_next_unsigned(PmListReader *list, guint64 *value);

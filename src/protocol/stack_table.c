@@ -4,6 +4,7 @@
 #include "base/index.h"
 #include "protocol/checks.h"
 #include "protocol/packed_numbers.h"
+#include "protocol/packed_stacks.h"
 
 json_int_t pm_stack_table_add(GHashTable *table, const PmStack *stack)
 {
@@ -49,17 +50,7 @@ static guint add_frame(json_t *frames, GHashTable *indexes, const PmFrame *frame
 void pm_stack_table_encode(GHashTable *table, json_t *document)
 {
     g_autofree const PmStack **all = list_stacks(table);
-    g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
-    json_t *frames = json_array(), *stacks = json_array();
-    for (guint i = 0; all[i]; i++) {
-        json_t *list = json_array();
-        for (guint k = 0; k < all[i]->depth; k++)
-            json_array_append_new(list,
-                                  json_integer(add_frame(frames, indexes, all[i]->frames[k])));
-        json_array_append_new(stacks,
-                              json_pack("{sbso}", "complete", all[i]->complete, "frames", list));
-    }
-    json_object_update_new(document, json_pack("{so so}", "frames", frames, "stacks", stacks));
+    pm_packed_stacks_encode(all, document);
 }
 
 void pm_stack_table_write(GString *out, GHashTable *table, gboolean is_packed)
@@ -137,6 +128,8 @@ static const PmStack *read_stack(json_t *encoded, const GPtrArray *table, PmPool
 
 GPtrArray *pm_stack_table_read(json_t *document, PmPool *pool, GError **error)
 {
+    if (json_is_string(json_object_get(document, "frames")))
+        return pm_packed_stacks_read(document, pool, error);
     json_t *frame_list = pm_json_array_member(document, "frames", error);
     json_t *stack_list = frame_list ? pm_json_array_member(document, "stacks", error) : NULL;
     if (!stack_list)

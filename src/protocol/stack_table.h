@@ -7,7 +7,7 @@
 /* Returns the stack's index in `table`, a hash table of pointers that begins empty. */
 json_int_t pm_stack_table_add(GHashTable *table, const PmStack *stack);
 
-/* Adds the two arrays to `document`. */
+/* Adds both to a batch, in the form of packed_stacks.h. */
 void pm_stack_table_encode(GHashTable *table, json_t *document);
 
 /* Appends both as further members of an open object. See packed_numbers.h for packing. */

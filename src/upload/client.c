@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/gzip.h"
+#include "base/quick_json.h"
 #include "net/secret.h"
 
 void pm_access_deinit(PmAccess *access)
@@ -61,7 +62,7 @@ static json_t *perform(PmClient *client, const PmHttpRequest *request, GError **
         g_prefix_error(error, "cannot reach the collector at %s: ", url);
         return NULL;
     }
-    g_autoptr(json_t) document = pm_json_parse(answer.body->str, answer.body->len, NULL);
+    g_autoptr(json_t) document = pm_json_parse_quickly(answer.body->str, answer.body->len, NULL);
     const char *reason = pm_json_text(document, "error");
     if (answer.status == HTTP_OK && document)
         return g_steal_pointer(&document);

@@ -20,7 +20,7 @@ stop_collector() {
 }
 
 load() {
-    "$PMPROF_BUILD/tests/simulation/load" "$url" "$@" >load.json
+    "$PMPROF_BUILD/tests/simulation/load" "$url" instants=25 "$@" >load.json
 }
 
 cpu_seconds() {
@@ -31,11 +31,11 @@ peak_megabytes() {
     awk '/^VmHWM/ { print $2 * 1024 / 1e6 }' "/proc/$1/status"
 }
 
-# keeps_up STORE [PID]: a minute of 100,000 containers' uploads, into an empty store.
+# keeps_up STORE [PID]: a minute of 100,000 containers' bursts, into an empty store.
 keeps_up() {
     local before=0
     (($# == 1)) || before=$(cpu_seconds "$2")
-    load captures=20000 rate=333.4
+    load captures=20000 rate=333.4 keep=minute.batches
     row "$1: batches a second, of 333 offered" "$(jq '.batches / .seconds' load.json)"
     verdict "  seconds behind at the end" "$(jq '.seconds - 60' load.json)" "< 1"
     row "  99% are acknowledged within" "$(jq .p99_seconds load.json)" "s; $(jq .retries load.json) sent again"
@@ -48,9 +48,9 @@ keeps_up() {
 # grows_by COMMAND...: fills the store up to 10 million samples. The command prints its bytes.
 grows_by() {
     local before
-    load first=20000 captures=116250 captures_per_batch=50 connections=12
+    load first=20000 captures=34500 captures_per_batch=50 connections=12 keep=more.batches
     before=$("$@")
-    load first=136250 captures=20000 captures_per_batch=50 connections=12
+    load first=54500 captures=8000 captures_per_batch=50 connections=12 keep=last.batches
     verdict "  bytes for a sample, of the last 1.28 million" \
         "$(calc "($("$@") - $before) / $(jq .samples load.json)")" "< 50"
 }
@@ -63,11 +63,22 @@ clickhouse_bytes() {
     ask_clickhouse "$1" "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'pmprof'"
 }
 
+# A day's wakes of 100 containers, with 1.5 million running samples. A daemon stores them as a collector does.
+holds_a_day() {
+    start_collector --db fleet.db
+    load containers=100 services=10 instants=13 captures=28800 captures_per_batch=50 connections=4
+    stop_collector
+    verdict "A host's store after a day's outage, MiB" "$(calc "$(sqlite_bytes) / 1048576")" "< 256"
+    row "  thousands of stacks in it" "$(sqlite3 fleet.db 'SELECT count(DISTINCT stack) / 1e3 FROM v_samples')"
+    rm fleet.db*
+}
+
 bench_fleet() {
     local shard server sqlite_wall
     export no_proxy=127.0.0.1
     install_packages sqlite3 curl iproute2
     fetch_clickhouse
+    holds_a_day
     start_collector --db fleet.db
     keeps_up SQLite
     grows_by sqlite_bytes

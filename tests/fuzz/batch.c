@@ -1,6 +1,7 @@
 /* Batches, as a collector takes them: decoded, stored, and asked for again. */
 #include "profiles.h"
 
+#include "base/quick_json.h"
 #include "protocol/batch.h"
 #include "store/sqlite/query.h"
 #include "store/sqlite/write.h"
@@ -99,6 +100,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(PmPool) pool = pm_pool_create();
     pm_json_parsed_size((const char *)data, size);
     g_autoptr(json_t) document = pm_json_parse((const char *)data, size, NULL);
+    g_autoptr(json_t) quick = pm_json_parse_quickly((const char *)data, size, NULL);
+    g_assert_true(document ? json_equal(document, quick) : !quick);
     g_autoptr(GPtrArray) captures = document ? pm_batch_decode(document, pool, &id, NULL) : NULL;
     if (!captures)
         return 0;

@@ -7,9 +7,13 @@ enum { FLEET_THREADS = 64 };
 
 typedef struct Fleet Fleet;
 
-/* Its running threads are in `stacks` places, a few of them often and most of them rarely. */
-Fleet *fleet_create(guint containers, guint stacks, gint64 start_us);
+/*
+ * A service's running threads are in `paths` chains of calls, a few of them often and most of them
+ * rarely, and likewise at one of 32 addresses in the last function.
+ */
+Fleet *fleet_create(guint containers, guint services, guint paths, gint64 start_us);
 void fleet_destroy(Fleet *fleet);
 
-/* The fleet's capture of that number, which is always the same. Containers take turns. */
+/* The fleet's capture of that number, which is always the same. Containers take turns. A burst has
+ * CPU times. */
 PmCapture *fleet_capture(const Fleet *fleet, guint number, guint instants);

@@ -1,5 +1,5 @@
 # A batch with all that a store must get right: three services, of which one is an aggregate; several
-# days and weeks; tags, weights, lone captures, dumps, unknown figures and hostile text.
+# days and weeks; tags, weights, lone captures, bursts, places, dumps, unknown figures and hostile text.
 def pick($seed): .[$seed * 7919 % 10007 % length];
 def hostile: "x'); DROP TABLE captures; -- \\ {selected} %s é\t<b>";
 def figure($n; $k): if ($n + $k) % 7 == 0 then null else 4096 * (1000 + $n % 13 + 500 * $k) end;
@@ -16,12 +16,13 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
     pause_us: 10,
     period_us: (if $n == 3 then 0 else [300000000, 10000] | pick($n + 1) end),
     weight: ([1, 1, 2.5] | pick($seed)),
+    instants: ([1, 1, 7, 300] | pick($seed + $k)),
     heap: (if $n == 5 then {} else {
         allocator: (if $k == 9 then null else "glibc" end),
         rss_bytes: figure($n; $k), in_use_bytes: figure($n + 1; $k), arenas: 1
     } + managed($n; $k) end),
     samples: [range(if $seed % 11 == 0 then 0 else 1 + $seed % 5 end) as $i | [
-        ($seed + $i * $i) % 6, ([0, 0, 1, 4, 2 + $n % 2] | pick($seed + $i)), (["main", hostile] | pick($i)),
+        ($seed + $i * $i) % 11, ([0, 0, 1, 4, 2 + $n % 2] | pick($seed + $i)), (["main", hostile] | pick($i)),
         ([[$side], [$side], [$side, "it's{wanted}"], ["AB"], []] | pick($seed * 3 + $i)), 1 + $i
     ]]
 } + if $seed % 11 == 0 or $n < 4 then {dump: {
@@ -35,8 +36,11 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
     version: 2,
     id: "00000000000000aa",
     frames: [["main", "main.c", 3, "/bin/x", 0], ["work", null, 0, null, 1], [hostile, hostile, 7, hostile, 0],
-        ["schedule", "", 0, "", 4], ["work", "work.c", 9, "/bin/x", 2]],
-    stacks: ([[0], [1, 0], [2, 1, 0], [3, 4, 4, 0] | {complete: true, frames: .}] +
+        ["schedule", "", 0, "", 4], ["work", "work.c", 9, "/bin/x", 2],
+        # Places that differ only in their address, their build or their runtime, and a call inlined at one.
+        (["ab", 4096], ["ab", 4100], ["cd", 4096], ["ab", -8, "dotnet"] | ["work", "work.c", 9, "/bin/x", 0] + .),
+        ["helper", "work.h", 2, "/bin/x", 1, "ab", 4096]],
+    stacks: ([[0], [1, 0], [2, 1, 0], [3, 4, 4, 0], [5, 0], [6, 0], [7], [8, 5, 0], [9, 5, 0] | {complete: true, frames: .}] +
         [[4], [] | {complete: false, frames: .}]),
     processes: [range(220) as $n | {
         id: ((["f", "0", "8"] | pick($n)) + (100000000000000 + $n * 7 | tostring)),

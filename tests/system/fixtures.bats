@@ -90,10 +90,11 @@ lack() {
         DROP VIEW v_captures; $(sed -n '/^CREATE VIEW v_captures/,/;$/p' "$top/share/schema/1.sql")"
 }
 
-# Without the column that version 2 adds to the samples.
+# Without the columns that version 2 adds. It keeps frames in two tables, under a view.
 rows_of() {
-    sql "$1" '.dump --data-only' | sed -E '/^INSERT INTO samples /s/,NULL\);$/);/
-        /^INSERT INTO captures /s/(\.0),1\);$/\1);/; /^INSERT INTO frames /s/,NULL,0,NULL\);$/);/' | sort
+    sql "$1" '.dump --data-only' | sed -E '/^INSERT INTO (samples|stacks) /s/,NULL\);$/);/
+        /^INSERT INTO captures /s/(\.0),1\);$/\1);/; /^INSERT INTO (frames|functions|locations) /d' | sort
+    sql "$1" 'SELECT id, hash, quote(function), quote(file), line, quote(module), flags FROM frames ORDER BY id'
 }
 
 schema_of() {

@@ -51,6 +51,16 @@ prints_alike() {
     holds '.labels.service == ["few", "lone"]'
     agree 'profile?type=wall&group_by=thread'
     holds "([.entries[][1][0]] | add) == $(jq '[.processes[].captures[].samples[][4]] | add' batch.json)"
+    for type in cpu wall; do
+        agree "profile?type=$type"
+        holds '[.entries[][0][1][] | select(.[5]) | .[5:] | map(strings, (numbers | select(. < 1e6 and . > 0)))] | unique ==
+            [["ab", 4096], ["ab", 4100], ["ab", "dotnet"], ["cd", 4096]]'
+        # The running samples of a burst share its time.
+        seconds=$(jq --arg type "$type" '[.processes[].captures[] | . as $capture | .samples[]
+            | select($type == "wall" or .[1] == 0) | .[4] * $capture.weight / (if .[1] == 0 then $capture.instants else 1 end)
+                * (if $capture.period_us > 0 then $capture.period_us / 1e6 else 1 end)] | add' batch.json)
+        holds "([.entries[][1][1]] | add) / $seconds - 1 | fabs < 1e-7"
+    done
     for type in cpu wall heap; do
         agree "profile?type=$type&spread&crowds" A
         holds '[.spread.processes[] | select(.crowd)] | length == 1'
@@ -96,6 +106,39 @@ prints_alike() {
     same "$(curl -sSf "$url/v1/view/diff?a=A&b=B,host=node3&format=text")" "$output"
     run -0 pmprof-diff A service=shop --server "$url"
     [[ $output == *"The sides overlap"* ]]
+}
+
+@test "every store takes the bursts of 16 busy cores whole, and a daemon's queue passes them on" {
+    start_stores
+    bursts=(captures=4 containers=4 instants=750)
+    for url in "${urls[@]:1}"; do
+        load "$url" "${bursts[@]}" captures_per_batch=2
+    done
+    serve host --db host.db
+    load "$url" "${bursts[@]}" >sent.json
+    holds '.samples > 4 * 2900' sent.json
+    run -0 pmprof-daemon --db host.db --drain --upload "${urls[0]}"
+    [[ $output == *"4 added"*"0 set aside, 0 left"* ]]
+    urls+=("$url")
+    for type in cpu wall; do
+        prints_alike pmprof-report A --type "$type" --format folded
+        prints_alike pmprof-diff A B --type "$type"
+    done
+    for url in "${urls[@]}"; do
+        same "$(curl -sSf "$url/v1/profile?type=wall" | jq '[.entries[][1]] | add')" "$(jq .samples sent.json)"
+    done
+}
+
+@test "a shard that has lost its rows is given again the stacks that it had" {
+    start_shard first
+    serve collector --clickhouse "$shard"
+    load "$url" captures=5 stacks=50
+    before=$(answer "$url" profile)
+    for table in captures stacks frames; do
+        ask_clickhouse "$shard" "TRUNCATE TABLE pmprof.$table"
+    done
+    load "$url" captures=5 stacks=50
+    same "$(answer "$url" profile)" "$before"
 }
 
 @test "every store gives the same reports and diff of real daemons' uploads" {

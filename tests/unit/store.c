@@ -97,7 +97,11 @@ FIXTURE_TEST(only_unsent_captures_count_as_lost, set_up, tear_down)
     assert_true(
         pm_store_prune(fixture->store, &(PmStoreBounds){1000, G_MAXINT}, 9000, &losses, NULL));
     assert_int_equal(losses.captures, 1000 - batch->len);
-    assert_int_equal(pm_db_run(fixture->store, "SELECT count(*) FROM frames", ""), 0);
+    assert_int_equal(pm_db_run(fixture->store,
+                               "SELECT count(*) FROM (SELECT id FROM locations UNION ALL SELECT id "
+                               "FROM functions UNION ALL SELECT id FROM callers)",
+                               ""),
+                     0);
 }
 
 /* Acknowledges up to `most` batches, and returns how many captures they had. */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "net/secret.h"
+#include "store/clickhouse/known_ids.h"
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/schema.h"
 
@@ -49,6 +50,8 @@ static gboolean check(PmBackend *backend, GError **error)
 
 static void close_backend(PmBackend *backend)
 {
+    for (guint i = 0; i < pm_ch_shards(backend)->count; i++)
+        pm_ch_known_destroy(pm_ch_shards(backend)[i].known);
     g_string_chunk_free(((PmChBackend *)backend)->texts);
     g_free(pm_ch_shards(backend));
     g_free(backend->place);
@@ -102,7 +105,8 @@ static PmChBackend *create(const PmClickHouseSettings *settings, const char *pas
                              .ca_option = "--clickhouse-ca-file"};
     for (guint i = 0; i < count; i++)
         store->shards[i] =
-            (PmChShard){keep(store, settings->urls[i]), database, access, i + 1, count};
+            (PmChShard){keep(store, settings->urls[i]), database, access, i + 1, count,
+                        .known = pm_ch_known_create()};
     g_autofree char *urls = g_strjoinv(", ", settings->urls);
     store->backend.place = g_strdup_printf("%s in ClickHouse at %s", database, urls);
     return store;

@@ -6,9 +6,10 @@
 
 typedef struct {
     const char *url, *database;
-    PmHttpSettings access; /* its time limit is not used */
-    guint number, count;   /* it is number 1 to `count` */
-    gint is_prepared;      /* atomic */
+    PmHttpSettings access;   /* its time limit is not used */
+    guint number, count;     /* it is number 1 to `count` */
+    gint is_prepared;        /* atomic */
+    struct PmChKnown *known; /* for the one thread that adds */
 } PmChShard;
 
 /* A connection to a shard, for one thread. */

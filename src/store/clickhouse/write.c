@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "store/clickhouse/capture.h"
+#include "store/clickhouse/known_ids.h"
 #include "store/clickhouse/read.h"
 #include "store/clickhouse/schema.h"
 #include "store/clickhouse/sql.h"
@@ -95,6 +96,7 @@ static gboolean keep_missing(const PmChLink *link, const char *table, gint64 wee
 
 static gboolean add_frames(const PmChLink *link, gint64 week, GHashTable *frames, GError **error)
 {
+    pm_ch_known_sift(link->shard->known->frames, frames);
     if (!keep_missing(link, "frames", week, frames, error))
         return FALSE;
     g_autoptr(GString) rows = g_string_new(NULL);
@@ -117,6 +119,7 @@ static gboolean add_frames(const PmChLink *link, gint64 week, GHashTable *frames
 
 static gboolean add_stacks(const PmChLink *link, gint64 week, GHashTable *stacks, GError **error)
 {
+    pm_ch_known_sift(link->shard->known->stacks, stacks);
     if (!keep_missing(link, "stacks", week, stacks, error))
         return FALSE;
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
@@ -139,15 +142,21 @@ static gboolean add_stacks(const PmChLink *link, gint64 week, GHashTable *stacks
 
 static gboolean add_day(const PmChLink *link, Day *day, GError **error)
 {
-    if (!find_repeats(link, day, error))
+    PmChKnown *known = link->shard->known;
+    gint64 week = day_of(day->items->capture) / PM_CH_WEEK_DAYS;
+    if (!find_repeats(link, day, error) || !pm_ch_known_verify(known, link, week, error))
         return FALSE;
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) rows = g_string_new(NULL);
-    for (guint i = 0; i < day->count; i++)
-        if (!day->items[i].is_there)
-            pm_ch_put_capture(rows, day->items[i].capture, stacks);
-    if (!add_stacks(link, day_of(day->items->capture) / PM_CH_WEEK_DAYS, stacks, error) ||
-        !pm_ch_insert(link, "captures", rows, error))
+    for (guint i = 0; i < day->count; i++) {
+        const PmCapture *capture = day->items[i].capture;
+        if (day->items[i].is_there)
+            continue;
+        pm_ch_put_capture(rows, capture, stacks);
+        known->last_time_us = capture->time_us;
+        known->last_process = capture->origin->id;
+    }
+    if (!add_stacks(link, week, stacks, error) || !pm_ch_insert(link, "captures", rows, error))
         return FALSE;
     for (guint i = 0; i < day->count; i++)
         day->items[i].is_done = TRUE;
@@ -169,6 +178,8 @@ static gboolean add_share(guint index, void *shares, GError **error G_GNUC_UNUSE
             end++;
         works = add_day(&link, &(Day){items + first, end - first}, &share->failure);
     }
+    if (!works)
+        pm_ch_known_forget(share->shard->known);
     return TRUE;
 }
 

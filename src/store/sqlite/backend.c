@@ -2,12 +2,16 @@
 #include "store/backend.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "store/sqlite/db.h"
 #include "store/sqlite/prune.h"
 #include "store/sqlite/query.h"
 #include "store/sqlite/write.h"
 
 /* Uploads wait meanwhile. */
 #define PRUNE_TIME (50 * PM_MILLISECOND)
+
+/* Uploads that share a commit share its sync, and the pages of the indexes that they change. */
+#define COMMIT_GAP (50 * PM_MILLISECOND)
 
 typedef struct {
     PmBackend backend;
@@ -75,9 +79,11 @@ PmBackend *pm_backend_open_sqlite(const char *path, GError **error)
     PmStore *writer = pm_store_open(path, PM_STORE_WRITE, error);
     if (!writer)
         return NULL;
+    /* Hashes come in no order, so their indexes should stay at hand. */
+    pm_db_script(writer, "PRAGMA cache_size = -32768");
     Sqlite *sqlite = g_new(Sqlite, 1);
     *sqlite = (Sqlite){{g_strdup(path), add, prune, check, profile, history, experiments, labels,
-                        close_backend, .least_gap = 0},
+                        close_backend, COMMIT_GAP},
                        writer};
     return &sqlite->backend;
 }

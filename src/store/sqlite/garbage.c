@@ -5,8 +5,8 @@
  */
 #include "store/sqlite/garbage.h"
 
-/* Frames follow stacks, so that no stack is ever left without its frames. */
-typedef enum { PROCESSES, NAMES, SETS, STACKS, FRAMES, TABLE_COUNT } Table;
+/* A table follows those that refer to it, so that no row is ever left without its parts. */
+typedef enum { PROCESSES, NAMES, SETS, STACKS, CALLERS, FRAMES, FUNCTIONS, TABLE_COUNT } Table;
 
 enum { STEP_CAPTURES = 32, STEP_ROWS = 512, WORD_BITS = 64 };
 
@@ -56,22 +56,34 @@ static gboolean is_used(const PmSweep *sweep, Table table, gsize id)
     return (word_of(sweep, table, id) >> id % WORD_BITS & 1) != 0;
 }
 
+/* A damaged stack must not keep the store from being pruned. */
+#define FRAMES_OF(table)                                                                           \
+    "SELECT value FROM " table                                                                     \
+    " k, json_each(iif(json_valid(k.frames), k.frames, '[]')) WHERE k.id = ?"
+
+static const struct {
+    Table whole, part;
+    const char *sql;
+} parts[] = {
+    {STACKS, FRAMES, FRAMES_OF("stacks")},
+    {STACKS, CALLERS, "SELECT callers FROM stacks WHERE id = ?"},
+    {CALLERS, FRAMES, FRAMES_OF("callers")},
+    {FRAMES, FUNCTIONS, "SELECT function FROM locations WHERE id = ?"},
+};
+
 static void mark(PmSweep *sweep, Table table, gsize id)
 {
     if (is_used(sweep, table, id))
         return;
     g_hash_table_insert(sweep->used[table], GSIZE_TO_POINTER(id / WORD_BITS),
                         GSIZE_TO_POINTER(word_of(sweep, table, id) | (gsize)1 << id % WORD_BITS));
-    if (table != STACKS)
-        return;
-    /* A damaged stack must not keep the store from being pruned. */
-    sqlite3_stmt *frames = pm_db_query(
-        sweep->store,
-        "SELECT value FROM stacks k, json_each(iif(json_valid(k.frames), k.frames, '[]'))"
-        " WHERE k.id = ?",
-        "i", (gint64)id);
-    while (pm_db_next(sweep->store, frames))
-        mark(sweep, FRAMES, (gsize)sqlite3_column_int64(frames, 0));
+    for (gsize i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i].whole != table)
+            continue;
+        sqlite3_stmt *rows = pm_db_query(sweep->store, parts[i].sql, "i", (gint64)id);
+        while (pm_db_next(sweep->store, rows))
+            mark(sweep, parts[i].part, (gsize)sqlite3_column_int64(rows, 0));
+    }
 }
 
 /* Returns FALSE if all were marked already. */
@@ -114,8 +126,10 @@ static void sweep_rows(PmSweep *sweep)
 {
     static const struct {
         const char *list, *drop;
-    } tables[TABLE_COUNT] = {SWEEP_OF("processes"), SWEEP_OF("thread_names"),
-                             SWEEP_OF("experiment_sets"), SWEEP_OF("stacks"), SWEEP_OF("frames")};
+    } tables[TABLE_COUNT] = {SWEEP_OF("processes"),       SWEEP_OF("thread_names"),
+                             SWEEP_OF("experiment_sets"), SWEEP_OF("stacks"),
+                             SWEEP_OF("callers"),         SWEEP_OF("locations"),
+                             SWEEP_OF("functions")};
     PmStore *store = sweep->store;
     int rows = 0;
     sqlite3_stmt *query =

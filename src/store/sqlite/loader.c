@@ -119,7 +119,7 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
         {"SELECT function, file, module, line, flags, build_id, address, runtime FROM frames WHERE "
          "id = ?",
          read_frame},
-        {"SELECT complete, frames FROM stacks WHERE id = ?", read_stack},
+        {"SELECT complete, frames FROM whole_stacks WHERE id = ?", read_stack},
         {"SELECT name FROM thread_names WHERE id = ?", read_name},
         {"SELECT experiments FROM experiment_sets WHERE id = ?", read_set},
         {"SELECT hash, pid, program, labels FROM processes WHERE id = ?", read_origin},

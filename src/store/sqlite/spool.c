@@ -35,7 +35,7 @@ static gint64 choose_end(PmStore *store, sqlite3_stmt *candidates)
                         "SELECT count(*), sum(length(k.frames))"
                         " FROM (SELECT stack FROM samples WHERE capture = ?1 UNION ALL"
                         "       SELECT stack FROM allocations WHERE capture = ?1) used"
-                        " CROSS JOIN stacks k ON k.id = used.stack",
+                        " CROSS JOIN whole_stacks k ON k.id = used.stack",
                         "i", end);
         while (pm_db_next(store, sizes)) {
             rows += MAX(sqlite3_column_int64(sizes, 0), 1);

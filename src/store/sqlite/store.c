@@ -40,6 +40,7 @@ static const char stand_ins[] =
     " run_cpu_seconds, runs);"
     "CREATE TEMP VIEW frames AS"
     " SELECT *, NULL AS build_id, 0 AS address, NULL AS runtime FROM main.frames;"
+    "CREATE TEMP VIEW whole_stacks AS SELECT * FROM main.stacks;"
     "CREATE TEMP VIEW captures AS SELECT *, 1 AS instants FROM main.captures;"
     "CREATE TEMP VIEW samples AS SELECT *, NULL AS cpu_seconds FROM main.samples";
 

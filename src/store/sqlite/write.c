@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/experiments.h"
+#include "protocol/packed_numbers.h"
 #include "store/sqlite/db.h"
 #include "store/sqlite/spool.h"
 
@@ -34,20 +35,67 @@ static gint64 intern_origin(Writer *writer, const void *item)
     return pm_db_run(writer->store, "SELECT id FROM processes WHERE hash = ?", "i", origin->id);
 }
 
+static gint64 intern_function(PmStore *store, const PmFrame *frame)
+{
+    const char *texts[] = {frame->function, frame->file, frame->module, frame->build_id,
+                           frame->runtime};
+    GChecksum *fields = pm_id_begin();
+    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+        pm_id_add_text(fields, texts[i]);
+    PmId hash = pm_id_finish(fields);
+    gint64 row = pm_db_run(store, "SELECT id FROM functions WHERE hash = ?", "i", hash);
+    if (row != 0)
+        return row;
+    pm_db_run(store, "INSERT INTO functions VALUES (NULL, ?, ?, ?, ?, ?, ?)", "ittttt", hash,
+              frame->function, frame->file, frame->module, frame->build_id, frame->runtime);
+    return sqlite3_last_insert_rowid(store->db);
+}
+
 static gint64 intern_frame(Writer *writer, const void *item)
 {
     const PmFrame *frame = item;
     PmId hash = pm_frame_id(frame);
-    gint64 row = pm_db_run(writer->store, "SELECT id FROM frames WHERE hash = ?", "i", hash);
+    gint64 row = pm_db_run(writer->store, "SELECT id FROM locations WHERE hash = ?", "i", hash);
     if (row != 0)
         return row;
-    pm_db_run(
-        writer->store,
-        "INSERT INTO frames (hash, function, file, line, module, flags, build_id, address, runtime)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        "ittititit", hash, frame->function, frame->file, (gint64)frame->line, frame->module,
-        (gint64)frame->flags, frame->build_id, (gint64)frame->address, frame->runtime);
+    gint64 function = intern_function(writer->store, frame);
+    pm_db_run(writer->store, "INSERT INTO locations VALUES (NULL, ?, ?, ?, ?, ?)", "iiiii", hash,
+              function, (gint64)frame->line, (gint64)frame->flags, (gint64)frame->address);
     return sqlite3_last_insert_rowid(writer->store->db);
+}
+
+/* The rows of the stack's frames from `first` up to `end`, as a JSON array. */
+static GString *intern_frames(Writer *writer, const PmStack *stack, guint first, guint end)
+{
+    PmListWriter list = pm_list_begin(g_string_new(NULL), FALSE);
+    for (guint i = first; i < end; i++)
+        pm_list_add_whole(&list,
+                          (guint64)remember(writer, writer->rows, stack->frames[i], intern_frame));
+    pm_list_end(&list);
+    return list.out;
+}
+
+static gint64 intern_callers(Writer *writer, const PmStack *stack, guint first)
+{
+    GChecksum *fields = pm_id_begin();
+    for (guint i = first; i < stack->depth; i++)
+        pm_id_add_number(fields, pm_frame_id(stack->frames[i]));
+    PmId hash = pm_id_finish(fields);
+    gint64 row = pm_db_run(writer->store, "SELECT id FROM callers WHERE hash = ?", "i", hash);
+    if (row != 0)
+        return row;
+    g_autoptr(GString) frames = intern_frames(writer, stack, first, stack->depth);
+    pm_db_run(writer->store, "INSERT INTO callers VALUES (NULL, ?, ?)", "it", hash, frames->str);
+    return sqlite3_last_insert_rowid(writer->store->db);
+}
+
+/* The frames that are not shared: up to the first that is no inlined call, if that has a place. */
+static guint own_depth(const PmStack *stack)
+{
+    for (guint i = 0; i < stack->depth; i++)
+        if (!(stack->frames[i]->flags & PM_FRAME_INLINED))
+            return stack->frames[i]->build_id ? i + 1 : stack->depth;
+    return stack->depth;
 }
 
 static gint64 intern_stack(Writer *writer, const void *item)
@@ -57,13 +105,11 @@ static gint64 intern_stack(Writer *writer, const void *item)
     gint64 row = pm_db_run(writer->store, "SELECT id FROM stacks WHERE hash = ?", "i", hash);
     if (row != 0)
         return row;
-    g_autoptr(json_t) frames = json_array();
-    for (guint i = 0; i < stack->depth; i++)
-        json_array_append_new(
-            frames, json_integer(remember(writer, writer->rows, stack->frames[i], intern_frame)));
-    g_autoptr(GString) text = pm_json_compact(frames);
-    pm_db_run(writer->store, "INSERT INTO stacks (hash, complete, frames) VALUES (?, ?, ?)", "iit",
-              hash, (gint64)stack->complete, text->str);
+    guint own = own_depth(stack);
+    g_autoptr(GString) frames = intern_frames(writer, stack, 0, own);
+    gint64 callers = own < stack->depth ? intern_callers(writer, stack, own) : -1;
+    pm_db_run(writer->store, "INSERT INTO stacks VALUES (NULL, ?, ?, ?, ?)", "iitn", hash,
+              (gint64)stack->complete, frames->str, callers);
     return sqlite3_last_insert_rowid(writer->store->db);
 }
 
