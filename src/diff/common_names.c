@@ -61,6 +61,31 @@ static gboolean has_places(const GPtrArray *frames)
     return FALSE;
 }
 
+static const char *largest_whole_module(const PmDiff *diff)
+{
+    double most = 0.05;
+    const char *largest = NULL;
+    g_autoptr(GHashTable) shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (int side = 0; side < PM_SIDES; side++) {
+        const PmProfile *profile = diff->profile[side];
+        for (guint i = 0; i < profile->entries->len; i++) {
+            const PmEntry *entry = profile->entries->pdata[i];
+            if (entry->stack->depth == 0 || !is_whole_module(entry->stack->frames[0], NULL))
+                continue;
+            const char *name = entry->stack->frames[0]->function;
+            double *share = g_hash_table_lookup(shares, name);
+            if (!share)
+                g_hash_table_insert(shares, (void *)name, share = g_new0(double, 1));
+            *share += entry->value / profile->value / PM_SIDES;
+            if (*share > most) {
+                most = *share;
+                largest = name;
+            }
+        }
+    }
+    return largest;
+}
+
 void pm_common_names_apply(PmDiff *diff)
 {
     g_autoptr(GPtrArray) a = pm_profile_frames(diff->profile[PM_SIDE_A]);
@@ -72,4 +97,5 @@ void pm_common_names_apply(PmDiff *diff)
     pm_modules_explain(modules, diff->notes);
     if (pm_modules_differ(modules) || has_places(a) || has_places(b))
         replace_sides(diff, generalize, is_whole_module, (Renaming){.modules = modules});
+    diff->largest_whole_module = largest_whole_module(diff);
 }

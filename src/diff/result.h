@@ -34,6 +34,7 @@ typedef struct {
     PmRatio cost;   /* CPU time for a request or a run, whatever the functions' unit is */
     PmNormalization cost_basis; /* which of those; PM_NORMALIZE_AUTO if the sides have neither */
     gboolean shares_differ;
+    const char *largest_whole_module; /* such as "[svc]", if it has much time of its own; or NULL */
     double detectable_share;
     GPtrArray *functions;   /* PmFunctionChange, the most important first */
     double scale[PM_SIDES]; /* turns a side's values into the diff's */

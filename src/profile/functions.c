@@ -42,7 +42,7 @@ GPtrArray *pm_profile_functions(const PmProfile *profile)
     return list;
 }
 
-const char *pm_profile_find_function(const PmProfile *profile, const char *name, GError **error)
+static const char *find_function(const PmProfile *profile, const char *name, GError **error)
 {
     enum { MAX_LISTED = 20 };
     g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
@@ -67,6 +67,14 @@ const char *pm_profile_find_function(const PmProfile *profile, const char *name,
     return count == 1 ? found : NULL;
 }
 
+const char *pm_profile_find_function(const PmProfile *profile, const char *name, GError **error)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    g_autoptr(PmProfile) apart = pm_profile_with_builds_apart(profile, pool);
+    return apart ? g_intern_string(find_function(apart, name, error))
+                 : find_function(profile, name, error);
+}
+
 typedef struct {
     PmPool *pool;
     GHashTable *mixed; /* the names of modules that have several builds */
@@ -84,12 +92,11 @@ static const PmFrame *tag_with_build(const PmFrame *frame, void *data)
 {
     const Tagging *tagging = data;
     const char *module = unnamed_module(frame, tagging->pool);
+    g_autofree char *name = g_hash_table_contains(tagging->mixed, module)
+                                ? pm_name_with_build(frame->function, frame->build_id)
+                                : NULL;
     PmFrame copy = *frame;
-    g_autofree char *name = NULL;
-    if (frame->build_id && g_hash_table_contains(tagging->mixed, module))
-        copy.function = name =
-            g_strdup_printf("%s@%.*s%s", module, PM_BUILD_TAG_DIGITS, frame->build_id,
-                            pm_name_unnamed_offset(frame->function));
+    copy.function = name ?: frame->function;
     return pm_pool_frame(tagging->pool, &copy);
 }
 

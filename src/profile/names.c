@@ -171,3 +171,11 @@ gsize pm_name_unnamed_module(const char *function)
                        strspn(offset - PM_BUILD_TAG_DIGITS, HEX_DIGITS) == PM_BUILD_TAG_DIGITS;
     return has_tag ? length - tag : length;
 }
+
+char *pm_name_with_build(const char *function, const char *build_id)
+{
+    int length = build_id ? (int)pm_name_unnamed_module(function) : 0;
+    return length > 0 ? g_strdup_printf("%.*s@%.*s%s", length, function, PM_BUILD_TAG_DIGITS,
+                                        build_id, pm_name_unnamed_offset(function))
+                      : NULL;
+}

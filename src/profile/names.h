@@ -38,3 +38,6 @@ gsize pm_name_unnamed_module(const char *function);
 
 /* The "+0x1290" of such a function. */
 const char *pm_name_unnamed_offset(const char *function);
+
+/* Such a function as "module@BUILD+0x1290"; NULL for any other, or if `build_id` is NULL. */
+char *pm_name_with_build(const char *function, const char *build_id);

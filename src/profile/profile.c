@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "profile/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -216,6 +217,13 @@ void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, P
     }
 }
 
+static gboolean is_function(const PmFrame *frame, const char *function, gboolean has_offset)
+{
+    g_autofree char *tagged =
+        has_offset ? pm_name_with_build(frame->function, frame->build_id) : NULL;
+    return frame->function == function || (tagged && g_str_equal(tagged, function));
+}
+
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
 {
     g_autoptr(GPtrArray) before = profile->entries;
@@ -226,11 +234,12 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     profile->value = profile->objects = 0;
     profile->usage = (PmUsage){0};
     function = pm_pool_text(pool, function);
+    gboolean has_offset = pm_name_unnamed_offset(function) != NULL;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (guint i = 0; i < before->len; i++) {
         PmEntry *entry = before->pdata[i];
         guint depth = entry->stack->depth;
-        while (depth > 0 && entry->stack->frames[depth - 1]->function != function)
+        while (depth > 0 && !is_function(entry->stack->frames[depth - 1], function, has_offset))
             depth--;
         if (depth == 0)
             continue;

@@ -117,7 +117,8 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
 void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, PmDumpPlace place,
                                  PmGrouping grouping, PmPool *pool);
 
-/* Keeps only the stacks that hold `function`, each from its outermost call of it on. */
+/* Keeps only the stacks that hold `function`, each from its outermost call of it on.
+ * "module@BUILD+0x1290" is that function of one build. */
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
 
 /*

@@ -220,6 +220,7 @@ build_id() {
     saved mixed '100 svc+0x10|/svc|aa|17' '900 svc+0x20|/svc|bb|33' '1000 read|/libc.so.6|cc|1'
     finds_nothing a.json mixed.json
     same "$(functions)" "[svc] read"
+    holds '.verdict | endswith("Changes within [svc] cannot be told apart, for lack of names.")'
     saved unknown '100 svc+0x10|/svc' '900 svc+0x20|/svc' '1000 read|/libc.so.6'
     finds_nothing a.json unknown.json
     holds '.notes | any(test("files.*: aa\\. Frames with no build ID"))'
@@ -259,6 +260,9 @@ build_id() {
     same "$(pmprof-report mixed.json --format folded)" "$expected"
     pmprof-report mixed.json -o mixed.pb.gz
     same "$(pmprof-report mixed.pb.gz --format folded)" "$expected"
+    same "$(pmprof-report mixed.json --focus svc@bbbbbbbb+0x10 --format folded)" "svc+0x10 70"
+    run -1 pmprof-report mixed.json --focus svc
+    [[ $output == *"2 functions"* ]]
     for option in --tree --format={text,json,svg,html,speedscope,pt-pmp}; do
         run -0 pmprof-report mixed.json "$option"
         [[ $output == *svc@aaaaaaaa+0x10* && $output == *svc@bbbbbbbb+0x10* ]]

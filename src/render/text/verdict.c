@@ -120,8 +120,11 @@ static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionCha
                                in_unit(diff, change->value[B]).text, unit.value);
     g_string_append_printf(out, " (95%% interval %s to %s).",
                            /* A function that one side lacks cannot have changed the other way. */
-in_unit(diff, fmin(change->value[A], change->value[B]) == 0 ? fmax(fabs(delta) - margin, 0) : fabs(delta) - margin).text,
-in_unit(diff, fabs(delta) + margin).text);
+                           in_unit(diff, fmin(change->value[A], change->value[B]) == 0
+                                             ? fmax(fabs(delta) - margin, 0)
+                                             : fabs(delta) - margin)
+                               .text,
+                           in_unit(diff, fabs(delta) + margin).text);
 }
 
 /* One that may hold most of the total's change; or NULL. */
@@ -151,6 +154,8 @@ static void describe_spread(GString *out, const PmDiff *diff, const PmChange *to
         describe_cause(out, diff, likeliest);
     } else if (diff->shares_differ || !has_shares)
         g_string_append(out, "No one function accounts for it.");
+    else if (diff->largest_whole_module)
+        g_string_append_printf(out, "It may be a uniform %s, or one in code without names.", what);
     else if (diff->detectable_share <= telling)
         g_string_append_printf(
             out, "It is a uniform %s: no function's share of the time has changed.", what);
@@ -229,6 +234,11 @@ char *pm_diff_verdict(const PmDiff *diff)
         describe_spread(new_line(out), diff, total);
     else if (out->len == opening)
         describe_silence(new_line(out), diff);
+    if (diff->largest_whole_module) {
+        pm_text_append_inert(g_string_append(new_line(out), "Changes within "),
+                             diff->largest_whole_module);
+        g_string_append(out, " cannot be told apart, for lack of names.");
+    }
     describe_waits(out, diff);
     return g_string_free(out, FALSE);
 }
