@@ -90,22 +90,24 @@ has_ended() {
     start env PMPROF_EXPERIMENT=A ./old
     old=$pid
     start env PMPROF_EXPERIMENT=B ./new
-    background daemon pmprof-daemon --pid "$old" --pid "$pid" --interval 50ms --burst 200ms --engine native \
-        --max-overhead 100 --upload "$url" --upload-interval 100ms
-    eventually has_rows collector.db "SELECT 1 FROM (SELECT sum(count) AS n, count(DISTINCT capture) AS captures
-        FROM v_samples WHERE state = 'running' GROUP BY experiments) WHERE n > 50 AND captures > 8
-        LIMIT 1 OFFSET 1"
+    background daemon pmprof-daemon --pid "$old" --pid "$pid" "${brisk[@]}" --burst 0 \
+        --upload "$url" --upload-interval 100ms
+    eventually has_rows collector.db "SELECT 1 FROM v_samples GROUP BY experiments
+        HAVING count(DISTINCT capture) > 50 LIMIT 1 OFFSET 1"
     finish "$pid"
-    run -0 --separate-stderr pmprof-diff A B --server "$url" --format json
+    # Wall time has a sample in each capture, however busy the machine is.
+    compare=(pmprof-diff A B --type wall --normalize capture --format json)
+    run -0 --separate-stderr "${compare[@]}" --server "$url"
     holds 'all(.functions[]; .name != "lookup")'
 
     cp kept/* debug
-    run -0 --separate-stderr pmprof-diff A B --server "$url" --format json
-    holds '[.functions[] | select(.cause)][0] | .name == "lookup" and .significant and .delta > 0'
-    same "$(curl -fsS "$url/v1/view/diff?a=A&b=B&format=json" | jq -c .functions)" "$(jq -c .functions <<<"$output")"
-    same "$(pmprof-diff A B --db collector.db --debug-dir debug --format json | jq -c '[.functions[].name]')" \
-        "$(jq -c '[.functions[].name]' <<<"$output")"
-    curl -fsS "$url/v1/view/profile?select=B" | grep -q '"lookup"'
+    run -0 --separate-stderr "${compare[@]}" --server "$url"
+    holds '[.functions[] | select(.cause and .delta > 0) | .name] == ["lookup"]'
+    same "$(curl -fsS "$url/v1/view/diff?a=A&b=B&type=wall&normalize=capture&format=json" | jq -c .functions)" \
+        "$(jq -c .functions <<<"$output")"
+    same "$("${compare[@]}" --db collector.db --debug-dir debug | jq -c '[.functions[].name] | sort')" \
+        "$(jq -c '[.functions[].name] | sort' <<<"$output")"
+    curl -fsS "$url/v1/view/profile?select=B&type=wall" | grep -q '"lookup"'
 }
 
 @test "any kind of debug file gives the names, lines and inlined calls that a capture would have" {
@@ -129,6 +131,8 @@ has_ended() {
     for directory in kept tree whole elfutils packed mixed; do
         names_as full.json bare.json --debug-dir debug --debug-dir "$directory"
     done
+    pmprof-report bare.json -o bare.pb.gz
+    same "$(pmprof-report bare.pb.gz --debug-dir kept --format folded)" "$(pmprof-report full.json --format folded)"
     names_as full.json full.json --debug-dir kept
     names_as bare.json bare.json --debug-dir debug
     run -0 pmprof-report bare.json --debug-dir kept --focus Clerk::fetch
