@@ -19,7 +19,7 @@ static guint64 memory_limit(guint64 file_bytes)
 {
 #ifdef __SANITIZE_ADDRESS__
     /* The sanitizer's shadow memory would count. */
-    file_bytes = G_MAXINT64;
+    file_bytes = G_MAXINT64 / 2;
 #endif
     guint64 share = pm_headroom_bytes() / (PM_MOST_PARSERS + 1);
     return CLAMP(share, LEAST_MEMORY, MOST_MEMORY) + file_bytes;

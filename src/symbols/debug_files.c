@@ -162,7 +162,7 @@ static void try_debuginfod(Hunt *hunt)
     g_autoptr(GError) error = NULL;
     if (!hunt->found)
         consider(hunt, pm_debug_file_fetch(hunt->build_id, &error));
-    if (pm_error_is(error, PM_ERROR_NOT_FOUND))
+    if (error && error->code == PM_ERROR_NOT_FOUND)
         pm_log_once("%s", error->message);
 }
 

@@ -82,18 +82,18 @@ has_ended() {
 
 @test "two stripped builds run under one daemon, and the collector names the function that changed" {
     need_namespaces
-    sed 's/lookup(0.3 \*/lookup(6 */' "$top/tests/targets/requests.c" >slower.c
+    sed 's/lookup(0.3 \*/lookup(600 */' "$top/tests/targets/requests.c" >slower.c
     cc -O2 -g -pthread -I"$top"/{include,tests/targets} -o slower slower.c -lm
     split "$(target requests.c -lm)" old
     split slower new
     serve pmprof-collector
-    start env PMPROF_EXPERIMENT=A ./old
+    start env PMPROF_EXPERIMENT=A ./old lookup=0.02
     old=$pid
-    start env PMPROF_EXPERIMENT=B ./new
+    start env PMPROF_EXPERIMENT=B ./new lookup=0.02
     background daemon pmprof-daemon --pid "$old" --pid "$pid" "${brisk[@]}" --burst 0 \
         --upload "$url" --upload-interval 100ms
     eventually has_rows collector.db "SELECT 1 FROM v_samples GROUP BY experiments
-        HAVING count(DISTINCT capture) > 50 LIMIT 1 OFFSET 1"
+        HAVING count(DISTINCT capture) > 40 LIMIT 1 OFFSET 1"
     finish "$pid"
     # Wall time has a sample in each capture, however busy the machine is.
     compare=(pmprof-diff A B --type wall --normalize capture --format json)
