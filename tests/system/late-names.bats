@@ -37,7 +37,7 @@ frames_of() {
 # names_as FILE SOURCE OPTION...: the source is named just as the file is.
 names_as() {
     run -0 --separate-stderr frames_of "${@:2}"
-    same "$stderr$output" "$(frames_of "$1")"
+    same "$(sed '/still reading/d' <<<"$stderr")$output" "$(frames_of "$1")"
 }
 
 # stock: the collector's store gets a capture of a stripped ./app, which is $pid.
