@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "proc/memory_reservation.h"
 #include "profile/names.h"
-#include "symbols/debug_info.h"
 #include "symbols/extents.h"
 #include "symbols/plt.h"
 #include "symbols/symtab.h"
@@ -162,9 +161,9 @@ const PmElfFile *pm_binary_debug_file(const PmBinary *binary)
     return binary->debug;
 }
 
-Dwarf *pm_binary_dwarf(const PmBinary *binary)
+PmDebugInfo *pm_binary_debug_info(const PmBinary *binary)
 {
-    return pm_debug_info_dwarf(binary->info);
+    return binary->info;
 }
 
 GHashTable *pm_binary_unwind_cache(const PmBinary *binary)
@@ -300,11 +299,6 @@ GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const cha
 GArray *pm_binary_describe_by_symbols(PmBinary *binary, guint64 address)
 {
     return name_outermost(binary, address, pm_position_list_of(NULL, NULL, 0));
-}
-
-gboolean pm_binary_has_large_dwarf(const PmBinary *binary)
-{
-    return pm_debug_info_is_large(binary->info);
 }
 
 const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local)

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "symbols/debug_files.h"
+#include "symbols/debug_info.h"
 #include "symbols/go_table.h"
-#include "symbols/source.h"
-#include "symbols/symbol_cache.h"
 
 typedef struct PmBinary PmBinary;
 
@@ -35,7 +34,7 @@ gboolean pm_binary_is_intact(const PmBinary *binary);
 
 const PmElfFile *pm_binary_file(const PmBinary *binary);
 const PmElfFile *pm_binary_debug_file(const PmBinary *binary); /* may be NULL */
-Dwarf *pm_binary_dwarf(const PmBinary *binary);                /* likewise */
+PmDebugInfo *pm_binary_debug_info(const PmBinary *binary);
 
 /* The unwind rules at `address`, to be freed with free; NULL if there are none. */
 Dwarf_Frame *pm_binary_unwind_row(PmBinary *binary, guint64 address);
@@ -55,9 +54,6 @@ GArray *pm_binary_describe(PmBinary *binary, const PmProcess *process, const cha
 
 /* Likewise without DWARF, and so with one position. */
 GArray *pm_binary_describe_by_symbols(PmBinary *binary, guint64 address);
-
-/* Whether a description can take a tenth of a second or more. */
-gboolean pm_binary_has_large_dwarf(const PmBinary *binary);
 
 /* A sorted table of PmSymbol. A thread-local's place is its offset in the binary's block. */
 const GArray *pm_binary_variables(PmBinary *binary, gboolean thread_local);

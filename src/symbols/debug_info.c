@@ -102,14 +102,31 @@ static PmSource *source_of(PmDebugInfo *info)
     return info->source;
 }
 
-Dwarf *pm_debug_info_dwarf(PmDebugInfo *info)
+/* A file that was written to while it was read may have said anything. */
+static gboolean is_unchanged(const PmDebugInfo *info)
 {
-    return source_of(info) ? pm_source_dwarf(info->source) : NULL;
+    g_autofree char *key = cache_key(info);
+    return g_strcmp0(key, info->key) == 0;
+}
+
+void pm_debug_info_ask(PmDebugInfo *info, const char *question, PmDwarfQuery query,
+                       const void *data, void *answer, gsize size)
+{
+    if (info->key && pm_symbol_cache_recall(info->cache, info->key, question, answer, size))
+        return;
+    memset(answer, 0, size);
+    if (!source_of(info))
+        return;
+    query(pm_source_dwarf(info->source), data, answer);
+    if (info->key && is_unchanged(info))
+        pm_symbol_cache_remember(info->cache, info->key, question, answer, size);
 }
 
 Dwarf_CFI *pm_debug_info_cfi(PmDebugInfo *info)
 {
-    return has_section(info->holder, "frame") ? dwarf_getcfi(pm_debug_info_dwarf(info)) : NULL;
+    return has_section(info->holder, "frame") && source_of(info)
+               ? dwarf_getcfi(pm_source_dwarf(info->source))
+               : NULL;
 }
 
 GArray *pm_debug_info_lookup(PmDebugInfo *info, const PmDebugSearch *search, const GArray *symbols,
@@ -227,18 +244,8 @@ static gboolean is_damaged(const PmSourceIndex *index, const GArray *misses)
     return FALSE;
 }
 
-/* A file that was written to while it was read may have said anything. */
-static gboolean is_unchanged(const PmDebugInfo *info)
+static void extend_index(PmDebugInfo *info, const GArray *symbols, gint64 deadline)
 {
-    g_autofree char *key = cache_key(info);
-    return g_strcmp0(key, info->key) == 0;
-}
-
-void pm_debug_info_save(PmDebugInfo *info, const GArray *symbols, gint64 deadline)
-{
-    if (info->misses->len == 0 || !info->source || !is_unchanged(info) ||
-        !pm_symbol_cache_lock(info->cache))
-        return;
     /* Another process may have added to it meanwhile. */
     g_autoptr(PmSourceIndex) index = pm_source_index_open(info->cache, info->key);
     g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
@@ -257,6 +264,15 @@ void pm_debug_info_save(PmDebugInfo *info, const GArray *symbols, gint64 deadlin
     }
     if (is_unchanged(info))
         pm_source_index_commit(index);
+}
+
+void pm_debug_info_save(PmDebugInfo *info, const GArray *symbols, gint64 deadline)
+{
+    if (info->misses->len == 0 || !info->source || !is_unchanged(info) ||
+        !pm_symbol_cache_lock(info->cache))
+        return;
+    extend_index(info, symbols, deadline);
+    pm_symbol_cache_unlock(info->cache);
     g_array_set_size(info->misses, 0);
     info->miss_cost = 0;
 }

@@ -14,10 +14,15 @@ PmDebugInfo *pm_debug_info_create(const PmElfFile *file, const PmElfFile *debug,
                                   const PmDebugSearch *search, PmSymbolCache *cache);
 void pm_debug_info_destroy(PmDebugInfo *info);
 
+/* Whether a lookup can take a tenth of a second or more. */
 gboolean pm_debug_info_is_large(const PmDebugInfo *info);
 
-/* Opens the DWARF. NULL if there is none, or no memory for it. */
-Dwarf *pm_debug_info_dwarf(PmDebugInfo *info);
+/* Works out an answer from DWARF alone. It finds `answer` zeroed. */
+typedef void (*PmDwarfQuery)(Dwarf *dwarf, const void *data, void *answer);
+
+/* Runs `query`, unless the cache has the answer to `question`. Without DWARF it is all zeros. */
+void pm_debug_info_ask(PmDebugInfo *info, const char *question, PmDwarfQuery query,
+                       const void *data, void *answer, gsize size);
 
 /* Its .debug_frame, or NULL. */
 Dwarf_CFI *pm_debug_info_cfi(PmDebugInfo *info);

@@ -42,7 +42,7 @@ void pm_deferred_names_destroy(PmDeferredNames *names)
 
 gboolean pm_deferred_names_admit(PmDeferredNames *names, PmBinary *binary, const PmProcess *process)
 {
-    if (!names || !pm_binary_has_large_dwarf(binary))
+    if (!names || !pm_debug_info_is_large(pm_binary_debug_info(binary)))
         return FALSE;
     if (g_hash_table_contains(names->pending, binary))
         return TRUE;

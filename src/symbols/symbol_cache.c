@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+#include <zlib.h>
 
 /* A file in use is never evicted, so that programs that do not all fit cannot take turns. */
 enum { IN_USE_SECONDS = 3600, KEY_LENGTH = 64, DISK_BLOCK = 4096 };
@@ -91,6 +92,11 @@ gboolean pm_symbol_cache_lock(PmSymbolCache *cache)
     return flock(cache->directory, LOCK_EX | LOCK_NB) == 0;
 }
 
+void pm_symbol_cache_unlock(PmSymbolCache *cache)
+{
+    flock(cache->directory, LOCK_UN);
+}
+
 typedef struct {
     char key[KEY_LENGTH + 1];
     guint64 size;
@@ -159,4 +165,40 @@ void pm_symbol_cache_publish(const PmSymbolCache *cache, const char *key, const 
             unlinkat(cache->directory, entry->key, 0);
     }
     pm_atomic_file_publish(file, NULL);
+}
+
+static char *key_of_answer(const char *key, const char *question)
+{
+    g_autofree char *text = g_strconcat(key, question, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+static guint32 checksum(const char *key, const void *answer, gsize size)
+{
+    return (guint32)crc32_z(crc32_z(0, (const Bytef *)key, KEY_LENGTH), answer, size);
+}
+
+gboolean pm_symbol_cache_recall(const PmSymbolCache *cache, const char *key, const char *question,
+                                void *answer, gsize size)
+{
+    g_autofree char *own = key_of_answer(key, question);
+    pm_autofd int fd = pm_symbol_cache_read(cache, own);
+    guint32 sum;
+    return fd >= 0 && read(fd, answer, size) == (gssize)size &&
+           read(fd, &sum, sizeof sum) == sizeof sum && sum == checksum(own, answer, size);
+}
+
+void pm_symbol_cache_remember(PmSymbolCache *cache, const char *key, const char *question,
+                              const void *answer, gsize size)
+{
+    if (!pm_symbol_cache_lock(cache))
+        return;
+    g_autofree char *own = key_of_answer(key, question);
+    guint32 sum = checksum(own, answer, size);
+    g_autoptr(PmAtomicFile) file = pm_symbol_cache_room(cache, own) >= size + sizeof sum
+                                       ? pm_symbol_cache_create(cache, own)
+                                       : NULL;
+    if (file && pm_write_all(file->fd, answer, size) && pm_write_all(file->fd, &sum, sizeof sum))
+        pm_symbol_cache_publish(cache, own, file);
+    pm_symbol_cache_unlock(cache);
 }

@@ -23,8 +23,9 @@ char *pm_symbol_cache_key(const PmElfFile *const *files, gsize count);
 /* Opens a file and marks it as in use. Returns -1 if there is none. */
 int pm_symbol_cache_read(const PmSymbolCache *cache, const char *key);
 
-/* Makes this process the writer until it closes the cache. It fails rather than wait. */
+/* Makes this process the writer. It fails rather than wait. */
 gboolean pm_symbol_cache_lock(PmSymbolCache *cache);
+void pm_symbol_cache_unlock(PmSymbolCache *cache);
 
 /* For the writer: how large the file of `key` may be, without the loss of one that is in use. */
 guint64 pm_symbol_cache_room(const PmSymbolCache *cache, const char *key);
@@ -34,3 +35,9 @@ PmAtomicFile *pm_symbol_cache_create(const PmSymbolCache *cache, const char *key
 
 /* Publishes a file that fits the room. Those that were used longest ago make way for it. */
 void pm_symbol_cache_publish(const PmSymbolCache *cache, const char *key, const PmAtomicFile *file);
+
+/* A small answer of a fixed size to a question about the files of `key`. It needs no lock. */
+gboolean pm_symbol_cache_recall(const PmSymbolCache *cache, const char *key, const char *question,
+                                void *answer, gsize size);
+void pm_symbol_cache_remember(PmSymbolCache *cache, const char *key, const char *question,
+                              const void *answer, gsize size);

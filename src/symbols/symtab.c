@@ -2,6 +2,10 @@
 
 #include "profile/names.h"
 
+#include <string.h>
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
 static gboolean visit_section(Elf *elf, Elf_Scn *section, gsize strings, PmSymbolVisitor visit,
                               void *data)
 {
@@ -64,15 +68,37 @@ static void merge_alias(PmSymbol *kept, const PmSymbol *alias)
     kept->range.end = end;
 }
 
+static void sort_by_digit(PmSymbol *symbols, guint count, guint shift, PmSymbol *spare)
+{
+    guint places[DIGITS + 1] = {0};
+    for (guint i = 0; i < count; i++)
+        places[(symbols[i].range.start >> shift) % DIGITS + 1]++;
+    for (guint digit = 0; digit < DIGITS; digit++)
+        places[digit + 1] += places[digit];
+    for (guint i = 0; i < count; i++)
+        spare[places[(symbols[i].range.start >> shift) % DIGITS]++] = symbols[i];
+    memcpy(symbols, spare, count * sizeof *symbols);
+}
+
+/* A radix sort. Each wake sorts libc's symbols, and pm_ranges_sort would be a tenth of its cost. */
+static void sort_by_start(PmSymbol *symbols, guint count)
+{
+    g_autofree PmSymbol *spare = g_new(PmSymbol, count);
+    guint64 bits = 0;
+    for (guint i = 0; i < count; i++)
+        bits |= symbols[i].range.start;
+    for (guint shift = 0; bits != 0; shift += DIGIT_BITS, bits >>= DIGIT_BITS)
+        sort_by_digit(symbols, count, shift, spare);
+}
+
 GArray *pm_symtab_build(PmElfFile *const *files, gsize count, int type)
 {
     GArray *table = g_array_new(FALSE, FALSE, sizeof(PmSymbol));
     for (gsize i = 0; i < count; i++)
         if (files[i])
             pm_symtab_visit(files[i], collect, &(Collection){table, type});
-    pm_ranges_sort(table);
-
     PmSymbol *symbols = (PmSymbol *)table->data;
+    sort_by_start(symbols, table->len);
     guint kept = 0;
     for (guint i = 0; i < table->len; i++) {
         PmSymbol *last = kept > 0 ? &symbols[kept - 1] : NULL;

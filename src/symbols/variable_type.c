@@ -135,22 +135,37 @@ static gboolean search_unit(Search *search, Dwarf_Die *unit)
     return FALSE;
 }
 
-gboolean pm_variable_type(const PmBinary *binary, const PmVariable *variable, PmValueType *type)
+typedef struct {
+    gboolean is_described;
+    PmValueType type;
+} Answer;
+
+static void find_type(Dwarf *dwarf, const void *data, void *answer)
 {
+    const PmVariable *variable = data;
     g_autofree char *name = pm_variable_name(variable->symbol);
     Search search = {variable, pm_variable_last_name(name)};
-    Dwarf *dwarf = pm_binary_dwarf(binary);
     Dwarf_Die unit;
-    for (Dwarf_CU *at = NULL;
-         dwarf && dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL) == 0;)
         if (search_unit(&search, &unit))
             break;
     if (!search.has_type)
-        return FALSE;
+        return;
     /* A type may be declared only; and a sanitizer may count its padding in the symbol's size. */
     Dwarf_Word size;
     if (dwarf_aggregate_size(&search.type, &size) != 0 || size == 0)
         size = variable->size;
-    *type = (PmValueType){kind_of(&search.type), (guint)MIN(size, G_MAXUINT)};
-    return TRUE;
+    *(Answer *)answer = (Answer){TRUE, {kind_of(&search.type), (guint)MIN(size, G_MAXUINT)}};
+}
+
+gboolean pm_variable_type(const PmBinary *binary, const PmVariable *variable, PmValueType *type)
+{
+    g_autofree char *question =
+        g_strdup_printf("type of %s at %" G_GUINT64_FORMAT, variable->symbol, variable->value);
+    Answer answer;
+    pm_debug_info_ask(pm_binary_debug_info(binary), question, find_type, variable, &answer,
+                      sizeof answer);
+    if (answer.is_described)
+        *type = answer.type;
+    return answer.is_described;
 }

@@ -47,7 +47,7 @@ large_debug_info() {
     prepare_osd
     "${osd[@]}" 2>/dev/null &
     pid=$!
-    until grep -qs 'done with init' osd.log; do
+    until grep -qs log_to_monitors osd.log; do
         kill -0 "$pid" || die "ceph-osd did not start"
         sleep 0.1
     done

@@ -167,6 +167,17 @@ start_stripped() {
     wake_is_right
 }
 
+@test "the type of an experiment's variable is read once" {
+    echo 'int arm = 42;' >arm.c
+    cc -g -I"$top/include" -pthread -o whole "$top/tests/targets/large_debug.c" arm.c
+    split_off_dwarf whole
+    start ./program
+    wake --experiment-var arm
+    spoil_dwarf program.debug
+    wake --experiment-var arm
+    same "$(sql default.db 'SELECT DISTINCT experiments FROM v_samples')" '["42"]'
+}
+
 # Its debug information unpacks to 128 MiB.
 large_program() {
     target large_debug.c -DPADDING=134217728 -Wl,--compress-debug-sections=zlib
