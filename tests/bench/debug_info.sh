@@ -26,19 +26,24 @@ prepare_osd() {
 
 bare_wakes=(pmprof-daemon --engine native --burst 0 --interval 50ms --max-overhead 100 --db wakes/wakes.db)
 
-count_addresses() {
-    sqlite3 -readonly wakes/wakes.db 'SELECT count(DISTINCT address) FROM frames'
+# count_in_store EXPRESSION TABLE
+count_in_store() {
+    sqlite3 -readonly wakes/wakes.db "SELECT count($1) FROM $2"
 }
 
 # An OSD that is starting runs code that an idle one does not.
 new_addresses() {
-    local before
-    before=$(count_addresses)
-    "${osd[@]}" 2>/dev/null &
-    repeat 1 "${bare_wakes[@]}" --pid $! --interval 1ms --count 20 "$@"
-    kill -KILL $!
-    wait $! 2>/dev/null || true
-    verdict "  each of 20 wakes with $(($(count_addresses) - before)) new addresses: CPU, s" "$(calc "$cpu / 20")" "<= 0.2"
+    local addresses captures loop
+    addresses=$(count_in_store 'DISTINCT address' frames)
+    captures=$(count_in_store '*' v_captures)
+    until [[ -e enough ]]; do timeout -s KILL 0.3 "${osd[@]}" || true; done 2>/dev/null &
+    loop=$!
+    repeat 1 "${bare_wakes[@]}" --name ceph-osd --count 50 "$@"
+    touch enough
+    wait "$loop"
+    addresses=$(($(count_in_store 'DISTINCT address' frames) - addresses))
+    captures=$(($(count_in_store '*' v_captures) - captures))
+    verdict "  each of $captures wakes, with $addresses new addresses: CPU, s" "$(calc "$cpu / $captures")" "<= 0.2"
     verdict "    peak, MB" "$(calc "$peak / 1000")" "<= 100"
 }
 
