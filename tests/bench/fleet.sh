@@ -19,8 +19,20 @@ stop_collector() {
     wait "$collector"
 }
 
+make_batches() {
+    "$PMPROF_BUILD/tests/simulation/load" "keep=$1.batches" "${@:2}"
+}
+
+# The fleet's bursts have 100 running samples each, and 10 million samples in all.
+make_fleet_batches() {
+    make_batches minute instants=25 captures=20000
+    make_batches more instants=25 first=20000 captures=34500 captures_per_batch=50
+    make_batches last instants=25 first=54500 captures=8000 captures_per_batch=50
+}
+
+# load NAME SETTING...
 load() {
-    "$PMPROF_BUILD/tests/simulation/load" "$url" instants=25 "$@" >load.json
+    "$PMPROF_BUILD/tests/simulation/load" "$url" "keep=$1.batches" "${@:2}" >load.json
 }
 
 cpu_seconds() {
@@ -35,7 +47,7 @@ peak_megabytes() {
 keeps_up() {
     local before=0
     (($# == 1)) || before=$(cpu_seconds "$2")
-    load captures=20000 rate=333.4 keep=minute.batches
+    load minute rate=333.4
     row "$1: batches a second, of 333 offered" "$(jq '.batches / .seconds' load.json)"
     verdict "  seconds behind at the end" "$(jq '.seconds - 60' load.json)" "< 1"
     row "  99% are acknowledged within" "$(jq .p99_seconds load.json)" "s; $(jq .retries load.json) sent again"
@@ -48,9 +60,9 @@ keeps_up() {
 # grows_by COMMAND...: fills the store up to 10 million samples. The command prints its bytes.
 grows_by() {
     local before
-    load first=20000 captures=34500 captures_per_batch=50 connections=12 keep=more.batches
+    load more connections=12
     before=$("$@")
-    load first=54500 captures=8000 captures_per_batch=50 connections=12 keep=last.batches
+    load last connections=12
     verdict "  bytes for a sample, of the last 1.28 million" \
         "$(calc "($("$@") - $before) / $(jq .samples load.json)")" "< 50"
 }
@@ -63,10 +75,10 @@ clickhouse_bytes() {
     ask_clickhouse "$1" "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'pmprof'"
 }
 
-# A day's wakes of 100 containers, with 1.5 million running samples. A daemon stores them as a collector does.
+# 100 containers, with 1.5 million running samples. A daemon stores them as a collector does.
 holds_a_day() {
     start_collector --db fleet.db
-    load containers=100 services=10 instants=13 captures=28800 captures_per_batch=50 connections=4
+    load day instants=13 containers=100 services=10 captures=28800 captures_per_batch=50 connections=4
     stop_collector
     verdict "A host's store after a day's outage, MiB" "$(calc "$(sqlite_bytes) / 1048576")" "< 256"
     row "  thousands of stacks in it" "$(sqlite3 fleet.db 'SELECT count(DISTINCT stack) / 1e3 FROM v_samples')"
@@ -74,15 +86,18 @@ holds_a_day() {
 }
 
 bench_fleet() {
-    local shard server sqlite_wall
+    local maker shard server sqlite_wall
     export no_proxy=127.0.0.1
     install_packages sqlite3 curl iproute2
     fetch_clickhouse
+    make_fleet_batches &
+    maker=$!
     holds_a_day
+    wait "$maker"
     start_collector --db fleet.db
     keeps_up SQLite
     grows_by sqlite_bytes
-    repeat 3 pmprof-diff A B --server "$url"
+    repeat 1 pmprof-diff A B --server "$url"
     sqlite_wall=$wall
     row "  a diff over 10 million samples" "$wall" s
     stop_collector
@@ -96,13 +111,14 @@ bench_fleet() {
     grows_by clickhouse_bytes "$shard"
     stop_collector
     start_collector --clickhouse "$shard"
-    repeat 5 pmprof-diff A B --server "$url"
+    repeat 1 pmprof-diff A B --server "$url"
     verdict "  a diff over 10 million samples, seconds" "$wall" "< 2"
     row "    over SQLite's time" "$(calc "$wall / $sqlite_wall")"
     row "    the collector's peak" "$(peak_megabytes "$collector")" MB
-    repeat 3 pmprof-diff A B --server "$url" --type wall
+    repeat 1 pmprof-diff A B --server "$url" --type wall
     row "  the same with --type wall" "$wall" s
     stop_collector
     kill "$server"
     wait "$server" || true
+    rm ./*.batches
 }

@@ -1,7 +1,8 @@
 /*
- * load URL... [KEY=VALUE...]: uploads the captures of a Fleet, and prints a line of JSON. Each
+ * load [URL...] [KEY=VALUE...]: uploads the captures of a Fleet, and prints a line of JSON. Each
  * batch is sent on a new connection, and again to the next URL until one takes it. To make
  * batches takes longer than to send them, so with keep=FILE, a later run sends the same ones again.
+ * With no URL, it only makes them.
  */
 #include "fleet.h"
 #include "settings.h"
@@ -86,7 +87,7 @@ static GVariant *make_batches(char **argv)
         samples += count_samples(captures);
         g_autoptr(json_t) batch = pm_batch_encode(captures);
         g_autoptr(GString) text = pm_json_compact(batch);
-        g_autoptr(GString) body = pm_gzip(text->str, text->len);
+        g_autoptr(GString) body = (each > 1 ? pm_gzip_quickly : pm_gzip)(text->str, text->len);
         g_variant_builder_add_value(
             &bodies, g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, body->str, body->len, 1));
         bytes += body->len;
@@ -122,9 +123,11 @@ int main(int argc, char **argv)
     g_autoptr(GPtrArray) urls = g_ptr_array_new(), threads = g_ptr_array_new();
     for (int i = 1; i < argc && g_str_has_prefix(argv[i], "http"); i++)
         g_ptr_array_add(urls, argv[i]);
-    if (urls->len == 0 || setting(argv, "captures", 1) < 1)
-        g_error("usage: load URL... [KEY=VALUE...]");
+    if (setting(argv, "captures", 1) < 1)
+        g_error("usage: load [URL...] [KEY=VALUE...]");
     g_autoptr(GVariant) batches = get_batches(argv), bodies = NULL;
+    if (urls->len == 0)
+        return 0;
     guint64 samples, bytes;
     g_variant_get(batches, "(tt@aay)", &samples, &bytes, &bodies);
     guint count = (guint)g_variant_n_children(bodies);
