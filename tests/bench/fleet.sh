@@ -57,10 +57,9 @@ keeps_up() {
     row "  bytes uploaded for a batch" "$(jq '.bytes / .batches' load.json)"
 }
 
-# grows_by COMMAND...: fills the store up to 10 million samples. The command prints its bytes.
+# grows_by COMMAND...: adds the last batches. The command prints its bytes.
 grows_by() {
     local before
-    load more connections=12
     before=$("$@")
     load last connections=12
     verdict "  bytes for a sample, of the last 1.28 million" \
@@ -86,7 +85,7 @@ holds_a_day() {
 }
 
 bench_fleet() {
-    local maker shard server sqlite_wall
+    local maker shard server
     export no_proxy=127.0.0.1
     install_packages sqlite3 curl iproute2
     fetch_clickhouse
@@ -98,8 +97,7 @@ bench_fleet() {
     keeps_up SQLite
     grows_by sqlite_bytes
     repeat 1 pmprof-diff A B --server "$url"
-    sqlite_wall=$wall
-    row "  a diff over 10 million samples" "$wall" s
+    row "  a diff over 4.5 million samples" "$wall" s
     stop_collector
 
     shard=$(configure_clickhouse "$PWD/clickhouse")
@@ -108,12 +106,12 @@ bench_fleet() {
     until clickhouse_is_up "$shard"; do sleep 0.1; done
     start_collector --clickhouse "$shard"
     keeps_up ClickHouse "$server"
+    load more connections=12
     grows_by clickhouse_bytes "$shard"
     stop_collector
     start_collector --clickhouse "$shard"
     repeat 1 pmprof-diff A B --server "$url"
     verdict "  a diff over 10 million samples, seconds" "$wall" "< 2"
-    row "    over SQLite's time" "$(calc "$wall / $sqlite_wall")"
     row "    the collector's peak" "$(peak_megabytes "$collector")" MB
     repeat 1 pmprof-diff A B --server "$url" --type wall
     row "  the same with --type wall" "$wall" s
