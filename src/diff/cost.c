@@ -125,9 +125,14 @@ gboolean pm_cost_find(PmDiff *diff, GError **error)
         diff->cost_basis = PM_NORMALIZE_RUN;
         diff->cost = pm_usage_ratio(diff->profile, PM_USAGE_RUN_CPU, PM_USAGE_RUNS, FALSE);
     }
+    /* A thread's wall time is fixed, so to scale it would make one that always sleeps seem to grow.
+     */
+    gboolean is_wall =
+        diff->profile[A]->type == PM_TYPE_WALL && diff->profile[B]->type == PM_TYPE_WALL;
     if (diff->normalization == PM_NORMALIZE_AUTO)
         diff->normalization = pm_diff_has_cost(diff)  ? diff->cost_basis
                               : pm_diff_is_heap(diff) ? PM_NORMALIZE_CAPTURE
+                              : is_wall               ? PM_NORMALIZE_SHARE
                                                       : PM_NORMALIZE_STABLE;
     return TRUE;
 }
