@@ -181,5 +181,8 @@ END
     run -0 --separate-stderr pmprof-diff A B --server "$url" --format json
     holds '.functions[] | select(.name == "sortCommandGeneric") | .a == 0 and .b > 0.5'
     holds '[.functions[:6][].name] | index("sortCommandGeneric") != null'
-    same "$(sql collector.db 'SELECT DISTINCT engine, pid, allocator FROM v_captures')" "gdb|1|jemalloc"
+    same "$(sql collector.db 'SELECT DISTINCT pid, allocator FROM v_captures')" "1|jemalloc"
+    # At this interval, wakes take turns with GDB.
+    same "$(sql collector.db "SELECT count(DISTINCT experiments) FROM v_captures JOIN v_samples USING (capture)
+        WHERE engine = 'gdb'")" 2
 }
