@@ -152,6 +152,7 @@ typedef struct {
     GHashTable *added; /* the starts of blocks */
     guint64 max_bytes;
     gint64 deadline, cpu_deadline;
+    gint64 rest_at; /* by the CPU time; 0 for never */
 } Indexer;
 
 static PmRange block_around(const PmSourceSpan *span, guint64 address)
@@ -163,6 +164,18 @@ static PmRange block_around(const PmSourceSpan *span, guint64 address)
                      start + MIN(BLOCK_SPAN, span->range.end - start)};
 }
 
+/* The target may share a CPU quota with the daemon, so long work takes a quarter of the time. */
+static void rest_if_due(Indexer *indexer)
+{
+    enum { REST_FOR_WORK = 3 };
+    const gint64 stint = 10 * PM_MILLISECOND;
+    gint64 overdue = pm_cpu_time(RUSAGE_SELF) - indexer->rest_at;
+    if (indexer->rest_at == 0 || overdue < 0)
+        return;
+    pm_sleep(MIN(REST_FOR_WORK * (stint + overdue), MAX(indexer->deadline - pm_now(), 0)));
+    indexer->rest_at += overdue + stint;
+}
+
 static gboolean has_time(const Indexer *indexer)
 {
     return pm_now() < indexer->deadline && pm_cpu_time(RUSAGE_SELF) < indexer->cpu_deadline;
@@ -171,6 +184,7 @@ static gboolean has_time(const Indexer *indexer)
 /* Returns whether there is time and room for more. */
 static gboolean add_block(Indexer *indexer, PmRange range)
 {
+    rest_if_due(indexer);
     if (pm_source_index_has(indexer->index, range.start) ||
         !g_hash_table_add(indexer->added, GSIZE_TO_POINTER(range.start)))
         return TRUE;
@@ -260,6 +274,7 @@ static void extend_index(PmDebugInfo *info, const GArray *symbols, gint64 deadli
         indexer.max_bytes /= 2;
         indexer.cpu_deadline =
             pm_cpu_time(RUSAGE_SELF) + MAX(READ_AHEAD_FACTOR * info->miss_cost, LEAST_READ_AHEAD);
+        indexer.rest_at = pm_cpu_time(RUSAGE_SELF) + LEAST_READ_AHEAD;
         read_ahead(&indexer);
     }
     if (is_unchanged(info))

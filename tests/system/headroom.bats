@@ -156,7 +156,7 @@ large_program() {
     eventually find_wake
     kill -STOP "$wake" # so that it cannot act first
     leave 4
-    eventually grep -qE '^ShdPnd:\s+0*4000$' "/proc/$wake/status"
+    eventually grep -qE '^ShdPnd:\s+0*2000$' "/proc/$wake/status"
     kill -CONT "$wake"
     logs "a wake was cancelled"
     run -1 grep alone daemon.log
