@@ -2,6 +2,7 @@
 -- lineage's dumps, and so `seconds` is one over their number.
 SELECT process, host, service, time_us, pid, program, figure_count, figures, gap, stack_list,
        arrayMap(bytes -> bytes / lineage_dumps, byte_list) AS amount_list, object_list,
+       arrayMap(stack -> stack, stack_list) AS key_list,
        '' AS engine,
        1 / lineage_dumps AS seconds,
        toUInt64(intDiv((ordinal - 1) * least(dumps, {dump_slots}), dumps)) AS place,

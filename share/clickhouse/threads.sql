@@ -8,6 +8,7 @@ SELECT process, host, service, time_us, pid, program, engine, figure_count, figu
        arraySum(arrayFilter((n, tags) -> {wanted}, {counted}, `sets.experiments`)) AS samples,
        arraySum(arrayFilter((n, tags) -> {wanted}, {not_counted}, `sets.experiments`)) AS left_out,
        {stack} AS stack_list,
+       {keys} AS key_list,
        {count} AS count_list,
        {amounts} AS amount_list,
        {count} AS object_list,

@@ -5,6 +5,8 @@
 ALTER TABLE captures
     -- Those at which `running` was taken, with 0 for 1. Its samples stand for that part of `seconds`.
     ADD COLUMN instants UInt32,
+    -- For each of `running`: an ID that is the same for stacks that differ only in lines.
+    ADD COLUMN running_outline Array(Int64),
     -- For each of `running`: its CPU time by the kernel, or 0.
     ADD COLUMN running_cpu Array(Float64),
     -- What the process used since its last capture that has any, for each set of experiments.

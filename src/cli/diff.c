@@ -237,7 +237,7 @@ int main(int argc, char **argv)
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
     Settings settings = {.sources.query = {PM_TYPE_CPU, .with_sample_clusters = TRUE,
-                                           .aggregates = PM_AGGREGATES_LEAN},
+                                           .aggregates = PM_AGGREGATES_LEAN, .ignores_lines = TRUE},
                          .normalization = PM_NORMALIZE_AUTO,
                          .fail_above = NAN,
                          .top = PM_USUAL_DIFF_TOP};

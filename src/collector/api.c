@@ -35,7 +35,8 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
                             GError **error)
 {
     PmQuery query = {PM_TYPE_CPU,
-                     .with_sample_clusters = g_hash_table_contains(request->arguments, "spread")};
+                     .with_sample_clusters = g_hash_table_contains(request->arguments, "spread"),
+                     .ignores_lines = g_hash_table_contains(request->arguments, "any_line")};
     const char *aggregates = pm_request_argument(request, "crowds");
     if (g_hash_table_contains(request->arguments, "crowds"))
         query.aggregates =

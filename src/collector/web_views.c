@@ -275,6 +275,7 @@ static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
         return FALSE;
     question.query.with_sample_clusters = TRUE;
     question.query.aggregates = PM_AGGREGATES_LEAN;
+    question.query.ignores_lines = TRUE;
     const char *a = pm_request_argument(request, "a"), *b = pm_request_argument(request, "b");
     if (!a || !b)
         return pm_fail(error, PM_ERROR_USAGE, "give two experiments to compare, as in a=A&b=B");

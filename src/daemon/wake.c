@@ -128,6 +128,15 @@ static void keep(const PmWake *wake, Visit *visit, PmJobReport *report)
         pm_log_once("%s", error->message);
 }
 
+/* A capture gets the CPU time of the gap before it, and samples of like weight tell the most. */
+static double length_for_gap(const PmWake *wake)
+{
+    const double fixed = 0.3, most_gaps = 6;
+    double gap =
+        (double)(g_get_real_time() - wake->previous_us) * PM_MICROSECOND / (double)wake->period;
+    return wake->previous_us == 0 ? 1 : fixed + (1 - fixed) * CLAMP(gap, 0, most_gaps);
+}
+
 /* A process has the part of the wake's bursts that it has of the CPU time. */
 static PmBurstPlan plan_burst(const PmWake *wake, const PmChoice *choice, double all_cores,
                               const PmCapture *first)
@@ -140,7 +149,8 @@ static PmBurstPlan plan_burst(const PmWake *wake, const PmChoice *choice, double
      * from. */
     gint64 cost = MAX(allotment->instant_cost, allotment->instant.count == 0 ? first->pause : 0);
     double time = part * (double)pm_daemon_longest_burst(wake->settings),
-           budget = part * (double)allotment->burst;
+           budget =
+               part * (double)allotment->burst * (allotment->is_short ? length_for_gap(wake) : 1);
     gint64 period = pm_burst_period(choice->cores, cost, wake->settings->max_overhead);
     PmBurstPlan plan = {
         (guint)fmin(fmin(time / (double)period, budget / (double)cost), PM_MAX_INSTANTS - 1),

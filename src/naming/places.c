@@ -4,11 +4,9 @@
 #include "profile/names.h"
 #include "profile/restack.h"
 
-/* A stripped Go program has files and lines, but no inlined calls. */
 static gboolean lacks_names(const PmFrame *frame)
 {
-    return frame->file ? g_str_has_suffix(frame->file, ".go")
-                       : !g_str_has_suffix(frame->function, PM_PLT_SUFFIX);
+    return !pm_frame_is_fully_named(frame) && !g_str_has_suffix(frame->function, PM_PLT_SUFFIX);
 }
 
 /* Where there are inlined calls, the debug information has been read. */

@@ -119,15 +119,24 @@ void pm_heap_timeline_begin(PmHeapTimeline *timeline, gint64 time_us, gint64 sam
         ((PmAllocationSite *)timeline->sites->pdata[i])->allocated = 0;
 }
 
+/* Calls on one line are one site, as they read alike. */
+static void *key_of(const PmStack *stack)
+{
+    guint64 key = (guint64)pm_stack_outline_id(stack);
+    for (guint i = 0; i < stack->depth; i++)
+        key = key * G_GUINT64_CONSTANT(0x100000001b3) + (guint)stack->frames[i]->line;
+    return GSIZE_TO_POINTER(key);
+}
+
 void pm_heap_timeline_add(PmHeapTimeline *timeline, const PmStack *stack, PmLiveSize level,
                           double allocated)
 {
-    PmAllocationSite *site = g_hash_table_lookup(timeline->by_stack, stack);
+    PmAllocationSite *site = g_hash_table_lookup(timeline->by_stack, key_of(stack));
     if (!site) {
         site = g_new(PmAllocationSite, 1);
         *site = (PmAllocationSite){stack, .sightings = g_array_new(FALSE, FALSE, sizeof(Sighting))};
         g_ptr_array_add(timeline->sites, site);
-        g_hash_table_insert(timeline->by_stack, (void *)stack, site);
+        g_hash_table_insert(timeline->by_stack, key_of(stack), site);
     }
     guint moment = timeline->moments->len - 1;
     sight(site, moment, level);
@@ -165,7 +174,7 @@ static void drop_the_young(PmHeapTimeline *timeline)
         PmAllocationSite *site = timeline->sites->pdata[i];
         age_site(timeline, site);
         if (site->peak == 0) {
-            g_hash_table_remove(timeline->by_stack, site->stack);
+            g_hash_table_remove(timeline->by_stack, key_of(site->stack));
             g_ptr_array_remove_index_fast(timeline->sites, i);
         }
     }

@@ -41,6 +41,8 @@ typedef struct {
     gboolean with_sample_clusters;
     PmAggregates aggregates;
     gboolean is_type_open; /* nobody chose it, so a file of captures is read as it was saved */
+    gboolean
+        ignores_lines; /* one stack may stand for all of its outline: see pm_stack_outline_id */
 } PmQuery;
 
 /* An empty profile of the kind that is asked for. */

@@ -16,7 +16,7 @@ enum { LEAST_BLOCK = 1 << 10, MOST_BLOCK = 256 << 10, TABLE_SLOT = 24 };
 /* IDs are computed on first use: a recording that is never stored does not need them. */
 typedef struct {
     PmFrame frame;
-    PmId id;
+    PmId id, outline_id;
 } PooledFrame;
 
 typedef struct {
@@ -219,4 +219,33 @@ PmId pm_stack_id(const PmStack *stack)
         pooled->id = pm_id_finish(fields);
     }
     return pooled->id;
+}
+
+gboolean pm_frame_is_fully_named(const PmFrame *frame)
+{
+    /* A stripped Go program has files and lines, but no inlined calls. */
+    return frame->file && !g_str_has_suffix(frame->file, ".go");
+}
+
+static PmId frame_outline_id(const PmFrame *frame)
+{
+    PooledFrame *pooled = (PooledFrame *)frame;
+    if (pooled->outline_id != 0)
+        return pooled->outline_id;
+    if (!pm_frame_is_fully_named(frame))
+        return pooled->outline_id = pm_frame_id(frame);
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_text(fields, frame->function);
+    pm_id_add_text(fields, frame->module);
+    pm_id_add_text(fields, frame->build_id);
+    pm_id_add_number(fields, frame->flags);
+    return pooled->outline_id = pm_id_finish(fields);
+}
+
+PmId pm_stack_outline_id(const PmStack *stack)
+{
+    guint64 hash = (guint)stack->complete;
+    for (guint i = 0; i < stack->depth; i++)
+        hash = mix(hash, (guint64)frame_outline_id(stack->frames[i]));
+    return (PmId)(hash | 1);
 }

@@ -59,3 +59,12 @@ const PmStack *pm_pool_stack(PmPool *pool, const GPtrArray *frames, gboolean com
 /* For frames and stacks that came from a pool. */
 PmId pm_frame_id(const PmFrame *frame);
 PmId pm_stack_id(const PmStack *stack);
+
+/* Whether a debug file could add nothing to it. */
+gboolean pm_frame_is_fully_named(const PmFrame *frame);
+
+/*
+ * The same for stacks that differ only in the lines and addresses of such frames, so that a diff
+ * can take any one for all. It is never 0. ClickHouse keeps it, so the recipe is fixed.
+ */
+PmId pm_stack_outline_id(const PmStack *stack);

@@ -94,6 +94,8 @@ static char *profile_path(const PmSelector *selector, const PmQuery *query)
     append_selector(path, selector);
     if (query->grouping != PM_GROUP_NONE)
         g_string_append_printf(path, "&group_by=%s", pm_grouping_name(query->grouping));
+    if (query->ignores_lines)
+        g_string_append(path, "&any_line");
     if (query->with_sample_clusters)
         g_string_append(path, (const char *[]){"&spread", "&spread&crowds=full",
                                                "&spread&crowds=lean"}[query->aggregates]);

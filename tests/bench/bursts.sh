@@ -75,17 +75,20 @@ run_host() {
 
 # Four containers stand for the twenty, since each wake has the same 150 ms of the budget.
 twenty_containers() {
-    local containers=() side share margin
+    local containers=() side share variance
     for side in A A B B; do contain "$side" rate=280 random=1; done
     run_host 200 --interval 5 --burst 2.5 --max-overhead 12
     end_containers
     row "20 containers at 0.3 cores: running samples a wake" \
         "$(ask_store host.db "SELECT 1.0 * sum(count) / count(DISTINCT capture) FROM v_samples WHERE state = 'running'")"
     verdict "  spent, in % of a CPU" "$(calc "$share / 0.12")" "<= 1.05"
-    margin=$(pmprof-diff A B --db host.db --normalize share --format json |
-        jq '.functions[] | select(.name == "lookup") | (.high - .low) / 2')
-    # Four diffs in five find it, among ten functions: 3.65 standard errors. The run has 2 x 40 intervals a side.
-    verdict "  hours to find 30% going to 33%" "$(calc "pow($margin / 1.96 * 3.65 / 0.03; 2) * 80 / 10 * 300 / 3600")" "< 2"
+    # The variance of a share of 30% between captures, times their number.
+    variance=$(ask_store host.db "WITH each AS (SELECT sum(seconds) AS whole, total(seconds * (leaf = 'lookup')) AS part
+            FROM v_samples WHERE state = 'running' GROUP BY capture)
+        SELECT count(*) * sum(pow(part - share * whole, 2)) / pow(sum(whole), 2)
+        FROM each, (SELECT sum(part) / sum(whole) AS share FROM each)")
+    # Four diffs in five find it at four standard errors, among ten functions and with ten containers a side.
+    verdict "  hours to find 30% going to 33%" "$(calc "2 * $variance * pow(4 / 0.03; 2) / 10 * 300 / 3600")" "< 2"
 }
 
 # Fifteen minutes are three intervals, which a random schedule misses once in 20 times.

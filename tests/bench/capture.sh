@@ -139,7 +139,7 @@ redis_under() {
 
 bench_redis() {
     local server recorder
-    cp "$(command -v redis-check-rdb)" redis-server
+    ln -sf "$(command -v redis-check-rdb)" redis-server
     ./redis-server --port 0 --unixsocket redis.sock --save '' >/dev/null &
     server=$!
     until [[ -S redis.sock ]]; do sleep 0.05; done

@@ -95,7 +95,7 @@ unpack() {
 }
 
 whole_redis() {
-    cp "$(command -v redis-check-rdb)" redis-server
+    ln -sf "$(command -v redis-check-rdb)" redis-server
     ./redis-server --port 0 --unixsocket redis.sock --save '' >/dev/null &
     local server=$!
     until [[ -S redis.sock ]]; do sleep 0.05; done

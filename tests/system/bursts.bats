@@ -13,11 +13,11 @@ is_true() {
     [[ $(query "$1") == 1 ]]
 }
 
-# The job of some wake has blocked SIGTERM, as it does for a burst.
+# The job of some wake has asked for exact timers, as it does for a burst.
 is_bursting() {
     local job
     for job in $(pgrep -P "$(IFS=, && echo "${started[*]:1}")"); do
-        pgrep -x -P "$job" pmprof-tracer >/dev/null && grep -qs '^SigBlk:.*[df]...$' "/proc/$job/status" && return
+        grep -qsx 1 "/proc/$job/timerslack_ns" && return
     done
     return 1
 }

@@ -179,3 +179,19 @@ TEST(a_label_with_a_comma_can_be_selected)
     g_autofree char *text = pm_selector_format(selector);
     assert_string_equal(text, "experiment=B,zone=north,, old hall,,");
 }
+
+TEST(an_outline_ignores_lines_only_where_a_debug_file_could_add_nothing)
+{
+    g_autoptr(PmPool) pool = pm_pool_create();
+    const PmFrame frames[] = {
+        {"f", "a.c", "/app", 1, 0, "0a", 16}, {"f", "a.c", "/app", 2, 0, "0a", 32},
+        {"g", "a.c", "/app", 2, 0, "0a", 48}, {"f", "a.c", "/app", 1, 0, "0b", 16},
+        {"f", NULL, "/app", 0, 0, "0a", 16},  {"f", NULL, "/app", 0, 0, "0a", 32},
+    };
+    g_autoptr(GHashTable) outlines = g_hash_table_new(NULL, NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(frames); i++) {
+        PmStack stack = {(const PmFrame *[]){pm_pool_frame(pool, &frames[i])}, 1, TRUE};
+        assert_int_equal(g_hash_table_add(outlines, GSIZE_TO_POINTER(pm_stack_outline_id(&stack))),
+                         i != 1);
+    }
+}

@@ -65,7 +65,12 @@ TEST(a_long_run_keeps_its_trends_and_its_peak_in_bounded_memory)
         g_array_index(timeline->moments, PmPoint, pm_heap_timeline_peak(timeline)).time_us,
         SPIKE_AT * G_TIME_SPAN_SECOND);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        const PmAllocationSite *site = g_hash_table_lookup(timeline->by_stack, stacks[i]);
+        guint place = 0;
+        while (place + 1 < timeline->sites->len &&
+               ((PmAllocationSite *)timeline->sites->pdata[place])->stack != stacks[i])
+            place++;
+        const PmAllocationSite *site = timeline->sites->pdata[place];
+        assert_ptr_equal(site->stack, stacks[i]);
         assert_string_equal(pm_trend_name(site->trend), pm_trend_name(cases[i].trend));
         assert_true(site->last.bytes == cases[i].live(DUMPS - 1).bytes);
     }

@@ -114,11 +114,13 @@ static void put_dump(GString *out, const PmHeapDump *dump, GHashTable *stacks)
 
 static void put_accounting(GString *out, const PmCapture *capture)
 {
-    g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(PmSample));
     for (guint i = 0; i < capture->samples->len; i++)
         if (g_array_index(capture->samples, PmSample, i).state == PM_STATE_RUNNING)
-            g_array_append_val(times, g_array_index(capture->samples, PmSample, i).cpu);
-    PUT_ARRAY(out, times, double, pm_ch_put_real(out, *item));
+            g_array_append_val(running, g_array_index(capture->samples, PmSample, i));
+    PUT_ARRAY(out, running, PmSample,
+              pm_ch_put_integer(out, pm_stack_outline_id(item->stack), WIDE));
+    PUT_ARRAY(out, running, PmSample, pm_ch_put_real(out, item->cpu));
     PUT_ARRAY(out, capture->usage, PmUsageRow, pm_ch_put_text(out, item->experiments));
     for (int i = 0; i < PM_USAGE_FIGURE_COUNT; i++)
         PUT_ARRAY(out, capture->usage, PmUsageRow, pm_ch_put_real(out, item->usage.figure[i]));

@@ -68,6 +68,13 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
     pm_ch_fill(sql, "periods", "%s",
                "arrayMap((n, k) -> n * seconds / k, `running.count`, arrayResize("
                "emptyArrayUInt32(), length(`running.count`), greatest(instants, 1)))");
+    pm_ch_fill(sql, "keys", "%s",
+               is_wall ? "arrayConcat({running_keys}, `waiting.stack`)" : "{running_keys}");
+    /* A row of version 1 has no outlines. */
+    pm_ch_fill(sql, "running_keys", "%s",
+               query->ignores_lines ? "arraySlice(arrayConcat(running_outline, `running.stack`), "
+                                      "1, length(`running.stack`))"
+                                    : "arrayMap(id -> id, `running.stack`)");
     pm_ch_fill(sql, "dump_slots", "%d", PM_DUMP_SLOTS);
     pm_ch_fill(sql, "counted", "%s",
                is_wall ? "arrayMap((a, b) -> a + b, `sets.running`, `sets.waiting`)"

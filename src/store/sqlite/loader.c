@@ -19,6 +19,7 @@ struct PmLoader {
     const char *experiments;
     PmType type;
     GHashTable *known[TABLE_COUNT]; /* by row ID */
+    GHashTable *by_outline;         /* NULL unless lines are ignored */
     GPtrArray *origins;             /* it owns them, also those that are not remembered */
 };
 
@@ -36,8 +37,14 @@ PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments
     return loader;
 }
 
+void pm_loader_ignore_lines(PmLoader *loader)
+{
+    loader->by_outline = g_hash_table_new(NULL, NULL);
+}
+
 void pm_loader_destroy(PmLoader *loader)
 {
+    g_clear_pointer(&loader->by_outline, g_hash_table_unref);
     for (int table = 0; table < TABLE_COUNT; table++)
         g_hash_table_unref(loader->known[table]);
     g_ptr_array_unref(loader->origins);
@@ -79,7 +86,15 @@ static const void *read_stack(PmLoader *loader, sqlite3_stmt *query)
         g_ptr_array_add(frames, (void *)load(loader, FRAMES, strtoll(at + 1, &at, 10)));
     if (!g_str_equal(at, frames->len == 0 ? "[]" : "]"))
         pm_db_report_damage(loader->store, "a stack cannot be read");
-    return pm_pool_stack(loader->pool, frames, query && sqlite3_column_int(query, 0));
+    PmStack stack = {(const PmFrame *const *)frames->pdata, frames->len,
+                     query && sqlite3_column_int(query, 0)};
+    if (!loader->by_outline)
+        return pm_pool_stack(loader->pool, frames, stack.complete);
+    void *outline = GSIZE_TO_POINTER(pm_stack_outline_id(&stack));
+    if (!g_hash_table_contains(loader->by_outline, outline))
+        g_hash_table_insert(loader->by_outline, outline,
+                            (void *)pm_pool_stack(loader->pool, frames, stack.complete));
+    return g_hash_table_lookup(loader->by_outline, outline);
 }
 
 static const void *read_name(PmLoader *loader, sqlite3_stmt *query)

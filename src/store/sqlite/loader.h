@@ -11,6 +11,9 @@ typedef struct PmLoader PmLoader;
 /* It loads the samples that are in all of a set of `experiments`, and the stacks of one `type`. */
 PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments, PmType type);
 void pm_loader_destroy(PmLoader *loader);
+
+/* As PmQuery's `ignores_lines`. Call it before anything is loaded. */
+void pm_loader_ignore_lines(PmLoader *loader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
 
 /* What a query must select for pm_loader_capture, from `captures c` and PM_JOIN_HEAPS. */

@@ -114,6 +114,8 @@ PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const Pm
 {
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
     g_autoptr(PmLoader) loader = pm_loader_create(store, pool, selector->experiments, query->type);
+    if (query->ignores_lines)
+        pm_loader_ignore_lines(loader);
     pm_db_begin(store, FALSE);
     (query->type == PM_TYPE_HEAP ? add_dumps : add_captures)(store, loader, selector, query,
                                                              profile, pool);
