@@ -39,7 +39,7 @@ run_experiment() {
         daemons+=("$!")
     done
 
-    say "A daemon for each takes $3 captures with GDB, and uploads them"
+    say "A daemon for each takes $3 captures, and uploads them"
     for daemon in "${daemons[@]}"; do
         wait "$daemon" || {
             cat "$work"/[AB].log >&2
