@@ -26,7 +26,8 @@ A tag that is set through
 .In pmprof.h
 is found with no option.
 .It Fl -request-var Ar symbol
-This global integer, of 4 or 8 bytes, counts the requests that the process has served.
+This global integer, of 4 or 8 bytes,
+counts the requests that the process has served.
 Calls of
 .Fn pmprof_count_request
 are counted with no option.

@@ -105,9 +105,10 @@ static void estimate_costs(const GPtrArray *all)
 /* What a wake's burst costs at its full length. */
 static double full_burst(const PmAllotment *each, const PmAllotmentRules *rules)
 {
-    return is_busy(each) ? (double)rules->longest_burst * (double)each->instant_cost /
-                               (double)pm_burst_period(each->cores, each->instant_cost, rules->max_overhead)
-                         : 0;
+    return is_busy(each)
+               ? (double)rules->longest_burst * (double)each->instant_cost /
+                     (double)pm_burst_period(each->cores, each->instant_cost, rules->max_overhead)
+               : 0;
 }
 
 static double least_wake(const PmAllotment *each, const PmAllotmentRules *rules)

@@ -36,7 +36,7 @@ typedef struct {
     gint64 interval;
     gint64 longest_burst; /* 0 for none */
     gboolean takes_turns; /* with GDB; else its cost, if any, is part of each wake's */
-double max_overhead;
+    double max_overhead;
 } PmAllotmentRules;
 
 /* `all` holds PmAllotment. */

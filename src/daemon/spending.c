@@ -47,9 +47,9 @@ void pm_spending_plan(PmSpending *spending, const PmDaemonSettings *settings,
         if (entry->state == PM_SCHEDULE_ACTIVE)
             g_ptr_array_add(all, &entry->allotment);
     }
-    pm_allot(all, &(PmAllotmentRules){pm_budget_rate(budget), settings->interval,
-                                      pm_daemon_longest_burst(settings),
-                                      pm_daemon_takes_turns_with_gdb(settings), settings->max_overhead});
+    pm_allot(all, &(PmAllotmentRules){
+                      pm_budget_rate(budget), settings->interval, pm_daemon_longest_burst(settings),
+                      pm_daemon_takes_turns_with_gdb(settings), settings->max_overhead});
 
     const PmAllotment none = {0}, *rarest[] = {&none, &none};
     for (guint i = 0; i < all->len; i++) {

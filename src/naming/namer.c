@@ -271,7 +271,8 @@ static void await_names(PmNamer *namer, const Build *build, const GPtrArray *fra
     while (build->is_busy && !pm_places_are_known(frames, build->names) &&
            await_change(namer, MIN(build->wait_until, latest)))
         if (!namer->hurries && pm_now() > start + FETCH_PATIENCE)
-            pm_log_once("still %s debug files", namer->has_servers ? "fetching (DEBUGINFOD_URLS) or reading" : "reading");
+            pm_log_once("still %s debug files",
+                        namer->has_servers ? "fetching (DEBUGINFOD_URLS) or reading" : "reading");
 }
 
 static void name_places(PmNamer *namer, PmPlaces *places)

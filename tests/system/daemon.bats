@@ -175,11 +175,11 @@ sees() {
     start "$(target threads.c)" mixed
     victim=$pid
     background once pmprof-once --pid "$victim" --rate 5000 --max-overhead 100 --experiment old
-    sees 'SELECT 1 FROM v_captures WHERE capture > 1500'
+    sees 'SELECT 1 FROM v_captures WHERE capture > 2500'
     finish "$pid"
-    (($(stat -c %s "$PMPROF_DB") > 200000))
-    run -0 pmprof-daemon --pid "$victim" "${brisk[@]}" --count 1 --experiment new --max-db-size 128K
-    (($(stat -c %s "$PMPROF_DB") <= 131072))
+    (($(stat -c %s "$PMPROF_DB") > 300000))
+    run -0 pmprof-daemon --pid "$victim" "${brisk[@]}" --count 1 --experiment new --max-db-size 256K
+    (($(stat -c %s "$PMPROF_DB") <= 262144))
     same "$(sql "$PMPROF_DB" "SELECT samples FROM v_experiments WHERE experiment = 'new'")" 5
     same "$(sql "$PMPROF_DB" 'PRAGMA foreign_key_check')" ""
 }

@@ -48,7 +48,7 @@ reads_whole() {
     start_collector
     post_heaps 'process(1; "B"; 2; sizes(1; 20; 300))'
     reads_whole pmprof-report --server "$url"
-    same "$(sql collector.db 'SELECT * FROM v_captures WHERE pid = 7' | sed 's/|\{6\}$//')" "$old_rows"
+    same "$(sql collector.db 'SELECT * FROM v_captures WHERE pid = 7' | sed 's/|\{7\}1$//')" "$old_rows"
     same "$(sql collector.db 'SELECT DISTINCT managed_bytes, gen0_bytes, gen1_bytes, gen2_bytes,
         large_object_bytes, pinned_object_bytes FROM v_captures WHERE pid = 1')" '8505|1|0|20|300|8184'
     run ! post_heaps 'process(2; "B"; 1; {gen2_bytes: -5})'

@@ -5,7 +5,7 @@
 . "$BATS_TEST_DIRNAME/containers.bash"
 
 service=pmprof-collector.pmprof.svc
-quick=(--interval 50ms --max-overhead 100 --count 3)
+quick=(--engine=gdb --interval 50ms --max-overhead 100 --count 3)
 
 in_cluster() {
     nsenter --net="$network" "$@"

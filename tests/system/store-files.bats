@@ -133,7 +133,7 @@ clean_up() {
     copy_store host.db
     pmprof-daemon --db host.db --drain --upload "$url"
     age
-    run -0 wake --max-db-size 128K
+    run -0 wake --max-db-size 256K
     [[ $output == *"a collector keeps uploads in collector.db too"* ]]
     same "$(count)" 26
 }

@@ -109,7 +109,7 @@ drain=(pmprof-daemon --drain --upload-interval 1ms)
     mv collector.db old.db
     start_collector
     start_relay pass mute cut cut cut cut cut cut
-    run -1 "${drain[@]}" --db old.db --upload "$relay" --max-db-size 128K
+    run -1 "${drain[@]}" --db old.db --upload "$relay" --max-db-size 256K
     [[ $output == *"of 2404 captures, 0 had been sent before. $(sql old.db 'SELECT sent FROM uploads') added"*"run this again"* ]]
     echo pass >plan
     run -0 "${drain[@]}" --db old.db --upload "$relay"

@@ -11,7 +11,7 @@ typedef struct {
     gboolean spares_unsent; /* from `retention` only */
 } PmStoreBounds;
 
-enum { PM_LEAST_STORE_SIZE = 128 << 10 };
+enum { PM_LEAST_STORE_SIZE = 256 << 10 };
 
 /* What was dropped before every destination had acknowledged it. The store keeps the totals too. */
 typedef struct {
