@@ -155,7 +155,8 @@ END
         ./redis-server --port 0 --unixsocket "$PWD/socket" --save '' --enable-debug-command yes
     eventually redis-cli -s socket debug populate 100000 key 100
     used=$(redis-cli -s socket info memory | sed -n 's/^used_memory:\([0-9]*\).*/\1/p')
-    profile --pid "$pid" --allow-calls
+    # On overloaded CPUs, pmprof may never see that a wait has just begun.
+    eventually profile --pid "$pid" --allow-calls
     holds ".bytes / $used | . > 0.8 and . < 1.2"
     holds '.allocations[0] | .complete and any(.frames[]; .function == "debugCommand")'
     same "$(redis-cli -s socket ping)" PONG
