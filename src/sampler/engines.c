@@ -1,5 +1,6 @@
 #include "sampler/engines.h"
 
+#include "base/error.h"
 #include "base/log.h"
 #include "capture/stack_copier.h"
 #include "gdb/attach.h"
@@ -136,6 +137,13 @@ static gboolean unwind_copies(PmEngineInput *input, const GPtrArray *threads, Pm
     }
     if (!pm_space_confirm(input->space, error))
         return FALSE;
+    if (input->snapshot && pm_space_has_newer_file(input->space, capture->time_us)) {
+        for (guint i = 0; i < threads->len; i++)
+            pm_thread_forget(threads->pdata[i]);
+        return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                       "a library of process %d was written over during the capture",
+                       pm_space_process(input->space)->pid);
+    }
     capture->engine = batch && adopt_from_gdb(input, threads, batch) ? "gdb" : "native";
     for (guint i = 0; i < threads->len; i++)
         pm_thread_drop_copy(threads->pdata[i]);

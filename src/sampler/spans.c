@@ -4,6 +4,7 @@
 #include "accounting/meter.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/profile.h"
 
 #include <math.h>
 
@@ -28,6 +29,7 @@ struct PmSpans {
     GHashTable *processes; /* by PID */
     GPtrArray *complete;
     PmUsage all;
+    double unmetered; /* the seconds of running samples that no span has */
     double cores;
     gboolean has_tagged_requests;
 };
@@ -141,6 +143,11 @@ void pm_spans_add(PmSpans *spans, PmCapture *capture)
     }
     /* It has gone before its counters could be read, so the capture is worth its period. */
     g_hash_table_remove(spans->processes, GINT_TO_POINTER(capture->origin->pid));
+    for (guint i = 0; i < capture->samples->len; i++) {
+        const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
+        if (pm_type_includes(PM_TYPE_CPU, sample->state))
+            spans->unmetered += pm_sample_value(capture, sample, PM_TYPE_CPU);
+    }
     g_ptr_array_add(spans->complete, capture);
 }
 
@@ -190,13 +197,14 @@ static void add_run(PmSpans *spans, PmCapture *last, const PmCommandRun *run)
 {
     const double *seen = spans->all.figure;
     double cpu = fmax((double)run->cpu_time / PM_SECOND, seen[PM_USAGE_CPU]);
-    double rest = fmax(cpu - seen[PM_USAGE_SAMPLED], 0);
+    double rest = fmax(cpu - seen[PM_USAGE_SAMPLED] - spans->unmetered, 0);
     PmUsageRow *row = &g_array_index(last->usage, PmUsageRow, 0);
     double *figure = row->usage.figure;
     figure[PM_USAGE_SPAN] += fmax((double)run->elapsed / PM_SECOND - seen[PM_USAGE_SPAN], 0);
     figure[PM_USAGE_CPU] += cpu - seen[PM_USAGE_CPU];
     figure[PM_USAGE_RUN_CPU] = cpu;
     figure[PM_USAGE_RUNS] = 1;
+    figure[PM_USAGE_SAMPLED] += spans->unmetered;
     if (!pm_unsampled_is_notable(rest, cpu, pm_sample_seconds(last->period, last->weight)))
         return;
     PmSample sample = pm_sample_unsampled(spans->pool, pm_pool_text(spans->pool, PM_UNSAMPLED),

@@ -6,6 +6,7 @@
 #include "symbols/mapped_file.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 /* A file that is caught while it is loaded or unloaded cannot be opened. */
 enum { MAX_OPEN_TRIES = 3 };
@@ -18,6 +19,7 @@ typedef struct {
     PmFingerprint fingerprint;
     guint64 checked_at; /* by the count of refreshes */
     guint tries;
+    gboolean is_vetted; /* by pm_space_has_newer_file */
 } Entry;
 
 struct PmSpace {
@@ -34,7 +36,7 @@ struct PmSpace {
     PmModule *recent;
     gint64 forget_at;
     PmRuntimeSlot slot;
-    gboolean is_in_doubt;
+    gboolean is_in_doubt, has_unvetted;
 };
 
 static void module_destroy(void *data)
@@ -168,6 +170,27 @@ gboolean pm_space_confirm(PmSpace *space, GError **error)
     return !was_in_doubt || pm_process_check(space->process, error);
 }
 
+gboolean pm_space_has_newer_file(PmSpace *space, gint64 time_us)
+{
+    gboolean has_newer = FALSE;
+    GHashTableIter modules;
+    g_hash_table_iter_init(&modules, space->modules);
+    for (Entry *entry;
+         space->has_unvetted && g_hash_table_iter_next(&modules, NULL, (void **)&entry);) {
+        const PmModule *module = &entry->module;
+        struct stat file;
+        if (!entry->is_vetted && module->binary &&
+            fstat(pm_binary_file(module->binary)->fd, &file) == 0 && file.st_nlink > 0 &&
+            (guint32)file.st_ino == (guint32)module->mapping.inode) {
+            gint64 written_us = file.st_mtim.tv_sec * G_USEC_PER_SEC + file.st_mtim.tv_nsec / 1000;
+            has_newer |= written_us > time_us && written_us <= g_get_real_time();
+        }
+        entry->is_vetted = TRUE;
+    }
+    space->has_unvetted = FALSE;
+    return has_newer;
+}
+
 const PmProcess *pm_space_process(const PmSpace *space)
 {
     return space->process;
@@ -198,6 +221,7 @@ static Entry *entry_create(PmSpace *space, const PmMapping *mapping, guint tries
     PmPlacement placement = {0};
     PmElfFile *file = pm_mapped_file_open(space->process, space->maps, mapping, &placement);
     space->is_in_doubt |= !pm_process_check(space->process, NULL);
+    space->has_unvetted = TRUE;
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){{*mapping, .bias = placement.bias}, g_strdup(mapping->path), .tries = tries};
     PmModule *module = &entry->module;

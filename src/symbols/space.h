@@ -45,6 +45,12 @@ gboolean pm_space_keep_maps(PmSpace *space);
 /* Fails if a binary was looked for after the program had gone, and so may be the wrong one. */
 gboolean pm_space_confirm(PmSpace *space, GError **error);
 
+/*
+ * Whether a binary that was opened since the last call has been written over after that time, and
+ * so is not the one that a stack of that time was in.
+ */
+gboolean pm_space_has_newer_file(PmSpace *space, gint64 time_us);
+
 const PmProcess *pm_space_process(const PmSpace *space);
 const PmMaps *pm_space_maps(const PmSpace *space);
 

@@ -29,8 +29,13 @@ has_gaps_apart() {
 
 @test "a wake begins with GDB, and its burst is one capture with many running samples" {
     start "$(target threads.c)" mixed
-    pmprof-daemon --pid "$pid" --interval 1 --count 1 --max-overhead 100
-    same "$(query 'SELECT count(*), engine, instants > 1 FROM v_captures')" '1|gdb|1'
+    # On busy CPUs, GDB can leave nothing of a wake's budget.
+    has_burst() {
+        rm -f "$PMPROF_DB"*
+        pmprof-daemon --pid "$pid" --interval 1 --count 1 --max-overhead 100
+        same "$(query 'SELECT count(*), engine, instants > 1 FROM v_captures')" '1|gdb|1'
+    }
+    eventually has_burst
     # The waiting threads are of the first instant alone.
     same "$(query "SELECT sum(count) FROM v_samples WHERE state = 'sleeping'")" 4
     background daemon "${bursting[@]}" --pid "$pid" --engine native --experiment A

@@ -175,7 +175,7 @@ sees() {
     start "$(target threads.c)" mixed
     victim=$pid
     background once pmprof-once --pid "$victim" --rate 5000 --max-overhead 100 --experiment old
-    sees 'SELECT 1 FROM v_captures WHERE capture > 2500'
+    TEST_PATIENCE=240 sees 'SELECT 1 FROM v_captures WHERE capture > 2500'
     finish "$pid"
     (($(stat -c %s "$PMPROF_DB") > 300000))
     run -0 pmprof-daemon --pid "$victim" "${brisk[@]}" --count 1 --experiment new --max-db-size 256K

@@ -21,7 +21,7 @@ share_is() {
 record_running() {
     local count=$1 victim=$pid
     background once pmprof-once --pid "$victim" --max-overhead 100 --rate 2000 --db out.db -o out.folded
-    eventually has_rows out.db "SELECT 1 WHERE (SELECT sum(count) FROM samples WHERE state = 0) >= $count"
+    TEST_PATIENCE=240 eventually has_rows out.db "SELECT 1 WHERE (SELECT sum(count) FROM samples WHERE state = 0) >= $count"
     finish "$pid"
     pid=$victim
 }

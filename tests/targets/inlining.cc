@@ -6,6 +6,9 @@
 #include <string>
 #include <tuple>
 
+#ifndef INLINE
+#define INLINE always_inline
+#endif
 #define STEP __attribute__((INLINE))
 
 OWN_FRAME static void rest()
