@@ -85,9 +85,7 @@ static void add_text(GHashTable *embedded, const char *name, GString *text)
 
 void pm_embedded_files_add_perf_map(GHashTable *embedded, const PmProcess *process)
 {
-    PmPerfMap *map = pm_perf_map_create();
-    pm_autofd int fd = pm_perf_map_open(map, process);
-    pm_perf_map_destroy(map);
+    pm_autofd int fd = pm_perf_map_open(process);
     add_text(embedded, PM_TRAILER_PERF_MAP, fd < 0 ? NULL : pm_read_all(fd, MAX_PERF_MAP));
 }
 

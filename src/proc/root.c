@@ -91,6 +91,18 @@ int pm_root_open(const PmProcess *process, const char *path)
     return root < 0 ? -1 : pm_root_open_in(root, path);
 }
 
+int pm_root_open_by_pid(const PmProcess *process, const char *prefix, const char *suffix)
+{
+    g_autofree char *path =
+        g_strdup_printf("/tmp/%s%d%s", prefix, pm_inner_id(process->pid), suffix);
+    pm_autofd int fd = pm_root_open(process, path);
+    struct stat file;
+    if (fd < 0 || fstat(fd, &file) != 0 || (file.st_uid != process->uid && file.st_uid != 0) ||
+        file.st_mtime < pm_process_start_seconds(process) - 1)
+        return -1;
+    return g_steal_fd(&fd);
+}
+
 int pm_root_open_directory(const PmProcess *process, const char *path)
 {
     pm_autofd int root = pm_process_open_file(process, "root", O_PATH | O_DIRECTORY);

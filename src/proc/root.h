@@ -18,6 +18,12 @@ int pm_root_open_in(int root, const char *path);
  */
 GString *pm_root_read(const PmProcess *process, const char *path, gsize limit);
 
+/*
+ * Opens /tmp/PREFIX<its own PID>SUFFIX, if it can be this process that wrote it. Anyone can write
+ * to /tmp, and an earlier process may have had the PID.
+ */
+int pm_root_open_by_pid(const PmProcess *process, const char *prefix, const char *suffix);
+
 /* Opens for reading what the O_PATH descriptor `handle` names, if it is a regular file. */
 int pm_reopen_regular(int handle);
 

@@ -12,7 +12,6 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_FILE = 512 << 20, BLOCK = 64 << 10, TAIL = 64 };
@@ -28,7 +27,6 @@ struct PmPerfMap {
     GTree *entries; /* Entry, by start */
     off_t consumed;
     char tail[TAIL]; /* the last bytes consumed, which tell an appended file from a rewritten one */
-    int inner_pid;
     gboolean is_refused; /* for want of memory */
 };
 
@@ -132,25 +130,15 @@ static void refuse(PmPerfMap *map, const PmProcess *process)
                 process->pid);
 }
 
-int pm_perf_map_open(PmPerfMap *map, const PmProcess *process)
+int pm_perf_map_open(const PmProcess *process)
 {
-    if (process->offline)
-        return process->offline->open_perf_map(process->offline);
-    if (map->inner_pid == 0)
-        map->inner_pid = pm_inner_id(process->pid);
-    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", map->inner_pid);
-    pm_autofd int fd = pm_root_open(process, path);
-    struct stat file;
-    /* Anyone can write to /tmp, and an earlier process may have had this PID. */
-    if (fd < 0 || fstat(fd, &file) != 0 || (file.st_uid != process->uid && file.st_uid != 0) ||
-        file.st_mtime < pm_process_start_seconds(process) - 1)
-        return -1;
-    return g_steal_fd(&fd);
+    return process->offline ? process->offline->open_perf_map(process->offline)
+                            : pm_root_open_by_pid(process, "perf-", ".map");
 }
 
 gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process)
 {
-    pm_autofd int fd = pm_perf_map_open(map, process);
+    pm_autofd int fd = pm_perf_map_open(process);
     if (fd < 0)
         return FALSE;
     if (lseek(fd, 0, SEEK_END) > MAX_FILE)

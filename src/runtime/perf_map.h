@@ -10,7 +10,7 @@ PmPerfMap *pm_perf_map_create(void);
 void pm_perf_map_destroy(PmPerfMap *map);
 
 /* Opens the process's file, if it has one that can be trusted; else -1. */
-int pm_perf_map_open(PmPerfMap *map, const PmProcess *process);
+int pm_perf_map_open(const PmProcess *process);
 
 /* Reads what the process has written since the last call. FALSE if it has no map. */
 gboolean pm_perf_map_update(PmPerfMap *map, const PmProcess *process);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "profile/experiments.h"
+#include "tags/request_file.h"
 
 /* The layout in pmprof.h. */
 enum { MAX_SETS = 256, LINES = 16, SETS_AT = 1024 };
@@ -131,11 +132,17 @@ static json_t *read_variable(PmRequestReader *reader)
                : NULL;
 }
 
+static json_t *read_file(const PmRequestReader *reader)
+{
+    gint64 count = pm_request_file_read(pm_space_process(reader->space));
+    return count >= 0 ? json_pack("{sI}", "", (json_int_t)count) : NULL;
+}
+
 PmRequestCounts pm_request_counts_read(PmRequestReader *reader, const GArray *pointers)
 {
     if (!reader->variable)
-        return (PmRequestCounts){pointers->len > 0 ? read_tables(reader, pointers) : NULL,
-                                 sizeof(guint64)};
+        return (PmRequestCounts){
+            pointers->len > 0 ? read_tables(reader, pointers) : read_file(reader), sizeof(guint64)};
     json_t *counts = read_variable(reader);
     return (PmRequestCounts){counts, reader->size};
 }

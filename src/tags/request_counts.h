@@ -1,4 +1,4 @@
-/* How many requests a process has served: by pmprof_count_request, or by a counter of its own. */
+/* How many requests a process has served: by pmprof_count_request, a variable or a file. */
 #pragma once
 
 #include "base/json.h"
