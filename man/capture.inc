@@ -30,7 +30,9 @@ This global integer, of 4 or 8 bytes,
 counts the requests that the process has served.
 Calls of
 .Fn pmprof_count_request
-are counted with no option.
+are counted with no option,
+as is a number that the process keeps in
+.Pa /tmp/pmprof- Ns Ar PID Ns Pa .requests .
 .It Fl -label Ar key Ns = Ns Ar value
 Add or replace a label.
 It may be repeated.
@@ -85,5 +87,9 @@ The CPU time of each reading counts towards
 .It Fl -kernel
 Add the kernel frames of waiting threads.
 Without CAP_SYS_ADMIN, these are the system call and the wait channel.
+.It Fl -native
+Also show the C frames of Python, Java or Node.js itself,
+each in its place among the program's.
+They are otherwise folded away.
 .\" include inspection
 .El

@@ -195,7 +195,9 @@ static void stage(Stop *stop, gboolean has_deadline)
     }
     pm_trampoline_hide(&stop->pass->process->memory, registers);
     pm_stack_copier_stage(&stop->copier, registers->value[pm_arch.sp], pointer);
-    pm_stagers_stage(stop->pass->stagers, &(PmStagedThread){thread->tid, registers, pointer});
+    pm_stagers_stage(
+        stop->pass->stagers,
+        &(PmStagedThread){thread->tid, registers, pointer, &stop->copier.staged[PM_REGION_IN_USE]});
     if (has_deadline)
         pm_tracer_set_deadline(0);
     stop->pass->is_copy_overdue = FALSE;

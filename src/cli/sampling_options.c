@@ -114,6 +114,8 @@ const PmOption pm_engine_options[] = {
     {"managed-heap", NULL, pm_parse_switch, AT(managed_heap),
      "Also record the size of each generation of a .NET heap"},
     {"kernel", NULL, pm_parse_switch, AT(kernel), "Add the kernel frames of waiting threads"},
+    {"native", NULL, pm_parse_switch, AT(native_frames),
+     "Also show the C frames of Python, Java or Node.js itself, which are otherwise folded away"},
     {0},
 };
 

@@ -48,18 +48,6 @@ static GPtrArray *describe(const PmSpace *space, const PmModule *module, PmPool 
     return frames;
 }
 
-static const char *perf_map_advice(PmSpace *space, const PmRuntime *runtime)
-{
-    g_autofree char *program = g_path_get_basename(pm_space_process(space)->program);
-    if (runtime->type->perf_map_advice)
-        return runtime->type->perf_map_advice;
-    if (pm_space_library(space, "libjvm"))
-        return "run 'jcmd PID Compiler.perfmap', and start Java with -XX:+PreserveFramePointer";
-    if (g_str_has_prefix(program, "node") || pm_space_library(space, "libnode"))
-        return "start Node.js with --perf-basic-prof";
-    return "have its runtime write /tmp/perf-PID.map";
-}
-
 /* Asks the runtime, and then the perf map. If there is neither, it logs what to do. */
 static GArray *name_generated(PmSpace *space, const PmSite *site)
 {
@@ -71,9 +59,10 @@ static GArray *name_generated(PmSpace *space, const PmSite *site)
         return positions;
     const PmProcess *process = pm_space_process(space);
     if (!runtime->has_read_perf_map && !pm_perf_map_update(runtime->perf_map, process) &&
-        !has_names && !pm_space_may_lack_binary(space, site->address))
+        !has_names && !runtime->unread && !pm_space_may_lack_binary(space, site->address))
         pm_log_once("process %d runs generated code, and has no perf map to name it: %s",
-                    process->pid, perf_map_advice(space, runtime));
+                    process->pid,
+                    type->perf_map_advice ?: "have its runtime write /tmp/perf-PID.map");
     runtime->has_read_perf_map = TRUE;
     PmPosition position;
     if (pm_perf_map_lookup(runtime->perf_map, site->address, type->parse_perf_map, &position))
@@ -102,7 +91,8 @@ static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtr
 {
     if (site->is_merged) {
         g_autoptr(GArray) positions = name_generated(space, site);
-        g_array_set_size(positions, MAX(positions->len, 1));
+        if (positions->len == 0)
+            g_array_append_vals(positions, &(PmPosition){g_strdup(PM_UNCONFIRMED)}, 1);
         const char *runtime = pm_runtime_of(space)->type->id;
         append_positions(pool, site, (PmFrame){.module = runtime, .runtime = runtime}, positions,
                          stack);

@@ -1,6 +1,6 @@
 /* The one place that names the runtimes. It has a file of its own so that a test can replace it. */
 #include "runtime/runtime.h"
 
-extern const PmRuntimeType pm_dotnet_runtime;
+extern const PmRuntimeType pm_dotnet_runtime, pm_unread_runtime;
 
-const PmRuntimeType *const pm_runtime_types[] = {&pm_dotnet_runtime, NULL};
+const PmRuntimeType *const pm_runtime_types[] = {&pm_dotnet_runtime, &pm_unread_runtime, NULL};

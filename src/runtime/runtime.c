@@ -1,5 +1,7 @@
 #include "runtime/runtime.h"
 
+#include "base/log.h"
+
 #include <string.h>
 
 static void stage(PmStager *stager, const PmStagedThread *thread)
@@ -18,8 +20,9 @@ static void commit(PmStager *stager, PmThread *thread)
 
 static void recognise(PmRuntime *runtime, PmSpace *space)
 {
-    for (const PmRuntimeType *const *type = pm_runtime_types; *type && !runtime->state; type++)
-        if ((runtime->state = (*type)->recognise(space)))
+    for (const PmRuntimeType *const *type = pm_runtime_types;
+         *type && !runtime->state && !runtime->unread; type++)
+        if ((runtime->state = (*type)->recognise(space, &runtime->unread)))
             runtime->type = *type;
     if (!runtime->type->stage)
         return;
@@ -35,6 +38,7 @@ static void destroy(void *data)
     if (runtime->state)
         runtime->type->close(runtime->state);
     pm_perf_map_destroy(runtime->perf_map);
+    g_free(runtime->unread);
     g_free(runtime->staged);
     g_free(runtime);
 }
@@ -55,6 +59,17 @@ PmRuntime *pm_runtime_of(PmSpace *space)
     runtime->has_read_perf_map &= !slot->is_refreshed;
     *slot = (PmRuntimeSlot){runtime, destroy};
     return runtime;
+}
+
+void pm_runtime_merge(PmSpace *space, PmMerge *merge)
+{
+    PmRuntime *runtime = pm_runtime_of(space);
+    if (runtime->type->merge)
+        runtime->type->merge(runtime->state, merge);
+    if (runtime->unread && !runtime->has_logged_unread)
+        pm_log_once("%s runs %s, which pmprof does not read: its stacks are the native ones",
+                    pm_space_process(space)->program, runtime->unread);
+    runtime->has_logged_unread = runtime->unread != NULL;
 }
 
 gboolean pm_runtime_is_own_memory(const char *path)

@@ -16,7 +16,32 @@ typedef struct PmHeapTarget PmHeapTarget;
 /* The most that a runtime can stage for one thread. */
 enum { PM_MAX_STAGED_BYTES = 64 << 10 };
 
-typedef enum { PM_STEP_DECLINED, PM_STEP_TO_CALLER, PM_STEP_AT_ROOT } PmStep;
+/* The name of a frame that moved or was freed while it was read. */
+#define PM_UNCONFIRMED "[unconfirmed]"
+
+typedef enum {
+    PM_STEP_DECLINED,
+    PM_STEP_TO_CALLER,
+    PM_STEP_AT_ROOT,
+    PM_STEP_LOST, /* the frame is the runtime's, and a guess at its caller could be wrong */
+} PmStep;
+
+/* Where the native unwinder has come to. */
+typedef struct {
+    const PmThread *thread; /* NULL if only a stack was copied */
+    const PmMemory *stack;
+    const GArray *sites; /* PmSite, leaf first, up to this frame's */
+    PmSite *site;        /* the last of them. `step` may set its `detail` for the later hooks */
+    const PmRegisters *registers;
+} PmWalkedFrame;
+
+/* A finished walk, native or GDB's, live or from a core. */
+typedef struct {
+    const PmThread *thread; /* it may lack its staged bytes */
+    GArray *sites;          /* PmSite, leaf first */
+    gboolean keeps_native;  /* --native: the runtime's own C frames are not folded away */
+    gboolean complete;      /* to be cleared if some of the runtime's frames are missing */
+} PmMerge;
 
 /* When a whole process may be frozen for a copy. Both functions are optional. */
 typedef struct {
@@ -32,8 +57,11 @@ typedef struct {
 typedef struct {
     const char *id;   /* in JSON, and the module of its merged frames */
     const char *name; /* in messages */
-    /* The `state` of the hooks, or NULL if it is not in the process. Tried on each new map. */
-    void *(*recognise)(PmSpace *space);
+    /*
+     * The `state` of the hooks, or NULL. Tried on each new map. If the runtime is there but cannot
+     * be read, it sets `*unread` to a new text such as "Python 3.8", and is not tried again.
+     */
+    void *(*recognise)(PmSpace *space, char **unread);
     void (*close)(void *state);
     /* The process has run, so what is cached must be checked again. */
     void (*refresh)(void *state);
@@ -44,16 +72,13 @@ typedef struct {
     gsize (*stage)(void *state, const PmStagedThread *thread, guint8 buffer[PM_MAX_STAGED_BYTES]);
     gboolean needs_thread_pointer; /* for that */
     /* Asked first at each frame of the native unwinder. GDB's result then replaces no such step. */
-    PmStep (*step)(void *state, const PmMemory *stack, const PmSite *site, const PmRegisters *frame,
-                   PmRegisters *caller);
-    /*
-     * Edits a finished walk (PmSite, leaf first), native or GDB's, live or from a core: it may
-     * drop sites, and insert some that are `is_merged`. The thread may lack its staged bytes.
-     */
-    void (*merge)(void *state, const PmThread *thread, GArray *sites);
+    PmStep (*step)(void *state, const PmWalkedFrame *frame, PmRegisters *caller);
+    /* It may drop sites, and insert some that are `is_merged`. */
+    void (*merge)(void *state, PmMerge *merge);
     /*
      * For a merged site, or one in generated code: appends PmPosition, innermost first, or nothing
-     * to leave it to the perf map. FALSE if it can name nothing in this process.
+     * to leave it to the perf map. A merged site is then PM_UNCONFIRMED. FALSE if it can name
+     * nothing in this process.
      */
     gboolean (*name_site)(void *state, const PmSite *site, GArray *positions);
     PmPerfMapParser parse_perf_map;
@@ -87,6 +112,8 @@ typedef struct {
     PmStager stager;           /* for a type with `stage`: fills a thread's `staged` */
     const PmRuntimeType *type; /* all zeros until one is recognised, and then final */
     void *state;
+    char *unread; /* the runtime that is there, if it cannot be read */
+    gboolean has_logged_unread;
     guint8 *staged;
     gsize staged_size;
     PmPerfMap *perf_map;
@@ -95,6 +122,9 @@ typedef struct {
 
 /* Never NULL, and owned by the space. Not for use in a stop. */
 PmRuntime *pm_runtime_of(PmSpace *space);
+
+/* Calls the hook of that name. For a runtime that is not read, it logs that once. */
+void pm_runtime_merge(PmSpace *space, PmMerge *merge);
 
 /* Whether any runtime has this as its `own_memory`, or ending in its `code_suffix`. */
 gboolean pm_runtime_is_own_memory(const char *path);

@@ -13,12 +13,11 @@ enum { MAX_RETAKES = 5, GO_REACH = 128 << 10 };
 /* Every engine ends here. The walk stays as it is, since GDB may yet need it. */
 static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk *walk)
 {
-    const PmRuntime *runtime = pm_runtime_of(input->space);
-    g_autoptr(GArray) merged = runtime->type->merge ? g_array_copy(walk->sites) : NULL;
-    if (merged)
-        runtime->type->merge(runtime->state, thread, merged);
-    thread->stack = pm_frames_name(input->space, input->pool, thread->kernel_stack,
-                                   merged ?: walk->sites, walk->complete);
+    g_autoptr(GArray) sites = g_array_copy(walk->sites);
+    PmMerge merge = {thread, sites, input->settings->native_frames, walk->complete};
+    pm_runtime_merge(input->space, &merge);
+    thread->stack =
+        pm_frames_name(input->space, input->pool, thread->kernel_stack, sites, merge.complete);
 }
 
 /* A stack that overflowed has its pointer in the guard below it, which a core may not have. */

@@ -20,7 +20,8 @@ typedef struct {
     gboolean skips_collections; /* and goes without them, rather than wait for a collection */
     PmGdbSettings gdb;
     gboolean kernel;
-    gboolean only_running; /* nobody will read the stacks of other threads */
+    gboolean native_frames; /* an interpreter's own C frames are kept */
+    gboolean only_running;  /* nobody will read the stacks of other threads */
     gboolean allow_calls;
     gint64 call_patience; /* how long to wait for a thread that can make a call */
     char *dump_prefix;    /* where the target's jemalloc writes dumps; NULL to find out */

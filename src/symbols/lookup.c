@@ -17,6 +17,27 @@ guint64 pm_lookup_symbol(const PmModule *module, const char *name, int type)
     return found ? module->bias + symbol.st_value : 0;
 }
 
+typedef struct {
+    const char *name;
+    guint64 value;
+} Export;
+
+static gboolean is_other_export(const char *name, const GElf_Sym *symbol, void *data)
+{
+    Export *wanted = data;
+    if (g_str_equal(name, wanted->name))
+        wanted->value = symbol->st_value;
+    return wanted->value == 0;
+}
+
+guint64 pm_lookup_export(const PmModule *module, const char *name)
+{
+    Export wanted = {name};
+    if (module && module->binary)
+        pm_dynamic_symbols_visit(pm_binary_file(module->binary), is_other_export, &wanted);
+    return wanted.value != 0 ? module->bias + wanted.value : 0;
+}
+
 guint64 pm_lookup_function(PmSpace *space, const char *library, const char *const *names)
 {
     const PmModule *module = pm_space_library(space, library)

@@ -6,6 +6,9 @@
 /* Of a type such as STT_FUNC, in the binary or its debug file. `module` may be NULL. */
 guint64 pm_lookup_symbol(const PmModule *module, const char *name, int type);
 
+/* Only among those that it exports, which is quicker in a binary with a whole symbol table. */
+guint64 pm_lookup_export(const PmModule *module, const char *name);
+
 /* The first of `names` in the library whose name begins so, or without one in the executable. */
 guint64 pm_lookup_function(PmSpace *space, const char *library, const char *const *names);
 

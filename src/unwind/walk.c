@@ -21,7 +21,7 @@ typedef struct {
     PmSpace *space;
     const PmRuntime *runtime;
     PmWalk *walk;
-    const PmGoroutine *goroutine;
+    const PmThread *thread; /* or NULL */
     guint candidates, nested_scans;
 } Walker;
 
@@ -295,8 +295,10 @@ static PmStep step_by_runtime(Walker *walker, const Frame *frame, Frame *caller)
     if (!runtime->type->step)
         return PM_STEP_DECLINED;
     caller->registers = (PmRegisters){0};
-    PmStep result = runtime->type->step(runtime->state, &walker->stack, &frame->site,
-                                        &frame->registers, &caller->registers);
+    GArray *sites = walker->walk->sites;
+    PmWalkedFrame walked = {walker->thread, &walker->stack, sites,
+                            &g_array_index(sites, PmSite, sites->len - 1), &frame->registers};
+    PmStep result = runtime->type->step(runtime->state, &walked, &caller->registers);
     if (result == PM_STEP_TO_CALLER && !enter(walker, frame, FALSE, caller))
         return PM_STEP_DECLINED;
     walker->walk->by_tables &= result == PM_STEP_DECLINED;
@@ -309,7 +311,8 @@ static PmGoCrossing cross_go_switch(Walker *walker, Frame *frame, Frame *caller)
         return PM_GO_SAME_STACK;
     walker->walk->by_tables = FALSE;
     walker->walk->go_address = frame->site.address;
-    PmGoCrossing crossing = pm_go_switch_cross(walker->space, &walker->stack, walker->goroutine,
+    const PmGoroutine *goroutine = walker->thread ? &walker->thread->goroutine : &(PmGoroutine){0};
+    PmGoCrossing crossing = pm_go_switch_cross(walker->space, &walker->stack, goroutine,
                                                walker->walk->sites, frame->rule, &frame->registers);
     if (crossing != PM_GO_AT_CALLER)
         return crossing;
@@ -327,6 +330,8 @@ static gboolean walk_from(Walker *walker, Frame frame)
         PmStep by_runtime = step_by_runtime(walker, &frame, &caller);
         if (by_runtime == PM_STEP_TO_CALLER)
             continue;
+        if (by_runtime == PM_STEP_LOST)
+            return FALSE;
         if (by_runtime == PM_STEP_AT_ROOT ||
             pm_code_is_root(walker->space, &frame.site, frame.registers.pc, sp_of(&frame)))
             return TRUE;
@@ -351,11 +356,11 @@ void pm_walk_reset(PmWalk *walk)
 }
 
 static void walk_stacks(PmSpace *space, const PmMemory *stack, const PmRegisters *registers,
-                        const PmGoroutine *goroutine, PmWalk *walk)
+                        const PmThread *thread, PmWalk *walk)
 {
     pm_walk_reset(walk);
     walk->registers = *registers;
-    Walker walker = {{read_stack}, stack, space, pm_runtime_of(space), walk, goroutine};
+    Walker walker = {{read_stack}, stack, space, pm_runtime_of(space), walk, thread};
     Frame leaf = {*registers, pm_code_site(space, registers->pc, TRUE), .has_first_fp = TRUE};
     leaf.rule = pm_code_rule(space, &leaf.site, registers->pc);
     walk->complete = walk_from(&walker, leaf);
@@ -366,10 +371,10 @@ static void walk_stacks(PmSpace *space, const PmMemory *stack, const PmRegisters
 void pm_walk_stack(PmSpace *space, const PmMemory *stack, const PmRegisters *registers,
                    PmWalk *walk)
 {
-    walk_stacks(space, stack, registers, &(PmGoroutine){0}, walk);
+    walk_stacks(space, stack, registers, NULL, walk);
 }
 
 void pm_walk_thread(PmSpace *space, const PmThread *thread, PmWalk *walk)
 {
-    walk_stacks(space, &thread->stack_memory, &thread->registers, &thread->goroutine, walk);
+    walk_stacks(space, &thread->stack_memory, &thread->registers, thread, walk);
 }

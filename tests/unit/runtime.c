@@ -38,7 +38,7 @@ static gboolean is_in(PmSpace *space, const PmSite *site, void (*function)(void)
     return pm_space_function_start(space, site->address) == (guint64)function;
 }
 
-static void *recognise(PmSpace *space)
+static void *recognise(PmSpace *space, char **unread G_GNUC_UNUSED)
 {
     return child != 0 ? space : NULL;
 }
@@ -55,21 +55,23 @@ static gsize stage(void *space, const PmStagedThread *thread, guint8 buffer[PM_M
     return memory->read(memory, (guint64)&running_function, buffer, sizeof running_function);
 }
 
-static PmStep step(void *space, const PmMemory *stack G_GNUC_UNUSED, const PmSite *site,
-                   const PmRegisters *frame, PmRegisters *caller)
+static PmStep step(void *space, const PmWalkedFrame *frame, PmRegisters *caller)
 {
+    const PmSite *site = frame->site;
     if (is_in(space, site, schedule_scripts))
         return PM_STEP_AT_ROOT;
     if (!switches_stacks || !is_in(space, site, interpret))
         return PM_STEP_DECLINED;
-    *caller = *frame;
+    *caller = *frame->registers;
     caller->pc = (guint64)schedule_scripts + 1;
     return PM_STEP_TO_CALLER;
 }
 
 /* Replaces the interpreter's frame. The line tells which of the merges was the last. */
-static void merge(void *space, const PmThread *thread, GArray *sites)
+static void merge(void *space, PmMerge *walk)
 {
+    const PmThread *thread = walk->thread;
+    GArray *sites = walk->sites;
     merges++;
     for (guint i = 0; i < sites->len && thread->staged_size > 0; i++) {
         PmSite *site = &g_array_index(sites, PmSite, i);

@@ -11,7 +11,7 @@ typedef struct {
     PmDotnetGc gc;
 } State;
 
-static void *recognise(PmSpace *space)
+static void *recognise(PmSpace *space, char **unread G_GNUC_UNUSED)
 {
     if (!pm_dotnet_is_present(pm_space_maps(space)))
         return NULL;
