@@ -9,8 +9,8 @@ services=$top/tests/targets/services
 counts_with() {
     full_root root
     # shellcheck disable=SC2016 # they are the inner shell's
-    container counting root "$host_usr | .process.args |= .[1:]" \
-        /bin/bash -c 'file=/tmp/pmprof-$$.requests; '"$1"
+    echo 'file=/tmp/pmprof-$$.requests; '"$1" >root/count.sh
+    container counting root "$host_usr | .process.args |= .[1:]" /bin/bash count.sh
     pmprof-once --pid "$pid" --duration 1.5 --db counted.db >/dev/null 2>errors
     requests=$(sql counted.db 'SELECT CAST(total(requests) AS INTEGER) FROM v_usage')
 }
