@@ -59,6 +59,7 @@ gsize pm_thread_copy_size(const PmThread *thread)
 void pm_thread_forget(PmThread *thread)
 {
     thread->stack = NULL;
+    thread->holds_gil = FALSE;
     thread->asleep_at_run = 0;
     g_clear_pointer(&thread->local_experiments, g_free);
     g_clear_pointer(&thread->global_experiments, g_free);

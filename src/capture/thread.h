@@ -80,6 +80,7 @@ typedef struct {
     char **kernel_stack; /* leaf first; NULL unless it was wanted and the thread was waiting */
     /* For the snapshot's user. A pass clears it unless the thread has not run. */
     const PmStack *stack;
+    gboolean holds_gil; /* likewise */
     /* Sets, from its thread-locals and from globals, at the instant of its stack; or NULL. */
     char *local_experiments, *global_experiments;
 

@@ -31,6 +31,7 @@ typedef struct {
     const PmStack *stack;
     guint count; /* 0 for CPU time that has no sample */
     double cpu;  /* of running threads, in seconds, by the kernel; 0 if it was not measured */
+    gboolean holds_gil; /* CPython's, when its stack was taken; it is not stored */
 } PmSample;
 
 /* The one frame of such a stack. */

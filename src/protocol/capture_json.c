@@ -49,11 +49,11 @@ static json_t *sample_to_json(const PmSample *sample, GHashTable *encoded)
             json_array_append_new(frames, pm_frame_to_json(sample->stack->frames[i]));
         g_hash_table_insert(encoded, (void *)sample->stack, frames);
     }
-    return json_pack("{si ss? ss? so* so sb sO}", "tid", sample->tid, "name", sample->name, "state",
-                     pm_state_name(sample->state), "cpu_seconds",
+    return json_pack("{si ss? ss? so* so sb sb sO}", "tid", sample->tid, "name", sample->name,
+                     "state", pm_state_name(sample->state), "cpu_seconds",
                      sample->cpu > 0 ? json_real(sample->cpu) : NULL, "experiments",
-                     pm_experiments_to_json(sample->experiments), "complete",
-                     sample->stack->complete, "frames", frames);
+                     pm_experiments_to_json(sample->experiments), "holds_gil", sample->holds_gil,
+                     "complete", sample->stack->complete, "frames", frames);
 }
 
 /* NULL if there is none. */

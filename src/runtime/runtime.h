@@ -41,6 +41,7 @@ typedef struct {
     GArray *sites;          /* PmSite, leaf first */
     gboolean keeps_native;  /* --native: the runtime's own C frames are not folded away */
     gboolean complete;      /* to be cleared if some of the runtime's frames are missing */
+    gboolean holds_gil;     /* to be set if the thread held its interpreter's global lock */
 } PmMerge;
 
 /* When a whole process may be frozen for a copy. Both functions are optional. */

@@ -46,6 +46,7 @@ static void add_samples(const PmEngineInput *input, const GPtrArray *threads, Pm
             .experiments = pm_pool_text(input->pool, experiments),
             .stack = thread->stack,
             .count = 1,
+            .holds_gil = thread->holds_gil,
         };
         g_array_append_val(capture->samples, sample);
     }

@@ -16,6 +16,7 @@ static void set_stack(const PmEngineInput *input, PmThread *thread, const PmWalk
     g_autoptr(GArray) sites = g_array_copy(walk->sites);
     PmMerge merge = {thread, sites, input->settings->native_frames, walk->complete};
     pm_runtime_merge(input->space, &merge);
+    thread->holds_gil = merge.holds_gil;
     thread->stack =
         pm_frames_name(input->space, input->pool, thread->kernel_stack, sites, merge.complete);
 }

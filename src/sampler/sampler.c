@@ -205,6 +205,7 @@ static void add_samples(const PmEngineInput *input, const char *experiments, PmC
                          ?: pm_thread_is_skipped(thread) ? none
                                                          : stand_in_for(input, thread),
             .count = 1,
+            .holds_gil = thread->holds_gil,
         };
         g_array_append_val(capture->samples, sample);
     }

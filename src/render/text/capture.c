@@ -34,7 +34,8 @@ static guint hash_sample(const void *sample)
 static gboolean are_alike(const void *left, const void *right)
 {
     const PmSample *a = left, *b = right;
-    return pm_stacks_read_alike(a->stack, b->stack) && g_str_equal(a->experiments, b->experiments);
+    return pm_stacks_read_alike(a->stack, b->stack) &&
+           g_str_equal(a->experiments, b->experiments) && a->holds_gil == b->holds_gil;
 }
 
 static GPtrArray *group_by_stack(const PmCapture *capture, PmType type)
@@ -89,6 +90,7 @@ static void write_heading(GString *out, const GPtrArray *group, gboolean with_ex
 {
     g_string_append_printf(out, "\n%u thread%s", group->len, pm_plural(group->len));
     write_states(out, group);
+    g_string_append(out, member(group, 0)->holds_gil ? ", holding the GIL" : "");
     if (with_experiments)
         write_experiments(out, member(group, 0)->experiments);
     for (guint i = 0; i < MIN(group->len, MAX_NAMED_THREADS); i++) {
