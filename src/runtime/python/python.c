@@ -1,0 +1,86 @@
+#include "runtime/python/python.h"
+
+#include "runtime/python/merge.h"
+#include "runtime/python/stage.h"
+
+G_STATIC_ASSERT(sizeof(PmPythonStaged) <= PM_MAX_STAGED_BYTES);
+
+typedef struct {
+    PmPython python;
+    PmPythonThreadStates threads;
+    PmPythonCodes *codes;
+    PmPythonMerger merger;
+} State;
+
+void *pm_python_open(PmSpace *space, const PmPython *python)
+{
+    State *state = g_new(State, 1);
+    state->python = *python;
+    pm_python_thread_states_init(&state->threads, &state->python);
+    state->codes = pm_python_codes_create(&state->python);
+    state->merger = (PmPythonMerger){&state->python, space, state->codes};
+    return state;
+}
+
+static void *recognise(PmSpace *space, char **unread)
+{
+    PmPython python;
+    return pm_python_detect(space, &python, unread) ? pm_python_open(space, &python) : NULL;
+}
+
+static void close_state(void *data)
+{
+    State *state = data;
+    pm_python_thread_states_deinit(&state->threads);
+    pm_python_codes_destroy(state->codes);
+    g_free(state);
+}
+
+static void refresh(void *state)
+{
+    pm_python_thread_states_update(&((State *)state)->threads);
+}
+
+static gsize stage(void *data, const PmStagedThread *thread, guint8 buffer[PM_MAX_STAGED_BYTES])
+{
+    State *state = data;
+    return pm_python_stage(&state->threads, state->codes, thread, (PmPythonStaged *)buffer);
+}
+
+static void merge_frames(void *data, PmMerge *merge)
+{
+    State *state = data;
+    const PmPythonStaged *staged = (const PmPythonStaged *)merge->thread->staged;
+    guint count = staged ? staged->count : 0;
+    g_autofree PmPythonFrame *frames =
+        staged ? g_memdup2(staged->frames, count * sizeof *frames) : NULL;
+    pm_python_codes_confirm(state->codes, frames, count);
+    gboolean has_frames = pm_python_merge(&state->merger, frames, count, merge);
+    state->threads.is_stale |= !has_frames;
+    merge->complete = merge->complete && has_frames && !(staged && staged->is_cut);
+    merge->holds_gil = staged && staged->holds_gil;
+}
+
+static gboolean name_site(void *data, const PmSite *site, GArray *positions)
+{
+    const State *state = data;
+    const PmPythonCode *code =
+        site->is_merged ? pm_python_codes_find(state->codes, site->address) : NULL;
+    if (code) {
+        PmPosition position = {g_strdup(code->name), g_strdup(code->file), (int)site->detail};
+        g_array_append_val(positions, position);
+    }
+    return site->is_merged;
+}
+
+const PmRuntimeType pm_python_runtime = {
+    .id = "python",
+    .name = "Python",
+    .recognise = recognise,
+    .close = close_state,
+    .refresh = refresh,
+    .stage = stage,
+    .needs_thread_pointer = TRUE,
+    .merge = merge_frames,
+    .name_site = name_site,
+};
