@@ -7,8 +7,7 @@ G_STATIC_ASSERT(sizeof(PmPythonStaged) <= PM_MAX_STAGED_BYTES);
 
 typedef struct {
     PmPython python;
-    PmPythonThreadStates threads;
-    PmPythonCodes *codes;
+    PmPythonStager stager;
     PmPythonMerger merger;
 } State;
 
@@ -16,9 +15,8 @@ void *pm_python_open(PmSpace *space, const PmPython *python)
 {
     State *state = g_new(State, 1);
     state->python = *python;
-    pm_python_thread_states_init(&state->threads, &state->python);
-    state->codes = pm_python_codes_create(&state->python);
-    state->merger = (PmPythonMerger){&state->python, space, state->codes};
+    pm_python_stager_init(&state->stager, &state->python);
+    state->merger = (PmPythonMerger){&state->python, space, state->stager.codes};
     return state;
 }
 
@@ -31,20 +29,19 @@ static void *recognise(PmSpace *space, char **unread)
 static void close_state(void *data)
 {
     State *state = data;
-    pm_python_thread_states_deinit(&state->threads);
-    pm_python_codes_destroy(state->codes);
+    pm_python_stager_deinit(&state->stager);
     g_free(state);
 }
 
 static void refresh(void *state)
 {
-    pm_python_thread_states_update(&((State *)state)->threads);
+    pm_python_thread_states_update(&((State *)state)->stager.threads);
 }
 
 static gsize stage(void *data, const PmStagedThread *thread, guint8 buffer[PM_MAX_STAGED_BYTES])
 {
     State *state = data;
-    return pm_python_stage(&state->threads, state->codes, thread, (PmPythonStaged *)buffer);
+    return pm_python_stage(&state->stager, thread, (PmPythonStaged *)buffer);
 }
 
 static void merge_frames(void *data, PmMerge *merge)
@@ -54,9 +51,9 @@ static void merge_frames(void *data, PmMerge *merge)
     guint count = staged ? staged->count : 0;
     g_autofree PmPythonFrame *frames =
         staged ? g_memdup2(staged->frames, count * sizeof *frames) : NULL;
-    pm_python_codes_confirm(state->codes, frames, count);
+    pm_python_codes_confirm(state->stager.codes, frames, count);
     gboolean has_frames = pm_python_merge(&state->merger, frames, count, merge);
-    state->threads.is_stale |= !has_frames;
+    state->stager.threads.is_stale |= !has_frames;
     merge->complete = merge->complete && has_frames && !(staged && staged->is_cut);
     merge->holds_gil = staged && staged->holds_gil;
 }
@@ -65,7 +62,7 @@ static gboolean name_site(void *data, const PmSite *site, GArray *positions)
 {
     const State *state = data;
     const PmPythonCode *code =
-        site->is_merged ? pm_python_codes_find(state->codes, site->address) : NULL;
+        site->is_merged ? pm_python_codes_find(state->stager.codes, site->address) : NULL;
     if (code) {
         PmPosition position = {g_strdup(code->name), g_strdup(code->file), (int)site->detail};
         g_array_append_val(positions, position);

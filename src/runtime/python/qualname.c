@@ -157,7 +157,7 @@ static void try_function(Search *search, const PmPythonObject *function, Place p
     const PmPythonLayout *layout = &search->python->layout;
     PmPythonObject code;
     guint64 address = pm_python_field(function, layout->function.code);
-    gboolean is_nested = pm_python_field(search->code, PM_PY_CO_FLAGS) & CO_NESTED;
+    gboolean is_nested = (pm_python_field(search->code, PM_PY_CO_FLAGS) & CO_NESTED) != 0;
     if (pm_python_field(function, layout->function.globals) != search->globals ||
         (!is_nested && address != search->code->address) || !read_object(search, address, &code) ||
         pm_python_field(&code, PM_PY_CO_FLAGS) & CO_NESTED ||

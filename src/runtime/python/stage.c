@@ -18,12 +18,13 @@ typedef struct {
 
 typedef struct {
     const PmPython *python;
+    PmPythonStager *stager;
     const PmRegion *stack;
     PmPythonStaged *staged;
     gsize frame_size; /* as far as it is read */
     gsize reads_left;
     Window windows[WINDOWS];
-    guint last_window;
+    guint last_window, prefetched;
 } Walk;
 
 static gboolean copy_from(const PmRegion *region, guint64 address, gsize size, PmPythonObject *copy)
@@ -53,7 +54,7 @@ static gboolean read_struct(Walk *walk, guint64 address, gsize size, PmPythonObj
     walk->last_window = (walk->last_window + 1) % WINDOWS;
     Window *window = &walk->windows[walk->last_window];
     const PmMemory *memory = &walk->python->process->memory;
-    guint64 start = walk->python->layout.minor < 11 ? address : address - address % PAGE;
+    guint64 start = address - address % PAGE;
     gsize got = memory->read(memory, start, window->bytes, address - start + size);
     window->region = (PmRegion){start, got, window->bytes};
     return copy_from(&window->region, address, size, copy);
@@ -67,17 +68,49 @@ static gboolean add(Walk *walk, PmPythonFrame frame)
     return TRUE;
 }
 
+static guint64 *caller_hint(const Walk *walk, guint64 frame)
+{
+    return &walk->stager->callers[frame / 16 % (PM_PY_CALLER_HINTS - 1)];
+}
+
+static const PmPythonObject *find_prefetched(const Walk *walk, guint64 address)
+{
+    for (guint i = 0; i < walk->prefetched; i++)
+        if (walk->stager->prefetched[i].address == address)
+            return &walk->stager->prefetched[i];
+    return NULL;
+}
+
+/* A function uses its frame object again, so one system call can take the likely callers too. */
+static const PmPythonObject *read_frame_object(Walk *walk, guint64 address)
+{
+    const PmPythonObject *found = find_prefetched(walk, address);
+    if (found || walk->reads_left == 0)
+        return found;
+    walk->prefetched %= PM_PY_PREFETCHED_FRAMES;
+    PmPythonObject *objects = walk->stager->prefetched;
+    guint first = walk->prefetched;
+    for (; address != 0 && walk->prefetched < PM_PY_PREFETCHED_FRAMES && walk->reads_left > 0 &&
+           !find_prefetched(walk, address);
+         address = *caller_hint(walk, address), walk->reads_left--)
+        objects[walk->prefetched++].address = address;
+    pm_python_objects_read(walk->python, objects + first, walk->prefetched - first);
+    return &objects[first];
+}
+
 static gboolean walk_objects(Walk *walk, guint64 address)
 {
     const PmPythonLayout *layout = &walk->python->layout;
-    for (PmPythonObject frame; address != 0;
-         address = pm_python_field(&frame, layout->frame.previous)) {
-        if (!read_struct(walk, address, walk->frame_size, &frame))
+    while (address != 0) {
+        const PmPythonObject *frame = read_frame_object(walk, address);
+        if (!frame || frame->size < walk->frame_size)
             return FALSE;
-        gint64 index = (gint32)pm_python_field(&frame, layout->frame.instruction);
+        address = *caller_hint(walk, frame->address) =
+            pm_python_field(frame, layout->frame.previous);
+        gint64 index = (gint32)pm_python_field(frame, layout->frame.instruction);
         gint64 offset = layout->minor == 9 ? index : index * (gint64)sizeof(guint16);
-        if (!add(walk, (PmPythonFrame){.code = pm_python_field(&frame, layout->frame.code),
-                                       .globals = pm_python_field(&frame, layout->frame.globals),
+        if (!add(walk, (PmPythonFrame){.code = pm_python_field(frame, layout->frame.code),
+                                       .globals = pm_python_field(frame, layout->frame.globals),
                                        .offset = (gint32)CLAMP(offset, -1, G_MAXINT32)}))
             return FALSE;
     }
@@ -178,24 +211,40 @@ static gboolean walk_state(Walk *walk, const PmPythonThreadState *state)
                                               : walk_entries)(walk, state->frame);
 }
 
-gsize pm_python_stage(PmPythonThreadStates *states, PmPythonCodes *codes,
-                      const PmStagedThread *thread, PmPythonStaged *staged)
+void pm_python_stager_init(PmPythonStager *stager, const PmPython *python)
 {
-    const PmPython *python = states->python;
+    memset(stager, 0, sizeof *stager); /* takes the page faults outside any stop */
+    pm_python_thread_states_init(&stager->threads, python);
+    stager->codes = pm_python_codes_create(python);
+}
+
+void pm_python_stager_deinit(PmPythonStager *stager)
+{
+    pm_python_thread_states_deinit(&stager->threads);
+    pm_python_codes_destroy(stager->codes);
+}
+
+gsize pm_python_stage(PmPythonStager *stager, const PmStagedThread *thread, PmPythonStaged *staged)
+{
+    const PmPython *python = stager->threads.python;
     const PmPythonLayout *layout = &python->layout;
     guint last_field = MAX(MAX(layout->frame.previous, layout->frame.code),
                            MAX(layout->frame.instruction, layout->frame.entry));
-    Walk walk = {python, thread->stack, staged, last_field + sizeof(guint64),
+    Walk walk = {python,
+                 stager,
+                 thread->stack,
+                 staged,
+                 last_field + sizeof(guint64),
                  LEAST_READS + (thread->stack ? thread->stack->size / STACK_BYTES_PER_READ : 0)};
     staged->count = 0;
     staged->is_cut = staged->holds_gil = FALSE;
     PmPythonThreadState found[PM_PY_STATES_PER_THREAD];
-    guint count = pm_python_thread_states_find(states, thread->thread_pointer, found);
+    guint count = pm_python_thread_states_find(&stager->threads, thread->thread_pointer, found);
     for (guint i = 0; i < count; i++) {
         staged->is_cut |= !walk_state(&walk, &found[i]);
         staged->holds_gil |=
             pm_python_gil_read(python, found[i].interpreter).holder == found[i].address;
     }
-    pm_python_codes_stage(codes, staged->frames, staged->count);
+    pm_python_codes_stage(stager->codes, staged->frames, staged->count);
     return offsetof(PmPythonStaged, frames) + staged->count * sizeof(PmPythonFrame);
 }
