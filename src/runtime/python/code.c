@@ -162,7 +162,8 @@ static gboolean read_code(const PmPython *python, const PmPythonFrame *frame, Pm
            fingerprint_of(python, code, name) == frame->fingerprint;
 }
 
-/* The file and the lines are the code's own only if it is still there after they were read. */
+/* The scope, the file and the lines are the code's own only if it is still there after they were
+ * read. */
 static Entry *load(const PmPython *python, const PmPythonFrame *frame)
 {
     const PmPythonLayout *layout = &python->layout;
@@ -170,26 +171,23 @@ static Entry *load(const PmPython *python, const PmPythonFrame *frame)
     if (!read_code(python, frame, &code, &name))
         return NULL;
     guint64 file = pm_python_field(&code, layout->code.filename);
+    g_autofree char *own = pm_python_str_text(python, &name);
+    g_autofree char *scope =
+        layout->minor < 11 ? pm_python_qualname_prefix(python, &code, frame->globals) : NULL;
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){
-        .code = {pm_python_str_text(python, &name), pm_python_str_read(python, file)},
+        .code = {g_strconcat(scope ?: "", own, NULL), pm_python_str_read(python, file)},
         .line_table = pm_python_bytes_read(python, pm_python_field(&code, layout->code.line_table),
                                            MAX_LINE_TABLE),
         .first_line = (int)pm_python_field(&code, layout->code.first_line),
         .fingerprint = frame->fingerprint,
     };
-    if (!entry->code.name || !read_code(python, frame, &code, &name)) {
+    if (!own || !read_code(python, frame, &code, &name)) {
         free_entry(entry);
         return NULL;
     }
     /* _Py_InitCleanup, which only a call that has been specialised puts under an `__init__`. */
     entry->code.is_shim = file == name.address && g_str_equal(entry->code.name, "__init__");
-    char *qualified =
-        layout->minor < 11 ? pm_python_qualname_find(python, &code, frame->globals) : NULL;
-    if (qualified) {
-        g_free(entry->code.name);
-        entry->code.name = qualified;
-    }
     return entry;
 }
 

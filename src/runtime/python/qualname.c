@@ -135,10 +135,10 @@ static const char *separator_after(const PmPythonObject *code, const char *name)
 
 static void visit_code(Search *search, const PmPythonObject *code, const char *prefix, guint depth)
 {
-    g_autofree char *name = name_of(search, code);
-    if (name && code->address == search->code->address)
-        search->found = g_strconcat(prefix, name, NULL);
-    if (!name || search->found || depth > MAX_DEPTH)
+    if (code->address == search->code->address)
+        search->found = g_strdup(prefix);
+    g_autofree char *name = search->found ? NULL : name_of(search, code);
+    if (!name || depth > MAX_DEPTH)
         return;
     g_autofree char *inner = g_strconcat(prefix, name, separator_after(code, name), NULL);
     gsize count;
@@ -227,7 +227,7 @@ static void visit(Search *search, const PmPythonObject *object, Place place)
     }
 }
 
-char *pm_python_qualname_find(const PmPython *python, const PmPythonObject *code, guint64 globals)
+char *pm_python_qualname_prefix(const PmPython *python, const PmPythonObject *code, guint64 globals)
 {
     guint64 flags = pm_python_field(code, PM_PY_CO_FLAGS);
     if (!(flags & (CO_OPTIMIZED | CO_NESTED))) /* the body of a module or a class */

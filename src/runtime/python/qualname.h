@@ -3,5 +3,9 @@
 
 #include "runtime/python/objects.h"
 
-/* Searches the module whose dictionary is `globals`. NULL if the code is not found there. */
-char *pm_python_qualname_find(const PmPython *python, const PmPythonObject *code, guint64 globals);
+/*
+ * What goes before the bare name, such as "Cart." or "". It searches the module whose dictionary is
+ * `globals`, and returns NULL if the code is not found there.
+ */
+char *pm_python_qualname_prefix(const PmPython *python, const PmPythonObject *code,
+                                guint64 globals);
