@@ -136,6 +136,15 @@ is_folded() {
     done
 }
 
+@test "a subinterpreter's frames follow those that started it" {
+    use 3.14
+    start "$python" -c 'from concurrent import interpreters
+def host(): interpreters.create().exec("import time\ndef guest(): print(\"ready\", flush=True); time.sleep(100)\nguest()")
+host()'
+    eventually is_asleep
+    shows '*;<module>;host;Interpreter.exec;*<module>;guest;*'
+}
+
 @test "a core, once the process has gone" {
     prepare
     for version in 3.10 3.14; do

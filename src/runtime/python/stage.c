@@ -8,7 +8,7 @@
 #include "runtime/python/gil.h"
 
 /* The stop's deadline grows with the C stack, and so may the number of reads. */
-enum { LEAST_READS = 384, STACK_BYTES_PER_READ = 256 };
+enum { LEAST_READS = 256, STACK_BYTES_PER_READ = 256 };
 enum { PAGE = 4096, WINDOWS = 2, STACKREF_TAG = 3 };
 
 typedef struct {
