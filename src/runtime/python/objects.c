@@ -18,7 +18,7 @@ gboolean pm_python_object_read(const PmPython *python, guint64 address, PmPython
 /* The kernel stops at the first fault. Returns how many objects are done with. */
 static guint read_some(const PmProcess *process, PmPythonObject *objects, guint count)
 {
-    struct iovec local[READS_PER_CALL], remote[READS_PER_CALL];
+    struct iovec local[READS_PER_CALL] = {0}, remote[READS_PER_CALL] = {0};
     count = MIN(count, READS_PER_CALL);
     for (guint i = 0; i < count; i++) {
         local[i] = (struct iovec){objects[i].bytes, PM_PY_STRUCT_BYTES};

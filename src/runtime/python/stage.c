@@ -7,8 +7,8 @@
 
 #include "runtime/python/gil.h"
 
-/* The stop's deadline grows with the C stack, and so may the number of reads. */
-enum { LEAST_READS = 256, STACK_BYTES_PER_READ = 256 };
+/* Reads may grow with the C stack, as the deadline does. Before 3.11, each frame adds this much. */
+enum { LEAST_READS = 256, STACK_BYTES_PER_READ = 96 };
 enum { PAGE = 4096, WINDOWS = 2, STACKREF_TAG = 3 };
 
 typedef struct {
