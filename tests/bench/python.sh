@@ -15,7 +15,7 @@ python_serve() {
         sleep 0.1
     done
     pid=$(pgrep -P "$master")
-    for view in {page,api}{,,}; do "${client[@]}" "http://localhost/$view?[1-99999999]" >/dev/null & done
+    for view in page api; do "${client[@]}" "http://localhost/$view?[1-99999999]" >/dev/null & done
     sleep 1
 }
 
@@ -31,7 +31,7 @@ python_stop() {
 # Each function's share of the samples in which it is the innermost Python frame. py-spy has bare
 # names, so a function is known by that and its file.
 python_own_shares() {
-    jq '[.captures[].threads[] | first(.frames[] | select(.runtime == "python")) |
+    jq '[.captures[].threads[] | select('"$2"') | first(.frames[] | select(.runtime == "python")) |
         "\(.function | sub(".*\\."; "")) \(.file)"] | length as $all |
         group_by(.) | map({(.[0]): (100 * length / $all)}) | add' "$1"
 }
@@ -42,25 +42,27 @@ python_spy_shares() {
         (map(.count) | add) as $all | group_by(.key) | map({(.[0].key): (100 * (map(.count) | add) / $all)}) | add' "$1"
 }
 
-# py-spy takes no samples while it waits for a queued thread to stop, so the worker and its
-# clients go before all else.
+# python_hottest TITLE FILTER SPY_OPTION: compares the threads of own.json that pass the filter.
+python_hottest() {
+    "${python_spy[@]}" --rate 200 --duration "$python_seconds" "$3" >/dev/null
+    jq -s '.[0] as $own | .[1] | to_entries | sort_by(-.value)[:10] | map(.own = ($own[.key] // 0))' \
+        <(python_own_shares own.json "$2") <(python_spy_shares spy.txt) >hottest.json
+    printf '%-58s %10s %7s\n' "Self, % of $1" pmprof py-spy
+    jq -r '.[] | [(.key | sub(" .*-packages/"; " ")), .own, .value] | @tsv' hottest.json |
+        awk -F '\t' '{ printf "  %-56.56s %10.1f %7.1f\n", $1, $2, $3 }'
+    verdict "Largest difference, points" "$(jq 'map(.own - .value | fabs) | max' hottest.json)" '<= 3'
+}
+
+# On a busy machine, the worker queues after each write, for a time that differs from run to run. It
+# has released the GIL by then.
 python_accuracy() {
-    local service
-    mapfile -t service < <(jobs -p)
-    renice -n -15 -p "$pid" "${service[@]}" >/dev/null
     "${python_own[@]}" --rate 200 --duration "$python_seconds" -o own.json 2>/dev/null
-    "${python_spy[@]}" --rate 200 --duration "$python_seconds" --idle >/dev/null
-    renice -n 0 -p "$pid" "${service[@]}" >/dev/null
     verdict "Whole stacks, %" "$(json_share true <own.json)" '>= 99'
     verdict "Samples with every Python frame named, %" "$(jq '[.captures[].threads[] |
         [.frames[] | select(.runtime == "python")] | length > 0 and all(.file)] |
         100 * (map(select(.)) | length) / length' own.json)" '>= 99'
-    jq -s '.[0] as $own | .[1] | to_entries | sort_by(-.value)[:10] | map(.own = ($own[.key] // 0))' \
-        <(python_own_shares own.json) <(python_spy_shares spy.txt) >hottest.json
-    printf '%-58s %10s %7s\n' "Self, %" pmprof py-spy
-    jq -r '.[] | [(.key | sub(" .*-packages/"; " ")), .own, .value] | @tsv' hottest.json |
-        awk -F '\t' '{ printf "  %-56.56s %10.1f %7.1f\n", $1, $2, $3 }'
-    verdict "Largest difference, points" "$(jq 'map(.own - .value | fabs) | max' hottest.json)" '<= 3'
+    python_hottest "all samples" true --idle
+    python_hottest "those with the GIL" .holds_gil --gil
 }
 
 # CPU for a sample, in us, with the start spread over them. Both tools write folded stacks.
