@@ -81,7 +81,7 @@ static gboolean has_room(const PmGdbBatch *batch, const PmWalk *walk)
 gboolean pm_gdb_batch_add(PmGdbBatch *batch, const PmThread *thread, const PmWalk *walk)
 {
     /* Across code without tables, GDB cannot better a whole stack. */
-    if ((walk->complete && !walk->by_tables) || !has_room(batch, walk))
+    if ((walk->complete && !walk->by_tables) || walk->by_runtime || !has_room(batch, walk))
         return FALSE;
     batch->last_file = NULL;
     for (guint i = 0; i < walk->sites->len; i++)

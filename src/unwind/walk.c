@@ -302,6 +302,7 @@ static PmStep step_by_runtime(Walker *walker, const Frame *frame, Frame *caller)
     if (result == PM_STEP_TO_CALLER && !enter(walker, frame, FALSE, caller))
         return PM_STEP_DECLINED;
     walker->walk->by_tables &= result == PM_STEP_DECLINED;
+    walker->walk->by_runtime |= result != PM_STEP_DECLINED;
     return result;
 }
 
