@@ -5,6 +5,7 @@
  *   signal_frame.c     the registers in a signal frame, and the code that handlers return to
  *   decode.c           instructions, to unwind without call frame information
  *   go_layout.c        where Go keeps the running goroutine; it may just fail
+ *   hotspot_frames.c   the frames of Java's interpreter; its table may be empty
  *   trampoline.c       optional: pm_trampoline, to repair system calls that a stop interrupts
  *   sigreturn_chain.c  optional: pm_sigreturn, for calls in the target
  *

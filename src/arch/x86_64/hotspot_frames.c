@@ -1,0 +1,149 @@
+#include "arch/hotspot_frames.h"
+
+#include "arch/x86_64/registers.h"
+
+#include <string.h>
+
+enum { WORD = 8, MAX_EXIT_INSTRUCTIONS = 10 };
+
+const PmHotspotAbi pm_hotspot_abi = {
+    .is_known = TRUE,
+    .sender_sp_slot = -1,
+    .method_slot = -3,
+    .cache_slot = -6,
+    .locals_slot = -7,
+    .bcp_slot = -8,
+    .monitors_slot = -9,
+    .thread_slot = 3,
+    .method_register = RBX,
+    .sender_sp_register = R13,
+    .bcp_register = R13,
+    .locals_register = R14,
+};
+
+typedef struct {
+    PmMemory memory;
+    const PmHotspotCodelet *codelet;
+} CodeletMemory;
+
+static gsize read_codelet(const PmMemory *memory, guint64 address, void *buffer, gsize size)
+{
+    const PmHotspotCodelet *codelet = ((const CodeletMemory *)memory)->codelet;
+    guint64 offset = address - codelet->start;
+    if (offset >= codelet->size || size == 0)
+        return 0;
+    size = MIN(size, codelet->size - offset);
+    memcpy(buffer, codelet->bytes + offset, size);
+    return size;
+}
+
+static guint64 word_at(const PmMemory *stack, guint64 address)
+{
+    guint64 word;
+    return pm_memory_read(stack, address, &word, WORD) ? word : 0;
+}
+
+static guint64 value_of(const PmRegisters *registers, guint number)
+{
+    return pm_register_known(registers, number) ? registers->value[number] : 0;
+}
+
+static void set_caller(PmRegisters *caller, guint64 pc, guint64 sp, guint64 fp)
+{
+    if (pc == 0 || sp == 0)
+        return;
+    caller->pc = pc;
+    pm_register_set(caller, RSP, sp);
+    pm_register_set(caller, RBP, fp);
+}
+
+/* An entry pops the return address, pushes the locals, and builds the frame below them. */
+static PmHotspotFrameState enter(const PmHotspotCodelet *codelet, const PmMemory *stack,
+                                 const PmRegisters *registers, PmRegisters *caller)
+{
+    /* pop rax; lea r14, [rsp + rcx * 8 - 8] */
+    static const guint8 popping[] = {0x58, 0x4c, 0x8d, 0x74, 0xcc, 0xf8};
+    /* push rax; push rbp; mov rbp, rsp; push r13 */
+    static const guint8 building[] = {0x50, 0x55, 0x48, 0x8b, 0xec, 0x41, 0x55};
+    enum { PUSHED_RETURN = 1, PUSHED_FP = 2, SET_FP = 5 };
+    const guint8 *pop = memmem(codelet->bytes, codelet->size, popping, sizeof popping);
+    const guint8 *build = memmem(codelet->bytes, codelet->size, building, sizeof building);
+    const guint8 *at = codelet->bytes + (registers->pc - codelet->start);
+    guint64 sp = registers->value[RSP], fp = value_of(registers, RBP);
+    guint64 sender_sp = value_of(registers, R13);
+    if (!pop || !build) {
+        set_caller(caller, word_at(stack, sp), sender_sp, fp);
+        return PM_HOTSPOT_FRAME_ABSENT;
+    }
+    if (at <= pop || at - build == PUSHED_RETURN)
+        set_caller(caller, word_at(stack, sp), sender_sp, fp);
+    else if (at <= build)
+        set_caller(caller, value_of(registers, RAX), sender_sp, fp);
+    else if (at - build == PUSHED_FP)
+        set_caller(caller, word_at(stack, sp + WORD), sender_sp, fp);
+    else if (fp == 0 || sp <= fp + (guint64)(pm_hotspot_abi.monitors_slot * (gint64)WORD))
+        return PM_HOTSPOT_FRAME_BUILT;
+    else
+        set_caller(caller, word_at(stack, fp + WORD),
+                   at - build == SET_FP ? sender_sp : word_at(stack, fp - WORD),
+                   word_at(stack, fp));
+    return PM_HOTSPOT_FRAME_ENTERING;
+}
+
+static gboolean is_code(const guint8 *bytes, guint size, const char *code)
+{
+    return size == strlen(code) && memcmp(bytes, code, size) == 0;
+}
+
+/*
+ * After `leave`, a method pops its return address, restores the sender's sp, and jumps back: by r13
+ * and rbx, or if it is native by rdi and r11. No other jump of the interpreter is by r13 or rdi.
+ */
+static gboolean leave(const PmHotspotCodelet *codelet, const PmMemory *stack,
+                      const PmRegisters *registers, PmRegisters *caller)
+{
+    CodeletMemory code = {{read_codelet}, codelet};
+    guint64 at = registers->pc, sp = registers->value[RSP];
+    gboolean has_popped = TRUE;
+    PmInstruction next;
+    for (int i = 0; i < MAX_EXIT_INSTRUCTIONS && pm_arch_decode(&code.memory, at, &next); i++) {
+        const guint8 *bytes = codelet->bytes + (at - codelet->start);
+        gboolean by_r13 = is_code(bytes, next.size, "\x41\xff\xe5");
+        if (by_r13 || is_code(bytes, next.size, "\xff\xe7")) {
+            set_caller(caller,
+                       has_popped ? value_of(registers, by_r13 ? R13 : RDI)
+                                  : word_at(stack, registers->value[RSP]),
+                       sp, value_of(registers, RBP));
+            return TRUE;
+        }
+        if (is_code(bytes, next.size, "\x48\x8b\xe3"))
+            sp = value_of(registers, RBX);
+        else if (is_code(bytes, next.size, "\x49\x8b\xe3"))
+            sp = value_of(registers, R11);
+        else if (next.operation == PM_OP_GROW)
+            has_popped = FALSE;
+        else if (next.operation != PM_OP_OTHER && next.operation != PM_OP_BRANCH)
+            return FALSE;
+        at += next.size;
+    }
+    return FALSE;
+}
+
+PmHotspotFrameState pm_arch_hotspot_frame_state(const PmHotspotCodelet *codelet,
+                                                const PmMemory *stack, const PmRegisters *registers,
+                                                PmRegisters *caller)
+{
+    if (leave(codelet, stack, registers, caller))
+        return PM_HOTSPOT_FRAME_ABSENT;
+    return codelet->is_method_entry ? enter(codelet, stack, registers, caller)
+                                    : PM_HOTSPOT_FRAME_BUILT;
+}
+
+guint pm_arch_hotspot_barrier_offset(const guint8 *code, gsize size)
+{
+    static const guint8 load[] = {0x49, 0x8b, 0xa7}; /* mov rsp, [r15 + OFFSET] */
+    guint32 offset = 0;
+    if (size >= sizeof load + sizeof offset && memcmp(code, load, sizeof load) == 0)
+        memcpy(&offset, code + sizeof load, sizeof offset);
+    return offset;
+}
