@@ -38,5 +38,12 @@ PmHotspotFrameState pm_arch_hotspot_frame_state(const PmHotspotCodelet *codelet,
                                                 const PmMemory *stack, const PmRegisters *registers,
                                                 PmRegisters *caller);
 
+/*
+ * For a thread in an adapter between the interpreter's calling convention and compiled code's. It
+ * sets the caller as above.
+ */
+void pm_arch_hotspot_leave_adapter(const PmMemory *code, const PmMemory *stack,
+                                   const PmRegisters *registers, PmRegisters *caller);
+
 /* If `code` is a continuation's return barrier, the offset of JavaThread::_cont_entry; else 0. */
 guint pm_arch_hotspot_barrier_offset(const guint8 *code, gsize size);

@@ -11,6 +11,13 @@ PmHotspotFrameState pm_arch_hotspot_frame_state(const PmHotspotCodelet *codelet 
     return PM_HOTSPOT_FRAME_ABSENT;
 }
 
+void pm_arch_hotspot_leave_adapter(const PmMemory *code G_GNUC_UNUSED,
+                                   const PmMemory *stack G_GNUC_UNUSED,
+                                   const PmRegisters *registers G_GNUC_UNUSED,
+                                   PmRegisters *caller G_GNUC_UNUSED)
+{
+}
+
 guint pm_arch_hotspot_barrier_offset(const guint8 *code G_GNUC_UNUSED, gsize size G_GNUC_UNUSED)
 {
     return 0;

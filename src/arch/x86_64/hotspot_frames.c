@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WORD = 8, MAX_EXIT_INSTRUCTIONS = 10 };
+enum { WORD = 8, MAX_EXIT_INSTRUCTIONS = 10, MAX_ADAPTER_INSTRUCTIONS = 128 };
 
 const PmHotspotAbi pm_hotspot_abi = {
     .is_known = TRUE,
@@ -137,6 +137,34 @@ PmHotspotFrameState pm_arch_hotspot_frame_state(const PmHotspotCodelet *codelet,
         return PM_HOTSPOT_FRAME_ABSENT;
     return codelet->is_method_entry ? enter(codelet, stack, registers, caller)
                                     : PM_HOTSPOT_FRAME_BUILT;
+}
+
+/* An adapter takes the return address into rax, makes room for the arguments, and puts it back. */
+void pm_arch_hotspot_leave_adapter(const PmMemory *code, const PmMemory *stack,
+                                   const PmRegisters *registers, PmRegisters *caller)
+{
+    guint64 at = registers->pc, sp = registers->value[RSP], fp = value_of(registers, RBP);
+    guint64 sender_sp = value_of(registers, R13);
+    PmInstruction next;
+    guint8 bytes[16];
+    for (int i = 0; i < MAX_ADAPTER_INSTRUCTIONS && pm_arch_decode(code, at, &next) &&
+                    next.size <= sizeof bytes && pm_memory_read(code, at, bytes, next.size) &&
+                    next.operation != PM_OP_CALL;
+         i++, at += next.size) {
+        gboolean takes = is_code(bytes, next.size, "\x58") || /* pop rax; mov rax, [rsp] */
+                         is_code(bytes, next.size, "\x48\x8b\x04\x24");
+        gboolean puts = is_code(bytes, next.size, "\x50") || /* push rax; mov [rsp], rax */
+                        is_code(bytes, next.size, "\x48\x89\x04\x24");
+        if (takes || puts || next.operation == PM_OP_JUMP) {
+            set_caller(caller, puts ? value_of(registers, RAX) : word_at(stack, sp),
+                       takes || next.target != 0 ? sp + WORD : sender_sp, fp);
+            return;
+        }
+        if (is_code(bytes, next.size, "\x4c\x8b\xec")) /* mov r13, rsp */
+            sender_sp = sp;
+        if (next.operation == PM_OP_GROW)
+            sp -= (guint64)next.amount;
+    }
 }
 
 guint pm_arch_hotspot_barrier_offset(const guint8 *code, gsize size)

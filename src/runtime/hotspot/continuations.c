@@ -16,7 +16,7 @@ enum {
     MAX_CHUNK_HEADER = 128,
     /* A ContinuationEntry fills the frame that enters the continuation. */
     ENTRY_BYTES = 64,
-    CONTINUATION_IN_ENTRY = 8,
+    CONTINUATION_IN_ENTRY = 16,
 };
 
 static guint64 find_class(const PmHotspotVm *vm, const PmMemory *memory, const char *wanted)

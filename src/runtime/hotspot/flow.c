@@ -83,7 +83,6 @@ static void track_stack(PmHotspotFlow *flow, const PmInstruction *next)
         flow->restores_fp = TRUE;
         flow->fp_offset = flow->released + next->fp_offset;
     }
-    flow->moves_sp |= amount != 0;
     flow->released -= amount;
 }
 

@@ -17,8 +17,7 @@ typedef enum {
 
 typedef struct {
     PmFlowEnd end;
-    gint64 released; /* what is added to the stack pointer on the way there */
-    gboolean moves_sp;
+    gint64 released;      /* what is added to the stack pointer on the way there */
     gboolean restores_fp; /* from the stack pointer plus `fp_offset` */
     gint64 fp_offset;
     guint32 scope;      /* at a safepoint */

@@ -1,5 +1,7 @@
 #include "runtime/hotspot/step.h"
 
+#include "runtime/hotspot/page_cache.h"
+
 #include <string.h>
 
 enum { WORD = PM_HOTSPOT_WORD, RECORD = 2 * WORD /* a frame pointer and a return address */ };
@@ -200,8 +202,12 @@ static gboolean try_fp(const Step *step, const PmHotspotLocation *location)
 {
     enum { MAX_STUB_FRAME = 8 << 10 };
     guint64 fp = register_or_0(step, pm_arch.fp);
-    return location->kind != PM_BLOB_JAVA && fp - sp_of(step) < MAX_STUB_FRAME &&
-           try_top(step, location, fp + RECORD);
+    if (location->kind == PM_BLOB_JAVA || fp - sp_of(step) >= MAX_STUB_FRAME)
+        return FALSE;
+    /* The stub of a method's entry barrier has a word of all ones under its return address. */
+    guint64 top = fp + RECORD + (slot_at(step, fp, 1) == G_MAXUINT64 ? WORD : 0);
+    set_caller(step, top - WORD, top, fp);
+    return has_caller(step, location);
 }
 
 static gboolean try_return(const Step *step, const PmHotspotLocation *location)
@@ -213,22 +219,23 @@ static gboolean try_return(const Step *step, const PmHotspotLocation *location)
     return has_caller(step, location);
 }
 
-/* An adapter moves the return address, to make room for the arguments of the other convention. */
-static gboolean cross_adapter(const Step *step, const PmHotspotLocation *location)
+static gboolean cross_adapter(const Step *step)
 {
-    const PmHotspotFlow *flow = &location->flow;
-    if (flow->moves_sp || flow->end != PM_FLOW_COMPUTED_JUMP || !try_return(step, location))
-        return FALSE;
-    pm_register_set(step->caller, pm_arch.sp,
-                    register_or_0(step, pm_hotspot_abi.sender_sp_register));
-    return has_caller(step, location);
+    PmPageCache code;
+    pm_arch_hotspot_leave_adapter(pm_page_cache_init(&code, step->reader->vm.memory), step->stack,
+                                  step->registers, step->caller);
+    guint64 pc = step->caller->pc;
+    /* The interpreter goes by its frame pointer, and has not always set the sender's sp. */
+    if (is_interpreted(step, pc))
+        pm_register_set(step->caller, pm_arch.sp, sp_of(step));
+    return step->is_interrupted && is_return_address(step, pc, FALSE);
 }
 
 static gboolean find_caller(const Step *step, const PmHotspotLocation *location)
 {
     guint64 sp = sp_of(step), settled = sp + (guint64)location->flow.released;
     if (location->kind == PM_BLOB_ADAPTER)
-        return cross_adapter(step, location);
+        return cross_adapter(step);
     /* Interpreted frames that the deoptimiser has laid out hold junk until it has filled them. */
     if (location->kind == PM_BLOB_DEOPTIMIZER)
         return !step->is_interrupted && try_frame_size(step, location, sp) &&
