@@ -71,16 +71,17 @@ mostly_whole() {
     grep -q -- --perf-basic-prof advice
 }
 
-@test "Java, with or without frame pointers" {
+@test "Java, with or without frame pointers, is named as in its perf map" {
     need_commands javac jcmd
     javac -d . "$sources/Work.java"
     for sign in + -; do
         rm -rf own-tmp
         start_with_own_tmp java "-XX:${sign}PreserveFramePointer" Work
         record 0.5 2>advice
-        grep -q Compiler.perfmap advice
-        nsenter --target "$pid" --mount jcmd "$pid" Compiler.perfmap
+        run -1 grep 'perf map' advice
         mostly_whole '^JavaMain$|libjli' '^Work.fibonacci$'
+        nsenter --target "$pid" --mount jcmd "$pid" Compiler.perfmap
+        grep -q ' Work.fibonacci(' own-tmp/perf-*.map
         kill "$pid"
     done
 }
