@@ -31,6 +31,7 @@ names_cause() {
     javac -d root "$services/Shop.java"
     java=$(realpath "$(command -v java)")
     change="$host_usr | .process.args |= .[1:] | .mounts += [
+        {destination: \"/tmp\", type: \"tmpfs\"},
         {destination: \"/etc\", source: \"/etc\", options: [\"rbind\", \"ro\"]},
         {destination: \"/node\", source: \"$tool\", options: [\"rbind\", \"ro\"]}]"
     for side in A:1 B:6; do
