@@ -54,7 +54,8 @@ static const PmHotspotLayout layout = {
     .constants = {24, 0, 8, 16, 20},
     .klass = {0, 8},
     .symbol = {0, 2},
-    .loader = {0, 8},
+    .loader = {0, 0, 8},
+    .counts_collections = TRUE,
     .continuations = {BASE + STATICS + 40, BASE, BASE, 16, 24, 32, 4},
 };
 

@@ -82,6 +82,7 @@ static const struct {
     ALWAYS(symbol.length, "Symbol::_length"),
     ALWAYS(symbol.body, "Symbol::_body"),
     ALWAYS(loader.next, "ClassLoaderData::_next"),
+    ALWAYS(loader.object, "ClassLoaderData::_class_loader"),
     ALWAYS(loader.is_hidden, "ClassLoaderData::_is_anonymous"),
     ALWAYS(loader.is_hidden, "ClassLoaderData::_has_class_mirror_holder"),
     ALWAYS(collections, "CollectedHeap::_total_collections"),
@@ -136,6 +137,9 @@ PmHotspotStatus pm_hotspot_layout_find(const PmMemory *memory, GHashTable *vm_st
     if (g_hash_table_size(vm_structs) == 0 ||
         (threads && pm_hotspot_int(memory, GPOINTER_TO_SIZE(threads)) < 2))
         return PM_HOTSPOT_STARTING;
+    const void *shenandoah =
+        g_hash_table_lookup(vm_structs, "ShenandoahHeapRegion::RegionSizeBytes");
+    layout->counts_collections = pm_hotspot_word(memory, GPOINTER_TO_SIZE(shenandoah)) == 0;
     return layout->version >= OLDEST && layout->version <= NEWEST && fill(vm_structs, layout)
                ? PM_HOTSPOT_READY
                : PM_HOTSPOT_UNKNOWN;

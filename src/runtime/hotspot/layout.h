@@ -48,9 +48,10 @@ typedef struct {
         guint64 length, body;
     } symbol;
     struct {
-        guint64 next, is_hidden;
+        guint64 next, object, is_hidden;
     } loader;
     guint64 collections;
+    guint64 counts_collections; /* 0 under Shenandoah, which leaves that field alone */
     /* From Java 21 on, or else 0. The first three are addresses. */
     struct {
         guint64 known_classes, oop_base, oop_shift;

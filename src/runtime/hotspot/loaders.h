@@ -19,7 +19,7 @@ typedef struct {
     const PmHotspotVm *vm;
     guint64 heap;
     guint64 built_in[PM_HOTSPOT_BUILT_IN_LOADERS];
-    gboolean has_built_in;
+    guint searches_left; /* for those */
 } PmHotspotLoaders;
 
 void pm_hotspot_loaders_init(PmHotspotLoaders *loaders, const PmHotspotVm *vm);

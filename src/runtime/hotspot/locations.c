@@ -3,6 +3,7 @@
 #include "arch/arch.h"
 #include "base/clock.h"
 #include "runtime/hotspot/page_cache.h"
+#include "runtime/runtime.h"
 
 #include <string.h>
 
@@ -10,7 +11,7 @@ typedef struct {
     PmHotspotBlob blob;
     PmHotspotBlobKind kind;
     char *name;
-    gint64 checked_at;
+    gint64 first_read_at, checked_at;
     gboolean is_gone;
 } Blob;
 
@@ -106,7 +107,7 @@ static Blob *find_blob(PmHotspotLocations *locations, guint64 pc)
     char name[PM_HOTSPOT_MAX_TEXT];
     pm_hotspot_blob_name(locations->cache->vm, &found, name);
     blob = g_new(Blob, 1);
-    *blob = (Blob){found, classify(name), g_strdup_printf("[%s]", name)};
+    *blob = (Blob){found, classify(name), g_strdup_printf("[%s]", name), pm_now()};
     if (!is_method(blob->kind))
         blob->blob.pc_descs = (PmRange){0};
     g_hash_table_insert(locations->blobs, GSIZE_TO_POINTER(found.start), blob);
@@ -153,14 +154,19 @@ static PmHotspotLocation *read_location(PmHotspotLocations *locations, Blob *blo
         .flow = pm_hotspot_flow_follow(&reader, pc),
         .scopes = g_array_new(FALSE, FALSE, sizeof(PmHotspotScope)),
     };
-    if (!is_method(blob->kind))
-        g_array_append_vals(location->scopes, &(PmHotspotScope){blob->name}, 1);
+    /* Code that was there before the instant, and still is, has kept its classes. */
+    PmHotspotInstant since =
+        blob->first_read_at < instant->time ? (PmHotspotInstant){instant->time} : *instant;
+    location->is_confirmed =
+        !is_method(blob->kind) || name_method(locations, &reader, pc, &since, location);
+    if (!is_method(blob->kind) || !location->is_confirmed) {
+        PmHotspotScope only = {location->is_confirmed ? blob->name : PM_UNCONFIRMED};
+        g_array_append_val(g_array_set_size(location->scopes, 0), only);
+    }
+    g_ptr_array_add(locations->all_locations, location);
+    locations->bytes += 2 * sizeof *location + location->scopes->len * sizeof(PmHotspotScope);
     /* The blob may have been freed while all that was read. */
-    if ((!is_method(blob->kind) || name_method(locations, &reader, pc, instant, location)) &&
-        check(locations, blob))
-        return location;
-    location_destroy(location);
-    return NULL;
+    return check(locations, blob) ? location : NULL;
 }
 
 const PmHotspotLocation *pm_hotspot_locations_find(PmHotspotLocations *locations, guint64 pc,
@@ -173,8 +179,7 @@ const PmHotspotLocation *pm_hotspot_locations_find(PmHotspotLocations *locations
     if (!(blob = find_blob(locations, pc)) ||
         !(location = read_location(locations, blob, pc, instant)))
         return NULL;
-    g_hash_table_insert(locations->locations, GSIZE_TO_POINTER(pc), location);
-    g_ptr_array_add(locations->all_locations, location);
-    locations->bytes += 2 * sizeof *location + location->scopes->len * sizeof(PmHotspotScope);
+    if (location->is_confirmed)
+        g_hash_table_insert(locations->locations, GSIZE_TO_POINTER(pc), location);
     return location;
 }

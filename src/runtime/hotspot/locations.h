@@ -16,6 +16,7 @@ typedef struct {
     const PmHotspotBlob *blob;
     PmHotspotBlobKind kind;
     gboolean is_safepoint, follows_call, is_deopt_handler;
+    gboolean is_confirmed; /* else its one scope is PM_UNCONFIRMED */
     PmHotspotFlow flow;
     GArray *scopes; /* PmHotspotScope, innermost first; for a stub, its name */
 } PmHotspotLocation;
@@ -29,6 +30,6 @@ void pm_hotspot_locations_destroy(PmHotspotLocations *locations);
 /* About how much memory it has taken. */
 gsize pm_hotspot_locations_bytes(const PmHotspotLocations *locations);
 
-/* NULL if it cannot be confirmed. The result lasts as long as the table. */
+/* NULL if no blob holds `pc`. The result lasts as long as the table. */
 const PmHotspotLocation *pm_hotspot_locations_find(PmHotspotLocations *locations, guint64 pc,
                                                    const PmHotspotInstant *instant);

@@ -23,7 +23,7 @@ typedef struct {
     Header header;
     guint64 loader;
     GArray *lines;
-    gint64 first_read_at, checked_at;
+    gint64 checked_at;
 } Entry;
 
 struct PmHotspotMethods {
@@ -151,7 +151,6 @@ static Entry *read_entry(PmHotspotMethods *methods, const Header *header)
     entry->header = *header;
     entry->loader = pm_hotspot_word(memory, holder + layout->klass.loader);
     entry->lines = read_lines(vm, memory, entry);
-    entry->first_read_at = pm_now();
     return entry;
 }
 
@@ -159,15 +158,13 @@ static Entry *read_entry(PmHotspotMethods *methods, const Header *header)
 static Entry *check(PmHotspotMethods *methods, guint64 address, Entry *old)
 {
     Header header = read_header(methods->vm, address);
-    gboolean has_same_header = old && memcmp(&header, &old->header, sizeof header) == 0;
-    if (has_same_header && pm_hotspot_loader_is_built_in(methods->loaders, old->loader))
+    if (old && memcmp(&header, &old->header, sizeof header) == 0 &&
+        pm_hotspot_loader_is_built_in(methods->loaders, old->loader))
         return old;
     Entry *entry = read_entry(methods, &header);
     if (!entry)
         return NULL;
-    if (has_same_header && entry->method.function == old->method.function)
-        entry->first_read_at = old->first_read_at;
-    else
+    if (!old)
         methods->bytes += sizeof *entry + entry->lines->len * sizeof(Line);
     g_hash_table_insert(methods->entries, GSIZE_TO_POINTER(address), entry);
     return entry;
@@ -183,10 +180,9 @@ const PmHotspotMethod *pm_hotspot_methods_find(PmHotspotMethods *methods, guint6
             return NULL;
         entry->checked_at = now;
     }
-    return entry->first_read_at < instant->time ||
-                   !pm_hotspot_loader_may_be_later(methods->loaders, entry->loader, instant)
-               ? &entry->method
-               : NULL;
+    return pm_hotspot_loader_may_be_later(methods->loaders, entry->loader, instant)
+               ? NULL
+               : &entry->method;
 }
 
 PmHotspotScope pm_hotspot_method_scope(const PmHotspotMethod *method, gint64 bytecode_index)
