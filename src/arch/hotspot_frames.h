@@ -45,5 +45,8 @@ PmHotspotFrameState pm_arch_hotspot_frame_state(const PmHotspotCodelet *codelet,
 void pm_arch_hotspot_leave_adapter(const PmMemory *code, const PmMemory *stack,
                                    const PmRegisters *registers, PmRegisters *caller);
 
+/* Where the call that returns to `pc` leads, if its code says so; else 0. */
+guint64 pm_arch_hotspot_call_target(const PmMemory *code, guint64 pc);
+
 /* If `code` is a continuation's return barrier, the offset of JavaThread::_cont_entry; else 0. */
 guint pm_arch_hotspot_barrier_offset(const guint8 *code, gsize size);

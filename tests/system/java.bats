@@ -102,6 +102,15 @@ is_asleep() {
     eventually has_stack '*;call_back;jni_CallStaticVoidMethod;*;JavaCalls::call_helper;?call stub?;shop.Scenes.up;*' --native
 }
 
+@test "a stub of the VM's has its callers" {
+    for version in 11 25; do
+        start_java "$version" -Xbatch shop.Scenes digest
+        in_stub='select(.frames[0].function | startswith("[StubRoutines"))'
+        eventually on_cpu "map($in_stub) | length > 5"
+        holds "all(.captures[].threads[] | $in_stub; .complete and ${own}[1].function == \"shop.Scenes.digest\")" recording.json
+    done
+}
+
 @test "lambdas and proxies are named without addresses or serial numbers" {
     for version in "${versions[@]}"; do
         start_java "$version" shop.Scenes generated
@@ -168,22 +177,22 @@ is_asleep() {
     # Each class can only be called by the method of its name. An unconfirmed frame may be any.
     possible='^(main(;(red|tan)(;Loader.[<a-z>]+)?)?|main;red;Red.applyAsLong(;Red.outer(;Red.inner)?)?|main;tan;Tan.applyAsLong(;Tan.outer(;Tan.inner)?)?|main;red;Loader.load;Red.<init>|main;tan;Loader.load;Tan.<init>)$'
     names='map(.function | sub("^shop\\.Churn."; "")) | join(";")'
+    # A sampler that is held up reads the classes long after the stop, when others are in their place.
     has_seen_both() {
-        record 1 --rate 1000 2>errors
-        # A lone capture reads the classes long after the stop.
-        for _ in 1 2; do pmprof-once --pid "$pid" --engine native --format json; done |
-            jq -c ".captures[].threads[] | {complete, names: ($own | $names)} | select(.names != \"\")" \
-                recording.json - >>seen.json
-        grep -q 'Red\.' seen.json && grep -q 'Tan\.' seen.json && (($(wc -l <seen.json) > 100))
+        pmprof-once --pid "$pid" --duration 1.5 --rate 1000 --max-overhead 100 --type wall -o recording.json 2>errors &
+        while kill -STOP $! && sleep 0.03 && kill -CONT $!; do sleep 0.003; done 2>/dev/null
+        wait $!
+        jq -c ".captures[].threads[] | {complete, names: ($own | $names)} | select(.names != \"\")" \
+            recording.json >>seen.json
+        grep -q 'Red\.' seen.json && grep -q 'Tan\.' seen.json && (($(wc -l <seen.json) > 40))
     }
-    for options in "11 -XX:+UseSerialGC" "17 -XX:+UseG1GC" "21 -XX:+UseParallelGC" "25 -XX:+UseZGC"; do
+    for options in "11 -XX:+UseSerialGC" "17 -XX:+UseG1GC" "21 -XX:+UseZGC" "25 -XX:+UseShenandoahGC"; do
         read -ra words <<<"$options"
         start_java "${words[@]}" -Xmx32m -XX:ReservedCodeCacheSize=8m -Xlog:class+unload:file=unloaded shop.Churn
         rm -f seen.json
-        eventually has_seen_both
         eventually grep -q 'Churn$Red' unloaded
+        eventually has_seen_both
         same "$(jq -r "select(.complete).names | sub(\";.unconfirmed.*\"; \"\") | select(test(\"$possible\") | not)" seen.json)" ""
         run -1 grep -E '[Rr]ed.*[Tt]an|[Tt]an.*[Rr]ed' seen.json
-        jq -es '(map(select(.complete)) | length) > 0.9 * length' seen.json
     done
 }

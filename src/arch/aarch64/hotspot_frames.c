@@ -18,6 +18,11 @@ void pm_arch_hotspot_leave_adapter(const PmMemory *code G_GNUC_UNUSED,
 {
 }
 
+guint64 pm_arch_hotspot_call_target(const PmMemory *code G_GNUC_UNUSED, guint64 pc G_GNUC_UNUSED)
+{
+    return 0;
+}
+
 guint pm_arch_hotspot_barrier_offset(const guint8 *code G_GNUC_UNUSED, gsize size G_GNUC_UNUSED)
 {
     return 0;

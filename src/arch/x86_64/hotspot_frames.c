@@ -167,6 +167,16 @@ void pm_arch_hotspot_leave_adapter(const PmMemory *code, const PmMemory *stack,
     }
 }
 
+guint64 pm_arch_hotspot_call_target(const PmMemory *code, guint64 pc)
+{
+    guint8 far[2 + WORD + 3]; /* mov r10, TARGET; call r10 */
+    if (pm_memory_read(code, pc - sizeof far, far, sizeof far) && is_code(far, 2, "\x49\xba") &&
+        is_code(far + 2 + WORD, 3, "\x41\xff\xd2"))
+        return word_at(code, pc - sizeof far + 2);
+    PmInstruction call;
+    return pm_arch_decode_before(code, pc, PM_OP_CALL, &call) ? call.target : 0;
+}
+
 guint pm_arch_hotspot_barrier_offset(const guint8 *code, gsize size)
 {
     static const guint8 load[] = {0x49, 0x8b, 0xa7}; /* mov rsp, [r15 + OFFSET] */

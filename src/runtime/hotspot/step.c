@@ -219,6 +219,23 @@ static gboolean try_return(const Step *step, const PmHotspotLocation *location)
     return has_caller(step, location);
 }
 
+/* Some stubs, such as SHA-512's, realign the stack and compute with the frame pointer. */
+static gboolean search_for_call(const Step *step, const PmHotspotLocation *location)
+{
+    enum { MAX_WORDS = 256, MAX_STUB_BYTES = 16 << 10 };
+    const PmHotspotReader *reader = step->reader;
+    for (guint64 i = 1; location->kind == PM_BLOB_STUB && i < MAX_WORDS; i++) {
+        guint64 slot = sp_of(step) + i * WORD, pc = pm_hotspot_word(step->stack, slot);
+        if (!pm_hotspot_code_cache_holds(&reader->code, pc) || is_interpreted(step, pc))
+            continue;
+        guint64 target = pm_arch_hotspot_call_target(reader->vm.memory, pc);
+        if (target >= location->blob->code.start && step->registers->pc - target < MAX_STUB_BYTES &&
+            try_top(step, location, slot + WORD))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean cross_adapter(const Step *step)
 {
     PmPageCache code;
@@ -296,7 +313,8 @@ static gboolean cross_compiled(Step *step, gboolean is_leaf)
         name_compiled(step, location);
     /* The stubs of continuations move the stack pointer to where frames are yet to be. */
     return blob->code.start != step->reader->continuations.stubs.start &&
-           find_caller(step, location);
+           (find_caller(step, location) ||
+            (step->is_interrupted && search_for_call(step, location)));
 }
 
 static gboolean cross_call_stub(Step *step)

@@ -2,6 +2,7 @@
 package shop;
 
 import java.lang.reflect.Proxy;
+import java.security.MessageDigest;
 import java.util.concurrent.locks.LockSupport;
 
 public class Scenes {
@@ -47,6 +48,17 @@ public class Scenes {
         Cart cart = new Cart();
         for (long round = 0;; round++) {
             serve(cart); // busy
+            if (round == 20000)
+                ready();
+        }
+    }
+
+    // It is compiled to a stub that computes with the frame pointer.
+    static void digest() throws Exception {
+        MessageDigest digest = MessageDigest.getInstance("SHA-512");
+        byte[] block = new byte[1024];
+        for (long round = 0;; round++) {
+            digest.update(block);
             if (round == 20000)
                 ready();
         }
@@ -112,6 +124,9 @@ public class Scenes {
             break;
         case "asleep":
             asleep();
+            break;
+        case "digest":
+            digest();
             break;
         case "generated":
             generated();
