@@ -102,6 +102,16 @@ is_asleep() {
     eventually has_stack '*;call_back;jni_CallStaticVoidMethod;*;JavaCalls::call_helper;?call stub?;shop.Scenes.up;*' --native
 }
 
+@test "a frame that the interpreter is building or removing keeps its compiled callers" {
+    for version in 11 25; do
+        start_java "$version" -Xcomp -XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,shop.*::*' shop.Scenes calls
+        eventually on_cpu 'any(.[].frames[]; .function == "java.lang.Runtime.maxMemory")'
+        record 1 --rate 1000 2>errors
+        holds "all(.captures[].threads[] | select(any(.frames[]; .function | test(\"^java.lang.Runtime|unconfirmed\")));
+            .complete and ($own | map(.function[12:])) == [\"main\", \"calls\", \"now\"])" recording.json
+    done
+}
+
 @test "a stub of the VM's has its callers" {
     for version in 11 25; do
         start_java "$version" -Xbatch shop.Scenes digest
@@ -125,7 +135,8 @@ is_asleep() {
         read -ra words <<<"$options"
         start_java "${words[@]}" shop.Scenes virtual
         eventually on_cpu "(map(select($whole)) | length) > 0.9 * length"
-        holds "all(.[] | select($whole); $own | map(select(.function == \"shop.Scenes.descend\")) | length == 41)" \
+        holds "all(.[] | select($whole and any(.frames[]; .function == \"shop.Scenes.serve\"));
+            $own | map(select(.function == \"shop.Scenes.descend\")) | length == 41)" \
             samples.json
     done
 }

@@ -3,6 +3,8 @@
 #include "runtime/hotspot/page_cache.h"
 #include "runtime/hotspot/values.h"
 
+#include <string.h>
+
 enum { MAX_BYTES = 4 << 20, MAX_CODELETS = 1024 };
 
 typedef struct {
@@ -41,7 +43,7 @@ static void read_codelets(PmHotspotInterpreter *interpreter)
         char text[PM_HOTSPOT_MAX_TEXT];
         pm_hotspot_text(memory, at + vm->layout.interpreter.codelet_description, text);
         Entry entry = {{at, at + size},
-                       g_str_has_prefix(text, "method entry point"),
+                       strstr(text, "method entry point") != NULL,
                        g_str_equal(text, "exception handling")};
         g_array_append_val(interpreter->codelets, entry);
         at += size;

@@ -64,6 +64,16 @@ public class Scenes {
         }
     }
 
+    static void now() {
+        result = Runtime.getRuntime().maxMemory();
+    }
+
+    static void calls() {
+        ready();
+        for (;;)
+            now();
+    }
+
     static void queue(Cart cart) {
         cart.await(); // queue
     }
@@ -127,6 +137,9 @@ public class Scenes {
             break;
         case "digest":
             digest();
+            break;
+        case "calls":
+            calls();
             break;
         case "generated":
             generated();
