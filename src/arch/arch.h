@@ -6,6 +6,7 @@
  *   decode.c           instructions, to unwind without call frame information
  *   go_layout.c        where Go keeps the running goroutine; it may just fail
  *   hotspot_frames.c   the frames of Java's interpreter; its table may be empty
+ *   v8_abi.c           the registers that V8's code uses
  *   trampoline.c       optional: pm_trampoline, to repair system calls that a stop interrupts
  *   sigreturn_chain.c  optional: pm_sigreturn, for calls in the target
  *
@@ -138,6 +139,7 @@ typedef struct {
     gint64 fp_offset, link_offset;
     gboolean sets_fp;   /* points the frame pointer at the function's own frame */
     gboolean clears_fp; /* the mark of a thread's first function */
+    gboolean leaves_frame; /* restores both pointers from the frame pointer, as x86's leave does */
 } PmInstruction;
 
 gboolean pm_arch_decode(const PmMemory *code, guint64 address, PmInstruction *instruction);

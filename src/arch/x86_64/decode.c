@@ -199,8 +199,9 @@ static PmInstruction classify(const Encoding *code, guint64 next)
     case 0x9d:
         return grow(-8, FALSE);
     case 0xc8:
-    case 0xc9:
         return plain(PM_OP_SET_SP);
+    case 0xc9:
+        return (PmInstruction){.operation = PM_OP_SET_SP, .leaves_frame = TRUE};
     case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:
     case 0x180 ... 0x18f:
