@@ -18,7 +18,7 @@ TEST(generated_code_is_named_without_tier_or_signature)
         "0x0000000000001030 0x0000000000000010 int shop.Cart.<init>(int, long)\n"
         "1040 30 stale\n1050 8 StubRoutines (1)\nnonsense\n1060\n";
     static const char *const names[] = {
-        "serve", "(anonymous)",     "Shop.Cart`1[System.__Canon]::Add", "shop.Cart.<init>",
+        "serve", "(anonymous node:fs:3:0)", "Shop.Cart`1[System.__Canon]::Add", "shop.Cart.<init>",
         NULL,    "StubRoutines (1)"};
     PmPerfMap *map = pm_perf_map_create();
     pm_perf_map_add_lines(map, lines);
@@ -105,7 +105,10 @@ TEST(every_tier_of_v8_has_one_name)
                                                 tiers[i / G_N_ELEMENTS(names)], name);
         assert_imported(text, name);
     }
-    assert_imported("JS:o* node:fs:1:1", "(anonymous)");
+    assert_imported("JS:o* node:fs:1:1", "(anonymous node:fs:1:1)");
+    assert_imported("JS:~ file:///srv/app/a.mjs:12:7", "(anonymous a.mjs:12:7)");
+    assert_imported("JS:^ node:internal/timers:5:9", "(anonymous node:internal/timers:5:9)");
+    assert_imported("Eval:~ :1:1", "(anonymous eval:1:1)");
     assert_imported("JS:*'run evalmachine.<anonymous>:1:1", "run");
     assert_imported("JS:wasm-function[3]-3-liftoff", "wasm-function[3]");
     assert_imported("JS:wasm-function[3]-3-turbofan", "wasm-function[3]");
