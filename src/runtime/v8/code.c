@@ -1,6 +1,6 @@
 #include "runtime/v8/code.h"
 
-#include "arch/v8_abi.h"
+#include "runtime/v8/maglev.h"
 #include "runtime/v8/positions.h"
 
 #include <string.h>
@@ -8,20 +8,18 @@
 enum { CODE_ALIGNMENT = 32, SEARCH_BLOCK = 4096, MAX_CODE_SIZE = 4 << 20, MAX_CANDIDATES = 16 };
 enum { MAX_INLINING_DEPTH = 64 };
 
-/* In DeoptimizationData, counted from the inlining positions. An entry follows for each exit. */
-enum { EXITS_START = 1, EAGER_COUNT, LAZY_COUNT, FIRST_ENTRY, ENTRY_SIZE = 3, PC_IN_ENTRY = 2 };
-
 /* V8's InliningPosition. */
 typedef struct {
     guint64 position; /* of the call */
     gint32 literal;   /* the callee's index among the literals; -1 for the outermost function */
     gint32 padding;
-} EncodedInlining;
-
-typedef struct {
-    EncodedInlining encoded;
-    const PmV8Function *function; /* NULL until it is needed */
 } Inlining;
+
+/* A place in optimised code is a GArray of these, innermost first. */
+typedef struct {
+    PmV8Function *function;
+    int source_offset;
+} Call;
 
 static int compare_addresses(const void *a, const void *b, void *data G_GNUC_UNUSED)
 {
@@ -32,7 +30,8 @@ static int compare_addresses(const void *a, const void *b, void *data G_GNUC_UNU
 static void forget_tables(PmV8Code *code)
 {
     g_clear_pointer(&code->table, g_array_unref);
-    g_clear_pointer(&code->inlinings, g_array_unref);
+    g_clear_pointer(&code->inlinings, g_bytes_unref);
+    g_clear_pointer(&code->places, g_hash_table_unref);
     code->owner = NULL;
 }
 
@@ -62,18 +61,18 @@ static gboolean read_header(PmV8Heap *heap, guint64 start, PmV8CodeHeader *heade
         !pm_v8_read_typed(heap, pm_v8_word(&stream, PM_V8_WORD), layout->type.code, &code) ||
         pm_v8_word(&code, layout->code.start) != start)
         return FALSE;
-    int kind = (int)(pm_v8_int(&code, layout->code.flags) & (guint16)layout->code.kind_mask);
+    /* V8 numbers the tiers in their order, and after all other kinds. */
+    int tier = (int)(pm_v8_int(&code, layout->code.flags) & (guint16)layout->code.kind_mask) -
+               layout->code.baseline_kind;
     *header = (PmV8CodeHeader){
         .pointer = code.pointer,
         .start = start,
         .size = pm_v8_int(&code, layout->code.size),
-        .kind = kind < layout->code.baseline_kind    ? PM_V8_CODE_OTHER
-                : kind == layout->code.baseline_kind ? PM_V8_CODE_BASELINE
-                                                     : PM_V8_CODE_OPTIMISED,
+        .kind = (guint64)CLAMP(PM_V8_CODE_BASELINE + tier, PM_V8_CODE_OTHER, PM_V8_CODE_TURBOFAN),
         .data = pm_v8_word(&code, layout->code.data),
         .table = pm_v8_word(&code, layout->code.positions),
     };
-    if (header->kind != PM_V8_CODE_OPTIMISED)
+    if (header->kind < PM_V8_CODE_MAGLEV)
         return TRUE;
     if (!pm_v8_read(heap, header->data, &data))
         return FALSE;
@@ -149,140 +148,156 @@ PmV8Code *pm_v8_code_find(PmV8Codes *codes, const PmMapping *mapping, guint64 ad
 gboolean pm_v8_code_is_of(const PmV8Heap *heap, const PmV8Code *code, const PmV8Function *function)
 {
     const PmV8CodeHeader *header = &code->header;
-    if (header->kind != PM_V8_CODE_OPTIMISED)
+    if (header->kind < PM_V8_CODE_MAGLEV)
         return header->kind == PM_V8_CODE_BASELINE && function->data == header->pointer;
     return code->owner == function || header->shared == function->identity.pointer ||
            (heap->layout.type.shared_wrapper >= 0 &&
             pm_v8_read_word(heap, header->shared, PM_V8_WORD) == function->identity.pointer);
 }
 
-static GArray *read_inlinings(PmV8Heap *heap, const PmV8Code *code)
+static GArray *read_table(PmV8Heap *heap, const PmV8CodeHeader *header,
+                          const PmV8Function *function)
 {
-    PmV8Object data;
-    if (!pm_v8_read(heap, code->header.data, &data))
-        return NULL;
-    g_autoptr(GBytes) bytes =
-        pm_v8_read_bytes(heap, pm_v8_read_element(heap, &data, heap->layout.deopt.inlinings));
-    if (!bytes)
-        return NULL;
-    GArray *inlinings = g_array_new(FALSE, FALSE, sizeof(Inlining));
-    const EncodedInlining *all = g_bytes_get_data(bytes, NULL);
-    for (gsize i = 0; i < g_bytes_get_size(bytes) / sizeof *all; i++)
-        g_array_append_vals(inlinings, &(Inlining){all[i]}, 1);
-    heap->cached_bytes += inlinings->len * sizeof(Inlining);
-    return inlinings;
+    if (header->kind == PM_V8_CODE_MAGLEV)
+        return pm_v8_maglev_read_safepoints(heap, header->start + header->size);
+    g_autoptr(GBytes) encoded = pm_v8_read_bytes(heap, header->table);
+    if (encoded && header->kind == PM_V8_CODE_TURBOFAN)
+        return pm_v8_table_of_positions(encoded);
+    PmV8Object array;
+    g_autoptr(GBytes) bytecode = encoded && pm_v8_function_bytecode(heap, function, &array)
+                                     ? pm_v8_read_contents(heap, &array, heap->layout.bytecode.data)
+                                     : NULL;
+    return bytecode ? pm_v8_table_of_bytecodes(&heap->layout, encoded, bytecode) : NULL;
 }
 
-static gboolean read_tables(PmV8Heap *heap, PmV8Code *code, const PmV8Function *function)
+static gboolean read_tables(PmV8Heap *heap, PmV8Code *code, PmV8Function *function)
 {
+    PmV8Object data;
     forget_tables(code);
-    g_autoptr(GBytes) encoded = pm_v8_read_bytes(heap, code->header.table);
-    PmV8Object array;
-    if (!encoded)
-        return FALSE;
-    if (code->header.kind == PM_V8_CODE_OPTIMISED) {
-        if ((code->inlinings = read_inlinings(heap, code)))
-            code->table = pm_v8_table_of_positions(encoded);
-    } else if (pm_v8_function_bytecode(heap, function, &array)) {
-        g_autoptr(GBytes) bytecode = pm_v8_read_contents(heap, &array, heap->layout.bytecode.data);
-        code->table = bytecode ? pm_v8_table_of_bytecodes(&heap->layout, encoded, bytecode) : NULL;
+    if (code->header.kind != PM_V8_CODE_BASELINE) {
+        if (!pm_v8_read(heap, code->header.data, &data))
+            return FALSE;
+        code->inlinings =
+            pm_v8_read_bytes(heap, pm_v8_read_element(heap, &data, heap->layout.deopt.inlinings));
+        if (!code->inlinings)
+            return FALSE;
+        heap->cached_bytes += g_bytes_get_size(code->inlinings);
+        code->places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     }
-    if (!code->table || !is_unchanged(heap, code))
+    if (!(code->table = read_table(heap, &code->header, function)) || !is_unchanged(heap, code))
         return FALSE;
     heap->cached_bytes += code->table->len * sizeof(PmV8Row);
     code->owner = function;
     return TRUE;
 }
 
-static const PmV8Function *find_inlined(PmV8Codes *codes, const PmV8Code *code, Inlining *inlining)
+static PmV8Function *find_literal(PmV8Codes *codes, const PmV8Deopt *deopt, int index)
 {
-    PmV8Heap *heap = codes->functions->heap;
-    PmV8Object data, literals;
-    int index = inlining->encoded.literal;
-    if (inlining->function || index == -1)
-        return inlining->function ?: code->owner;
-    if (!pm_v8_read(heap, code->header.data, &data) ||
-        !pm_v8_read(heap, pm_v8_read_element(heap, &data, heap->layout.deopt.literals), &literals))
-        return NULL;
-    guint64 shared = pm_v8_read_element(heap, &literals, index);
-    const PmV8Function *function =
-        pm_v8_function_find(codes->functions, pm_v8_function_identify(heap, shared));
-    if (pm_v8_read(heap, literals.pointer, &literals) &&
-        pm_v8_read_element(heap, &literals, index) == shared && is_unchanged(heap, code))
-        inlining->function = function;
-    return inlining->function;
+    guint64 shared = pm_v8_deopt_literal(deopt, index);
+    PmV8Function *function =
+        pm_v8_function_find(codes->functions, pm_v8_function_identify(deopt->heap, shared));
+    return pm_v8_deopt_literal(deopt, index) == shared ? function : NULL;
 }
 
-/*
- * The calls of the deoptimizer come last in the code, and have no positions. A frame that is to be
- * deoptimized has one of them for its return address, and TurboFan notes the true one. Returns the
- * offset to look up, or -1.
- */
-static gint64 offset_before_exits(PmV8Heap *heap, const PmV8Code *code, gint64 pc, gboolean is_leaf)
+/* For a place of which nothing is known. That will do only if nothing is inlined. */
+static gboolean find_no_calls(const PmV8Code *code, GArray *calls)
 {
-    PmV8Object data;
-    int base = heap->layout.deopt.inlinings;
-    if (!pm_v8_read(heap, code->header.data, &data))
-        return -1;
-    gint64 exits = pm_v8_smi(pm_v8_read_element(heap, &data, base + EXITS_START));
-    gint64 eager = pm_v8_smi(pm_v8_read_element(heap, &data, base + EAGER_COUNT));
-    gint64 lazy = pm_v8_smi(pm_v8_read_element(heap, &data, base + LAZY_COUNT));
-    if (pc < exits || eager + lazy == 0)
-        return is_leaf ? pc : pc - 1;
-    gint64 past_eager = pc - exits - eager * pm_v8_abi.eager_exit_size;
-    gint64 exit = past_eager / pm_v8_abi.lazy_exit_size;
-    if (past_eager < 0 || exit >= lazy)
-        return -1;
-    gint64 entry = base + FIRST_ENTRY + (eager + exit) * ENTRY_SIZE;
-    gint64 original = pm_v8_smi(pm_v8_read_element(heap, &data, entry + PC_IN_ENTRY));
-    return original > 0 && original < exits ? original - 1 : -1;
+    g_array_append_vals(calls, &(Call){code->owner, -1}, 1);
+    return g_bytes_get_size(code->inlinings) == 0;
 }
 
-static gboolean describe_optimised(PmV8Codes *codes, PmV8Code *code, gint64 pc, gboolean is_leaf,
-                                   GArray *positions)
+static gboolean find_turbofan_calls(PmV8Codes *codes, const PmV8Code *code, const PmV8Deopt *deopt,
+                                    gint64 offset, gboolean is_leaf, GArray *calls)
 {
-    gint64 offset = offset_before_exits(codes->functions->heap, code, pc, is_leaf);
-    const PmV8Row *row = offset >= 0 ? pm_v8_table_find(code->table, offset) : NULL;
-    if (!row) {
-        gboolean is_prologue = offset >= 0 && code->table->len > 0;
-        if (!is_prologue && code->inlinings->len > 0)
-            return FALSE;
-        pm_v8_function_append(code->owner, is_prologue ? code->owner->start : -1, positions);
-        return TRUE;
+    /* The exits have no positions of their own. */
+    if (offset >= deopt->exits_start) {
+        offset = pm_v8_deopt_return_offset(deopt, pm_v8_deopt_exit_at(deopt, offset));
+        is_leaf = FALSE;
     }
-    guint64 position = row->value;
-    for (int depth = 0, number; (number = pm_v8_position_inlining(position)) >= 0; depth++) {
-        if (depth == MAX_INLINING_DEPTH || (guint)number >= code->inlinings->len)
+    if (offset < 0 || code->table->len == 0)
+        return find_no_calls(code, calls);
+    const PmV8Row *row = pm_v8_table_find(code->table, offset - !is_leaf);
+    const Inlining *inlinings = g_bytes_get_data(code->inlinings, NULL);
+    guint64 position = row ? row->value : 0;
+    for (int number; (number = pm_v8_position_inlining(position)) >= 0;
+         position = inlinings[number].position) {
+        if (calls->len == MAX_INLINING_DEPTH ||
+            (guint)number >= g_bytes_get_size(code->inlinings) / sizeof *inlinings)
             return FALSE;
-        Inlining *inlining = &g_array_index(code->inlinings, Inlining, number);
-        const PmV8Function *function = find_inlined(codes, code, inlining);
-        if (!function)
+        int literal = inlinings[number].literal;
+        Call call = {literal == -1 ? code->owner : find_literal(codes, deopt, literal),
+                     pm_v8_position_offset(position)};
+        if (!call.function)
             return FALSE;
-        pm_v8_function_append(function, pm_v8_position_offset(position), positions);
-        position = inlining->encoded.position;
+        g_array_append_val(calls, call);
     }
-    pm_v8_function_append(code->owner, pm_v8_position_offset(position), positions);
+    g_array_append_vals(
+        calls, &(Call){code->owner, row ? pm_v8_position_offset(position) : code->owner->start}, 1);
     return TRUE;
 }
 
+static gboolean find_maglev_calls(PmV8Codes *codes, const PmV8Code *code, const PmV8Deopt *deopt,
+                                  gint64 offset, gboolean is_leaf, GArray *calls)
+{
+    gint64 exit = pm_v8_maglev_find_exit(deopt, code->table, code->header.start, offset, is_leaf);
+    g_autoptr(GArray) frames = pm_v8_deopt_frames(deopt, exit);
+    if (!frames || frames->len > MAX_INLINING_DEPTH)
+        return find_no_calls(code, calls) || exit == PM_V8_RETURNS;
+    for (guint i = frames->len; i-- > 0;) {
+        const PmV8DeoptFrame *frame = &g_array_index(frames, PmV8DeoptFrame, i);
+        Call call = {find_literal(codes, deopt, frame->literal)};
+        if (!call.function ||
+            (i == 0 && call.function->identity.serial != code->owner->identity.serial))
+            return FALSE;
+        call.source_offset =
+            pm_v8_function_source_offset(deopt->heap, call.function, frame->bytecode_offset);
+        g_array_append_val(calls, call);
+    }
+    return TRUE;
+}
+
+static const GArray *find_place(PmV8Codes *codes, PmV8Code *code, gint64 offset, PmV8PcKind kind)
+{
+    enum { PLACE_OVERHEAD = 96 };
+    PmV8Heap *heap = codes->functions->heap;
+    void *key = GSIZE_TO_POINTER(offset << 2 | kind);
+    const GArray *known = g_hash_table_lookup(code->places, key);
+    PmV8Deopt deopt;
+    if (known || !pm_v8_deopt_read(heap, code->header.data, &deopt))
+        return known;
+    /* The call in an exit leaves the address of the next exit. */
+    offset -= kind == PM_V8_PC_RETURN_UNCHANGED && offset > deopt.exits_start;
+    gboolean is_leaf = kind == PM_V8_PC_NEXT;
+    g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(Call));
+    gboolean is_found = code->header.kind == PM_V8_CODE_MAGLEV
+                            ? find_maglev_calls(codes, code, &deopt, offset, is_leaf, calls)
+                            : find_turbofan_calls(codes, code, &deopt, offset, is_leaf, calls);
+    if (!is_found || !is_unchanged(heap, code))
+        return NULL;
+    heap->cached_bytes += calls->len * sizeof(Call) + PLACE_OVERHEAD;
+    g_hash_table_insert(code->places, key, calls);
+    return g_steal_pointer(&calls);
+}
+
 gboolean pm_v8_code_describe(PmV8Codes *codes, PmV8Code *code, PmV8Function *function, guint64 pc,
-                             gboolean is_leaf, GArray *positions)
+                             PmV8PcKind kind, GArray *positions)
 {
     PmV8Heap *heap = codes->functions->heap;
     gint64 offset = (gint64)(pc - code->header.start);
     if (code->owner != function && !read_tables(heap, code, function))
         return FALSE;
     if (code->header.kind == PM_V8_CODE_BASELINE) {
-        const PmV8Row *row = pm_v8_table_find(code->table, is_leaf ? offset : offset - 1);
+        const PmV8Row *row = pm_v8_table_find(code->table, offset - (kind != PM_V8_PC_NEXT));
         int in_source = row ? pm_v8_function_source_offset(heap, function, (gint64)row->value)
                         : code->table->len > 0 ? function->start
                                                : -1;
         pm_v8_function_append(function, in_source, positions);
         return TRUE;
     }
-    guint before = positions->len;
-    if (describe_optimised(codes, code, offset, is_leaf, positions))
-        return TRUE;
-    g_array_set_size(positions, before);
-    return FALSE;
+    const GArray *calls = find_place(codes, code, offset, kind);
+    for (guint i = 0; calls && i < calls->len; i++) {
+        const Call *call = &g_array_index(calls, Call, i);
+        pm_v8_function_append(call->function, call->source_offset, positions);
+    }
+    return calls != NULL;
 }

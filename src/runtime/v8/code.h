@@ -7,7 +7,8 @@
 typedef enum {
     PM_V8_CODE_OTHER, /* a stub, a regular expression, or a copy of the interpreter's entry */
     PM_V8_CODE_BASELINE,
-    PM_V8_CODE_OPTIMISED, /* by Maglev or TurboFan */
+    PM_V8_CODE_MAGLEV,
+    PM_V8_CODE_TURBOFAN,
 } PmV8CodeKind;
 
 /* What tells one Code object from any that takes its place. */
@@ -21,9 +22,10 @@ typedef struct {
     PmV8CodeHeader header;
     guint64 checked_in; /* a round */
     /* From its first use on. */
-    const PmV8Function *owner;
-    GArray *table;     /* PmV8Row */
-    GArray *inlinings; /* for optimised code */
+    PmV8Function *owner;
+    GArray *table;      /* PmV8Row: of bytecodes, safepoints or positions, by its kind */
+    GBytes *inlinings;  /* of optimised code */
+    GHashTable *places; /* likewise: what has been found at its offsets */
 } PmV8Code;
 
 typedef struct {
@@ -41,9 +43,15 @@ PmV8Code *pm_v8_code_find(PmV8Codes *codes, const PmMapping *mapping, guint64 ad
 /* Whether it was compiled from `function`, which has just been found. */
 gboolean pm_v8_code_is_of(const PmV8Heap *heap, const PmV8Code *code, const PmV8Function *function);
 
+typedef enum {
+    PM_V8_PC_NEXT,             /* the next instruction */
+    PM_V8_PC_RETURN,           /* a return address, which V8 may have pointed at a lazy exit */
+    PM_V8_PC_RETURN_UNCHANGED, /* one that it cannot have, since the callee has no frame */
+} PmV8PcKind;
+
 /*
  * Appends a PmPosition for each inlined call at `pc`, innermost first, and then one for `function`,
- * whose code it must be. `pc` is a return address, unless `is_leaf`. It appends nothing on failure.
+ * whose code it must be. It appends nothing on failure.
  */
 gboolean pm_v8_code_describe(PmV8Codes *codes, PmV8Code *code, PmV8Function *function, guint64 pc,
-                             gboolean is_leaf, GArray *positions);
+                             PmV8PcKind kind, GArray *positions);

@@ -13,6 +13,7 @@ static const struct {
     {"v8::internal::Heap::CollectGarbage", PM_V8_GLUE_LANDMARK},
     {"v8::internal::Runtime_Compile", PM_V8_GLUE_LANDMARK},
     {"v8::", PM_V8_GLUE_FOLDED},
+    {"absl::", PM_V8_GLUE_FOLDED},
     {"cppgc::", PM_V8_GLUE_FOLDED},
     {"heap::base::", PM_V8_GLUE_FOLDED},
     {"unibrow::", PM_V8_GLUE_FOLDED},

@@ -15,6 +15,13 @@ enum { VERSIONS = 3, REQUIRED = 0, ABSENT = -1 };
 /* Those of Node.js 20, 22 and 24. A release line of Node.js keeps its version of V8. */
 static const int versions[VERSIONS][2] = {{11, 3}, {12, 4}, {13, 6}};
 
+/* Node.js 20 is built without Maglev, for which alone these are needed. */
+static const char *const operand_counts[VERSIONS] = {
+    "",
+    "5333213432103311111111111111111101111121",
+    "643321343331003311101111111111111111101111121",
+};
+
 /* The exported constant wins. Each version has a value for what it does not export. */
 static const struct {
     gsize at;
@@ -75,6 +82,7 @@ static const struct {
     {AT(deopt.id), "DeoptimizationDataOptimizationIdIndex"},
     {AT(deopt.shared), "DeoptimizationDataSharedFunctionInfoIndex", {6, 6, 7}},
     {AT(deopt.inlinings), "DeoptimizationDataInliningPositionsIndex"},
+    {AT(safepoint_count_index), NULL, {ABSENT, ABSENT, 1}}, /* else it comes first */
     {AT(frame.marker), "off_fp_context_or_frame_type"},
     {AT(frame.function), "off_fp_function"},
     {AT(frame.bytecode), "off_fp_bytecode_array"},
@@ -141,7 +149,7 @@ char *pm_v8_layout_init(PmV8Layout *layout, GHashTable *constants)
         version++;
     if (version == VERSIONS)
         return g_strdup_printf("V8 %d.%d", major, minor);
-    *layout = (PmV8Layout){0};
+    *layout = (PmV8Layout){.operand_counts = operand_counts[version]};
     for (gsize i = 0; i < G_N_ELEMENTS(fields); i++) {
         int value = constant(constants, fields[i].constant) ?: fields[i].otherwise[version];
         if (value == REQUIRED || value < G_MININT16 || value > G_MAXINT16)

@@ -38,7 +38,9 @@ typedef struct {
     } deopt; /* indices in DeoptimizationData */
     struct {
         int marker, function, bytecode, bytecode_offset, wasm_type, regexp_type;
-    } frame; /* offsets from the frame pointer, and types in a marker */
+    } frame;                    /* offsets from the frame pointer, and types in a marker */
+    int safepoint_count_index;  /* in the header of Maglev's table */
+    const char *operand_counts; /* a digit for each opcode of a translation; never NULL */
     /* All 0 in a stripped binary that does not export them. */
     guint8 bytecode_sizes[PM_V8_OPERAND_SCALES][PM_V8_MAX_BYTECODES];
 } PmV8Layout;

@@ -118,7 +118,10 @@ static PmV8Function *find_frameless(const Pass *pass, const PmV8Code *code)
 
 static void append_compiled(const Pass *pass, const PmSite *site, PmV8Code *code, guint64 closure)
 {
-    gboolean is_leaf = (site->detail & PM_V8_INTERRUPTED) != 0;
+    PmV8PcKind kind = site->detail & PM_V8_INTERRUPTED       ? PM_V8_PC_NEXT
+                      : site->detail & PM_V8_CALLS_FRAMELESS ? PM_V8_PC_RETURN_UNCHANGED
+                                                             : PM_V8_PC_RETURN;
+    guint64 pc = site->address + (kind != PM_V8_PC_NEXT);
     PmV8Function *function = closure != 0 ? confirm(pass, closure)
                              : code       ? find_frameless(pass, code)
                                           : NULL;
@@ -127,8 +130,7 @@ static void append_compiled(const Pass *pass, const PmSite *site, PmV8Code *code
         return;
     }
     if (function && code && pm_v8_code_is_of(pass->heap, code, function) &&
-        pm_v8_code_describe(pass->merger->codes, code, function, site->address + !is_leaf, is_leaf,
-                            pass->merger->positions))
+        pm_v8_code_describe(pass->merger->codes, code, function, pc, kind, pass->merger->positions))
         return;
     /* It stands for the function, or else for whatever may be inlined in it. */
     append_label(pass, PM_UNCONFIRMED);

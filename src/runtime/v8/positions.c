@@ -1,27 +1,6 @@
 #include "runtime/v8/positions.h"
 
-typedef struct {
-    const guint8 *bytes;
-    gsize size, at;
-} Cursor;
-
-static Cursor cursor_on(GBytes *bytes)
-{
-    return (Cursor){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
-}
-
-/* Seven bits a byte, the lowest first. */
-static gboolean take_unsigned(Cursor *cursor, guint64 *value)
-{
-    *value = 0;
-    for (guint shift = 0; shift < 64 && cursor->at < cursor->size; shift += 7) {
-        guint8 byte = cursor->bytes[cursor->at++];
-        *value |= (guint64)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return TRUE;
-    }
-    return FALSE;
-}
+#include "runtime/v8/vlq.h"
 
 const PmV8Row *pm_v8_table_find(const GArray *table, gint64 offset)
 {
@@ -44,9 +23,10 @@ const PmV8Row *pm_v8_table_find(const GArray *table, gint64 offset)
 GArray *pm_v8_table_of_positions(GBytes *encoded)
 {
     GArray *table = g_array_new(FALSE, FALSE, sizeof(PmV8Row));
-    Cursor cursor = cursor_on(encoded);
+    PmV8Cursor cursor = pm_v8_cursor(encoded, 0);
     PmV8Row row = {-1};
-    for (guint64 step, move; take_unsigned(&cursor, &step) && take_unsigned(&cursor, &move);) {
+    for (guint64 step, move;
+         pm_v8_take_number(&cursor, &step) && pm_v8_take_number(&cursor, &move);) {
         row.offset += (guint32)(step >> 1);
         row.value += (move >> 1) ^ -(move & 1);
         g_array_append_val(table, row);
@@ -55,7 +35,7 @@ GArray *pm_v8_table_of_positions(GBytes *encoded)
 }
 
 /* With its prefix, if it has one; 0 if it is not known. */
-static gsize bytecode_size(const PmV8Layout *layout, const Cursor *code)
+static gsize bytecode_size(const PmV8Layout *layout, const PmV8Cursor *code)
 {
     enum { PREFIXES = 4 }; /* Wide and ExtraWide, and the debugger's forms of them */
     guint8 first = code->bytes[code->at];
@@ -71,9 +51,9 @@ static gsize bytecode_size(const PmV8Layout *layout, const Cursor *code)
 GArray *pm_v8_table_of_bytecodes(const PmV8Layout *layout, GBytes *encoded, GBytes *bytecode)
 {
     GArray *table = g_array_new(FALSE, FALSE, sizeof(PmV8Row));
-    Cursor sizes = cursor_on(encoded), code = cursor_on(bytecode);
+    PmV8Cursor sizes = pm_v8_cursor(encoded, 0), code = pm_v8_cursor(bytecode, 0);
     PmV8Row row = {0};
-    for (guint64 size; code.at < code.size && take_unsigned(&sizes, &size);) {
+    for (guint64 size; code.at < code.size && pm_v8_take_number(&sizes, &size);) {
         row = (PmV8Row){row.offset + (guint32)size, code.at};
         g_array_append_val(table, row);
         gsize length = bytecode_size(layout, &code);

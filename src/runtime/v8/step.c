@@ -164,9 +164,13 @@ PmStep pm_v8_step(PmV8Builtins *builtins, PmV8Codes *codes, const PmWalkedFrame 
         return PM_STEP_LOST;
     Stepper stepper = {builtins, codes, frame, registers->value[pm_arch.sp], caller};
     gboolean is_interrupted = site->address == registers->pc;
+    guint64 flags = is_interrupted ? PM_V8_INTERRUPTED
+                    : frame->sites->len > 1 && site[-1].detail & PM_V8_FRAMELESS
+                        ? PM_V8_CALLS_FRAMELESS
+                        : 0;
     if (is_interrupted && leave_frameless(&stepper))
-        site->detail = PM_V8_FRAMELESS | PM_V8_INTERRUPTED;
+        site->detail = PM_V8_FRAMELESS | flags;
     else if (leave_frame(&stepper, fp))
-        site->detail = fp | (is_interrupted ? PM_V8_INTERRUPTED : 0);
+        site->detail = fp | flags;
     return site->detail != 0 ? PM_STEP_TO_CALLER : PM_STEP_LOST;
 }

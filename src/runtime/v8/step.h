@@ -9,7 +9,8 @@
 enum {
     PM_V8_FRAMELESS = 1,   /* there is no frame pointer in it: the frame is not built, or is gone */
     PM_V8_INTERRUPTED = 2, /* its address is of the next instruction, and not within a call */
-    PM_V8_SITE_FLAGS = 3,
+    PM_V8_CALLS_FRAMELESS = 4,
+    PM_V8_SITE_FLAGS = 7,
 };
 
 /* As the `step` of a runtime. */
