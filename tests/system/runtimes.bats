@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Real Go, Rust, Node.js, Java and .NET.
+# Real Go, Rust, Java and .NET.
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 # shellcheck source=tests/system/dotnet.bash
@@ -72,6 +72,7 @@ mostly_whole() {
 }
 
 @test "Java, with or without frame pointers, is named as in its perf map" {
+@test "Java, with or without frame pointers" {
     need_commands javac jcmd
     javac -d . "$sources/Work.java"
     for sign in + -; do
