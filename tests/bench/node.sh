@@ -74,25 +74,32 @@ node_against_oracle() {
 bench_node() {
     install_packages curl node-express handlebars
     local version node native
-    start shares 1000
+    start service
     give_own_cpu
     record_node 3
     finish
     native=$(jq .summary.median_pause_us recording.json)
     row "a native thread's median stop" "$native" us
+    if [[ -d $tools/node-18 ]]; then
+        start_storefront "$tools/node-18/bin/node"
+        record_node 5
+        finish_storefront
+        row "the service's on Node.js 18, which is not read" "$(jq .summary.median_pause_us recording.json)" us
+    fi
     for version in 20 22 24; do
         node=$tools/node-$version/bin/node
         [[ -x $node ]] || die "this needs the Node.js that scripts/check --all installs"
         echo "Node.js $version"
         start_storefront "$node"
-        record_node 10
+        record_node 8
         finish_storefront
         verdict "  whole stacks of the busy thread, in %" \
             "$(json_share ".tid == $pid and .state != \"sleeping\"" <recording.json)" ">= 99"
         verdict "  samples in JavaScript with every frame named, in %" "$(jq '[.captures[].threads[] |
             [.frames[] | select(.runtime == "v8").function] | select(length > 0) |
             all(. != "[unconfirmed]" and . != "[jit]")] | 100 * (map(select(.)) | length) / length' recording.json)" ">= 99"
-        verdict "  its median stop over a native thread's" "$(jq ".summary.median_pause_us / $native" recording.json)" "<= 2"
+        row "  its median stop" "$(jq .summary.median_pause_us recording.json)" us
+        verdict "  that over a native thread's" "$(jq ".summary.median_pause_us / $native" recording.json)" "<= 2"
         node_against_oracle "$node"
     done
 }

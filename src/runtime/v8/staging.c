@@ -78,8 +78,10 @@ static void find_closures(PmV8Staging *staging, const PmRegion *stack)
 {
     const PmV8Layout *layout = &staging->heap->layout;
     for (gsize at = -stack->start % PM_V8_WORD; at + PM_V8_WORD <= stack->size; at += PM_V8_WORD) {
-        guint64 distance = word_at(stack, at) - (stack->start + at);
-        if (distance < MAX_FRAME_SIZE && distance % PM_V8_WORD == 0 &&
+        guint64 distance;
+        memcpy(&distance, stack->bytes + at, sizeof distance);
+        distance -= stack->start + at;
+        if ((distance & ~(guint64)(MAX_FRAME_SIZE - PM_V8_WORD)) == 0 &&
             pm_v8_is_pointer(word_at(stack, at + (gsize)layout->frame.marker)))
             add_closure(staging, word_at(stack, at + (gsize)layout->frame.function));
     }
