@@ -137,8 +137,8 @@ typedef struct {
      * of the stack pointer's values before and after. */
     gboolean moves_fp, moves_link;
     gint64 fp_offset, link_offset;
-    gboolean sets_fp;   /* points the frame pointer at the function's own frame */
-    gboolean clears_fp; /* the mark of a thread's first function */
+    gboolean sets_fp;      /* points the frame pointer at the function's own frame */
+    gboolean clears_fp;    /* the mark of a thread's first function */
     gboolean leaves_frame; /* restores both pointers from the frame pointer, as x86's leave does */
 } PmInstruction;
 

@@ -31,7 +31,8 @@ static void *create_state(PmSpace *space, char **lines)
     }
     PmV8Layout layout;
     g_autofree char *unknown = pm_v8_layout_init(&layout, constants);
-    const PmMapping *builtins = find_mapping(space, "[builtins]"), *sizes = find_mapping(space, "[sizes]");
+    const PmMapping *builtins = find_mapping(space, "[builtins]"),
+                    *sizes = find_mapping(space, "[sizes]");
     if (unknown || !builtins)
         return NULL;
     if (sizes)
@@ -41,7 +42,8 @@ static void *create_state(PmSpace *space, char **lines)
 }
 
 /* Appends " FUNCTION:LINE " for each frame. */
-static void capture(PmSpace *space, const PmRegisters *registers, gboolean keeps_native, GString *seen)
+static void capture(PmSpace *space, const PmRegisters *registers, gboolean keeps_native,
+                    GString *seen)
 {
     static guint8 staged[PM_MAX_STAGED_BYTES];
     const PmMemory *memory = &pm_space_process(space)->memory;
@@ -80,7 +82,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const GArray *threads = image.target.core->threads;
         /* The second round comes from the caches. */
         for (guint i = 0; i < 2 * threads->len; i++)
-            capture(space, &g_array_index(threads, PmFrozenThread, i / 2).registers, i % 2 != 0, seen);
+            capture(space, &g_array_index(threads, PmFrozenThread, i / 2).registers, i % 2 != 0,
+                    seen);
     }
     for (char **line = lines; *line && !LLVMFuzzerMutate; line++)
         if (g_str_has_prefix(*line, "expect "))

@@ -73,8 +73,9 @@ static void append_interpreted(const Pass *pass, const PmSite *site, PmV8Functio
     guint64 saved = read_slot(pass, site, layout->frame.bytecode_offset);
     PmV8Object bytecode;
     int in_source = -1;
-    if (saved != 0 && (guint32)saved == 0 &&
-        pm_v8_read_typed(pass->heap, pointer, layout->type.bytecode, &bytecode)) {
+    if (pointer != 0 && !pm_v8_read_typed(pass->heap, pointer, layout->type.bytecode, &bytecode)) {
+        append_label(pass, PM_UNCONFIRMED); /* it is optimised, and its own address was not found */
+    } else if (pointer != 0 && saved != 0 && (guint32)saved == 0) {
         /* Both count from the tagged pointer. */
         gint64 header = layout->bytecode.data - 1;
         guint64 current = offset_in_register(pass, site, pointer) - (guint64)header;

@@ -1,13 +1,13 @@
 /*
- * Code that has made a call has a frame, with the usual record of frame pointer and return address.
- * Code that was interrupted may have none: in a prologue or an epilogue, and in the many builtins
- * that do without. The frame pointer is then its caller's, who would be skipped.
+ * Most code that has made a call has a frame, with the usual record of frame pointer and return
+ * address. Code that was interrupted may have none: in a prologue or an epilogue, and in the many
+ * builtins that do without. The frame pointer is then its caller's, who would be skipped.
  */
 #include "runtime/v8/step.h"
 
 #include "unwind/code.h"
 
-enum { LOOK_AHEAD = 48, BASELINE_PROLOGUE = 64 };
+enum { LOOK_AHEAD = 48, BASELINE_PROLOGUE = 64, MAX_SEARCH = 4096 };
 
 typedef struct {
     PmV8Builtins *builtins;
@@ -100,16 +100,42 @@ static gboolean leave_by_register(const Stepper *stepper)
     return pc != 0 && leave(stepper, pc, stepper->sp);
 }
 
-static gboolean leave_builtin(const Stepper *stepper, guint64 address)
+/* Likewise to the one in the caller's frame, below which a builtin is spreading arguments. */
+static gboolean leave_by_search(const Stepper *stepper)
+{
+    guint64 fp = stepper->frame->registers->value[pm_arch.fp], pc = 0, word;
+    if (fp - stepper->sp > MAX_SEARCH)
+        return FALSE;
+    for (guint64 at = stepper->sp;
+         at < fp && pm_memory_read(stepper->frame->stack, at, &word, sizeof word);
+         at += sizeof word) {
+        if (word == pc || !returns_to_v8(stepper, word))
+            continue;
+        if (pc != 0)
+            return FALSE;
+        pc = word;
+    }
+    return pc != 0 && leave(stepper, pc, stepper->sp);
+}
+
+/* `site` and `pc` are in the original of the builtins. Even one without a frame calls the write
+ * barrier. */
+static gboolean leave_builtin(const Stepper *stepper, guint64 site, guint64 pc)
 {
     const PmShapes *found =
-        &pm_code_study(stepper->builtins->space, &(PmSite){address}, address)->from_entry;
+        &pm_code_study(stepper->builtins->space, &(PmSite){site}, pc)->from_entry;
     const PmShape *shape = &found->shapes[0];
-    if (found->count == 0 || found->uses_fp)
-        return !(found->count > 0 && shape->exact) && leave_by_call(stepper, 0, FALSE);
-    return (shape->exact && shape->return_offset > 0 &&
-            leave_by_call(stepper, shape->return_offset, FALSE)) ||
-           leave_by_call(stepper, 0, FALSE) || leave_by_register(stepper);
+    gboolean is_exact = found->count > 0 && shape->exact;
+    if (is_exact && found->uses_fp)
+        return FALSE;
+    if (is_exact && shape->return_offset >= 0 &&
+        leave_by_call(stepper, shape->return_offset, FALSE))
+        return TRUE;
+    if (site != pc)
+        return FALSE;
+    return leave_by_call(stepper, 0, FALSE) ||
+           (found->count > 0 && !found->uses_fp &&
+            (leave_by_register(stepper) || leave_by_search(stepper)));
 }
 
 /* Baseline code calls a builtin to build its frame. It leaves no stale word on the stack. */
@@ -124,10 +150,12 @@ static gboolean leave_baseline_prologue(const Stepper *stepper, guint64 pc)
            pc - code->header.start < BASELINE_PROLOGUE;
 }
 
-static gboolean leave_frameless(const Stepper *stepper)
+static gboolean leave_frameless(const Stepper *stepper, gboolean is_interrupted)
 {
     guint64 pc = stepper->frame->registers->pc;
     guint64 builtin = pm_v8_builtins_locate(stepper->builtins, pc);
+    if (!is_interrupted)
+        return builtin != 0 && leave_builtin(stepper, builtin - 1, builtin);
     gint64 slot;
     switch (look_ahead(pm_space_code(stepper->builtins->space), builtin ?: pc, &slot)) {
     case FORECAST_FRAMED:
@@ -137,7 +165,7 @@ static gboolean leave_frameless(const Stepper *stepper)
     case FORECAST_JUGGLED:
         return leave_by_call(stepper, 0, FALSE) || leave_by_register(stepper);
     default:
-        return builtin != 0 ? leave_builtin(stepper, builtin)
+        return builtin != 0 ? leave_builtin(stepper, builtin, builtin)
                             : leave_baseline_prologue(stepper, pc);
     }
 }
@@ -168,7 +196,7 @@ PmStep pm_v8_step(PmV8Builtins *builtins, PmV8Codes *codes, const PmWalkedFrame 
                     : frame->sites->len > 1 && site[-1].detail & PM_V8_FRAMELESS
                         ? PM_V8_CALLS_FRAMELESS
                         : 0;
-    if (is_interrupted && leave_frameless(&stepper))
+    if (leave_frameless(&stepper, is_interrupted))
         site->detail = PM_V8_FRAMELESS | flags;
     else if (leave_frame(&stepper, fp))
         site->detail = fp | flags;

@@ -1,9 +1,11 @@
-/* A Node.js addon that computes, and calls back. It declares the little of Node-API that it uses. */
+/* A Node.js addon that computes, and calls back. It declares the little of Node-API that it uses.
+ */
 #include <stddef.h>
 
 typedef void *(*Callback)(void *env, void *info);
 
-int napi_get_cb_info(void *env, void *info, size_t *count, void **arguments, void **self, void **data);
+int napi_get_cb_info(void *env, void *info, size_t *count, void **arguments, void **self,
+                     void **data);
 int napi_call_function(void *env, void *self, void *function, size_t count, void *const *arguments,
                        void **result);
 int napi_create_function(void *env, const char *name, size_t length, Callback callback, void *data,
