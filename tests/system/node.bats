@@ -146,18 +146,33 @@ is_napping() {
     same "$(jq "$definitions scripted | spelled" <<<"$output")" "$live"
 }
 
-@test "a daemon's bursts name the functions in a container that has Node.js on an overlay" {
+@test "a daemon's bursts name the functions in a container" {
     use_node 22
-    need_root
-    mkdir overlay empty
-    mount -t overlay -o "lowerdir=$tool:empty" overlay overlay || skip "needs overlayfs"
-    tool=$PWD/overlay node_container box /work.js library
+    node_container box /work.js library
     background daemon pmprof-daemon --pid "$pid" --interval 0.3 --burst 0.2 --max-overhead 100 --engine native
     eventually has_rows default.db "SELECT sum(count) FROM v_samples WHERE state = 'running' HAVING sum(count) > 30"
     finish "$pid"
     has_rows default.db 'SELECT 1 FROM v_captures WHERE instants > 1'
     run -0 --separate-stderr pmprof-report box --format folded
     [[ $output == *";library;Builtins_ArrayPrototypeSort;byDigest;mix "* && $output != *"[jit]"* ]]
+}
+
+# V8 cannot then map its builtins a second time, and copies them.
+@test "builtins are named in a Node.js whose file was deleted before it started" {
+    use_node own
+    cp "$node" node
+    start bash -c 'exec 4<node && rm node && exec /proc/self/fd/4 "$0" library' "$work"
+    eventually seen 'spelled | test("^mix:\\d+ byDigest:\\d+ Builtins_ArrayPrototypeSort library:")'
+}
+
+@test "WebAssembly is crossed, and left to the perf map" {
+    use_node 24
+    start "$node" "$work" wasm
+    eventually seen 'spelled | test("^\\[jit\\]:null (Builtins_JSToWasmWrapper )?useWasm:")'
+    grep -q 'to name WebAssembly, start Node.js with --perf-basic-prof' errors
+    kill "$pid"
+    node_container mapped --perf-basic-prof /work.js wasm
+    eventually seen 'spelled | test("^(spin|wasm-function.0.):null (Builtins_JSToWasmWrapper )?useWasm:")'
 }
 
 @test "a stripped Node.js gives the same functions" {
@@ -199,25 +214,48 @@ possible='def part: (.function | capture("^(?<kind>inner|middle|outer)_(?<n>\\d+
     def is_possible: [.frames[] | select(.runtime == "v8")] | . as $all | all(.[]; is_in_place) and
         ([.[] | part.n // empty] | unique | length < 2) and all(range(1; length); . as $i | $all[$i] | calls($all[$i - 1]));'
 
-# churns FLAG...: no impossible stack, among enough that are of the compiled scripts.
-churns() {
-    start "$node" --expose-gc "$@" "$churn"
+# gather PATTERN COUNT: puts the stacks of $pid in stacks.json until that many match, and ends it.
+gather() {
     : >stacks.json
     has_enough() {
-        record 1 --rate 1000 2>/dev/null
+        record 0.5 --rate 1000 2>/dev/null
         jq -c "$definitions scripted" recording.json >>stacks.json
-        (($(grep -c '"outer_' stacks.json) > 100))
+        (($(grep -c "$1" stacks.json) >= $2))
     }
-    eventually has_enough
+    eventually has_enough "$@"
     kill "$pid"
+}
+
+few_are_marked() {
+    (($(grep -c '\[unconfirmed\]\|"complete":false' stacks.json) * 10 < $(wc -l <stacks.json)))
+}
+
+# churns FLAG...
+churns() {
+    start "$node" --expose-gc "$@" "$churn"
+    gather '"outer_' 80
     same "$(jq -r "$definitions $possible select(is_possible | not) | spelled" stacks.json)" ""
+}
+
+@test "no caller is skipped where a function or a builtin has no frame" {
+    for command in "20 --no-turbo-inlining" "24 --no-opt --no-maglev-inlining"; do
+        read -ra words <<<"$command"
+        use_node "${words[0]}"
+        start "$node" "${words[@]:1}" "$top/tests/targets/node/calls.js"
+        gather '"x[ab]' 100
+        few_are_marked
+        # shellcheck disable=SC2016 # they are jq's
+        same "$(jq -c '[.frames[] | select(.runtime == "v8").function] | . as $all |
+            select(any(range(1; length); . as $i | $all[$i - 1] |
+                test("^x[a-c]+$") and ($all[$i] | IN($all[$i - 1][:-1], "[unconfirmed]") | not)))' stacks.json)" ""
+    done
 }
 
 @test "under constant collection, deoptimisation and unloading, no stack is impossible, and few are marked" {
     for version in 20 24; do
         use_node "$version"
         churns
-        (($(grep -c '\[unconfirmed\]\|"complete":false' stacks.json) * 10 < $(wc -l <stacks.json)))
+        few_are_marked
     done
 }
 

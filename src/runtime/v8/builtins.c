@@ -60,7 +60,7 @@ gboolean pm_v8_builtins_find(PmV8Builtins *builtins, PmSpace *space, const PmMod
     return gap.end > start && gap.end - start >= LEAST_SIZE;
 }
 
-/* Where V8 cannot map the file again, as on overlayfs, it copies the block. */
+/* Where V8 cannot map the file again, as when that was replaced, it copies the block. */
 static guint64 find_original(const PmV8Builtins *builtins, guint64 copy)
 {
     guint8 wanted[COMPARED_BYTES], found[COMPARED_BYTES];

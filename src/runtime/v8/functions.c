@@ -10,7 +10,7 @@
 /* Of ScopeInfo. With that many locals, one table stands for their names. */
 enum { HAS_VARIABLE = 3 << 12, HAS_INFERRED_NAME = 1 << 14, MANY_LOCALS = 75 };
 
-enum { TOP_LEVEL = 0, ENTRY_OVERHEAD = 64 };
+enum { TOP_LEVEL = 0, WASM_SCRIPT = 3, ENTRY_OVERHEAD = 64 };
 
 /* What is read to identify a function. */
 typedef struct {
@@ -126,7 +126,8 @@ static gboolean describe(PmV8Functions *functions, const Sighting *seen, PmV8Fun
     PmV8Heap *heap = functions->heap;
     const PmV8Layout *layout = &heap->layout;
     guint64 name_or_scope = pm_v8_word(&seen->shared, layout->shared.name_or_scope);
-    if (seen->script.type != layout->type.script)
+    if (seen->script.type != layout->type.script ||
+        pm_v8_smi(pm_v8_word(&seen->script, layout->script.type)) == WASM_SCRIPT)
         return (function->name = pm_v8_read_name(heap, name_or_scope)) != NULL;
     PmV8Object scope;
     if (!(function->script = find_script(functions, &seen->script)) ||

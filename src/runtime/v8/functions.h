@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     PmV8Identity identity;
     char *name;
-    const PmV8Script *script; /* NULL for a builtin, or a function of C++ */
+    const PmV8Script *script; /* NULL for a builtin, or a function of C++ or WebAssembly */
     int start;                /* an offset in the script */
     GArray *positions;        /* of its bytecode; NULL until they are needed and found */
     guint64 data;             /* its bytecode or baseline code, as of the last look */

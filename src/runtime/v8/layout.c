@@ -61,6 +61,7 @@ static const struct {
     {AT(script.name), "class_Script__name"},
     {AT(script.line_offset), NULL, {24, 24, 24}},
     {AT(script.column_offset), NULL, {32, 32, 32}},
+    {AT(script.type), NULL, {48, 48, 48}},
     {AT(script.id), NULL, {64, 64, 64}},
     {AT(debug_info_script), NULL, {24, ABSENT, ABSENT}},
     {AT(scope.flags), NULL, {12, 12, 8}}, /* the upper half of a Smi, and later an int */

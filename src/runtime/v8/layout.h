@@ -20,7 +20,7 @@ typedef struct {
         int data, name_or_scope, script, flags;
     } shared; /* SharedFunctionInfo */
     struct {
-        int source, name, line_offset, column_offset, id;
+        int source, name, line_offset, column_offset, type, id;
     } script;
     int debug_info_script;
     struct {

@@ -52,6 +52,15 @@ function useAddon() {
     return require(process.argv[3]).spin(callback);
 }
 
+// A module whose one function, "spin", counts its argument down to 0.
+const spinner = '0061736d0100000001050160017f0003020100070801047370696e00000a10010e000340200041016b22000d000b0b';
+let wasm;
+
+function useWasm() {
+    wasm ??= new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(spinner, 'hex')));
+    wasm.exports.spin(1e7);
+}
+
 function repeat(work) {
     let turns = 0;
     setInterval(() => {
@@ -70,6 +79,7 @@ const modes = {
     compute: () => repeat(serve),
     library: () => repeat(library),
     addon: () => repeat(useAddon),
+    wasm: () => repeat(useWasm),
     sleep: resumed,
     worker: () => new Worker(__filename),
 };
