@@ -144,8 +144,9 @@ static gboolean leave_baseline_prologue(const Stepper *stepper, guint64 pc)
     if (!leave_by_call(stepper, 0, FALSE))
         return FALSE;
     stepper->codes->round++;
-    const PmModule *module = pm_space_module(stepper->builtins->space, pc);
-    const PmV8Code *code = pm_v8_code_find(stepper->codes, &module->mapping, pc);
+    PmMapping near = pm_space_module(stepper->builtins->space, pc)->mapping;
+    near.start = MAX(near.start, pc - 2 * (guint64)BASELINE_PROLOGUE);
+    const PmV8Code *code = pm_v8_code_find(stepper->codes, &near, pc);
     return code && code->header.kind == PM_V8_CODE_BASELINE &&
            pc - code->header.start < BASELINE_PROLOGUE;
 }
