@@ -60,7 +60,7 @@ node_against_oracle() {
     # --cpu-prof does not see what Maglev inlines.
     start_storefront "$1" --no-maglev-inlining --cpu-prof --cpu-prof-name oracle.json
     from=$(curl -s --noproxy '*' "$url/clock")
-    record_node 25
+    record_node 22
     to=$(curl -s --noproxy '*' "$url/clock")
     finish_storefront
     jq "$node_own | $node_shares" recording.json >own.json
