@@ -107,6 +107,12 @@ gboolean pm_v8_is_string(const PmV8Heap *heap, const PmV8Object *object)
     return object->type < heap->layout.type.first_nonstring && !(object->type & UNCACHED);
 }
 
+gboolean pm_v8_is_textless(const PmV8Heap *heap, const PmV8Object *object)
+{
+    return object->type == heap->layout.type.oddball ||
+           (object->type < heap->layout.type.first_nonstring && object->type & UNCACHED);
+}
+
 /* Up to `count` units of a string, from `from` on. */
 typedef struct {
     guint64 string;
@@ -207,7 +213,7 @@ char *pm_v8_read_name(PmV8Heap *heap, guint64 word)
     if (!pm_v8_read(heap, word, &object))
         return NULL;
     if (!pm_v8_is_string(heap, &object))
-        return g_strdup("");
+        return pm_v8_is_textless(heap, &object) ? g_strdup("") : NULL;
     g_autoptr(GArray) units = g_array_new(TRUE, FALSE, sizeof(gunichar2));
     if (!pm_v8_visit_text(heap, word, MAX_NAME_UNITS, append_units, units))
         return NULL;

@@ -57,10 +57,14 @@ GBytes *pm_v8_read_bytes(PmV8Heap *heap, guint64 pointer);
 /* Whether it is a string whose characters can be found. */
 gboolean pm_v8_is_string(const PmV8Heap *heap, const PmV8Object *object);
 
+/* Whether it is undefined, or one of the other strings. Anything else has replaced a freed string.
+ */
+gboolean pm_v8_is_textless(const PmV8Heap *heap, const PmV8Object *object);
+
 /* Gives `visit` the first `limit` UTF-16 units of a string, in pieces. */
 typedef void (*PmV8TextVisitor)(const gunichar2 *units, gsize count, void *data);
 gboolean pm_v8_visit_text(PmV8Heap *heap, guint64 string, gsize limit, PmV8TextVisitor visit,
                           void *data);
 
-/* In UTF-8. It is "" for what is no string, such as undefined, and NULL if it cannot be read. */
+/* In UTF-8. It is "" for what is textless, and NULL if it cannot be read. */
 char *pm_v8_read_name(PmV8Heap *heap, guint64 word);

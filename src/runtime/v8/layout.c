@@ -41,6 +41,7 @@ static const struct {
     {AT(type.stream), "type_InstructionStream"},
     {AT(type.bytes), "type_ByteArray"},
     {AT(type.trusted_bytes), "type_TrustedByteArray", {ABSENT}},
+    {AT(type.oddball), "type_Oddball", {131, 131, 131}},
     {AT(map_type), "class_Map__instance_type"},
     {AT(function_shared), "class_JSFunction__shared"},
     {AT(array_length), "class_FixedArrayBase__length"},

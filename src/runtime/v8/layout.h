@@ -10,7 +10,7 @@ typedef struct {
     int tagged_size;
     struct {
         int first_nonstring, shared, shared_wrapper, script, debug_info, scope, bytecode;
-        int interpreter_data, code, stream, bytes, trusted_bytes;
+        int interpreter_data, code, stream, bytes, trusted_bytes, oddball;
     } type; /* instance types */
     int map_type, function_shared, array_length, array_data;
     struct {

@@ -36,8 +36,9 @@ static gboolean read_lines(PmV8Heap *heap, guint64 pointer, PmV8Script *script)
     if (!pm_v8_read(heap, pointer, &source))
         return FALSE;
     gsize lines = MIN(pm_v8_int(&source, heap->layout.string.length), MAX_LINES);
-    if (!pm_v8_is_string(heap, &source) ||
-        !pm_reserve(PM_MEMORY_ESSENTIAL, lines * sizeof(guint32)))
+    if (!pm_v8_is_string(heap, &source))
+        return pm_v8_is_textless(heap, &source);
+    if (!pm_reserve(PM_MEMORY_ESSENTIAL, lines * sizeof(guint32)))
         return TRUE;
     script->line_ends = g_array_new(FALSE, FALSE, sizeof(guint32));
     LineSearch search = {script->line_ends};

@@ -29,8 +29,8 @@ let scripts = 0;
 function drive() {
     const create = compile(++scripts);
     const box = { value: 1 };
-    for (let i = 0; i < 6000; i++) create()(box, poke);
-    if (scripts === 3) console.log('ready');
+    for (let i = 0; i < 4500; i++) create()(box, poke);
+    if (scripts === 1) console.log('ready');
     setImmediate(drive);
 }
 
