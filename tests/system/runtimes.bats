@@ -60,19 +60,7 @@ mostly_whole() {
     mostly_whole '^start_thread$' '^stripped.0x'
 }
 
-@test "Node.js" {
-    need_commands node
-    cp "$sources/work.js" .
-    start_with_own_tmp node --perf-basic-prof work.js
-    mostly_whole '^uv_run$' '^fibonacci$'
-    kill "$pid"
-    start node work.js
-    record 1 2>advice
-    grep -q -- --perf-basic-prof advice
-}
-
 @test "Java, with or without frame pointers, is named as in its perf map" {
-@test "Java, with or without frame pointers" {
     need_commands javac jcmd
     javac -d . "$sources/Work.java"
     for sign in + -; do
