@@ -58,12 +58,9 @@ pmprof_heap_LDADD = $(pmprof_once_LDADD)
 pmprof_collector_SOURCES = src/cli/collector.c
 pmprof_collector_LDADD = libpmprof.a $(MHD_LIBS) $(GNUTLS_LIBS) $(PROTOBUF_LIBS) $(CURL_LIBS) $(common_libs)
 
-# pmprof-heap preloads this into a user's program, so it is built without the sanitizers.
 helperdir = $(pkglibdir)
-helper_PROGRAMS = pmprof-pacer.so pmprof-dac pmprof-symbolizer
-pmprof_pacer_so_SOURCES = src/preload/dump_timer.c src/preload/dump_timer.h
-pmprof_pacer_so_CFLAGS = -std=gnu11 -pthread -fPIC -Wall -Wextra $(WERROR)
-pmprof_pacer_so_LDFLAGS = -shared
+helper_PROGRAMS = pmprof-malloc.so pmprof-dac pmprof-symbolizer
+include $(srcdir)/src/preload/sources.am
 AM_CPPFLAGS += -DPM_LIBRARY_DIR='"$(pkglibdir)"' -DPM_PROGRAM_DIR='"$(bindir)"'
 
 pmprof_symbolizer_SOURCES = src/naming/symbolizer/main.c \
@@ -94,7 +91,8 @@ dist_schema_DATA = \
 	share/schema/1.sql \
 	share/schema/2.sql \
 	share/schema/clickhouse-1.sql \
-	share/schema/clickhouse-2.sql
+	share/schema/clickhouse-2.sql \
+	share/schema/trace-1.sql
 clickhouse_queries = \
 	share/clickhouse/cells.sql \
 	share/clickhouse/clusters.sql \
@@ -136,6 +134,7 @@ web_assets = \
 	share/web/summary.js \
 	share/web/table.js \
 	share/web/tooltip.js \
+	share/web/trace.js \
 	share/web/tree.js
 embedded = $(dist_gdb_DATA:.gdb=.gdb.inc) $(dist_schema_DATA:.sql=.sql.inc) $(web_assets:=.inc) \
 	$(clickhouse_queries:=.inc)

@@ -34,6 +34,8 @@ _pmprof_experiments() {
 _pmprof_value() {
     local formats=(text json folded svg html pprof speedscope pt-pmp)
     case "${program##*pmprof-} $1=$2" in
+    *' --allocations='*) _pmprof_offer_words all leaked held-to-exit temporary peak growing ;;
+    *' --by='*) _pmprof_offer_words bytes calls ;;
     *' --engine='*) _pmprof_offer_words gdb attach native ;;
     *' --gdb-from='*) _pmprof_offer_words host target ;;
     *' --group-by='*) _pmprof_offer_words thread process ;;
@@ -43,7 +45,7 @@ _pmprof_value() {
     'once --type='*) _pmprof_offer_words wall cpu ;;
     *' --type='*) _pmprof_offer_words wall cpu heap ;;
     'diff --format='*) _pmprof_offer_words text json svg html ;;
-    'heap --format='*) _pmprof_offer_words "${formats[@]}" heaptrack ;;
+    'heap --format='* | 'report --format='*) _pmprof_offer_words "${formats[@]}" heaptrack ;;
     *' --format='*) _pmprof_offer_words "${formats[@]}" ;;
     *' --name='*) _pmprof_offer < <(cat /proc/[0-9]*/comm 2>/dev/null) ;;
     *=PID) _pmprof_offer < <(compgen -G '/proc/[0-9]*' | cut -d/ -f3) ;;
@@ -55,7 +57,7 @@ _pmprof_value() {
 # _pmprof_operand COUNT_BEFORE
 _pmprof_operand() {
     case "${program##*pmprof-} $1" in
-    'heap 0') _pmprof_offer_words stats types list show why leaks core profile ;;
+    'heap 0') _pmprof_offer_words stats types list show why leaks core profile trace ;;
     'report 0' | 'diff '[01])
         _filedir
         _pmprof_offer < <(_pmprof_experiments)

@@ -1,5 +1,5 @@
 // Draws the data that a saved page or SVG holds.
-/* global make, renderPicture, renderCharts */
+/* global make, renderPicture, renderCharts, renderTrace */
 'use strict';
 
 /** Gives the still picture's place, and the whole window, to HTML. @param {Element} still */
@@ -16,6 +16,7 @@ function replaceStill(still) {
 addEventListener('DOMContentLoaded', () => {
     const data = JSON.parse(document.getElementById('pm-data')?.textContent ?? '');
     const still = document.getElementById('pm-still');
-    if (data.charts) renderCharts(document.body, data);
+    if (data.histograms) renderTrace(document.body, data);
+    else if (data.charts) renderCharts(document.body, data);
     else renderPicture(still ? replaceStill(still) : document.body, data).focus();
 });

@@ -172,5 +172,25 @@ interface ShownCharts {
     destroy(): void;
 }
 
+/** What pm_trace_write_html makes, and renderTrace draws. */
+interface TraceData {
+    levels: ChartsData;
+    tables: SiteTableData[];
+    picture: PictureData;
+    histograms: HistogramData[];
+}
+
+/** The largest sites of one class. */
+interface SiteTableData {
+    title: string;
+    rows: [name: string, figures: string, stack: string][];
+}
+
+interface HistogramData {
+    title: string;
+    /** `share` is of the longest bar. */
+    bars: [label: string, calls: string, bytes: string, share: number][];
+}
+
 /** A place on an axis, and its label. */
 type Tick = [value: number, label: string];

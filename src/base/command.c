@@ -103,3 +103,24 @@ int pm_command_wait(pid_t command, const sigset_t *blocked)
     waitpid(command, &status, 0);
     return pm_command_exit_status(status);
 }
+
+void pm_command_extend_variable(const char *name, const char *separator, const char *addition,
+                                gboolean goes_first)
+{
+    const char *before = g_getenv(name) ?: "";
+    g_autofree char *value = g_strconcat(goes_first ? addition : before, *before ? separator : "",
+                                         goes_first ? before : addition, NULL);
+    g_setenv(name, value, TRUE);
+}
+
+pid_t pm_command_start_for_status(char **argv, const sigset_t *mask, int *exit_status,
+                                  GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    pid_t command = pm_command_start(argv, mask, &problem);
+    if (command < 0) {
+        *exit_status = pm_command_start_status(problem);
+        pm_fail(error, PM_ERROR_FAILED, "%s", problem->message);
+    }
+    return command;
+}

@@ -36,3 +36,11 @@ gboolean pm_command_add_own_time(pid_t command, gint64 *cpu_time);
 
 /* Handles signals until the command ends, and returns its exit status. */
 int pm_command_wait(pid_t command, const sigset_t *blocked);
+
+/* Adds to a list in the environment that the command will get. */
+void pm_command_extend_variable(const char *name, const char *separator, const char *addition,
+                                gboolean goes_first);
+
+/* As pm_command_start. A failure sets the status to exit with, and is PM_ERROR_FAILED. */
+pid_t pm_command_start_for_status(char **argv, const sigset_t *mask, int *exit_status,
+                                  GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <math.h>
 #include <string.h>
 
 json_t *pm_json_parse(const char *text, gsize size, GError **error)
@@ -122,4 +123,9 @@ void pm_json_open_object(GString *out, json_t *object)
     pm_json_append_line(out, object);
     g_string_truncate(out, out->len - 1);
     json_decref(object);
+}
+
+json_t *pm_json_whole(double value)
+{
+    return isnan(value) ? json_null() : json_integer((json_int_t)(CLAMP(value, 0, 0x1p62) + 0.5));
 }

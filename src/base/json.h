@@ -32,3 +32,6 @@ void pm_json_open_object(GString *out, json_t *object);
 
 /* In ASCII and on one line, with no newline. */
 void pm_json_append_line(GString *out, const json_t *value);
+
+/* The nearest integer that is not negative, or null for NaN. */
+json_t *pm_json_whole(double value);

@@ -22,13 +22,6 @@ static gboolean parse_interval(const char *text, void *field, GError **error)
             pm_fail(error, PM_ERROR_USAGE, "it must be at least 1ms"));
 }
 
-static gboolean parse_burst(const char *text, void *field, GError **error)
-{
-    *(gint64 *)field = 0;
-    return g_regex_match_simple("^0[a-z]*$", text, G_REGEX_CASELESS, 0) ||
-           pm_parse_duration(text, field, error);
-}
-
 static gboolean parse_store_size(const char *text, void *field, GError **error)
 {
     return pm_parse_size(text, field, error) &&
@@ -58,7 +51,7 @@ static const PmOption host_options[] = {
 static const PmOption timing_options[] = {
     {"interval", "DURATION", parse_interval, AT(interval),
      "The mean gap between wakes (default 5m)"},
-    {"burst", "DURATION", parse_burst, AT(burst),
+    {"burst", "DURATION", pm_parse_duration_or_zero, AT(burst),
      "Sample the running threads for up to this long at a wake, or 0 (default 10s)"},
     {"count", "N", pm_parse_count, AT(count), "End after N wakes and a last upload"},
     {"max-targets", "N", pm_parse_count, AT(max_targets),

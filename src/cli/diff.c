@@ -77,12 +77,14 @@ static const PmCommand command = {
              "  pmprof-diff since=2h,until=1h since=1h\n"
              "  pmprof-diff A B --type heap\n"
              "  pmprof-diff old.json new.json --fail-above 2\n"
+             "  pmprof-diff old.db new.db --allocations leaked   # from pmprof-heap trace\n"
              "  pmprof-diff types1.json types2.json   # from pmprof-heap types -o FILE.json\n\n"
              "Says what B cost next to A, and in which functions. Each is an experiment ID,\n"
              "a selector or a file. Formats: text, json, svg, html.",
     .groups =
         (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
                                 {"Access to a collector:", pm_access_options, AT(sources.access)},
+                                {"For heap traces:", pm_trace_options, AT(sources.trace)},
                                 {"Result:", pm_output_options, AT(output)},
                                 {NULL, options, 0},
                                 {0}},
@@ -132,6 +134,11 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
     for (guint i = 0; has_regression && i < diff->functions->len; i++) {
         const PmFunctionChange *function = diff->functions->pdata[i];
         double growth = pm_change_delta(&function->total) / all;
+        if (function->total.significant && all == 0 && !isnan(threshold)) {
+            pm_log("%s grew from nothing, which is more than --fail-above %g", function->name,
+                   100 * threshold);
+            return TRUE;
+        }
         if (function->total.significant && growth > threshold) {
             pm_log("%s grew by %.3g%% of the %s, which is more than --fail-above %g",
                    function->name, 100 * growth, pm_profile_quantity(diff->profile[PM_SIDE_A]),
@@ -146,7 +153,8 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 static void warn_if_underpowered(const PmDiff *diff, double threshold)
 {
     double least = diff->detectable / diff->total.value[PM_SIDE_A];
-    if (!isnan(threshold) && (isnan(least) || (threshold > 0 && least > threshold)))
+    if (!isnan(threshold) && diff->total.value[PM_SIDE_A] > 0 &&
+        (isnan(least) || (threshold > 0 && least > threshold)))
         pm_log("warning: --fail-above %g passes, but this little data could miss such a growth.\n"
                "Fix: take more samples on each side.",
                100 * threshold);
@@ -227,7 +235,7 @@ static gboolean run(const PmCommandLine *line, Settings *settings, int *status, 
     if (g_str_equal(line->arguments[0], "-") && g_str_equal(line->arguments[1], "-"))
         return pm_fail(error, PM_ERROR_USAGE, "only one side can come from standard input");
     settings->sources.query.is_type_open = !pm_command_line_has(line, "type");
-    return pm_command_line_apply(line, settings, error) &&
+    return pm_command_line_apply(line, settings, error) && pm_trace_options_check(line, error) &&
            pm_output_prepare(&settings->output, PM_DIFF_FORMATS, error) &&
            compare(line, settings, status, error);
 }

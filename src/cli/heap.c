@@ -67,6 +67,7 @@ static const Verb verbs[] = {
     {"profile", pm_heap_profile,
      .options = "format top allow-calls sample-bytes dumps duration interval min-age peak",
      .takes_command = TRUE},
+    {"trace", pm_heap_trace, .options = "min-age stream from", .takes_command = TRUE},
     {0},
 };
 
@@ -96,6 +97,7 @@ static const PmCommand command = {
              "  pmprof-heap leaks --pid 4242          # blocks that nothing points to\n"
              "  pmprof-heap core --pid 4242 -o core   # a core file, for --core\n"
              "  pmprof-heap profile -- ./server       # live bytes by allocation stack\n"
+             "  pmprof-heap trace -o run.db -- ./app  # every allocation, for pmprof-report\n"
              "\n"
              "Shows what holds a process's memory, who allocated it, and what leaks.\n"
              "Formats: text, json; for profile also folded, svg, html, pprof, speedscope,\n"
@@ -108,6 +110,7 @@ static const PmCommand command = {
                                       {"Capture:", capture_options, 0},
                                       {NULL, pm_inspection_options, AT(sampler)},
                                       {"For profile:", pm_heap_profile_options, 0},
+                                      {"For trace:", pm_heap_trace_options, 0},
                                       {0}},
 };
 
@@ -157,6 +160,7 @@ static gboolean run(const PmCommandLine *line, PmHeapSettings *settings, GError 
     const Verb *verb = find_verb(line->arguments[0], error);
     if (verb && verb->pause_limit != 0)
         settings->sampler.gdb.pause_limit = verb->pause_limit;
+    settings->profile.has_min_age = pm_command_line_has(line, "min-age");
     return verb && check_usage(line, verb, error) && pm_command_line_apply(line, settings, error) &&
            pm_core_options_check(&settings->core, &settings->scope, error) &&
            (verb->formats == 0 || pm_output_prepare(&settings->output, verb->formats, error)) &&
@@ -175,6 +179,8 @@ int main(int argc, char **argv)
     pm_scope_deinit(&settings.scope);
     pm_core_source_deinit(&settings.core);
     g_free(settings.output.path);
+    g_free(settings.profile.stream);
+    g_free(settings.profile.from);
     int failure = done ? 0 : pm_exit_status_of(error);
     return settings.exit_status != 0 ? settings.exit_status : failure;
 }

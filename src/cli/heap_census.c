@@ -10,6 +10,8 @@
 #include "heap/census/holders.h"
 #include "heap/census/inspect.h"
 #include "heap/census/type_totals.h"
+#include "heap/trace/block_origins.h"
+#include "render/text/block_origins.h"
 #include "render/text/census.h"
 #include "runtime/runtime.h"
 
@@ -18,6 +20,7 @@
 typedef struct {
     PmHeapTarget *target;
     PmGraph *graph;
+    gint64 began;
 } Census;
 
 static void census_deinit(Census *census)
@@ -29,6 +32,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Census, census_deinit)
 
 static gboolean take(const PmHeapSettings *settings, guint flags, Census *census, GError **error)
 {
+    census->began = pm_now();
     return (census->target = pm_heap_open_target(settings, error)) &&
            (census->graph =
                 pm_census_take(census->target, settings->sampler.gdb.pause_limit,
@@ -54,10 +58,15 @@ static gboolean report(const PmHeapSettings *settings, const Census *census, jso
 {
     g_autoptr(json_t) document = document_of(census, answer);
     g_autoptr(GString) out = g_string_new(NULL);
-    if (settings->output.format == PM_FORMAT_JSON)
+    g_autoptr(PmBlockOrigins) origins =
+        pm_block_origins_find(census->target->space, census->graph, document, census->began);
+    if (settings->output.format == PM_FORMAT_JSON) {
         pm_json_append_pretty(out, document);
-    else
+    } else {
         write_text(out, document, settings->top);
+        if (origins)
+            pm_block_origins_write_text(out, origins->groups, settings->top);
+    }
     return pm_output_write(&settings->output, out, error);
 }
 

@@ -41,7 +41,7 @@ static gboolean check_writable(const char *path, GError **error)
     return pm_fail_errno(error, "cannot write %s", path);
 }
 
-static gboolean check_no_store(const char *path, GError **error)
+gboolean pm_output_check_no_store(const char *path, GError **error)
 {
     char start[sizeof PM_STORE_SIGNATURE];
     pm_autofd int fd =
@@ -81,7 +81,7 @@ gboolean pm_output_prepare(PmOutput *output, guint supported, GError **error)
     if (output->format == PM_FORMAT_PPROF && is_stdout && isatty(STDOUT_FILENO))
         return pm_fail(error, PM_ERROR_USAGE, "pprof is binary, so give a file with -o");
     return is_stdout ||
-           (check_writable(output->path, error) && check_no_store(output->path, error));
+           (check_writable(output->path, error) && pm_output_check_no_store(output->path, error));
 }
 
 static gboolean fail_to_write(const PmOutput *output, GError **error)

@@ -23,3 +23,6 @@ gboolean pm_output_append(const PmOutput *output, int fd, const GString *content
 gboolean pm_output_close(const PmOutput *output, int *fd, GError **error);
 
 gboolean pm_output_is_stdout(const PmOutput *output);
+
+/* Fails if `path` is a SQLite file, which no result may replace. */
+gboolean pm_output_check_no_store(const char *path, GError **error);

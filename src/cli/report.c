@@ -8,6 +8,8 @@
 #include "protocol/answers.h"
 #include "render/history_report.h"
 #include "render/text/profile.h"
+#include "render/trace/trace_report.h"
+#include "store/trace/trace_file.h"
 
 typedef struct {
     PmSources sources;
@@ -35,6 +37,17 @@ static const PmOption options[] = {
     {0},
 };
 
+static gboolean parse_measure(const char *text, void *field, GError **error)
+{
+    return pm_parse_choice(text, (const char *[]){"bytes", "calls"}, PM_BY_COUNT, field, error);
+}
+
+static const PmOption trace_options[] = {
+    {"by", "WHAT", parse_measure, AT(sources.trace.selection.by),
+     "Rank and draw by bytes (the default) or calls"},
+    {0},
+};
+
 static const PmCommand command = {
     .name = "pmprof-report",
     .usage = "[SOURCE]",
@@ -45,6 +58,7 @@ static const PmCommand command = {
              "  pmprof-report experiment=B,host=web3 -o report.html\n"
              "  pmprof-report --memory --since 7d       # memory over time\n"
              "  pmprof-report A --type heap -o heap.svg # who allocated it\n"
+             "  pmprof-report run.db --allocations leaked # from pmprof-heap trace\n"
              "  pmprof-report stacks.txt --format folded\n\n"
              "Shows an experiment, a selector, or all that is stored; or a file of folded\n"
              "stacks, pprof, pmprof's JSON, or backtraces from gdb, pstack or eu-stack.\n"
@@ -52,6 +66,8 @@ static const PmCommand command = {
     .groups =
         (const PmOptionGroup[]){{"Sources:", pm_source_options, AT(sources)},
                                 {"Access to a collector:", pm_access_options, AT(sources.access)},
+                                {"For a heap trace:", pm_trace_options, AT(sources.trace)},
+                                {NULL, trace_options, 0},
                                 {"Result:", pm_output_options, AT(output)},
                                 {NULL, options, 0},
                                 {0}},
@@ -101,6 +117,18 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
     return TRUE;
 }
 
+static gboolean write_trace(GString *out, Settings *settings, const char *source, PmPool *pool,
+                            GError **error)
+{
+    const PmTraceOptions *trace = &settings->sources.trace;
+    g_autoptr(PmTraceRun) run = pm_trace_options_read(trace, source, pool, error);
+    return run && pm_trace_report_write(out, settings->output.format,
+                                        &(PmTraceReport){run, trace->selection, trace->is_chosen,
+                                                         settings->sources.query.grouping,
+                                                         settings->top, pool},
+                                        error);
+}
+
 static gboolean write_history(GString *out, Settings *settings, const char *source, PmPool *pool,
                               GError **error)
 {
@@ -137,8 +165,10 @@ static void warn_if_unused_by_list(const PmCommandLine *line)
         pm_log("warning: --%s does not apply to --list", conflict);
 }
 
-static guint formats_for(const Settings *settings)
+static guint formats_for(const Settings *settings, gboolean is_trace)
 {
+    if (is_trace)
+        return PM_PROFILE_FORMATS | PM_FORMAT_BIT(PM_FORMAT_HEAPTRACK);
     if (settings->list)
         return PM_PLAIN_FORMATS;
     if (settings->memory)
@@ -160,13 +190,19 @@ static gboolean run(const PmCommandLine *line, Settings *settings, GError **erro
                 : "give one source; -o FILE names the result, and pmprof-diff compares two");
     if (settings->list)
         warn_if_unused_by_list(line);
+    /* A tree or a part of it is that of any profile. */
+    gboolean is_trace =
+        line->argument_count > 0 && pm_is_trace_file(line->arguments[0]) &&
+        !pm_command_line_any(line, (const char *[]){"memory", "tree", "focus", "inverted", NULL});
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(GString) out = g_string_new(NULL);
-    if (!pm_output_prepare(&settings->output, formats_for(settings), error))
+    if (!pm_trace_options_check(line, error) ||
+        !pm_output_prepare(&settings->output, formats_for(settings, is_trace), error))
         return FALSE;
     /* Saved JSON then serves pmprof-diff as well as the store does. */
     settings->sources.query.with_sample_clusters = settings->output.format == PM_FORMAT_JSON;
     return (settings->list     ? write_list(out, settings, pool, error)
+            : is_trace         ? write_trace(out, settings, line->arguments[0], pool, error)
             : settings->memory ? write_history(out, settings, line->arguments[0], pool, error)
                                : write_profile(out, settings, line->arguments[0], pool, error)) &&
            pm_output_write(&settings->output, out, error);

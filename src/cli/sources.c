@@ -9,6 +9,7 @@
 #include "formats/import.h"
 #include "profile/service_aggregate.h"
 #include "store/sqlite/store.h"
+#include "store/trace/trace_file.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -38,6 +39,7 @@ void pm_sources_deinit(PmSources *sources)
     g_free(sources->server);
     g_clear_pointer(&sources->namer, pm_namer_destroy);
     g_strfreev(sources->debug_dirs);
+    pm_trace_options_deinit(&sources->trace);
     pm_access_deinit(&sources->access);
     g_clear_pointer(&sources->reader, pm_reader_close);
 }
@@ -139,6 +141,11 @@ static gboolean prepare(PmSources *sources, GError **error)
 static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
                        GError **error)
 {
+    if (source && pm_is_trace_file(source)) {
+        g_autoptr(PmTraceRun) run = pm_trace_options_read(&sources->trace, source, pool, error);
+        return run ? pm_trace_profile(run, &sources->trace.selection, sources->query.grouping, pool)
+                   : NULL;
+    }
     g_autoptr(PmProfile) profile = is_file(source)
                                        ? load_file(source, &sources->query, pool, types, error)
                                        : load_stored(sources, source, pool, error);

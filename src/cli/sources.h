@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/trace_options.h"
 #include "naming/namer.h"
 #include "upload/reader.h"
 
@@ -10,8 +11,9 @@ typedef struct {
     char **debug_dirs;
     PmAccess access;
     PmQuery query;
-    PmReader *reader; /* opened when it is first needed */
-    PmNamer *namer;   /* likewise */
+    PmTraceOptions trace; /* for a source that is a heap trace */
+    PmReader *reader;     /* opened when it is first needed */
+    PmNamer *namer;       /* likewise */
 } PmSources;
 
 extern const PmOption pm_source_options[]; /* for a PmSources */

@@ -68,6 +68,13 @@ gboolean pm_parse_duration(const char *text, void *field, GError **error)
     return pm_duration_parse(text, field, error);
 }
 
+gboolean pm_parse_duration_or_zero(const char *text, void *field, GError **error)
+{
+    *(gint64 *)field = 0;
+    return g_regex_match_simple("^0[a-z]*$", text, G_REGEX_CASELESS, 0) ||
+           pm_parse_duration(text, field, error);
+}
+
 gboolean pm_parse_size(const char *text, void *field, GError **error)
 {
     return pm_size_parse(text, field, error);

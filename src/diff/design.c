@@ -55,8 +55,8 @@ static double processes_per_family(const PmSampleClusters *sample_clusters)
 static void weigh_heap_samples(PmDesign *design, int side)
 {
     /* Even where every allocation is seen, a few small objects are no finding. */
-    const double finest = 1024;
     const PmProfile *profile = design->profile[side];
+    const double finest = profile->caption ? 16 : 1024;
     design->sample[side] = profile->sample_bytes > 0 ? fmax((double)profile->sample_bytes, finest)
                                                      : PM_USUAL_SAMPLE_BYTES;
     /* Processes that replaced one another are averaged, and so are their errors. */
@@ -65,7 +65,7 @@ static void weigh_heap_samples(PmDesign *design, int side)
                          : 1;
     design->draw[side] = design->capture[side] = design->sample[side] * at_once *
                                                  processes_per_family(profile->sample_clusters) /
-                                                 profile->value;
+                                                 fmax(profile->value, 1);
 }
 
 static double sampled_value(const PmProfile *profile)

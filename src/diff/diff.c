@@ -27,6 +27,11 @@ static gboolean check_sides(const PmDiff *diff, GError **error)
         return pm_fail(error, PM_ERROR_INVALID, "%s has %s, and %s has %s", diff->source[PM_SIDE_A],
                        pm_profile_quantity(diff->profile[PM_SIDE_A]), diff->source[PM_SIDE_B],
                        pm_profile_quantity(diff->profile[PM_SIDE_B]));
+    for (int side = 0; diff->normalization < PM_NORMALIZE_CAPTURE && side < PM_SIDES; side++)
+        if (diff->profile[side]->value == 0)
+            return pm_fail(error, PM_ERROR_INVALID,
+                           "%s has nothing to take shares of.\nFix: leave --normalize out.",
+                           diff->source[side]);
     int lean = pm_side_too_lean(diff->profile[PM_SIDE_A], diff->profile[PM_SIDE_B]);
     if (lean < PM_SIDES)
         return pm_fail(

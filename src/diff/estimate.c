@@ -47,7 +47,8 @@ static void add_up(const PmDesign *design, const PmFeatures *features, int side,
 
 static double sample_variance(const PmDesign *design, int side, double ratio, double stable_ratio)
 {
-    double all = design->profile[side]->value / design->base[side];
+    /* Only a heap can be empty, and then counts as one byte in its `draw` too. */
+    double all = (design->profile[side]->value ?: 1) / design->base[side];
     /* A process has so many threads to share out, but not so many bytes. */
     double each = design->normalization == PM_NORMALIZE_CAPTURE
                       ? ratio * (pm_design_is_heap(design) ? all : all - ratio)

@@ -127,6 +127,12 @@ static void note_units(PmDiff *diff)
 static void note_dumps(PmDiff *diff)
 {
     const PmProfile *a = diff->profile[A], *b = diff->profile[B];
+    if (a->caption && b->caption && MAX(a->sample_bytes, b->sample_bytes) == 1) {
+        SAY(diff->notes,
+            "Every allocation of both runs is counted. The intervals only keep a few "
+            "small blocks from being a finding, and cannot show whether another run would agree.");
+        return;
+    }
     if (!a->sample_clusters || !b->sample_clusters)
         SAY(diff->notes, "A file with only totals is taken as one dump of one process.");
     if (a->sample_bytes == 0 || b->sample_bytes == 0)

@@ -4,4 +4,5 @@
 #include "profile/heap_timeline.h"
 
 /* The heap timeline must be finished. The stacks are written one at a time, a line each. */
-void pm_heap_timeline_write_json(GString *out, const PmHeapTimeline *timeline);
+/* Of the first PmHeapTimeline, with the rest as its `others`. */
+void pm_heap_timelines_write_json(GString *out, const GPtrArray *timelines);

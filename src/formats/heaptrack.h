@@ -1,10 +1,10 @@
-/* The data files that heaptrack_print and heaptrack_gui read. */
+/* heaptrack's text format, for heaptrack_print and heaptrack_gui. */
 #pragma once
 
-#include "profile/heap_timeline.h"
+#include "profile/heap_trace.h"
 
-/*
- * The format has single allocations and no weights, so all that a stack holds at a moment is
- * written as one allocation. Bytes, peaks and leaks are right; numbers of calls mean nothing.
- */
+/* Each level of a stack is one block, so only bytes mean anything. */
 void pm_heaptrack_write(GString *out, const PmHeapTimeline *timeline);
+
+/* With a line for each call, and the true leaks and peak. It fails if that is too much. */
+gboolean pm_heaptrack_write_trace(GString *out, const PmTrace *trace, GError **error);

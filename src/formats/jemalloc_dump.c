@@ -34,12 +34,14 @@ static gboolean take(char **at, guint base, const char *after, guint64 *number)
  * An object of s bytes is sampled with the probability 1 - exp(-s / R). With R = 1, jemalloc
  * samples them all.
  */
-static double scale(guint64 objects, guint64 bytes, gint64 sample_bytes)
+static PmLiveSize estimate(guint64 objects, guint64 bytes, gint64 sample_bytes)
 {
     if (objects == 0 || bytes == 0)
-        return 0;
-    return sample_bytes == 1 ? 1
-                             : -1 / expm1(-(double)bytes / (double)objects / (double)sample_bytes);
+        return (PmLiveSize){0};
+    double size = (double)bytes / (double)objects;
+    double weight = sample_bytes == 1 ? 1 : -1 / expm1(-size / (double)sample_bytes);
+    return (PmLiveSize){(double)objects * weight, (double)bytes * weight,
+                        (double)bytes * size * weight * (weight - 1)};
 }
 
 static const char *parse_counts(Parser *parser, char *at)
@@ -56,11 +58,9 @@ static const char *parse_counts(Parser *parser, char *at)
     parser->awaits_counts = FALSE;
     const PmJemallocDump *dump = parser->dump;
     PmJemallocStack *stack = &g_array_index(dump->stacks, PmJemallocStack, dump->stacks->len - 1);
-    double factor = scale(objects, bytes, dump->sample_bytes);
-    stack->objects = (double)objects * factor;
-    stack->bytes = (double)bytes * factor;
-    stack->allocated = (double)all_bytes * scale(all_objects, all_bytes, dump->sample_bytes);
-    parser->live += MAX(stack->bytes, stack->objects);
+    stack->live = estimate(objects, bytes, dump->sample_bytes);
+    stack->allocated = estimate(all_objects, all_bytes, dump->sample_bytes);
+    parser->live += MAX(stack->live.bytes, stack->live.objects);
     return parser->live > (double)PM_MAX_LIVE ? "no heap is that large" : NULL;
 }
 

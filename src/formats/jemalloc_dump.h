@@ -1,15 +1,15 @@
 /* The heap profiles that jemalloc writes, in the format that it calls heap_v2. */
 #pragma once
 
-#include <glib.h>
+#include "profile/heap_timeline.h"
 
 enum { PM_MAX_JEMALLOC_DUMP = 256 << 20 }; /* bytes */
 
 /* The figures are estimates for all allocations, not counts of the sampled ones. */
 typedef struct {
     guint first, depth; /* its return addresses among the dump's, leaf first */
-    double objects, bytes;
-    double allocated; /* bytes so far, live or not; 0 without jemalloc's prof_accum */
+    PmLiveSize live;
+    PmLiveSize allocated; /* so far, live or not; zeros without jemalloc's prof_accum */
 } PmJemallocStack;
 
 typedef struct {

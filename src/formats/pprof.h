@@ -3,9 +3,10 @@
 
 #include "profile/profile.h"
 
-void pm_pprof_write(GString *out, const PmProfile *profile);
+/* A profile of live bytes may come with one of all that was `allocated`, for two more columns. */
+void pm_pprof_write(GString *out, const PmProfile *profile, const PmProfile *allocated);
 
-/* The same, not yet gzipped. Equal entries in the same order give equal bytes. */
+/* One profile, not yet gzipped. Equal entries in the same order give equal bytes. */
 GString *pm_pprof_encode(const PmProfile *profile);
 
 /* `data` has been unpacked. Fails with PM_ERROR_NOT_FOUND if it is not pprof at all. */

@@ -59,12 +59,6 @@ static guint add_string(Writer *writer, const char *text)
     return index + 1;
 }
 
-/* For two indexes of strings. A table's hash is the lower half, so both go into that. */
-static void *pair_key(gint64 first, gint64 second)
-{
-    return GSIZE_TO_POINTER((gsize)second << 32 | (guint)(first * 65599 + second));
-}
-
 /*
  * One for each build of a module. pprof takes the addresses of a mapping that spans all memory for
  * link-time ones. The flags keep it from looking for the binary and naming the frames anew.
@@ -75,8 +69,8 @@ static Pprof__Mapping *add_mapping(Writer *writer, const PmFrame *frame)
     mapping.file = add_string(writer, frame->module);
     mapping.build_id = add_string(writer, frame->build_id);
     guint index;
-    if (pm_index_assign(writer->mapping_indexes, pair_key(mapping.file, mapping.build_id),
-                        &index)) {
+    if (pm_index_assign(writer->mapping_indexes,
+                        pm_index_pair((guint)mapping.file, (guint)mapping.build_id), &index)) {
         mapping.id = index + 1;
         mapping.limit = frame->build_id ? G_MAXUINT64 : 0;
         mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = TRUE;
@@ -93,7 +87,8 @@ static guint add_function(Writer *writer, const PmFrame *frame)
     function.file = add_string(writer, frame->file);
     guint index;
     gboolean is_new =
-        pm_index_assign(writer->function_indexes, pair_key(function.name, function.file), &index);
+        pm_index_assign(writer->function_indexes,
+                        pm_index_pair((guint)function.name, (guint)function.file), &index);
     function.id = index + 1;
     if (is_new)
         g_ptr_array_add(writer->functions, COPY(writer, function));
@@ -230,7 +225,7 @@ static void add_time_columns(Writer *writer, const PmProfile *profile, Pprof__Pr
 
 static void describe(Writer *writer, const PmProfile *profile, Pprof__Profile *message)
 {
-    message->columns = own(writer, g_new(Pprof__Column *, 2));
+    message->columns = own(writer, g_new(Pprof__Column *, 4));
     if (profile->type == PM_TYPE_HEAP)
         add_heap_columns(writer, profile, message);
     else
@@ -242,11 +237,28 @@ static void describe(Writer *writer, const PmProfile *profile, Pprof__Profile *m
     message->comments = COPY(writer, comment);
 }
 
-static GString *encode(Writer *writer, const PmProfile *profile)
+/* Puts its two columns before those of what is live, as Go does. */
+static void add_allocated(Writer *writer, const PmProfile *allocated, Pprof__Profile *message)
+{
+    Pprof__Column *live[] = {message->columns[0], message->columns[1]};
+    message->n_columns = 0;
+    add_heap_columns(writer, allocated, message);
+    for (gsize i = 0; i < G_N_ELEMENTS(live); i++)
+        message->columns[message->n_columns++] = live[i];
+    for (guint i = 0; i < allocated->entries->len; i++) {
+        const PmEntry *entry = allocated->entries->pdata[i];
+        add_sample(writer, entry, (gint64[]){whole(entry->objects), whole(entry->value), 0, 0},
+                   (guint)message->n_columns);
+    }
+}
+
+static GString *encode(Writer *writer, const PmProfile *profile, const PmProfile *allocated)
 {
     Pprof__Profile message = PPROF__PROFILE__INIT;
     describe(writer, profile, &message);
-    add_mapping(writer, main_frame(profile));
+    add_mapping(writer, main_frame(allocated ?: profile));
+    if (allocated)
+        add_allocated(writer, allocated, &message);
     gboolean is_heap = profile->type == PM_TYPE_HEAP;
     double scale = is_heap                            ? 1
                    : profile->unit == PM_UNIT_SECONDS ? (double)PM_SECOND
@@ -254,8 +266,8 @@ static GString *encode(Writer *writer, const PmProfile *profile)
     for (guint i = 0; i < profile->entries->len; i++) {
         const PmEntry *entry = profile->entries->pdata[i];
         gint64 count = is_heap ? whole(entry->objects) : entry->samples;
-        add_sample(writer, entry, (gint64[]){count, whole(entry->value * scale)},
-                   (guint)message.n_columns);
+        const gint64 values[] = {0, 0, count, whole(entry->value * scale)};
+        add_sample(writer, entry, allocated ? values : values + 2, (guint)message.n_columns);
     }
     message.n_samples = writer->samples->len;
     message.samples = (Pprof__Sample **)writer->samples->pdata;
@@ -272,7 +284,7 @@ static GString *encode(Writer *writer, const PmProfile *profile)
     return g_string_set_size(packed, pprof__profile__pack(&message, (guint8 *)packed->str));
 }
 
-GString *pm_pprof_encode(const PmProfile *profile)
+static GString *encode_both(const PmProfile *profile, const PmProfile *allocated)
 {
     g_autoptr(GPtrArray) memory = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) strings = g_array_new(FALSE, FALSE, sizeof(ProtobufCBinaryData));
@@ -286,12 +298,17 @@ GString *pm_pprof_encode(const PmProfile *profile)
     g_array_append_val(strings, ((ProtobufCBinaryData){0, (guint8 *)""}));
     return encode(&(Writer){memory, strings, samples, mappings, locations, functions,
                             string_indexes, mapping_indexes, location_ids, function_indexes, roots},
-                  profile);
+                  profile, allocated);
 }
 
-void pm_pprof_write(GString *out, const PmProfile *profile)
+GString *pm_pprof_encode(const PmProfile *profile)
 {
-    g_autoptr(GString) packed = pm_pprof_encode(profile);
+    return encode_both(profile, NULL);
+}
+
+void pm_pprof_write(GString *out, const PmProfile *profile, const PmProfile *allocated)
+{
+    g_autoptr(GString) packed = encode_both(profile, allocated);
     g_autoptr(GString) zipped = pm_gzip(packed->str, packed->len);
     g_string_append_len(out, zipped->str, (gssize)zipped->len);
 }

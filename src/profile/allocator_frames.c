@@ -1,5 +1,7 @@
 #include "profile/allocator_frames.h"
 
+#include "profile/profile.h"
+
 #include <string.h>
 
 enum { MOST_OWN_FRAMES = 32 }; /* with those that are inlined */
@@ -52,15 +54,57 @@ static gboolean is_allocator(const PmFrame *frame, GHashTable *verdicts)
     return verdict != NULL;
 }
 
-const PmStack *pm_stack_without_allocator(const PmStack *stack, GHashTable *verdicts, PmPool *pool)
+guint pm_count_allocator_frames(const PmFrame *const *frames, guint depth, GHashTable *verdicts)
 {
     guint own = 0;
-    for (guint i = 0; i < MIN(stack->depth, MOST_OWN_FRAMES); i++)
-        own = is_allocator(stack->frames[i], verdicts) ? i + 1 : own;
-    if (own == stack->depth)
+    for (guint i = 0; i < MIN(depth, MOST_OWN_FRAMES); i++)
+        own = is_allocator(frames[i], verdicts) ? i + 1 : own;
+    return own < depth ? own : 0;
+}
+
+const PmStack *pm_stack_without_allocator(const PmStack *stack, GHashTable *verdicts, PmPool *pool)
+{
+    guint own = pm_count_allocator_frames(stack->frames, stack->depth, verdicts);
+    if (own == 0)
         return stack;
     g_autoptr(GPtrArray) frames = g_ptr_array_sized_new(stack->depth - own);
     for (guint i = own; i < stack->depth; i++)
         g_ptr_array_add(frames, (void *)stack->frames[i]);
     return pm_pool_stack(pool, frames, stack->complete);
+}
+
+/* The standard libraries' containers and wrappers say how it was allocated, and not what for. */
+static gboolean is_plumbing(const PmFrame *frame)
+{
+    static const char *const prefixes[] = {
+        "std::", "__gnu_cxx::", "alloc::", "core::", "hashbrown::"};
+    const char *name = frame->function + (*frame->function == '<');
+    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return TRUE;
+    return strstr(name, " as alloc::") || strstr(name, " as core::alloc::");
+}
+
+guint pm_allocation_leaf(const PmStack *stack)
+{
+    guint first = 0;
+    while (first + 1 < stack->depth && is_plumbing(stack->frames[first]))
+        first++;
+    return first;
+}
+
+char *pm_allocation_name(const PmStack *stack)
+{
+    enum { NAMED_FRAMES = 3 };
+    guint first = pm_allocation_leaf(stack);
+    GString *name = g_string_new(stack->depth > 0 ? NULL : PM_INCOMPLETE);
+    for (guint i = first; i < MIN(stack->depth, first + NAMED_FRAMES); i++) {
+        const PmFrame *frame = stack->frames[i];
+        g_string_append_printf(name, "%s%s", i > first ? " < " : "", frame->function);
+        if (i == first && frame->line > 0)
+            g_string_append_printf(name, ":%d", frame->line);
+        if (g_str_equal(frame->function, "main"))
+            break;
+    }
+    return g_string_free(name, FALSE);
 }

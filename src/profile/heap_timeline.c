@@ -40,6 +40,7 @@ void pm_heap_timeline_destroy(PmHeapTimeline *timeline)
     g_ptr_array_unref(timeline->sites);
     g_array_unref(timeline->moments);
     g_free(timeline->program);
+    g_free(timeline->ending);
     g_free(timeline);
 }
 
@@ -60,8 +61,7 @@ static void sight(PmAllocationSite *site, guint moment, PmLiveSize level)
     if (all->len == 0 || g_array_index(all, Sighting, all->len - 1).moment != moment)
         g_array_append_val(all, ((Sighting){moment}));
     PmLiveSize *sum = &g_array_index(all, Sighting, all->len - 1).level;
-    sum->objects += level.objects;
-    sum->bytes += level.bytes;
+    pm_live_size_add(sum, level, 1);
     site->peak = MAX(site->peak, sum->bytes);
 }
 
@@ -116,32 +116,48 @@ void pm_heap_timeline_begin(PmHeapTimeline *timeline, gint64 time_us, gint64 sam
     timeline->sample_bytes = MAX(timeline->sample_bytes, sample_bytes);
     timeline->has_exit = is_at_exit;
     for (guint i = 0; i < timeline->sites->len; i++)
-        ((PmAllocationSite *)timeline->sites->pdata[i])->allocated = 0;
+        ((PmAllocationSite *)timeline->sites->pdata[i])->allocated = (PmLiveSize){0};
 }
 
-/* Calls on one line are one site, as they read alike. */
-static void *key_of(const PmStack *stack)
+static PmAllocationSite *site_of(PmHeapTimeline *timeline, const PmStack *stack)
 {
-    guint64 key = (guint64)pm_stack_outline_id(stack);
-    for (guint i = 0; i < stack->depth; i++)
-        key = key * G_GUINT64_CONSTANT(0x100000001b3) + (guint)stack->frames[i]->line;
-    return GSIZE_TO_POINTER(key);
-}
-
-void pm_heap_timeline_add(PmHeapTimeline *timeline, const PmStack *stack, PmLiveSize level,
-                          double allocated)
-{
-    PmAllocationSite *site = g_hash_table_lookup(timeline->by_stack, key_of(stack));
+    PmAllocationSite *site = g_hash_table_lookup(timeline->by_stack, pm_stack_key_by_lines(stack));
     if (!site) {
         site = g_new(PmAllocationSite, 1);
         *site = (PmAllocationSite){stack, .sightings = g_array_new(FALSE, FALSE, sizeof(Sighting))};
         g_ptr_array_add(timeline->sites, site);
-        g_hash_table_insert(timeline->by_stack, key_of(stack), site);
+        g_hash_table_insert(timeline->by_stack, pm_stack_key_by_lines(stack), site);
     }
+    return site;
+}
+
+void pm_heap_timeline_add(PmHeapTimeline *timeline, const PmStack *stack, PmLiveSize level,
+                          PmLiveSize allocated)
+{
+    PmAllocationSite *site = site_of(timeline, stack);
     guint moment = timeline->moments->len - 1;
     sight(site, moment, level);
-    site->allocated += allocated;
+    pm_live_size_add(&site->allocated, allocated, 1);
     moments_of(timeline)[moment].value += level.bytes;
+}
+
+PmAllocationSite *pm_heap_timeline_add_site(PmHeapTimeline *timeline, const PmStack *stack,
+                                            const PmLiveSize *levels)
+{
+    PmAllocationSite *site = site_of(timeline, stack);
+    for (guint moment = 0; moment < timeline->moments->len; moment++)
+        sight(site, moment, levels[moment]);
+    return site;
+}
+
+/* Where nothing was sampled, up to three samples' worth can hide. */
+double pm_allocation_site_margin(const PmHeapTimeline *timeline, const PmAllocationSite *site,
+                                 PmLiveSize level)
+{
+    const double z = 1.96, hidden = 3 * (double)timeline->sample_bytes;
+    if (site->is_exact || timeline->sample_bytes <= 1)
+        return 0;
+    return sqrt(z * z * fmax(level.variance, 0) + hidden * hidden);
 }
 
 /* Nothing is known to be old enough until a dump lies that far back. */
@@ -174,7 +190,7 @@ static void drop_the_young(PmHeapTimeline *timeline)
         PmAllocationSite *site = timeline->sites->pdata[i];
         age_site(timeline, site);
         if (site->peak == 0) {
-            g_hash_table_remove(timeline->by_stack, key_of(site->stack));
+            g_hash_table_remove(timeline->by_stack, pm_stack_key_by_lines(site->stack));
             g_ptr_array_remove_index_fast(timeline->sites, i);
         }
     }
@@ -195,15 +211,15 @@ static guint count_working_moments(const PmHeapTimeline *timeline)
  * An array that doubles when it is full is flat for up to the later half of its life, which looks
  * like the end of a warm-up. Unlike that, it grows in leaps and never in number.
  */
-static double rate_of_leaps(const PmHeapTimeline *timeline, const PmLiveSize *levels, guint count)
+static double rate_of_leaps(const PmPoint *moments, const PmLiveSize *levels, guint count,
+                            double noise)
 {
     enum { LEAST_LEAPS = 3 };
     /* A dump can catch the old array beside the new one, which is a third too much. */
     const double least_leap = 1.25, most_fall = 0.6, last_leap_after = 0.45;
-    const PmPoint *moments = moments_of(timeline);
     guint leaps = 0, last = 0;
     /* Smaller arrays are seen or missed by chance. */
-    while (last < count && levels[last].bytes < LEAST_SAMPLES * (double)timeline->sample_bytes)
+    while (last < count && levels[last].bytes < noise)
         last++;
     for (guint i = last + 1; i < count; i++) {
         const PmLiveSize *before = &levels[last], *now = &levels[i];
@@ -223,14 +239,17 @@ static double rate_of_leaps(const PmHeapTimeline *timeline, const PmLiveSize *le
                : NAN;
 }
 
-/* NaN unless it grows steadily. */
-static double growth_rate(const PmHeapTimeline *timeline, const PmLiveSize *levels, guint count)
+double pm_heap_growth_rate(const PmPoint *moments, const PmLiveSize *levels, guint count,
+                           gint64 sample_bytes)
 {
+    if (count == 0 || levels[count - 1].bytes <= levels[0].bytes)
+        return NAN;
+    double noise = LEAST_SAMPLES * (double)sample_bytes;
     g_autoptr(GArray) points = g_array_sized_new(FALSE, FALSE, sizeof(PmPoint), count);
     for (guint i = 0; i < count; i++)
-        g_array_append_val(points, ((PmPoint){moments_of(timeline)[i].time_us, levels[i].bytes}));
-    PmGrowth growth = pm_growth_measure(points, LEAST_SAMPLES * (double)timeline->sample_bytes);
-    return growth.is_steady ? growth.per_hour : rate_of_leaps(timeline, levels, count);
+        g_array_append_val(points, ((PmPoint){moments[i].time_us, levels[i].bytes}));
+    PmGrowth growth = pm_growth_measure(points, noise);
+    return growth.is_steady ? growth.per_hour : rate_of_leaps(moments, levels, count, noise);
 }
 
 static void judge(const PmHeapTimeline *timeline, PmAllocationSite *site, guint working)
@@ -238,8 +257,8 @@ static void judge(const PmHeapTimeline *timeline, PmAllocationSite *site, guint 
     PmLiveSize levels[PM_MAX_MOMENTS];
     pm_allocation_site_levels(site, levels);
     site->last = levels[timeline->moments->len - 1];
-    gboolean may_grow = working > 0 && levels[working - 1].bytes > levels[0].bytes;
-    site->per_hour = may_grow ? growth_rate(timeline, levels, working) : NAN;
+    site->per_hour = pm_heap_growth_rate(moments_of(timeline), levels, working,
+                                         site->is_exact ? 1 : timeline->sample_bytes);
     site->trend = !isnan(site->per_hour) ? PM_TREND_GROWING
                   : site->last.bytes > 0 ? PM_TREND_HELD
                                          : PM_TREND_TEMPORARY;
@@ -249,7 +268,7 @@ static double size_of(const PmAllocationSite *site)
 {
     return site->trend == PM_TREND_HELD
                ? site->last.bytes
-               : MAX(site->peak, site->trend == PM_TREND_TEMPORARY ? site->allocated : 0);
+               : MAX(site->peak, site->trend == PM_TREND_TEMPORARY ? site->allocated.bytes : 0);
 }
 
 static int compare_sites(const void *left, const void *right)

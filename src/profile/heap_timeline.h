@@ -9,7 +9,15 @@ enum { PM_MAX_MOMENTS = 256 };
 
 typedef struct {
     double objects, bytes;
+    double variance; /* of `bytes`, if they are an estimate */
 } PmLiveSize;
+
+static inline void pm_live_size_add(PmLiveSize *sum, PmLiveSize amount, int sign)
+{
+    sum->objects += sign * amount.objects;
+    sum->bytes += sign * amount.bytes;
+    sum->variance += sign * amount.variance;
+}
 
 typedef enum {
     PM_TREND_GROWING,
@@ -20,9 +28,10 @@ typedef enum {
 
 typedef struct {
     const PmStack *stack;
-    double allocated;  /* bytes in all, freed or not; 0 if not known */
-    double peak;       /* bytes */
-    GArray *sightings; /* private: see pm_allocation_site_levels */
+    PmLiveSize allocated; /* in all, freed or not; zeros if not known */
+    double peak;          /* bytes */
+    gboolean is_exact;    /* none of its allocations was left to chance */
+    GArray *sightings;    /* private: see pm_allocation_site_levels */
     /* These are set by pm_heap_timeline_finish. */
     PmLiveSize last;
     PmTrend trend;
@@ -39,6 +48,12 @@ typedef struct {
     gint64 min_age;
     int pid;
     char *program;
+    /* A trace's totals are exact, and it has a moment at the true peak. Dumps have none of this. */
+    gboolean is_traced;
+    PmLiveSize allocated;
+    double unfreed_calls;
+    char *ending;
+    const char *note; /* as a PmTrace's */
 } PmHeapTimeline;
 
 PmHeapTimeline *pm_heap_timeline_create(void);
@@ -50,7 +65,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmHeapTimeline, pm_heap_timeline_destroy)
 void pm_heap_timeline_begin(PmHeapTimeline *timeline, gint64 time_us, gint64 sample_bytes,
                             gboolean is_at_exit);
 void pm_heap_timeline_add(PmHeapTimeline *timeline, const PmStack *stack, PmLiveSize level,
-                          double allocated);
+                          PmLiveSize allocated);
+
+/* For a timeline whose moments have all begun, and have their values: a stack that is new to it. */
+PmAllocationSite *pm_heap_timeline_add_site(PmHeapTimeline *timeline, const PmStack *stack,
+                                            const PmLiveSize *levels);
 
 /*
  * Sets the trends, and orders the sites by trend and then by size. There must be a dump.
@@ -61,6 +80,14 @@ void pm_heap_timeline_finish(PmHeapTimeline *timeline, gint64 min_age);
 
 /* Fills in the site's level at each of the timeline's moments. */
 void pm_allocation_site_levels(const PmAllocationSite *site, PmLiveSize levels[PM_MAX_MOMENTS]);
+
+/* Half of the 95% interval of a level of the site, in bytes; 0 if that is exact. */
+double pm_allocation_site_margin(const PmHeapTimeline *timeline, const PmAllocationSite *site,
+                                 PmLiveSize level);
+
+/* Bytes an hour, from `count` levels; NaN unless they grow steadily. */
+double pm_heap_growth_rate(const PmPoint *moments, const PmLiveSize *levels, guint count,
+                           gint64 sample_bytes);
 
 /* The moment with the most live bytes. */
 guint pm_heap_timeline_peak(const PmHeapTimeline *timeline);

@@ -233,6 +233,7 @@ void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
     profile->samples = profile->incomplete = 0;
     profile->value = profile->objects = 0;
     profile->usage = (PmUsage){0};
+    profile->caption = NULL;
     function = pm_pool_text(pool, function);
     gboolean has_offset = pm_name_unnamed_offset(function) != NULL;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
@@ -413,6 +414,8 @@ static void describe_usage(GString *text, const PmProfile *profile)
 
 char *pm_profile_describe(const PmProfile *profile)
 {
+    if (profile->caption)
+        return g_strdup(profile->caption);
     if (profile->type == PM_TYPE_HEAP)
         return describe_heap(profile);
     const char *type = pm_type_name(profile->type);

@@ -67,10 +67,11 @@ typedef struct {
     double objects;
     gboolean has_estimated_samples; /* its file gave only weights */
     gboolean is_allocated; /* a heap profile of all that was allocated, and not of what is live */
-    gint64 sample_bytes;   /* the largest of its dumps'; 0 if not known */
-    gint64 incomplete;     /* how many of the samples have a stack that could not be finished */
-    gint64 left_out;       /* samples of other types, which `samples` does not count */
-    gint64 captures;       /* 0 for a file that has only counts */
+    const char *caption; /* the pool's: a heap trace says exactly what its profile is; else NULL */
+    gint64 sample_bytes; /* the largest of its dumps'; 0 if not known */
+    gint64 incomplete;   /* how many of the samples have a stack that could not be finished */
+    gint64 left_out;     /* samples of other types, which `samples` does not count */
+    gint64 captures;     /* 0 for a file that has only counts */
     gint64 processes;
     gint64 replacements;      /* in a heap profile: how many of them replaced another */
     gint64 first_us, last_us; /* 0 if not known */

@@ -249,3 +249,11 @@ PmId pm_stack_outline_id(const PmStack *stack)
         hash = mix(hash, (guint64)frame_outline_id(stack->frames[i]));
     return (PmId)(hash | 1);
 }
+
+void *pm_stack_key_by_lines(const PmStack *stack)
+{
+    guint64 key = (guint64)pm_stack_outline_id(stack);
+    for (guint i = 0; i < stack->depth; i++)
+        key = key * G_GUINT64_CONSTANT(0x100000001b3) + (guint)stack->frames[i]->line;
+    return GSIZE_TO_POINTER(key);
+}

@@ -68,3 +68,7 @@ gboolean pm_frame_is_fully_named(const PmFrame *frame);
  * can take any one for all. It is never 0. ClickHouse keeps it, so the recipe is fixed.
  */
 PmId pm_stack_outline_id(const PmStack *stack);
+
+/* For a table by pointer: the same for stacks whose calls are on the same lines, and so read alike.
+ */
+void *pm_stack_key_by_lines(const PmStack *stack);

@@ -125,3 +125,11 @@ json_t *pm_captures_to_json(const GPtrArray *captures, PmType type)
         json_array_append_new(list, pm_capture_to_json(captures->pdata[i], type));
     return json_pack("{si so}", "version", 1, "captures", list);
 }
+
+json_t *pm_frames_to_json(const PmStack *stack)
+{
+    json_t *frames = json_array();
+    for (guint i = 0; i < stack->depth; i++)
+        json_array_append_new(frames, pm_frame_to_json(stack->frames[i]));
+    return frames;
+}

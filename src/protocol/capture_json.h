@@ -15,3 +15,6 @@ json_t *pm_capture_to_json(const PmCapture *capture, PmType type);
 
 /* The whole document for a list of PmCapture. */
 json_t *pm_captures_to_json(const GPtrArray *captures, PmType type);
+
+/* An array, leaf first. */
+json_t *pm_frames_to_json(const PmStack *stack);

@@ -89,7 +89,7 @@ static void write_picture(GString *out, PmFormat format, const PmPicture *pictur
         write_html(out, picture);
         break;
     case PM_FORMAT_PPROF:
-        pm_pprof_write(out, profile);
+        pm_pprof_write(out, profile, NULL);
         break;
     case PM_FORMAT_SPEEDSCOPE:
         pm_speedscope_write(out, profile, picture->title);

@@ -2,74 +2,65 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "profile/allocator_frames.h"
 #include "render/chart.h"
 #include "render/text/stack.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { CHARTED_STACKS = 6, NAMED_FRAMES = 3 };
+enum { CHARTED_STACKS = 6 };
 
 static const char *trend_title(const PmHeapTimeline *timeline, PmTrend trend)
 {
     const char *held = timeline->has_exit    ? "Still held at exit"
+                       : timeline->is_traced ? "Still held at the end"
                        : timeline->dumps > 1 ? "Still held at the last dump"
                                              : "Held";
     return (const char *[]){"Steadily growing", held, "Temporary"}[trend];
 }
 
-static char *describe(const PmHeapTimeline *timeline)
+static void describe_sampling(GString *text, const PmHeapTimeline *timeline)
 {
-    const PmPoint *moments = (const PmPoint *)timeline->moments->data;
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s live%s",
-                    pm_bytes_text(moments[timeline->moments->len - 1].value).text,
-                    timeline->has_exit ? " at exit" : "");
-    if (timeline->min_age > 0)
-        g_string_append_printf(text, " and at least %s old",
-                               pm_duration_text(timeline->min_age).text);
-    if (timeline->dumps > 1)
-        g_string_append_printf(text, ", %s at the peak, from %u dumps over %s",
-                               pm_bytes_text(moments[pm_heap_timeline_peak(timeline)].value).text,
-                               timeline->dumps,
-                               pm_duration_text(pm_heap_timeline_span(timeline)).text);
     if (timeline->sample_bytes == 1)
         g_string_append(text, "\nEvery allocation was seen");
     else
-        g_string_append_printf(text, "\nEstimated from one sample in %s allocated",
-                               pm_bytes_text((double)timeline->sample_bytes).text);
-    if (timeline->dumps > 1 && timeline->dumps <= PM_LEAST_GROWTH_POINTS)
+        g_string_append_printf(
+            text, "\n%s from one sample in %s allocated; ± gives a 95%% interval",
+            timeline->is_traced && timeline->min_age == 0 ? "Those are exact. Stacks are estimated"
+                                                          : "Estimated",
+            pm_bytes_text((double)timeline->sample_bytes).text);
+    if (!timeline->is_traced && timeline->dumps > 1 && timeline->dumps <= PM_LEAST_GROWTH_POINTS)
         g_string_append(text, "; too few dumps to tell growth");
+    if (timeline->note)
+        g_string_append_printf(text, "\nIt %s", timeline->note);
+}
+
+static char *describe(const PmHeapTimeline *timeline)
+{
+    const PmPoint *moments = (const PmPoint *)timeline->moments->data;
+    PmQuantity largest = pm_bytes_text(moments[pm_heap_timeline_peak(timeline)].value);
+    PmQuantity span = pm_duration_text(pm_heap_timeline_span(timeline));
+    GString *text = g_string_new(NULL);
+    if (timeline->is_traced)
+        g_string_printf(text, "It %s after %s, and had allocated %s in %.0f calls\n",
+                        timeline->ending, span.text, pm_bytes_text(timeline->allocated.bytes).text,
+                        timeline->allocated.objects);
+    g_string_append_printf(text, "%s live%s",
+                           pm_bytes_text(moments[timeline->moments->len - 1].value).text,
+                           timeline->has_exit ? " at exit" : "");
+    if (timeline->min_age > 0)
+        g_string_append_printf(text, " and at least %s old",
+                               pm_duration_text(timeline->min_age).text);
+    if (timeline->is_traced && timeline->min_age == 0)
+        g_string_append_printf(text, " in %.0f block%s, %s at the peak", timeline->unfreed_calls,
+                               pm_plural((guint64)timeline->unfreed_calls), largest.text);
+    else if (timeline->is_traced)
+        g_string_append_printf(text, ", up to %s", largest.text);
+    else if (timeline->dumps > 1)
+        g_string_append_printf(text, ", %s in the largest of %u dumps over %s", largest.text,
+                               timeline->dumps, span.text);
+    describe_sampling(text, timeline);
     return g_string_free(text, FALSE);
-}
-
-/* The standard libraries' containers and wrappers say how it was allocated, and not what for. */
-static gboolean is_plumbing(const PmFrame *frame)
-{
-    static const char *const prefixes[] = {
-        "std::", "__gnu_cxx::", "alloc::", "core::", "hashbrown::"};
-    const char *name = frame->function + (*frame->function == '<');
-    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(name, prefixes[i]))
-            return TRUE;
-    return strstr(name, " as alloc::") || strstr(name, " as core::alloc::");
-}
-
-static char *name_of(const PmStack *stack)
-{
-    guint first = 0;
-    while (first + 1 < stack->depth && is_plumbing(stack->frames[first]))
-        first++;
-    GString *name = g_string_new(stack->depth > 0 ? NULL : PM_INCOMPLETE);
-    for (guint i = first; i < MIN(stack->depth, first + NAMED_FRAMES); i++) {
-        const PmFrame *frame = stack->frames[i];
-        g_string_append_printf(name, "%s%s", i > first ? " < " : "", frame->function);
-        if (i == first && frame->line > 0)
-            g_string_append_printf(name, ":%d", frame->line);
-        if (g_str_equal(frame->function, "main"))
-            break;
-    }
-    return g_string_free(name, FALSE);
 }
 
 /* Takes the site's bytes off `rest`, unless that is NULL. */
@@ -85,7 +76,7 @@ static void chart_site(PmChart *chart, const PmHeapTimeline *timeline, const PmA
             g_array_index(rest, PmPoint, i).value =
                 fmax(g_array_index(rest, PmPoint, i).value - levels[i].bytes, 0);
     }
-    g_autofree char *name = name_of(site->stack);
+    g_autofree char *name = pm_allocation_name(site->stack);
     pm_series_note_growth(pm_chart_add(chart, name, points),
                           &(PmGrowth){site->trend == PM_TREND_GROWING, site->per_hour});
 }
@@ -117,19 +108,43 @@ static PmChart *chart_all(const PmHeapTimeline *timeline)
     return chart;
 }
 
+static void write_bytes(GString *out, const PmHeapTimeline *timeline, const PmAllocationSite *site,
+                        PmLiveSize level)
+{
+    double margin = pm_allocation_site_margin(timeline, site, level);
+    g_string_append(out, pm_bytes_text(level.bytes).text);
+    if (margin > 0)
+        g_string_append_printf(out, " ± %s", pm_bytes_text(margin).text);
+}
+
+static PmLiveSize highest_level(const PmAllocationSite *site)
+{
+    PmLiveSize levels[PM_MAX_MOMENTS], highest = site->allocated;
+    pm_allocation_site_levels(site, levels);
+    for (guint i = 0; i < PM_MAX_MOMENTS; i++)
+        highest = levels[i].bytes >= site->peak ? levels[i] : highest;
+    /* If it came between two moments, it has the spread of all that the site allocated. */
+    return (PmLiveSize){0, site->peak, highest.variance * site->peak / highest.bytes};
+}
+
 static void write_site(GString *out, const PmHeapTimeline *timeline, const PmAllocationSite *site)
 {
     guint64 objects = (guint64)fmax(round(site->last.objects), 1);
     g_string_append_c(out, '\n');
-    if (site->last.bytes > 0)
-        g_string_append_printf(out, "%s in %lu object%s", pm_bytes_text(site->last.bytes).text,
-                               objects, pm_plural(objects));
-    else
+    if (site->last.bytes > 0) {
+        write_bytes(out, timeline, site, site->last);
+        g_string_append_printf(out, " in %lu object%s", objects, pm_plural(objects));
+    } else {
         g_string_append(out, site->trend == PM_TREND_GROWING ? "Freed in the end" : "All freed");
-    if (site->peak > site->last.bytes)
-        g_string_append_printf(out, ", %s at its peak", pm_bytes_text(site->peak).text);
-    if (site->allocated > site->peak && timeline->min_age == 0)
-        g_string_append_printf(out, ", %s allocated in all", pm_bytes_text(site->allocated).text);
+    }
+    if (site->peak > site->last.bytes + 0.5) {
+        write_bytes(g_string_append(out, ", "), timeline, site, highest_level(site));
+        g_string_append(out, timeline->is_traced ? " at its highest" : " in its largest dump");
+    }
+    if (site->allocated.bytes > site->peak + 0.5 && timeline->min_age == 0) {
+        write_bytes(g_string_append(out, ", "), timeline, site, site->allocated);
+        g_string_append(out, " allocated in all");
+    }
     if (site->trend == PM_TREND_GROWING)
         g_string_append_printf(out, "; %s more an hour", pm_bytes_text(site->per_hour).text);
     g_string_append_c(out, '\n');
@@ -183,7 +198,7 @@ static void write_groups(GString *out, const PmHeapTimeline *timeline, guint top
     }
 }
 
-void pm_heap_timeline_write_text(GString *out, const PmHeapTimeline *timeline, guint top)
+static void write_text(GString *out, const PmHeapTimeline *timeline, guint top)
 {
     g_autofree char *title = title_of(timeline);
     g_autofree char *summary = describe(timeline);
@@ -195,8 +210,18 @@ void pm_heap_timeline_write_text(GString *out, const PmHeapTimeline *timeline, g
     write_groups(out, timeline, top);
 }
 
-void pm_heap_timeline_write_html(GString *out, const PmHeapTimeline *timeline)
+void pm_heap_timelines_write_text(GString *out, const GPtrArray *timelines, guint top)
 {
+    enum { TOP_OF_OTHERS = 6 };
+    for (guint i = 0; i < timelines->len; i++)
+        write_text(g_string_append(out, i > 0 ? "\n\n==== Another process: " : ""),
+                   timelines->pdata[i],
+                   i > 0 ? MIN(top, MAX(top / timelines->len, TOP_OF_OTHERS)) : top);
+}
+
+void pm_heap_timelines_write_html(GString *out, const GPtrArray *timelines)
+{
+    const PmHeapTimeline *timeline = timelines->pdata[0];
     g_autoptr(GPtrArray) charts = g_ptr_array_new_with_free_func((GDestroyNotify)pm_chart_destroy);
     g_ptr_array_add(charts, chart_all(timeline));
     for (PmTrend trend = 0; trend < PM_TREND_COUNT; trend++) {
@@ -210,6 +235,15 @@ void pm_heap_timeline_write_html(GString *out, const PmHeapTimeline *timeline)
         g_ptr_array_add(charts, chart);
         for (guint i = 0; i < shown; i++)
             chart_site(chart, timeline, group.sites[i], NULL);
+    }
+    for (guint i = 1; i < timelines->len; i++) {
+        PmChart *chart = chart_all(timelines->pdata[i]);
+        g_autofree char *figures = describe(timelines->pdata[i]);
+        g_free(chart->title);
+        chart->title = title_of(timelines->pdata[i]);
+        chart->subtitle =
+            g_strjoinv(". ", (char *[]){"Another process", g_strdelimit(figures, "\n", ' '), NULL});
+        g_ptr_array_add(charts, chart);
     }
     g_autofree char *title = title_of(timeline);
     g_autofree char *summary = describe(timeline);

@@ -1,10 +1,9 @@
-/* A finished heap timeline of allocation stacks, in words and as charts. */
+/* Finished heap timelines, one for each process and the main one first, for people. */
 #pragma once
 
 #include "profile/heap_timeline.h"
 
-/* The stacks by trend, at most `top` in all. */
-void pm_heap_timeline_write_text(GString *out, const PmHeapTimeline *timeline, guint top);
+/* `top` is how many stacks of the first it shows. */
+void pm_heap_timelines_write_text(GString *out, const GPtrArray *timelines, guint top);
 
-/* A page with a chart of live bytes over time, and one for each trend. */
-void pm_heap_timeline_write_html(GString *out, const PmHeapTimeline *timeline);
+void pm_heap_timelines_write_html(GString *out, const GPtrArray *timelines);

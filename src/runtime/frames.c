@@ -25,15 +25,13 @@ static void append_positions(PmPool *pool, const PmSite *site, PmFrame frame,
     pm_position_list_to_frames(positions, frame, pool, frames);
 }
 
-static GPtrArray *describe(const PmSpace *space, const PmModule *module, PmPool *pool,
-                           const PmSite *site)
+static GPtrArray *describe(const PmModule *module, const PmProcess *process,
+                           PmDeferredNames *deferred, PmPool *pool, const PmSite *site)
 {
     const char *build_id = pm_binary_file(module->binary)->build_id;
     PmFrame place = {.module = module->mapping.path,
                      .build_id = pm_check_build_id(build_id, NULL) ? build_id : NULL,
                      .address = site->address - module->bias};
-    const PmProcess *process = pm_space_process(space);
-    PmDeferredNames *deferred = pm_space_deferred_names(space);
     gboolean defers = place.build_id && pm_deferred_names_admit(deferred, module->binary, process);
     g_autoptr(GArray) positions =
         defers ? pm_binary_describe_by_symbols(module->binary, place.address)
@@ -46,6 +44,19 @@ static GPtrArray *describe(const PmSpace *space, const PmModule *module, PmPool 
     if (defers)
         pm_deferred_names_add(deferred, module->binary, frames->pdata[0]);
     return frames;
+}
+
+void pm_frames_append_native(const PmModule *module, const PmProcess *process,
+                             PmDeferredNames *deferred, PmPool *pool, const PmSite *site,
+                             GPtrArray *stack)
+{
+    void *key = GSIZE_TO_POINTER(site->address << 1 | (site->inferred != FALSE));
+    GPtrArray *frames = g_hash_table_lookup(module->frames, key);
+    if (!frames) {
+        frames = describe(module, process, deferred, pool, site);
+        g_hash_table_insert(module->frames, key, frames);
+    }
+    g_ptr_array_extend(stack, frames, NULL, NULL);
 }
 
 /* Asks the runtime, and then the perf map. If there is neither, it logs what to do. */
@@ -111,13 +122,8 @@ static void append_frames(PmSpace *space, PmPool *pool, const PmSite *site, GPtr
         g_ptr_array_add(stack, (void *)pm_pool_frame(pool, &frame));
         return;
     }
-    void *key = GSIZE_TO_POINTER(site->address << 1 | (site->inferred != FALSE));
-    GPtrArray *frames = g_hash_table_lookup(module->frames, key);
-    if (!frames) {
-        frames = describe(space, module, pool, site);
-        g_hash_table_insert(module->frames, key, frames);
-    }
-    g_ptr_array_extend(stack, frames, NULL, NULL);
+    pm_frames_append_native(module, pm_space_process(space), pm_space_deferred_names(space), pool,
+                            site, stack);
 }
 
 const PmStack *pm_frames_name(PmSpace *space, PmPool *pool, char **kernel, const GArray *sites,

@@ -10,3 +10,8 @@
  */
 const PmStack *pm_frames_name(PmSpace *space, PmPool *pool, char **kernel, const GArray *sites,
                               gboolean complete);
+
+/* The step of it for one site in a binary: appends PmFrame. `deferred` may be NULL. */
+void pm_frames_append_native(const PmModule *module, const PmProcess *process,
+                             PmDeferredNames *deferred, PmPool *pool, const PmSite *site,
+                             GPtrArray *stack);

@@ -13,7 +13,8 @@ static void add_stacks(PmHeapTimeline *timeline, const PmJemallocDump *dump, dou
 {
     for (guint i = 0; i < dump->stacks->len; i++) {
         const PmJemallocStack *stack = &g_array_index(dump->stacks, PmJemallocStack, i);
-        g_assert_true(stack->objects >= 0 && stack->bytes >= 0 && isfinite(stack->allocated));
+        g_assert_true(stack->live.objects >= 0 && stack->live.bytes >= 0 &&
+                      isfinite(stack->allocated.bytes));
         g_assert_cmpuint(stack->first + stack->depth, <=, dump->addresses->len);
         g_autoptr(GPtrArray) frames = g_ptr_array_new();
         for (guint k = 0; k < stack->depth; k++) {
@@ -22,7 +23,7 @@ static void add_stacks(PmHeapTimeline *timeline, const PmJemallocDump *dump, dou
             g_ptr_array_add(frames, (void *)pm_pool_frame(pool, &(PmFrame){name}));
         }
         pm_heap_timeline_add(timeline, pm_pool_stack(pool, frames, stack->depth > 0),
-                             (PmLiveSize){stack->objects * scale, stack->bytes * scale},
+                             (PmLiveSize){stack->live.objects * scale, stack->live.bytes * scale},
                              stack->allocated);
     }
 }
@@ -31,16 +32,18 @@ static void use_timeline(const PmHeapTimeline *timeline, PmPool *pool, size_t si
 {
     enum { STEPS = 5, TOP = 20 };
     g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, (void *)timeline);
     if (fuzz_takes(size, 0, STEPS)) {
-        pm_heap_timeline_write_json(out, timeline);
+        pm_heap_timelines_write_json(out, alone);
         g_autoptr(json_t) document = pm_json_parse(out->str, out->len, NULL);
         g_assert_cmpuint(json_array_size(json_object_get(document, "allocations")), ==,
                          timeline->sites->len);
     }
     if (fuzz_takes(size, 1, STEPS))
-        pm_heap_timeline_write_text(out, timeline, TOP);
+        pm_heap_timelines_write_text(out, alone, TOP);
     if (fuzz_takes(size, 2, STEPS))
-        pm_heap_timeline_write_html(out, timeline);
+        pm_heap_timelines_write_html(out, alone);
     if (fuzz_takes(size, 3, STEPS))
         pm_heaptrack_write(out, timeline);
     if (!fuzz_takes(size, 4, STEPS))

@@ -68,7 +68,7 @@ inside() {
     same "$(sql fleet.db 'SELECT DISTINCT service FROM v_captures')" app
 }
 
-@test "its own pmprof-pacer.so and pmprof-dac are found" {
+@test "its own pmprof-malloc.so and pmprof-dac are found" {
     export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
     ln -s "$BATS_FILE_TMPDIR"/pmprof/bin/* .
     ./pmprof-heap profile --sample-bytes 1 -o heap.json -- "$(target allocations.c)" once

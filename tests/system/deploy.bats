@@ -88,7 +88,7 @@ as_the_unit() {
     read -r programs libraries < <(echo 'places: ; @echo $(bindir) $(pkglibdir)' |
         MAKEFLAGS='' make -s --no-print-directory -C "$PMPROF_BUILD" -o Makefile -f Makefile -f - places)
     install -Dt "moved$programs" "$PMPROF_BUILD/pmprof-heap"
-    install -Dt "moved$libraries" "$PMPROF_BUILD/pmprof-pacer.so"
+    install -Dt "moved$libraries" "$PMPROF_BUILD/pmprof-malloc.so"
     run -0 "moved$programs/pmprof-heap" profile -- printenv LD_PRELOAD
-    [[ $output == *"$PWD/moved$libraries/pmprof-pacer.so"* ]]
+    [[ $output == *"$PWD/moved$libraries/pmprof-malloc.so"* ]]
 }

@@ -24,7 +24,7 @@ profile() {
         and .frames[0].inlined and .frames[0].line == 12 and .frames[1].function == \"load_table\"" out.json
     holds "$(of use_scratch) | .fate == \"temporary\" and .allocated_bytes == 4096" out.json
     holds "$(of descend) | .complete | not" out.json
-    holds '.at_exit and all(.allocations[].frames[]; .module | test("jemalloc|pacer") | not)' out.json
+    holds '.at_exit and all(.allocations[].frames[]; .module | test("pmprof") | not)' out.json
     same "$(ls scratch)" ""
 }
 
@@ -41,7 +41,7 @@ profile() {
     holds '(.at_exit | not) and .bytes > 0' out.json
     run -127 pmprof-heap profile -- ./missing
     run -1 pmprof-heap profile -- "$(target allocations.c -static)" once
-    [[ $output == *"static or setuid"* ]]
+    [[ $output == *"statically linked"* ]]
 }
 
 @test "dumps over time: trends, --min-age, charts and heaptrack's format" {
@@ -74,7 +74,7 @@ profile() {
     done
 }
 
-@test "a command's dumps come by time, and show its growth" {
+@test "a command's moments come by time, and show its growth" {
     pmprof-heap profile --sample-bytes 256 -o out.json -- "$(target allocations.c)" batch
     holds ".dumps | length > 3" out.json
     holds "$(of remember).series | . == sort and .[0] < .[-1] / 2" out.json
@@ -98,6 +98,30 @@ profile() {
     kill -USR1 "$subject"
     wait "$pid"
     holds ".at_exit and $(of remember).bytes == 256" out.json
+}
+
+@test "a process whose only thread works in long stretches gives no dump by a call, and says why" {
+    need_namespaces
+    start on_jemalloc prof:true "$(target tracing/lives.c -ldl)" bursts
+    is_refused() {
+        run -1 pmprof-heap profile --pid "$pid" --allow-calls --duration 2
+        [[ $output == *"no fair heap dump can be had"*lg_prof_interval* ]]
+    }
+    eventually is_refused
+}
+
+@test "jemalloc 5.3.1's names, with a PID namespace, are read and told apart" {
+    start on_jemalloc prof:true,lg_prof_sample:0,lg_prof_interval:17,prof_prefix:heap "$(target allocations.c)" idle
+    profile --pid "$pid"
+    before=$output space=$(stat -Lc %i "/proc/$pid/ns/pid")
+    for file in heap.*; do mv "$file" "heap.$space.${file#heap.}"; done
+    pmprof-heap profile --dumps heap | grep -q new_row
+    cp "heap.$space.${file#heap.}" "heap.4026530000.${file#heap.}"
+    profile --pid "$pid"
+    same "$output" "$before"
+    run -2 pmprof-heap profile --dumps heap
+    [[ $output == *"--dumps heap.4026530000"* ]]
+    pmprof-heap profile --dumps "heap.$space" | grep -q new_row
 }
 
 @test "a process that cannot be profiled is told how" {

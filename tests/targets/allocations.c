@@ -56,7 +56,7 @@ static void once(void)
 {
     load_table();
     use_scratch();
-    descend(200);
+    descend(1100);
 }
 
 static void serve(long requests)
@@ -111,6 +111,13 @@ static void headless(void)
     pthread_exit(NULL);
 }
 
+static void hoard(void)
+{
+    for (int i = 0; i < 80000; i++)
+        __asm__ volatile("" ::"r"(malloc(100)));
+    raise(SIGKILL);
+}
+
 int main(int argc, char **argv)
 {
     return run_mode((const Mode[]){{"once", once},
@@ -118,6 +125,7 @@ int main(int argc, char **argv)
                                    {"service", service},
                                    {"idle", idle},
                                    {"headless", headless},
+                                   {"hoard", hoard},
                                    {0}},
                     argc, argv);
 }

@@ -57,7 +57,7 @@ TEST(a_long_run_keeps_its_trends_and_its_peak_in_bounded_memory)
     for (guint at = 0; at < DUMPS; at++) {
         pm_heap_timeline_begin(timeline, at * G_TIME_SPAN_SECOND, SAMPLE_BYTES, FALSE);
         for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
-            pm_heap_timeline_add(timeline, stacks[i], cases[i].live(at), 0);
+            pm_heap_timeline_add(timeline, stacks[i], cases[i].live(at), (PmLiveSize){0});
     }
     pm_heap_timeline_finish(timeline, 0);
     assert_in_range(timeline->moments->len, PM_MAX_MOMENTS / 4, PM_MAX_MOMENTS);
@@ -91,8 +91,8 @@ TEST(a_jemalloc_dump_that_is_cut_anywhere_has_all_its_stacks_or_no_map)
         accepted++;
         assert_int_equal(dump->stacks->len, 2);
         const PmJemallocStack *stacks = (const PmJemallocStack *)dump->stacks->data;
-        assert_int_equal(lround(stacks[0].bytes), 2064);
-        assert_int_equal(lround(stacks[1].bytes), 1048576);
+        assert_int_equal(lround(stacks[0].live.bytes), 2064);
+        assert_int_equal(lround(stacks[1].live.bytes), 1048576);
     }
     assert_true(accepted > 0);
 }

@@ -142,7 +142,7 @@ TEST(pprof_keeps_stacks_counts_and_weights)
         g_autoptr(GString) file = g_string_new(NULL);
         g_autoptr(PmProfile) before = random_profile(pool, seed, file);
         before->unit = seed % 2 == 0 ? PM_UNIT_SECONDS : PM_UNIT_SAMPLES;
-        pm_pprof_write(g_string_truncate(file, 0), before);
+        pm_pprof_write(g_string_truncate(file, 0), before, NULL);
         g_autoptr(PmProfile) after = import(file->str, file->len, pool, NULL);
         assert_non_null(after);
         assert_int_equal(after->type, PM_TYPE_WALL);
@@ -266,7 +266,7 @@ TEST(a_damaged_file_gives_a_profile_or_an_error)
         pm_profile_write_json(g_string_truncate(file, 0), profile, NULL, is_packed);
         check_damaged(file, random);
     }
-    pm_pprof_write(g_string_truncate(file, 0), profile);
+    pm_pprof_write(g_string_truncate(file, 0), profile, NULL);
     g_autoptr(GString) unpacked = pm_gunzip(file->str, file->len, PM_MAX_IMPORT, NULL);
     check_damaged(unpacked, random);
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)

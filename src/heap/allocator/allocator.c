@@ -103,6 +103,8 @@ static gboolean is_wrapper(const PmModule *library)
     for (gsize i = 0; i < G_N_ELEMENTS(allocators); i++)
         if (is_named(library, allocators[i]))
             return FALSE;
+    if (is_named(library, "pmprof-malloc"))
+        return TRUE;
     return library->binary &&
            pm_module_imports_any(library,
                                  (const char *const[]){"dlsym", "dlvsym", "__libc_malloc", NULL});

@@ -17,6 +17,12 @@ gint64 pm_heap_dump_file_time_us(const struct stat *status)
            status->st_mtim.tv_nsec / 1000;
 }
 
+static gboolean is_stem_of(const char *name, const char *stem, char **fields)
+{
+    g_autofree char *tail = g_strjoinv(".", fields);
+    return g_str_has_prefix(name, stem) && strlen(name) == strlen(stem) + 1 + strlen(tail);
+}
+
 gboolean pm_heap_dump_file_parse_name(const char *name, const char *stem, PmHeapDumpFile *file)
 {
     enum { FIELDS = 4 };
@@ -33,9 +39,12 @@ gboolean pm_heap_dump_file_parse_name(const char *name, const char *stem, PmHeap
         return FALSE;
     file->pid = (int)pid;
     file->is_at_exit = g_str_equal(fields[2], "f");
-    g_autofree char *tail = g_strjoinv(".", fields);
-    return !stem ||
-           (g_str_has_prefix(name, stem) && strlen(name) == strlen(stem) + 1 + strlen(tail));
+    /* The kernel numbers its namespaces from just under 2^32. */
+    if (count == FIELDS + 1 || !g_ascii_string_to_unsigned(fields[-1], 10, 0xe0000000, G_MAXUINT32,
+                                                           &file->pid_namespace, NULL))
+        file->pid_namespace = 0;
+    return !stem || is_stem_of(name, stem, fields) ||
+           (file->pid_namespace != 0 && is_stem_of(name, stem, fields - 1));
 }
 
 static void file_deinit(void *file)

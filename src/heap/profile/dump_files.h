@@ -1,4 +1,7 @@
-/* The dumps that jemalloc writes by itself, which it names PREFIX.PID.SEQUENCE.KIND.heap. */
+/*
+ * The dumps that jemalloc writes by itself, which it names PREFIX.PID.SEQUENCE.KIND.heap.
+ * From 5.3.1 on, with prof_pid_namespace, the inode of that namespace comes before the PID.
+ */
 #pragma once
 
 #include "formats/jemalloc_dump.h"
@@ -7,7 +10,8 @@
 
 typedef struct {
     char *name;
-    int pid; /* as the process knew it */
+    int pid;               /* as the process knew it */
+    guint64 pid_namespace; /* 0 if the name has none */
     guint64 sequence;
     gboolean is_at_exit;
     gint64 time_us;

@@ -69,8 +69,8 @@ void pm_dump_stacks_add(const PmJemallocDump *dump, PmSpace *space, PmPool *pool
         const PmJemallocStack *stack = &g_array_index(dump->stacks, PmJemallocStack, i);
         const guint64 *addresses =
             stack->depth > 0 ? &g_array_index(dump->addresses, guint64, stack->first) : NULL;
-        if (stack->bytes > 0 || stack->allocated > 0)
-            pm_heap_timeline_add(timeline, name(&namer, addresses, stack->depth),
-                                 (PmLiveSize){stack->objects, stack->bytes}, stack->allocated);
+        if (stack->live.bytes > 0 || stack->allocated.bytes > 0)
+            pm_heap_timeline_add(timeline, name(&namer, addresses, stack->depth), stack->live,
+                                 stack->allocated);
     }
 }

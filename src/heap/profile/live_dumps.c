@@ -7,6 +7,7 @@
 #include "heap/profile/dump_call.h"
 #include "heap/profile/dump_files.h"
 #include "heap/profile/dump_stacks.h"
+#include "heap/profile/fair_dumps.h"
 #include "heap/profile/malloc_conf.h"
 #include "inject/caller.h"
 #include "proc/root.h"
@@ -22,9 +23,11 @@ struct PmHeapSource {
     PmSpace *space;
     PmPool *pool;
     PmCaller *caller; /* NULL if it reads files */
+    gint64 patience;
     char *prefix;
     int directory;
     int inner_pid;
+    guint64 pid_namespace;
     gint64 taken_us; /* the last file that was taken */
     guint64 taken_sequence;
     gboolean holds_binaries;
@@ -66,6 +69,7 @@ static gboolean prepare_calls(PmHeapSource *source, const PmSamplerSettings *set
                               GError **error)
 {
     source->caller = pm_caller_create(settings, source->space);
+    source->patience = settings->call_patience;
     guint8 is_on, is_active;
     if (!read_switch(source, "opt.prof", &is_on, error))
         return FALSE;
@@ -100,6 +104,9 @@ static gboolean prepare_files(PmHeapSource *source, const char *given, GError **
     if (!prefix)
         return FALSE;
     source->inner_pid = pm_inner_id(process->pid);
+    struct stat space = {0};
+    fstatat(process->dir, "ns/pid", &space, 0);
+    source->pid_namespace = space.st_ino;
     /* Older files are of another process with the same PID, as is usual in a container. */
     pm_heap_source_skip(source, (pm_process_start_seconds(process) - 1) * G_USEC_PER_SEC);
     g_autofree char *link = g_strdup_printf("/proc/%d/cwd", process->reader);
@@ -183,6 +190,7 @@ static GArray *list_new_files(const PmHeapSource *source)
     for (guint i = 0; i < files->len; i++) {
         PmHeapDumpFile file = all[i];
         if (is_new(source, &file) &&
+            (file.pid_namespace == 0 || file.pid_namespace == source->pid_namespace) &&
             (file.owner == 0 || file.owner == pm_space_process(source->space)->uid)) {
             all[i] = all[count];
             all[count++] = file;
@@ -232,6 +240,8 @@ gboolean pm_heap_source_collect(PmHeapSource *source, guint most, PmHeapTimeline
         take_files(source, most, timeline);
     if (!source->caller || !is_alive)
         return is_alive;
+    if (!pm_dump_check_fair(pm_space_process(source->space), source->patience, error))
+        return FALSE;
     gint64 time_us = g_get_real_time();
     g_autoptr(PmJemallocDump) dump = pm_dump_call(source->caller, source->space, error);
     if (dump)

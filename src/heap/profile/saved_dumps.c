@@ -137,12 +137,18 @@ static gboolean check_one_process(const GArray *files, const char *prefix, GErro
     if (files->len == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND,
                        "%s is not a file, and no dump is named %s.PID.*.heap", prefix, prefix);
-    int newest = g_array_index(files, PmHeapDumpFile, files->len - 1).pid;
-    for (guint i = 0; i < files->len; i++)
-        if (g_array_index(files, PmHeapDumpFile, i).pid != newest)
+    const PmHeapDumpFile *all = (const PmHeapDumpFile *)files->data, *newest = all + files->len - 1;
+    for (const PmHeapDumpFile *file = all; file < newest; file++)
+        if (file->pid_namespace != newest->pid_namespace)
+            return pm_fail(
+                error, PM_ERROR_USAGE,
+                "the dumps are of several containers; for the latest, give --dumps %s.%lu", prefix,
+                newest->pid_namespace);
+    for (const PmHeapDumpFile *file = all; file < newest; file++)
+        if (file->pid != newest->pid)
             return pm_fail(error, PM_ERROR_USAGE,
                            "the dumps are of several processes; for the latest, give --dumps %s.%d",
-                           prefix, newest);
+                           prefix, newest->pid);
     return TRUE;
 }
 

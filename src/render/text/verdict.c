@@ -259,6 +259,8 @@ const char *pm_diff_legend(const PmDiff *diff)
         "is equal.",
         "Values are live bytes in a process, on average over its dumps and then over processes.",
     };
+    if (diff->profile[A]->caption && pm_diff_values(diff) == PM_VALUES_BYTES)
+        return "Values are the bytes of those allocations, in all processes of a run.";
     if (diff->profile[A]->is_allocated)
         return pm_diff_values(diff) == PM_VALUES_BYTES
                    ? "Values are all the bytes that were allocated, freed or not."

@@ -21,6 +21,9 @@ static const char chart_scripts[] = {
 #include "share/web/chart.js.inc"
 };
 /* clang-format on */
+static const char trace_script[] = {
+#include "share/web/trace.js.inc"
+};
 static const char chart_style[] = {
 #include "share/web/chart.css.inc"
 };
@@ -46,6 +49,8 @@ void pm_web_append_script(GString *out, guint parts)
         g_string_append(out, picture_scripts);
     if (parts & PM_WEB_CHARTS)
         g_string_append(out, chart_scripts);
+    if (parts == PM_WEB_TRACE)
+        g_string_append(out, trace_script);
 }
 
 void pm_web_append_style(GString *out, guint parts)

@@ -4,8 +4,9 @@
 #include <glib.h>
 
 typedef enum {
-    PM_WEB_PICTURE = 1 << 0, /* renderPicture(element, data) */
-    PM_WEB_CHARTS = 1 << 1,  /* renderCharts(element, data) */
+    PM_WEB_PICTURE = 1 << 0,                                /* renderPicture(element, data) */
+    PM_WEB_CHARTS = 1 << 1,                                 /* renderCharts(element, data) */
+    PM_WEB_TRACE = 1 << 2 | PM_WEB_PICTURE | PM_WEB_CHARTS, /* renderTrace(element, data) */
 } PmWebPart;
 
 /* Appends the scripts that define the functions of `parts`. They do nothing by themselves. */

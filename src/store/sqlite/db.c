@@ -38,6 +38,18 @@ static gboolean check(PmStore *store, int status)
     return FALSE;
 }
 
+PmStore *pm_db_create(const char *path)
+{
+    PmStore *store = g_new(PmStore, 1);
+    *store = (PmStore){.path = g_strdup(path), .statements = g_hash_table_new(NULL, NULL)};
+    return store;
+}
+
+void pm_db_open(PmStore *store, const char *name, int flags)
+{
+    check(store, sqlite3_open_v2(name, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL));
+}
+
 void pm_db_report_damage(PmStore *store, const char *what)
 {
     if (store->failure)

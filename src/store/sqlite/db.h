@@ -25,6 +25,12 @@ typedef struct PmStore {
     PmPruning pruning;
 } PmStore;
 
+/* One that is not yet open, for pm_store_close. Messages call it `path`. */
+PmStore *pm_db_create(const char *path);
+
+/* With the flags of sqlite3_open_v2. */
+void pm_db_open(PmStore *store, const char *name, int flags);
+
 void pm_db_begin(PmStore *store, gboolean will_write);
 gboolean pm_db_end(PmStore *store, GError **error);
 

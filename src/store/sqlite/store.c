@@ -162,8 +162,7 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
 {
     if (!check_file(path, mode, error))
         return NULL;
-    g_autoptr(PmStore) store = g_new(PmStore, 1);
-    *store = (PmStore){.path = g_strdup(path), .statements = g_hash_table_new(NULL, NULL)};
+    g_autoptr(PmStore) store = pm_db_create(path);
     gboolean has_log = FALSE;
     if (!open_file(store, mode, &has_log, error))
         return NULL;
