@@ -40,7 +40,7 @@ const PmOption pm_heap_profile_options[] = {
      "The gap between heap dumps or moments (default: by the length of the run)"},
     {"min-age", "DURATION", pm_parse_duration_or_zero, AT(profile.min_age),
      "Count only bytes that a stack has held for this long. For trace, keep only counts of blocks "
-     "that are freed sooner (default 1s)"},
+     "that are freed sooner (default 10s)"},
     {"peak", NULL, pm_parse_switch, AT(profile.at_peak),
      "Draw the peak or the largest dump, and not the end, in formats that show one moment"},
     {0},

@@ -20,7 +20,7 @@
 
 #define AT(field) offsetof(PmHeapSettings, field)
 #define USUAL_PATH "heap-trace.db"
-#define USUAL_MIN_AGE PM_SECOND
+#define USUAL_MIN_AGE (10 * PM_SECOND)
 
 enum { SUMMED_UP = 5 }; /* processes */
 

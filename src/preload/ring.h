@@ -21,8 +21,8 @@
 
 enum {
     PM_RING_SLOTS = 1 << 15,
-    PM_RING_PROCESSES = 4096, /* that are alive at once */
-    PM_RING_TALLIES = 15,
+    PM_RING_PROCESSES = 2048, /* that are alive at once */
+    PM_RING_TALLIES = 31,
     PM_RING_WORDS = 5,
     PM_RING_MAX_DEPTH = 1024,
     PM_CACHE_LINE = 64,
@@ -70,13 +70,14 @@ typedef struct {
 typedef struct {
     _Alignas(PM_CACHE_LINE) uint64_t calls;
     uint64_t bytes, frees;
+    uint64_t credit; /* bytes of `reserved` that are not live: see live_bytes.h */
 } PmTally;
 
 /* The totals are kept only where stacks are sampled. The reader zeroes it all after the process. */
 typedef struct {
-    _Alignas(PM_CACHE_LINE) uint64_t live;
+    _Alignas(PM_CACHE_LINE) uint64_t reserved; /* the live bytes, and all credits */
     uint64_t peak;
-    uint32_t is_used;
+    uint32_t is_used, last_tally;
     PmTally tallies[PM_RING_TALLIES];
 } PmRingProcess;
 
@@ -113,4 +114,27 @@ static inline uint32_t pm_turn_process(uint64_t turn)
 static inline PmSlotKind pm_turn_kind(uint64_t turn)
 {
     return (PmSlotKind)(turn & 0xff);
+}
+
+static inline uint64_t pm_ring_credits(const PmRingProcess *process)
+{
+    uint64_t sum = 0;
+    for (uint32_t i = 1; i <= process->last_tally && i < PM_RING_TALLIES; i++)
+        sum += __atomic_load_n(&process->tallies[i].credit, __ATOMIC_ACQUIRE);
+    return sum;
+}
+
+/* Exact if no thread changes `reserved` meanwhile, and else never too high. */
+static inline uint64_t pm_ring_live_bytes(const PmRingProcess *process)
+{
+    enum { TRIES = 4 };
+    uint64_t before, after = __atomic_load_n(&process->reserved, __ATOMIC_ACQUIRE), credits;
+    int tries = 0;
+    do {
+        before = after;
+        credits = pm_ring_credits(process);
+        after = __atomic_load_n(&process->reserved, __ATOMIC_ACQUIRE);
+    } while (before != after && ++tries < TRIES);
+    uint64_t least = before < after ? before : after;
+    return least > credits ? least - credits : 0;
 }

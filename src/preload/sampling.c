@@ -2,8 +2,6 @@
 
 #include <sys/auxv.h>
 
-const char *pm_is_single_threaded = "";
-
 uint8_t *pm_shadow_add_leaf(uint8_t **leaf)
 {
     /* Of two threads that come at once, one leaves its pages untouched. */
@@ -39,7 +37,7 @@ static void seed(void)
     pm_thread.until_sample += draw_gap();
 }
 
-uint8_t pm_sample(const void *block, size_t size, PmCallSite site, uint8_t *count, uint64_t live)
+uint8_t pm_sample(const void *block, size_t size, PmCallSite site, uint8_t *count)
 {
     if (pm_thread.random == 0)
         seed();
@@ -53,6 +51,11 @@ uint8_t pm_sample(const void *block, size_t size, PmCallSite site, uint8_t *coun
         return 0;
     pm_send(PM_SLOT_ALLOCATE,
             is_certain ? (uint32_t)(count - pm_process->caller_counts) : PM_RING_CALLERS,
-            PM_WORDS(~(uintptr_t)block, size, pm_stack_send(site), live, pm_thread.totals->peak));
+            PM_WORDS(~(uintptr_t)block, size, pm_stack_send(site), pm_ring_live_bytes(pm_thread.totals), pm_thread.totals->peak));
     return PM_SHADOW_SENT;
+}
+
+void pm_sample_release(const void *block)
+{
+    pm_send(PM_SLOT_RELEASE, 0, PM_WORDS(~(uintptr_t)block, 0, 0, pm_ring_live_bytes(pm_thread.totals), pm_thread.totals->peak));
 }

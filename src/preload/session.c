@@ -203,11 +203,13 @@ static void begin_process(void)
 /* A new thread that has the address of an earlier one has outlived it, and takes over its tally. */
 static PmTally *take_tally(PmRingProcess *totals)
 {
-    for (int i = 1; i < PM_RING_TALLIES; i++) {
+    for (uint32_t i = 1; i < PM_RING_TALLIES; i++) {
         uintptr_t owner = 0;
-        if (pm_swap_if(&pm_process->tally_owners[i], &owner, (uintptr_t)&pm_thread) ||
-            owner == (uintptr_t)&pm_thread)
-            return &totals->tallies[i];
+        if (!pm_swap_if(&pm_process->tally_owners[i], &owner, (uintptr_t)&pm_thread) && owner != (uintptr_t)&pm_thread)
+            continue;
+        for (uint32_t last = pm_load(&totals->last_tally); last < i && !pm_swap_if(&totals->last_tally, &last, i);)
+            continue;
+        return &totals->tallies[i];
     }
     return totals->tallies;
 }

@@ -60,6 +60,10 @@
     totals=$(rows 'SELECT calls, bytes FROM v_traces')
     pmprof-heap profile -o out.json -- "$(lives)" threads
     same "$(jq -r '"\(.calls)|\(.allocated_bytes)"' out.json)" "$totals"
+
+    trace -- "$(lives)" together
+    pmprof-heap profile -o out.json -- "$(lives)" together
+    same "$(jq .peak_bytes out.json)" "$(rows 'SELECT peak_bytes FROM v_traces WHERE peak_bytes > 4000000')"
 }
 
 @test "libraries that are bound deeply are seen, and one that takes another's address has its own names" {

@@ -45,7 +45,7 @@ void pm_ages_add(PmAges *ages, guint32 age)
     merge_ages(ages, &(PmAges){1, age, age});
 }
 
-void pm_history_note_allocation(PmSiteHistory *history, PmLiveSize level, gboolean is_resize)
+void pm_history_note_allocation(PmSiteHistory *history, const PmLiveSize *level, gboolean is_resize)
 {
     const double growth = 1.1;
     if (history->live_count == 0 && !is_resize)
@@ -53,11 +53,11 @@ void pm_history_note_allocation(PmSiteHistory *history, PmLiveSize level, gboole
     history->calls++;
     history->live_count++;
     history->most_count = MAX(history->most_count, history->live_count);
-    if (level.bytes > growth * history->marked.bytes ||
-        level.objects > growth * history->marked.objects) {
+    if (level->bytes > growth * history->marked.bytes ||
+        level->objects > growth * history->marked.objects) {
         history->calls_when_grown = history->calls;
-        history->marked.bytes = MAX(history->marked.bytes, level.bytes);
-        history->marked.objects = MAX(history->marked.objects, level.objects);
+        history->marked.bytes = MAX(history->marked.bytes, level->bytes);
+        history->marked.objects = MAX(history->marked.objects, level->objects);
     }
 }
 

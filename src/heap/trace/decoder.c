@@ -108,7 +108,7 @@ static void emit_totals(const PmSlotDecoder *decoder, const Process *process, gi
     if (!decoder->is_sampled || process->trace == 0)
         return;
     const PmRingProcess *totals = &pm_ring_reader_ring(decoder->reader)->processes[process->index];
-    PmTraceEvent event = {PM_EVENT_TOTALS, .time = time, .live = totals->live,
+    PmTraceEvent event = {PM_EVENT_TOTALS, .time = time, .live = pm_ring_live_bytes(totals),
                           .peak = totals->peak};
     for (guint i = 0; i < PM_RING_TALLIES; i++) {
         event.calls += totals->tallies[i].calls;
@@ -255,20 +255,19 @@ G_STATIC_ASSERT(PM_EVENT_REMAP - PM_EVENT_ALLOCATE == PM_SLOT_REMAP - PM_SLOT_AL
 static void take_change(const PmSlotDecoder *decoder, Process *process, const PmSlot *slot)
 {
     PmEventKind kind = PM_EVENT_ALLOCATE + (pm_turn_kind(slot->turn) - PM_SLOT_ALLOCATE);
-    PmTraceEvent event = {kind,
-                          0,
-                          process->last_time,
-                          (int)(slot->tid & G_MAXINT),
-                          ~slot->words[0],
-                          slot->words[1],
-                          .live = slot->words[3],
-                          .peak = slot->words[4]};
-    if (kind == PM_EVENT_ALLOCATE || kind == PM_EVENT_MAP || kind == PM_EVENT_REMAP)
-        event.stack = stack_of(decoder, process, slot->words[2]);
-    if (kind == PM_EVENT_ALLOCATE && decoder->is_sampled) {
-        event.is_by_chance = slot->flags >= PM_RING_CALLERS;
-        event.caller = slot->flags % PM_RING_CALLERS;
-    }
+    gboolean has_stack = kind == PM_EVENT_ALLOCATE || kind == PM_EVENT_MAP || kind == PM_EVENT_REMAP;
+    /* Zeroing it whole would be the dearest step of all. */
+    PmTraceEvent event;
+    event.kind = kind;
+    event.time = process->last_time;
+    event.tid = (int)(slot->tid & G_MAXINT);
+    event.address = ~slot->words[0];
+    event.size = slot->words[1];
+    event.stack = has_stack ? stack_of(decoder, process, slot->words[2]) : NULL;
+    event.is_by_chance = decoder->is_sampled && slot->flags >= PM_RING_CALLERS;
+    event.caller = slot->flags % PM_RING_CALLERS;
+    event.live = slot->words[3];
+    event.peak = slot->words[4];
     if (kind == PM_EVENT_UNMAP)
         event.size = (event.size + (guint64)getpagesize() - 1) & -(guint64)getpagesize();
     emit(decoder, process, &event);

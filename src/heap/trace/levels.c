@@ -26,21 +26,14 @@ void pm_levels_deinit(PmLevels *levels)
     g_byte_array_unref(levels->has_changed);
 }
 
-PmLiveSize pm_levels_change(PmLevels *levels, guint site, PmLiveSize amount, int sign)
+void pm_levels_note_change(PmLevels *levels, guint site)
 {
     while (site >= levels->live->len) {
         g_array_set_size(levels->live, levels->live->len + 1);
         g_byte_array_append(levels->has_changed, &(guint8){0}, 1);
     }
-    if (!levels->has_changed->data[site])
-        g_array_append_val(levels->changed, site);
+    g_array_append_val(levels->changed, site);
     levels->has_changed->data[site] = TRUE;
-    PmLiveSize *level = &g_array_index(levels->live, PmLiveSize, site);
-    pm_live_size_add(level, amount, sign);
-    /* Weights that are added and taken away leave rounding behind. */
-    if (level->objects < 0.5 && level->bytes < 0.5)
-        *level = (PmLiveSize){0};
-    return *level;
 }
 
 static void take_moment(PmLevels *levels, gint64 time, double live_bytes)

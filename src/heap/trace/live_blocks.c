@@ -76,12 +76,14 @@ static void resize(Region *region, guint bits)
             *place_of(region, before[i].address) = before[i];
 }
 
-void pm_live_blocks_add(PmLiveBlocks *blocks, const PmBlock *block)
+PmBlock *pm_live_blocks_place(PmLiveBlocks *blocks, guint64 address)
 {
-    Region *region = region_of(blocks, block->address);
-    if (++region->count * 4 > 3U << region->bits)
+    Region *region = region_of(blocks, address);
+    if ((region->count + 1) * 4 > 3U << region->bits)
         resize(region, region->bits + (region->bits < 6 ? 2 : 1));
-    *place_of(region, block->address) = *block;
+    PmBlock *place = place_of(region, address);
+    region->count += place->address == 0;
+    return place;
 }
 
 const PmBlock *pm_live_blocks_find(PmLiveBlocks *blocks, guint64 address)
@@ -90,14 +92,10 @@ const PmBlock *pm_live_blocks_find(PmLiveBlocks *blocks, guint64 address)
     return block->address != 0 ? block : NULL;
 }
 
-gboolean pm_live_blocks_take(PmLiveBlocks *blocks, guint64 address, PmBlock *block)
+void pm_live_blocks_remove(PmLiveBlocks *blocks, const PmBlock *block)
 {
-    Region *region = region_of(blocks, address);
-    guint mask = (1U << region->bits) - 1;
-    guint gap = (guint)(place_of(region, address) - region->blocks);
-    if (region->blocks[gap].address == 0)
-        return FALSE;
-    *block = region->blocks[gap];
+    Region *region = blocks->last;
+    guint mask = (1U << region->bits) - 1, gap = (guint)(block - region->blocks);
     region->count--;
     /* Those that had to pass the gap move back into it. */
     for (guint i = (gap + 1) & mask; region->blocks[i].address != 0; i = (i + 1) & mask) {
@@ -107,7 +105,6 @@ gboolean pm_live_blocks_take(PmLiveBlocks *blocks, guint64 address, PmBlock *blo
         }
     }
     region->blocks[gap].address = 0;
-    return TRUE;
 }
 
 void pm_live_blocks_visit(const PmLiveBlocks *blocks, void (*visit)(const PmBlock *, void *data),

@@ -4,13 +4,13 @@
 
 static guint64 end_of(const PmBlock *block)
 {
-    return (guint64)block->address + block->size;
+    return block->address + block->size;
 }
 
 static int compare_blocks(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    return PM_COMPARE((guint64)((const PmBlock *)a)->address,
-                      (guint64)((const PmBlock *)b)->address);
+    return PM_COMPARE(((const PmBlock *)a)->address,
+                      ((const PmBlock *)b)->address);
 }
 
 GTree *pm_live_mappings_create(void)

@@ -11,7 +11,9 @@
 #include <math.h>
 
 #define USUAL_GAP PM_MILLISECOND
-#define ADDRESS_MASK ((G_GUINT64_CONSTANT(1) << PM_BLOCK_ADDRESS_BITS) - 1)
+
+/* Without a tag. No size is larger either. */
+#define ADDRESS_MASK (G_MAXUINT64 >> 16)
 
 /* Of the heap, or of the mappings. */
 typedef struct {
@@ -90,7 +92,7 @@ static guint site_of(PmPairing *pairing, const PmStack *stack, gboolean is_mappi
     return pairing->last_site = place - 1;
 }
 
-static PmLiveSize amount_of(const PmPairing *pairing, const PmBlock *block)
+static inline PmLiveSize amount_of(const PmPairing *pairing, const PmBlock *block)
 {
     double size = (double)block->size;
     if (!block->is_by_chance)
@@ -148,34 +150,29 @@ static void retire(PmPairing *pairing, const PmBlock *block, gboolean is_resize)
     count_life(pairing, block, is_old ? PM_COHORT_LISTED : PM_COHORT_CULLED, is_held);
 }
 
-static PmBlock admit(PmPairing *pairing, const PmTraceEvent *event, gboolean is_resize)
+static void admit(PmPairing *pairing, const PmTraceEvent *event, gboolean is_resize, PmBlock *block)
 {
     gboolean is_mapping = event->kind != PM_EVENT_ALLOCATE;
     PmTracedThread *thread = pm_traced_thread(&pairing->threads, event->tid);
-    PmBlock block = {event->address & ADDRESS_MASK,
-                     pm_traced_thread_row(&pairing->threads, thread),
-                     event->size & ADDRESS_MASK,
-                     event->is_by_chance,
-                     FALSE,
-                     pairing->now,
-                     site_of(pairing, event->stack, is_mapping)};
-    PmLiveSize level =
-        pm_levels_change(&pairing->levels, block.site, amount_of(pairing, &block), 1);
-    PmTraceSite *site = site_at(pairing, block.site);
-    site->highest = MAX(site->highest, level.bytes);
+    *block = (PmBlock){event->address & ADDRESS_MASK, event->size & ADDRESS_MASK, pairing->now,
+                       site_of(pairing, event->stack, is_mapping), 0,
+                       pm_traced_thread_row(&pairing->threads, thread), event->is_by_chance};
+    const PmLiveSize *level =
+        pm_levels_change(&pairing->levels, block->site, amount_of(pairing, block), 1);
+    PmTraceSite *site = site_at(pairing, block->site);
+    site->highest = MAX(site->highest, level->bytes);
     site->has_unseen |= event->is_by_chance;
-    PmSiteHistory *history = history_at(pairing, block.site);
+    PmSiteHistory *history = history_at(pairing, block->site);
     pm_history_note_allocation(history, level, is_resize);
-    block.call = (guint32)history->calls;
+    block->call = (guint32)history->calls;
     pm_teardown_note_allocation(&pairing->teardown, pairing->now);
     pairing->last_birth = pairing->now;
     Account *account = &pairing->accounts[is_mapping];
     if ((is_mapping || pairing->settings->sample_bytes == 0) &&
-        (account->live += (double)block.size) > account->peak) {
+        (account->live += (double)block->size) > account->peak) {
         account->peak = account->live;
         pairing->trace->peak_time[is_mapping] = pairing->now + 1;
     }
-    return block;
 }
 
 /* Once a caller's certain calls are used up, each site that it has served may have had more. */
@@ -206,26 +203,36 @@ static gboolean end_resize(PmPairing *pairing, PmTracedThread *thread, gboolean 
 }
 
 /* A block that is in the way was freed by a call that the library does not see. */
-static void put(PmPairing *pairing, const PmBlock *block)
+static PmBlock *make_place(PmPairing *pairing, guint64 address)
 {
-    PmBlock other;
-    if (pm_live_blocks_take(pairing->blocks, block->address, &other))
-        retire(pairing, &other, FALSE);
-    pm_live_blocks_add(pairing->blocks, block);
+    PmBlock *place = pm_live_blocks_place(pairing->blocks, address);
+    if (place->address != 0) {
+        retire(pairing, place, FALSE);
+        pairing->now++;
+    }
+    return place;
 }
 
 static void allocate(PmPairing *pairing, const PmTraceEvent *event, PmTracedThread *thread)
 {
     gboolean is_resize = end_resize(pairing, thread, TRUE);
-    PmBlock block;
-    if (pm_live_blocks_take(pairing->blocks, event->address & ADDRESS_MASK, &block)) {
-        retire(pairing, &block, FALSE);
-        pairing->now++;
-    }
-    block = admit(pairing, event, is_resize);
-    pm_live_blocks_add(pairing->blocks, &block);
+    PmBlock *block = make_place(pairing, event->address & ADDRESS_MASK);
+    admit(pairing, event, is_resize, block);
     if (pairing->settings->sample_bytes != 0 && !event->is_by_chance)
-        note_certain_call(pairing, event->caller, block.site);
+        note_certain_call(pairing, event->caller, block->site);
+}
+
+/* With `resized`, the block goes there, and lives on. */
+static void release(PmPairing *pairing, guint64 address, PmBlock *resized)
+{
+    const PmBlock *block = pm_live_blocks_find(pairing->blocks, address & ADDRESS_MASK);
+    if (!block)
+        return;
+    if (resized)
+        *resized = *block;
+    else
+        retire(pairing, block, FALSE);
+    pm_live_blocks_remove(pairing->blocks, block);
 }
 
 static gboolean unmap(PmPairing *pairing, const PmTraceEvent *event)
@@ -245,12 +252,13 @@ static void map(PmPairing *pairing, const PmTraceEvent *event, gboolean is_wante
     unmap(pairing, event);
     if (!is_wanted || (event->size & ADDRESS_MASK) == 0)
         return;
-    PmBlock block = admit(pairing, event, event->kind == PM_EVENT_REMAP);
+    PmBlock block;
+    admit(pairing, event, event->kind == PM_EVENT_REMAP, &block);
     pm_live_mappings_add(pairing->mappings, &block);
 }
 
 /* The process keeps its own totals. A new peak that is not this event's was just before it. */
-static void take_totals(PmPairing *pairing, const PmTraceEvent *event, gboolean is_after)
+static inline void take_totals(PmPairing *pairing, const PmTraceEvent *event, gboolean is_after)
 {
     Account *heap = pairing->accounts;
     if (pairing->settings->sample_bytes == 0 ||
@@ -269,14 +277,11 @@ static void take_totals(PmPairing *pairing, const PmTraceEvent *event, gboolean 
 
 static void take_heap_event(PmPairing *pairing, const PmTraceEvent *event, PmTracedThread *thread)
 {
-    guint64 address = event->address & ADDRESS_MASK;
-    PmBlock block;
     take_totals(pairing, event, FALSE);
-    if (event->kind == PM_EVENT_ALLOCATE && address != 0)
+    if (event->kind == PM_EVENT_ALLOCATE && (event->address & ADDRESS_MASK) != 0)
         allocate(pairing, event, thread);
-    else if (event->kind == PM_EVENT_RELEASE && !end_resize(pairing, thread, FALSE) &&
-             pm_live_blocks_take(pairing->blocks, address, &block))
-        retire(pairing, &block, FALSE);
+    else if (event->kind == PM_EVENT_RELEASE && !end_resize(pairing, thread, FALSE))
+        release(pairing, event->address, NULL);
     take_totals(pairing, event, TRUE);
 }
 
@@ -300,11 +305,11 @@ void pm_pairing_take(PmPairing *pairing, const PmTraceEvent *event)
         break;
     case PM_EVENT_RESIZING:
         end_resize(pairing, thread, FALSE);
-        pm_live_blocks_take(pairing->blocks, event->address & ADDRESS_MASK, &thread->resized);
+        release(pairing, event->address, &thread->resized);
         break;
     case PM_EVENT_KEEP:
         if (thread->resized.address != 0)
-            put(pairing, &thread->resized);
+            *make_place(pairing, thread->resized.address) = thread->resized;
         thread->resized.address = 0;
         break;
     case PM_EVENT_MAP:

@@ -172,7 +172,7 @@ void pm_ring_release_process(PmRingReader *reader, guint index)
         }
     }
     PmRingProcess *process = &reader->ring->processes[index];
-    process->live = process->peak = 0;
+    process->reserved = process->peak = process->last_tally = 0;
     memset(process->tallies, 0, sizeof process->tallies);
     __atomic_store_n(&process->is_used, 0, __ATOMIC_RELEASE);
 }

@@ -183,6 +183,32 @@ static void runs_threads(void)
         free(shared[i]);
 }
 
+/* In each round they hold a little more, all at once. */
+static void *hold_together(void *barrier)
+{
+    enum { ROUNDS = 20, BLOCKS = 1000 };
+    void *blocks[BLOCKS + ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < BLOCKS + round; i++)
+            sink = blocks[i] = malloc(SIZE);
+        pthread_barrier_wait(barrier);
+        for (int i = 0; i < BLOCKS + round; i++)
+            free(blocks[i]);
+    }
+    return NULL;
+}
+
+static void peaks_together(void)
+{
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, THREADS);
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        threads[i] = start_thread(hold_together, &barrier);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
 /* Children are stopped and killed at any instruction, some while they hold a slot of the ring. */
 static void kills_children(void)
 {
@@ -252,7 +278,7 @@ int main(int argc, char **argv)
                                  {"kill", is_killed},
                                  {"signal", handles},
                                  {"fiber", runs_fiber},
-                                 {"threads", runs_threads},
+                                 {"threads", runs_threads}, {"together", peaks_together},
                                  {"children", kills_children},
                                  {"plugins", loads_plugins},
                                  {"serve", serves},
