@@ -39,7 +39,8 @@ static inline void pm_live_bytes_add(uint64_t size)
 static inline void pm_live_bytes_remove(uint64_t size)
 {
     PmTally *tally = pm_thread.tally;
-    if (PM_LIKELY(tally->credit + size <= PM_MOST_CREDIT && pm_has_own_tally() && pm_may_use_credit()))
+    if (PM_LIKELY(tally->credit + size <= PM_MOST_CREDIT && pm_has_own_tally() &&
+                  pm_may_use_credit()))
         pm_store(&tally->credit, tally->credit + size);
     else
         pm_live_bytes_give_back(size);

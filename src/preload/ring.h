@@ -12,6 +12,8 @@
  */
 #pragma once
 
+#include "arch/prefetch.h"
+
 #include <stdint.h>
 
 #define PM_MALLOC_LIBRARY "pmprof-malloc.so"
@@ -114,6 +116,13 @@ static inline uint32_t pm_turn_process(uint64_t turn)
 static inline PmSlotKind pm_turn_kind(uint64_t turn)
 {
     return (PmSlotKind)(turn & 0xff);
+}
+
+/* The other side wrote each slot last, on another core. */
+static inline void pm_ring_prefetch(const PmRing *ring, uint64_t position)
+{
+    enum { AHEAD = 16 };
+    pm_prefetch_to_write(&ring->slots[(position + AHEAD) % PM_RING_SLOTS]);
 }
 
 static inline uint64_t pm_ring_credits(const PmRingProcess *process)

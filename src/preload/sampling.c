@@ -51,11 +51,14 @@ uint8_t pm_sample(const void *block, size_t size, PmCallSite site, uint8_t *coun
         return 0;
     pm_send(PM_SLOT_ALLOCATE,
             is_certain ? (uint32_t)(count - pm_process->caller_counts) : PM_RING_CALLERS,
-            PM_WORDS(~(uintptr_t)block, size, pm_stack_send(site), pm_ring_live_bytes(pm_thread.totals), pm_thread.totals->peak));
+            PM_WORDS(~(uintptr_t)block, size, pm_stack_send(site),
+                     pm_ring_live_bytes(pm_thread.totals), pm_thread.totals->peak));
     return PM_SHADOW_SENT;
 }
 
 void pm_sample_release(const void *block)
 {
-    pm_send(PM_SLOT_RELEASE, 0, PM_WORDS(~(uintptr_t)block, 0, 0, pm_ring_live_bytes(pm_thread.totals), pm_thread.totals->peak));
+    pm_send(PM_SLOT_RELEASE, 0,
+            PM_WORDS(~(uintptr_t)block, 0, 0, pm_ring_live_bytes(pm_thread.totals),
+                     pm_thread.totals->peak));
 }

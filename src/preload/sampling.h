@@ -66,7 +66,8 @@ static inline void pm_count(uint64_t *counter, uint64_t amount)
         __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 }
 
-__attribute__((always_inline)) static inline void pm_sampling_allocate(const void *block, size_t size, PmCallSite site)
+__attribute__((always_inline)) static inline void pm_sampling_allocate(const void *block,
+                                                                       size_t size, PmCallSite site)
 {
     uint8_t *leaf = *pm_shadow_leaf(block);
     if (!PM_LIKELY(leaf) && !(leaf = pm_shadow_add_leaf(pm_shadow_leaf(block))))

@@ -126,6 +126,7 @@ static PmSlot *claim(uint64_t *claimed)
         uint64_t turn = pm_turn(position, 0, PM_SLOT_FREE), lap = pm_turn_lap(turn);
         if (pm_swap_if(&slot->turn, &turn, pm_turn(position, pm_process->index, PM_SLOT_CLAIMED))) {
             pm_store(&ring->head, position + 1);
+            pm_ring_prefetch(ring, position);
             *claimed = position;
             return slot;
         }
@@ -205,9 +206,11 @@ static PmTally *take_tally(PmRingProcess *totals)
 {
     for (uint32_t i = 1; i < PM_RING_TALLIES; i++) {
         uintptr_t owner = 0;
-        if (!pm_swap_if(&pm_process->tally_owners[i], &owner, (uintptr_t)&pm_thread) && owner != (uintptr_t)&pm_thread)
+        if (!pm_swap_if(&pm_process->tally_owners[i], &owner, (uintptr_t)&pm_thread) &&
+            owner != (uintptr_t)&pm_thread)
             continue;
-        for (uint32_t last = pm_load(&totals->last_tally); last < i && !pm_swap_if(&totals->last_tally, &last, i);)
+        for (uint32_t last = pm_load(&totals->last_tally);
+             last < i && !pm_swap_if(&totals->last_tally, &last, i);)
             continue;
         return &totals->tallies[i];
     }

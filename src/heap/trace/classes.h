@@ -45,7 +45,8 @@ typedef struct {
 } PmSiteHistory;
 
 /* `level` includes the new block. */
-void pm_history_note_allocation(PmSiteHistory *history, const PmLiveSize *level, gboolean is_resize);
+void pm_history_note_allocation(PmSiteHistory *history, const PmLiveSize *level,
+                                gboolean is_resize);
 
 /* `teardown` is the number of the stretch that freed it, or 0. */
 void pm_history_note_free(PmSiteHistory *history, guint32 age, guint64 teardown);

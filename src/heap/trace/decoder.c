@@ -255,7 +255,8 @@ G_STATIC_ASSERT(PM_EVENT_REMAP - PM_EVENT_ALLOCATE == PM_SLOT_REMAP - PM_SLOT_AL
 static void take_change(const PmSlotDecoder *decoder, Process *process, const PmSlot *slot)
 {
     PmEventKind kind = PM_EVENT_ALLOCATE + (pm_turn_kind(slot->turn) - PM_SLOT_ALLOCATE);
-    gboolean has_stack = kind == PM_EVENT_ALLOCATE || kind == PM_EVENT_MAP || kind == PM_EVENT_REMAP;
+    gboolean has_stack =
+        kind == PM_EVENT_ALLOCATE || kind == PM_EVENT_MAP || kind == PM_EVENT_REMAP;
     /* Zeroing it whole would be the dearest step of all. */
     PmTraceEvent event;
     event.kind = kind;

@@ -18,7 +18,8 @@ void pm_levels_deinit(PmLevels *levels);
 void pm_levels_note_change(PmLevels *levels, guint site);
 
 /* Adds `sign` times the amount to the site, and returns its level. */
-static inline const PmLiveSize *pm_levels_change(PmLevels *levels, guint site, PmLiveSize amount, int sign)
+static inline const PmLiveSize *pm_levels_change(PmLevels *levels, guint site, PmLiveSize amount,
+                                                 int sign)
 {
     if (site >= levels->live->len || !levels->has_changed->data[site])
         pm_levels_note_change(levels, site);

@@ -9,8 +9,7 @@ static guint64 end_of(const PmBlock *block)
 
 static int compare_blocks(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    return PM_COMPARE(((const PmBlock *)a)->address,
-                      ((const PmBlock *)b)->address);
+    return PM_COMPARE(((const PmBlock *)a)->address, ((const PmBlock *)b)->address);
 }
 
 GTree *pm_live_mappings_create(void)

@@ -154,9 +154,13 @@ static void admit(PmPairing *pairing, const PmTraceEvent *event, gboolean is_res
 {
     gboolean is_mapping = event->kind != PM_EVENT_ALLOCATE;
     PmTracedThread *thread = pm_traced_thread(&pairing->threads, event->tid);
-    *block = (PmBlock){event->address & ADDRESS_MASK, event->size & ADDRESS_MASK, pairing->now,
-                       site_of(pairing, event->stack, is_mapping), 0,
-                       pm_traced_thread_row(&pairing->threads, thread), event->is_by_chance};
+    *block = (PmBlock){event->address & ADDRESS_MASK,
+                       event->size & ADDRESS_MASK,
+                       pairing->now,
+                       site_of(pairing, event->stack, is_mapping),
+                       0,
+                       pm_traced_thread_row(&pairing->threads, thread),
+                       event->is_by_chance};
     const PmLiveSize *level =
         pm_levels_change(&pairing->levels, block->site, amount_of(pairing, block), 1);
     PmTraceSite *site = site_at(pairing, block->site);

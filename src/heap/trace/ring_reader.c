@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { ANNOUNCED_EVERY = PM_RING_SLOTS / 4, AHEAD = 8 };
+enum { ANNOUNCED_EVERY = PM_RING_SLOTS / 4 };
 
 typedef enum { IN_USE, WATCHED, DONE_LATE } SlotState;
 
@@ -118,7 +118,7 @@ static void deliver_late(PmRingReader *reader, PmSlotHandler handle, void *data)
 static gboolean read_one(PmRingReader *reader, PmSlotHandler handle, void *data)
 {
     guint index = reader->tail % PM_RING_SLOTS;
-    __builtin_prefetch(&reader->ring->slots[(index + AHEAD) % PM_RING_SLOTS], 1);
+    pm_ring_prefetch(reader->ring, index);
     guint64 turn = turn_at(reader, index);
     if (reader->watched->len > 0)
         deliver_late(reader, handle, data);

@@ -129,8 +129,10 @@ static char *summarize(const PmTrace *trace, gboolean has_all_sites)
         g_string_append_printf(text, ", a peak of %s", pm_bytes_text(trace->peak_bytes).text);
     PmLiveSize leaked = pm_trace_amount(trace, PM_ALLOCATIONS_LEAKED, FALSE);
     g_autofree char *amount = pm_trace_describe_amount(leaked, FALSE);
-    if (has_all_sites)
-        g_string_append_printf(text, ", %s %s", leaked.objects > 0 ? amount : "nothing",
+    if (has_all_sites && leaked.objects == 0)
+        g_string_append(text, ", no leak");
+    else if (has_all_sites)
+        g_string_append_printf(text, ", %s %s", amount,
                                pm_trace_is_cut_short(trace) ? "live at the end" : "never freed");
     if (trace->note)
         pm_text_append_inert(g_string_append(text, "\nIt "), trace->note);
