@@ -25,7 +25,7 @@ Take only blocks from after this time in the run.
 Take only blocks from before this time in the run.
 .It Fl -thread Ar name
 Take only what the threads with this name or TID allocated.
-.It Fl -function Ar text
+.It Fl -function Ar function
 Take only stacks with a function that has this in its name.
 .It Fl -process Ar pid
 Take only this process.

@@ -34,7 +34,7 @@ const PmOption pm_trace_options[] = {
     {"born-before", "DURATION", pm_parse_duration, AT(filter.most[PM_AXIS_BIRTH]),
      "Only blocks from before this time in the run"},
     {"thread", "NAME", pm_parse_text, AT(filter.thread), "Only the threads with this name or TID"},
-    {"function", "TEXT", pm_parse_text, AT(filter.function),
+    {"function", "FUNCTION", pm_parse_text, AT(filter.function),
      "Only stacks with a function that has this in its name"},
     {"process", "PID", pm_parse_count, AT(filter.pid), "Only this process"},
     {0},

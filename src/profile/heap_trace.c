@@ -176,6 +176,6 @@ char *pm_trace_describe_ending(const PmTrace *trace)
     default:
         if (trace->status >= 0)
             return g_strdup_printf("exited with %d", trace->status);
-        return g_strdup(trace->ending == PM_ENDING_EXIT ? "exited" : "ended without exit()");
+        return g_strdup(trace->ending == PM_ENDING_EXIT ? "exited" : "ended abruptly");
     }
 }

@@ -59,6 +59,7 @@ choices_in() {
         for option in $(options_of "$command" | grep '='); do
             [[ $others != *[[:space:]]"${option#*=}"[[:space:]]* ]] || continue
             case "$command $option" in
+            'pmprof-report --format='*) choices_in "$command" -o x.nothing A && choices+=(heaptrack) ;; # of a trace
             *--format=*) choices_in "$command" -o x.nothing "${operands[@]}" ;;
             'pmprof-once --type='*) choices=(wall cpu) ;;
             *) choices_in "$command" "${option%%=*}=?" "${operands[@]}" ;;

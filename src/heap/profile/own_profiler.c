@@ -95,11 +95,11 @@ static gboolean attend(Run *run, char **argv, int *exit_status, GError **error)
     *exit_status = pm_command_wait(command, &blocked);
     take_all(run, TRUE);
     return run->timelines->len > 0 ||
-           pm_fail(
-               error, PM_ERROR_FAILED,
-               "the jemalloc that is linked into %s wrote no heap dump. It writes one for each "
-               "64 MiB that are allocated and one in exit(), and the program ended before either.",
-               argv[0]);
+           pm_fail(error, PM_ERROR_FAILED,
+                   "the jemalloc that is linked into %s wrote no heap dump. It writes one for each "
+                   "64 MiB that are allocated and one as it exits, and the program ended before "
+                   "either.",
+                   argv[0]);
 }
 
 GPtrArray *pm_own_profiler_run(char **argv, guint64 sample_bytes, PmBinaries *binaries,

@@ -1,8 +1,21 @@
 /* What the text and the page of a heap trace both show. */
 #pragma once
 
+#include "profile/trace_selection.h"
 #include "render/chart.h"
-#include "render/trace/trace_report.h"
+
+typedef struct {
+    const PmTraceRun *run;
+    PmTraceSelection selection;
+    gboolean
+        is_chosen; /* else the sites are shown by class, and pprof's live bytes are the leaked */
+    PmGrouping grouping;
+    guint top; /* how many sites the text shows */
+    PmPool *pool;
+} PmTraceReport;
+
+/* A line with the process's ending and totals, and another if it has a note. */
+char *pm_trace_summary(const PmTrace *trace);
 
 typedef struct {
     char *title;

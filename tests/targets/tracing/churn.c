@@ -36,7 +36,7 @@ OWN_FRAME static void leak(void)
 int main(int argc, char **argv)
 {
     long temporaries = number_argument(argc, argv, 1, 0), kept = number_argument(argc, argv, 2, 0);
-    void **table = calloc((size_t)kept, sizeof *table);
+    void **table = calloc(kept > 0 ? (size_t)kept : 1, sizeof *table);
     fill_table(table, kept);
     make_temporaries(temporaries / 2);
     spike();

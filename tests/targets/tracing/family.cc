@@ -33,7 +33,6 @@ static inline __attribute__((always_inline)) void *aligned()
     return posix_memalign(&block, 64, SIZE) == 0 ? block : nullptr;
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 WAY(malloc, malloc(SIZE), free(block))
 WAY(calloc, calloc(10, SIZE / 10), free(block))
 WAY(realloc, realloc(sink = nullptr, SIZE), sink = realloc(block, 0))
@@ -47,7 +46,6 @@ WAY(new_array, operator new[](SIZE), operator delete[](block))
 WAY(new_nothrow, operator new(SIZE, std::nothrow), operator delete(block))
 WAY(new_aligned, operator new(SIZE + 24, WIDE), operator delete(block, WIDE))
 WAY(mallocx, mallocx(SIZE, 0), sdallocx(rallocx(block, SIZE, 0), SIZE, 0))
-// NOLINTEND(bugprone-macro-parentheses)
 
 OWN_FRAME static void chain()
 {

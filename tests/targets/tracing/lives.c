@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -136,13 +137,13 @@ static void is_killed(void)
 static void on_signal(int number)
 {
     (void)number;
-    leak(); /* NOLINT(bugprone-signal-handler): it is raised where nothing allocates */
+    leak(); /* the signal is raised where nothing allocates */
     KEEP_FRAME();
 }
 
 OWN_FRAME static void handles(void)
 {
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     raise(SIGUSR1);
     KEEP_FRAME();
 }
@@ -214,8 +215,8 @@ static void kills_children(void)
 {
     for (int i = 0; i < 60; i++) {
         pid_t child = fork();
-        while (child == 0)
-            churn(MANY);
+        if (child == 0)
+            churn(LONG_MAX);
         usleep(2000);
         kill(child, SIGSTOP);
         churn(MANY / 10);
