@@ -1,5 +1,6 @@
 #include "profile/allocator_frames.h"
 
+#include "profile/names.h"
 #include "profile/profile.h"
 
 #include <string.h>
@@ -93,18 +94,34 @@ guint pm_allocation_leaf(const PmStack *stack)
     return first;
 }
 
-char *pm_allocation_name(const PmStack *stack)
+/* A wrapper such as xmalloc, code without a name and the C library's start-up say little. */
+static gboolean is_telling(const PmFrame *frame)
+{
+    const char *name = frame->function;
+    return !g_str_has_suffix(name, "alloc") && !pm_name_unnamed_offset(name) &&
+           !g_str_has_prefix(name, "__libc_start") && !g_str_equal(name, "_start");
+}
+
+static GString *name_by(const PmStack *stack, gboolean takes_any)
 {
     enum { NAMED_FRAMES = 3 };
-    guint first = pm_allocation_leaf(stack);
-    GString *name = g_string_new(stack->depth > 0 ? NULL : PM_INCOMPLETE);
-    for (guint i = first; i < MIN(stack->depth, first + NAMED_FRAMES); i++) {
+    GString *name = g_string_new(NULL);
+    for (guint i = pm_allocation_leaf(stack), count = 0; i < stack->depth && count < NAMED_FRAMES;
+         i++) {
         const PmFrame *frame = stack->frames[i];
-        g_string_append_printf(name, "%s%s", i > first ? " < " : "", frame->function);
-        if (i == first && frame->line > 0)
+        if (!takes_any && !is_telling(frame))
+            continue;
+        g_string_append_printf(name, "%s%s", count > 0 ? " < " : "", frame->function);
+        if (count++ == 0 && frame->line > 0)
             g_string_append_printf(name, ":%d", frame->line);
         if (g_str_equal(frame->function, "main"))
             break;
     }
-    return g_string_free(name, FALSE);
+    return name;
+}
+
+char *pm_allocation_name(const PmStack *stack)
+{
+    g_autoptr(GString) telling = name_by(stack, FALSE), any = name_by(stack, TRUE);
+    return g_strdup(telling->len > 0 ? telling->str : any->len > 0 ? any->str : PM_INCOMPLETE);
 }

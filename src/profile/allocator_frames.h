@@ -15,5 +15,5 @@ guint pm_count_allocator_frames(const PmFrame *const *frames, guint depth, GHash
 /* The index of the first frame outside the containers of C++'s and Rust's standard libraries. */
 guint pm_allocation_leaf(const PmStack *stack);
 
-/* That frame with its line, and its nearest callers: "add:12 < load < main". */
+/* From that frame on, the first few that say what the block is for: "add:12 < load < main". */
 char *pm_allocation_name(const PmStack *stack);

@@ -4,7 +4,10 @@
 
 #include <math.h>
 
-enum { MOST_MOMENTS = PM_MAX_MOMENTS / 2 };
+enum {
+    MOST_MOMENTS = PM_MAX_MOMENTS / 2,
+    LEAST_GRAIN = 1024
+}; /* a few small blocks are no growth */
 
 /* A shorter run is all start-up. */
 #define LEAST_SPAN_OF_GROWTH (PM_SECOND / 2)
@@ -103,6 +106,7 @@ void pm_levels_finish(PmLevels *levels, double live_bytes)
             continue;
         PmLiveSize series[PM_MAX_MOMENTS];
         pm_trace_site_levels(trace, site, series);
-        site->per_hour = pm_heap_growth_rate(moments, series, working, MAX(trace->sample_bytes, 1));
+        site->per_hour =
+            pm_heap_growth_rate(moments, series, working, MAX(trace->sample_bytes, LEAST_GRAIN));
     }
 }

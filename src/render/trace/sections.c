@@ -133,7 +133,7 @@ static char *summarize(const PmTrace *trace, gboolean has_all_sites)
         g_string_append(text, ", no leak");
     else if (has_all_sites)
         g_string_append_printf(text, ", %s %s", amount,
-                               pm_trace_is_cut_short(trace) ? "live at the end" : "never freed");
+                               pm_trace_is_cut_short(trace) ? "live at the end" : "leaked");
     if (trace->note)
         pm_text_append_inert(g_string_append(text, "\nIt "), trace->note);
     return g_string_free(text, FALSE);

@@ -12,6 +12,10 @@ __attribute__((weak)) void *rallocx(void *block, size_t size, int flags);
 __attribute__((weak)) void sdallocx(void *block, size_t size, int flags);
 }
 
+#ifndef __cpp_sized_deallocation
+void operator delete(void *block, size_t size) noexcept;
+#endif
+
 constexpr size_t SIZE = 1000, PAGE = 4096;
 constexpr std::align_val_t WIDE{256};
 static void *volatile sink;
