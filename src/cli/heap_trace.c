@@ -16,6 +16,7 @@
 #include "store/trace/trace_file.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define AT(field) offsetof(PmHeapSettings, field)
@@ -154,6 +155,30 @@ static gboolean save(PmHeapSettings *settings, PmStreamReader *stream, PmTraceRu
     return TRUE;
 }
 
+static int stream_fd, ended_fd;
+
+static void end_stream(int number G_GNUC_UNUSED)
+{
+    dup2(ended_fd, stream_fd);
+}
+
+static void end_stream_soon(int number G_GNUC_UNUSED)
+{
+    enum { SECONDS_FOR_THE_REST = 5 };
+    alarm(alarm(0) ?: SECONDS_FOR_THE_REST);
+}
+
+/* Ctrl-C reaches the sender too, which then sends its last events. What has come is kept. */
+static void read_on_after_signals(int fd)
+{
+    stream_fd = fd;
+    ended_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = end_stream, .sa_flags = SA_RESTART}, NULL);
+    for (const int *number = (const int[]){SIGHUP, SIGINT, SIGTERM, 0}; *number; number++)
+        sigaction(*number,
+                  &(struct sigaction){.sa_handler = end_stream_soon, .sa_flags = SA_RESTART}, NULL);
+}
+
 static gboolean save_stream(PmHeapSettings *settings, PmPool *pool, GError **error)
 {
     const char *path = settings->profile.from;
@@ -164,6 +189,8 @@ static gboolean save_stream(PmHeapSettings *settings, PmPool *pool, GError **err
     PmTraceRun run = {0};
     g_autoptr(PmStreamReader) stream =
         pm_stream_reader_open(fd, is_stdin ? "standard input" : path, pool, &run, error);
+    if (stream)
+        read_on_after_signals(fd);
     return stream && save(settings, stream, &run, NULL, pool, error);
 }
 

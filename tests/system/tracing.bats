@@ -179,6 +179,16 @@
     [[ $output == *"is not what"* ]]
 }
 
+@test "the reader of a stream keeps what has come when it is told to end" {
+    mkfifo pipe
+    background reader pmprof-heap trace --from pipe -o run.db
+    reader=$pid
+    start pmprof-heap trace --stream pipe -- "$(lives)" serve
+    eventually compgen -G 'run.db.partial*'
+    finish "$reader"
+    finds_leak
+}
+
 @test "while a process is traced, leaks and why give the stack that allocated each block" {
     start pmprof-heap trace -o run.db -- "$(lives)" serve
     command=$(pgrep -P "$pid")

@@ -19,7 +19,7 @@ void operator delete(void *block, size_t size) noexcept;
 constexpr size_t SIZE = 1000, PAGE = 4096;
 constexpr std::align_val_t WIDE{256};
 static void *volatile sink;
-static volatile size_t too_much = ~size_t{0} / 2;
+static volatile size_t nothing, too_much = ~size_t{0} / 2;
 
 #define WAY(name, allocation, release)                                                             \
     OWN_FRAME static void by_##name()                                                              \
@@ -39,7 +39,7 @@ static inline __attribute__((always_inline)) void *aligned()
 
 WAY(malloc, malloc(SIZE), free(block))
 WAY(calloc, calloc(10, SIZE / 10), free(block))
-WAY(realloc, realloc(sink = nullptr, SIZE), sink = realloc(block, 0))
+WAY(realloc, realloc(sink = nullptr, SIZE), sink = realloc(block, nothing))
 WAY(reallocarray, reallocarray(nullptr, 10, SIZE / 10), free(block))
 WAY(posix_memalign, aligned(), free(block))
 WAY(aligned_alloc, aligned_alloc(8, SIZE), free(block))
