@@ -240,6 +240,19 @@ static gboolean step(Walker *walker, const Frame *frame, Frame *caller)
     return (lacks_base(frame) ? step_by_prologue : step_by_rule)(walker, frame, caller);
 }
 
+/*
+ * Any pointer to a function passes for a planted root, and any stale call of a function that ends
+ * in a jump for a possible caller. So the one does not bear out the other.
+ */
+static gboolean is_borne_out(const Walker *walker, guint64 address, PmCallerFit fit)
+{
+    const GArray *sites = walker->walk->sites;
+    PmInstruction call;
+    return fit == PM_CALLER_CERTAIN || !g_array_index(sites, PmSite, sites->len - 1).is_planted ||
+           !pm_arch_decode_before(pm_space_code(walker->space), address, PM_OP_CALL, &call) ||
+           call.target == 0;
+}
+
 static gboolean scan_for(Walker *walker, const Frame *frame, PmCallerFit wanted)
 {
     gboolean exact;
@@ -255,7 +268,7 @@ static gboolean scan_for(Walker *walker, const Frame *frame, PmCallerFit wanted)
         if (pm_code_fit_caller(walker->space, &frame->site, frame->registers.pc, address,
                                (gint64)(slot - sp_of(frame))) == wanted &&
             step_by_slot(walker, frame, slot, wanted != PM_CALLER_CERTAIN, &caller) &&
-            walk_from(walker, caller))
+            walk_from(walker, caller) && is_borne_out(walker, address, wanted))
             return TRUE;
         g_array_set_size(walker->walk->sites, depth);
     }
