@@ -6,7 +6,7 @@
 . "$BATS_TEST_DIRNAME/stores.bash"
 
 fixtures=$top/tests/fixtures
-unreleased='share/schema/\(clickhouse-\)\?2.sql'
+unreleased='share/schema/\(2\|clickhouse-2\|trace-1\).sql'
 
 # copy_store FILE
 copy_store() {
