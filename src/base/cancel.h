@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* Whether the work is no longer wanted. It must not block. */
+/* Whether the work is no longer wanted. It must not block, and several threads may call it. */
 typedef gboolean (*PmCancelCheck)(gpointer data);
 
 /* From now on, pm_is_cancelled() on this thread asks `check`. */
@@ -17,3 +17,7 @@ void pm_cancel_disarm(void);
 /* Whether this thread's work is no longer wanted. Once TRUE, it stays so until the thread is
  * disarmed or armed again. A call may cost a system call. */
 gboolean pm_is_cancelled(void);
+
+/* As g_thread_try_new, for a part of this thread's work: the new thread is armed as this one is.
+ * Join it before the check's data goes. */
+GThread *pm_cancel_thread_new(const char *name, GThreadFunc run, gpointer data, GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #define SURPLUS_TIME (5 * PM_SECOND)
@@ -108,4 +109,16 @@ gboolean pm_peer_is_overdue(PmPeer *peer)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&peer->peers->lock);
     return pm_now() > peer->deadline;
+}
+
+void pm_peer_expire(PmPeer *peer)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&peer->peers->lock);
+    peer->deadline = 0;
+    shutdown(peer->socket, SHUT_RD);
+}
+
+gboolean pm_peer_has_gone(const PmPeer *peer)
+{
+    return poll(&(struct pollfd){peer->socket, POLLRDHUP}, 1, 0) > 0;
 }

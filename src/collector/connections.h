@@ -23,3 +23,9 @@ gboolean pm_peer_is_surplus(const PmPeer *peer);
 /* Starts the time for the next request, or stops it since a request is whole. */
 void pm_peer_set_waiting(PmPeer *peer, gboolean is_waiting);
 gboolean pm_peer_is_overdue(PmPeer *peer);
+
+/* Makes the request that is arriving overdue now. Any thread may call it, and the next. */
+void pm_peer_expire(PmPeer *peer);
+
+/* Whether the client has closed its end. TCP does not tell if it would still read an answer. */
+gboolean pm_peer_has_gone(const PmPeer *peer);

@@ -1,9 +1,9 @@
 #include "collector/exchange.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/gzip.h"
 #include "base/units.h"
-#include "collector/body.h"
 #include "collector/monitor.h"
 
 /* A web page asks several things at once, so queries wait for their turn, within bounds. */
@@ -27,7 +27,7 @@ struct PmExchange {
 
 void pm_service_init_quotas(PmService *service)
 {
-    pm_quota_init(&service->body_bytes, PM_MAX_BODIES);
+    pm_body_room_init(&service->bodies);
     pm_quota_init(&service->queries, (gsize)service->limits.queries * QUERIES_FOR_EACH_RUNNING);
     pm_quota_init(&service->running_queries, service->limits.queries);
 }
@@ -36,7 +36,7 @@ void pm_service_deinit_quotas(PmService *service)
 {
     pm_quota_deinit(&service->running_queries);
     pm_quota_deinit(&service->queries);
-    pm_quota_deinit(&service->body_bytes);
+    pm_body_room_deinit(&service->bodies);
 }
 
 PmExchange *pm_exchange_create(PmService *service, struct MHD_Connection *connection, PmPeer *peer,
@@ -44,7 +44,7 @@ PmExchange *pm_exchange_create(PmService *service, struct MHD_Connection *connec
 {
     PmExchange *exchange = g_new(PmExchange, 1);
     *exchange = (PmExchange){service, connection, peer, credentials, pm_now()};
-    pm_body_init(&exchange->body, &service->body_bytes);
+    pm_body_init(&exchange->body, &service->bodies, peer);
     return exchange;
 }
 
@@ -113,23 +113,48 @@ static gboolean unpack(PmExchange *exchange)
     return pm_body_gunzip(&exchange->body, &exchange->refusal);
 }
 
-static gboolean dispatch(PmExchange *exchange, PmAnswer *answer)
+static gboolean call_route(PmExchange *exchange, PmAnswer *answer, GError **error)
 {
-    PmService *service = exchange->service;
-    const char *coding = pm_request_header(exchange->connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
-    if (keeps_body(exchange) && g_ascii_strcasecmp(coding, "gzip") == 0 && !unpack(exchange))
-        return FALSE;
-    if (exchange->is_query && !pm_quota_take(&service->running_queries, 1, QUERY_PATIENCE))
-        return refuse_query(exchange);
     g_autoptr(GHashTable) arguments = g_hash_table_new(g_str_hash, g_str_equal);
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, collect_argument,
                               arguments);
     PmRequest request = {exchange->route->path, exchange->body.bytes, arguments};
+    return exchange->route->answer(&exchange->service->api, &request, answer, error);
+}
+
+static gboolean has_gone(void *peer)
+{
+    return pm_peer_has_gone(peer);
+}
+
+static gboolean run_query(PmExchange *exchange, PmAnswer *answer)
+{
+    PmQuota *running = &exchange->service->running_queries;
     g_autoptr(GError) error = NULL;
-    gboolean is_answered = exchange->route->answer(&service->api, &request, answer, &error);
+    pm_cancel_arm(has_gone, exchange->peer);
+    gboolean has_turn = pm_quota_take(running, 1, QUERY_PATIENCE);
+    gboolean is_answered = has_turn && !pm_is_cancelled() && call_route(exchange, answer, &error);
+    pm_cancel_disarm();
+    if (has_turn)
+        pm_quota_give_back(running, 1);
+    if (is_answered)
+        return TRUE;
+    if (pm_peer_has_gone(exchange->peer))
+        return pm_refuse(&exchange->refusal, PM_REFUSED_ABANDONED,
+                         "the query was dropped, since the client closed its end of the "
+                         "connection; keep it open until the answer has come");
+    return error ? pm_refuse_for_error(&exchange->refusal, error) : refuse_query(exchange);
+}
+
+static gboolean dispatch(PmExchange *exchange, PmAnswer *answer)
+{
     if (exchange->is_query)
-        pm_quota_give_back(&service->running_queries, 1);
-    return is_answered || pm_refuse_for_error(&exchange->refusal, error);
+        return run_query(exchange, answer);
+    const char *coding = pm_request_header(exchange->connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
+    if (keeps_body(exchange) && g_ascii_strcasecmp(coding, "gzip") == 0 && !unpack(exchange))
+        return FALSE;
+    g_autoptr(GError) error = NULL;
+    return call_route(exchange, answer, &error) || pm_refuse_for_error(&exchange->refusal, error);
 }
 
 /* Comes before the reply, so that a client which has its answer finds it counted. */
@@ -173,6 +198,7 @@ enum MHD_Result pm_exchange_advance(PmExchange *exchange, const char *method, co
         pm_reply_interrupt(exchange->connection, refusal);
         return MHD_NO;
     }
+    pm_body_end_arrival(&exchange->body);
     pm_peer_set_waiting(exchange->peer, FALSE);
     PmAnswer answer;
     gboolean is_answered = dispatch(exchange, &answer);
@@ -184,6 +210,11 @@ enum MHD_Result pm_exchange_advance(PmExchange *exchange, const char *method, co
 static void refuse_as_slow(PmExchange *exchange, gboolean was_idle)
 {
     gint64 idle_time = exchange->service->limits.idle_time;
+    pm_body_end_arrival(&exchange->body);
+    if (exchange->body.is_evicted)
+        pm_refuse(&exchange->refusal, PM_REFUSED_SLOW,
+                  "the upload stalled while others needed its room; send it again");
+    else
     pm_refuse(&exchange->refusal, PM_REFUSED_SLOW, "%s the limit of %s (see --idle-timeout)",
               was_idle ? "the request was idle for" : "the request did not arrive within",
               pm_duration_text(was_idle ? idle_time : idle_time * PM_IDLE_TIMES_IN_REQUEST).text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/authorization.h"
+#include "collector/body.h"
 #include "collector/connections.h"
 #include "collector/quota.h"
 
@@ -19,7 +20,8 @@ typedef struct {
     PmApi api;
     PmAuthorization auth;
     PmLimits limits;
-    PmQuota body_bytes, queries, running_queries;
+    PmBodyRoom bodies;
+    PmQuota queries, running_queries;
 } PmService;
 
 void pm_service_init_quotas(PmService *service);

@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 
 enum { LEAST_PACKED = 1024 };
+enum { CLIENT_CLOSED_REQUEST = 499 }; /* as nginx logs it */
 #define LINGER_TIME (2 * PM_SECOND)
 #define RETRY_SECONDS "1"
 
@@ -30,6 +31,7 @@ static const struct {
     [PM_REFUSED_QUERIES] = {MHD_HTTP_TOO_MANY_REQUESTS, "queries"},
     [PM_REFUSED_BODIES] = {MHD_HTTP_SERVICE_UNAVAILABLE, "bodies"},
     [PM_REFUSED_UNAVAILABLE] = {MHD_HTTP_SERVICE_UNAVAILABLE, "unavailable"},
+    [PM_REFUSED_ABANDONED] = {CLIENT_CLOSED_REQUEST, "abandoned"},
 };
 
 gboolean pm_refuse(PmRefusal *refusal, PmRefusalCause cause, const char *format, ...)

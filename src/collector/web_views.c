@@ -4,6 +4,7 @@
  */
 #include "collector/route.h"
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "collector/caption.h"
 #include "profile/service_aggregate.h"
@@ -257,7 +258,7 @@ static PmProfile *fetch_side(int side, void *data, GError **error)
 
 static gboolean fetch_both(Comparison *both, GError **error)
 {
-    GThread *thread = g_thread_try_new("diff", fetch, &both->jobs[PM_SIDE_B], error);
+    GThread *thread = pm_cancel_thread_new("diff", fetch, &both->jobs[PM_SIDE_B], error);
     if (!thread)
         return FALSE;
     both->profile[PM_SIDE_A] = fetch_side(PM_SIDE_A, both, error);
@@ -285,6 +286,8 @@ static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
         !pm_sides_refetch_lean(both.profile, &question.query, fetch_side, &both, error))
         return FALSE;
     pm_namer_name(api->namer, both.profile, PM_SIDES, both.pool);
+    if (pm_is_cancelled())
+        return pm_fail(error, PM_ERROR_UNAVAILABLE, "the diff was cancelled");
     g_auto(PmDiff) diff = {
         {a, b}, {both.profile[PM_SIDE_A], both.profile[PM_SIDE_B]}, question.normalization};
     return answer_diff(answer, &question, &diff, error);

@@ -1,5 +1,6 @@
 #include "net/http_client.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/input.h"
@@ -53,6 +54,14 @@ static size_t receive(char *data, size_t size, size_t count, void *answer)
     return size * count;
 }
 
+/* libcurl calls it about once a second even while nothing arrives. */
+static int is_cancelled(void *data G_GNUC_UNUSED, curl_off_t to_receive G_GNUC_UNUSED,
+                        curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
+                        curl_off_t sent G_GNUC_UNUSED)
+{
+    return pm_is_cancelled();
+}
+
 static void set_access(CURL *curl, const PmHttpSettings *settings)
 {
     if (settings->ca_file) {
@@ -100,6 +109,8 @@ PmHttp *pm_http_create(const char *url, const PmHttpSettings *settings)
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(settings->time_limit / PM_MILLISECOND));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->reason);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_cancelled);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     set_access(curl, settings);
     avoid_proxy_for_loopback(curl, url);
     return http;
@@ -195,6 +206,8 @@ static char *fix_for(const PmHttp *http, CURLcode status)
 
 static gboolean explain(const PmHttp *http, CURLcode status, GError **error)
 {
+    if (status == CURLE_ABORTED_BY_CALLBACK)
+        return pm_fail(error, PM_ERROR_UNAVAILABLE, "the request was cancelled");
     const char *cause = *http->reason ? http->reason : curl_easy_strerror(status);
     g_autofree char *fix = fix_for(http, status);
     return fix ? pm_fail(error, PM_ERROR_UNAVAILABLE, "%s\nFix: %s.", cause, fix)
@@ -219,7 +232,7 @@ gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)request->body->len);
     }
     sigset_t signals = hold_sigpipe();
-    CURLcode status = curl_easy_perform(curl);
+    CURLcode status = pm_is_cancelled() ? CURLE_ABORTED_BY_CALLBACK : curl_easy_perform(curl);
     drop_sigpipe(&signals);
     curl_slist_free_all(headers);
     if (status != CURLE_OK)

@@ -47,6 +47,9 @@ typedef struct {
 void pm_http_answer_deinit(PmHttpAnswer *answer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmHttpAnswer, pm_http_answer_deinit)
 
-/* Any status is an answer. Having none is PM_ERROR_UNAVAILABLE, with the cause but not the URL. */
+/*
+ * Any status is an answer. Having none is PM_ERROR_UNAVAILABLE, with the cause but not the URL.
+ * It fails so, within about a second, once pm_is_cancelled() holds.
+ */
 gboolean pm_http_send(PmHttp *http, const PmHttpRequest *request, PmHttpAnswer *answer,
                       GError **error);

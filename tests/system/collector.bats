@@ -265,6 +265,48 @@ END
     finish "$collector"
 }
 
+@test "queries whose clients have gone are dropped, running or waiting, and block no reader" {
+    serve --max-queries 2
+    upload_gives 200 "$batch"
+    # Any query of samples now runs for ever, so it ends only if it is interrupted.
+    sql collector.db 'ALTER TABLE samples RENAME TO kept; CREATE VIEW samples AS SELECT * FROM kept
+        WHERE (WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n)'
+    local held=() route=/v1/view/diff
+    local dropped="requests_total{route=\"$route\",code=\"499\",outcome=\"abandoned\"}"
+    for count in {1..12}; do
+        connect "GET $route?a=A&b=B HTTP/1.1\r\nHost: localhost\r\n\r\n"
+        held+=("$fd")
+        eventually has_metric queries "$count"
+    done
+    for fd in "${held[@]:2}"; do exec {fd}>&-; done
+    TEST_PATIENCE=20 eventually has_metric "$dropped" 10
+    eventually has_metric queries 2
+    for fd in "${held[@]:0:2}"; do exec {fd}>&-; done
+    eventually has_metric "$dropped" 12
+    gives 200 /v1/labels
+    run -1 grep interrupted collector.log
+    finish "$collector"
+}
+
+@test "stalled uploads give their room to others, and only as much as those need" {
+    serve --idle-timeout 600
+    local held=()
+    for _ in {1..6}; do
+        connect 'POST /v1/batches HTTP/1.1\r\nHost: localhost\r\nContent-Length: 8388608\r\n\r\n'
+        head -c 8388607 /dev/zero >&"$fd"
+        held+=("$fd")
+        eventually has_metric body_bytes $((${#held[@]} * 8388607))
+    done
+    upload_gives 200 "$batch"
+    run -0 cat <&"${held[0]}"
+    [[ $output == *" 408 "*"others needed its room"* ]]
+    has_metric body_bytes $((5 * 8388607))
+    padded 20 | gzip -1 >20.gz
+    upload_gives 200 20.gz -H 'Content-Encoding: gzip'
+    has_metric body_bytes $((3 * 8388607))
+    finish "$collector"
+}
+
 @test "while the store is busy, uploads beyond the bounds get 503, and none is lost" {
     serve
     padded 20 | gzip -1 >20.gz

@@ -1,5 +1,6 @@
 #include "store/sqlite/store.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -13,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BUSY_TIMEOUT_MS = 30000, WAL_RETRY_MS = 5 };
+enum { BUSY_TIMEOUT_MS = 30000, WAL_RETRY_MS = 5, STEPS_BETWEEN_CHECKS = 10000 };
 
 static const char schema_1[] = {
 #include "share/schema/1.sql.inc"
@@ -142,6 +143,11 @@ static gboolean prepare_to_write(PmStore *store, GError **error)
     return pm_db_end(store, error);
 }
 
+static int is_cancelled(void *data G_GNUC_UNUSED)
+{
+    return pm_is_cancelled();
+}
+
 static gboolean prepare_to_read(PmStore *store, GError **error)
 {
     gint64 version = 0, latest = g_strv_length((char **)migrations);
@@ -153,6 +159,7 @@ static gboolean prepare_to_read(PmStore *store, GError **error)
         pm_db_script(store, stand_ins);
     else
         fold_log_on_close(store, TRUE);
+    sqlite3_progress_handler(store->db, STEPS_BETWEEN_CHECKS, is_cancelled, NULL);
     /* A query meets stacks in no order, so their pages should stay at hand. */
     pm_db_script(store, "PRAGMA cache_size = -32768");
     return pm_db_end(store, error);
