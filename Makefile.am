@@ -92,6 +92,7 @@ dist_schema_DATA = \
 	share/schema/2.sql \
 	share/schema/clickhouse-1.sql \
 	share/schema/clickhouse-2.sql \
+	share/schema/clickhouse-cluster.sql \
 	share/schema/trace-1.sql
 clickhouse_queries = \
 	share/clickhouse/cells.sql \

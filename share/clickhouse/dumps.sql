@@ -19,8 +19,9 @@ FROM (
     SELECT process, host, service, time_us, pid, program, figure_count, figures, sample_bytes AS gap,
            dump_experiments AS dump_tags, `live.stack` AS stack_list, `live.bytes` AS byte_list,
            `live.objects` AS object_list
-    FROM captures {final}
+    FROM captures
     WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
+    {once}
 ) AS contents
 ALL INNER JOIN (
     SELECT process, service, time_us, ordinal, dumps, lineage_dumps

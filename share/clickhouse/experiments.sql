@@ -6,11 +6,12 @@ FROM (
     SELECT host, time_us, running_count + waiting_count AS samples, samples = 0 AS is_dump,
            splitByChar(',', tags) AS ids
     FROM (
-        SELECT host, time_us, arrayPushBack(`sets.experiments`, dump_experiments) AS tag_list,
+        SELECT host, time_us, process, arrayPushBack(`sets.experiments`, dump_experiments) AS tag_list,
                arrayPushBack(`sets.running`, 0) AS running_list,
                arrayPushBack(`sets.waiting`, 0) AS waiting_list
-        FROM captures FINAL
+        FROM captures
         WHERE {selected}
+        {once}
     )
     ARRAY JOIN tag_list AS tags, running_list AS running_count, waiting_list AS waiting_count
     WHERE tags != ''

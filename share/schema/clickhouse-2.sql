@@ -28,3 +28,8 @@ ALTER TABLE frames
     ADD COLUMN address Int64,
     ADD COLUMN runtime String
 ;
+
+-- By this a collector knows its store from any other that may answer at the same address.
+ALTER TABLE shard
+    ADD COLUMN store Int64
+;

@@ -6,6 +6,7 @@
 #include "collector/server.h"
 #include "net/listen.h"
 #include "store/clickhouse/backend.h"
+#include "store/clickhouse/import.h"
 #include "store/sqlite/store.h"
 
 #include <signal.h>
@@ -42,15 +43,21 @@ static const PmOption store_options[] = {
     {"db", "FILE", pm_parse_text, AT(db),
      "The store (default $PMPROF_DB, or the user's usual one)"},
     {"clickhouse", "URL", pm_parse_texts, AT(clickhouse.urls),
-     "Use this ClickHouse server instead; repeat it for each shard, always in the same order"},
+     "Use this ClickHouse server instead; for a cluster, repeat it for each entry point"},
+    {"clickhouse-cluster", "NAME", pm_parse_text, AT(clickhouse.cluster),
+     "Keep replicated tables on this cluster of ClickHouse's"},
     {"clickhouse-database", "NAME", pm_parse_text, AT(clickhouse.database),
-     "The database on each shard (default pmprof)"},
+     "The database (default pmprof)"},
     {"clickhouse-user", "NAME", pm_parse_text, AT(clickhouse.user),
      "The user there (default 'default')"},
     {"clickhouse-password-file", "FILE", pm_parse_text, AT(clickhouse.password_file),
      "Holds the password (default: the value of $PMPROF_CLICKHOUSE_PASSWORD)"},
     {"clickhouse-ca-file", "FILE", pm_parse_text, AT(clickhouse.ca_file),
      "Trust these certificate authorities for https, and not the system's"},
+    {"clickhouse-import", "URL", pm_parse_texts, AT(clickhouse.import_urls),
+     "Copy the store on this server into that one, and exit; repeat it for each of its shards"},
+    {"clickhouse-import-database", "NAME", pm_parse_text, AT(clickhouse.import_database),
+     "The database to copy (default pmprof)"},
     {0},
 };
 
@@ -143,7 +150,7 @@ static PmBackend *open_backend(const Settings *settings, GError **error)
     if (clickhouse->urls && !settings->db)
         return pm_backend_open_clickhouse(clickhouse, error);
     if (clickhouse->urls || clickhouse->database || clickhouse->user || clickhouse->password_file ||
-        clickhouse->ca_file) {
+        clickhouse->ca_file || clickhouse->cluster || clickhouse->import_urls) {
         pm_fail(error, PM_ERROR_USAGE, "%s",
                 clickhouse->urls ? "give --db or --clickhouse, not both"
                                  : "the --clickhouse- options need --clickhouse URL");
@@ -151,6 +158,17 @@ static PmBackend *open_backend(const Settings *settings, GError **error)
     }
     g_autofree char *db = pm_store_path(settings->db);
     return pm_backend_open_sqlite(db, error);
+}
+
+static gboolean import(const Settings *settings, GError **error)
+{
+    const PmClickHouseSettings *clickhouse = &settings->clickhouse;
+    if (!clickhouse->import_urls)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--clickhouse-import-database needs --clickhouse-import URL");
+    g_autoptr(PmBackend) backend = open_backend(settings, error);
+    return backend && pm_ch_import(backend, clickhouse->import_urls,
+                                   clickhouse->import_database ?: PM_CH_USUAL_DATABASE, error);
 }
 
 static void announce(const Settings *settings, const PmListener *listener, const PmService *service)
@@ -243,7 +261,9 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     gboolean served = pm_command_line_apply(&line, &settings, &error) &&
                       settle_tokens(&settings, &error) && check_settings(&settings, &error) &&
-                      serve(&settings, &error);
+                      (settings.clickhouse.import_urls || settings.clickhouse.import_database
+                           ? import
+                           : serve)(&settings, &error);
     settings_deinit(&settings);
     return served ? 0 : pm_exit_status_of(error);
 }

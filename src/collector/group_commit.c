@@ -20,7 +20,8 @@ struct PmIntakeQueue {
     GThread *writer;
     PmBatchDecoder *decoder;
     PmQuota queued_bytes;
-    GMutex lock; /* for the rest */
+    gint has_failed_to_prune; /* atomic */
+    GMutex lock;              /* for the rest */
     GCond has_work, has_stored;
     GPtrArray *waiting; /* Upload */
     gboolean is_stopping;
@@ -54,6 +55,7 @@ static gint64 prune(PmIntakeQueue *queue)
     gboolean trusts_ages = pm_clock_jump_check(&queue->clock, queue->retention);
     if (trusts_ages && !backend->prune(backend, queue->retention, now_us, &error))
         pm_log_once("cannot drop old captures: %s", error->message);
+    g_atomic_int_set(&queue->has_failed_to_prune, error != NULL);
     g_mutex_lock(&queue->lock);
     if (trusts_ages && !error && backend->has_more_to_prune)
         return pm_now();
@@ -156,4 +158,9 @@ gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmBatchRece
 gsize pm_intake_queued_bytes(PmIntakeQueue *queue)
 {
     return pm_quota_used(&queue->queued_bytes);
+}
+
+gboolean pm_intake_has_failed_to_prune(PmIntakeQueue *queue)
+{
+    return g_atomic_int_get(&queue->has_failed_to_prune);
 }

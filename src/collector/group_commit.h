@@ -38,3 +38,6 @@ gboolean pm_intake_submit(PmIntakeQueue *queue, const GString *body, PmBatchRece
 
 /* The bytes of the batches that are being decoded or stored, or wait for that. */
 gsize pm_intake_queued_bytes(PmIntakeQueue *queue);
+
+/* Whether the last attempt to drop old captures failed. */
+gboolean pm_intake_has_failed_to_prune(PmIntakeQueue *queue);

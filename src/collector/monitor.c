@@ -100,6 +100,9 @@ static gboolean get_metrics(const PmApi *api, const PmRequest *request G_GNUC_UN
     pm_prometheus_single(out, "pmprof_collector_queued_bytes", PM_METRIC_GAUGE,
                          "Unpacked batches that wait to be stored.",
                          (double)pm_intake_queued_bytes(api->intake));
+    pm_prometheus_single(out, "pmprof_collector_retention_failing", PM_METRIC_GAUGE,
+                         "1 if the last attempt to drop old captures failed.",
+                         pm_intake_has_failed_to_prune(api->intake));
     pm_prometheus_single(out, "process_cpu_seconds_total", PM_METRIC_COUNTER, "CPU time used.",
                          (double)pm_cpu_time(RUSAGE_SELF) / PM_SECOND);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&monitor->lock);

@@ -19,9 +19,9 @@ async function run(parameters, body) {
         } else if (name === 'query') {
             fs.writeFileSync(rowsFile, body);
             query = value.replace('FORMAT', `FROM INFILE '${rowsFile}' FORMAT`);
-        } else if (name !== 'wait_end_of_query') {
+        } else if (name !== 'wait_end_of_query' && name !== 'query_id') {
             // Unlike a server's, these settings outlast the request.
-            await session.queryAsync(`SET ${name} = ${name === 'max_query_size' ? 1 << 28 : value}`);
+            await session.queryAsync(`SET ${name} = '${name === 'max_query_size' ? 1 << 28 : value}'`);
         }
     }
     const format = query.endsWith('FORMAT RowBinary') ? 'RowBinary' : 'TSV';

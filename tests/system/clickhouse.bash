@@ -22,11 +22,19 @@ configure_clickhouse() {
     <listen_host>127.0.0.1</listen_host><http_port>$port</http_port>
     <path>$1/data/</path><tmp_path>$1/tmp/</tmp_path><timezone>UTC</timezone>
     <mark_cache_size>5368709120</mark_cache_size><keep_alive_timeout>1</keep_alive_timeout>
+    <max_partition_size_to_drop>${LARGEST_DROP-0}</max_partition_size_to_drop>
     <profiles><default/></profiles><quotas><default/></quotas>
     <users><default>
         <password>$PMPROF_CLICKHOUSE_PASSWORD</password><networks><ip>127.0.0.1</ip></networks>
         <profile>default</profile><quota>default</quota>
-    </default></users>
+    </default><admin>
+        <password>$PMPROF_CLICKHOUSE_PASSWORD</password><networks><ip>127.0.0.1</ip></networks>
+        <profile>default</profile><quota>default</quota>
+    </admin><pmprof>
+        <password>$PMPROF_CLICKHOUSE_PASSWORD</password><networks><ip>127.0.0.1</ip></networks>
+        <profile>default</profile><quota>default</quota>
+        <allow_databases><database>pmprof</database></allow_databases>
+    </pmprof></users>
 </yandex>
 END
     echo "http://127.0.0.1:$port"
@@ -34,7 +42,7 @@ END
 
 # ask_clickhouse URL SQL
 ask_clickhouse() {
-    curl -sS --fail-with-body -u "default:$PMPROF_CLICKHOUSE_PASSWORD" --data-binary "$2" "$1/"
+    curl -sS --fail-with-body -u "admin:$PMPROF_CLICKHOUSE_PASSWORD" --data-binary "$2" "$1/"
 }
 
 clickhouse_is_up() {

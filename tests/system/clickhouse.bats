@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What only a ClickHouse store has: shards that fail, collectors that race, and a schema to guard.
+# What only a ClickHouse store has: a server that fails, collectors that race, and a schema to guard.
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 # shellcheck source=tests/system/stores.bash
@@ -9,21 +9,15 @@ has_captures() {
     (($(ask_clickhouse "$1" 'SELECT count() FROM pmprof.captures') >= $2))
 }
 
-status_of() {
-    curl -s -o body -w '%{http_code}' "$@"
-}
-
-@test "a shard that is killed under load loses and doubles nothing, and no answer is partial" {
+@test "a server that is killed under load loses and doubles nothing, and no answer is partial" {
     fleet=(captures=600 containers=400 stacks=300 connections=20)
-    start_shard first
-    start_shard second
+    start_shard only
     doomed=$pid
-    shards=(--clickhouse "$(<first.url)" --clickhouse "$shard")
     serve sqlite --db collector.db
     urls=("$url")
     load "$url" "${fleet[@]}" captures_per_batch=100
     for name in one two; do
-        serve "$name" "${shards[@]}"
+        serve "$name" --clickhouse "$shard"
         urls+=("$url")
     done
 
@@ -40,26 +34,20 @@ status_of() {
     done
     run -1 pmprof-diff A B --server "$url"
     [[ $output == *"cannot reach ClickHouse at $shard"* ]]
-    serve late "${shards[@]}"
-    urls+=("$url")
-    grep 'shard 2 is down' late.log
 
-    start_shard second
+    start_shard only
     wait "${loads[@]}"
     agree 'profile?type=wall&spread&crowds'
     holds '.captures == 600 and ([.entries[][1][0]] | add) == 600 * 64'
     agree experiments
     same "$(status_of "$url/healthz")" 200
-    has_captures "$(<first.url)" 1
 }
 
-@test "a row that is stored twice counts once, and the hosts of a live shard can still upload" {
-    start_shard first
-    start_shard second
-    doomed=$pid
+@test "a row that is stored twice counts once" {
+    start_shard only
     serve sqlite --db collector.db
     urls=("$url")
-    serve sharded --clickhouse "$(<first.url)" --clickhouse "$shard"
+    serve clickhouse --clickhouse "$shard"
     urls+=("$url")
     jq -n -f "$top/tests/system/awkward.jq" | jq '.processes |= .[:20]' >batch.json
     for url in "${urls[@]}"; do upload "$url" batch.json; done
@@ -70,14 +58,55 @@ status_of() {
     for path in 'profile?spread' 'profile?type=heap&spread' experiments memory; do
         agree "$path"
     done
+}
 
-    host=$(ask_clickhouse "$(<first.url)" "SELECT any(arrayFilter(l -> l LIKE 'host=%', labels)[1])
-        FROM pmprof.captures WHERE arrayExists(l -> l LIKE 'host=%', labels)")
-    jq --arg host "${host#host=}" '.processes |= map(select(.labels.host == $host))' batch.json >live.json
-    kill -KILL "$doomed"
-    wait "$doomed" || true
-    same "$(upload "$url" live.json)" "0 12"
-    same "$(status_of --data-binary @batch.json "$url/v1/batches")" 503
+@test "a server that is emptied, or another in its place, is refused with the cause" {
+    start_shard only
+    server=$pid
+    serve collector --clickhouse "$shard"
+    first=$url
+    upload "$first" "$top/tests/fixtures/batch-v1.json"
+    is_refused() {
+        same "$(status_of "$first/v1/profile")" 503
+        grep 'has been emptied, or another answers there' body
+        same "$(status_of --data-binary "@$top/tests/fixtures/batch-v1-full.json" "$first/v1/batches")" 503
+    }
+    finish "$server"
+    mv only/data kept
+    start_shard only
+    server=$pid
+    is_refused
+    serve other --clickhouse "$shard"
+    is_refused
+    same "$(answer "$url" profile | jq .captures)" 0
+
+    finish "$server"
+    rm -r only/data && mv kept only/data
+    start_shard only
+    same "$(answer "$first" 'profile?type=wall' | jq .captures)" 2
+}
+
+@test "retention drops a day that is past the server's limit for that, which is 50 GB by default" {
+    LARGEST_DROP=1 start_shard only
+    serve filler --clickhouse "$shard"
+    for age in 30 0; do
+        load "$url" captures=10 containers=100 stacks=50 start=$((EPOCHSECONDS / 600 * 600 - age * 86400))
+    done
+    serve collector --clickhouse "$shard" --retention 7d
+    has_one_day() { [[ $(answer "$url" profile | jq .captures) == 10 ]]; }
+    eventually has_one_day
+    grep 'was not dropped' only.log
+}
+
+@test "retention that fails shows in the metrics" {
+    start_shard only
+    serve filler --clickhouse "$shard"
+    load "$url" captures=10 containers=100 stacks=50 start=$((EPOCHSECONDS / 600 * 600 - 30 * 86400))
+    ask_clickhouse "$shard" 'RENAME TABLE pmprof.frames TO pmprof.kept'
+    ask_clickhouse "$shard" 'CREATE VIEW pmprof.frames AS SELECT * FROM pmprof.kept'
+    serve collector --clickhouse "$shard" --retention 7d
+    is_failing() { curl -sSf "$url/metrics" | grep -x 'pmprof_collector_retention_failing 1'; }
+    eventually is_failing
 }
 
 # refused STATUS TEXT OPTION...
@@ -86,13 +115,11 @@ refused() {
     [[ $output == *"$2"* && $output != *sesame* ]] || same "$output" "$2"
 }
 
-@test "a store that is newer, foreign or in another order is refused, as are wrong options" {
+@test "a store that is newer or foreign is refused, as are wrong options" {
     start_shard first
     first=$shard
-    start_shard second
-    serve sharded --clickhouse "$first" --clickhouse "$shard"
-    refused 1 "is shard 2 of 2, but was given as 1 of 2" --clickhouse "$shard" --clickhouse "$first"
-    refused 1 "is shard 1 of 2, but was given as 1 of 1" --clickhouse "$first"
+    serve collector --clickhouse "$first"
+    refused 2 "need --clickhouse-cluster" --clickhouse "$first" --clickhouse "$url"
     PMPROF_CLICKHOUSE_PASSWORD=shut-sesame refused 1 "check --clickhouse-user" --clickhouse "$first"
     refused 1 "cannot reach ClickHouse" --clickhouse "http://127.0.0.1:$(free_port)"
     refused 1 "answered 40" --clickhouse "$url"
@@ -108,11 +135,11 @@ refused() {
 
     ask_clickhouse "$first" 'CREATE TABLE default.stacks (x UInt8) ENGINE = Memory'
     refused 1 "is not a pmprof store" --clickhouse "$first" --clickhouse-database default
-    ask_clickhouse "$first" 'INSERT INTO pmprof.shard VALUES (3, 1, 2)'
-    refused 1 "from a newer pmprof" --clickhouse "$first" --clickhouse "$shard"
+    ask_clickhouse "$first" 'INSERT INTO pmprof.shard VALUES (3, 1, 1, 1)'
+    refused 1 "from a newer pmprof" --clickhouse "$first"
 }
 
-@test "a schema that was left half made, or is lost, is made whole, with a password from a file" {
+@test "a schema that was left half made is made whole, with a password from a file" {
     start_shard first
     printf '\xef\xbb\xbf%s\r\n\r\n' "$PMPROF_CLICKHOUSE_PASSWORD" >password
     options=(--clickhouse "$shard/" --clickhouse-database 2nd --clickhouse-password-file password)
@@ -124,10 +151,5 @@ refused() {
     upload "$url" "$top/tests/fixtures/batch-v1.json"
     run -0 pmprof-report --server "$url" --type wall --format folded
     [[ $output == *"main;parse;parse 5" ]]
-
-    ask_clickhouse "$shard" 'DROP DATABASE "2nd"'
-    same "$(status_of "$url/v1/profile")" 503
-    same "$(upload "$url" "$top/tests/fixtures/batch-v1.json")" "2 0"
-    grep 'has lost its tables' after.log
     finish "$pid"
 }

@@ -6,7 +6,7 @@
 . "$BATS_TEST_DIRNAME/stores.bash"
 
 fixtures=$top/tests/fixtures
-unreleased='share/schema/\(2\|clickhouse-2\|trace-1\).sql'
+unreleased='share/schema/\(2\|clickhouse-2\|clickhouse-cluster\|trace-1\).sql'
 
 # copy_store FILE
 copy_store() {
@@ -195,12 +195,7 @@ readings_of() {
         serve before --clickhouse "$shard"
         upload "$url" "$fixtures/batch-v1-full.json"
         finish "$pid"
-        for table in captures frames; do
-            ask_clickhouse "$shard" "ALTER TABLE pmprof.$table $(sed -n "/^ALTER TABLE $table/,/^;/p" "$top/share/schema/clickhouse-2.sql" |
-                grep -oP '^ +ADD \KCOLUMN \w+' | sed 's/^/DROP /' | paste -sd ,)"
-        done
-        ask_clickhouse "$shard" 'TRUNCATE TABLE pmprof.shard'
-        ask_clickhouse "$shard" 'INSERT INTO pmprof.shard SELECT 1, 1, 1'
+        make_version_1 "$shard" pmprof 1 1
         serve after --clickhouse "$shard"
         answers_whole --server "$url"
         same "$(ask_clickhouse "$shard" 'SELECT max(version) FROM pmprof.shard')" 2

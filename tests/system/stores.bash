@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/system/clickhouse.bash
 . "$BATS_TEST_DIRNAME/clickhouse.bash"
+# shellcheck source=tests/system/cluster.bash
+. "$BATS_TEST_DIRNAME/cluster.bash"
 
 # start_shard NAME: starts the server, or starts it again. Sets $shard to its URL, and $pid.
 start_shard() {
@@ -57,4 +59,20 @@ agree() {
             return 1
         }
     done
+}
+
+# status_of CURL-ARGUMENT...: prints the answer's status, and keeps its body in `body`.
+status_of() {
+    curl -s -o body -w '%{http_code}' "$@"
+}
+
+# make_version_1 URL DATABASE NUMBER SHARDS: takes from a database what version 2 added.
+make_version_1() {
+    local table
+    for table in captures frames shard; do
+        ask_clickhouse "$1" "ALTER TABLE $2.$table $(sed -n "/^ALTER TABLE $table/,/^;/p" "$top/share/schema/clickhouse-2.sql" |
+            grep -oP '^ +ADD \KCOLUMN \w+' | sed 's/^/DROP /' | paste -sd ,)"
+    done
+    ask_clickhouse "$1" "TRUNCATE TABLE $2.shard"
+    ask_clickhouse "$1" "INSERT INTO $2.shard SELECT 1, $3, $4"
 }

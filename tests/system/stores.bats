@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# One suite for every store: SQLite, two shards of Debian's ClickHouse, and current ClickHouse.
+# One suite for every store: SQLite, a cluster of Debian's ClickHouse, and current ClickHouse.
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 # shellcheck source=tests/system/stores.bash
@@ -7,14 +7,10 @@
 
 # Sets $urls.
 start_stores() {
-    local shards=()
     serve sqlite --db collector.db
     urls=("$url")
-    for name in first second; do
-        start_shard "$name"
-        shards+=(--clickhouse "$shard")
-    done
-    serve sharded "${shards[@]}"
+    start_cluster
+    serve sharded "${cluster[@]}"
     urls+=("$url")
     start_current
     serve newest --clickhouse "$shard"
@@ -129,7 +125,7 @@ prints_alike() {
     done
 }
 
-@test "a shard that has lost its rows is given again the stacks that it had" {
+@test "a server that has lost its rows is given again the stacks that it had" {
     start_shard first
     serve collector --clickhouse "$shard"
     load "$url" captures=5 stacks=50
@@ -177,7 +173,8 @@ has_only_recent() {
         same "$(answer "$url" profile | jq .captures)" 20
     done
     serve sqlite --db collector.db --retention 7d
-    serve sharded --clickhouse "$(<first.url)" --clickhouse "$(<second.url)" --retention 7d
+    serve sharded "${cluster[@]}" --retention 7d
+    ask_clickhouse "$shard" 'ALTER TABLE pmprof.captures RESET SETTING fsync_after_insert'
     serve newest --clickhouse "$shard" --retention 7d
     for url in "${urls[@]}"; do
         eventually has_only_recent "$url"

@@ -1,7 +1,6 @@
 /*
- * A collector's store on one or more ClickHouse servers. Each is a shard that has all the data of
- * some hosts, so sums from the shards add up, and the servers need not know of each other. Nothing
- * is remembered between calls. An answer comes from all shards, or is an error.
+ * A collector's store on one ClickHouse server, or on a cluster whose replicated tables lie under
+ * Distributed ones. An answer is of the whole store, or is an error.
  */
 #pragma once
 
@@ -9,11 +8,15 @@
 
 /* All but the URLs may be NULL. */
 typedef struct {
-    char **urls; /* their order decides which hosts a shard has */
-    char *database, *user, *password_file, *ca_file;
+    char **urls; /* one server, or entry points to the cluster */
+    char *cluster, *database, *user, *password_file, *ca_file;
+    char **import_urls; /* for pm_ch_import */
+    char *import_database;
 } PmClickHouseSettings;
+
+#define PM_CH_USUAL_DATABASE "pmprof"
 
 void pm_clickhouse_settings_deinit(PmClickHouseSettings *settings);
 
-/* Creates or migrates the schema. A shard that is down, unless all are, gets that later. */
+/* Creates or migrates the schema. One entry point that is up will do. */
 PmBackend *pm_backend_open_clickhouse(const PmClickHouseSettings *settings, GError **error);

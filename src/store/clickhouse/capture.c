@@ -1,4 +1,4 @@
-/* The order and the types are those of share/schema/clickhouse-*.sql. */
+/* The order is that of columns.h, and the types are those of share/schema/clickhouse-*.sql. */
 #include "store/clickhouse/capture.h"
 
 #include "base/text.h"

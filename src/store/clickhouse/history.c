@@ -1,7 +1,7 @@
 /* Growth is judged on every reading, so all come to the collector, some processes at a time. */
 #include "base/error.h"
-#include "store/clickhouse/fan_out.h"
 #include "store/clickhouse/read.h"
+#include "store/clickhouse/session.h"
 #include "store/clickhouse/sql.h"
 
 enum { PAGE_READINGS = 250000, MAX_READINGS = 40 * PAGE_READINGS };
@@ -61,12 +61,12 @@ static GString *query_of(const char *sql, const PmSelector *selector, gint64 pag
 PmHistory *pm_ch_history(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
                          GError **error)
 {
-    g_auto(PmChFanOut) fan_out = pm_ch_fan_out_connect(pm_ch_shards(backend));
+    g_auto(PmChSession) session = pm_ch_session_open(backend, PM_CH_READ_LIMIT);
     gint64 readings = 0;
     g_autoptr(GString) count = query_of("SELECT [toInt64(count())], " PM_CH_NO_REALS
                                         ", " PM_CH_NO_TEXTS " FROM ({readings})",
                                         selector, 0, 1);
-    if (!pm_ch_fan_out_ask(&fan_out, count->str, pm_ch_add_first, &readings, error))
+    if (!pm_ch_session_ask(&session, count->str, pm_ch_add_first, &readings, error))
         return NULL;
     if (readings > MAX_READINGS) {
         pm_fail(error, PM_ERROR_LIMIT,
@@ -78,7 +78,7 @@ PmHistory *pm_ch_history(PmBackend *backend, const PmSelector *selector, guint t
     g_autoptr(PmHistory) history = pm_history_create(top);
     for (gint64 page = 0, pages = readings / PAGE_READINGS + 1; page < pages; page++) {
         g_autoptr(GString) query = query_of(tracks_sql, selector, page, pages);
-        if (!pm_ch_fan_out_ask(&fan_out, query->str, take_track, &(Builder){history, pool}, error))
+        if (!pm_ch_session_ask(&session, query->str, take_track, &(Builder){history, pool}, error))
             return NULL;
     }
     pm_history_finish(history);

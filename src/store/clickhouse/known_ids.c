@@ -2,7 +2,7 @@
 
 #include "store/clickhouse/sql.h"
 
-/* Of all shards together. Each takes up to 24 bytes. */
+/* Each takes up to 24 bytes. */
 enum { MAX_KNOWN = 600000 };
 
 PmChKnown *pm_ch_known_create(void)
@@ -25,16 +25,23 @@ void pm_ch_known_forget(PmChKnown *known)
     g_hash_table_remove_all(known->frames);
 }
 
-gboolean pm_ch_known_verify(PmChKnown *known, const PmChLink *link, gint64 week, GError **error)
+gboolean pm_ch_find_capture(PmChSession *session, gint64 time_us, PmId process, gint64 *found,
+                            GError **error)
 {
-    guint count = g_hash_table_size(known->stacks) + g_hash_table_size(known->frames);
-    gint64 day = known->last_time_us / PM_CH_DAY_US, found = 0;
     g_autofree char *query = g_strdup_printf(
         "SELECT [toInt64(1)], " PM_CH_NO_REALS ", " PM_CH_NO_TEXTS
         " FROM captures WHERE day = %ld AND time_us = %ld AND process = toInt64('%ld')",
-        day, known->last_time_us, known->last_process);
-    if (count > 0 && count <= MAX_KNOWN / link->shard->count && day / PM_CH_WEEK_DAYS == week &&
-        !pm_ch_select(link, query, pm_ch_add_first, &found, error))
+        time_us / PM_CH_DAY_US, time_us, process);
+    return pm_ch_session_ask(session, query, pm_ch_add_first, found, error);
+}
+
+gboolean pm_ch_known_verify(PmChKnown *known, PmChSession *session, gint64 week, GError **error)
+{
+    guint count = g_hash_table_size(known->stacks) + g_hash_table_size(known->frames);
+    gint64 found = 0;
+    if (count > 0 && count <= MAX_KNOWN &&
+        known->last_time_us / PM_CH_DAY_US / PM_CH_WEEK_DAYS == week &&
+        !pm_ch_find_capture(session, known->last_time_us, known->last_process, &found, error))
         return FALSE;
     if (found == 0)
         pm_ch_known_forget(known);

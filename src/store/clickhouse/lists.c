@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "profile/labels.h"
-#include "store/clickhouse/fan_out.h"
 #include "store/clickhouse/read.h"
+#include "store/clickhouse/session.h"
 #include "store/clickhouse/sql.h"
 
 static const char experiments_sql[] = {
@@ -14,45 +14,37 @@ static const char labels_sql[] = {
 static gboolean ask(PmBackend *backend, GString *query, const PmTimeRange *range, PmChTaker take,
                     void *data, GError **error)
 {
-    g_auto(PmChFanOut) fan_out = pm_ch_fan_out_connect(pm_ch_shards(backend));
+    g_auto(PmChSession) session = pm_ch_session_open(backend, PM_CH_READ_LIMIT);
     pm_ch_fill_selection(query, pm_closed_range(range, NULL), NULL, NULL);
-    return pm_ch_fan_out_ask(&fan_out, query->str, take, data, error);
+    return pm_ch_session_ask(&session, query->str, take, data, error);
 }
 
 typedef struct {
     PmPool *pool;
     GArray *summaries;
-    GHashTable *places; /* one more than each ID's index */
 } Experiments;
 
 static void take_experiment(const PmChRow *row, void *data)
 {
     enum { SAMPLES, HOSTS, FIRST, LAST, DUMPS };
     const Experiments *all = data;
-    const char *id = pm_pool_text(all->pool, pm_ch_text(row, 0));
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(all->places, id));
-    if (place == 0) {
-        PmExperimentSummary empty = {id, .first_us = G_MAXINT64};
-        place = g_array_append_val(all->summaries, empty)->len;
-        g_hash_table_insert(all->places, (void *)id, GUINT_TO_POINTER(place));
-    }
-    PmExperimentSummary *sum = &g_array_index(all->summaries, PmExperimentSummary, place - 1);
-    sum->samples += pm_ch_integer(row, SAMPLES);
-    sum->hosts += pm_ch_integer(row, HOSTS);
-    sum->first_us = MIN(sum->first_us, pm_ch_integer(row, FIRST));
-    sum->last_us = MAX(sum->last_us, pm_ch_integer(row, LAST));
-    sum->dumps += pm_ch_integer(row, DUMPS);
+    PmExperimentSummary summary = {pm_pool_text(all->pool, pm_ch_text(row, 0)),
+                                   pm_ch_integer(row, SAMPLES),
+                                   pm_ch_integer(row, HOSTS),
+                                   pm_ch_integer(row, FIRST),
+                                   pm_ch_integer(row, LAST),
+                                   pm_ch_integer(row, DUMPS)};
+    g_array_append_val(all->summaries, summary);
 }
 
 GArray *pm_ch_experiments(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
                           GError **error)
 {
     g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(PmExperimentSummary));
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) query = g_string_new(experiments_sql);
+    pm_ch_fill(query, "once", PM_CH_ONCE);
     pm_ch_fill(query, "no_host", "toInt64(%ld)", pm_origin_label_id(&(PmOrigin){0}, "host"));
-    if (!ask(backend, query, range, take_experiment, &(Experiments){pool, summaries, places},
-             error))
+    if (!ask(backend, query, range, take_experiment, &(Experiments){pool, summaries}, error))
         return NULL;
     G_STATIC_ASSERT(offsetof(PmExperimentSummary, id) == 0);
     g_array_sort(summaries, pm_text_compare_indirect);
@@ -75,7 +67,7 @@ json_t *pm_ch_labels(PmBackend *backend, const PmTimeRange *range, GError **erro
     json_t *labels = json_object();
     for (guint i = 0; i < found->len; i++) {
         g_auto(GStrv) parts = g_strsplit(found->pdata[i], "=", 2);
-        if (parts[0] && parts[1] && (i == 0 || !g_str_equal(found->pdata[i - 1], found->pdata[i])))
+        if (parts[0] && parts[1])
             pm_labels_list(labels, parts[0], parts[1], PM_MAX_LISTED_VALUES);
     }
     return labels;

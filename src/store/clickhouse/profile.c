@@ -1,13 +1,13 @@
 /*
- * ClickHouse adds the samples up by stack and cluster, and this adds up the shards. It has no
+ * ClickHouse adds the samples up by stack and cluster. It has no
  * snapshots, so an insert can fall between two parts of a query. Their totals then disagree, and
  * the query is put again.
  */
 #include "base/error.h"
 #include "profile/service_aggregate.h"
-#include "store/clickhouse/fan_out.h"
 #include "store/clickhouse/profile_sql.h"
 #include "store/clickhouse/read.h"
+#include "store/clickhouse/session.h"
 #include "store/clickhouse/stacks.h"
 
 #include <math.h>
@@ -35,7 +35,7 @@ typedef struct {
     const PmQuery *query;
     PmPool *pool;
     GHashTable *aggregates; /* PmChAggregate, by service */
-    GHashTable *stacks, *wanted_stacks;
+    GHashTable *stacks;
     PmProfile *profile;
     /* What the other parts must agree with. */
     gint64 samples, apart_captures;
@@ -61,14 +61,14 @@ static void add_usage(const PmChRow *row, gsize first, PmUsage *usage)
         usage->figure[i] += pm_ch_real(row, first + i);
 }
 
-static void add_to_aggregate(const PmChRow *row, const PmChAggregate *plan, PmRun *aggregate)
+static void set_aggregate(const PmChRow *row, const PmChAggregate *plan, PmRun *aggregate)
 {
     aggregate->is_lean = plan->is_lean;
     aggregate->service = aggregate->id;
-    aggregate->processes += pm_ch_integer(row, PROCESSES);
-    aggregate->hosts += pm_ch_integer(row, HOSTS);
-    aggregate->first_us = MIN(aggregate->first_us, pm_ch_integer(row, FIRST));
-    aggregate->last_us = MAX(aggregate->last_us, pm_ch_integer(row, LAST));
+    aggregate->processes = pm_ch_integer(row, PROCESSES);
+    aggregate->hosts = pm_ch_integer(row, HOSTS);
+    aggregate->first_us = pm_ch_integer(row, FIRST);
+    aggregate->last_us = pm_ch_integer(row, LAST);
     for (gsize figure = 0, at = MOMENTS; figure < PM_HEAP_FIGURE_COUNT; figure++, at += 3)
         pm_moments_add(&aggregate->heap_moments[figure],
                        (PmMoments){pm_ch_real(row, at), pm_ch_real(row, at + 1),
@@ -95,8 +95,8 @@ static void take_service(const PmChRow *row, Builder *builder)
         profile->sample_clusters->capture_squares += pm_ch_real(row, CAPTURE_SQUARES);
     }
     if (is_aggregate(builder, service))
-        add_to_aggregate(row, g_hash_table_lookup(builder->aggregates, GSIZE_TO_POINTER(service)),
-                         pm_sample_clusters_run(profile->sample_clusters, service));
+        set_aggregate(row, g_hash_table_lookup(builder->aggregates, GSIZE_TO_POINTER(service)),
+                      pm_sample_clusters_run(profile->sample_clusters, service));
     else
         builder->apart_captures += pm_ch_integer(row, CAPTURES);
 }
@@ -179,25 +179,10 @@ static void take_row(const PmChRow *row, void *builder)
         takers[pm_ch_integer(row, KIND)](row, builder);
 }
 
-static void note_stacks(const PmChRow *row, void *data)
+static void note_stacks(const PmChRow *row, void *ids)
 {
-    Builder *builder = data;
-    void *id = GSIZE_TO_POINTER(pm_ch_integer(row, STACK));
-    if (pm_ch_integer(row, KIND) == PM_CH_ROW_CELLS && !g_hash_table_contains(builder->stacks, id))
-        g_hash_table_add(builder->wanted_stacks, id);
-}
-
-static gboolean load_stacks(const PmChFanOut *fan_out, PmTimeRange range, Builder *builder,
-                            GError **error)
-{
-    for (guint i = 0; i < fan_out->count; i++) {
-        g_autoptr(GHashTable) ids = builder->wanted_stacks = g_hash_table_new(NULL, NULL);
-        if (!pm_ch_take(&fan_out->links[i], fan_out->answers[i], note_stacks, builder, error) ||
-            !pm_ch_load_stacks(&fan_out->links[i], ids, range, builder->pool, builder->stacks,
-                               error))
-            return FALSE;
-    }
-    return TRUE;
+    if (pm_ch_integer(row, KIND) == PM_CH_ROW_CELLS)
+        g_hash_table_add(ids, GSIZE_TO_POINTER(pm_ch_integer(row, STACK)));
 }
 
 static gboolean is_consistent(const Builder *builder)
@@ -214,20 +199,23 @@ static gboolean is_consistent(const Builder *builder)
 }
 
 /* Gives NULL and no error if the answers disagree with each other, or with the plan. */
-static PmProfile *attempt(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+static PmProfile *attempt(PmChSession *session, const PmSelector *selector, const PmQuery *query,
                           PmPool *pool, GError **error)
 {
     g_auto(PmChPlan) plan = {0};
-    if (!pm_ch_plan(fan_out, selector, query, &plan, error))
+    if (!pm_ch_plan(session, selector, query, &plan, error))
         return NULL;
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     g_autoptr(PmProfile) profile = pm_query_create_profile(query);
     profile->replacements = plan.replacements;
     Builder builder = {query, pool, plan.aggregates, stacks, .profile = profile};
     g_autoptr(GString) sql = pm_ch_profile_query(selector, query, &plan);
-    if (!pm_ch_fan_out_ask(fan_out, sql->str, NULL, NULL, error) ||
-        !load_stacks(fan_out, pm_closed_range(&selector->range, &query->range), &builder, error) ||
-        !pm_ch_fan_out_take(fan_out, take_row, &builder, error) ||
+    g_autoptr(GString) answer = pm_ch_session_fetch(session, sql->str, error);
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    if (!answer || !pm_ch_session_take(session, answer, note_stacks, ids, error) ||
+        !pm_ch_load_stacks(session, ids, pm_closed_range(&selector->range, &query->range), pool,
+                           stacks, error) ||
+        !pm_ch_session_take(session, answer, take_row, &builder, error) ||
         MIN(builder.figures, PM_HEAP_FIGURE_COUNT) > plan.figures || !is_consistent(&builder))
         return NULL;
     if (profile->sample_clusters)
@@ -239,10 +227,10 @@ static PmProfile *attempt(PmChFanOut *fan_out, const PmSelector *selector, const
 PmProfile *pm_ch_profile(PmBackend *backend, const PmSelector *selector, const PmQuery *query,
                          PmPool *pool, GError **error)
 {
-    g_auto(PmChFanOut) fan_out = pm_ch_fan_out_connect(pm_ch_shards(backend));
+    g_auto(PmChSession) session = pm_ch_session_open(backend, PM_CH_READ_LIMIT);
     g_autoptr(GError) problem = NULL;
     for (int i = 0; i < ATTEMPTS && !problem; i++) {
-        PmProfile *profile = attempt(&fan_out, selector, query, pool, &problem);
+        PmProfile *profile = attempt(&session, selector, query, pool, &problem);
         if (profile)
             return profile;
     }

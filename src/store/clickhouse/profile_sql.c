@@ -146,22 +146,16 @@ static void fill_clusters(GString *sql, const PmQuery *query, GHashTable *aggreg
                sampled_processes->str);
 }
 
-/* Every service is among the aggregates until all shards have answered. */
+/* Every service is among the aggregates until their number is known. */
 static void take_service(const PmChRow *row, void *data)
 {
     enum { SERVICE, PROCESSES, LAST_SAMPLED_PROCESS, HOSTS, MOST_FIGURES, HAS_MIXED };
     PmChPlan *plan = data;
-    void *service = GSIZE_TO_POINTER(pm_ch_integer(row, SERVICE));
-    PmChAggregate *aggregate = g_hash_table_lookup(plan->aggregates, service);
-    if (!aggregate) {
-        aggregate =
-            g_memdup2(&(PmChAggregate){pm_ch_integer(row, SERVICE), G_MAXINT64}, sizeof *aggregate);
-        g_hash_table_insert(plan->aggregates, service, aggregate);
-    }
-    aggregate->processes += pm_ch_integer(row, PROCESSES);
-    aggregate->hosts += pm_ch_integer(row, HOSTS);
-    aggregate->last_sampled_process =
-        MIN(aggregate->last_sampled_process, pm_ch_integer(row, LAST_SAMPLED_PROCESS));
+    PmChAggregate aggregate = {pm_ch_integer(row, SERVICE),
+                               pm_ch_integer(row, LAST_SAMPLED_PROCESS),
+                               pm_ch_integer(row, PROCESSES), pm_ch_integer(row, HOSTS)};
+    g_hash_table_insert(plan->aggregates, GSIZE_TO_POINTER(aggregate.service),
+                        g_memdup2(&aggregate, sizeof aggregate));
     plan->has_mixed |= pm_ch_integer(row, HAS_MIXED) != 0;
     if (pm_ch_integer(row, MOST_FIGURES) > PM_HEAP_NATIVE_COUNT)
         plan->figures = PM_HEAP_FIGURE_COUNT;
@@ -189,12 +183,12 @@ static void take_lifetime(const PmChRow *row, void *lifetimes)
     g_array_append_val(lifetimes, lifetime);
 }
 
-static gboolean plan_lineages(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
-                              PmChPlan *plan, GError **error)
+static gboolean plan_lineages(PmChSession *session, const PmSelector *selector,
+                              const PmQuery *query, PmChPlan *plan, GError **error)
 {
     g_autoptr(GString) sql = g_string_new(lifetimes_sql);
     fill_captures(sql, selector, query);
-    if (!pm_ch_fan_out_ask(fan_out, sql->str, take_lifetime, plan->lifetimes, error))
+    if (!pm_ch_session_ask(session, sql->str, take_lifetime, plan->lifetimes, error))
         return FALSE;
     plan->replacements = pm_lineages_find(plan->lifetimes);
     return TRUE;
@@ -220,12 +214,12 @@ static void fill_lineages(GString *sql, const GArray *lifetimes)
                processes->str, parts->str);
 }
 
-gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+gboolean pm_ch_plan(PmChSession *session, const PmSelector *selector, const PmQuery *query,
                     PmChPlan *plan, GError **error)
 {
     *plan = (PmChPlan){g_hash_table_new_full(NULL, NULL, NULL, g_free), PM_HEAP_NATIVE_COUNT,
                        .lifetimes = g_array_new(FALSE, FALSE, sizeof(PmLifetime))};
-    if (query->type == PM_TYPE_HEAP && !plan_lineages(fan_out, selector, query, plan, error))
+    if (query->type == PM_TYPE_HEAP && !plan_lineages(session, selector, query, plan, error))
         return FALSE;
     /* Only aggregates are worth a query. Without them, the plan allows for anything. */
     if (!query->with_sample_clusters || query->aggregates == PM_AGGREGATES_NONE) {
@@ -237,8 +231,8 @@ gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQue
     pm_ch_fill(sql, "sampled", "%d", PM_SAMPLED_PROCESSES);
     fill_captures(sql, selector, query);
     pm_ch_fill(sql, "part_of_lineage", "1");
-    pm_ch_fill(sql, "final", "%s", "");
-    if (!pm_ch_fan_out_ask(fan_out, sql->str, take_service, plan, error))
+    pm_ch_fill(sql, "once", "%s", "");
+    if (!pm_ch_session_ask(session, sql->str, take_service, plan, error))
         return FALSE;
     keep_aggregates(plan->aggregates, query->aggregates);
     return TRUE;
@@ -270,6 +264,6 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
     fill_clusters(sql, query, plan->aggregates);
     fill_captures(sql, selector, query);
     fill_lineages(sql, plan->lifetimes);
-    pm_ch_fill(sql, "final", "FINAL");
+    pm_ch_fill(sql, "once", PM_CH_ONCE);
     return sql;
 }

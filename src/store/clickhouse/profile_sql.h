@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/selector.h"
-#include "store/clickhouse/fan_out.h"
+#include "store/clickhouse/session.h"
 
 typedef struct {
     PmId service;
@@ -31,7 +31,7 @@ typedef enum {
  * Finds out what lets the profile's query do no more than it must. Captures that arrive later may
  * prove it wrong. The plan needs its deinit also after a failure.
  */
-gboolean pm_ch_plan(PmChFanOut *fan_out, const PmSelector *selector, const PmQuery *query,
+gboolean pm_ch_plan(PmChSession *session, const PmSelector *selector, const PmQuery *query,
                     PmChPlan *plan, GError **error);
 
 void pm_ch_plan_deinit(PmChPlan *plan);

@@ -1,6 +1,7 @@
 #include "store/clickhouse/schema.h"
 
 #include "base/error.h"
+#include "store/clickhouse/marks.h"
 #include "store/clickhouse/sql.h"
 
 static const char schema_1[] = {
@@ -12,112 +13,109 @@ static const char schema_2[] = {
 };
 
 /* Script N turns version N - 1 into version N. A released script never changes. */
-static const char *const migrations[] = {schema_1, schema_2};
+static const char *const migrations[PM_CH_VERSION] = {schema_1, schema_2};
 
-/* A row is added after each migration. */
+/* As version 1 has it: see marks.h. */
 static const char create_shard[] =
     "CREATE TABLE IF NOT EXISTS shard (version UInt32, number UInt32,"
     " shards UInt32) ENGINE = MergeTree ORDER BY version";
 
-static gboolean count(const PmChLink *link, const char *rows, gint64 *number, GError **error)
+char *pm_ch_alteration(const PmChPlace *place, const char *table, const char *change)
 {
-    g_autofree char *query = g_strconcat(
-        "SELECT [toInt64(count())], " PM_CH_NO_REALS ", " PM_CH_NO_TEXTS " FROM ", rows, NULL);
-    *number = 0;
-    return pm_ch_select(link, query, pm_ch_add_first, number, error);
+    return place->cluster ? g_strdup_printf("ALTER TABLE `%s`.%s_local ON CLUSTER `%s` %s",
+                                            place->database, table, place->cluster, change)
+                          : g_strdup_printf("ALTER TABLE %s %s", table, change);
+}
+
+gboolean pm_ch_count_tables(PmChLink *link, const char *condition, gint64 *count, GError **error)
+{
+    g_autofree char *rows = g_strdup_printf("system.tables WHERE database = '%s' AND %s",
+                                            link->server->place->database, condition);
+    link->is_outside = TRUE;
+    gboolean has_asked = pm_ch_count(link, rows, count, error);
+    link->is_outside = FALSE;
+    return has_asked;
 }
 
 /* The user may have no right to create it, and no need. */
 static gboolean create_database(PmChLink *link, GError **error)
 {
-    const char *name = link->shard->database;
+    const char *name = link->server->place->database;
     g_autofree char *rows = g_strdup_printf("system.databases WHERE name = '%s'", name);
     g_autofree char *create = g_strdup_printf("CREATE DATABASE IF NOT EXISTS `%s`", name);
     gint64 found;
     link->is_outside = TRUE;
-    gboolean exists = count(link, rows, &found, error) && (found || pm_ch_run(link, create, error));
+    gboolean exists =
+        pm_ch_count(link, rows, &found, error) && (found || pm_ch_run(link, create, error));
     link->is_outside = FALSE;
     return exists;
 }
 
 /* Or another program's table of the same name would be written to, and pruned. */
-static gboolean check_owner(const PmChLink *link, GError **error)
+static gboolean check_owner(PmChLink *link, GError **error)
 {
-    gint64 tables, marks;
-    if (!count(link,
-               "system.tables WHERE database = currentDatabase()"
-               " AND name IN ('captures', 'stacks', 'frames')",
-               &tables, error) ||
-        !count(link, "system.tables WHERE database = currentDatabase() AND name = 'shard'", &marks,
-               error))
+    const char *database = link->server->place->database, *url = link->server->url;
+    gint64 tables, marks, replicated;
+    if (!pm_ch_count_tables(link, "name IN ('captures', 'stacks', 'frames')", &tables, error) ||
+        !pm_ch_count_tables(link, "name = 'shard'", &marks, error) ||
+        !pm_ch_count_tables(link, "name = 'shard_local'", &replicated, error))
         return FALSE;
+    if (replicated > 0)
+        return pm_fail(error, PM_ERROR_FAILED,
+                       "the database %s at %s is a cluster's.\nFix: give --clickhouse-cluster.",
+                       database, url);
     if (tables > 0 && marks == 0)
         return pm_fail(error, PM_ERROR_FAILED,
                        "the database %s at %s is not a pmprof store.\n"
                        "Fix: name another with --clickhouse-database.",
-                       link->shard->database, link->shard->url);
+                       database, url);
     return marks > 0 || pm_ch_run(link, create_shard, error);
 }
 
-typedef struct {
-    const PmChShard *shard;
-    gint64 version, other_number, other_count;
-} Record;
-
-static void take_record(const PmChRow *row, void *data)
+static void take_mark(const PmChRow *row, void *mark)
 {
-    Record *record = data;
-    record->version = MAX(record->version, pm_ch_integer(row, 0));
-    if (pm_ch_integer(row, 1) != record->shard->number ||
-        pm_ch_integer(row, 2) != record->shard->count) {
-        record->other_number = pm_ch_integer(row, 1);
-        record->other_count = pm_ch_integer(row, 2);
-    }
+    *(PmChMark *)mark =
+        (PmChMark){pm_ch_integer(row, 0), pm_ch_integer(row, 1), pm_ch_integer(row, 2)};
 }
 
-static gboolean read_version(const PmChLink *link, gint64 *version, GError **error)
+gboolean pm_ch_read_last_mark(PmChLink *link, PmChMark *mark, GError **error)
 {
-    const PmChShard *shard = link->shard;
-    Record record = {shard};
-    if (!pm_ch_select(link,
-                      "SELECT [toInt64(version), toInt64(number), toInt64(shards)], " PM_CH_NO_REALS
-                      ", " PM_CH_NO_TEXTS " FROM shard",
-                      take_record, &record, error))
-        return FALSE;
-    *version = record.version;
-    if (record.version > (gint64)G_N_ELEMENTS(migrations))
-        return pm_fail(
-            error, PM_ERROR_FAILED,
-            "the database %s at %s has version %ld, from a newer pmprof; upgrade this one",
-            shard->database, shard->url, record.version);
-    return record.other_count == 0 ||
-           pm_fail(error, PM_ERROR_FAILED,
-                   "the database %s at %s is shard %ld of %ld, but was given as %u of %u.\n"
-                   "Fix: give every collector the same --clickhouse URLs, in the same order.",
-                   shard->database, shard->url, record.other_number, record.other_count,
-                   shard->number, shard->count);
+    *mark = (PmChMark){0};
+    return pm_ch_select(link,
+                        "SELECT [toInt64(max(version)), toInt64(max(number)), "
+                        "toInt64(max(shards))], " PM_CH_NO_REALS ", " PM_CH_NO_TEXTS " FROM shard",
+                        take_mark, mark, error) &&
+           (mark->version <= PM_CH_VERSION ||
+            pm_ch_marks_fail_as_newer(link, mark->version, error));
 }
 
 /* Old servers have no way to promise that an insert is on disk. */
-static gboolean make_durable(const PmChLink *link, GError **error)
+gboolean pm_ch_make_durable(PmChLink *link, GError **error)
 {
-    gint64 can;
-    if (!count(link, "system.merge_tree_settings WHERE name = 'fsync_after_insert'", &can, error))
+    const PmChPlace *place = link->server->place;
+    gint64 can, lacking = 0;
+    if (!pm_ch_count(link, "system.merge_tree_settings WHERE name = 'fsync_after_insert'", &can,
+                     error))
         return FALSE;
-    for (const char *const *table = (const char *[]){"captures", "stacks", "frames", NULL};
+    for (const char *const *table = (const char *[]){"captures", "stacks", "frames", "shard", NULL};
          can && *table; table++) {
-        g_autofree char *alter = g_strdup_printf(
-            "ALTER TABLE %s MODIFY SETTING fsync_after_insert = 1, fsync_part_directory = 1,"
-            " min_rows_to_fsync_after_merge = 1",
-            *table);
-        if (!pm_ch_run(link, alter, error))
+        g_autofree char *condition =
+            g_strdup_printf("name = '%s%s' AND engine_full NOT LIKE '%%fsync_after_insert = 1%%'",
+                            *table, place->cluster ? "_local" : "");
+        g_autofree char *alter =
+            pm_ch_alteration(place, *table,
+                             "MODIFY SETTING fsync_after_insert = 1, fsync_part_directory = 1, "
+                             "min_rows_to_fsync_after_merge = 1,"
+                             " min_compressed_bytes_to_fsync_after_fetch = 1");
+        if (!pm_ch_count_tables(link, condition, &lacking, error) ||
+            (lacking > 0 && !pm_ch_run(link, alter, error)))
             return FALSE;
     }
     return TRUE;
 }
 
 /* Another collector may have added the columns, or this one before it was cut off. */
-static gboolean run_once(const PmChLink *link, const char *statement, GError **error)
+static gboolean run_once(PmChLink *link, const char *statement, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     if (pm_ch_run(link, statement, &problem))
@@ -133,72 +131,50 @@ static gboolean run_once(const PmChLink *link, const char *statement, GError **e
                                              NULL)
             : NULL;
     gint64 found;
-    if (rows && count(link, rows, &found, NULL) && found > 0)
+    if (rows && pm_ch_count(link, rows, &found, NULL) && found > 0)
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&problem));
     return FALSE;
 }
 
-static gboolean migrate(const PmChLink *link, gint64 to_version, GError **error)
+static gboolean migrate(PmChLink *link, const char *script, GError **error)
 {
-    g_auto(GStrv) statements = g_strsplit(migrations[to_version - 1], "\n;\n", -1);
+    g_auto(GStrv) statements = g_strsplit(script, "\n;\n", -1);
     for (char **statement = statements; *statement && **statement; statement++)
         if (!run_once(link, *statement, error))
             return FALSE;
+    return TRUE;
+}
+
+static gboolean add_mark(PmChLink *link, GError **error)
+{
     g_autoptr(GString) row = g_string_new(NULL);
-    pm_ch_put_integer(row, to_version, sizeof(guint32));
-    pm_ch_put_integer(row, link->shard->number, sizeof(guint32));
-    pm_ch_put_integer(row, link->shard->count, sizeof(guint32));
-    return make_durable(link, error) && pm_ch_insert(link, "shard", row, error);
+    pm_ch_put_integer(row, PM_CH_VERSION, sizeof(guint32));
+    pm_ch_put_integer(row, 1, sizeof(guint32));
+    pm_ch_put_integer(row, 1, sizeof(guint32));
+    pm_ch_put_integer(row, pm_ch_random_id(), sizeof(PmId));
+    return pm_ch_insert(link, "shard (version, number, shards, store)", row, error);
 }
 
-gboolean pm_ch_prepare(PmChLink *link, GError **error)
+gboolean pm_ch_prepare_server(PmChLink *link, PmId *store, GError **error)
 {
-    if (g_atomic_int_get(&link->shard->is_prepared))
-        return TRUE;
-    gint64 version;
-    if (!create_database(link, error) || !check_owner(link, error) ||
-        !read_version(link, &version, error))
+    PmChMark last;
+    if (!pm_ch_pin_settings(link, error) || !create_database(link, error) ||
+        !check_owner(link, error) || !pm_ch_read_last_mark(link, &last, error))
         return FALSE;
-    while (version < (gint64)G_N_ELEMENTS(migrations))
-        if (!migrate(link, ++version, error))
+    if (last.shards > 1)
+        return pm_fail(error, PM_ERROR_FAILED,
+                       "the database %s at %s is only shard %ld of %ld.\n" PM_CH_IMPORT_FIX,
+                       link->server->place->database, link->server->url, last.number, last.shards);
+    for (gint64 from = 0; from < PM_CH_VERSION; from++)
+        if (from >= last.version && !migrate(link, migrations[from], error))
             return FALSE;
-    /* Another collector may have claimed the shard meanwhile. */
-    if (!read_version(link, &version, error))
+    g_auto(PmChMarks) marks = {0};
+    if (!pm_ch_make_durable(link, error) ||
+        (last.version < PM_CH_VERSION && !add_mark(link, error)) ||
+        !pm_ch_marks_read(link, "shard", &marks, error))
         return FALSE;
-    g_atomic_int_set(&link->shard->is_prepared, TRUE);
-    return TRUE;
-}
-
-static void take_partition(const PmChRow *row, void *partitions)
-{
-    g_array_append_val(partitions, (gint64){pm_ch_integer(row, 0)});
-}
-
-static gboolean drop_before(const PmChLink *link, const char *table, gint64 first_kept,
-                            GError **error)
-{
-    g_autoptr(GArray) partitions = g_array_new(FALSE, FALSE, sizeof(gint64));
-    g_autofree char *query = g_strdup_printf(
-        "SELECT [toInt64(partition)], " PM_CH_NO_REALS ", " PM_CH_NO_TEXTS " FROM system.parts"
-        " WHERE database = currentDatabase() AND table = '%s' AND active GROUP BY partition",
-        table);
-    if (!pm_ch_select(link, query, take_partition, partitions, error))
-        return FALSE;
-    for (guint i = 0; i < partitions->len; i++) {
-        gint64 partition = g_array_index(partitions, gint64, i);
-        g_autofree char *drop =
-            g_strdup_printf("ALTER TABLE %s DROP PARTITION %ld", table, partition);
-        if (partition < first_kept && !pm_ch_run(link, drop, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-gboolean pm_ch_prune(PmChLink *link, gint64 horizon_us, GError **error)
-{
-    /* Stacks stay a day longer, for the queries that are under way. */
-    gint64 day = horizon_us / PM_CH_DAY_US, week = (day - 1) / PM_CH_WEEK_DAYS;
-    return pm_ch_prepare(link, error) && drop_before(link, "captures", day, error) &&
-           drop_before(link, "stacks", week, error) && drop_before(link, "frames", week, error);
+    *store = *store ?: pm_ch_marks_store(&marks);
+    return *store != 0 ? pm_ch_marks_check(&marks, link, *store, error)
+                       : pm_ch_marks_fail_as_other(link, error);
 }

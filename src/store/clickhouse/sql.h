@@ -15,6 +15,12 @@ enum { PM_CH_WEEK_DAYS = 7 };
 #define PM_CH_NO_REALS "emptyArrayFloat64()"
 #define PM_CH_NO_TEXTS "emptyArrayString()"
 
+/*
+ * Counts a capture that was stored twice as one. FINAL would see only the repeats within a shard,
+ * and would read every column of the captures that are not selected.
+ */
+#define PM_CH_ONCE "LIMIT 1 BY time_us, process"
+
 /* Replaces each {name} in the query. */
 void pm_ch_fill(GString *query, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

@@ -61,7 +61,7 @@ static GString *query_of(const char *select, GHashTable *ids, PmTimeRange range)
     return query;
 }
 
-gboolean pm_ch_load_stacks(const PmChLink *link, GHashTable *ids, PmTimeRange range, PmPool *pool,
+gboolean pm_ch_load_stacks(PmChSession *session, GHashTable *ids, PmTimeRange range, PmPool *pool,
                            GHashTable *stacks, GError **error)
 {
     if (g_hash_table_size(ids) == 0)
@@ -70,9 +70,9 @@ gboolean pm_ch_load_stacks(const PmChLink *link, GHashTable *ids, PmTimeRange ra
         query_of("SELECT arrayConcat([id, toInt64(complete)], frames), " PM_CH_NO_REALS
                  ", " PM_CH_NO_TEXTS " FROM stacks",
                  ids, range);
-    g_autoptr(GString) answer = pm_ch_fetch(link, of_stacks->str, error);
+    g_autoptr(GString) answer = pm_ch_session_fetch(session, of_stacks->str, error);
     g_autoptr(GHashTable) frame_ids = g_hash_table_new(NULL, NULL);
-    if (!answer || !pm_ch_take(link, answer, note_frames, frame_ids, error))
+    if (!answer || !pm_ch_session_take(session, answer, note_frames, frame_ids, error))
         return FALSE;
     g_autoptr(GString) of_frames =
         query_of("SELECT [id, toInt64(line), toInt64(flags), address], " PM_CH_NO_REALS
@@ -81,8 +81,9 @@ gboolean pm_ch_load_stacks(const PmChLink *link, GHashTable *ids, PmTimeRange ra
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) path = g_ptr_array_new();
     Loader loader = {pool, frames, stacks, path};
-    return pm_ch_select(link, of_frames->str, take_frame, &loader, error) &&
-           pm_ch_take(link, answer, take_stack, &loader, error) &&
+    return pm_ch_session_ask(session, of_frames->str, take_frame, &loader, error) &&
+           pm_ch_session_take(session, answer, take_stack, &loader, error) &&
            (loader.found == g_hash_table_size(ids) ||
-            pm_ch_fail(link, error, "a stack or a frame is missing that a capture refers to"));
+            pm_ch_fail(&session->link, error,
+                       "a stack or a frame is missing that a capture refers to"));
 }

@@ -6,9 +6,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "store/clickhouse/capture.h"
+#include "store/clickhouse/columns.h"
 #include "store/clickhouse/known_ids.h"
+#include "store/clickhouse/marks.h"
 #include "store/clickhouse/read.h"
-#include "store/clickhouse/schema.h"
+#include "store/clickhouse/session.h"
 #include "store/clickhouse/sql.h"
 
 #define WRITE_LIMIT (30 * PM_SECOND)
@@ -22,11 +24,12 @@ typedef struct {
     gboolean is_there, is_done;
 } Item;
 
-typedef struct {
-    PmChShard *shard;
-    GArray *items; /* Item */
-    GError *failure;
-} Share;
+/* On a cluster, a row that a query finds may be that of a failed insert, and on one replica alone.
+ */
+static gboolean trusts_what_it_finds(const PmChSession *session)
+{
+    return !session->store->place.cluster;
+}
 
 static gint64 day_of(const PmCapture *capture)
 {
@@ -57,7 +60,7 @@ static void mark_stored(const PmChRow *row, void *data)
         item->is_there = TRUE;
 }
 
-static gboolean find_repeats(const PmChLink *link, Day *day, GError **error)
+static gboolean find_repeats(PmChSession *session, Day *day, GError **error)
 {
     g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < day->count; i++) {
@@ -71,7 +74,7 @@ static gboolean find_repeats(const PmChLink *link, Day *day, GError **error)
                          day->items[day->count - 1].capture->time_us + 1};
     pm_ch_fill_selection(query, range, NULL, NULL);
     pm_ch_fill_ids(query, "times", times);
-    return pm_ch_select(link, query->str, mark_stored, day, error);
+    return pm_ch_session_ask(session, query->str, mark_stored, day, error);
 }
 
 static void forget_id(const PmChRow *row, void *ids)
@@ -80,10 +83,10 @@ static void forget_id(const PmChRow *row, void *ids)
 }
 
 /* `items` holds stacks or frames by their IDs. */
-static gboolean keep_missing(const PmChLink *link, const char *table, gint64 week,
+static gboolean keep_missing(PmChSession *session, const char *table, gint64 week,
                              GHashTable *items, GError **error)
 {
-    if (g_hash_table_size(items) == 0)
+    if (g_hash_table_size(items) == 0 || !trusts_what_it_finds(session))
         return TRUE;
     g_autoptr(GString) query = g_string_new(NULL);
     g_string_printf(query,
@@ -91,13 +94,13 @@ static gboolean keep_missing(const PmChLink *link, const char *table, gint64 wee
                     " FROM %s WHERE week = %ld AND id IN (SELECT arrayJoin({ids}))",
                     table, week);
     pm_ch_fill_ids(query, "ids", items);
-    return pm_ch_select(link, query->str, forget_id, items, error);
+    return pm_ch_session_ask(session, query->str, forget_id, items, error);
 }
 
-static gboolean add_frames(const PmChLink *link, gint64 week, GHashTable *frames, GError **error)
+static gboolean add_frames(PmChSession *session, gint64 week, GHashTable *frames, GError **error)
 {
-    pm_ch_known_sift(link->shard->known->frames, frames);
-    if (!keep_missing(link, "frames", week, frames, error))
+    pm_ch_known_sift(session->store->known->frames, frames);
+    if (!keep_missing(session, "frames", week, frames, error))
         return FALSE;
     g_autoptr(GString) rows = g_string_new(NULL);
     g_autoptr(GList) missing = g_hash_table_get_values(frames);
@@ -114,13 +117,13 @@ static gboolean add_frames(const PmChLink *link, gint64 week, GHashTable *frames
         pm_ch_put_integer(rows, (gint64)frame->address, sizeof(gint64));
         pm_ch_put_text(rows, frame->runtime);
     }
-    return pm_ch_insert(link, "frames", rows, error);
+    return pm_ch_session_insert(session, "frames (" PM_CH_FRAME_COLUMNS ")", rows, error);
 }
 
-static gboolean add_stacks(const PmChLink *link, gint64 week, GHashTable *stacks, GError **error)
+static gboolean add_stacks(PmChSession *session, gint64 week, GHashTable *stacks, GError **error)
 {
-    pm_ch_known_sift(link->shard->known->stacks, stacks);
-    if (!keep_missing(link, "stacks", week, stacks, error))
+    pm_ch_known_sift(session->store->known->stacks, stacks);
+    if (!keep_missing(session, "stacks", week, stacks, error))
         return FALSE;
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) rows = g_string_new(NULL);
@@ -137,53 +140,61 @@ static gboolean add_stacks(const PmChLink *link, gint64 week, GHashTable *stacks
             g_hash_table_insert(frames, GSIZE_TO_POINTER(id), (void *)stack->frames[i]);
         }
     }
-    return add_frames(link, week, frames, error) && pm_ch_insert(link, "stacks", rows, error);
+    return add_frames(session, week, frames, error) &&
+           pm_ch_session_insert(session, "stacks (" PM_CH_STACK_COLUMNS ")", rows, error);
 }
 
-static gboolean add_day(const PmChLink *link, Day *day, GError **error)
+/* An insert cannot bring the store's marks back, so behind a balancer it may have gone to another
+ * store. */
+static gboolean check_arrived(PmChSession *session, const PmCapture *capture, GError **error)
 {
-    PmChKnown *known = link->shard->known;
+    gint64 found = 0;
+    return pm_ch_find_capture(session, capture->time_us, capture->origin->id, &found, error) &&
+           (found > 0 || pm_ch_marks_fail_as_other(&session->link, error));
+}
+
+static gboolean add_day(PmChSession *session, Day *day, GError **error)
+{
+    PmChKnown *known = session->store->known;
     gint64 week = day_of(day->items->capture) / PM_CH_WEEK_DAYS;
-    if (!find_repeats(link, day, error) || !pm_ch_known_verify(known, link, week, error))
+    if (!find_repeats(session, day, error) || !pm_ch_known_verify(known, session, week, error))
         return FALSE;
     g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) rows = g_string_new(NULL);
+    const PmCapture *last = NULL;
     for (guint i = 0; i < day->count; i++) {
-        const PmCapture *capture = day->items[i].capture;
-        if (day->items[i].is_there)
+        if (day->items[i].is_there && trusts_what_it_finds(session))
             continue;
-        pm_ch_put_capture(rows, capture, stacks);
-        known->last_time_us = capture->time_us;
-        known->last_process = capture->origin->id;
+        pm_ch_put_capture(rows, last = day->items[i].capture, stacks);
+        known->last_time_us = last->time_us;
+        known->last_process = last->origin->id;
     }
-    if (!add_stacks(link, week, stacks, error) || !pm_ch_insert(link, "captures", rows, error))
+    if (!add_stacks(session, week, stacks, error) ||
+        !pm_ch_session_insert(session, "captures (" PM_CH_CAPTURE_COLUMNS ")", rows, error) ||
+        (last && !session->store->place.cluster && !check_arrived(session, last, error)))
         return FALSE;
     for (guint i = 0; i < day->count; i++)
         day->items[i].is_done = TRUE;
     return TRUE;
 }
 
-static gboolean add_share(guint index, void *shares, GError **error G_GNUC_UNUSED)
+static gboolean add_all(PmBackend *backend, GArray *all, GError **error)
 {
-    Share *share = (Share *)shares + index;
-    if (share->items->len == 0)
-        return TRUE;
-    g_auto(PmChLink) link = pm_ch_connect(share->shard, WRITE_LIMIT);
-    g_array_sort(share->items, compare_keys);
-    Item *items = (Item *)share->items->data;
-    gboolean works = pm_ch_prepare(&link, &share->failure);
-    for (guint first = 0, end = 0; works && first < share->items->len; first = end) {
-        while (end < share->items->len &&
-               day_of(items[end].capture) == day_of(items[first].capture))
+    g_auto(PmChSession) session = pm_ch_session_open(backend, WRITE_LIMIT);
+    g_array_sort(all, compare_keys);
+    Item *items = (Item *)all->data;
+    for (guint first = 0, end = 0; first < all->len; first = end) {
+        while (end < all->len && day_of(items[end].capture) == day_of(items[first].capture))
             end++;
-        works = add_day(&link, &(Day){items + first, end - first}, &share->failure);
+        if (!add_day(&session, &(Day){items + first, end - first}, error)) {
+            pm_ch_known_forget(session.store->known);
+            return FALSE;
+        }
     }
-    if (!works)
-        pm_ch_known_forget(share->shard->known);
     return TRUE;
 }
 
-static void deal(PmIntake *intake, Share *shares, guint count)
+static void list_items(PmIntake *intake, GArray *items)
 {
     g_autoptr(GHashTable) days = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < intake->captures->len; i++)
@@ -191,32 +202,21 @@ static void deal(PmIntake *intake, Share *shares, guint count)
     if (g_hash_table_size(days) > MAX_DAYS)
         pm_fail(&intake->failure, PM_ERROR_LIMIT,
                 "a batch has captures of more days than the limit of %d", MAX_DAYS);
-    for (guint i = 0; !intake->failure && i < intake->captures->len; i++) {
-        const PmCapture *capture = intake->captures->pdata[i];
-        /* The low bits choose a host's group in an aggregate. */
-        guint64 bits = (guint64)pm_origin_label_id(capture->origin, "host") >> 32;
-        g_array_append_val(shares[bits % count].items, ((Item){capture, intake}));
-    }
+    for (guint i = 0; !intake->failure && i < intake->captures->len; i++)
+        g_array_append_val(items, ((Item){intake->captures->pdata[i], intake}));
 }
 
 void pm_ch_add(PmBackend *backend, const GPtrArray *intakes)
 {
-    PmChShard *shards = pm_ch_shards(backend);
-    guint count = shards->count;
-    g_autofree Share *shares = g_new(Share, count);
-    for (guint i = 0; i < count; i++)
-        shares[i] = (Share){&shards[i], g_array_new(FALSE, FALSE, sizeof(Item))};
+    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(Item));
     for (guint i = 0; i < intakes->len; i++)
-        deal(intakes->pdata[i], shares, count);
-    pm_ch_in_parallel(count, add_share, shares, NULL);
-    for (guint i = 0; i < count; i++) {
-        g_autoptr(GArray) items = shares[i].items;
-        g_autoptr(GError) failure = shares[i].failure;
-        for (const Item *item = (Item *)items->data; item < (Item *)items->data + items->len;
-             item++) {
-            item->intake->added += !item->is_there;
-            if (!item->is_done && !item->intake->failure)
-                pm_fail(&item->intake->failure, PM_ERROR_UNAVAILABLE, "%s", failure->message);
-        }
+        list_items(intakes->pdata[i], items);
+    g_autoptr(GError) failure = NULL;
+    add_all(backend, items, &failure);
+    for (guint i = 0; i < items->len; i++) {
+        const Item *item = &g_array_index(items, Item, i);
+        item->intake->added += !item->is_there;
+        if (!item->is_done && !item->intake->failure)
+            pm_fail(&item->intake->failure, PM_ERROR_UNAVAILABLE, "%s", failure->message);
     }
 }
