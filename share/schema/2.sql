@@ -18,9 +18,18 @@ CREATE TABLE IF NOT EXISTS set_aside (
     destination TEXT NOT NULL,
     capture     INTEGER NOT NULL,
     reason      TEXT NOT NULL,
-    state       INTEGER NOT NULL, -- 0 set aside, 1 to be tried again, 2 in the open batch
+    state       INTEGER NOT NULL, -- 0 set aside, 1 to be tried again, 2 in the open batch, 3 in a parcel
     PRIMARY KEY (destination, capture)
 ) WITHOUT ROWID;
+
+-- Captures that go to a destination together, and may wait while later ones go.
+CREATE TABLE parcels (
+    id          INTEGER PRIMARY KEY,
+    destination TEXT NOT NULL,
+    service     TEXT NOT NULL,
+    captures    TEXT NOT NULL,             -- a JSON array of IDs, which may have been pruned
+    receipts    TEXT NOT NULL DEFAULT '{}' -- a JSON object: what the destination has answered so far
+);
 
 DROP VIEW IF EXISTS v_set_aside;
 CREATE VIEW v_set_aside AS

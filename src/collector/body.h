@@ -23,8 +23,8 @@ typedef struct {
     PmBodyRoom *room; /* holds the length of `bytes` */
     PmPeer *peer;
     GString *bytes;
-    GList place;         /* among the arriving; its data is NULL while it is not there */
-    gint64 stalls_at;    /* unless it has grown by then to: */
+    GList place;      /* among the arriving; its data is NULL while it is not there */
+    gint64 stalls_at; /* unless it has grown by then to: */
     gsize due_size;
     gboolean is_evicted; /* and so its peer is overdue. Read it after pm_body_end_arrival */
 } PmBody;

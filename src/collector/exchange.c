@@ -215,9 +215,10 @@ static void refuse_as_slow(PmExchange *exchange, gboolean was_idle)
         pm_refuse(&exchange->refusal, PM_REFUSED_SLOW,
                   "the upload stalled while others needed its room; send it again");
     else
-    pm_refuse(&exchange->refusal, PM_REFUSED_SLOW, "%s the limit of %s (see --idle-timeout)",
-              was_idle ? "the request was idle for" : "the request did not arrive within",
-              pm_duration_text(was_idle ? idle_time : idle_time * PM_IDLE_TIMES_IN_REQUEST).text);
+        pm_refuse(
+            &exchange->refusal, PM_REFUSED_SLOW, "%s the limit of %s (see --idle-timeout)",
+            was_idle ? "the request was idle for" : "the request did not arrive within",
+            pm_duration_text(was_idle ? idle_time : idle_time * PM_IDLE_TIMES_IN_REQUEST).text);
     conclude(exchange, REFUSED_EARLY);
     pm_reply_interrupt(exchange->connection, &exchange->refusal);
 }

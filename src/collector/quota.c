@@ -29,7 +29,8 @@ gboolean pm_quota_take(PmQuota *quota, gsize amount, gint64 patience)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&quota->lock);
     GList place = {0};
     g_queue_push_tail_link(&quota->line, &place);
-    while (!can_take(quota, &place, amount) && g_get_monotonic_time() < deadline_us && !pm_is_cancelled())
+    while (!can_take(quota, &place, amount) && g_get_monotonic_time() < deadline_us &&
+           !pm_is_cancelled())
         g_cond_wait_until(&quota->has_room, &quota->lock,
                           MIN(deadline_us, g_get_monotonic_time() + CANCEL_CHECK_US));
     gboolean is_taken = can_take(quota, &place, amount);

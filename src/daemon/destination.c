@@ -47,8 +47,7 @@ gboolean pm_destination_send(const PmDaemonSettings *settings, PmDestination des
     if (!store)
         return FALSE;
     if (destination == PM_TO_PYROSCOPE)
-        return pm_pyroscope_drain(store, &settings->pyroscope, request_limit,
-                                  &delivery->retry_after, error);
+        return pm_pyroscope_drain(store, &settings->pyroscope, request_limit, delivery, error);
     return pm_upload_drain(store, settings->upload, &settings->access, request_limit, delivery,
                            error);
 }

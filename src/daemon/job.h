@@ -36,6 +36,7 @@ typedef struct {
     double cores;                /* that the targets have used of late */
     gint64 gdb_cost, burst_cost; /* parts of what the wake cost */
     gboolean has_advanced;       /* an upload got something through */
+    gboolean spares_others;      /* as in PmDelivery */
     gint64 retry_after;          /* as an upload's server asked */
 } PmJobReport;
 

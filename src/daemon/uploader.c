@@ -42,6 +42,7 @@ static void upload(void *data, PmJobReport *report)
     report->succeeded = pm_destination_send(uploader->settings, uploader->destination,
                                             uploader->timeout, &delivery, &error);
     report->has_advanced = delivery.added > 0;
+    report->spares_others = delivery.spares_others;
     report->retry_after = error ? delivery.retry_after : 0;
     /* An outage is logged less and less often: at the first, second, fourth failure and so on. */
     if (error && (uploader->is_last || (uploader->failures & (uploader->failures + 1)) == 0))
@@ -81,7 +82,9 @@ gboolean pm_uploader_reap(PmUploader *uploader)
     if (succeeded && uploader->failures > 0)
         pm_log("uploads work again to %s", url_of(uploader));
     uploader->failures = succeeded ? 0 : uploader->failures + 1;
-    uploader->stalls = succeeded ? 0 : report.has_advanced ? 1 : uploader->stalls + 1;
+    uploader->stalls = succeeded || report.spares_others ? 0
+                       : report.has_advanced             ? 1
+                                                         : uploader->stalls + 1;
     schedule_next(uploader, report.retry_after);
     return succeeded;
 }

@@ -1,5 +1,6 @@
 #include "naming/namer.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -183,10 +184,10 @@ static void run_scan(void *data, void *unused G_GNUC_UNUSED)
 static gboolean await_change(PmNamer *namer, gint64 until)
 {
     gint64 left = namer->hurries ? until - pm_now() : PM_SECOND;
-    if (left <= 0 || namer->is_cancelled)
+    if (left <= 0 || namer->is_cancelled || pm_is_cancelled())
         return FALSE;
     g_cond_wait_until(&namer->changed, &namer->lock,
-                      g_get_monotonic_time() + pm_microseconds(left));
+                      g_get_monotonic_time() + pm_microseconds(MIN(left, PM_SECOND)));
     return TRUE;
 }
 

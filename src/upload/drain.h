@@ -8,6 +8,8 @@ typedef struct {
     gboolean shows_progress;
     gint64 added, repeated; /* captures that were new to the collector, and the others */
     gint64 retry_after;     /* how long the server asked to be left alone, or 0 */
+    gboolean
+        spares_others; /* only some services failed, so the next upload should not be put off */
 } PmDelivery;
 
 /*

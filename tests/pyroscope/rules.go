@@ -18,6 +18,7 @@ var (
 	skew       = flag.Duration("skew", 0, "how far the server's clock is ahead")
 	maxSamples = flag.Int("max-samples", 16000, "max_profile_stacktrace_samples")
 	maxLabels  = flag.Int("max-labels", 30, "max_label_names_per_series")
+	maxSize    = flag.Int("max-size", 4<<20, "max_profile_size_bytes")
 	burst      = flag.Int("burst", 2<<20, "ingestion_burst_size_mb, in bytes")
 
 	labelName = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)

@@ -18,14 +18,20 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 var (
-	port   = flag.Int("port", 0, "to listen on")
-	useTLS = flag.Bool("tls", false, "serve https, and write the certificate to ca.pem")
-	tenant = flag.String("tenant", "", "the X-Scope-OrgID to ask for")
-	basic  = flag.String("basic", "", "USER:PASSWORD to ask for")
-	faults = flag.String("faults", "", "for request after request: ok, mute, outage, busy or page")
+	port      = flag.Int("port", 0, "to listen on")
+	useTLS    = flag.Bool("tls", false, "serve https, and write the certificate to ca.pem")
+	tenant    = flag.String("tenant", "", "the X-Scope-OrgID to ask for")
+	basic     = flag.String("basic", "", "USER:PASSWORD to ask for")
+	faults    = flag.String("faults", "", "for request after request: ok, mute, outage, busy or page")
+	delay     = flag.Duration("delay", 0, "before each answer")
+	throttled = flag.String("throttled", "", "a service whose cpu profiles get 429")
+
+	inFlight atomic.Int32
 
 	uuid = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	lock sync.Mutex
@@ -41,6 +47,7 @@ type record struct {
 	Hash          string `json:"hash"` // of the address and the body
 	Authorization string `json:"authorization"`
 	Labels        labels `json:"labels"`
+	InFlight      int32  `json:"in_flight"` // with this one, when it came
 	Stored        bool   `json:"stored"`
 	Error         string `json:"error"`
 }
@@ -123,6 +130,10 @@ func (r *record) answer(out http.ResponseWriter, request *http.Request, fault st
 		r.fail(out, 503, "unavailable", "service is unavailable")
 	case fault == "busy" || r.profile != nil && r.Size > *burst:
 		r.fail(out, 429, "resource_exhausted", "push rate limit exceeded")
+	case r.Labels["service_name"] == *throttled && r.Labels["__name__"] == "process_cpu":
+		r.fail(out, 429, "resource_exhausted", "limit of 1.0 GiB/day reached for usage group "+*throttled)
+	case r.profile != nil && r.Size > *maxSize && r.Path == pushPath:
+		r.fail(out, 400, "invalid_argument", "uncompressed profile payload size exceeds limit of 100 kB")
 	case r.Error != "":
 		r.fail(out, 400, "invalid_argument", r.Error)
 	default:
@@ -140,6 +151,9 @@ func serve(out http.ResponseWriter, request *http.Request) {
 		http.NotFound(out, request)
 		return
 	}
+	together := inFlight.Add(1)
+	defer inFlight.Add(-1)
+	time.Sleep(*delay)
 	lock.Lock()
 	defer lock.Unlock()
 	fault := ""
@@ -149,6 +163,7 @@ func serve(out http.ResponseWriter, request *http.Request) {
 	seen++
 	r := record{File: fmt.Sprintf("%d-%d.pb.gz", os.Getpid(), seen), Path: request.URL.Path,
 		Hash:          fmt.Sprintf("%x", sha256.Sum256(append([]byte(request.RequestURI), body...))),
+		InFlight:      together,
 		Authorization: request.Header.Get("Authorization")}
 	r.read(request, body)
 	answer := httptest.NewRecorder()

@@ -80,7 +80,7 @@ payloads_are_sound() {
         pmprof-daemon "${brisk[@]}" --count 24 --pid "$pid" --pid "$heap" --heap-profile --allow-calls \
             --db $api.db --upload "$url" --pyroscope "$pyroscope" --pyroscope-api $api
         payloads_are_sound
-        same "$(shown 'map(.path | test("'$api'")) | all')" true
+        same "$(shown 'map((.path | test("'$api'")) and .labels.pyroscope_spy == "pmprof") | all')" true
         same "$(shown '"\(total("wall"; 0)) \(total("process_cpu"; 0) // 0) \(total("memory"; 1))"')" \
             "$(sql $api.db "SELECT '\"' || sum(count) || ' ' || sum(count * (state = 'running')) || ' ' ||
                 (SELECT sum(bytes) FROM v_allocations) || '\"' FROM v_samples")"
@@ -127,16 +127,54 @@ payloads_are_sound() {
     fill '{processes: [process(1; {}; capture(0, 1, 20, 40; [0, 0, [], 1], [1, 1, [], 2]))]}'
     local api
     for api in push ingest; do
-        start_pyroscope -faults outage,page,busy,ok,ok,ok,mute,outage
+        start_pyroscope -faults outage,page,busy,ok,ok,ok,mute
         : >requests.json
         sql collector.db 'DELETE FROM uploads'
         run -0 drain --pyroscope-api $api
-        [[ $output == *"is unavailable"*"the server's address"*"cannot reach"*"is unavailable"* ]]
+        [[ $output == *"is unavailable"*"the server's address"*"cannot reach"* ]]
         payloads_are_sound
         same "$(shown '[total("wall"; 0), total("process_cpu"; 0), length]')" '[12,4,6]'
-        # Only the two profiles of the slot that was under way came again.
-        same "$(grep -c '"stored":true' requests.json)" 8
+        # Only the profile whose answer was lost came again.
+        same "$(grep -c '"stored":true' requests.json)" 7
     done
+}
+
+@test "a throttled service holds back no other, and nothing that was accepted comes again" {
+    fill '{processes: [process(1; {service: "greedy"}; capture(0, 1, 20; [0, 0, [], 1], [1, 1, ["A"], 2])),
+        process(2; {}; capture(2, 21, 40; [0, 0, [], 10]))]}'
+    start_pyroscope -throttled greedy
+    start "$(target service.c)" 4
+    local service=$pid
+    background daemon pmprof-daemon "${brisk[@]}" --pid "$service" --db collector.db \
+        --upload-interval 100ms --pyroscope "$pyroscope"
+    eventually grep -q 'service greedy must wait.*429.*usage group' daemon.log
+    same "$(shown 'map(select(.labels.service_name == "app")) | [total("wall", "process_cpu"; 0)]')" '[30,30]'
+    # What is captured from now on arrives too.
+    eventually jq -se "any(.stored and .labels.service_name == \"service\" and .ms > $((${EPOCHREALTIME/./} / 1000)))" requests.json
+    finish "$pid"
+    same "$(sql collector.db 'SELECT count(*) FROM v_set_aside')" 0
+
+    start_pyroscope
+    drain
+    same "$(shown 'map(select(.labels.service_name == "greedy")) | [total("wall", "process_cpu"; 0)]')" '[9,3]'
+    same "$(jq -s 'map(select(.stored and .labels.service_name != "service")) | length' requests.json)" 12
+    same "$(sql collector.db 'SELECT count(*) FROM parcels UNION ALL SELECT count(*) FROM set_aside' | xargs)" "0 0"
+}
+
+@test "of captures that grow too old while they wait, only what was not accepted is counted" {
+    fill '{processes: [process(1; {}; capture(-1800; [0, 1, [], 1], [0, 1, ["A"], 20]))]}'
+    start_pyroscope -faults ok,outage,outage,outage,outage
+    run -1 drain
+    drain --pyroscope-max-age 10m
+    same "$(shown 'total("wall"; 0)') $(counter too_old_samples) $(wc -l <requests.json)" "1 20 5"
+}
+
+@test "a server that is slow to answer gets many profiles at once, and each once" {
+    fill '{processes: [range(1; 33) | process(.; {container: "c\(.)"}; capture(0; [0, 0, [], 1]))]}'
+    start_pyroscope -delay 500ms
+    drain
+    same "$(shown '[length, total("wall", "process_cpu"; 0)]') $(wc -l <requests.json)" '[64,32,32] 64'
+    same "$(shown 'map(.in_flight) | max | . > 4 and . <= 16')" true
 }
 
 @test "wide profiles are split and deep stacks are marked, also for a server with lower limits" {
@@ -156,6 +194,7 @@ payloads_are_sound() {
     done <<'END'
 2 push
 4 ingest -max-samples 5000
+4 push -max-size 100000
 4 push -burst 100000 --pyroscope-max-size 96K
 END
 }
@@ -183,13 +222,16 @@ END
         capture(-1800; [0, 0, [], 10], [1, 1, ["A"], 20]), capture(0; [0, 0, [], 100]))]}'
     start_pyroscope -max-age 20m -faults ok,ok,ok,outage
     run -0 drain
-    [[ $output == *"too old for Pyroscope: 2 captures with 33 samples"*"is unavailable"* ]]
+    [[ $output == *"is unavailable"* ]]
     same "$(counter too_old_captures) $(counter too_old_samples) $(shown 'total("wall"; 0)')" "2 33 100"
+    sql collector.db 'DELETE FROM uploads'
+    run -0 drain
+    [[ $output == *"too old for Pyroscope: 2 captures with 33 samples"* ]]
 
     start_pyroscope -max-age 3h
     sql collector.db 'DELETE FROM uploads'
     drain --pyroscope-max-age 3h
-    same "$(counter too_old_captures) $(shown 'total("wall"; 0)')" "2 133"
+    same "$(counter too_old_captures) $(shown 'total("wall"; 0)')" "4 133"
     payloads_are_sound
 }
 

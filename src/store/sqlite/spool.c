@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "store/sqlite/db.h"
-#include "store/sqlite/loader.h"
+#include "store/sqlite/spool_rows.h"
 
 /* A batch ends with the capture that takes it past either. */
 enum { BATCH_ROWS = 4000, BATCH_FRAME_BYTES = 2 << 20 };
@@ -110,10 +110,16 @@ static sqlite3_stmt *query_batch(PmStore *store, const char *destination, gint64
                        "tii", destination, read_sent(store, destination), mark);
 }
 
-typedef struct {
-    gint64 row;
-    const char *what;
-} Damage;
+PmCapture *pm_spool_load(PmStore *store, PmLoader *loader, sqlite3_stmt *query, GArray *damages)
+{
+    g_autoptr(PmCapture) capture = pm_loader_capture(loader, query);
+    pm_loader_add_dump(loader, query, capture);
+    PmDamage damage = {sqlite3_column_int64(query, 0), pm_db_take_damage(store)};
+    if (!damage.what)
+        return g_steal_pointer(&capture);
+    g_array_append_val(damages, damage);
+    return NULL;
+}
 
 /* Captures that cannot be read go to `damages`, and not to the list. */
 static GPtrArray *read_batch(PmStore *store, const char *destination, gint64 mark, PmPool *pool,
@@ -124,32 +130,28 @@ static GPtrArray *read_batch(PmStore *store, const char *destination, gint64 mar
     pm_db_begin(store, FALSE);
     sqlite3_stmt *query = query_batch(store, destination, mark);
     while (pm_db_next(store, query)) {
-        g_autoptr(PmCapture) capture = pm_loader_capture(loader, query);
-        pm_loader_add_dump(loader, query, capture);
-        Damage damage = {sqlite3_column_int64(query, 0), pm_db_take_damage(store)};
-        if (damage.what)
-            g_array_append_val(damages, damage);
-        else
-            g_ptr_array_add(captures, g_steal_pointer(&capture));
+        PmCapture *capture = pm_spool_load(store, loader, query, damages);
+        if (capture)
+            g_ptr_array_add(captures, capture);
     }
     return pm_db_end(store, error) ? g_steal_pointer(&captures) : NULL;
 }
 
-static void set_aside(PmStore *store, const char *destination, gint64 row, const char *reason)
+void pm_spool_set_row_aside(PmStore *store, const char *destination, gint64 row, const char *reason)
 {
     pm_db_run(store, "REPLACE INTO set_aside SELECT ?, id, ?, 0 FROM captures WHERE id = ?", "tti",
               destination, reason, row);
 }
 
-static gboolean set_damaged_aside(PmStore *store, const char *destination, const GArray *damages,
-                                  GError **error)
+gboolean pm_spool_set_damaged_aside(PmStore *store, const char *destination, const GArray *damages,
+                                    GError **error)
 {
     pm_db_begin(store, TRUE);
     for (guint i = 0; i < damages->len; i++) {
-        const Damage *damage = &g_array_index(damages, Damage, i);
+        const PmDamage *damage = &g_array_index(damages, PmDamage, i);
         g_autofree char *reason = g_strconcat("the store is damaged: ", damage->what, NULL);
         pm_log_once("setting aside a capture (see --list-set-aside): %s", reason);
-        set_aside(store, destination, damage->row, reason);
+        pm_spool_set_row_aside(store, destination, damage->row, reason);
     }
     return pm_db_end(store, error);
 }
@@ -158,17 +160,17 @@ GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, 
                          GError **error)
 {
     while (seal(store, destination, mark, error)) {
-        g_autoptr(GArray) damages = g_array_new(FALSE, FALSE, sizeof(Damage));
+        g_autoptr(GArray) damages = g_array_new(FALSE, FALSE, sizeof(PmDamage));
         g_autoptr(GPtrArray) captures = read_batch(store, destination, *mark, pool, damages, error);
         if (!captures || damages->len == 0)
             return g_steal_pointer(&captures);
-        if (!set_damaged_aside(store, destination, damages, error))
+        if (!pm_spool_set_damaged_aside(store, destination, damages, error))
             break;
     }
     return NULL;
 }
 
-static void acknowledge(PmStore *store, const char *destination, gint64 mark)
+void pm_spool_close_batch(PmStore *store, const char *destination, gint64 mark)
 {
     if (mark < 0)
         pm_db_run(store,
@@ -182,12 +184,11 @@ static void acknowledge(PmStore *store, const char *destination, gint64 mark)
 gboolean pm_spool_acknowledge(PmStore *store, const char *destination, gint64 mark, GError **error)
 {
     pm_db_begin(store, TRUE);
-    acknowledge(store, destination, mark);
+    pm_spool_close_batch(store, destination, mark);
     return pm_db_end(store, error);
 }
 
-/* 0 if it has been pruned. */
-static gint64 row_of(PmStore *store, const PmCapture *capture)
+gint64 pm_spool_row_of(PmStore *store, const PmCapture *capture)
 {
     return pm_db_run(store,
                      "SELECT c.id FROM captures c JOIN processes p ON p.id = c.process"
@@ -195,23 +196,13 @@ static gint64 row_of(PmStore *store, const PmCapture *capture)
                      "ii", capture->origin->id, capture->time_us);
 }
 
-gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint64 mark,
-                                   const PmCapture *last, const PmCount *counts, GError **error)
-{
-    pm_db_begin(store, TRUE);
-    gint64 row = row_of(store, last);
-    acknowledge(store, destination, mark < 0 ? -row : row);
-    for (const PmCount *count = counts; count->name; count++)
-        pm_spool_count(store, count->name, count->amount);
-    return pm_db_end(store, error);
-}
-
 gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrArray *captures,
                             const char *reason, GError **error)
 {
     pm_db_begin(store, TRUE);
     for (guint i = 0; i < captures->len; i++)
-        set_aside(store, destination, row_of(store, captures->pdata[i]), reason);
+        pm_spool_set_row_aside(store, destination, pm_spool_row_of(store, captures->pdata[i]),
+                               reason);
     return pm_db_end(store, error);
 }
 

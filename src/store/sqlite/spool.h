@@ -14,19 +14,6 @@ GPtrArray *pm_spool_next(PmStore *store, const char *destination, PmPool *pool, 
 
 gboolean pm_spool_acknowledge(PmStore *store, const char *destination, gint64 mark, GError **error);
 
-typedef struct {
-    const char *name;
-    gint64 amount;
-} PmCount;
-
-/*
- * Acknowledges the open batch, whose mark is `mark`, as far as its capture `last`. The rest of it
- * stays open. If `last` has been pruned meanwhile, it only counts. `counts`, which ends with a NULL
- * name, are added in the same transaction to the counters of v_counters, which need not exist yet.
- */
-gboolean pm_spool_acknowledge_part(PmStore *store, const char *destination, gint64 mark,
-                                   const PmCapture *last, const PmCount *counts, GError **error);
-
 /*
  * Takes `captures`, a list of PmCapture of the open batch, out of that batch for good. They stay in
  * the store with the reason. The batch must still be acknowledged, with the same mark.
@@ -37,7 +24,7 @@ gboolean pm_spool_set_aside(PmStore *store, const char *destination, const GPtrA
 /* Puts all that is set aside for the destination back in its queue. */
 gboolean pm_spool_retry(PmStore *store, const char *destination, GError **error);
 
-/* Makes all that the store holds wait for the destination again. */
+/* Makes all that the store holds wait for the destination again. It must have no parcels. */
 gboolean pm_spool_rewind(PmStore *store, const char *destination, GError **error);
 
 /* In captures. */

@@ -4,7 +4,6 @@
  */
 #include "upload/pyroscope/client.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/gzip.h"
 #include "net/secret.h"
@@ -23,8 +22,8 @@ enum {
     TOO_MANY_REQUESTS = 429,
 };
 
-#define FIRST_WAIT (100 * PM_MILLISECOND)
-#define MOST_WAITING (4 * PM_SECOND)
+/* The label pyroscope_spy, which says where a profile comes from. */
+#define SPY_NAME "pmprof"
 
 static gboolean check_tenant(const char *tenant, GError **error)
 {
@@ -63,8 +62,8 @@ PmHttp *pm_pyroscope_http_create(const PmPyroscopeSettings *settings, gint64 tim
     return pm_http_create(settings->url, &http);
 }
 
-/* A UUID of version 8, made from the content. */
-static char *id_of(const PmPyroscopeUpload *upload)
+/* Of version 8. */
+char *pm_pyroscope_upload_id(const PmPyroscopeUpload *upload)
 {
     g_autoptr(GString) content = pm_json_compact(upload->labels);
     g_string_append_len(content, upload->pprof->str, (gssize)upload->pprof->len);
@@ -79,15 +78,15 @@ static GString *push_body(const PmPyroscopeUpload *upload, const GString *zipped
     static const char *const names[] = {
         [PM_TYPE_WALL] = "wall", [PM_TYPE_CPU] = "process_cpu", [PM_TYPE_HEAP] = "memory"};
     /* Without __delta__, the server would subtract one memory profile from the next. */
-    g_autoptr(json_t) labels =
-        json_pack("{ss ss}", "__name__", names[upload->type], "__delta__", "false");
+    g_autoptr(json_t) labels = json_pack("{ss ss ss}", "__name__", names[upload->type], "__delta__",
+                                         "false", "pyroscope_spy", SPY_NAME);
     json_object_update(labels, upload->labels);
     json_t *pairs = json_array();
     g_autoptr(GPtrArray) keys = pm_pyroscope_label_keys(labels);
     for (guint i = 0; i < keys->len; i++)
         json_array_append_new(pairs, json_pack("{ss sO}", "name", keys->pdata[i], "value",
                                                json_object_get(labels, keys->pdata[i])));
-    g_autofree char *id = id_of(upload);
+    g_autofree char *id = pm_pyroscope_upload_id(upload);
     g_autofree char *raw = g_base64_encode((const guchar *)zipped->str, zipped->len);
     g_autoptr(json_t) request = json_pack("{s[{so s[{ss ss}]}]}", "series", "labels", pairs,
                                           "samples", "ID", id, "rawProfile", raw);
@@ -110,7 +109,7 @@ static char *ingest_path(const PmPyroscopeUpload *upload)
     }
     g_autofree char *escaped = g_uri_escape_string(g_string_append_c(name, '}')->str, NULL, FALSE);
     gint64 second = upload->time_us / G_TIME_SPAN_SECOND;
-    return g_strdup_printf("/ingest?name=%s&from=%ld&until=%ld&format=pprof&spyName=pmprof",
+    return g_strdup_printf("/ingest?name=%s&from=%ld&until=%ld&format=pprof&spyName=" SPY_NAME,
                            escaped, second, second + 1);
 }
 
@@ -122,11 +121,17 @@ static gboolean is_acknowledgement(const PmHttpAnswer *answer, const json_t *doc
 }
 
 /* A message starts with the labels, which can hold any text, so only its end is believed. */
+static gboolean is_too_large(const char *message)
+{
+    return g_regex_match_simple(
+        "(\\(max_profile_(size_bytes?|stacktrace_samples), |"
+        "decompressed size exceeds maximum|payload size exceeds limit)[^']*$",
+        message, 0, 0);
+}
+
 static PmPyroscopeResult judge_refusal(const char *message, gint64 time_us, const char **advice)
 {
-    if (g_regex_match_simple("\\(max_profile_(size_bytes?|stacktrace_samples), [^']*$|"
-                             "decompressed size exceeds maximum[^']*$",
-                             message, 0, 0))
+    if (is_too_large(message))
         return PM_PYROSCOPE_TOO_LARGE;
     g_autoptr(GRegex) window = g_regex_new(
         "\\(profile timestamp: ([^,']+), the ingestion window (?:starts at (.{19}))?[^']*$", 0, 0,
@@ -156,54 +161,65 @@ PmPyroscopeResult pm_pyroscope_result(const PmHttpAnswer *answer, gint64 time_us
     if (message && ((status == BAD_REQUEST && g_strcmp0(code, "invalid_argument") == 0) ||
                     (status == UNPROCESSABLE && strstr(message, "invalid_argument: "))))
         result = judge_refusal(message, time_us, &advice);
+    else if (status == UNPROCESSABLE && message && is_too_large(message))
+        result = PM_PYROSCOPE_TOO_LARGE;
+    else if (status == TOO_MANY_REQUESTS ||
+             (status == UNPROCESSABLE && message && strstr(message, "resource_exhausted: ")))
+        result = PM_PYROSCOPE_THROTTLED;
     else if (is_denied)
         advice = "; check --pyroscope-user, the password and --pyroscope-tenant";
     else if (!message && status <= METHOD_NOT_ALLOWED)
         advice = "; is --pyroscope the server's address, without the path of an API?";
     g_autofree char *brief = message ? g_utf8_make_valid(message, (gssize)strnlen(message, 2000))
                                      : g_strdup("no reason given");
-    PmErrorCode kind = result == PM_PYROSCOPE_FAILED ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID;
+    gboolean may_pass = result == PM_PYROSCOPE_FAILED || result == PM_PYROSCOPE_THROTTLED;
+    PmErrorCode kind = may_pass ? PM_ERROR_UNAVAILABLE : PM_ERROR_INVALID;
     pm_fail(error, is_denied ? PM_ERROR_DENIED : kind, "Pyroscope answered %ld: %s%s", status,
             brief, advice);
     return result;
 }
 
-/* A backlog outruns the server's rate limit, which a short wait restores. */
-static gboolean send_patiently(PmPyroscopeClient *client, const PmHttpRequest *request,
-                               PmHttpAnswer *answer, GError **error)
+struct PmPyroscopeRequest {
+    char *path;
+    GString *body;
+    gint64 time_us;
+};
+
+PmPyroscopeRequest *pm_pyroscope_request_create(const PmPyroscopeSettings *settings,
+                                                const PmPyroscopeUpload *upload)
 {
-    gint64 left = MIN(client->time_limit, MOST_WAITING);
-    for (gint64 wait = FIRST_WAIT;; wait *= 2) {
-        if (!pm_http_send(client->http, request, answer, error))
-            return FALSE;
-        wait = MAX(wait, answer->retry_after);
-        if (answer->status != TOO_MANY_REQUESTS || wait > left)
-            return TRUE;
-        pm_http_answer_deinit(answer);
-        pm_sleep(wait);
-        left -= wait;
-    }
+    gboolean is_push = settings->api == PM_PYROSCOPE_PUSH;
+    g_autoptr(GString) zipped = pm_gzip(upload->pprof->str, upload->pprof->len);
+    PmPyroscopeRequest *request = g_new(PmPyroscopeRequest, 1);
+    request->path = is_push ? g_strdup("/push.v1.PusherService/Push") : ingest_path(upload);
+    request->body = is_push ? push_body(upload, zipped) : g_steal_pointer(&zipped);
+    request->time_us = upload->time_us;
+    return request;
 }
 
-PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeUpload *upload,
+void pm_pyroscope_request_destroy(PmPyroscopeRequest *request)
+{
+    g_string_free(request->body, TRUE);
+    g_free(request->path);
+    g_free(request);
+}
+
+PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeRequest *request,
                                     GError **error)
 {
     const PmPyroscopeSettings *settings = client->settings;
-    gboolean is_push = settings->api == PM_PYROSCOPE_PUSH;
     g_autofree char *tenant =
         settings->tenant ? g_strconcat("X-Scope-OrgID: ", settings->tenant, NULL) : NULL;
-    const char *headers[] = {is_push ? "Content-Type: application/json"
-                                     : "Content-Type: application/octet-stream",
+    const char *headers[] = {settings->api == PM_PYROSCOPE_PUSH
+                                 ? "Content-Type: application/json"
+                                 : "Content-Type: application/octet-stream",
                              tenant, NULL};
-    g_autoptr(GString) zipped = pm_gzip(upload->pprof->str, upload->pprof->len);
-    g_autoptr(GString) json = is_push ? push_body(upload, zipped) : NULL;
-    g_autofree char *path = is_push ? g_strdup("/push.v1.PusherService/Push") : ingest_path(upload);
     g_auto(PmHttpAnswer) answer = {0};
-    gboolean is_answered =
-        send_patiently(client, &(PmHttpRequest){path, headers, json ?: zipped}, &answer, error);
+    gboolean is_answered = pm_http_send(
+        client->http, &(PmHttpRequest){request->path, headers, request->body}, &answer, error);
     client->retry_after = answer.retry_after;
     if (is_answered)
-        return pm_pyroscope_result(&answer, upload->time_us, error);
+        return pm_pyroscope_result(&answer, request->time_us, error);
     g_prefix_error(error, "cannot reach Pyroscope at %s: ", pm_http_url(client->http));
     return PM_PYROSCOPE_FAILED;
 }

@@ -20,8 +20,9 @@ typedef enum {
     PM_PYROSCOPE_ACCEPTED,
     PM_PYROSCOPE_TOO_LARGE, /* a smaller one may pass */
     PM_PYROSCOPE_TOO_OLD,
-    PM_PYROSCOPE_REFUSED, /* trying again cannot help */
-    PM_PYROSCOPE_FAILED,  /* it may help; and the server may have the profile even so */
+    PM_PYROSCOPE_REFUSED,   /* trying again cannot help */
+    PM_PYROSCOPE_THROTTLED, /* a limit on the rate, maybe only for this service */
+    PM_PYROSCOPE_FAILED,    /* it may help; and the server may have the profile even so */
 } PmPyroscopeResult;
 
 typedef struct {
@@ -34,7 +35,6 @@ typedef struct {
 typedef struct {
     PmHttp *http;
     const PmPyroscopeSettings *settings;
-    gint64 time_limit;
     gint64 retry_after; /* what the last answer asked for, or 0 */
 } PmPyroscopeClient;
 
@@ -42,8 +42,18 @@ typedef struct {
 PmHttp *pm_pyroscope_http_create(const PmPyroscopeSettings *settings, gint64 time_limit,
                                  GError **error);
 
-/* Equal uploads make equal requests. Sets `error` unless it is accepted. */
-PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeUpload *upload,
+/* A UUID that is made from the labels and the content. */
+char *pm_pyroscope_upload_id(const PmPyroscopeUpload *upload);
+
+/* Equal uploads make equal requests. */
+typedef struct PmPyroscopeRequest PmPyroscopeRequest;
+PmPyroscopeRequest *pm_pyroscope_request_create(const PmPyroscopeSettings *settings,
+                                                const PmPyroscopeUpload *upload);
+void pm_pyroscope_request_destroy(PmPyroscopeRequest *request);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmPyroscopeRequest, pm_pyroscope_request_destroy)
+
+/* Sets `error` unless it is accepted. */
+PmPyroscopeResult pm_pyroscope_send(PmPyroscopeClient *client, const PmPyroscopeRequest *request,
                                     GError **error);
 
 /* What an answer means for a profile of that time. Sets `error` unless it is accepted. */

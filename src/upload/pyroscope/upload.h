@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/sqlite/store.h"
+#include "upload/drain.h"
 #include "upload/pyroscope/client.h"
 
 void pm_pyroscope_settings_deinit(PmPyroscopeSettings *settings);
@@ -14,7 +15,8 @@ char *pm_pyroscope_destination(const PmPyroscopeSettings *settings);
 
 /*
  * Sends until nothing is left. After a failure the rest stays for the next call, and
- * `*retry_after` is how long the server asked to be left alone, or 0.
+ * `delivery` has `retry_after` and `spares_others`. A throttled service fails it only once all the
+ * others are sent.
  */
 gboolean pm_pyroscope_drain(PmStore *store, const PmPyroscopeSettings *settings,
-                            gint64 request_limit, gint64 *retry_after, GError **error);
+                            gint64 request_limit, PmDelivery *delivery, GError **error);
