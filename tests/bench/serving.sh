@@ -13,14 +13,14 @@ abandon_diffs() {
         clients+=($!)
     done
     wait "${clients[@]}" || true
-    repeat 1 curl -fs "$url/v1/profile?select=nothing"
+    repeat 1 curl -fs "$url/v1/labels?since=1s"
     verdict "A reader after twelve abandoned diffs, seconds" "$wall" "< 1"
     row "  the collector's CPU time for them all" "$(calc "$(cpu_seconds "$collector") - $before")" s
     stop_collector
 }
 
 drain_to_slow_pyroscope() {
-    local server forever=100000h
+    local server forever=87000h
     start_collector --db host.db
     load host instants=13 containers=100 services=10 captures=400 captures_per_batch=50
     stop_collector
