@@ -173,3 +173,71 @@ SELECT a.capture AS dump, a.stack, k.complete,
        a.objects, a.bytes
 FROM allocations a
 JOIN stacks k ON k.id = a.stack;
+
+-- Stacks that a diff takes for one have the same hash here. It is NULL in those from version 1.
+ALTER TABLE stacks ADD COLUMN outline INTEGER;
+
+-- The rest are indexes, by which a query finds its captures without reading the others.
+
+-- Each set of experiments that a capture has samples, usage or a dump in.
+CREATE TABLE capture_sets (
+    time_us        INTEGER NOT NULL,
+    capture        INTEGER NOT NULL REFERENCES captures,
+    experiment_set INTEGER NOT NULL REFERENCES experiment_sets,
+    host           TEXT,
+    samples        INTEGER, -- the sum of their counts; NULL if it has no such rows
+    dumps          INTEGER NOT NULL,
+    PRIMARY KEY (time_us, capture, experiment_set)
+) WITHOUT ROWID;
+INSERT INTO capture_sets
+SELECT c.time_us, c.id, used.experiment_set,
+       iif(json_valid(p.labels), json_extract(p.labels, '$.host'), NULL),
+       sum(used.samples), sum(used.dumps)
+FROM (SELECT capture, experiment_set, sum(count) AS samples, 0 AS dumps FROM samples GROUP BY 1, 2
+      UNION ALL
+      SELECT capture, experiment_set, NULL, 1 FROM dumps) used
+JOIN captures c ON c.id = used.capture
+JOIN processes p ON p.id = c.process
+GROUP BY 1, 2, 3;
+CREATE INDEX capture_sets_by_set ON capture_sets (experiment_set, time_us);
+CREATE TRIGGER drop_capture_sets AFTER DELETE ON captures BEGIN
+    DELETE FROM capture_sets WHERE time_us = old.time_us AND capture = old.id;
+END;
+CREATE TRIGGER move_capture_sets AFTER UPDATE OF time_us ON captures BEGIN
+    UPDATE capture_sets SET time_us = new.time_us WHERE time_us = old.time_us AND capture = old.id;
+END;
+
+-- A set that was damaged before it got here is under '', where every query meets it.
+CREATE TABLE set_members (
+    experiment     TEXT NOT NULL,
+    experiment_set INTEGER NOT NULL REFERENCES experiment_sets,
+    PRIMARY KEY (experiment, experiment_set)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO set_members
+SELECT member.value, e.id
+FROM experiment_sets e, json_each(iif(json_valid(e.experiments), e.experiments, '[""]')) member;
+CREATE TRIGGER add_set_members AFTER INSERT ON experiment_sets BEGIN
+    INSERT OR IGNORE INTO set_members SELECT value, new.id FROM json_each(new.experiments);
+END;
+CREATE TRIGGER drop_set_members AFTER DELETE ON experiment_sets BEGIN
+    DELETE FROM set_members WHERE experiment_set = old.id AND experiment IN
+        (SELECT value FROM json_each(iif(json_valid(old.experiments), old.experiments, '[""]')));
+END;
+
+-- Likewise, damaged labels are under the key ''.
+CREATE TABLE process_labels (
+    key     TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    process INTEGER NOT NULL REFERENCES processes,
+    PRIMARY KEY (key, value, process)
+) WITHOUT ROWID;
+INSERT OR IGNORE INTO process_labels
+SELECT label.key, label.value, p.id
+FROM processes p, json_each(iif(json_valid(p.labels), p.labels, '{"":""}')) label;
+CREATE TRIGGER add_process_labels AFTER INSERT ON processes BEGIN
+    INSERT OR IGNORE INTO process_labels SELECT key, value, new.id FROM json_each(new.labels);
+END;
+CREATE TRIGGER drop_process_labels AFTER DELETE ON processes BEGIN
+    DELETE FROM process_labels WHERE process = old.id AND (key, value) IN
+        (SELECT key, value FROM json_each(iif(json_valid(old.labels), old.labels, '{"":""}')));
+END;

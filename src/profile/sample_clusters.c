@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <string.h>
+
 enum { LEAST_TO_COMPACT = 4096 };
 
 static void cluster_destroy(void *data)
@@ -166,6 +168,35 @@ static int compare_cells(const void *a, const void *b)
     return PM_COMPARE(((const PmCell *)a)->entry, ((const PmCell *)b)->entry);
 }
 
+/* A radix sort. It is stable, so that an entry's values are added in the order that they came. */
+static void sort_cells(GArray *array)
+{
+    enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+    guint count = array->len, bits = 0;
+    if (count < DIGITS / 4) {
+        g_array_sort(array, compare_cells);
+        return;
+    }
+    g_autofree PmCell *spare = g_new(PmCell, count);
+    PmCell *from = (PmCell *)array->data, *to = spare;
+    for (guint i = 0; i < count; i++)
+        bits |= from[i].entry;
+    for (guint shift = 0; shift < g_bit_storage(bits); shift += DIGIT_BITS) {
+        guint starts[DIGITS + 1] = {0};
+        for (guint i = 0; i < count; i++)
+            starts[(from[i].entry >> shift) % DIGITS + 1]++;
+        for (guint digit = 0; digit < DIGITS; digit++)
+            starts[digit + 1] += starts[digit];
+        for (guint i = 0; i < count; i++)
+            to[starts[(from[i].entry >> shift) % DIGITS]++] = from[i];
+        PmCell *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    if (from == spare)
+        memcpy(array->data, spare, count * sizeof *spare);
+}
+
 void pm_cluster_compact(PmCluster *cluster)
 {
     PmCell *cells = (PmCell *)cluster->cells->data;
@@ -173,7 +204,7 @@ void pm_cluster_compact(PmCluster *cluster)
     while (ordered < cluster->cells->len && cells[ordered - 1].entry <= cells[ordered].entry)
         ordered++;
     if (ordered < cluster->cells->len)
-        g_array_sort(cluster->cells, compare_cells);
+        sort_cells(cluster->cells);
     guint kept = 0;
     for (guint i = 0; i < cluster->cells->len; i++) {
         if (kept > 0 && cells[kept - 1].entry == cells[i].entry)

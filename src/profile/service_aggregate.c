@@ -60,6 +60,12 @@ static GHashTable *members_by_service(const PmSampleClusters *sample_clusters)
     return services;
 }
 
+static void strip(PmRun *run)
+{
+    g_hash_table_remove_all(run->clusters);
+    memset(run->heap_count, 0, sizeof run->heap_count);
+}
+
 static void keep_sampled_processes(void *service, void *list, void *data)
 {
     PmSampleClusters *sample_clusters = data;
@@ -68,8 +74,7 @@ static void keep_sampled_processes(void *service, void *list, void *data)
         g_hash_table_lookup(sample_clusters->runs, &(PmId){(PmId)GPOINTER_TO_SIZE(service)});
     for (guint i = 0; aggregate && pm_run_is_aggregate(aggregate) && i < members->len; i++) {
         PmRun *run = members->pdata[i];
-        g_hash_table_remove_all(run->clusters);
-        memset(run->heap_count, 0, sizeof run->heap_count);
+        strip(run);
         if (i >= PM_SAMPLED_PROCESSES)
             g_hash_table_remove(sample_clusters->runs, &run->id);
     }
@@ -81,32 +86,100 @@ void pm_aggregates_keep_sampled(PmSampleClusters *sample_clusters)
     g_hash_table_foreach(services, keep_sampled_processes, sample_clusters);
 }
 
-static void gather(PmSampleClusters *sample_clusters, const GPtrArray *members,
-                   PmAggregates aggregates, guint services)
+typedef struct {
+    gint64 processes;
+    GHashTable *hosts;
+    gboolean is_id_taken; /* by a process, so that there can be no aggregate */
+    GArray *sampled;      /* the lowest PmId so far, in order */
+} Service;
+
+struct PmAggregator {
+    PmSampleClusters *sample_clusters;
+    PmAggregates aggregates;
+    GHashTable *services; /* by their IDs as pointers */
+};
+
+static void service_destroy(void *data)
 {
-    PmId service = ((const PmRun *)members->pdata[0])->service;
-    g_autoptr(GHashTable) hosts = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < members->len; i++)
-        g_hash_table_add(hosts, &((PmRun *)members->pdata[i])->host);
-    if (!pm_service_is_aggregated(members->len, g_hash_table_size(hosts)) ||
-        g_hash_table_contains(sample_clusters->runs, &service))
+    g_autofree Service *service = data;
+    g_hash_table_unref(service->hosts);
+    g_array_unref(service->sampled);
+}
+
+PmAggregator *pm_aggregator_create(PmSampleClusters *sample_clusters, PmAggregates aggregates,
+                                   const GArray *members)
+{
+    GHashTable *services = g_hash_table_new_full(NULL, NULL, NULL, service_destroy);
+    guint count = sample_clusters && aggregates != PM_AGGREGATES_NONE ? members->len : 0;
+    const PmServiceMember *all = (const PmServiceMember *)members->data;
+    for (guint i = 0; i < count; i++) {
+        Service *service = g_hash_table_lookup(services, GSIZE_TO_POINTER(all[i].service));
+        if (!service) {
+            service = g_new(Service, 1);
+            *service = (Service){.hosts = g_hash_table_new(NULL, NULL),
+                                 .sampled = g_array_new(FALSE, FALSE, sizeof(PmId))};
+            g_hash_table_insert(services, GSIZE_TO_POINTER(all[i].service), service);
+        }
+        service->processes++;
+        g_hash_table_add(service->hosts, GSIZE_TO_POINTER(all[i].host));
+    }
+    for (guint i = 0; i < count; i++) {
+        Service *namesake = g_hash_table_lookup(services, GSIZE_TO_POINTER(all[i].id));
+        if (namesake)
+            namesake->is_id_taken = TRUE;
+    }
+    return g_memdup2(&(PmAggregator){sample_clusters, aggregates, services}, sizeof(PmAggregator));
+}
+
+void pm_aggregator_destroy(PmAggregator *aggregator)
+{
+    g_hash_table_unref(aggregator->services);
+    g_free(aggregator);
+}
+
+static void keep_if_sampled(PmSampleClusters *sample_clusters, GArray *sampled, PmRun *run)
+{
+    strip(run);
+    guint at = sampled->len;
+    while (at > 0 && g_array_index(sampled, PmId, at - 1) > run->id)
+        at--;
+    g_array_insert_val(sampled, at, run->id);
+    if (sampled->len <= PM_SAMPLED_PROCESSES)
         return;
-    PmRun *aggregate = pm_sample_clusters_run(sample_clusters, service);
-    aggregate->hosts = g_hash_table_size(hosts);
-    aggregate->service = service;
-    aggregate->processes = members->len;
-    aggregate->is_lean = pm_aggregates_are_lean(aggregates, services, aggregate->hosts);
-    for (guint i = 0; i < members->len; i++)
-        join(aggregate, members->pdata[i]);
+    g_hash_table_remove(sample_clusters->runs, &g_array_index(sampled, PmId, PM_SAMPLED_PROCESSES));
+    g_array_set_size(sampled, PM_SAMPLED_PROCESSES);
+}
+
+void pm_aggregator_take(PmAggregator *aggregator, const PmServiceMember *member)
+{
+    Service *service = g_hash_table_lookup(aggregator->services, GSIZE_TO_POINTER(member->service));
+    if (!service || service->is_id_taken)
+        return;
+    gint64 hosts = g_hash_table_size(service->hosts);
+    PmRun *run = g_hash_table_lookup(aggregator->sample_clusters->runs, &member->id);
+    if (!run || !pm_service_is_aggregated(service->processes, hosts))
+        return;
+    PmRun *aggregate = pm_sample_clusters_run(aggregator->sample_clusters, member->service);
+    aggregate->hosts = hosts;
+    aggregate->service = member->service;
+    aggregate->processes = service->processes;
+    aggregate->is_lean = pm_aggregates_are_lean(aggregator->aggregates,
+                                                g_hash_table_size(aggregator->services), hosts);
+    join(aggregate, run);
+    keep_if_sampled(aggregator->sample_clusters, service->sampled, run);
 }
 
 void pm_aggregates_gather(PmSampleClusters *sample_clusters, PmAggregates aggregates)
 {
-    g_autoptr(GHashTable) services = members_by_service(sample_clusters);
-    g_autoptr(GList) lists = g_hash_table_get_values(services);
-    for (const GList *at = lists; aggregates != PM_AGGREGATES_NONE && at; at = at->next)
-        gather(sample_clusters, at->data, aggregates, g_hash_table_size(services));
-    pm_aggregates_keep_sampled(sample_clusters);
+    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(PmServiceMember));
+    g_autoptr(GList) runs = pm_sample_clusters_runs(sample_clusters);
+    for (const GList *at = runs; at; at = at->next) {
+        const PmRun *run = at->data;
+        g_array_append_val(members, ((PmServiceMember){run->id, run->host, run->service}));
+    }
+    g_autoptr(PmAggregator) aggregator = pm_aggregator_create(sample_clusters, aggregates, members);
+    for (guint i = 0; i < members->len; i++)
+        pm_aggregator_take(aggregator, &g_array_index(members, PmServiceMember, i));
 }
 
 gboolean pm_aggregates_are_lean(PmAggregates aggregates, guint services, gint64 hosts)

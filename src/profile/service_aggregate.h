@@ -33,6 +33,25 @@ static inline gboolean pm_run_is_aggregate(const PmRun *run)
     return run->processes > 0;
 }
 
+typedef struct {
+    PmId id, host, service; /* as in its PmRun */
+} PmServiceMember;
+
+/* Makes aggregates while the processes come in, so that only one's clusters are held at a time. */
+typedef struct PmAggregator PmAggregator;
+
+/*
+ * `members` has a PmServiceMember for each process that the clusters will have. With no clusters,
+ * or with PM_AGGREGATES_NONE, it does nothing.
+ */
+PmAggregator *pm_aggregator_create(PmSampleClusters *sample_clusters, PmAggregates aggregates,
+                                   const GArray *members);
+void pm_aggregator_destroy(PmAggregator *aggregator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmAggregator, pm_aggregator_destroy)
+
+/* Once for each member, when all its captures are in. */
+void pm_aggregator_take(PmAggregator *aggregator, const PmServiceMember *member);
+
 /* Makes an aggregate of each large service. There must be none yet. */
 void pm_aggregates_gather(PmSampleClusters *sample_clusters, PmAggregates aggregates);
 

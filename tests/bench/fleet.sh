@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2154 # measure.sh sets $wall and $peak
-# One collector under a fleet's load, on each store.
+# One collector under a fleet's load, and its queries, on each store.
 
 # shellcheck source=tests/system/clickhouse.bash
 . "$top/tests/system/clickhouse.bash"
@@ -23,7 +23,7 @@ make_batches() {
     "$PMPROF_BUILD/tests/simulation/load" "keep=$1.batches" "${@:2}"
 }
 
-# The fleet's bursts have 100 running samples each, and 10 million samples in all.
+# The fleet's bursts have 100 running samples each, and 160 in all.
 make_fleet_batches() {
     make_batches minute instants=25 captures=20000
     make_batches more instants=25 first=20000 captures=34500 captures_per_batch=50
@@ -84,11 +84,107 @@ holds_a_day() {
     rm fleet.db*
 }
 
+# Sets $shard and $server.
+start_fleet_clickhouse() {
+    fetch_clickhouse
+    shard=$(configure_clickhouse "$PWD/clickhouse")
+    "$tools/clickhouse/usr/sbin/clickhouse-server" "--config-file=$PWD/clickhouse/config.xml" &>clickhouse.log &
+    server=$!
+    until clickhouse_is_up "$shard"; do sleep 0.1; done
+}
+
+stop_fleet_clickhouse() {
+    kill "$server"
+    wait "$server" || true
+    rm -r clickhouse
+}
+
+# 10 million samples; 15 s of the fleet's uploads; and 50,000 experiments of one capture.
+make_query_batches() {
+    local maker
+    {
+        make_batches half1 instants=25 captures=31250 captures_per_batch=50
+        make_batches lone lone=4 stacks=1000 first=100000 captures=50000 captures_per_batch=500
+    } &
+    maker=$!
+    make_batches half2 instants=25 first=31250 captures=31250 captures_per_batch=50
+    make_batches meanwhile instants=25 first=62500 captures=5000
+    wait "$maker"
+}
+
+# What the web page asks for its overview.
+fetch_overview=(curl -sSf --parallel --parallel-immediate --cacert fleet.pem -o experiments.json -o labels.json)
+
+# time_queries COUNT DIFF_GOAL
+time_queries() {
+    local access=(--server "$url" --ca-file fleet.pem) type
+    repeat 3 pmprof-report --list "${access[@]}"
+    verdict "  pmprof-report --list, seconds" "$wall" "< 0.3"
+    repeat 3 "${fetch_overview[@]}" "$url/v1/experiments" "$url/v1/labels"
+    verdict "  the overview" "$wall" "< 0.3"
+    for type in cpu wall; do
+        repeat "$1" pmprof-diff A B "${access[@]}" --type "$type"
+        verdict "  pmprof-diff A B --type $type" "$wall" "< $2"
+    done
+    row "  the collector's peak" "$(peak_megabytes "$collector")" MB
+}
+
+# time_queries_under_load DIFF_GOAL
+time_queries_under_load() {
+    local uploader
+    load meanwhile rate=333.4 ca=fleet.pem &
+    uploader=$!
+    sleep 1
+    time_queries 1 "$1"
+    [[ ! -s load.json ]] || echo "  (the uploads ended before the queries did)"
+    wait "$uploader"
+    row "  uploads a second, of 333 offered" "$(jq '.batches / .seconds' load.json)"
+}
+
+# measure_queries STORE DIFF_GOAL OPTION...: the options give a collector an empty store.
+measure_queries() {
+    local tls=(--tls-cert fleet.pem --tls-key fleet.key)
+    export no_proxy=127.0.0.1
+    make_query_batches
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=fleet \
+        -addext subjectAltName=IP:127.0.0.1 -keyout fleet.key -out fleet.pem 2>openssl.log
+    start_collector "${@:3}"
+    load half1 connections=12
+    load half2 connections=12
+    stop_collector
+    start_collector "${@:3}" "${tls[@]}"
+    echo "$1, 10 million samples, over TLS"
+    time_queries 3 "$2"
+    echo "The same with uploads going on"
+    time_queries_under_load "$2"
+    echo "With 50,000 more experiments, of one capture each"
+    load lone connections=4 ca=fleet.pem
+    repeat 3 pmprof-diff e1 e49999 --type wall --server "$url" --ca-file fleet.pem
+    verdict "  a diff of two of them, seconds" "$wall" "< 0.3"
+    repeat 3 pmprof-report --list --server "$url" --ca-file fleet.pem
+    row "  pmprof-report --list" "$wall" s
+    stop_collector
+}
+
+bench_sqlite_queries() {
+    install_packages curl openssl
+    measure_queries SQLite 3 --db queries.db
+    rm queries.db*
+}
+
+bench_clickhouse_queries() {
+    local shard server
+    export no_proxy=127.0.0.1
+    install_packages curl openssl iproute2
+    start_fleet_clickhouse
+    measure_queries ClickHouse 1 --clickhouse "$shard"
+    stop_fleet_clickhouse
+}
+
 bench_fleet() {
     local maker shard server
     export no_proxy=127.0.0.1
     install_packages sqlite3 curl iproute2
-    fetch_clickhouse
     make_fleet_batches &
     maker=$!
     holds_a_day
@@ -96,27 +192,14 @@ bench_fleet() {
     start_collector --db fleet.db
     keeps_up SQLite
     grows_by sqlite_bytes
-    repeat 1 pmprof-diff A B --server "$url"
-    row "  a diff over 4.5 million samples" "$wall" s
     stop_collector
 
-    shard=$(configure_clickhouse "$PWD/clickhouse")
-    "$tools/clickhouse/usr/sbin/clickhouse-server" "--config-file=$PWD/clickhouse/config.xml" &>clickhouse.log &
-    server=$!
-    until clickhouse_is_up "$shard"; do sleep 0.1; done
+    start_fleet_clickhouse
     start_collector --clickhouse "$shard"
     keeps_up ClickHouse "$server"
     load more connections=12
     grows_by clickhouse_bytes "$shard"
     stop_collector
-    start_collector --clickhouse "$shard"
-    repeat 1 pmprof-diff A B --server "$url"
-    verdict "  a diff over 10 million samples, seconds" "$wall" "< 2"
-    row "    the collector's peak" "$(peak_megabytes "$collector")" MB
-    repeat 1 pmprof-diff A B --server "$url" --type wall
-    row "  the same with --type wall" "$wall" s
-    stop_collector
-    kill "$server"
-    wait "$server" || true
+    stop_fleet_clickhouse
     rm ./*.batches
 }

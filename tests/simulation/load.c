@@ -2,7 +2,8 @@
  * load [URL...] [KEY=VALUE...]: uploads the captures of a Fleet, and prints a line of JSON. Each
  * batch is sent on a new connection, and again to the next URL until one takes it. To make
  * batches takes longer than to send them, so with keep=FILE, a later run sends the same ones again.
- * With no URL, it only makes them.
+ * With no URL, it only makes them. ca=FILE has the authority of an https URL. With lone=COUNT, each
+ * capture keeps only that many samples, in an experiment of its own: e0, e1 and so on.
  */
 #include "fleet.h"
 #include "settings.h"
@@ -17,6 +18,7 @@
 
 typedef struct {
     GPtrArray *urls;
+    const char *ca_file;
     GVariant *bodies; /* made beforehand, so that the collector has the processors to itself */
     guint count;
     gint64 *delays; /* from when each was due until it was acknowledged */
@@ -24,11 +26,11 @@ typedef struct {
     gint next, retries;
 } Load;
 
-static gboolean post(const char *url, const GString *body)
+static gboolean post(const char *url, const char *ca_file, const GString *body)
 {
     static const char *const headers[] = {"Content-Type: application/json",
                                           "Content-Encoding: gzip", NULL};
-    g_autoptr(PmHttp) http = pm_http_create(url, &(PmHttpSettings){60 * PM_SECOND});
+    g_autoptr(PmHttp) http = pm_http_create(url, &(PmHttpSettings){60 * PM_SECOND, ca_file});
     g_auto(PmHttpAnswer) answer = {0};
     if (!pm_http_send(http, &(PmHttpRequest){"/v1/batches", headers, body}, &answer, NULL))
         return FALSE;
@@ -45,7 +47,8 @@ static void *send_batches(void *data)
         const GString body = {(char *)g_variant_get_data(bytes), g_variant_get_size(bytes)};
         gint64 due = MAX(load->start + at * load->gap, load->gap > 0 ? 0 : pm_now());
         pm_sleep(MAX(due - pm_now(), 0));
-        for (guint turn = at; !post(load->urls->pdata[turn % load->urls->len], &body); turn++) {
+        for (guint turn = at;
+             !post(load->urls->pdata[turn % load->urls->len], load->ca_file, &body); turn++) {
             g_atomic_int_inc(&load->retries);
             pm_sleep(100 * PM_MILLISECOND);
         }
@@ -65,6 +68,15 @@ static guint64 count_samples(const GPtrArray *captures)
     return count;
 }
 
+static void make_lone(PmCapture *capture, guint number, guint samples, PmPool *pool)
+{
+    g_autofree char *id = g_strdup_printf("e%u", number);
+    g_array_set_size(capture->samples, MIN(capture->samples->len, samples));
+    g_array_set_size(capture->usage, 0);
+    for (guint i = 0; i < capture->samples->len; i++)
+        g_array_index(capture->samples, PmSample, i).experiments = pm_pool_text(pool, id);
+}
+
 /* The samples and bytes of all batches, and each one's body. */
 #define BATCHES "(ttaay)"
 
@@ -74,6 +86,8 @@ static GVariant *make_batches(char **argv)
     guint64 samples = 0, bytes = 0;
     guint instants = (guint)setting(argv, "instants", 1);
     guint each = (guint)setting(argv, "captures_per_batch", 1);
+    guint lone = (guint)setting(argv, "lone", 0);
+    g_autoptr(PmPool) pool = pm_pool_create();
     Fleet *fleet =
         fleet_create((guint)setting(argv, "containers", 100000),
                      (guint)setting(argv, "services", 1), (guint)setting(argv, "stacks", 50000),
@@ -84,6 +98,8 @@ static GVariant *make_batches(char **argv)
         g_autoptr(GPtrArray) captures = pm_capture_list_create();
         while (captures->len < each && done < count)
             g_ptr_array_add(captures, fleet_capture(fleet, first + done++, instants));
+        for (guint i = 0; lone > 0 && i < captures->len; i++)
+            make_lone(captures->pdata[i], done - captures->len + i, lone, pool);
         samples += count_samples(captures);
         g_autoptr(json_t) batch = pm_batch_encode(captures);
         g_autoptr(GString) text = pm_json_compact(batch);
@@ -96,11 +112,18 @@ static GVariant *make_batches(char **argv)
     return g_variant_ref_sink(g_variant_new(BATCHES, samples, bytes, &bodies));
 }
 
+/* `prefix` is a key and its equals sign. */
+static const char *text_setting(char **argv, const char *prefix)
+{
+    const char *text = NULL;
+    for (char **word = argv; *word; word++)
+        text = g_str_has_prefix(*word, prefix) ? *word + strlen(prefix) : text;
+    return text;
+}
+
 static GVariant *get_batches(char **argv)
 {
-    const char *path = NULL;
-    for (char **word = argv; *word; word++)
-        path = g_str_has_prefix(*word, "keep=") ? strchr(*word, '=') + 1 : path;
+    const char *path = text_setting(argv, "keep=");
     char *data;
     gsize size;
     if (path && g_file_get_contents(path, &data, &size, NULL))
@@ -132,8 +155,13 @@ int main(int argc, char **argv)
     g_variant_get(batches, "(tt@aay)", &samples, &bytes, &bodies);
     guint count = (guint)g_variant_n_children(bodies);
     g_autofree gint64 *delays = g_new(gint64, count);
-    Load load = {urls,   bodies,   count,
-                 delays, pm_now(), (gint64)((double)PM_SECOND / setting(argv, "rate", INFINITY))};
+    Load load = {urls,
+                 text_setting(argv, "ca="),
+                 bodies,
+                 count,
+                 delays,
+                 pm_now(),
+                 (gint64)((double)PM_SECOND / setting(argv, "rate", INFINITY))};
     while (threads->len < (guint)setting(argv, "connections", 400))
         g_ptr_array_add(threads, g_thread_new("sender", send_batches, &load));
     for (guint i = 0; i < threads->len; i++)

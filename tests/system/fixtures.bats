@@ -90,9 +90,10 @@ lack() {
         DROP VIEW v_captures; $(sed -n '/^CREATE VIEW v_captures/,/;$/p' "$top/share/schema/1.sql")"
 }
 
-# Without the columns that version 2 adds. It keeps frames in two tables, under a view.
+# Without the columns and indexes that version 2 adds. It keeps frames in two tables, under a view.
 rows_of() {
-    sql "$1" '.dump --data-only' | sed -E '/^INSERT INTO (samples|stacks) /s/,NULL\);$/);/
+    sql "$1" '.dump --data-only' | sed -E '/^INSERT INTO (samples|stacks) /s/(,NULL)+\);$/);/
+        /^INSERT INTO (capture_sets|set_members|process_labels) /d
         /^INSERT INTO captures /s/(\.0),1\);$/\1);/; /^INSERT INTO (frames|functions|locations) /d' | sort
     sql "$1" 'SELECT id, hash, quote(function), quote(file), line, quote(module), flags FROM frames ORDER BY id'
 }

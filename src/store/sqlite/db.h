@@ -18,6 +18,7 @@ typedef struct {
 typedef struct PmStore {
     sqlite3 *db;
     char *path;
+    gboolean lacks_indexes; /* it has version 1, and so no set_members or process_labels */
     GHashTable *statements; /* by the address of their text */
     GError *failure;
     const char *damage;   /* what is wrong with a row, if that is the failure */

@@ -1,6 +1,7 @@
 #include "store/sqlite/loader.h"
 
 #include "base/clock.h"
+#include "base/quick_json.h"
 #include "profile/experiments.h"
 #include "protocol/checks.h"
 #include "store/sqlite/db.h"
@@ -13,6 +14,14 @@ typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
 /* PM_CAPTURE_COLUMNS */
 enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, INSTANTS, ALLOCATOR, FIGURES };
 
+enum { BLOCK_STACKS = 64 };
+
+/* Stacks with neighbouring row IDs. One search gives the outlines of all. */
+typedef struct {
+    const PmStack *stack[BLOCK_STACKS]; /* NULL until it is needed */
+    PmId outline[BLOCK_STACKS];         /* 0 if the store has none */
+} Block;
+
 struct PmLoader {
     PmStore *store;
     PmPool *pool;
@@ -20,7 +29,12 @@ struct PmLoader {
     PmType type;
     GHashTable *known[TABLE_COUNT]; /* by row ID */
     GHashTable *by_outline;         /* NULL unless lines are ignored */
-    GPtrArray *origins;             /* it owns them, also those that are not remembered */
+    GHashTable *blocks;             /* likewise; by row ID / BLOCK_STACKS */
+    struct {
+        gint64 row;
+        const void *item;
+    } last[TABLE_COUNT]; /* most samples have the set of the one before */
+    GPtrArray *origins;  /* it owns them, also those that are not remembered */
 };
 
 static const char unwanted_set[] = "";
@@ -40,11 +54,13 @@ PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments
 void pm_loader_ignore_lines(PmLoader *loader)
 {
     loader->by_outline = g_hash_table_new(NULL, NULL);
+    loader->blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
 void pm_loader_destroy(PmLoader *loader)
 {
     g_clear_pointer(&loader->by_outline, g_hash_table_unref);
+    g_clear_pointer(&loader->blocks, g_hash_table_unref);
     for (int table = 0; table < TABLE_COUNT; table++)
         g_hash_table_unref(loader->known[table]);
     g_ptr_array_unref(loader->origins);
@@ -114,7 +130,8 @@ static const void *read_set(PmLoader *loader, sqlite3_stmt *query)
 
 static const void *read_origin(PmLoader *loader, sqlite3_stmt *query)
 {
-    g_autoptr(json_t) labels = json_loads(text_of(query, 3), 0, NULL);
+    const char *text = text_of(query, 3);
+    g_autoptr(json_t) labels = pm_json_parse_quickly(text, strlen(text), NULL);
     if (!json_is_object(labels))
         pm_db_report_damage(loader->store, "the labels of a process cannot be read");
     PmOrigin *origin =
@@ -139,8 +156,11 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
         {"SELECT experiments FROM experiment_sets WHERE id = ?", read_set},
         {"SELECT hash, pid, program, labels FROM processes WHERE id = ?", read_origin},
     };
+    if (loader->last[table].row == row && loader->last[table].item)
+        return loader->last[table].item;
     const void *item = g_hash_table_lookup(loader->known[table], GSIZE_TO_POINTER(row));
-    if (item)
+    loader->last[table].row = row;
+    if ((loader->last[table].item = item))
         return item;
     sqlite3_stmt *query = pm_db_query(loader->store, tables[table].sql, "i", row);
     if (!pm_db_next(loader->store, query)) {
@@ -151,6 +171,54 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
     if (!loader->store->failure)
         g_hash_table_insert(loader->known[table], GSIZE_TO_POINTER(row), (void *)item);
     return item;
+}
+
+static Block *load_block(PmLoader *loader, guint64 number)
+{
+    Block *block = g_hash_table_lookup(loader->blocks, GSIZE_TO_POINTER(number));
+    if (block)
+        return block;
+    block = g_new0(Block, 1);
+    g_hash_table_insert(loader->blocks, GSIZE_TO_POINTER(number), block);
+    guint64 first = number * BLOCK_STACKS;
+    sqlite3_stmt *rows =
+        pm_db_query(loader->store, "SELECT id, outline FROM stacks WHERE id BETWEEN ? AND ?", "ii",
+                    (gint64)first, (gint64)(first + BLOCK_STACKS - 1));
+    while (pm_db_next(loader->store, rows))
+        block->outline[(guint64)sqlite3_column_int64(rows, 0) % BLOCK_STACKS] =
+            sqlite3_column_int64(rows, 1);
+    return block;
+}
+
+/* If lines are ignored, only the first stack of an outline is read. */
+static const PmStack *load_stack(PmLoader *loader, gint64 row)
+{
+    if (!loader->blocks)
+        return load(loader, STACKS, row);
+    Block *block = load_block(loader, (guint64)row / BLOCK_STACKS);
+    guint at = (guint64)row % BLOCK_STACKS;
+    if (!block->stack[at])
+        block->stack[at] =
+            g_hash_table_lookup(loader->by_outline, GSIZE_TO_POINTER(block->outline[at]))
+                ?: load(loader, STACKS, row);
+    return block->stack[at];
+}
+
+gboolean pm_loader_wants_set(PmLoader *loader, gint64 set)
+{
+    return load(loader, SETS, set) != unwanted_set;
+}
+
+const PmOrigin *pm_loader_process(PmLoader *loader, gint64 process)
+{
+    return load(loader, ORIGINS, process);
+}
+
+void pm_loader_forget_processes(PmLoader *loader)
+{
+    loader->last[ORIGINS].item = NULL;
+    g_hash_table_remove_all(loader->known[ORIGINS]);
+    g_ptr_array_set_size(loader->origins, 0);
 }
 
 static gboolean is_usage(double figure)
@@ -192,7 +260,7 @@ static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
             !is_usage(sample.cpu))
             pm_db_report_damage(loader->store, "a sample has no valid state or count");
         if (pm_type_includes(loader->type, sample.state))
-            sample.stack = load(loader, STACKS, sqlite3_column_int64(query, 4));
+            sample.stack = load_stack(loader, sqlite3_column_int64(query, 4));
         g_array_append_val(samples, sample);
     }
 }
@@ -241,6 +309,6 @@ void pm_loader_add_dump(PmLoader *loader, sqlite3_stmt *query, PmCapture *captur
     sqlite3_stmt *live = pm_db_query(
         loader->store, "SELECT stack, objects, bytes FROM allocations WHERE capture = ?", "i", row);
     while (pm_db_next(loader->store, live))
-        pm_heap_dump_add(capture->dump, load(loader, STACKS, sqlite3_column_int64(live, 0)),
+        pm_heap_dump_add(capture->dump, load_stack(loader, sqlite3_column_int64(live, 0)),
                          sqlite3_column_double(live, 1), sqlite3_column_double(live, 2));
 }

@@ -16,6 +16,11 @@ void pm_loader_destroy(PmLoader *loader);
 void pm_loader_ignore_lines(PmLoader *loader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
 
+/* By row ID. The process holds until pm_loader_forget_processes, or as long as a capture has it. */
+gboolean pm_loader_wants_set(PmLoader *loader, gint64 set);
+const PmOrigin *pm_loader_process(PmLoader *loader, gint64 process);
+void pm_loader_forget_processes(PmLoader *loader);
+
 /* What a query must select for pm_loader_capture, from `captures c` and PM_JOIN_HEAPS. */
 #define PM_CAPTURE_COLUMNS                                                                         \
     "c.id, c.process, c.time_us, c.engine, c.pause_us, c.period_us, c.weight, c.instants,"         \

@@ -42,6 +42,14 @@ static const char stand_ins[] =
     "CREATE TEMP VIEW frames AS"
     " SELECT *, NULL AS build_id, 0 AS address, NULL AS runtime FROM main.frames;"
     "CREATE TEMP VIEW whole_stacks AS SELECT * FROM main.stacks;"
+    "CREATE TEMP VIEW stacks AS SELECT *, NULL AS outline FROM main.stacks;"
+    "CREATE TEMP VIEW capture_sets AS"
+    " SELECT time_us, experiment_set, json_extract(labels, '$.host') AS host, samples, dumps FROM"
+    " (SELECT time_us, process, experiment_set, sum(count) AS samples, 0 AS dumps"
+    "  FROM main.captures CROSS JOIN main.samples ON capture = id GROUP BY 1, 2, 3"
+    "  UNION ALL SELECT time_us, process, experiment_set, NULL, 1"
+    "  FROM main.dumps CROSS JOIN main.captures ON capture = id)"
+    " CROSS JOIN main.processes p ON p.id = process;"
     "CREATE TEMP VIEW captures AS SELECT *, 1 AS instants FROM main.captures;"
     "CREATE TEMP VIEW samples AS SELECT *, NULL AS cpu_seconds FROM main.samples";
 
@@ -155,6 +163,7 @@ static gboolean prepare_to_read(PmStore *store, GError **error)
         return FALSE;
     if (version == 0)
         return pm_fail(error, PM_ERROR_INVALID, "%s is not a pmprof store", store->path);
+    store->lacks_indexes = version < latest;
     if (version < latest)
         pm_db_script(store, stand_ins);
     else

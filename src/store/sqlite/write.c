@@ -108,8 +108,8 @@ static gint64 intern_stack(Writer *writer, const void *item)
     guint own = own_depth(stack);
     g_autoptr(GString) frames = intern_frames(writer, stack, 0, own);
     gint64 callers = own < stack->depth ? intern_callers(writer, stack, own) : -1;
-    pm_db_run(writer->store, "INSERT INTO stacks VALUES (NULL, ?, ?, ?, ?)", "iitn", hash,
-              (gint64)stack->complete, frames->str, callers);
+    pm_db_run(writer->store, "INSERT INTO stacks VALUES (NULL, ?, ?, ?, ?, ?)", "iitni", hash,
+              (gint64)stack->complete, frames->str, callers, pm_stack_outline_id(stack));
     return sqlite3_last_insert_rowid(writer->store->db);
 }
 
@@ -184,6 +184,37 @@ static void add_dump(Writer *writer, gint64 capture, const PmHeapDump *dump)
     }
 }
 
+/* `samples` is negative where the set has something else. */
+static void index_set(Writer *writer, gint64 row, const PmCapture *capture, const char *experiments,
+                      gint64 samples, gint64 dumps)
+{
+    gint64 set = remember(writer, writer->set_rows, experiments, intern_set);
+    pm_db_run(writer->store,
+              "INSERT INTO capture_sets SELECT ?1, ?2, ?3, json_extract(labels, '$.host'), ?4, ?5"
+              " FROM processes WHERE id = ?6 ON CONFLICT DO UPDATE"
+              " SET samples = coalesce(samples + ?4, samples, ?4), dumps = dumps + ?5",
+              "iiinii", capture->time_us, row, set, samples, dumps,
+              remember(writer, writer->rows, capture->origin, intern_origin));
+}
+
+static void index_sets(Writer *writer, gint64 row, const PmCapture *capture)
+{
+    const PmSample *samples = (const PmSample *)capture->samples->data;
+    gint64 count = 0;
+    for (guint i = 0; i < capture->samples->len; i++) {
+        count += samples[i].count;
+        if (i + 1 < capture->samples->len && samples[i + 1].experiments == samples[i].experiments)
+            continue;
+        index_set(writer, row, capture, samples[i].experiments, count, 0);
+        count = 0;
+    }
+    for (guint i = 0; i < capture->usage->len; i++)
+        index_set(writer, row, capture, g_array_index(capture->usage, PmUsageRow, i).experiments,
+                  -1, 0);
+    if (capture->dump)
+        index_set(writer, row, capture, capture->dump->experiments, -1, 1);
+}
+
 static gboolean add_capture(Writer *writer, const PmCapture *capture)
 {
     gint64 process = remember(writer, writer->rows, capture->origin, intern_origin);
@@ -205,6 +236,7 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
         add_usage(writer, row, &g_array_index(capture->usage, PmUsageRow, i));
     if (capture->dump)
         add_dump(writer, row, capture->dump);
+    index_sets(writer, row, capture);
     return TRUE;
 }
 
