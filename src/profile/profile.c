@@ -45,16 +45,31 @@ gboolean pm_grouping_parse(const char *text, PmGrouping *grouping, GError **erro
     return pm_fail(error, PM_ERROR_USAGE, "'%s' is not one of thread, process", text);
 }
 
-static guint entry_hash(const void *key)
+static guint first_slot(const PmProfile *profile, const PmStack *stack, const char *group)
 {
-    const PmEntry *entry = key;
-    return g_direct_hash(entry->stack) * 31 + g_direct_hash(entry->group);
+    guint64 hash =
+        ((guintptr)stack + 31 * (guintptr)group) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15);
+    return (guint)(hash >> 32) & (profile->slot_count - 1);
 }
 
-static gboolean entry_equal(const void *left, const void *right)
+/* That of the entry with the same stack and group, or else the free one where it belongs. */
+static PmEntry **find_slot(const PmProfile *profile, const PmEntry *like)
 {
-    const PmEntry *a = left, *b = right;
-    return a->stack == b->stack && a->group == b->group;
+    guint at = first_slot(profile, like->stack, like->group);
+    for (const PmEntry *other; (other = profile->slots[at]);
+         at = (at + 1) & (profile->slot_count - 1))
+        if (other->stack == like->stack && other->group == like->group)
+            break;
+    return &profile->slots[at];
+}
+
+void pm_profile_reindex(PmProfile *profile)
+{
+    g_free(profile->slots);
+    profile->slot_count = 2U << g_bit_storage(profile->entries->len);
+    profile->slots = g_new0(PmEntry *, profile->slot_count);
+    for (guint i = 0; i < profile->entries->len; i++)
+        *find_slot(profile, profile->entries->pdata[i]) = profile->entries->pdata[i];
 }
 
 PmProfile *pm_profile_create(PmType type)
@@ -63,14 +78,14 @@ PmProfile *pm_profile_create(PmType type)
     profile->type = type;
     profile->unit = type == PM_TYPE_HEAP ? PM_UNIT_BYTES : PM_UNIT_SAMPLES;
     profile->entries = g_ptr_array_new_with_free_func(g_free);
-    profile->by_stack = g_hash_table_new(entry_hash, entry_equal);
+    pm_profile_reindex(profile);
     profile->origins = g_hash_table_new(NULL, NULL);
     return profile;
 }
 
 void pm_profile_destroy(PmProfile *profile)
 {
-    g_hash_table_unref(profile->by_stack);
+    g_free(profile->slots);
     g_ptr_array_unref(profile->entries);
     g_hash_table_unref(profile->origins);
     g_clear_pointer(&profile->sample_clusters, pm_sample_clusters_destroy);
@@ -79,13 +94,15 @@ void pm_profile_destroy(PmProfile *profile)
 
 const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition)
 {
-    PmEntry *entry = g_hash_table_lookup(profile->by_stack, addition);
+    PmEntry **slot = find_slot(profile, addition), *entry = *slot;
     if (!entry) {
         entry = g_new(PmEntry, 1);
         *entry = (PmEntry){
             .stack = addition->stack, .group = addition->group, .index = profile->entries->len};
         g_ptr_array_add(profile->entries, entry);
-        g_hash_table_add(profile->by_stack, entry);
+        *slot = entry;
+        if (profile->entries->len > profile->slot_count / 2)
+            pm_profile_reindex(profile);
     }
     entry->samples += addition->samples;
     entry->value += addition->value;
@@ -127,6 +144,19 @@ static const char *begin_capture(PmProfile *profile, const PmCapture *capture, P
                                         : NULL;
 }
 
+/* Samples come in no order, and a large profile does not fit the caches. */
+__attribute__((always_inline)) static inline void
+fetch_entries_ahead(const PmProfile *profile, const GArray *samples, const char *group)
+{
+    const PmSample *all = (const PmSample *)samples->data;
+    for (guint i = 0; i < samples->len; i++) {
+        __builtin_prefetch(all[i].stack);
+        __builtin_prefetch(&profile->slots[first_slot(profile, all[i].stack, group)]);
+    }
+    for (guint i = 0; i < samples->len; i++)
+        __builtin_prefetch(profile->slots[first_slot(profile, all[i].stack, group)]);
+}
+
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                             PmPool *pool)
 {
@@ -140,8 +170,7 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
     PmCluster *cluster = profile->sample_clusters
                              ? pm_sample_clusters_add_capture(profile->sample_clusters, capture)
                              : NULL;
-    for (guint i = 0; i < capture->samples->len; i++)
-        __builtin_prefetch(g_array_index(capture->samples, PmSample, i).stack);
+    fetch_entries_ahead(profile, capture->samples, process);
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
         if (!pm_type_includes(profile->type, sample->state)) {
@@ -227,9 +256,9 @@ static gboolean is_function(const PmFrame *frame, const char *function, gboolean
 void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
 {
     g_autoptr(GPtrArray) before = profile->entries;
-    g_hash_table_remove_all(profile->by_stack);
     g_clear_pointer(&profile->sample_clusters, pm_sample_clusters_destroy);
     profile->entries = g_ptr_array_new_with_free_func(g_free);
+    pm_profile_reindex(profile);
     profile->samples = profile->incomplete = 0;
     profile->value = profile->objects = 0;
     profile->usage = (PmUsage){0};
@@ -255,7 +284,8 @@ static PmProfile *copy_without_entries(const PmProfile *profile)
 {
     PmProfile *copy = g_memdup2(profile, sizeof *profile);
     copy->entries = g_ptr_array_new_with_free_func(g_free);
-    copy->by_stack = g_hash_table_new(entry_hash, entry_equal);
+    copy->slots = NULL;
+    pm_profile_reindex(copy);
     copy->origins = g_hash_table_ref(profile->origins);
     copy->samples = copy->incomplete = 0;
     return copy;

@@ -61,7 +61,8 @@ typedef struct {
     PmType type;
     PmUnit unit;
     GPtrArray *entries; /* PmEntry, one for each stack and group */
-    GHashTable *by_stack;
+    PmEntry **slots;    /* a hash table of them, which unlike GLib's can be fetched ahead */
+    guint slot_count;
     gint64 samples;
     double value;
     double objects;
@@ -86,6 +87,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmProfile, pm_profile_destroy)
 
 /* Returns the entry that took the addition. */
 const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition);
+
+/* For when `entries` has been replaced, or their stacks or groups have. */
+void pm_profile_reindex(PmProfile *profile);
 
 /* Counts captures and their times. The unit is seconds as long as all have had a period. */
 void pm_profile_count_captures(PmProfile *profile, gint64 count, gint64 first_us, gint64 last_us,

@@ -25,16 +25,15 @@ static const PmStack *reintern_stack(const PmStack *stack, GHashTable *frames, P
 void pm_profile_reintern(PmProfile *profile, PmPool *pool)
 {
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
-    g_hash_table_remove_all(profile->by_stack);
     profile->value = profile->objects = 0;
     for (guint i = 0; i < profile->entries->len; i++) {
         PmEntry *entry = profile->entries->pdata[i];
         entry->stack = reintern_stack(entry->stack, frames, pool);
         entry->group = pm_pool_text(pool, entry->group);
-        g_hash_table_add(profile->by_stack, entry);
         profile->value += entry->value;
         profile->objects += entry->objects;
     }
+    pm_profile_reindex(profile);
     if (!profile->sample_clusters)
         return;
     reintern_texts(profile->sample_clusters->engines, pool);

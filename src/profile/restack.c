@@ -21,8 +21,8 @@ void pm_profile_restack(PmProfile *profile, PmRestacker *restack, void *data)
     const PmProfile totals = *profile;
     g_autoptr(GPtrArray) before = profile->entries;
     g_autofree guint *new_index = g_new(guint, before->len);
-    g_hash_table_remove_all(profile->by_stack);
     profile->entries = g_ptr_array_new_full(before->len, g_free);
+    pm_profile_reindex(profile);
     for (guint i = 0; i < before->len; i++) {
         PmEntry *entry = before->pdata[i];
         entry->stack = restack(entry->stack, data);

@@ -1,5 +1,7 @@
 #include "protocol/packed_numbers.h"
 
+#include "protocol/decimal.h"
+
 #include <math.h>
 
 enum { EXACT_DIGITS = 15 };
@@ -35,9 +37,10 @@ void pm_list_add_real(PmListWriter *list, double value)
         pm_list_add_whole(list, (guint64)value);
         if (!list->is_packed)
             g_string_append(list->out, ".0");
+    } else if (value < LARGEST_EXACT) {
+        add_text(list, text, (gssize)pm_decimal_write(text, value));
     } else {
-        const char *format = value < LARGEST_EXACT ? "%.17g" : "%.16e";
-        add_text(list, g_ascii_formatd(text, sizeof text, format, value), -1);
+        add_text(list, g_ascii_formatd(text, sizeof text, "%.16e", value), -1);
     }
 }
 
@@ -89,7 +92,7 @@ double pm_list_next_real(PmListReader *list)
     if (whole >= 0)
         return (double)whole;
     char *end;
-    double value = g_ascii_strtod(list->text, &end);
+    double value = pm_decimal_read(list->text, &end);
     return end_item(list, end) && isfinite(value) ? value : -1;
 }
 

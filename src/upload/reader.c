@@ -14,9 +14,14 @@ enum { MAX_LISTED = 50 };
 /* A profile that a thread of its own is fetching. */
 typedef struct {
     const char *source;
-    char *path;
-    PmClient *client;
-    GThread *thread; /* it gives the answer */
+    PmSelector *selector;
+    PmQuery query;
+    PmClient *client; /* or else: */
+    PmStore *store;
+    PmPool *pool;    /* its own, since a pool is for one thread */
+    GThread *thread; /* it sets one of these: */
+    json_t *answer;
+    PmProfile *profile;
     GError *error;
 } Ahead;
 
@@ -46,20 +51,35 @@ PmReader *pm_reader_open(const char *db, const char *server, const PmAccess *acc
     return reader->client || reader->store ? g_steal_pointer(&reader) : NULL;
 }
 
-static json_t *finish_ahead(Ahead *ahead, GError **error)
+static void clear_ahead(Ahead *ahead)
 {
-    json_t *answer = ahead->thread ? g_thread_join(ahead->thread) : NULL;
-    if (ahead->error)
-        g_propagate_error(error, ahead->error);
+    g_clear_pointer(&ahead->thread, g_thread_join);
+    g_clear_pointer(&ahead->selector, pm_selector_destroy);
     g_clear_pointer(&ahead->client, pm_client_close);
-    g_free(ahead->path);
-    *ahead = (Ahead){0};
-    return answer;
+    g_clear_pointer(&ahead->store, pm_store_close);
+    g_clear_pointer(&ahead->answer, json_decref);
+    g_clear_pointer(&ahead->profile, pm_profile_destroy);
+    g_clear_pointer(&ahead->pool, pm_pool_destroy);
+    g_clear_error(&ahead->error);
+}
+
+static PmProfile *finish_ahead(Ahead *ahead, PmPool *pool, GError **error)
+{
+    g_clear_pointer(&ahead->thread, g_thread_join);
+    PmProfile *profile = g_steal_pointer(&ahead->profile);
+    if (profile)
+        pm_profile_reintern(profile, pool);
+    else if (ahead->answer)
+        profile = pm_profile_decode(ahead->answer, pool, error);
+    else
+        g_propagate_error(error, g_steal_pointer(&ahead->error));
+    clear_ahead(ahead);
+    return profile;
 }
 
 void pm_reader_close(PmReader *reader)
 {
-    json_decref(finish_ahead(&reader->ahead, NULL));
+    clear_ahead(&reader->ahead);
     g_clear_pointer(&reader->store, pm_store_close);
     g_clear_pointer(&reader->client, pm_client_close);
     g_free(reader->place);
@@ -105,28 +125,40 @@ static char *profile_path(const PmSelector *selector, const PmQuery *query)
 static void *fetch_ahead(void *data)
 {
     Ahead *ahead = data;
-    return pm_client_get(ahead->client, ahead->path, &ahead->error);
+    if (ahead->store) {
+        ahead->pool = pm_pool_create();
+        ahead->profile = pm_store_profile(ahead->store, ahead->selector, &ahead->query, ahead->pool,
+                                          &ahead->error);
+        return NULL;
+    }
+    g_autofree char *path = profile_path(ahead->selector, &ahead->query);
+    ahead->answer = pm_client_get(ahead->client, path, &ahead->error);
+    return NULL;
 }
 
 void pm_reader_expect(PmReader *reader, const char *source, const PmQuery *query)
 {
     Ahead *ahead = &reader->ahead;
     g_autoptr(PmSelector) selector = pm_selector_within(source, &query->range, NULL);
-    if (!selector || !reader->client || ahead->thread)
+    if (!selector || ahead->thread)
         return;
-    *ahead = (Ahead){source, profile_path(selector, query), pm_client_copy(reader->client)};
+    PmStore *store = reader->store ? pm_store_open(reader->place, PM_STORE_READ, NULL) : NULL;
+    if (!store && !reader->client)
+        return;
+    *ahead = (Ahead){source, g_steal_pointer(&selector), *query,
+                     store ? NULL : pm_client_copy(reader->client), store};
     ahead->thread = g_thread_new("fetch", fetch_ahead, ahead);
 }
 
 static PmProfile *fetch_profile(PmReader *reader, const char *source, const PmSelector *selector,
                                 const PmQuery *query, PmPool *pool, GError **error)
 {
+    if (reader->ahead.thread && reader->ahead.source == source)
+        return finish_ahead(&reader->ahead, pool, error);
     if (reader->store)
         return pm_store_profile(reader->store, selector, query, pool, error);
     g_autofree char *path = profile_path(selector, query);
-    g_autoptr(json_t) answer = reader->ahead.thread && reader->ahead.source == source
-                                   ? finish_ahead(&reader->ahead, error)
-                                   : pm_client_get(reader->client, path, error);
+    g_autoptr(json_t) answer = pm_client_get(reader->client, path, error);
     return answer ? pm_profile_decode(answer, pool, error) : NULL;
 }
 

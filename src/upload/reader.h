@@ -20,7 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReader, pm_reader_close)
 PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
                              PmPool *pool, GError **error);
 
-/* Lets a collector begin on the profile that a later call with this very `source` will ask for. */
+/* Begins on the profile that a later call with this very `source` will ask for. */
 void pm_reader_expect(PmReader *reader, const char *source, const PmQuery *query);
 
 /* Memory over time, of at most `top` processes and at least one. */

@@ -5,6 +5,7 @@
 #include "profile/experiments.h"
 #include "protocol/checks.h"
 #include "store/sqlite/db.h"
+#include "store/sqlite/sample_rows.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,13 +15,13 @@ typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
 /* PM_CAPTURE_COLUMNS */
 enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, INSTANTS, ALLOCATOR, FIGURES };
 
-enum { BLOCK_STACKS = 64 };
+enum { BLOCK_STACKS = 256 };
 
-/* Stacks with neighbouring row IDs. One search gives the outlines of all. */
-typedef struct {
-    const PmStack *stack[BLOCK_STACKS]; /* NULL until it is needed */
-    PmId outline[BLOCK_STACKS];         /* 0 if the store has none */
-} Block;
+/* An outline is odd and an address is even. It is 0 if the store has no outline. */
+typedef union {
+    PmId outline;
+    const PmStack *stack; /* once it has been needed */
+} StackSlot;
 
 struct PmLoader {
     PmStore *store;
@@ -29,7 +30,7 @@ struct PmLoader {
     PmType type;
     GHashTable *known[TABLE_COUNT]; /* by row ID */
     GHashTable *by_outline;         /* NULL unless lines are ignored */
-    GHashTable *blocks;             /* likewise; by row ID / BLOCK_STACKS */
+    GHashTable *blocks;             /* likewise; arrays of StackSlot, by row ID / BLOCK_STACKS */
     struct {
         gint64 row;
         const void *item;
@@ -173,21 +174,24 @@ static const void *load(PmLoader *loader, Table table, gint64 row)
     return item;
 }
 
-static Block *load_block(PmLoader *loader, guint64 number)
+/* One search gives the outlines of the stacks with neighbouring row IDs. */
+static StackSlot *find_slot(PmLoader *loader, gint64 row)
 {
-    Block *block = g_hash_table_lookup(loader->blocks, GSIZE_TO_POINTER(number));
-    if (block)
-        return block;
-    block = g_new0(Block, 1);
-    g_hash_table_insert(loader->blocks, GSIZE_TO_POINTER(number), block);
-    guint64 first = number * BLOCK_STACKS;
-    sqlite3_stmt *rows =
-        pm_db_query(loader->store, "SELECT id, outline FROM stacks WHERE id BETWEEN ? AND ?", "ii",
-                    (gint64)first, (gint64)(first + BLOCK_STACKS - 1));
-    while (pm_db_next(loader->store, rows))
-        block->outline[(guint64)sqlite3_column_int64(rows, 0) % BLOCK_STACKS] =
-            sqlite3_column_int64(rows, 1);
-    return block;
+    guint64 number = (guint64)row / BLOCK_STACKS, first = number * BLOCK_STACKS;
+    StackSlot *block = g_hash_table_lookup(loader->blocks, GSIZE_TO_POINTER(number));
+    if (!block) {
+        block = g_new0(StackSlot, BLOCK_STACKS);
+        g_hash_table_insert(loader->blocks, GSIZE_TO_POINTER(number), block);
+        sqlite3_stmt *rows =
+            pm_db_query(loader->store, "SELECT id, outline FROM stacks WHERE id BETWEEN ? AND ?",
+                        "ii", (gint64)first, (gint64)(first + BLOCK_STACKS - 1));
+        while (pm_db_next(loader->store, rows)) {
+            PmId outline = sqlite3_column_int64(rows, 1);
+            block[(guint64)sqlite3_column_int64(rows, 0) % BLOCK_STACKS].outline =
+                outline & 1 ? outline : 0;
+        }
+    }
+    return &block[(guint64)row - first];
 }
 
 /* If lines are ignored, only the first stack of an outline is read. */
@@ -195,13 +199,11 @@ static const PmStack *load_stack(PmLoader *loader, gint64 row)
 {
     if (!loader->blocks)
         return load(loader, STACKS, row);
-    Block *block = load_block(loader, (guint64)row / BLOCK_STACKS);
-    guint at = (guint64)row % BLOCK_STACKS;
-    if (!block->stack[at])
-        block->stack[at] =
-            g_hash_table_lookup(loader->by_outline, GSIZE_TO_POINTER(block->outline[at]))
-                ?: load(loader, STACKS, row);
-    return block->stack[at];
+    StackSlot *slot = find_slot(loader, row);
+    if (slot->outline == 0 || slot->outline & 1)
+        slot->stack = g_hash_table_lookup(loader->by_outline, GSIZE_TO_POINTER(slot->outline))
+                          ?: load(loader, STACKS, row);
+    return slot->stack;
 }
 
 gboolean pm_loader_wants_set(PmLoader *loader, gint64 set)
@@ -241,26 +243,26 @@ static void load_usage(PmLoader *loader, gint64 row, GArray *rows)
     }
 }
 
-static void load_samples(PmLoader *loader, gint64 row, GArray *samples)
+static void load_samples(PmLoader *loader, gint64 capture, GArray *samples)
 {
-    sqlite3_stmt *query = pm_db_query(
-        loader->store,
-        "SELECT experiment_set, state, thread_name, count, stack, cpu_seconds FROM samples"
-        " WHERE capture = ?",
-        "i", row);
-    while (pm_db_next(loader->store, query)) {
-        PmSample sample = {.experiments = load(loader, SETS, sqlite3_column_int64(query, 0))};
+    guint count;
+    const PmSampleRow *rows = pm_sample_rows_read(loader->store, capture, &count);
+    for (guint i = 0; loader->blocks && i < count; i++)
+        if (pm_type_includes(loader->type, (PmState)rows[i].state))
+            __builtin_prefetch(find_slot(loader, rows[i].stack));
+    for (guint i = 0; i < count && !loader->store->failure; i++) {
+        PmSample sample = {.experiments = load(loader, SETS, rows[i].set),
+                           .state = (PmState)rows[i].state,
+                           .count = (guint)rows[i].count,
+                           .cpu = rows[i].cpu};
         if (sample.experiments == unwanted_set)
             continue;
-        sample.state = (PmState)sqlite3_column_int(query, 1);
-        sample.name = load(loader, NAMES, sqlite3_column_int64(query, 2));
-        sample.count = (guint)sqlite3_column_int(query, 3);
-        sample.cpu = sqlite3_column_double(query, 5);
+        sample.name = load(loader, NAMES, rows[i].name);
         if (sample.state >= PM_STATE_COUNT || (int)sample.count < (sample.cpu == 0) ||
             !is_usage(sample.cpu))
             pm_db_report_damage(loader->store, "a sample has no valid state or count");
         if (pm_type_includes(loader->type, sample.state))
-            sample.stack = load_stack(loader, sqlite3_column_int64(query, 4));
+            sample.stack = load_stack(loader, rows[i].stack);
         g_array_append_val(samples, sample);
     }
 }

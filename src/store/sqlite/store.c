@@ -7,6 +7,7 @@
 #include "store/sqlite/db.h"
 #include "store/sqlite/garbage.h"
 #include "store/sqlite/migrate.h"
+#include "store/sqlite/sample_rows.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -182,6 +183,7 @@ PmStore *pm_store_open(const char *path, PmStoreMode mode, GError **error)
     gboolean has_log = FALSE;
     if (!open_file(store, mode, &has_log, error))
         return NULL;
+    pm_sample_rows_enable(store);
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
     /* Closing would fold the log into the file, which may turn out to be someone else's. */
     fold_log_on_close(store, !has_log);
