@@ -189,17 +189,18 @@ CREATE TABLE capture_sets (
     dumps          INTEGER NOT NULL,
     PRIMARY KEY (time_us, capture, experiment_set)
 ) WITHOUT ROWID;
-INSERT INTO capture_sets
-SELECT c.time_us, c.id, used.experiment_set,
-       iif(json_valid(p.labels), json_extract(p.labels, '$.host'), NULL),
-       sum(used.samples), sum(used.dumps)
-FROM (SELECT capture, experiment_set, sum(count) AS samples, 0 AS dumps FROM samples GROUP BY 1, 2
-      UNION ALL
-      SELECT capture, experiment_set, NULL, 1 FROM dumps) used
-JOIN captures c ON c.id = used.capture
-JOIN processes p ON p.id = c.process
-GROUP BY 1, 2, 3;
 CREATE INDEX capture_sets_by_set ON capture_sets (experiment_set, time_us);
+-- A capture at a time, since to sort all samples would need a temporary file.
+INSERT INTO capture_sets
+SELECT c.time_us, c.id, used.value, iif(json_valid(p.labels), json_extract(p.labels, '$.host'), NULL),
+       (SELECT sum(count) FROM samples WHERE capture = c.id AND experiment_set = used.value),
+       (SELECT count(*) FROM dumps WHERE capture = c.id AND experiment_set = used.value)
+FROM captures c
+CROSS JOIN processes p ON p.id = c.process
+CROSS JOIN json_each((SELECT json_group_array(DISTINCT experiment_set)
+                      FROM (SELECT experiment_set FROM samples WHERE capture = c.id
+                            UNION ALL
+                            SELECT experiment_set FROM dumps WHERE capture = c.id))) used;
 CREATE TRIGGER drop_capture_sets AFTER DELETE ON captures BEGIN
     DELETE FROM capture_sets WHERE time_us = old.time_us AND capture = old.id;
 END;

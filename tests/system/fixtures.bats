@@ -105,6 +105,7 @@ schema_of() {
 }
 
 readings_of() {
+    pmprof-report --db "$1" --list
     pmprof-report --db "$1" --memory --format json
     pmprof-diff --db "$1" A B --format json
     pmprof-daemon --db "$1" --list-set-aside

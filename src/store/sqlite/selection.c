@@ -45,7 +45,9 @@ static sqlite3_stmt *ask(PmStore *store, const char *sql, const Term *term, PmTi
 /* Counts each term's rows up to a growing limit, so that it costs about as much as the best. */
 static const Term *narrowest(PmStore *store, const GArray *terms, PmTimeRange range)
 {
-    const Term *best = terms->len == 1 ? &g_array_index(terms, Term, 0) : NULL;
+    if (terms->len == 1)
+        return &g_array_index(terms, Term, 0);
+    const Term *best = NULL;
     for (gint64 limit = FIRST_LIMIT; !best; limit *= LIMIT_GROWTH) {
         for (guint i = 0; i < terms->len; i++) {
             const Term *term = &g_array_index(terms, Term, i);
