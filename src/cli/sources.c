@@ -239,8 +239,8 @@ gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], 
 {
     if (!prepare(sources, error))
         return FALSE;
-    if (!is_file(names[PM_SIDE_A]) && !is_file(names[PM_SIDE_B]) &&
-        pm_sources_reader(sources, NULL))
+    if (!is_file(names[PM_SIDE_B]) && pm_sources_reader(sources, NULL) &&
+        !is_file(names[PM_SIDE_A]))
         pm_reader_expect(sources->reader, names[PM_SIDE_B], &sources->query);
     if (!load_both(sources, names, pool, sides, error))
         return FALSE;
