@@ -1,7 +1,6 @@
 #include "store/sqlite/sample_rows.h"
 
 #include "base/error.h"
-#include "store/sqlite/db.h"
 
 enum { SET, NAME, STACK, STATE, COUNT, CPU, COLUMNS };
 enum { USUAL_ROWS = 256 };

@@ -1,7 +1,7 @@
 /* Reads all of a capture's samples in one step, which takes half the time of a step for each. */
 #pragma once
 
-#include "store/sqlite/store.h"
+#include "store/sqlite/db.h"
 
 /* The columns of `samples`, unchecked. */
 typedef struct {
