@@ -53,8 +53,14 @@ reported() {
 }
 
 @test "a daemon's captures add up to the kernel's time too, and to every request" {
-    start "$(service)" held=1 threads=2 rate=300 count=600
-    around_work pmprof-daemon "${brisk[@]}"
+    # On a busy machine the work can pass between two wakes, and then there is no CPU profile.
+    sample_work() {
+        rm -f out.db* target.log
+        start "$(service)" held=1 threads=2 rate=300 count=600
+        around_work pmprof-daemon "${brisk[@]}"
+        has_rows out.db "SELECT 1 FROM v_samples WHERE state = 'running' AND count > 0"
+    }
+    eventually sample_work
     close_to "$(sql out.db 'SELECT sum(cpu_seconds) FROM v_usage')" cpu 0.02
     close_to "$(reported '[.entries[][2]] | add')" cpu 0.02
     same "$(reported .usage.requests)" 1200
