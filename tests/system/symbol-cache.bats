@@ -184,12 +184,12 @@ large_program() {
 }
 
 @test "a recording reads large debug information after its last capture" {
-    [[ -z $PMPROF_SANITIZE ]] || skip "AddressSanitizer's own memory would count"
     start "$(large_program)"
     program=$pid
     background recorder pmprof-once --pid "$program" --duration 1h --type wall -o recording.json
     eventually has_slept_often "$pid"
-    (($(awk '/^VmHWM/ { print $2 }' "/proc/$pid/status") < 100000))
+    # AddressSanitizer's own memory would count.
+    [[ -n $PMPROF_SANITIZE ]] || (($(awk '/^VmHWM/ { print $2 }' "/proc/$pid/status") < 100000))
     # The names do not depend on the process either.
     kill "$program"
     wait "$pid"
