@@ -91,9 +91,14 @@ void pm_common_names_apply(PmDiff *diff)
     g_autoptr(GPtrArray) a = pm_profile_frames(diff->profile[PM_SIDE_A]);
     g_autoptr(GPtrArray) b = pm_profile_frames(diff->profile[PM_SIDE_B]);
     g_autoptr(PmSpellings) spellings = pm_spellings_create((GPtrArray *[]){a, b});
-    if (has_old_spelling(spellings, a) || has_old_spelling(spellings, b))
+    if (has_old_spelling(spellings, a) || has_old_spelling(spellings, b)) {
         replace_sides(diff, respell, NULL, (Renaming){.spellings = spellings});
-    g_autoptr(PmModules) modules = pm_modules_survey(diff->profile);
+        g_ptr_array_unref(a);
+        g_ptr_array_unref(b);
+        a = pm_profile_frames(diff->profile[PM_SIDE_A]);
+        b = pm_profile_frames(diff->profile[PM_SIDE_B]);
+    }
+    g_autoptr(PmModules) modules = pm_modules_survey(diff->profile, (GPtrArray *[]){a, b});
     pm_modules_explain(modules, diff->notes);
     if (pm_modules_differ(modules) || has_places(a) || has_places(b))
         replace_sides(diff, generalize, is_whole_module, (Renaming){.modules = modules});

@@ -1,5 +1,6 @@
 #include "diff/diff.h"
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "diff/causes.h"
 #include "diff/common_names.h"
@@ -166,15 +167,20 @@ static void compare_heaps(PmDiff *diff)
     pm_changes_judge(diff->heap, PM_HEAP_FIGURE_COUNT);
 }
 
+static gboolean is_still_wanted(GError **error)
+{
+    return !pm_is_cancelled() || pm_fail(error, PM_ERROR_UNAVAILABLE, "the diff was cancelled");
+}
+
 gboolean pm_diff_compute(PmDiff *diff, GError **error)
 {
     diff->notes = g_ptr_array_new_with_free_func(g_free);
     diff->warnings = g_ptr_array_new_with_free_func(g_free);
-    if (!check_sides(diff, error))
+    if (!is_still_wanted(error) || !check_sides(diff, error))
         return FALSE;
     pm_warnings_check_overlap(diff);
     pm_common_names_apply(diff);
-    if (!pm_cost_find(diff, error))
+    if (!is_still_wanted(error) || !pm_cost_find(diff, error))
         return FALSE;
     g_auto(PmFeatures) features = {0};
     g_autoptr(GPtrArray) names = pm_features_of_functions(diff->profile, &features);
@@ -189,6 +195,8 @@ gboolean pm_diff_compute(PmDiff *diff, GError **error)
     if (diff->normalization == PM_NORMALIZE_STABLE)
         scale_by_stable_code(diff, &features, first);
     g_autofree PmChange *changes = convert(diff, &features, first);
+    if (!is_still_wanted(error))
+        return FALSE;
     compare_totals(diff);
     /* A change larger than both sides is none that could happen. */
     diff->detectable = pm_changes_detectable(changes, features.count);

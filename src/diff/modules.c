@@ -319,7 +319,8 @@ static void find_common_names(PmModules *modules, int side, const GPtrArray *fra
     }
 }
 
-PmModules *pm_modules_survey(const PmProfile *const profile[PM_SIDES])
+PmModules *pm_modules_survey(const PmProfile *const profile[PM_SIDES],
+                             GPtrArray *const frames[PM_SIDES])
 {
     PmModules *modules = g_new(PmModules, 1);
     *modules = (PmModules){pm_pool_create(),
@@ -328,8 +329,6 @@ PmModules *pm_modules_survey(const PmProfile *const profile[PM_SIDES])
                            {g_hash_table_new_full(NULL, NULL, NULL, g_free),
                             g_hash_table_new_full(NULL, NULL, NULL, g_free)},
                            g_hash_table_new(NULL, NULL)};
-    g_autoptr(GPtrArray) of_a = pm_profile_frames(profile[A]), of_b = pm_profile_frames(profile[B]);
-    GPtrArray *const frames[] = {of_a, of_b};
     add_members(modules, frames);
     for (int side = 0; side < PM_SIDES && modules->list->len > 0; side++)
         weigh(modules, side, profile[side]);

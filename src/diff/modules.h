@@ -8,8 +8,10 @@
 
 typedef struct PmModules PmModules;
 
-/* The profiles are of one pool, and must outlive the result. */
-PmModules *pm_modules_survey(const PmProfile *const profile[PM_SIDES]);
+/* The profiles are of one pool, and must outlive the result. `frames` are their pm_profile_frames.
+ */
+PmModules *pm_modules_survey(const PmProfile *const profile[PM_SIDES],
+                             GPtrArray *const frames[PM_SIDES]);
 void pm_modules_destroy(PmModules *modules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmModules, pm_modules_destroy)
 

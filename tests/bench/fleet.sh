@@ -132,7 +132,7 @@ time_queries() {
 # time_queries_under_load DIFF_GOAL
 time_queries_under_load() {
     local uploader
-    load meanwhile rate=333.4 ca=fleet.pem &
+    load meanwhile rate=333.4 &
     uploader=$!
     sleep 1
     time_queries 1 "$1"
@@ -158,7 +158,7 @@ measure_queries() {
     echo "The same with uploads going on"
     time_queries_under_load "$2"
     echo "With 50,000 more experiments, of one capture each"
-    load lone connections=4 ca=fleet.pem
+    load lone connections=4
     repeat 3 pmprof-diff e1 e49999 --type wall --server "$url" --ca-file fleet.pem
     verdict "  a diff of two of them, seconds" "$wall" "< 0.3"
     repeat 3 pmprof-report --list --server "$url" --ca-file fleet.pem

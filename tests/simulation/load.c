@@ -2,42 +2,28 @@
  * load [URL...] [KEY=VALUE...]: uploads the captures of a Fleet, and prints a line of JSON. Each
  * batch is sent on a new connection, and again to the next URL until one takes it. To make
  * batches takes longer than to send them, so with keep=FILE, a later run sends the same ones again.
- * With no URL, it only makes them. ca=FILE has the authority of an https URL. With lone=COUNT, each
+ * With no URL, it only makes them. With lone=COUNT, each
  * capture keeps only that many samples, in an experiment of its own: e0, e1 and so on.
  */
 #include "fleet.h"
+#include "post.h"
 #include "settings.h"
 
 #include "base/clock.h"
 #include "base/gzip.h"
 #include "base/text.h"
-#include "net/http_client.h"
 #include "protocol/batch.h"
 
 #include <stdio.h>
 
 typedef struct {
     GPtrArray *urls;
-    const char *ca_file;
     GVariant *bodies; /* made beforehand, so that the collector has the processors to itself */
     guint count;
     gint64 *delays; /* from when each was due until it was acknowledged */
     gint64 start, gap;
     gint next, retries;
 } Load;
-
-static gboolean post(const char *url, const char *ca_file, const GString *body)
-{
-    static const char *const headers[] = {"Content-Type: application/json",
-                                          "Content-Encoding: gzip", NULL};
-    g_autoptr(PmHttp) http = pm_http_create(url, &(PmHttpSettings){60 * PM_SECOND, ca_file});
-    g_auto(PmHttpAnswer) answer = {0};
-    if (!pm_http_send(http, &(PmHttpRequest){"/v1/batches", headers, body}, &answer, NULL))
-        return FALSE;
-    if (answer.status != 200 && answer.status != 429 && answer.status != 503)
-        g_error("%ld: %s", answer.status, answer.body->str);
-    return answer.status == 200;
-}
 
 static void *send_batches(void *data)
 {
@@ -47,8 +33,8 @@ static void *send_batches(void *data)
         const GString body = {(char *)g_variant_get_data(bytes), g_variant_get_size(bytes)};
         gint64 due = MAX(load->start + at * load->gap, load->gap > 0 ? 0 : pm_now());
         pm_sleep(MAX(due - pm_now(), 0));
-        for (guint turn = at;
-             !post(load->urls->pdata[turn % load->urls->len], load->ca_file, &body); turn++) {
+        for (guint turn = at; !post_batch(load->urls->pdata[turn % load->urls->len], &body);
+             turn++) {
             g_atomic_int_inc(&load->retries);
             pm_sleep(100 * PM_MILLISECOND);
         }
@@ -155,13 +141,8 @@ int main(int argc, char **argv)
     g_variant_get(batches, "(tt@aay)", &samples, &bytes, &bodies);
     guint count = (guint)g_variant_n_children(bodies);
     g_autofree gint64 *delays = g_new(gint64, count);
-    Load load = {urls,
-                 text_setting(argv, "ca="),
-                 bodies,
-                 count,
-                 delays,
-                 pm_now(),
-                 (gint64)((double)PM_SECOND / setting(argv, "rate", INFINITY))};
+    Load load = {urls,   bodies,   count,
+                 delays, pm_now(), (gint64)((double)PM_SECOND / setting(argv, "rate", INFINITY))};
     while (threads->len < (guint)setting(argv, "connections", 400))
         g_ptr_array_add(threads, g_thread_new("sender", send_batches, &load));
     for (guint i = 0; i < threads->len; i++)

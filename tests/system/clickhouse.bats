@@ -43,6 +43,26 @@ has_captures() {
     same "$(status_of "$url/healthz")" 200
 }
 
+runs_queries() {
+    (($(ask_clickhouse "$shard" "SELECT count() FROM system.processes WHERE user = 'pmprof' AND NOT is_cancelled") == $1))
+}
+
+@test "a query whose client has gone is killed in ClickHouse" {
+    start_shard only
+    serve clickhouse --clickhouse "$shard" --clickhouse-user pmprof
+    load "$url" captures=5 stacks=100
+    # Any query of captures now runs for ever. To create a view runs its subqueries, so `slow` begins empty.
+    ask_clickhouse "$shard" 'RENAME TABLE pmprof.captures TO pmprof.kept'
+    ask_clickhouse "$shard" 'CREATE TABLE pmprof.slow (n Int64) ENGINE = Memory'
+    ask_clickhouse "$shard" 'CREATE VIEW pmprof.captures AS SELECT * FROM pmprof.kept WHERE time_us NOT IN (SELECT n FROM pmprof.slow)'
+    ask_clickhouse "$shard" 'DROP TABLE pmprof.slow'
+    ask_clickhouse "$shard" 'CREATE VIEW pmprof.slow AS SELECT toInt64(sleep(0.01)) AS n FROM system.numbers'
+    background client curl -s "$url/v1/experiments"
+    eventually runs_queries 1
+    kill "$pid"
+    TEST_PATIENCE=20 eventually runs_queries 0
+}
+
 @test "a row that is stored twice counts once" {
     start_shard only
     serve sqlite --db collector.db

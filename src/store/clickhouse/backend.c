@@ -119,8 +119,13 @@ static PmChStore *create(const PmClickHouseSettings *settings, const char *passw
 static gboolean prepare_server(PmChStore *store, PmChServer *server, GError **error)
 {
     g_auto(PmChLink) link = pm_ch_connect(server, CHECK_LIMIT);
-    if (pm_ch_session_prepare(store, &link, NULL))
+    g_autoptr(GError) problem = NULL;
+    if (pm_ch_session_prepare(store, &link, &problem))
         return TRUE;
+    if (pm_error_is(problem, PM_ERROR_DENIED)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return FALSE;
+    }
     pm_sleep(INSERT_GAP);
     return pm_ch_session_prepare(store, &link, error);
 }

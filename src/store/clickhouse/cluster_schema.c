@@ -17,10 +17,9 @@ static gboolean run_script(PmChLink *link, guint first, guint end, GError **erro
     pm_ch_fill(filled, "cluster_name", "%s", place->cluster);
     g_auto(GStrv) statements = g_strsplit(filled->str, "\n;\n", -1);
     gboolean done = TRUE;
-    link->is_outside = TRUE;
+    PmChLink outside = pm_ch_outside(link);
     for (guint i = first; done && i < end && statements[i] && *statements[i]; i++)
-        done = pm_ch_run(link, statements[i], error);
-    link->is_outside = FALSE;
+        done = pm_ch_run(&outside, statements[i], error);
     return done;
 }
 
@@ -40,9 +39,8 @@ static gboolean list_shards(PmChLink *link, GArray *shards, GError **error)
         "SELECT [toInt64(any(shard_weight)), toInt64(count())], " PM_CH_NO_REALS ", " PM_CH_NO_TEXTS
         " FROM system.clusters WHERE cluster = '%s' GROUP BY shard_num ORDER BY shard_num",
         name);
-    link->is_outside = TRUE;
-    gboolean has_asked = pm_ch_select(link, query, take_shard, shards, error);
-    link->is_outside = FALSE;
+    PmChLink outside = pm_ch_outside(link);
+    gboolean has_asked = pm_ch_select(&outside, query, take_shard, shards, error);
     if (!has_asked)
         return FALSE;
     if (shards->len == 0 || shards->len > PM_CH_MOST_SHARDS)

@@ -44,6 +44,11 @@ PmChLink pm_ch_connect(PmChServer *server, gint64 time_limit)
     return (PmChLink){server, pm_http_create(server->url, &access), time_limit};
 }
 
+PmChLink pm_ch_outside(const PmChLink *link)
+{
+    return (PmChLink){link->server, link->http, link->time_limit, .is_outside = TRUE};
+}
+
 void pm_ch_disconnect(PmChLink *link)
 {
     g_clear_pointer(&link->http, pm_http_destroy);
@@ -209,11 +214,10 @@ static void take_setting(const PmChRow *row, void *names)
 gboolean pm_ch_pin_settings(PmChLink *link, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    link->is_outside = TRUE;
+    PmChLink outside = pm_ch_outside(link);
     gboolean has_asked = pm_ch_select(
-        link, "SELECT emptyArrayInt64(), " PM_CH_NO_REALS ", [name] FROM system.settings",
+        &outside, "SELECT emptyArrayInt64(), " PM_CH_NO_REALS ", [name] FROM system.settings",
         take_setting, names, error);
-    link->is_outside = FALSE;
     g_autoptr(GString) settings = g_string_new(NULL);
     for (gsize i = 0; i < G_N_ELEMENTS(pinned); i++)
         if (g_hash_table_contains(names, pinned[i].name) &&

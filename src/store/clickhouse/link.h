@@ -23,7 +23,7 @@ typedef struct {
     PmChServer *server;
     PmHttp *http;
     gint64 time_limit;
-    gboolean is_outside; /* of the database, which may not exist yet */
+    gboolean is_outside; /* see pm_ch_outside */
     long code;           /* ClickHouse's own, of the last failure; else 0 */
 } PmChLink;
 
@@ -38,6 +38,10 @@ enum {
 PmChLink pm_ch_connect(PmChServer *server, gint64 time_limit);
 void pm_ch_disconnect(PmChLink *link);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PmChLink, pm_ch_disconnect)
+
+/* For statements that must not need the database, which may not exist yet. It borrows the link's
+ * connection. */
+PmChLink pm_ch_outside(const PmChLink *link);
 
 /*
  * From now on, each statement overrides those of the server's settings with which an answer could

@@ -52,23 +52,27 @@ gboolean pm_ch_marks_read(PmChLink *link, const char *table, PmChMarks *marks, G
     return pm_ch_select(link, query, pm_ch_marks_take, marks, error);
 }
 
-/* The highest of each member. `shards` is of all marks, and `number` of the shards that are
- * established. */
-static PmChMark highest(const PmChMarks *marks)
+typedef struct {
+    gint64 version, shards;
+    gint64 established; /* the shards, by marks that have a version */
+    PmId store;
+} Highest;
+
+static Highest highest(const PmChMarks *marks)
 {
-    PmChMark most = {0};
+    Highest most = {0};
     for (guint i = 0; marks->all && i < marks->all->len; i++) {
         const PmChMark *mark = &g_array_index(marks->all, PmChMark, i);
-        most = (PmChMark){MAX(most.version, mark->version),
-                          MAX(most.number, mark->version > 0 ? mark->shards : 0),
-                          MAX(most.shards, mark->shards), MAX(most.store, mark->store)};
+        most = (Highest){MAX(most.version, mark->version), MAX(most.shards, mark->shards),
+                         MAX(most.established, mark->version > 0 ? mark->shards : 0),
+                         MAX(most.store, mark->store)};
     }
     return most;
 }
 
 gint64 pm_ch_marks_established(const PmChMarks *marks)
 {
-    return highest(marks).number;
+    return highest(marks).established;
 }
 
 PmId pm_ch_marks_store(const PmChMarks *marks)
@@ -95,12 +99,12 @@ gboolean pm_ch_marks_fail_as_newer(const PmChLink *link, gint64 version, GError 
 gboolean pm_ch_marks_check_kept(const PmChMarks *marks, const PmChLink *link, PmId store,
                                 GError **error)
 {
-    PmChMark most = highest(marks);
+    Highest most = highest(marks);
     gboolean is_there[PM_CH_MOST_SHARDS + 1] = {0}, is_same = store == 0;
     for (guint i = 0; marks->all && i < marks->all->len; i++) {
         const PmChMark *mark = &g_array_index(marks->all, PmChMark, i);
         is_same |= mark->store == store;
-        if (mark->shards == most.number && mark->number <= PM_CH_MOST_SHARDS)
+        if (mark->shards == most.established && mark->number <= PM_CH_MOST_SHARDS)
             is_there[MAX(mark->number, 0)] = TRUE;
     }
     if (!is_same)
@@ -113,14 +117,14 @@ gboolean pm_ch_marks_check_kept(const PmChMarks *marks, const PmChLink *link, Pm
             "the store has %ld shards, and this server knows of %ld.\nFix: give every server "
             "the same remote_servers.",
             most.shards, marks->configured);
-    for (gint64 number = 1; number <= MIN(most.number, PM_CH_MOST_SHARDS); number++)
+    for (gint64 number = 1; number <= MIN(most.established, PM_CH_MOST_SHARDS); number++)
         if (!is_there[number])
             return pm_ch_fail(
                 link, error,
                 "shard %ld of %ld has been emptied or replaced, so no answer would be whole.\n"
                 "Fix: restore it. To go on without its captures, empty shard_local on every "
                 "shard, and restart the collectors.",
-                number, most.number);
+                number, most.established);
     return TRUE;
 }
 

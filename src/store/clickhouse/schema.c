@@ -31,9 +31,8 @@ gboolean pm_ch_count_tables(PmChLink *link, const char *condition, gint64 *count
 {
     g_autofree char *rows = g_strdup_printf("system.tables WHERE database = '%s' AND %s",
                                             link->server->place->database, condition);
-    link->is_outside = TRUE;
-    gboolean has_asked = pm_ch_count(link, rows, count, error);
-    link->is_outside = FALSE;
+    PmChLink outside = pm_ch_outside(link);
+    gboolean has_asked = pm_ch_count(&outside, rows, count, error);
     return has_asked;
 }
 
@@ -44,10 +43,9 @@ static gboolean create_database(PmChLink *link, GError **error)
     g_autofree char *rows = g_strdup_printf("system.databases WHERE name = '%s'", name);
     g_autofree char *create = g_strdup_printf("CREATE DATABASE IF NOT EXISTS `%s`", name);
     gint64 found;
-    link->is_outside = TRUE;
+    PmChLink outside = pm_ch_outside(link);
     gboolean exists =
-        pm_ch_count(link, rows, &found, error) && (found || pm_ch_run(link, create, error));
-    link->is_outside = FALSE;
+        pm_ch_count(&outside, rows, &found, error) && (found || pm_ch_run(&outside, create, error));
     return exists;
 }
 

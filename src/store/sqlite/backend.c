@@ -76,6 +76,8 @@ static void close_backend(PmBackend *backend)
 
 PmBackend *pm_backend_open_sqlite(const char *path, GError **error)
 {
+    /* To count its memory, SQLite would make all queries share a lock at each allocation. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     PmStore *writer = pm_store_open(path, PM_STORE_WRITE, error);
     if (!writer)
         return NULL;
