@@ -18,6 +18,7 @@ SELECT process, host, service, time_us, pid, program, engine, figure_count, figu
        arraySum(arrayMap((x, n, tags) -> if(n > 0 AND {wanted}, x * x / n, 0), amount_list, count_list, tag_list)) AS squares,
        {usage_of_capture}
 FROM captures
-PREWHERE {selected} AND (arrayExists(tags -> {wanted}, `sets.experiments`)
-                      OR arrayExists(tags -> {wanted}, usage_experiments))
+PREWHERE {selected} AND stored_us <= {last_stored_us}
+     AND (arrayExists(tags -> {wanted}, `sets.experiments`)
+       OR arrayExists(tags -> {wanted}, usage_experiments))
 {once}

@@ -19,7 +19,9 @@ ALTER TABLE captures
     ADD COLUMN usage_request_cpu_seconds Array(Float64),
     ADD COLUMN usage_requests Array(Float64),
     ADD COLUMN usage_run_cpu_seconds Array(Float64),
-    ADD COLUMN usage_runs Array(Float64)
+    ADD COLUMN usage_runs Array(Float64),
+    -- By a collector's clock. A query's parts leave out what was stored after it began.
+    ADD COLUMN stored_us Int64
 ;
 
 -- A frame of compiled code is a place in a build. Others have an empty ID.

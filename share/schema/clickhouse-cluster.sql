@@ -28,7 +28,7 @@ CREATE TABLE IF NOT EXISTS `{db}`.captures_local ON CLUSTER `{cluster_name}` (
     usage_queued_seconds Array(Float64), usage_throttled_seconds Array(Float64),
     usage_cpu_seconds Array(Float64), usage_sampled_seconds Array(Float64),
     usage_request_cpu_seconds Array(Float64), usage_requests Array(Float64),
-    usage_run_cpu_seconds Array(Float64), usage_runs Array(Float64)
+    usage_run_cpu_seconds Array(Float64), usage_runs Array(Float64), stored_us Int64
 ) ENGINE = ReplicatedReplacingMergeTree('/clickhouse/pmprof/{db}/{shard}/captures', '{replica}')
 PARTITION BY day ORDER BY (time_us, process) SETTINGS index_granularity = 1024
 ;

@@ -149,4 +149,5 @@ void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stack
     put_dump(out, capture->dump, stacks);
     pm_ch_put_integer(out, capture->instants, NARROW);
     put_accounting(out, capture);
+    pm_ch_put_integer(out, g_get_real_time(), WIDE);
 }

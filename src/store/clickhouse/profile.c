@@ -1,7 +1,7 @@
 /*
- * ClickHouse adds the samples up by stack and cluster. It has no
- * snapshots, so an insert can fall between two parts of a query. Their totals then disagree, and
- * the query is put again.
+ * ClickHouse adds the samples up by stack and cluster. It has no snapshots, so the plan fixes the
+ * last capture that counts. An insert that was under way by then can still fall between two parts
+ * of a query. Their totals then disagree, and the query is put again.
  */
 #include "base/error.h"
 #include "profile/service_aggregate.h"

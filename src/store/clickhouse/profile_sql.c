@@ -54,12 +54,13 @@ static void fill_usage(GString *sql)
     fill_for_usage(sql, "its_usage_sums", "sum(its_{figure})");
 }
 
-static void fill_captures(GString *sql, const PmSelector *selector, const PmQuery *query)
+static void fill_captures(GString *sql, const PmSelector *selector, const PmQuery *query,
+                          const PmChPlan *plan)
 {
     gboolean is_heap = query->type == PM_TYPE_HEAP, is_wall = query->type == PM_TYPE_WALL;
     pm_ch_fill(sql, "captures", "\n%s", is_heap ? dumps_sql : threads_sql);
     fill_usage(sql);
-
+    pm_ch_fill(sql, "last_stored_us", "%ld", plan->last_stored_us);
     pm_ch_fill(sql, "amounts", "%s",
                is_wall ? "arrayConcat({periods}, arrayMap(n -> n * seconds, `waiting.count`))"
                        : "arrayMap((x, cpu) -> if(cpu > 0, cpu, x), {periods},"
@@ -187,7 +188,7 @@ static gboolean plan_lineages(PmChSession *session, const PmSelector *selector,
                               const PmQuery *query, PmChPlan *plan, GError **error)
 {
     g_autoptr(GString) sql = g_string_new(lifetimes_sql);
-    fill_captures(sql, selector, query);
+    fill_captures(sql, selector, query, plan);
     if (!pm_ch_session_ask(session, sql->str, take_lifetime, plan->lifetimes, error))
         return FALSE;
     plan->replacements = pm_lineages_find(plan->lifetimes);
@@ -214,12 +215,23 @@ static void fill_lineages(GString *sql, const GArray *lifetimes)
                processes->str, parts->str);
 }
 
+/* The store says it, so no clock can hide a capture that has been acknowledged. */
+static gboolean plan_last_stored(PmChSession *session, const PmSelector *selector,
+                                 const PmQuery *query, PmChPlan *plan, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new("SELECT [max(stored_us)], " PM_CH_NO_REALS
+                                          ", " PM_CH_NO_TEXTS " FROM captures WHERE {selected}");
+    pm_ch_fill_selection(sql, pm_closed_range(&selector->range, &query->range), NULL, NULL);
+    return pm_ch_session_ask(session, sql->str, pm_ch_add_first, &plan->last_stored_us, error);
+}
+
 gboolean pm_ch_plan(PmChSession *session, const PmSelector *selector, const PmQuery *query,
                     PmChPlan *plan, GError **error)
 {
     *plan = (PmChPlan){g_hash_table_new_full(NULL, NULL, NULL, g_free), PM_HEAP_NATIVE_COUNT,
                        .lifetimes = g_array_new(FALSE, FALSE, sizeof(PmLifetime))};
-    if (query->type == PM_TYPE_HEAP && !plan_lineages(session, selector, query, plan, error))
+    if (!(query->type == PM_TYPE_HEAP ? plan_lineages : plan_last_stored)(session, selector, query,
+                                                                          plan, error))
         return FALSE;
     /* Only aggregates are worth a query. Without them, the plan allows for anything. */
     if (!query->with_sample_clusters || query->aggregates == PM_AGGREGATES_NONE) {
@@ -229,7 +241,7 @@ gboolean pm_ch_plan(PmChSession *session, const PmSelector *selector, const PmQu
     }
     g_autoptr(GString) sql = g_string_new(plan_sql);
     pm_ch_fill(sql, "sampled", "%d", PM_SAMPLED_PROCESSES);
-    fill_captures(sql, selector, query);
+    fill_captures(sql, selector, query, plan);
     pm_ch_fill(sql, "part_of_lineage", "1");
     pm_ch_fill(sql, "once", "%s", "");
     if (!pm_ch_session_ask(session, sql->str, take_service, plan, error))
@@ -262,7 +274,7 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
     fill_groups(sql, query->grouping);
     fill_figures(sql, plan->figures);
     fill_clusters(sql, query, plan->aggregates);
-    fill_captures(sql, selector, query);
+    fill_captures(sql, selector, query, plan);
     fill_lineages(sql, plan->lifetimes);
     pm_ch_fill(sql, "once", PM_CH_ONCE);
     return sql;

@@ -17,6 +17,7 @@ typedef struct {
     gboolean has_mixed;     /* a capture may have both wanted samples and others */
     GArray *lifetimes;      /* PmLifetime, for a heap profile; else empty */
     guint replacements;
+    gint64 last_stored_us; /* later captures are left out, but for a heap profile */
 } PmChPlan;
 
 /* What the first integer of a row says. */
