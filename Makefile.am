@@ -38,6 +38,7 @@ include $(srcdir)/src/symbols/sources.am
 include $(srcdir)/src/tags/sources.am
 include $(srcdir)/src/unwind/sources.am
 include $(srcdir)/src/upload/sources.am
+include $(srcdir)/src/waits/sources.am
 
 common_libs = $(SQLITE_LIBS) $(JANSSON_LIBS) $(ZLIB_LIBS) $(GLIB_LIBS) -liberty -lm
 sampling_libs = $(DW_LIBS) $(LZMA_LIBS)
@@ -204,6 +205,7 @@ EXTRA_DIST = \
 	scripts/place-unit.awk \
 	scripts/quickstart \
 	share/completions/pmprof.bash \
+	share/demo/bank.c \
 	share/demo/leaky.cc \
 	share/demo/service.c \
 	share/deploy \

@@ -34,10 +34,14 @@ The default is the value of
 .It Fl -ca-file Ar file
 For https, trust the certificate authorities in this PEM file,
 and not the system's.
-.It Fl -type Cm cpu | wall | heap
+.It Fl -type Cm cpu | wall | heap | lock | waiters
 Keep threads on a CPU, which is the default; all threads;
 or live bytes by allocation stack, as the mean over each process's heap dumps,
 summed over the processes that ran side by side.
+.Cm lock
+is the time that threads wait for locks, by the stack of the holder, and
+.Cm waiters
+the same by their own.
 A file is read as the type that it was saved with, unless this option is given.
 .It Fl -since Ar time
 Only captures from this time on: ISO 8601,

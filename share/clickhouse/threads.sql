@@ -5,7 +5,7 @@ SELECT process, host, service, time_us, pid, program, engine, figure_count, figu
        toInt64(0) AS gap,
        arrayFilter(tags -> {wanted}, `sets.experiments`) AS wanted_sets,
        length(wanted_sets) < length(`sets.experiments`) AS is_mixed,
-       arraySum(arrayFilter((n, tags) -> {wanted}, {counted}, `sets.experiments`)) AS samples,
+       toInt64(arraySum(arrayFilter((n, tags) -> {wanted}, {counted}, {counted_sets}))) AS samples,
        arraySum(arrayFilter((n, tags) -> {wanted}, {not_counted}, `sets.experiments`)) AS left_out,
        {stack} AS stack_list,
        {keys} AS key_list,
@@ -18,7 +18,7 @@ SELECT process, host, service, time_us, pid, program, engine, figure_count, figu
        arraySum(arrayMap((x, n, tags) -> if(n > 0 AND {wanted}, x * x / n, 0), amount_list, count_list, tag_list)) AS squares,
        {usage_of_capture}
 FROM captures
-PREWHERE {selected} AND stored_us <= {last_stored_us}
+PREWHERE {selected} AND stored_us <= {last_stored_us} AND {can_tell}
      AND (arrayExists(tags -> {wanted}, `sets.experiments`)
        OR arrayExists(tags -> {wanted}, usage_experiments))
 {once}

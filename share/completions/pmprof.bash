@@ -42,8 +42,8 @@ _pmprof_value() {
     *' --heap-reader='*) _pmprof_offer_words auto gdb off ;;
     *' --normalize='*) _pmprof_offer_words auto request run stable share capture ;;
     *' --pyroscope-api='*) _pmprof_offer_words push ingest ;;
-    'once --type='*) _pmprof_offer_words wall cpu ;;
-    *' --type='*) _pmprof_offer_words wall cpu heap ;;
+    'once --type='*) _pmprof_offer_words wall cpu lock waiters ;;
+    *' --type='*) _pmprof_offer_words wall cpu heap lock waiters ;;
     'diff --format='*) _pmprof_offer_words text json svg html ;;
     'heap --format='* | 'report --format='*) _pmprof_offer_words "${formats[@]}" heaptrack ;;
     *' --format='*) _pmprof_offer_words "${formats[@]}" ;;

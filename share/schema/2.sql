@@ -177,6 +177,32 @@ JOIN stacks k ON k.id = a.stack;
 -- Stacks that a diff takes for one have the same hash here. It is NULL in those from version 1.
 ALTER TABLE stacks ADD COLUMN outline INTEGER;
 
+-- Threads that waited for a lock at a capture's first instant. The root of both stacks names the lock.
+ALTER TABLE captures ADD COLUMN has_waits INTEGER NOT NULL DEFAULT 0; -- 0 if nobody looked
+CREATE TABLE waits (
+    capture        INTEGER NOT NULL REFERENCES captures,
+    stack          INTEGER NOT NULL REFERENCES stacks,
+    holder_stack   INTEGER NOT NULL REFERENCES stacks,
+    thread_name    INTEGER NOT NULL REFERENCES thread_names,
+    experiment_set INTEGER NOT NULL REFERENCES experiment_sets,
+    kind           INTEGER NOT NULL,
+    deadlocked     INTEGER NOT NULL,
+    count          INTEGER NOT NULL,
+    PRIMARY KEY (capture, stack, holder_stack, thread_name, experiment_set, kind, deadlocked)
+) WITHOUT ROWID;
+
+CREATE VIEW v_waits AS
+SELECT w.capture, n.name AS thread, e.experiments,
+       CASE w.kind WHEN 0 THEN 'mutex' WHEN 1 THEN 'rwlock' WHEN 2 THEN 'file_lock' WHEN 3 THEN 'gil'
+                   WHEN 4 THEN 'monitor' END AS kind,
+       (SELECT function FROM frames WHERE id = json_extract(k.frames, '$[#-1]')) AS lock,
+       w.stack, w.holder_stack, w.deadlocked, w.count, w.count * c.seconds AS seconds
+FROM waits w
+JOIN captures c ON c.id = w.capture
+JOIN thread_names n ON n.id = w.thread_name
+JOIN experiment_sets e ON e.id = w.experiment_set
+JOIN whole_stacks k ON k.id = w.stack;
+
 -- The rest are indexes, by which a query finds its captures without reading the others.
 
 -- Each set of experiments that a capture has samples, usage or a dump in.

@@ -20,6 +20,15 @@ ALTER TABLE captures
     ADD COLUMN usage_requests Array(Float64),
     ADD COLUMN usage_run_cpu_seconds Array(Float64),
     ADD COLUMN usage_runs Array(Float64),
+    -- Threads that waited for a lock, with their own stacks and the holders'. has_waits is 0 if nobody looked.
+    ADD COLUMN has_waits UInt8,
+    ADD COLUMN wait_stack Array(Int64),
+    ADD COLUMN wait_holder_stack Array(Int64),
+    ADD COLUMN wait_count Array(UInt32),
+    ADD COLUMN wait_thread Array(String),
+    ADD COLUMN wait_experiments Array(String),
+    ADD COLUMN wait_kind Array(UInt8),
+    ADD COLUMN wait_deadlocked Array(UInt8),
     -- By a collector's clock. A query's parts leave out what was stored after it began.
     ADD COLUMN stored_us Int64
 ;

@@ -1,6 +1,6 @@
 // The menus with which a question is put. They outlive each answer, and so keep the focus.
 /* global make, makeButton, plainText, sourceOf, canSelect, labelsOf, withLabel, overriddenKeys */
-/* global instantOf, PERIODS */
+/* global instantOf, isOfLocks, PERIODS */
 /* exported Controls, inMenuWords */
 'use strict';
 
@@ -14,7 +14,7 @@ const CHOICES = {
         ['7d', 'Last 7 days'], ['30d', 'Last 30 days'], ['all', 'All time'], [TYPED, 'From … to …'],
     ],
     periods: [[PERIODS.last, 'The last hour', 'Time'], [PERIODS.before, 'The hour before', 'Time']],
-    types: [['', 'CPU'], ['wall', 'Wall clock'], ['heap', 'Heap']],
+    types: [['', 'CPU'], ['wall', 'Wall clock'], ['heap', 'Heap'], ['lock', 'Lock holders'], ['waiters', 'Lock waiters']],
     groups: [['', 'Nothing'], ['process', 'Process'], ['thread', 'Thread']],
     tops: [['', 'Top 20'], ['50', 'Top 50'], ['200', 'Top 200']],
 };
@@ -175,6 +175,7 @@ function normalizationChoices({ type }) {
     /** @type {Choice} */
     const stable = ['stable', 'Unchanged code'];
     if (type === 'heap') return [['', 'Bytes in a process'], ['share', 'Share of the bytes'], stable];
+    if (isOfLocks(type)) return [['', 'Waiting threads'], ['share', 'Share of the waiting'], stable];
     /** @type {Choice[]} */
     const costs = type === 'wall' ? [] : [['request', 'Request'], ['run', 'Run of a command']];
     const capture = type === 'wall' ? 'Threads in a capture' : 'Running threads (cores)';
@@ -253,7 +254,7 @@ class Controls {
             this[side].show([...none, ...experiments, ...CHOICES.periods, ...labels], question[side]);
         }
         const isHeap = question.type === 'heap';
-        const usual = isHeap ? 'capture' : 'auto';
+        const usual = isHeap || isOfLocks(question.type) ? 'capture' : 'auto';
         this.type.show(CHOICES.types, question.type === 'cpu' ? '' : question.type);
         this.normalize.show(normalizationChoices(question), question.normalize === usual ? '' : question.normalize);
         this.group.show(CHOICES.groups.slice(0, isHeap ? 2 : 3), question.group);

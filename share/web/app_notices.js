@@ -1,7 +1,7 @@
 // What the page says when it has nothing to draw, and what to do about it.
 /* global make, makeButton, countText, plainText, linkTo, argumentsOf, readToken, Refusal */
 /* global makeCommand, collectorAddress, PERIODS, TIMED_OUT, inMenuWords */
-/* global isReversed, sourcesOf, termsOf, termKey, termValue */
+/* global isOfLocks, isReversed, sourcesOf, termsOf, termKey, termValue */
 /* exported reversalNotice, loadingNotice, emptyStoreNotice, sidesNotice, emptyNotice, errorNotice, tokenNotice */
 'use strict';
 
@@ -91,6 +91,10 @@ function emptyNotice(question, { side, captures }) {
     if (captures > 0 && isHeap)
         return makeNotice('No sampled allocation was live', [
             `${has} ${countText(captures, 'heap dump')}, with nothing in them. Sample more finely, with jemalloc's lg_prof_sample.`,
+        ]);
+    if (captures > 0 && isOfLocks(question.type))
+        return makeNotice('No thread waited for a lock', [
+            `${has} ${countText(captures, 'capture')} without contention. A wait on a condition variable is none.`,
         ]);
     if (captures > 0)
         return makeNotice(

@@ -1,7 +1,7 @@
 // The page's question: how it is kept in the URL's fragment, and put to the collector.
 /* exported VIEWS, USUAL_SINCE, readAddress, addressOf, linkTo, plainText, sourceOf, canSelect */
 /* exported labelsOf, withLabel, overriddenKeys, shownQuestion, instantOf, rangeOf, isReversed */
-/* exported termsOf, termKey, termValue, sourcesOf, argumentsOf */
+/* exported termsOf, termKey, termValue, sourcesOf, argumentsOf, isOfLocks */
 'use strict';
 
 const VIEWS = new Map([
@@ -60,6 +60,11 @@ function sourceOf(id) {
 /** Whether a selector can hold this value of a label. @param {string} value */
 function canSelect(value) {
     return value !== '' && value !== ',' && value === value.trim();
+}
+
+/** @param {string} type */
+function isOfLocks(type) {
+    return type === 'lock' || type === 'waiters';
 }
 
 /** Two commas stand for one, and stay as they are. @param {string} selector */

@@ -201,9 +201,14 @@ gboolean pm_snapshot_begin_lone(PmSnapshot *snapshot, const PmMaps *maps, GError
 {
     if (!list_threads(snapshot, error))
         return FALSE;
-    PmPass *pass = pm_snapshot_begin(snapshot, maps);
-    pass->is_lone = TRUE;
+    pm_snapshot_begin(snapshot, maps)->is_lone = TRUE;
     watch_threads(snapshot);
+    return TRUE;
+}
+
+gboolean pm_snapshot_await_lone(PmSnapshot *snapshot, GError **error)
+{
+    PmPass *pass = &snapshot->pass;
     return pm_preempt_timer_run(snapshot->tracer, &pass, 1, &(PmPreemptDelay){LONE_DELAY, TRUE},
                                 error);
 }
@@ -260,7 +265,9 @@ gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error)
     return pm_process_check(snapshot->process, error);
 }
 
-gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread)
+/* Unless `is_decided`, the new thread's state is its own. */
+static PmThread *copy_anew(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread,
+                           gboolean is_decided)
 {
     PmThread *again = pm_thread_create(thread->tid);
     again->descriptor = thread->descriptor;
@@ -270,17 +277,34 @@ gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *
     again->only_running = thread->only_running;
     again->recent_cpu_time = thread->recent_cpu_time;
     again->counted_cpu_time = thread->counted_cpu_time;
-    again->exists = again->is_decided = TRUE;
+    again->exists = TRUE;
+    again->is_decided = is_decided;
     again->state = thread->state;
     again->pause = thread->pause;
     again->run.awake_waits = thread->run.awake_waits;
+    again->rest = is_decided ? again->rest : thread->rest;
     PmPass pass = snapshot->pass;
     pass.maps = maps;
     pass.bytes = 0;
-    /* A thread that has begun to wait is no longer the sample that was drawn. */
-    gboolean taken = pm_pass_run(snapshot->tracer, &pass, &again, 1, NULL) && again->copied &&
-                     again->state == thread->state;
+    if (!pm_pass_run(snapshot->tracer, &pass, &again, 1, NULL))
+        pm_thread_drop_copy(again);
     thread->pause = again->pause;
+    return again;
+}
+
+PmThread *pm_snapshot_copy_again(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread)
+{
+    /* To spare a long call is worth more than this copy. */
+    if (pm_now() < thread->spared_until)
+        return pm_thread_create(thread->tid);
+    return copy_anew(snapshot, maps, thread, FALSE);
+}
+
+gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread)
+{
+    PmThread *again = copy_anew(snapshot, maps, thread, TRUE);
+    /* A thread that has begun to wait is no longer the sample that was drawn. */
+    gboolean taken = again->copied && again->state == thread->state;
     if (taken) {
         PmThread old = *thread;
         *thread = *again;

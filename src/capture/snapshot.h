@@ -29,8 +29,10 @@ void pm_snapshot_forget(PmSnapshot *snapshot);
  */
 PmPass *pm_snapshot_begin(PmSnapshot *snapshot, const PmMaps *maps);
 
-/* Begins a capture that stands alone, and waits for its instant. */
+/* Begins a capture that stands alone, with a first look at the threads. Then wait for its instant.
+ */
 gboolean pm_snapshot_begin_lone(PmSnapshot *snapshot, const PmMaps *maps, GError **error);
+gboolean pm_snapshot_await_lone(PmSnapshot *snapshot, GError **error);
 
 /* Completes the capture that has begun, or takes one at once. `maps` must be recent. A thread that
  * could not be copied is listed all the same. */
@@ -45,6 +47,9 @@ void pm_snapshot_read_held(PmSnapshot *snapshot, const PmMaps *maps, gsize reach
 
 /* Fails if the process has since exited or started another program. */
 gboolean pm_snapshot_check(PmSnapshot *snapshot, GError **error);
+
+/* A new thread in the likeness of that one, which is `copied` as it is now if that can be done. */
+PmThread *pm_snapshot_copy_again(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread);
 
 /* Copies a thread anew, as after pm_stack_copier_extend. FALSE leaves it as it was. */
 gboolean pm_snapshot_retake(PmSnapshot *snapshot, const PmMaps *maps, PmThread *thread);

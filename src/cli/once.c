@@ -37,7 +37,8 @@ static const PmOption recording_options[] = {
 
 static const PmOption result_options[] = {
     {"type", "TYPE", pm_parse_type, AT(type),
-     "wall: all threads (the default for one capture). cpu: running ones (for recordings)"},
+     "wall: all threads (the default for one capture). cpu: running ones (for recordings). lock: "
+     "time spent waiting for locks, by the holder's stack. waiters: by the waiter's"},
     {"group-by", "WHAT", pm_parse_grouping, AT(grouping), "Add a root frame: thread or process"},
     {"db", "FILE", pm_parse_text, AT(db),
      "Keep the captures in this store too; any --experiment option keeps them in the usual one"},
@@ -93,9 +94,9 @@ static gboolean check_core_usage(const PmCommandLine *line, const PmOnceSettings
                        "give --core or a command, not both; name the program with --executable");
     if (settings->sampler.engine == PM_ENGINE_ATTACH)
         return pm_fail(error, PM_ERROR_USAGE, "--engine attach needs a live process, not --core");
-    return settings->type == PM_TYPE_WALL ||
+    return settings->type != PM_TYPE_CPU ||
            pm_fail(error, PM_ERROR_USAGE,
-                   "a core does not tell which threads were running, so its --type is wall");
+                   "a core does not tell which threads were running, so it has no --type cpu");
 }
 
 static gboolean check_targets(const PmCommandLine *line, const PmOnceSettings *settings,
@@ -163,6 +164,7 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
         return FALSE;
     if (settings->type == PM_TYPE_CPU && !pm_command_line_has(line, "rate"))
         settings->least_period = PM_SECOND / MOST_DEFAULT_RATE;
+    sampler->finds_peers = !is_recording;
     if (settings->core.path)
         return pm_once_read_core(settings, error);
     g_autoptr(PmStore) store = NULL;

@@ -29,7 +29,7 @@ static gboolean write_result(const PmOnceSettings *settings, const GPtrArray *ca
     if (settings->output.format == PM_FORMAT_JSON) {
         g_autoptr(json_t) document = pm_captures_to_json(captures, settings->type);
         pm_json_append_pretty(out, document);
-    } else if (settings->output.format == PM_FORMAT_TEXT) {
+    } else if (settings->output.format == PM_FORMAT_TEXT && !pm_type_is_of_locks(settings->type)) {
         for (guint i = 0; i < captures->len; i++) {
             g_string_append(out, i > 0 ? "\n" : "");
             pm_capture_write_text(out, captures->pdata[i], settings->type);
@@ -39,7 +39,9 @@ static gboolean write_result(const PmOnceSettings *settings, const GPtrArray *ca
         for (guint i = 0; i < captures->len; i++)
             pm_profile_add_capture(profile, captures->pdata[i], settings->grouping, pool);
         if (profile->samples == 0)
-            pm_log("no thread was on a CPU; --type wall shows queued and waiting ones too");
+            pm_log(pm_type_is_of_locks(settings->type)
+                       ? "no thread waited for a lock"
+                       : "no thread was on a CPU; --type wall shows queued and waiting ones too");
         pm_once_write_profile(out, settings, profile,
                               ((const PmCapture *)captures->pdata[0])->origin->program);
     }

@@ -9,6 +9,7 @@
 #include "cli/once.h"
 #include "cli/targets.h"
 #include "protocol/capture_json.h"
+#include "render/text/waits.h"
 #include "sampler/recording.h"
 #include "store/sqlite/write.h"
 
@@ -36,6 +37,15 @@ static gboolean stream_json(Sink *sink, const PmCapture *capture, GError **error
     return pm_output_append(&sink->settings->output, sink->json_fd, text, error);
 }
 
+static void log_deadlocks(const PmCapture *capture)
+{
+    g_autoptr(GPtrArray) deadlocks = pm_waits_deadlocks(capture->waits);
+    for (guint i = 0; i < deadlocks->len; i++) {
+        g_autofree char *message = pm_deadlock_message(capture, deadlocks->pdata[i]);
+        pm_log_once("%s", message);
+    }
+}
+
 static gboolean take(const GPtrArray *captures, void *data, GError **error)
 {
     Sink *sink = data;
@@ -44,6 +54,7 @@ static gboolean take(const GPtrArray *captures, void *data, GError **error)
         if (sink->profile->captures == 0)
             sink->program = pm_pool_text(sink->pool, capture->origin->program);
         pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
+        log_deadlocks(capture);
         if (sink->json_fd >= 0 && !stream_json(sink, capture, error))
             return FALSE;
     }

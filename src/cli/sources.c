@@ -24,7 +24,8 @@ const PmOption pm_source_options[] = {
      "Ask this pmprof-collector instead (default $PMPROF_SERVER)"},
     {"type", "TYPE", pm_parse_type, AT(query.type),
      "cpu: threads on a CPU (the default, but for a file saved as another). wall: all. heap: live "
-     "bytes by allocation stack"},
+     "bytes by allocation stack. lock: time spent waiting for locks, by the holder's stack. "
+     "waiters: by the waiter's"},
     {"since", "TIME", pm_parse_time, AT(query.range.since_us),
      "Only captures from this time on: ISO 8601, or an age such as 2h"},
     {"until", "TIME", pm_parse_time, AT(query.range.until_us), "Only captures before this time"},
@@ -149,7 +150,7 @@ static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, jso
     g_autoptr(PmProfile) profile = is_file(source)
                                        ? load_file(source, &sources->query, pool, types, error)
                                        : load_stored(sources, source, pool, error);
-    if (!profile || profile->samples > 0)
+    if (!profile || profile->samples > 0 || pm_type_is_of_locks(profile->type))
         return g_steal_pointer(&profile);
     if (profile->type == PM_TYPE_HEAP)
         pm_fail(error, PM_ERROR_NOT_FOUND,

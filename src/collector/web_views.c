@@ -213,8 +213,12 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
 static gboolean answer_diff(PmAnswer *answer, const Question *question, PmDiff *diff,
                             GError **error)
 {
+    /* That one side has no contention is a finding. */
+    gboolean may_be_empty =
+        pm_type_is_of_locks(question->query.type) &&
+        diff->profile[PM_SIDE_A]->samples + diff->profile[PM_SIDE_B]->samples > 0;
     for (int side = 0; side < PM_SIDES; side++)
-        if (diff->profile[side]->samples == 0)
+        if (may_be_empty ? diff->profile[side]->captures == 0 : diff->profile[side]->samples == 0)
             return answer_empty(answer, question, diff->source[side], side,
                                 diff->profile[side]->captures, error);
     if (!pm_diff_compute(diff, error))

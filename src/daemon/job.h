@@ -21,10 +21,13 @@ typedef enum {
 
 /* It holds no pointers, so processes can share it. */
 typedef struct {
-    guint64 captures, instants;
+    guint64 captures, instants, deadlocks;
     guint64 failures[PM_CAUSE_COUNT];
     PmHistogram pauses;
 } PmCaptureCounters;
+
+/* More than these in one wake are reported by later ones. */
+enum { PM_DEADLOCKS_A_WAKE = 16 };
 
 /* Shared with the fork, and read after it has ended. */
 typedef struct {
@@ -32,12 +35,13 @@ typedef struct {
     gboolean is_admitted; /* by the filters */
     int target;           /* the process being captured, or 0 */
     PmCaptureCounters counters;
-    gint64 pause;                /* the longest that a thread was stopped in all */
-    double cores;                /* that the targets have used of late */
-    gint64 gdb_cost, burst_cost; /* parts of what the wake cost */
-    gboolean has_advanced;       /* an upload got something through */
-    gboolean spares_others;      /* as in PmDelivery */
-    gint64 retry_after;          /* as an upload's server asked */
+    gint64 deadlocks[PM_DEADLOCKS_A_WAKE]; /* the IDs of those that it counted */
+    gint64 pause;                          /* the longest that a thread was stopped in all */
+    double cores;                          /* that the targets have used of late */
+    gint64 gdb_cost, burst_cost;           /* parts of what the wake cost */
+    gboolean has_advanced;                 /* an upload got something through */
+    gboolean spares_others;                /* as in PmDelivery */
+    gint64 retry_after;                    /* as an upload's server asked */
 } PmJobReport;
 
 typedef struct {

@@ -26,6 +26,9 @@ void pm_metrics_write_totals(GString *out, const PmDaemonSettings *settings, con
     pm_prometheus_single(out, NAME("instants_total"), PM_METRIC_COUNTER,
                          "Instants at which those sampled the running threads, bursts included.",
                          (double)counters->instants);
+    pm_prometheus_single(out, NAME("deadlocks_total"), PM_METRIC_COUNTER,
+                         "Deadlocks that were found in the targets, each counted once.",
+                         (double)counters->deadlocks);
     pm_prometheus_family(
         out, NAME("gap_seconds"), PM_METRIC_GAUGE,
         "The longest mean gap between wakes that is in force; 0 if there is no such target.");

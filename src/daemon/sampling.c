@@ -32,7 +32,8 @@ struct PmSampling {
     gint64 search_at; /* for containers */
     PmPidIdentities *identities;
     GHashTable *quarantined; /* from a PID to the instant (gint64) when it may be captured again */
-    double rounds;           /* a round is a wake on each schedule */
+    GHashTable *known_deadlocks;
+    double rounds; /* a round is a wake on each schedule */
     PmCaptureCounters *counters;
     PmClockJumpDetector clock;
     PmHeadroomWatch headroom; /* while jobs run */
@@ -47,6 +48,7 @@ PmSampling *pm_sampling_create(PmCaptureCounters *counters, PmGapsInForce *gaps)
     sampling->schedules = pm_container_schedules_create();
     sampling->identities = g_hash_table_new(NULL, NULL);
     sampling->quarantined = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    sampling->known_deadlocks = g_hash_table_new(NULL, NULL);
     sampling->cpu_use = pm_cpu_use_create();
     pm_spending_init(&sampling->spending, gaps);
     return sampling;
@@ -56,6 +58,7 @@ void pm_sampling_destroy(PmSampling *sampling)
 {
     pm_cpu_use_destroy(sampling->cpu_use);
     g_hash_table_unref(sampling->quarantined);
+    g_hash_table_unref(sampling->known_deadlocks);
     g_hash_table_unref(sampling->identities);
     g_ptr_array_unref(sampling->schedules);
     g_rand_free(sampling->random);
@@ -187,7 +190,8 @@ static void start_job(PmSampling *sampling, PmContainerSchedule *entry)
                    g_rand_int(sampling->random),
                    sampling->identities,
                    entry->woke_us,
-                   &sampling->clock};
+                   &sampling->clock,
+                   sampling->known_deadlocks};
     if (is_wake)
         entry->woke_us = g_get_real_time();
     entry->lacks_memory = FALSE;
@@ -285,11 +289,21 @@ static void add_counters(PmCaptureCounters *sum, const PmCaptureCounters *more)
 {
     sum->captures += more->captures;
     sum->instants += more->instants;
+    sum->deadlocks += more->deadlocks;
     for (int cause = 0; cause < PM_CAUSE_COUNT; cause++)
         sum->failures[cause] += more->failures[cause];
     for (int bucket = 0; bucket < PM_HISTOGRAM_BUCKETS; bucket++)
         sum->pauses.counts[bucket] += more->pauses.counts[bucket];
     sum->pauses.sum += more->pauses.sum;
+}
+
+static void note_deadlocks(GHashTable *known, const PmJobReport *report)
+{
+    enum { MOST_KNOWN = 1 << 16 };
+    if (g_hash_table_size(known) > MOST_KNOWN)
+        g_hash_table_remove_all(known);
+    for (guint i = 0; i < MIN(report->counters.deadlocks, PM_DEADLOCKS_A_WAKE); i++)
+        g_hash_table_add(known, GSIZE_TO_POINTER(report->deadlocks[i]));
 }
 
 static guint64 count_failures(const PmCaptureCounters *counters)
@@ -316,6 +330,7 @@ gboolean pm_sampling_reap(PmSampling *sampling, pid_t pid, int wait_status, gint
     /* The wake may have stamped a capture by a clock that is set right before the next. */
     pm_clock_jump_check(&sampling->clock, sampling->settings->bounds.retention);
     add_counters(sampling->counters, &report.counters);
+    note_deadlocks(sampling->known_deadlocks, &report);
     if (report.counters.captures > 0 || count_failures(&report.counters) > 0)
         pm_spending_note_wake(&sampling->spending, entry, &report, cpu_time);
     else

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "daemon/destination.h"
 #include "daemon/target_choice.h"
+#include "render/text/waits.h"
 #include "sampler/burst.h"
 #include "store/sqlite/write.h"
 
@@ -179,6 +180,30 @@ static void run_burst(PmSampler *sampler, PmTarget *target, const PmBurstPlan *p
     pm_deferred_names_apply(pm_sampler_deferred_names(sampler), visit->capture);
 }
 
+static PmId id_of_deadlock(const PmCapture *capture, const GPtrArray *cycle)
+{
+    GChecksum *fields = pm_id_begin();
+    pm_id_add_number(fields, capture->origin->pid);
+    for (guint i = 0; i < cycle->len; i++) {
+        pm_id_add_number(fields, ((const PmWait *)cycle->pdata[i])->tid);
+        pm_id_add_number(fields, (gint64)((const PmWait *)cycle->pdata[i])->address);
+    }
+    return pm_id_finish(fields);
+}
+
+static void report_deadlocks(const PmWake *wake, const PmCapture *capture, PmJobReport *report)
+{
+    g_autoptr(GPtrArray) deadlocks = pm_waits_deadlocks(capture->waits);
+    for (guint i = 0; i < deadlocks->len && report->counters.deadlocks < PM_DEADLOCKS_A_WAKE; i++) {
+        PmId id = id_of_deadlock(capture, deadlocks->pdata[i]);
+        if (g_hash_table_contains(wake->known_deadlocks, GSIZE_TO_POINTER(id)))
+            continue;
+        g_autofree char *message = pm_deadlock_message(capture, deadlocks->pdata[i]);
+        pm_log("%s", message);
+        report->deadlocks[report->counters.deadlocks++] = id;
+    }
+}
+
 static void visit(const PmWake *wake, PmSampler *sampler, PmPool *pool, const PmChoice *choice,
                   PmJobReport *report)
 {
@@ -191,6 +216,7 @@ static void visit(const PmWake *wake, PmSampler *sampler, PmPool *pool, const Pm
     g_autoptr(PmCapture) dump = request.capture;
     if (!capture)
         return;
+    report_deadlocks(wake, capture, report);
     capture->period = wake->period;
     capture->weight = choice->weight;
     if (dump) {

@@ -20,6 +20,7 @@ typedef struct {
     PmPidIdentities *identities;
     gint64 previous_us; /* when the wake before it began; 0 for the first */
     PmClockJumpDetector *clock;
+    GHashTable *known_deadlocks; /* their IDs, as pointers */
 } PmWake;
 
 void pm_wake_run(void *wake, PmJobReport *report);

@@ -129,11 +129,15 @@ gboolean pm_cost_find(PmDiff *diff, GError **error)
      */
     gboolean is_wall =
         diff->profile[A]->type == PM_TYPE_WALL && diff->profile[B]->type == PM_TYPE_WALL;
+    /* Shares would not show a lock that is held longer by the same code. */
+    gboolean counts_waiters = pm_type_is_of_locks(diff->profile[A]->type) &&
+                              diff->profile[A]->sample_clusters &&
+                              diff->profile[B]->sample_clusters;
     if (diff->normalization == PM_NORMALIZE_AUTO)
-        diff->normalization = pm_diff_has_cost(diff)  ? diff->cost_basis
-                              : pm_diff_is_heap(diff) ? PM_NORMALIZE_CAPTURE
-                              : is_wall               ? PM_NORMALIZE_SHARE
-                                                      : PM_NORMALIZE_STABLE;
+        diff->normalization = pm_diff_has_cost(diff)                    ? diff->cost_basis
+                              : pm_diff_is_heap(diff) || counts_waiters ? PM_NORMALIZE_CAPTURE
+                              : is_wall                                 ? PM_NORMALIZE_SHARE
+                                                                        : PM_NORMALIZE_STABLE;
     return TRUE;
 }
 

@@ -82,6 +82,11 @@ static void weigh_thread_samples(PmDesign *design, int side)
 {
     const PmProfile *profile = design->profile[side];
     const PmSampleClusters *sample_clusters = profile->sample_clusters;
+    /* A side in which no thread waited counts as one sample, which the next capture could have. */
+    if (profile->value == 0) {
+        design->draw[side] = design->capture[side] = 1;
+        return;
+    }
     double all = profile->value * sampled_value(profile);
     design->draw[side] =
         sample_clusters ? sample_clusters->sample_squares / all : 1 / (double)profile->samples;

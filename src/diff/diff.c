@@ -24,6 +24,12 @@ static gboolean check_sides(const PmDiff *diff, GError **error)
                        "only %s is a heap profile, and bytes cannot be compared with time.\n"
                        "Fix: give --type heap, if the other has live bytes too.",
                        diff->source[pm_diff_is_heap(diff) ? PM_SIDE_A : PM_SIDE_B]);
+    PmType a = diff->profile[PM_SIDE_A]->type, b = diff->profile[PM_SIDE_B]->type;
+    if (a != b && (pm_type_is_of_locks(a) || pm_type_is_of_locks(b)))
+        return pm_fail(error, PM_ERROR_INVALID,
+                       "%s and %s do not both show waits for locks in the same way.\n"
+                       "Fix: give --type lock, if both have them.",
+                       diff->source[PM_SIDE_A], diff->source[PM_SIDE_B]);
     if (diff->profile[PM_SIDE_A]->is_allocated != diff->profile[PM_SIDE_B]->is_allocated)
         return pm_fail(error, PM_ERROR_INVALID, "%s has %s, and %s has %s", diff->source[PM_SIDE_A],
                        pm_profile_quantity(diff->profile[PM_SIDE_A]), diff->source[PM_SIDE_B],

@@ -47,11 +47,15 @@ static void add_up(const PmDesign *design, const PmFeatures *features, int side,
 
 static double sample_variance(const PmDesign *design, int side, double ratio, double stable_ratio)
 {
-    /* Only a heap can be empty, and then counts as one byte in its `draw` too. */
-    double all = (design->profile[side]->value ?: 1) / design->base[side];
-    /* A process has so many threads to share out, but not so many bytes. */
+    /* An empty heap counts as one byte, and an empty lock profile as one sample. */
+    const PmProfile *profile = design->profile[side];
+    double least =
+        pm_design_is_heap(design) ? 1 : design->base[side] / (double)MAX(profile->captures, 1);
+    double all = (profile->value ?: least) / design->base[side];
+    /* A process has so many threads to share out, but not so many bytes or waiters. */
+    gboolean is_open_ended = pm_design_is_heap(design) || pm_type_is_of_locks(profile->type);
     double each = design->normalization == PM_NORMALIZE_CAPTURE
-                      ? ratio * (pm_design_is_heap(design) ? all : all - ratio)
+                      ? ratio * (is_open_ended ? all : all - ratio)
                       : all * ratio * (1 - 2 * stable_ratio + ratio);
     return design->draw[side] * fmax(each, 0);
 }

@@ -113,8 +113,8 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
     }
     if (has_json)
         return pm_saved_json_read(text, query, pool, is_as_asked, error);
-    return pm_folded_read(text, query->type == PM_TYPE_HEAP ? PM_TYPE_HEAP : PM_TYPE_UNSTATED, pool,
-                          error);
+    gboolean is_as_told = query->type == PM_TYPE_HEAP || pm_type_is_of_locks(query->type);
+    return pm_folded_read(text, is_as_told ? query->type : PM_TYPE_UNSTATED, pool, error);
 }
 
 /* For a file that has no captures to choose from. */
@@ -145,7 +145,20 @@ static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GE
         return pm_fail(error, PM_ERROR_USAGE,
                        "it holds only running threads, so it cannot show --type wall.\n"
                        "Fix: leave that out, or make the file with --type wall.");
+    if (pm_type_is_of_locks(query->type) &&
+        (profile->type != query->type || (profile->samples == 0 && profile->captures == 0)))
+        return pm_fail(
+            error, PM_ERROR_USAGE,
+            "it does not tell that of its threads' waits, so it cannot show --type %s.\n"
+            "Fix: make the file with that type, or save the captures as JSON with --type lock.",
+            pm_type_name(query->type));
+    if (!query->is_type_open && !pm_type_is_of_locks(query->type) &&
+        pm_type_is_of_locks(profile->type))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "it holds only waits for locks, so it cannot show --type %s",
+                       pm_type_name(query->type));
     return profile->samples > 0 || profile->left_out > 0 ||
+           (pm_type_is_of_locks(profile->type) && profile->captures > 0) ||
            pm_fail(error, PM_ERROR_NOT_FOUND, "it has no samples%s",
                    has_range(query) ? " in that range of time" : "");
 }

@@ -179,8 +179,11 @@ static double seconds_of(Reader *reader, const Pprof__Column *column)
 static PmType type_of(Reader *reader, const Pprof__Column *column)
 {
     const char *type = column ? string_at(reader, column->type) : "";
-    if (g_str_equal(type, "cpu"))
-        return PM_TYPE_CPU;
+    for (const PmType *known =
+             (const PmType[]){PM_TYPE_CPU, PM_TYPE_LOCK, PM_TYPE_WAITERS, PM_TYPE_UNSTATED};
+         *known != PM_TYPE_UNSTATED; known++)
+        if (g_str_equal(type, pm_type_name(*known)))
+            return *known;
     return g_str_has_prefix(type, "wall") || g_str_equal(type, "goroutine") ? PM_TYPE_WALL
                                                                             : PM_TYPE_UNSTATED;
 }

@@ -5,10 +5,12 @@
 #include "base/units.h"
 #include "proc/memory_reservation.h"
 #include "profile/experiments.h"
+#include "profile/lock_samples.h"
 #include "protocol/answers.h"
 #include "protocol/capture_json.h"
 #include "protocol/checks.h"
 #include "protocol/usage_json.h"
+#include "protocol/wait_json.h"
 
 #include <string.h>
 
@@ -56,32 +58,65 @@ static gboolean parse_state(const json_t *encoded, PmState *state, GError **erro
     return pm_fail(error, PM_ERROR_INVALID, "'%.40s' is not a thread's state", name);
 }
 
-static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, GError **error)
+static const PmStack *read_stack(json_t *encoded, PmPool *pool, GError **error)
 {
-    PmSample sample = {.count = 1,
-                       .cpu = json_number_value(json_object_get(encoded, "cpu_seconds"))};
-    const char *name = pm_json_text(encoded, "name");
     int complete;
-    json_t *state, *experiments, *list = pm_json_array_member(encoded, "frames", error);
+    json_t *list = pm_json_array_member(encoded, "frames", error);
     if (!list || !pm_check_depth(json_array_size(list), error) ||
-        !pm_json_unpack(encoded, "thread", error, "{so so sb}", "state", &state, "experiments",
-                        &experiments, "complete", &complete) ||
-        !parse_state(state, &sample.state, error) || !pm_sample_check_cpu(&sample, error))
-        return FALSE;
-    g_autofree char *set = pm_experiments_from_json(experiments, error);
-    if (!set)
-        return FALSE;
+        !pm_json_unpack(encoded, "thread", error, "{sb}", "complete", &complete))
+        return NULL;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (size_t i = 0; i < json_array_size(list); i++) {
         const PmFrame *frame = read_frame(json_array_get(list, i), pool, error);
         if (!frame)
-            return FALSE;
+            return NULL;
         g_ptr_array_add(frames, (void *)frame);
     }
-    sample.name = name ? pm_pool_text(pool, name) : NULL;
+    return pm_pool_stack(pool, frames, complete && frames->len > 0);
+}
+
+static gboolean read_thread(json_t *encoded, PmCapture *capture, PmPool *pool, GError **error)
+{
+    PmSample sample = {.tid = (int)capture->samples->len + 1,
+                       .name = pm_pool_text(pool, pm_json_text(encoded, "name")),
+                       .stack = read_stack(encoded, pool, error),
+                       .count = 1,
+                       .cpu = json_number_value(json_object_get(encoded, "cpu_seconds"))};
+    json_t *state, *experiments;
+    if (!sample.stack ||
+        !pm_json_unpack(encoded, "thread", error, "{so so}", "state", &state, "experiments",
+                        &experiments) ||
+        !parse_state(state, &sample.state, error) || !pm_sample_check_cpu(&sample, error))
+        return FALSE;
+    g_autofree char *set = pm_experiments_from_json(experiments, error);
     sample.experiments = pm_pool_text(pool, set);
-    sample.stack = pm_pool_stack(pool, frames, complete && frames->len > 0);
     g_array_append_val(capture->samples, sample);
+    return set != NULL;
+}
+
+/* A thread's place in the list stands in for its ID. */
+static gboolean read_waits(const json_t *encoded, PmCapture *capture, PmPool *pool, GError **error)
+{
+    const json_t *list = json_object_get(encoded, "holder_stacks"),
+                 *threads = json_object_get(encoded, "threads");
+    g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        g_ptr_array_add(stacks, (void *)read_stack(json_array_get(list, i), pool, error));
+        if (!stacks->pdata[i])
+            return FALSE;
+    }
+    if (!list)
+        return TRUE;
+    capture->waits = g_array_new(FALSE, FALSE, sizeof(PmWait));
+    for (size_t i = 0; i < json_array_size(threads); i++) {
+        PmWait wait;
+        if (!pm_wait_from_json(json_object_get(json_array_get(threads, i), "waits_for"), stacks,
+                               pool, &wait))
+            continue;
+        wait.tid = (int)i + 1;
+        g_array_append_val(capture->waits, wait);
+    }
+    pm_lock_samples_derive(capture, pool);
     return TRUE;
 }
 
@@ -134,10 +169,15 @@ static gboolean read_figures(const json_t *encoded, PmCapture *capture, PmPool *
 }
 
 /* The first capture settles what the file can show, whatever was asked for. */
-static gboolean settle_type(PmProfile *profile, gboolean has_only_running, gboolean has_states,
+static gboolean settle_type(const Reader *reader, const char *saved_as, gboolean has_states,
                             GError **error)
 {
-    PmType type = has_only_running ? PM_TYPE_CPU : profile->type;
+    PmProfile *profile = reader->profile;
+    PmType saved = PM_TYPE_WALL;
+    gboolean is_as_saved =
+        pm_type_parse(saved_as, &saved, NULL) &&
+        (saved == PM_TYPE_CPU || (reader->query->is_type_open && pm_type_is_of_locks(saved)));
+    PmType type = is_as_saved ? saved : profile->type;
     if (!has_states && type == PM_TYPE_CPU)
         type = PM_TYPE_WALL;
     if (profile->captures > 0 && type != profile->type)
@@ -169,8 +209,10 @@ static gboolean read_capture(Reader *reader, json_t *encoded, GError **error)
             return FALSE;
     /* A core file, which has no pause, does not tell which threads were running. */
     if (!read_accounting(encoded, capture, reader->pool, error) ||
-        !settle_type(reader->profile, g_str_equal(type, pm_type_name(PM_TYPE_CPU)),
-                     !json_is_null(json_object_get(encoded, "pause_us")), error))
+        !settle_type(reader, type, !json_is_null(json_object_get(encoded, "pause_us")), error))
+        return FALSE;
+    if (pm_type_is_of_locks(reader->profile->type) &&
+        !read_waits(encoded, capture, reader->pool, error))
         return FALSE;
     reader->profile->left_out += left_out;
     pm_profile_add_capture(reader->profile, capture, reader->query->grouping, reader->pool);

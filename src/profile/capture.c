@@ -105,6 +105,8 @@ void pm_capture_destroy(PmCapture *capture)
     pm_origin_unref(capture->origin);
     g_array_unref(capture->samples);
     g_array_unref(capture->usage);
+    g_clear_pointer(&capture->waits, g_array_unref);
+    g_clear_pointer(&capture->lock_samples, g_array_unref);
     if (capture->dump)
         g_array_unref(capture->dump->allocations);
     g_free(capture->dump);

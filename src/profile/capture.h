@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "profile/stack.h"
 #include "profile/usage.h"
+#include "profile/wait.h"
 
 /* Stores and batches keep the states' numbers. */
 typedef enum {
@@ -133,6 +134,9 @@ typedef struct {
     GArray *samples;  /* PmSample */
     GArray *usage;    /* PmUsageRow, for the time since the last capture that had any */
     PmHeapDump *dump; /* NULL for most. A capture may have threads, a dump or both */
+    /* Both are NULL if nobody looked at what its threads wait for. */
+    GArray *waits;        /* PmWait, in the order of the samples; it is not stored */
+    GArray *lock_samples; /* PmLockSample, of its first instant */
 } PmCapture;
 
 PmCapture *pm_capture_create(PmOrigin *origin);

@@ -1,7 +1,9 @@
 #include "profile/profile.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "profile/lock_samples.h"
 #include "profile/names.h"
 
 #include <math.h>
@@ -9,7 +11,7 @@
 
 const char *pm_type_name(PmType type)
 {
-    return (const char *[]){"wall", "cpu", "heap", NULL}[type];
+    return (const char *[]){"wall", "cpu", "heap", "lock", "waiters", NULL}[type];
 }
 
 gboolean pm_type_parse(const char *text, PmType *type, GError **error)
@@ -17,7 +19,8 @@ gboolean pm_type_parse(const char *text, PmType *type, GError **error)
     for (*type = PM_TYPE_WALL; *type < PM_TYPE_UNSTATED; (*type)++)
         if (g_ascii_strcasecmp(text, pm_type_name(*type)) == 0)
             return TRUE;
-    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not one of wall, cpu, heap", text);
+    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not one of wall, cpu, heap, lock, waiters",
+                   text);
 }
 
 gboolean pm_type_includes(PmType type, PmState state)
@@ -161,8 +164,12 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
                             PmPool *pool)
 {
     g_assert(profile->type != PM_TYPE_HEAP);
-    if (capture->dump && capture->samples->len == 0)
+    gboolean is_of_locks = pm_type_is_of_locks(profile->type);
+    if (is_of_locks ? !capture->lock_samples : capture->dump && capture->samples->len == 0)
         return;
+    g_autoptr(GArray) samples =
+        is_of_locks ? pm_lock_samples_as_threads(capture, profile->type == PM_TYPE_LOCK)
+                    : g_array_ref(capture->samples);
     const char *process = begin_capture(profile, capture, grouping, pool);
     PmUsage usage = pm_usage_of_rows(capture->usage);
     pm_usage_add(&profile->usage, &usage);
@@ -170,9 +177,9 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
     PmCluster *cluster = profile->sample_clusters
                              ? pm_sample_clusters_add_capture(profile->sample_clusters, capture)
                              : NULL;
-    fetch_entries_ahead(profile, capture->samples, process);
-    for (guint i = 0; i < capture->samples->len; i++) {
-        const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
+    fetch_entries_ahead(profile, samples, process);
+    for (guint i = 0; i < samples->len; i++) {
+        const PmSample *sample = &g_array_index(samples, PmSample, i);
         if (!pm_type_includes(profile->type, sample->state)) {
             profile->left_out += sample->count;
             continue;
@@ -390,9 +397,10 @@ double pm_profile_count_of(const PmProfile *profile, double value)
 
 const char *pm_profile_quantity(const PmProfile *profile)
 {
-    return profile->type != PM_TYPE_HEAP ? "time"
-           : profile->is_allocated       ? "allocated bytes"
-                                         : "live bytes";
+    return pm_type_is_of_locks(profile->type) ? "waiting time"
+           : profile->type != PM_TYPE_HEAP    ? "time"
+           : profile->is_allocated            ? "allocated bytes"
+                                              : "live bytes";
 }
 
 static char *describe_heap(const PmProfile *profile)
@@ -442,13 +450,23 @@ static void describe_usage(GString *text, const PmProfile *profile)
                                pm_seconds_text(figure[PM_USAGE_THROTTLED]).text);
 }
 
+static void describe_waiting(GString *text, const PmProfile *profile)
+{
+    if (profile->unit == PM_UNIT_SECONDS)
+        g_string_append_printf(
+            text, "; %s of waiting",
+            pm_duration_text((gint64)fmin(profile->value * PM_SECOND, 1e18)).text);
+    g_string_append(text, profile->type == PM_TYPE_LOCK ? ", by the stack of the holder"
+                                                        : ", by the stack of the waiter");
+}
+
 char *pm_profile_describe(const PmProfile *profile)
 {
     if (profile->caption)
         return g_strdup(profile->caption);
     if (profile->type == PM_TYPE_HEAP)
         return describe_heap(profile);
-    const char *type = pm_type_name(profile->type);
+    const char *type = pm_type_is_of_locks(profile->type) ? "lock" : pm_type_name(profile->type);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s%ld %s%ssample%s", profile->has_estimated_samples ? "about " : "",
                     profile->samples, type ? type : "", type ? " " : "",
@@ -464,6 +482,8 @@ char *pm_profile_describe(const PmProfile *profile)
         g_string_append_printf(text, ", %ld incomplete", profile->incomplete);
     if (pm_profile_is_accounted(profile))
         describe_usage(text, profile);
+    if (pm_type_is_of_locks(profile->type) && profile->samples > 0)
+        describe_waiting(text, profile);
     if (profile->left_out > 0)
         g_string_append_printf(text, "; %ld of waiting threads left out", profile->left_out);
     return g_string_free(text, FALSE);

@@ -13,6 +13,8 @@ typedef enum {
     PM_TYPE_WALL,     /* all threads */
     PM_TYPE_CPU,      /* running threads */
     PM_TYPE_HEAP,     /* live bytes, by the stack that allocated them */
+    PM_TYPE_LOCK,     /* threads that wait for a lock, by the stack of its holder */
+    PM_TYPE_WAITERS,  /* the same, by their own stacks */
     PM_TYPE_UNSTATED, /* from a file that does not say */
 } PmType;
 
@@ -20,7 +22,13 @@ typedef enum {
 const char *pm_type_name(PmType type);
 gboolean pm_type_parse(const char *text, PmType *type, GError **error);
 
-/* Whether a thread in that state gives a sample of that type. */
+/* Whether it is made of a capture's `lock_samples`. */
+static inline gboolean pm_type_is_of_locks(PmType type)
+{
+    return type == PM_TYPE_LOCK || type == PM_TYPE_WAITERS;
+}
+
+/* Whether a thread in that state can give a sample of that type, or be the holder of a lock. */
 gboolean pm_type_includes(PmType type, PmState state);
 
 /* What a sample adds to a profile whose type includes it. Wall time has nothing unsampled. */
@@ -97,7 +105,7 @@ void pm_profile_count_captures(PmProfile *profile, gint64 count, gint64 first_us
 
 /*
  * For any profile but a heap's. Samples that are not of its type are only counted, and need no
- * stack. A capture that has only a dump is passed over.
+ * stack. A capture that has only a dump is passed over, as is one that cannot tell of locks.
  */
 void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                             PmPool *pool);

@@ -39,6 +39,21 @@ static json_t *encode_dump(const PmHeapDump *dump, GHashTable *stacks)
                      "sample_bytes", (json_int_t)dump->sample_bytes, "allocations", allocations);
 }
 
+static json_t *encode_lock_samples(const GArray *samples, GHashTable *stacks)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < samples->len; i++) {
+        const PmLockSample *sample = &g_array_index(samples, PmLockSample, i);
+        json_int_t waiter = pm_stack_table_add(stacks, sample->waiter);
+        json_array_append_new(list,
+                              json_pack("[IIisoib]", waiter,
+                                        pm_stack_table_add(stacks, sample->holder), sample->kind,
+                                        sample->thread, pm_experiments_to_json(sample->experiments),
+                                        sample->count, sample->is_deadlocked));
+    }
+    return list;
+}
+
 static json_t *encode_capture(const PmCapture *capture, GHashTable *stacks)
 {
     json_t *samples = json_array();
@@ -50,14 +65,16 @@ static json_t *encode_capture(const PmCapture *capture, GHashTable *stacks)
                                         pm_experiments_to_json(sample->experiments), sample->count,
                                         sample->cpu > 0 ? json_real(sample->cpu) : NULL));
     }
-    return json_pack("{sI ss sI sI sf so* so so so* so*}", "time_us", (json_int_t)capture->time_us,
-                     "engine", capture->engine, "pause_us",
+    json_t *waits =
+        capture->lock_samples ? encode_lock_samples(capture->lock_samples, stacks) : NULL;
+    return json_pack("{sI ss sI sI sf so* so so so* so* so*}", "time_us",
+                     (json_int_t)capture->time_us, "engine", capture->engine, "pause_us",
                      (json_int_t)pm_microseconds(capture->pause), "period_us",
                      (json_int_t)pm_microseconds(capture->period), "weight", capture->weight,
                      "instants", capture->instants > 1 ? json_integer(capture->instants) : NULL,
                      "heap", pm_heap_to_json(&capture->heap), "samples", samples, "usage",
                      pm_usage_rows_to_json(capture), "dump",
-                     capture->dump ? encode_dump(capture->dump, stacks) : NULL);
+                     capture->dump ? encode_dump(capture->dump, stacks) : NULL, "waits", waits);
 }
 
 /* As yet without captures. */
@@ -116,6 +133,44 @@ static gboolean decode_sample(const Decoder *decoder, json_t *encoded, PmCapture
                        .cpu = json_number_value(json_array_get(encoded, 5))};
     g_array_append_val(capture->samples, sample);
     return pm_sample_check_cpu(&sample, error);
+}
+
+static gboolean decode_lock_sample(const Decoder *decoder, json_t *encoded, PmLockSample *sample,
+                                   GError **error)
+{
+    json_int_t waiter, holder, kind, count;
+    const char *thread;
+    json_t *ids;
+    if (!pm_json_unpack(encoded, "wait", error, "[IIIsoIb]", &waiter, &holder, &kind, &thread, &ids,
+                        &count, &sample->is_deadlocked) ||
+        !pm_check_whole("a wait's kind", kind, 0, PM_LOCK_KINDS - 1, error) ||
+        !pm_check_whole("a wait's count", count, 1, MAX_COUNT, error) ||
+        !(sample->waiter = pm_stack_table_at(decoder->stacks, waiter, error)) ||
+        !(sample->holder = pm_stack_table_at(decoder->stacks, holder, error)))
+        return FALSE;
+    g_autofree char *experiments = pm_experiments_from_json(ids, error);
+    sample->kind = (PmWaitKind)kind;
+    sample->thread = pm_pool_text(decoder->pool, thread);
+    sample->experiments = pm_pool_text(decoder->pool, experiments);
+    sample->count = (guint)count;
+    return experiments != NULL;
+}
+
+static gboolean decode_waits(const Decoder *decoder, json_t *encoded, PmCapture *capture,
+                             GError **error)
+{
+    const json_t *list = pm_json_array_member(encoded, "waits", error);
+    capture->lock_samples = g_array_new(FALSE, FALSE, sizeof(PmLockSample));
+    json_int_t threads = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        PmLockSample sample;
+        if (!decode_lock_sample(decoder, json_array_get(list, i), &sample, error) ||
+            !pm_check_whole("the sum of a capture's waits", threads += sample.count, 0, G_MAXINT,
+                            error))
+            return FALSE;
+        g_array_append_val(capture->lock_samples, sample);
+    }
+    return list != NULL;
 }
 
 static gboolean decode_allocation(const Decoder *decoder, json_t *encoded, PmHeapDump *dump,
@@ -183,6 +238,7 @@ static gboolean decode_capture(const Decoder *decoder, json_t *encoded, PmOrigin
             return FALSE;
     json_t *dump = json_object_get(encoded, "dump");
     return (!dump || decode_dump(decoder, dump, capture, error)) &&
+           (!json_object_get(encoded, "waits") || decode_waits(decoder, encoded, capture, error)) &&
            pm_usage_rows_from_json(json_object_get(encoded, "usage"), decoder->pool, capture,
                                    error) &&
            pm_heap_from_json(heap, decoder->pool, &capture->heap, error);

@@ -49,6 +49,10 @@ static void compute_ids(const GPtrArray *captures)
         const PmCapture *capture = captures->pdata[i];
         for (guint k = 0; k < capture->samples->len; k++)
             pm_stack_id(g_array_index(capture->samples, PmSample, k).stack);
+        for (guint k = 0; capture->lock_samples && k < capture->lock_samples->len; k++) {
+            pm_stack_id(g_array_index(capture->lock_samples, PmLockSample, k).waiter);
+            pm_stack_id(g_array_index(capture->lock_samples, PmLockSample, k).holder);
+        }
         for (guint k = 0; capture->dump && k < capture->dump->allocations->len; k++)
             pm_stack_id(g_array_index(capture->dump->allocations, PmAllocation, k).stack);
     }

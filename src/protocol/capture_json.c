@@ -4,6 +4,7 @@
 #include "profile/experiments.h"
 #include "protocol/checks.h"
 #include "protocol/usage_json.h"
+#include "protocol/wait_json.h"
 
 json_t *pm_heap_to_json(const PmHeap *heap)
 {
@@ -91,18 +92,40 @@ static void amend_for_core(json_t *encoded, const PmCapture *capture)
                                                     : json_null());
 }
 
+static json_t *holder_stacks_to_json(GHashTable *indexes)
+{
+    json_t *list = json_array();
+    while (json_array_size(list) < g_hash_table_size(indexes))
+        json_array_append_new(list, json_null());
+    GHashTableIter next;
+    g_hash_table_iter_init(&next, indexes);
+    for (void *stack, *place; g_hash_table_iter_next(&next, &stack, &place);)
+        json_array_set_new(list, GPOINTER_TO_UINT(place) - 1,
+                           json_pack("{sb so}", "complete", ((const PmStack *)stack)->complete,
+                                     "frames", pm_frames_to_json(stack)));
+    return list;
+}
+
 json_t *pm_capture_to_json(const PmCapture *capture, PmType type)
 {
     g_autoptr(GHashTable) encoded =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
+    g_autoptr(GHashTable) waits = pm_waits_by_tid(capture->waits);
+    g_autoptr(GHashTable) holder_stacks = g_hash_table_new(NULL, NULL);
     json_t *threads = json_array();
     json_int_t left_out = 0;
     for (guint i = 0; i < capture->samples->len; i++) {
         const PmSample *sample = &g_array_index(capture->samples, PmSample, i);
-        if (sample->count > 0 && pm_type_includes(type, sample->state))
-            json_array_append_new(threads, sample_to_json(sample, encoded));
-        else
+        if (sample->count == 0 || !pm_type_includes(type, sample->state)) {
             left_out += sample->count;
+            continue;
+        }
+        json_t *thread = sample_to_json(sample, encoded);
+        json_object_set_new(
+            thread, "waits_for",
+            pm_wait_to_json(g_hash_table_lookup(waits, GINT_TO_POINTER(sample->tid)),
+                            holder_stacks));
+        json_array_append_new(threads, thread);
     }
     json_t *period = capture->period > 0 ? json_integer(pm_microseconds(capture->period)) : NULL;
     json_t *result =
@@ -113,6 +136,10 @@ json_t *pm_capture_to_json(const PmCapture *capture, PmType type)
                   pm_heap_to_json(&capture->heap), "type", pm_type_name(type), "left_out", left_out,
                   "threads", threads, "unsampled", unsampled_to_json(capture->samples), "usage",
                   pm_usage_rows_to_json(capture));
+    json_object_set_new(result, "deadlocks",
+                        capture->waits ? pm_deadlocks_to_json(capture->waits) : json_null());
+    if (capture->waits && type != PM_TYPE_CPU)
+        json_object_set_new(result, "holder_stacks", holder_stacks_to_json(holder_stacks));
     if (capture->pause == PM_UNKNOWN)
         amend_for_core(result, capture);
     return result;

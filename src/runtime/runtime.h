@@ -44,6 +44,19 @@ typedef struct {
     gboolean holds_gil;     /* to be set if the thread held its interpreter's global lock */
 } PmMerge;
 
+/* A lock that is the runtime's own. */
+typedef struct {
+    PmWaitKind kind;
+    guint64 address;
+    guint64 words_at; /* of the 32 bytes that tell its holder */
+} PmRuntimeLock;
+
+/* A thread by one of its names, or zeros. The ID is that in the target's PID namespace. */
+typedef struct {
+    int id;
+    guint64 pthread;
+} PmRuntimeHolder;
+
 /* When a whole process may be frozen for a copy. Both functions are optional. */
 typedef struct {
     /* A thread for which this holds is let run on for a moment, a number of times. */
@@ -84,6 +97,11 @@ typedef struct {
     gboolean (*name_site)(void *state, const PmSite *site, GArray *positions);
     PmPerfMapParser parse_perf_map;
     const char *perf_map_advice; /* how to make it write one */
+
+    /* Its locks: both hooks or neither. The first says whether a wait on `futex` is for one. */
+
+    gboolean (*find_lock)(void *state, int thread_id, guint64 futex, PmRuntimeLock *lock);
+    PmRuntimeHolder (*find_holder)(void *state, guint64 lock, const void *words);
 
     /* Its heap. */
 

@@ -2,8 +2,10 @@
 
 #include "heap/allocator/heap_figures.h"
 #include "profile/labels.h"
+#include "profile/lock_samples.h"
 #include "sampler/engines.h"
 #include "tags/process_tags.h"
+#include "waits/futex.h"
 
 /* The host that reads a core need not be the one that wrote it, so there is no label for that. */
 static PmOrigin *create_origin(const PmSamplerSettings *settings, const PmProcess *process)
@@ -28,6 +30,8 @@ static GPtrArray *list_threads(const PmMemorySnapshot *snapshot)
         PmThread *thread = pm_thread_create(kept->tid);
         thread->registers = kept->registers;
         thread->descriptor.thread_pointer = kept->thread_pointer;
+        thread->rest.call =
+            pm_syscall_of(kept->in_syscall ? PM_UNKNOWN_SYSCALL : -1, &kept->registers);
         g_strlcpy(thread->name, kept->name, sizeof thread->name);
         g_ptr_array_add(threads, thread);
     }
@@ -58,7 +62,8 @@ PmCapture *pm_core_capture(const PmSamplerSettings *settings, const PmCoreSource
     g_autoptr(PmHeapTarget) target = pm_heap_target_open_core(settings, source, error);
     if (!target)
         return NULL;
-    PmEngineInput input = {settings, pool, target->space, NULL};
+    g_autoptr(PmWaitReader) waits = pm_wait_reader_create(target->space, NULL, pool);
+    PmEngineInput input = {settings, pool, target->space, .waits = waits};
     g_autoptr(PmOrigin) origin = create_origin(settings, target->process);
     g_autoptr(PmCapture) capture = pm_capture_create(origin);
     g_autoptr(GPtrArray) threads = list_threads(target->core);
@@ -67,6 +72,7 @@ PmCapture *pm_core_capture(const PmSamplerSettings *settings, const PmCoreSource
     if (!is_unwound)
         return NULL;
     add_samples(&input, threads, capture);
+    pm_lock_samples_derive(capture, pool);
     pm_heap_figures_read(settings, target->space, &capture->heap);
     capture->time_us = pm_core_file_time_us(target->core_file);
     capture->signal = pm_core_file_signal(target->core_file);

@@ -117,9 +117,29 @@ static gboolean adopt_from_gdb(const PmEngineInput *input, const GPtrArray *thre
     return TRUE;
 }
 
+static void finish_waits(const PmEngineInput *input, PmCapture *capture)
+{
+    if (input->waits)
+        capture->waits = pm_wait_reader_finish(input->waits, input->settings->finds_peers);
+}
+
+static void unwind_holders(const PmEngineInput *input, const GPtrArray *holders)
+{
+    g_auto(PmWalk) walk = {0};
+    for (guint i = 0; i < holders->len; i++) {
+        PmThread *holder = holders->pdata[i];
+        if (!holder->copied)
+            continue;
+        pm_walk_thread(input->space, holder, &walk);
+        set_stack(input, holder, &walk);
+    }
+}
+
 static gboolean unwind_copies(PmEngineInput *input, const GPtrArray *threads, PmCapture *capture,
                               GError **error)
 {
+    if (input->waits)
+        unwind_holders(input, pm_wait_reader_find_holders(input->waits, threads));
     g_autoptr(PmGdbBatch) batch = input->settings->engine == PM_ENGINE_GDB
                                       ? pm_gdb_batch_create(&input->settings->gdb, input->space)
                                       : NULL;
@@ -147,6 +167,7 @@ static gboolean unwind_copies(PmEngineInput *input, const GPtrArray *threads, Pm
     capture->engine = batch && adopt_from_gdb(input, threads, batch) ? "gdb" : "native";
     for (guint i = 0; i < threads->len; i++)
         pm_thread_drop_copy(threads->pdata[i]);
+    finish_waits(input, capture);
     return TRUE;
 }
 
@@ -189,6 +210,8 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
 {
     if (!pm_snapshot_list(input->snapshot, error))
         return FALSE;
+    if (input->waits)
+        pm_wait_reader_find_holders(input->waits, pm_snapshot_threads(input->snapshot));
     PmGdbCallback callback = {held_reach(input) > 0 || input->has_tags ? read_while_held : NULL,
                               (void *)input};
     g_autoptr(GHashTable) frames =
@@ -214,6 +237,7 @@ static gboolean run_attached(const PmEngineInput *input, PmCapture *capture, GEr
         pm_thread_drop_copy(thread);
     }
     capture->engine = "attach";
+    finish_waits(input, capture);
     return TRUE;
 }
 

@@ -7,6 +7,7 @@
 #include "heap/allocator/heap_figures.h"
 #include "heap/profile/live_dumps.h"
 #include "profile/experiments.h"
+#include "profile/lock_samples.h"
 #include "runtime/frames.h"
 #include "runtime/runtime.h"
 #include "sampler/engines.h"
@@ -33,6 +34,7 @@ struct PmTarget {
     char *fixed_experiments;
     PmTagFinder *tag_finder;
     PmTagReader *tag_reader;
+    PmWaitReader *wait_reader; /* a burst has none in its input; may be NULL */
     PmRequestReader request_reader;
     char *experiments; /* as of the last capture, but for variables */
     gboolean has_runtime_stager;
@@ -121,6 +123,11 @@ PmTarget *pm_target_open(PmSampler *sampler, int pid, GError **error)
         pm_space_defer_names(target->input.space, sampler->deferred_names);
     if (sampler->settings->only_running)
         pm_snapshot_keep_only_running(target->input.snapshot);
+    else
+        target->input.waits = target->wait_reader = pm_wait_reader_create(
+            target->input.space,
+            sampler->settings->engine == PM_ENGINE_ATTACH ? NULL : target->input.snapshot,
+            sampler->pool);
     return target;
 }
 
@@ -128,6 +135,7 @@ void pm_target_close(PmTarget *target)
 {
     pm_snapshot_destroy(target->input.snapshot);
     pm_goroutine_copier_destroy(target->input.goroutines);
+    g_clear_pointer(&target->wait_reader, pm_wait_reader_destroy);
     pm_tag_reader_destroy(target->tag_reader);
     pm_tag_finder_destroy(target->tag_finder);
     pm_space_destroy(target->input.space);
@@ -251,6 +259,15 @@ static void update_stagers(PmTarget *target)
         pm_engine_find_go(input, target->process->entry_point);
 }
 
+static gboolean await_lone_instant(const PmEngineInput *input, GError **error)
+{
+    if (!pm_snapshot_begin_lone(input->snapshot, pm_space_maps(input->space), error))
+        return FALSE;
+    if (input->waits)
+        pm_wait_reader_watch(input->waits, pm_snapshot_threads(input->snapshot));
+    return pm_snapshot_await_lone(input->snapshot, error);
+}
+
 static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean with_heap,
                                  GError **error)
 {
@@ -265,8 +282,7 @@ static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean wi
     pm_tags_add_from_files(input->settings, target->process, &target->experiments);
     if (has_new_maps)
         update_stagers(target);
-    if (is_lone && input->settings->engine != PM_ENGINE_ATTACH &&
-        !pm_snapshot_begin_lone(input->snapshot, pm_space_maps(input->space), error))
+    if (is_lone && input->settings->engine != PM_ENGINE_ATTACH && !await_lone_instant(input, error))
         return NULL;
 
     g_autoptr(PmCapture) capture = pm_capture_create(target->origin);
@@ -274,6 +290,8 @@ static PmCapture *capture_target(PmTarget *target, gboolean is_lone, gboolean wi
     if (!pm_engine_run(input, capture, error))
         return NULL;
     add_samples(input, target->experiments, capture);
+    if (capture->waits)
+        pm_lock_samples_derive(capture, input->pool);
     if (with_heap) {
         PmHeap heap = capture->heap;
         pm_heap_figures_read(input->settings, input->space, &heap);
@@ -294,6 +312,9 @@ void pm_target_begin_burst(PmTarget *target, PmDeferredNames *names)
     target->burst_settings = *target->input.settings;
     target->burst_settings.engine = PM_ENGINE_NATIVE;
     target->input.settings = &target->burst_settings;
+    target->input.waits = NULL;
+    if (target->wait_reader)
+        pm_wait_reader_end_watch(target->wait_reader);
     pm_snapshot_keep_only_running(target->input.snapshot);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     gboolean kernel;
     gboolean native_frames; /* an interpreter's own C frames are kept */
     gboolean only_running;  /* nobody will read the stacks of other threads */
+    gboolean finds_peers;   /* the processes that threads wait for, which takes longer */
     gboolean allow_calls;
     gint64 call_patience; /* how long to wait for a thread that can make a call */
     char *dump_prefix;    /* where the target's jemalloc writes dumps; NULL to find out */

@@ -113,4 +113,15 @@ void pm_deferred_names_apply(PmDeferredNames *names, PmCapture *capture)
         PmSample *sample = &g_array_index(capture->samples, PmSample, i);
         sample->stack = complete(names, sample->stack);
     }
+    if (g_hash_table_size(names->frames) == 0)
+        return;
+    for (guint i = 0; capture->waits && i < capture->waits->len; i++) {
+        PmWait *wait = &g_array_index(capture->waits, PmWait, i);
+        wait->holder_stack = wait->holder_stack ? complete(names, wait->holder_stack) : NULL;
+    }
+    for (guint i = 0; capture->lock_samples && i < capture->lock_samples->len; i++) {
+        PmLockSample *sample = &g_array_index(capture->lock_samples, PmLockSample, i);
+        sample->waiter = complete(names, sample->waiter);
+        sample->holder = complete(names, sample->holder);
+    }
 }

@@ -199,8 +199,11 @@ PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery
     g_autoptr(PmProfile) profile = fetch_profile(reader, source, selector, query, pool, error);
     if (!profile || profile->captures > 0)
         return g_steal_pointer(&profile);
-    explain_no_match(reader, query->type == PM_TYPE_HEAP ? "heap dumps" : "samples", source,
-                     &selector->range, pool, error);
+    explain_no_match(reader,
+                     query->type == PM_TYPE_HEAP        ? "heap dumps"
+                     : pm_type_is_of_locks(query->type) ? "captures that tell of locks"
+                                                        : "samples",
+                     source, &selector->range, pool, error);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
 # A batch with all that a store must get right: three services, of which one is an aggregate; several
-# days and weeks; tags, weights, lone captures, bursts, places, dumps, unknown figures and hostile text.
+# days and weeks; tags, weights, lone captures, bursts, places, waits, dumps, unknown figures and hostile text.
 def pick($seed): .[$seed * 7919 % 10007 % length];
 def hostile: "x'); DROP TABLE captures; -- \\ {selected} %s é\t<b>";
 def figure($n; $k): if ($n + $k) % 7 == 0 then null else 4096 * (1000 + $n % 13 + 500 * $k) end;
@@ -30,7 +30,8 @@ def capture($n; $k; $side): ($n * 31 + $k * 17) as $seed | {
     allocations: [range($seed % 5) | [. % 3, 1 + ., 100000 * (1 + . + $k)]]
 }} elif $n >= 20 and $k == 0 then {dump: {
     experiments: [$side], sample_bytes: 1, allocations: [[$n % 4, 1, 70000 + $n]]
-}} else {} end;
+}} else {} end | if $seed % 3 == 0 then . else .waits = [.samples[] | select(.[1] == 1) |
+    [.[0], ($seed + .[4]) % 11, $seed % 5, .[2], .[3], .[4], $seed % 7 == 0]] end;
 
 {
     version: 2,

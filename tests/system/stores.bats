@@ -57,7 +57,11 @@ prints_alike() {
                 * (if $capture.period_us > 0 then $capture.period_us / 1e6 else 1 end)] | add' batch.json)
         holds "([.entries[][1][1]] | add) / $seconds - 1 | fabs < 1e-7"
     done
-    for type in cpu wall heap; do
+    for type in lock waiters; do
+        agree "profile?type=$type&group_by=thread"
+        holds "([.entries[][1][0]] | add) == $(jq '[.processes[].captures[].waits[]?[5]] | add' batch.json)"
+    done
+    for type in cpu wall heap lock; do
         agree "profile?type=$type&spread&crowds" A
         holds '[.spread.processes[] | select(.crowd)] | length == 1'
         holds '[.spread.processes[].crowd // empty | .heap | .pinned_object_bytes[0] < .arenas[0] and

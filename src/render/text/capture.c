@@ -4,10 +4,11 @@
 #include "base/units.h"
 #include "render/text/heap_stats.h"
 #include "render/text/stack.h"
+#include "render/text/waits.h"
 
 #include <string.h>
 
-enum { MAX_NAMED_THREADS = 8 };
+enum { MAX_NAMED_THREADS = 8, MAX_NAMED_WAITS = 4 };
 
 /* A group is a GPtrArray of the samples whose stacks read alike, with the same experiments. */
 static const PmSample *member(const GPtrArray *group, guint index)
@@ -21,36 +22,58 @@ static int compare_groups(const void *left, const void *right)
     return PM_COMPARE(b->len, a->len) ?: PM_COMPARE(member(a, 0)->tid, member(b, 0)->tid);
 }
 
-static guint hash_sample(const void *sample)
+/* Threads that wait for different locks are kept apart, unlike the sleepers of an idle pool. */
+typedef struct {
+    const PmSample *sample;
+    guint64 lock;
+} Likeness;
+
+static guint hash_likeness(const void *data)
 {
-    const PmSample *a = sample;
-    guint hash = g_str_hash(a->experiments);
-    for (guint i = 0; i < a->stack->depth; i++)
-        hash = hash * 31 + g_direct_hash(a->stack->frames[i]->function) +
-               (guint)a->stack->frames[i]->line;
+    const Likeness *likeness = data;
+    const PmStack *stack = likeness->sample->stack;
+    guint hash = g_str_hash(likeness->sample->experiments) + g_int64_hash(&likeness->lock);
+    for (guint i = 0; i < stack->depth; i++)
+        hash =
+            hash * 31 + g_direct_hash(stack->frames[i]->function) + (guint)stack->frames[i]->line;
     return hash;
 }
 
 static gboolean are_alike(const void *left, const void *right)
 {
-    const PmSample *a = left, *b = right;
-    return pm_stacks_read_alike(a->stack, b->stack) &&
+    const PmSample *a = ((const Likeness *)left)->sample, *b = ((const Likeness *)right)->sample;
+    return ((const Likeness *)left)->lock == ((const Likeness *)right)->lock &&
+           pm_stacks_read_alike(a->stack, b->stack) &&
            g_str_equal(a->experiments, b->experiments) && a->holds_gil == b->holds_gil;
 }
 
-static GPtrArray *group_by_stack(const PmCapture *capture, PmType type)
+/* What is written of one capture. */
+typedef struct {
+    PmWaitGraph graph;
+    GHashTable *stuck; /* see pm_wait_graph_stuck */
+    PmType type;
+    gboolean is_mixed; /* its threads are in different experiments */
+} Listing;
+
+/* Of the threads that wait behind the deadlock of that number, or with 0, behind none. */
+static GPtrArray *group_by_stack(const Listing *listing, guint deadlock)
 {
+    const GArray *samples = listing->graph.capture->samples;
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) by_stack = g_hash_table_new(hash_sample, are_alike);
-    for (guint i = 0; i < capture->samples->len; i++) {
-        PmSample *sample = &g_array_index(capture->samples, PmSample, i);
-        if (!pm_type_includes(type, sample->state))
+    g_autoptr(GHashTable) by_stack = g_hash_table_new_full(hash_likeness, are_alike, g_free, NULL);
+    for (guint i = 0; i < samples->len; i++) {
+        PmSample *sample = &g_array_index(samples, PmSample, i);
+        const PmWait *wait = pm_wait_graph_find(&listing->graph, sample->tid);
+        if (g_hash_table_lookup(listing->stuck, GINT_TO_POINTER(sample->tid)) !=
+                GUINT_TO_POINTER(deadlock) ||
+            (deadlock > 0 ? wait->deadlock > 0 : !pm_type_includes(listing->type, sample->state)))
             continue;
-        GPtrArray *group = g_hash_table_lookup(by_stack, sample);
+        Likeness likeness = {sample, wait && pm_wait_is_for_lock(wait->kind) ? wait->address : 0};
+        GPtrArray *group = g_hash_table_lookup(by_stack, &likeness);
         if (!group) {
             group = g_ptr_array_new();
             g_ptr_array_add(groups, group);
-            g_hash_table_insert(by_stack, sample, group);
+            g_hash_table_insert(by_stack, g_memdup2(&likeness, sizeof likeness), group);
         }
         g_ptr_array_add(group, sample);
     }
@@ -94,13 +117,73 @@ static void write_heading(GString *out, const GPtrArray *group, gboolean with_ex
     if (with_experiments)
         write_experiments(out, member(group, 0)->experiments);
     for (guint i = 0; i < MIN(group->len, MAX_NAMED_THREADS); i++) {
-        g_string_append(out, i == 0 ? ": " : ", ");
-        const PmSample *sample = member(group, i);
-        pm_text_append_inert(out, sample->name ? sample->name : "");
-        g_string_append_printf(out, sample->name ? " (%d)" : "%d", sample->tid);
+        pm_thread_write_name(g_string_append(out, i == 0 ? ": " : ", "), member(group, i));
     }
     if (group->len > MAX_NAMED_THREADS)
         g_string_append_printf(out, " and %u more", group->len - MAX_NAMED_THREADS);
+    g_string_append_c(out, '\n');
+}
+
+/* A line for each thing that they wait for, or one line if those are many. */
+static void write_waits(GString *out, const PmWaitGraph *graph, const GPtrArray *group)
+{
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) text = g_string_new(NULL);
+    PmWaitKind kind = PM_WAIT_NONE;
+    for (guint i = 0; i < group->len; i++) {
+        const PmWait *wait = pm_wait_graph_find(graph, member(group, i)->tid);
+        if (!wait)
+            continue;
+        kind = wait->kind;
+        pm_wait_write(g_string_truncate(text, 0), graph, wait);
+        void *line, *count = NULL;
+        if (!g_hash_table_lookup_extended(counts, text->str, &line, &count))
+            g_ptr_array_add(lines, line = g_strdup(text->str));
+        g_hash_table_insert(counts, line, GUINT_TO_POINTER(GPOINTER_TO_UINT(count) + 1));
+    }
+    if (lines->len > MAX_NAMED_WAITS) {
+        g_string_append_printf(out, "  waiting for a %s, of which there are %u\n",
+                               pm_wait_kind_title(kind), lines->len);
+        return;
+    }
+    for (guint i = 0; i < lines->len; i++) {
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, lines->pdata[i]));
+        g_string_append_printf(out, count < group->len ? "  %u " : "  ", count);
+        g_string_append_printf(out, "waiting for %s\n", (const char *)lines->pdata[i]);
+    }
+}
+
+static void write_groups(GString *out, const Listing *listing, const GPtrArray *groups)
+{
+    for (guint i = 0; i < groups->len; i++) {
+        write_heading(out, groups->pdata[i], listing->is_mixed);
+        write_waits(out, &listing->graph, groups->pdata[i]);
+        pm_stack_write_text(out, member(groups->pdata[i], 0)->stack);
+    }
+}
+
+static void write_deadlock(GString *out, const Listing *listing, const GPtrArray *cycle)
+{
+    g_autoptr(GPtrArray) behind =
+        group_by_stack(listing, ((const PmWait *)cycle->pdata[0])->deadlock);
+    g_autoptr(GPtrArray) members =
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < cycle->len; i++) {
+        void *tid = GINT_TO_POINTER(((const PmWait *)cycle->pdata[i])->tid);
+        g_ptr_array_add(members, g_ptr_array_new());
+        g_ptr_array_add(members->pdata[i], g_hash_table_lookup(listing->graph.samples, tid));
+    }
+    guint others = 0;
+    for (guint i = 0; i < behind->len; i++)
+        others += ((const GPtrArray *)behind->pdata[i])->len;
+    g_string_append_printf(out, "Deadlock of %u thread%s in process %d", cycle->len,
+                           pm_plural(cycle->len), listing->graph.capture->origin->pid);
+    g_string_append_printf(out, others > 0 ? ", with %u more behind it:\n" : ":\n", others);
+    pm_deadlock_write_cycle(out, &listing->graph, cycle);
+    write_groups(out, listing, members);
+    g_string_append(out, others > 0 ? "\nBehind the deadlock:\n" : "");
+    write_groups(out, listing, behind);
     g_string_append_c(out, '\n');
 }
 
@@ -133,24 +216,30 @@ static void single_out(GPtrArray *groups, int tid)
 
 void pm_capture_write_text(GString *out, const PmCapture *capture, PmType type)
 {
+    g_auto(PmWaitGraph) graph = pm_wait_graph_of(capture);
+    g_autoptr(GHashTable) stuck = pm_wait_graph_stuck(&graph);
+    Listing listing = {graph, stuck, type, experiments_differ(capture)};
+    for (guint i = 0; i < graph.deadlocks->len; i++)
+        write_deadlock(out, &listing, graph.deadlocks->pdata[i]);
+
     g_autofree char *program = pm_text_inert(capture->origin->program);
     guint threads = capture->samples->len;
     g_string_append_printf(out, "Process %d: %s, %u thread%s", capture->origin->pid, program,
                            threads, pm_plural(threads));
-    gboolean is_mixed = experiments_differ(capture);
-    if (!is_mixed)
+    if (g_hash_table_size(stuck) > 0)
+        g_string_append_printf(out, ", %u of them above", g_hash_table_size(stuck));
+    if (!listing.is_mixed)
         write_experiments(out, g_array_index(capture->samples, PmSample, 0).experiments);
     g_string_append(out, type == PM_TYPE_CPU ? "; only running ones are shown\n" : "\n");
 
-    g_autoptr(GPtrArray) groups = group_by_stack(capture, type);
+    g_autoptr(GPtrArray) groups = group_by_stack(&listing, 0);
     if (capture->signal.number != 0) {
         write_signal(out, &capture->signal);
         single_out(groups, capture->signal.tid);
     }
-    for (guint i = 0; i < groups->len; i++) {
-        write_heading(out, groups->pdata[i], is_mixed);
-        pm_stack_write_text(out, member(groups->pdata[i], 0)->stack);
-    }
+    if (graph.deadlocks->len == 0)
+        pm_wait_graph_write_locks(out, &graph);
+    write_groups(out, &listing, groups);
     g_string_append_c(out, '\n');
     pm_heap_write_text(out, &capture->heap);
     if (capture->pause == PM_UNKNOWN)

@@ -43,6 +43,8 @@ void pm_profile_write_text(GString *out, const PmProfile *profile, guint top)
     }
     if (functions->len > top)
         g_string_append_printf(out, "and %u more (--top)\n", functions->len - top);
+    if (profile->type == PM_TYPE_LOCK && profile->samples > 0)
+        g_string_append(out, "\n--type waiters shows who waited, under the same locks.\n");
 }
 
 static int compare_lightest_first(const void *left, const void *right)

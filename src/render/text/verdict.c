@@ -265,6 +265,10 @@ const char *pm_diff_legend(const PmDiff *diff)
         return pm_diff_values(diff) == PM_VALUES_BYTES
                    ? "Values are all the bytes that were allocated, freed or not."
                    : "Values are shares of all the bytes that were allocated, freed or not.";
+    if (pm_type_is_of_locks(diff->profile[A]->type) && diff->normalization == PM_NORMALIZE_CAPTURE)
+        return diff->profile[A]->type == PM_TYPE_LOCK
+                   ? "Values are the threads that wait while the function holds a lock, on average."
+                   : "Values are the threads that wait for a lock in the function, on average.";
     return (pm_diff_is_heap(diff) ? heap_legends : legends)[diff->normalization];
 }
 

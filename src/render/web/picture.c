@@ -5,6 +5,8 @@ const char *pm_picture_kind(const PmPicture *picture)
     static const char *const kinds[] = {[PM_TYPE_WALL] = "Wall-clock flame graph",
                                         [PM_TYPE_CPU] = "CPU flame graph",
                                         [PM_TYPE_HEAP] = "Heap flame graph",
+                                        [PM_TYPE_LOCK] = "Lock holders' flame graph",
+                                        [PM_TYPE_WAITERS] = "Lock waiters' flame graph",
                                         [PM_TYPE_UNSTATED] = "Flame graph"};
     if (!picture->diff)
         return kinds[picture->profile->type];

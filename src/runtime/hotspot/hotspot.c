@@ -1,7 +1,10 @@
 /* HotSpot behind the runtime interface. */
+#include "runtime/hotspot/monitors.h"
 #include "runtime/hotspot/step.h"
 #include "runtime/hotspot/vm_structs.h"
 #include "symbols/lookup.h"
+
+#include <string.h>
 
 #define LIBRARY "libjvm.so"
 
@@ -9,6 +12,7 @@ typedef struct {
     PmSpace *space;
     PmHotspotReader *reader;
     PmRange library; /* its code */
+    PmHotspotMonitors monitors;
 } State;
 
 static guint64 look_up(const void *module, const char *name)
@@ -38,18 +42,20 @@ static void *recognise(PmSpace *space, char **unread)
         return NULL;
     }
     State *state = g_new(State, 1);
-    *state = (State){space, reader, {library->mapping.start, library->mapping.end}};
+    *state = (State){space, reader, {library->mapping.start, library->mapping.end}, {&reader->vm}};
     return state;
 }
 
 static void close_state(void *state)
 {
+    pm_hotspot_monitors_deinit(&((State *)state)->monitors);
     pm_hotspot_reader_destroy(((State *)state)->reader);
     g_free(state);
 }
 
 static void refresh(void *state)
 {
+    ((State *)state)->monitors.is_fresh = FALSE;
     pm_hotspot_reader_refresh(((State *)state)->reader);
 }
 
@@ -120,6 +126,23 @@ static gboolean name_site(void *state, const PmSite *site, GArray *positions)
     return TRUE;
 }
 
+static gboolean find_lock(void *data, int thread_id, guint64 futex G_GNUC_UNUSED,
+                          PmRuntimeLock *lock)
+{
+    State *state = data;
+    guint64 monitor = pm_hotspot_monitor_awaited(&state->monitors, thread_id);
+    *lock =
+        (PmRuntimeLock){PM_WAIT_MONITOR, monitor, monitor + state->reader->vm.layout.monitor.owner};
+    return monitor != 0;
+}
+
+static PmRuntimeHolder find_holder(void *state, guint64 lock, const void *words)
+{
+    guint64 owner;
+    memcpy(&owner, words, sizeof owner);
+    return (PmRuntimeHolder){pm_hotspot_monitor_owner(&((State *)state)->monitors, lock, owner)};
+}
+
 const PmRuntimeType pm_hotspot_runtime = {
     .id = "hotspot",
     .name = "Java",
@@ -130,4 +153,6 @@ const PmRuntimeType pm_hotspot_runtime = {
     .step = step,
     .merge = merge,
     .name_site = name_site,
+    .find_lock = find_lock,
+    .find_holder = find_holder,
 };

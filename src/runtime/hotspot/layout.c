@@ -11,11 +11,13 @@ enum { OLDEST = 11, NEWEST = 25 };
     }
 #define ALWAYS(member, name) ROW(member, name, OLDEST, NEWEST)
 
-static const struct {
+typedef struct {
     const char *name;
     gsize member;
     guint first, last; /* the versions that must have it under one of its names */
-} rows[] = {
+} Row;
+
+static const Row stack_rows[] = {
     ALWAYS(statics.code_heaps, "CodeCache::_heaps"),
     ALWAYS(statics.interpreter, "AbstractInterpreter::_code"),
     ALWAYS(statics.call_stub_return, "StubRoutines::_call_stub_return_address"),
@@ -98,6 +100,28 @@ static const struct {
     ROW(continuations.array_bytes, "Array<u1>::_data", 21, NEWEST),
 };
 
+static const Row monitor_rows[] = {
+    ROW(threads.first, "Threads::_thread_list", OLDEST, 12),
+    ROW(threads.next, "JavaThread::_next", OLDEST, 12),
+    ROW(threads.list, "ThreadsSMRSupport::_java_thread_list", 13, NEWEST),
+    ROW(threads.length, "ThreadsList::_length", 13, NEWEST),
+    ROW(threads.array, "ThreadsList::_threads", 13, NEWEST),
+    ALWAYS(thread.os_thread, "JavaThread::_osthread"),
+    ALWAYS(thread.os_thread, "Thread::_osthread"),
+    ALWAYS(thread.os_id, "OSThread::_thread_id"),
+    ALWAYS(thread.pending_monitor, "JavaThread::_current_pending_monitor"),
+    ALWAYS(thread.pending_monitor, "Thread::_current_pending_monitor"),
+    ALWAYS(thread.stack_base, "JavaThread::_stack_base"),
+    ALWAYS(thread.stack_size, "JavaThread::_stack_size"),
+    ROW(thread.owner_id, "JavaThread::_monitor_owner_id", 24, NEWEST),
+    ROW(lock_stack.in_thread, "JavaThread::_lock_stack", 21, NEWEST),
+    ROW(lock_stack.top, "LockStack::_top", 21, NEWEST),
+    ROW(lock_stack.base, "LockStack::_base[0]", 21, NEWEST),
+    ALWAYS(monitor.object, "ObjectMonitor::_object"),
+    ALWAYS(monitor.owner, "ObjectMonitor::_owner"),
+    ROW(monitor.stack_locker, "ObjectMonitor::_stack_locker", 24, NEWEST),
+};
+
 static guint64 read_version(const PmMemory *memory, GHashTable *vm_structs)
 {
     const void *major = g_hash_table_lookup(vm_structs, "Abstract_VM_Version::_vm_major_version");
@@ -109,11 +133,11 @@ static guint64 read_version(const PmMemory *memory, GHashTable *vm_structs)
     return version;
 }
 
-static gboolean fill(GHashTable *vm_structs, PmHotspotLayout *layout)
+static gboolean fill(GHashTable *vm_structs, const Row *rows, gsize count, PmHotspotLayout *layout)
 {
     enum { MEMBERS = sizeof *layout / sizeof(guint64) };
     gboolean is_needed[MEMBERS] = {0}, is_found[MEMBERS] = {0};
-    for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
+    for (gsize i = 0; i < count; i++) {
         if (layout->version < rows[i].first || layout->version > rows[i].last)
             continue;
         gsize member = rows[i].member / sizeof(guint64);
@@ -140,7 +164,9 @@ PmHotspotStatus pm_hotspot_layout_find(const PmMemory *memory, GHashTable *vm_st
     const void *shenandoah =
         g_hash_table_lookup(vm_structs, "ShenandoahHeapRegion::RegionSizeBytes");
     layout->counts_collections = pm_hotspot_word(memory, GPOINTER_TO_SIZE(shenandoah)) == 0;
-    return layout->version >= OLDEST && layout->version <= NEWEST && fill(vm_structs, layout)
+    layout->has_monitors = fill(vm_structs, monitor_rows, G_N_ELEMENTS(monitor_rows), layout);
+    return layout->version >= OLDEST && layout->version <= NEWEST &&
+                   fill(vm_structs, stack_rows, G_N_ELEMENTS(stack_rows), layout)
                ? PM_HOTSPOT_READY
                : PM_HOTSPOT_UNKNOWN;
 }

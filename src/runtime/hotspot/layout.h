@@ -57,6 +57,21 @@ typedef struct {
         guint64 known_classes, oop_base, oop_shift;
         guint64 class_constants, class_fields, class_layout, array_bytes;
     } continuations;
+    /* The rest is for monitors, and a VM that lacks some of it still has stacks. */
+    guint64 has_monitors;
+    struct {
+        guint64 first, next;         /* in Java 11; the first is an address */
+        guint64 list, length, array; /* later; likewise */
+    } threads;
+    struct {
+        guint64 os_thread, os_id, pending_monitor, stack_base, stack_size, owner_id;
+    } thread;
+    struct {
+        guint64 in_thread, top, base; /* from Java 21 on */
+    } lock_stack;
+    struct {
+        guint64 object, owner, stack_locker;
+    } monitor;
 } PmHotspotLayout;
 
 typedef enum {

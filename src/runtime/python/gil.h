@@ -1,16 +1,13 @@
-/* The global interpreter lock. */
+/* The global interpreter lock. An interpreter may have its own from 3.12 on. */
 #pragma once
 
 #include "runtime/python/detect.h"
 
-typedef struct {
-    guint64
-        address;    /* of its `struct _gil_runtime_state`, which holds the futexes of its waiters */
-    guint64 holder; /* a PyThreadState; 0 if the lock is free */
-} PmPythonGil;
+/* Each gives a PyThreadState, or 0 if the lock is free. Neither allocates. */
+guint64 pm_python_gil_holder(const PmPython *python, guint64 interpreter);
 
-/*
- * That of a PyInterpreterState, which may have its own from 3.12 on. It does not allocate, and
- * gives zeros if it cannot be read. A capture has the holder's thread ID: see `holds_gil`.
- */
-PmPythonGil pm_python_gil_read(const PmPython *python, guint64 interpreter);
+/* `bytes` are the first 32 of a `struct _gil_runtime_state`. */
+guint64 pm_python_gil_holder_in(const void *bytes);
+
+/* The address of that struct, if `futex` is in its mutex or its condition; else 0. */
+guint64 pm_python_gil_around(const PmPython *python, guint64 futex);

@@ -1,6 +1,8 @@
 #include "runtime/python/python.h"
 
+#include "runtime/python/gil.h"
 #include "runtime/python/merge.h"
+#include "runtime/python/objects.h"
 #include "runtime/python/stage.h"
 
 G_STATIC_ASSERT(sizeof(PmPythonStaged) <= PM_MAX_STAGED_BYTES);
@@ -70,6 +72,23 @@ static gboolean name_site(void *data, const PmSite *site, GArray *positions)
     return site->is_merged;
 }
 
+static gboolean find_lock(void *state, int thread_id G_GNUC_UNUSED, guint64 futex,
+                          PmRuntimeLock *lock)
+{
+    guint64 gil = pm_python_gil_around(&((const State *)state)->python, futex);
+    *lock = (PmRuntimeLock){PM_WAIT_GIL, gil, gil};
+    return gil != 0;
+}
+
+static PmRuntimeHolder find_holder(void *state, guint64 lock G_GNUC_UNUSED, const void *words)
+{
+    const PmPython *python = &((const State *)state)->python;
+    guint64 holder = pm_python_gil_holder_in(words);
+    return (PmRuntimeHolder){
+        .pthread =
+            holder != 0 ? pm_python_word(python, holder + python->layout.thread.thread_id) : 0};
+}
+
 const PmRuntimeType pm_python_runtime = {
     .id = "python",
     .name = "Python",
@@ -80,4 +99,6 @@ const PmRuntimeType pm_python_runtime = {
     .needs_thread_pointer = TRUE,
     .merge = merge_frames,
     .name_site = name_site,
+    .find_lock = find_lock,
+    .find_holder = find_holder,
 };

@@ -242,8 +242,7 @@ gsize pm_python_stage(PmPythonStager *stager, const PmStagedThread *thread, PmPy
     guint count = pm_python_thread_states_find(&stager->threads, thread->thread_pointer, found);
     for (guint i = 0; i < count; i++) {
         staged->is_cut |= !walk_state(&walk, &found[i]);
-        staged->holds_gil |=
-            pm_python_gil_read(python, found[i].interpreter).holder == found[i].address;
+        staged->holds_gil |= pm_python_gil_holder(python, found[i].interpreter) == found[i].address;
     }
     pm_python_codes_stage(stager->codes, staged->frames, staged->count);
     return offsetof(PmPythonStaged, frames) + staged->count * sizeof(PmPythonFrame);

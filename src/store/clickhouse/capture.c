@@ -126,6 +126,20 @@ static void put_accounting(GString *out, const PmCapture *capture)
         PUT_ARRAY(out, capture->usage, PmUsageRow, pm_ch_put_real(out, item->usage.figure[i]));
 }
 
+static void put_waits(GString *out, GArray *lock_samples, GHashTable *stacks)
+{
+    g_autoptr(GArray) waits =
+        lock_samples ? g_array_ref(lock_samples) : g_array_new(FALSE, FALSE, sizeof(PmLockSample));
+    pm_ch_put_integer(out, lock_samples != NULL, 1);
+    PUT_ARRAY(out, waits, PmLockSample, put_stack(out, item->waiter, stacks));
+    PUT_ARRAY(out, waits, PmLockSample, put_stack(out, item->holder, stacks));
+    PUT_ARRAY(out, waits, PmLockSample, pm_ch_put_integer(out, item->count, NARROW));
+    PUT_ARRAY(out, waits, PmLockSample, pm_ch_put_text(out, item->thread));
+    PUT_ARRAY(out, waits, PmLockSample, pm_ch_put_text(out, item->experiments));
+    PUT_ARRAY(out, waits, PmLockSample, pm_ch_put_integer(out, item->kind, 1));
+    PUT_ARRAY(out, waits, PmLockSample, pm_ch_put_integer(out, item->is_deadlocked, 1));
+}
+
 void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stacks)
 {
     pm_ch_put_integer(out, capture->time_us / PM_CH_DAY_US, NARROW);
@@ -149,5 +163,6 @@ void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stack
     put_dump(out, capture->dump, stacks);
     pm_ch_put_integer(out, capture->instants, NARROW);
     put_accounting(out, capture);
+    put_waits(out, capture->lock_samples, stacks);
     pm_ch_put_integer(out, g_get_real_time(), WIDE);
 }

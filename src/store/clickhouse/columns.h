@@ -20,4 +20,6 @@
     ", instants, running_outline, running_cpu, usage_experiments, usage_span_seconds, "            \
     "usage_queued_seconds, usage_throttled_seconds, usage_cpu_seconds, "                           \
     "usage_sampled_seconds, "                                                                      \
-    "usage_request_cpu_seconds, usage_requests, usage_run_cpu_seconds, usage_runs, stored_us"
+    "usage_request_cpu_seconds, usage_requests, usage_run_cpu_seconds, usage_runs, "               \
+    "has_waits, wait_stack, wait_holder_stack, wait_count, wait_thread, wait_experiments, "        \
+    "wait_kind, wait_deadlocked, stored_us"

@@ -54,6 +54,22 @@ static void fill_usage(GString *sql)
     fill_for_usage(sql, "its_usage_sums", "sum(its_{figure})");
 }
 
+/* Fills in what the samples of other types would. */
+static void fill_waits(GString *sql, PmType type)
+{
+    const char *stack = type == PM_TYPE_LOCK ? "wait_holder_stack" : "wait_stack";
+    pm_ch_fill(sql, "can_tell", "has_waits");
+    pm_ch_fill(sql, "stack", "%s", stack);
+    pm_ch_fill(sql, "keys", "arrayMap(id -> id, %s)", stack);
+    pm_ch_fill(sql, "amounts", "arrayMap(n -> n * seconds, wait_count)");
+    pm_ch_fill(sql, "counted", "wait_count");
+    pm_ch_fill(sql, "counted_sets", "wait_experiments");
+    pm_ch_fill(sql, "not_counted", "arrayMap(a -> a * 0, `sets.waiting`)");
+    for (const char *const *field = (const char *[]){"count", "thread", "experiments", NULL};
+         *field; field++)
+        pm_ch_fill(sql, *field, "wait_%s", *field);
+}
+
 static void fill_captures(GString *sql, const PmSelector *selector, const PmQuery *query,
                           const PmChPlan *plan)
 {
@@ -61,6 +77,10 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
     pm_ch_fill(sql, "captures", "\n%s", is_heap ? dumps_sql : threads_sql);
     fill_usage(sql);
     pm_ch_fill(sql, "last_stored_us", "%ld", plan->last_stored_us);
+    if (pm_type_is_of_locks(query->type))
+        fill_waits(sql, query->type);
+    pm_ch_fill(sql, "can_tell", "1");
+    pm_ch_fill(sql, "counted_sets", "`sets.experiments`");
     pm_ch_fill(sql, "amounts", "%s",
                is_wall ? "arrayConcat({periods}, arrayMap(n -> n * seconds, `waiting.count`))"
                        : "arrayMap((x, cpu) -> if(cpu > 0, cpu, x), {periods},"

@@ -91,12 +91,15 @@ static gboolean mark_captures(PmSweep *sweep)
 {
     static const struct {
         const char *sql;
-        Table columns[3];
+        Table columns[4];
     } uses[] = {
         {"SELECT process FROM captures WHERE id > ? AND id <= ?", {PROCESSES}},
         {"SELECT stack, thread_name, experiment_set FROM samples"
          " WHERE capture > ? AND capture <= ?",
          {STACKS, NAMES, SETS}},
+        {"SELECT stack, holder_stack, thread_name, experiment_set FROM waits"
+         " WHERE capture > ? AND capture <= ?",
+         {STACKS, STACKS, NAMES, SETS}},
         {"SELECT experiment_set FROM dumps WHERE capture > ? AND capture <= ?", {SETS}},
         {"SELECT experiment_set FROM usage WHERE capture > ? AND capture <= ?", {SETS}},
         {"SELECT stack FROM allocations WHERE capture > ? AND capture <= ?", {STACKS}},

@@ -13,7 +13,7 @@
 typedef enum { FRAMES, STACKS, NAMES, SETS, ORIGINS, TABLE_COUNT } Table;
 
 /* PM_CAPTURE_COLUMNS */
-enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, INSTANTS, ALLOCATOR, FIGURES };
+enum { ROW, PROCESS, TIME, ENGINE, PAUSE, PERIOD, WEIGHT, INSTANTS, HAS_WAITS, ALLOCATOR, FIGURES };
 
 enum { BLOCK_STACKS = 256 };
 
@@ -50,6 +50,12 @@ PmLoader *pm_loader_create(PmStore *store, PmPool *pool, const char *experiments
     for (int table = 0; table < TABLE_COUNT; table++)
         loader->known[table] = g_hash_table_new(NULL, NULL);
     return loader;
+}
+
+/* A lock profile needs only the sets of the other samples. */
+static gboolean wants_stack(const PmLoader *loader, PmState state)
+{
+    return pm_type_includes(loader->type, state) && !pm_type_is_of_locks(loader->type);
 }
 
 void pm_loader_ignore_lines(PmLoader *loader)
@@ -248,7 +254,7 @@ static void load_samples(PmLoader *loader, gint64 capture, GArray *samples)
     guint count;
     const PmSampleRow *rows = pm_sample_rows_read(loader->store, capture, &count);
     for (guint i = 0; loader->blocks && i < count; i++)
-        if (pm_type_includes(loader->type, (PmState)rows[i].state))
+        if (wants_stack(loader, (PmState)rows[i].state))
             __builtin_prefetch(find_slot(loader, rows[i].stack));
     for (guint i = 0; i < count && !loader->store->failure; i++) {
         PmSample sample = {.experiments = load(loader, SETS, rows[i].set),
@@ -261,7 +267,7 @@ static void load_samples(PmLoader *loader, gint64 capture, GArray *samples)
         if (sample.state >= PM_STATE_COUNT || (int)sample.count < (sample.cpu == 0) ||
             !is_usage(sample.cpu))
             pm_db_report_damage(loader->store, "a sample has no valid state or count");
-        if (pm_type_includes(loader->type, sample.state))
+        if (wants_stack(loader, sample.state))
             sample.stack = load_stack(loader, rows[i].stack);
         g_array_append_val(samples, sample);
     }
@@ -313,4 +319,32 @@ void pm_loader_add_dump(PmLoader *loader, sqlite3_stmt *query, PmCapture *captur
     while (pm_db_next(loader->store, live))
         pm_heap_dump_add(capture->dump, load_stack(loader, sqlite3_column_int64(live, 0)),
                          sqlite3_column_double(live, 1), sqlite3_column_double(live, 2));
+}
+
+void pm_loader_add_waits(PmLoader *loader, sqlite3_stmt *query, PmCapture *capture)
+{
+    enum { SET, KIND, THREAD, WAITER, HOLDER, COUNT, IS_DEADLOCKED };
+    if (!sqlite3_column_int(query, HAS_WAITS))
+        return;
+    capture->lock_samples = g_array_new(FALSE, FALSE, sizeof(PmLockSample));
+    sqlite3_stmt *rows =
+        pm_db_query(loader->store,
+                    "SELECT experiment_set, kind, thread_name, stack, holder_stack, count,"
+                    " deadlocked FROM waits WHERE capture = ?",
+                    "i", sqlite3_column_int64(query, ROW));
+    while (pm_db_next(loader->store, rows)) {
+        const char *set = load(loader, SETS, sqlite3_column_int64(rows, SET));
+        if (set == unwanted_set)
+            continue;
+        PmLockSample sample = {(PmWaitKind)sqlite3_column_int(rows, KIND),
+                               load(loader, NAMES, sqlite3_column_int64(rows, THREAD)),
+                               set,
+                               load_stack(loader, sqlite3_column_int64(rows, WAITER)),
+                               load_stack(loader, sqlite3_column_int64(rows, HOLDER)),
+                               (guint)sqlite3_column_int(rows, COUNT),
+                               sqlite3_column_int(rows, IS_DEADLOCKED) != 0};
+        if (!pm_wait_is_for_lock(sample.kind) || (int)sample.count < 1)
+            pm_db_report_damage(loader->store, "a wait has no valid kind or count");
+        g_array_append_val(capture->lock_samples, sample);
+    }
 }

@@ -24,7 +24,7 @@ void pm_loader_forget_processes(PmLoader *loader);
 /* What a query must select for pm_loader_capture, from `captures c` and PM_JOIN_HEAPS. */
 #define PM_CAPTURE_COLUMNS                                                                         \
     "c.id, c.process, c.time_us, c.engine, c.pause_us, c.period_us, c.weight, c.instants,"         \
-    " h.allocator,"                                                                                \
+    " c.has_waits, h.allocator,"                                                                   \
     " h.rss_bytes, h.anonymous_bytes, h.swap_bytes, h.arenas, h.system_bytes, h.mmapped_bytes,"    \
     " h.in_use_bytes, h.free_bytes, m.managed_bytes, m.gen0_bytes, m.gen1_bytes, m.gen2_bytes,"    \
     " m.large_object_bytes, m.pinned_object_bytes"
@@ -39,3 +39,6 @@ PmCapture *pm_loader_capture(PmLoader *loader, sqlite3_stmt *query);
 
 /* Gives that capture its dump, if it has one. */
 void pm_loader_add_dump(PmLoader *loader, sqlite3_stmt *query, PmCapture *capture);
+
+/* Likewise its samples of locks. */
+void pm_loader_add_waits(PmLoader *loader, sqlite3_stmt *query, PmCapture *capture);

@@ -25,6 +25,7 @@ static const char make_doomed[] = "CREATE TEMP TABLE IF NOT EXISTS doomed (id IN
 
 static const char drop_doomed[] = "DELETE FROM samples WHERE capture IN doomed;"
                                   "DELETE FROM usage WHERE capture IN doomed;"
+                                  "DELETE FROM waits WHERE capture IN doomed;"
                                   "DELETE FROM allocations WHERE capture IN doomed;"
                                   "DELETE FROM dumps WHERE capture IN doomed;"
                                   "DELETE FROM managed_heaps WHERE capture IN doomed;"

@@ -15,9 +15,16 @@ typedef struct {
     PmProfile *profile;
 } Reading;
 
+static PmHaving having_for(PmType type)
+{
+    return type == PM_TYPE_HEAP        ? PM_HAVING_DUMP
+           : pm_type_is_of_locks(type) ? PM_HAVING_WAITS
+                                       : PM_HAVING_THREADS;
+}
+
 /* NULL once the transaction has failed. */
 static PmCapture *load_capture(PmStore *store, PmLoader *loader, const PmSelected *selected,
-                               gboolean with_dump)
+                               PmHaving having)
 {
     sqlite3_stmt *row = pm_db_query(
         store, "SELECT " PM_CAPTURE_COLUMNS " FROM captures c" PM_JOIN_HEAPS " WHERE c.id = ?", "i",
@@ -25,8 +32,10 @@ static PmCapture *load_capture(PmStore *store, PmLoader *loader, const PmSelecte
     if (!pm_db_next(store, row))
         return NULL;
     PmCapture *capture = pm_loader_capture(loader, row);
-    if (with_dump)
+    if (having == PM_HAVING_DUMP)
         pm_loader_add_dump(loader, row, capture);
+    if (having == PM_HAVING_WAITS)
+        pm_loader_add_waits(loader, row, capture);
     return capture;
 }
 
@@ -65,8 +74,8 @@ static void add_process(const Reading *reading, const PmSelected *captures, guin
     PmGrouping grouping = reading->query->grouping;
     pm_loader_forget_processes(reading->loader);
     for (guint i = 0; i < count; i++) {
-        g_autoptr(PmCapture) capture =
-            load_capture(reading->store, reading->loader, &captures[i], life != NULL);
+        g_autoptr(PmCapture) capture = load_capture(reading->store, reading->loader, &captures[i],
+                                                    having_for(reading->query->type));
         if (reading->store->failure || !capture)
             return;
         if (!life)
@@ -84,8 +93,8 @@ static void add_selected(const Reading *reading, const PmSelector *selector)
     PmProfile *profile = reading->profile;
     gboolean is_heap = profile->type == PM_TYPE_HEAP;
     PmTimeRange range = pm_closed_range(&selector->range, &reading->query->range);
-    g_auto(PmSelection) selection = pm_selection_find(store, reading->loader, selector, range,
-                                                      is_heap ? PM_HAVING_DUMP : PM_HAVING_THREADS);
+    g_auto(PmSelection) selection =
+        pm_selection_find(store, reading->loader, selector, range, having_for(profile->type));
     g_autoptr(GArray) lifetimes = is_heap ? load_lifetimes(store, &selection, range) : NULL;
     if (lifetimes)
         profile->replacements = pm_lineages_find(lifetimes);
@@ -122,8 +131,8 @@ PmHistory *pm_store_history(PmStore *store, const PmSelector *selector, guint to
     g_auto(PmSelection) selection = pm_selection_find(
         store, loader, selector, pm_closed_range(&selector->range, NULL), PM_HAVING_FIGURES);
     for (guint i = 0; i < selection.captures->len; i++) {
-        g_autoptr(PmCapture) capture =
-            load_capture(store, loader, &g_array_index(selection.captures, PmSelected, i), FALSE);
+        g_autoptr(PmCapture) capture = load_capture(
+            store, loader, &g_array_index(selection.captures, PmSelected, i), PM_HAVING_FIGURES);
         if (capture)
             pm_history_add(history, capture);
     }

@@ -114,6 +114,9 @@ static gboolean has(PmStore *store, PmLoader *loader, const PmSelector *selector
         [PM_HAVING_DUMP] = SETS_OF("dumps"),
         [PM_HAVING_FIGURES] = SETS_OF("dumps") " UNION ALL " SETS_OF("samples"),
     };
+    if (having == PM_HAVING_WAITS)
+        return pm_db_run(store, "SELECT has_waits FROM captures WHERE id = ?", "i", capture) &&
+               has(store, loader, selector, capture, PM_HAVING_THREADS);
     if (having == PM_HAVING_FIGURES) {
         if (!pm_db_run(store, "SELECT 1 FROM heaps WHERE capture = ?", "i", capture))
             return FALSE;

@@ -12,6 +12,7 @@ typedef struct {
 /* What a capture must have in the selector's experiments. */
 typedef enum {
     PM_HAVING_THREADS, /* samples or usage */
+    PM_HAVING_WAITS,   /* the same, and it was looked at for waits */
     PM_HAVING_DUMP,
     PM_HAVING_FIGURES, /* samples or a dump, if it names any; and heap figures in any case */
 } PmHaving;

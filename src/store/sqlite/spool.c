@@ -114,6 +114,7 @@ PmCapture *pm_spool_load(PmStore *store, PmLoader *loader, sqlite3_stmt *query, 
 {
     g_autoptr(PmCapture) capture = pm_loader_capture(loader, query);
     pm_loader_add_dump(loader, query, capture);
+    pm_loader_add_waits(loader, query, capture);
     PmDamage damage = {sqlite3_column_int64(query, 0), pm_db_take_damage(store)};
     if (!damage.what)
         return g_steal_pointer(&capture);

@@ -51,7 +51,7 @@ static const char stand_ins[] =
     "  UNION ALL SELECT time_us, process, experiment_set, NULL, 1"
     "  FROM main.dumps CROSS JOIN main.captures ON capture = id)"
     " CROSS JOIN main.processes p ON p.id = process;"
-    "CREATE TEMP VIEW captures AS SELECT *, 1 AS instants FROM main.captures;"
+    "CREATE TEMP VIEW captures AS SELECT *, 1 AS instants, 0 AS has_waits FROM main.captures;"
     "CREATE TEMP VIEW samples AS SELECT *, NULL AS cpu_seconds FROM main.samples";
 
 char *pm_store_path(const char *given)

@@ -159,6 +159,19 @@ static void add_sample(Writer *writer, gint64 capture, const PmSample *sample)
               sample->cpu);
 }
 
+static void add_wait(Writer *writer, gint64 capture, const PmLockSample *sample)
+{
+    gint64 stack = remember(writer, writer->rows, sample->waiter, intern_stack);
+    gint64 holder = remember(writer, writer->rows, sample->holder, intern_stack);
+    gint64 name = remember(writer, writer->rows, sample->thread, intern_thread_name);
+    gint64 set = remember(writer, writer->set_rows, sample->experiments, intern_set);
+    pm_db_run(writer->store,
+              "INSERT INTO waits VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+              " ON CONFLICT DO UPDATE SET count = count + excluded.count",
+              "iiiiiiii", capture, stack, holder, name, set, (gint64)sample->kind,
+              (gint64)sample->is_deadlocked, (gint64)sample->count);
+}
+
 static void add_usage(Writer *writer, gint64 capture, const PmUsageRow *row)
 {
     const double *figure = row->usage.figure;
@@ -222,10 +235,10 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
     gboolean is_new = pm_db_insert(
         writer->store,
         "INSERT INTO captures (process, time_us, engine, pause_us, period_us, weight, seconds,"
-        " instants) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        "iitiiddi", process, capture->time_us, capture->engine, pm_microseconds(capture->pause),
+        " instants, has_waits) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        "iitiiddii", process, capture->time_us, capture->engine, pm_microseconds(capture->pause),
         period_us, capture->weight, pm_sample_seconds(period_us * PM_MICROSECOND, capture->weight),
-        (gint64)capture->instants);
+        (gint64)capture->instants, (gint64)(capture->lock_samples != NULL));
     if (!is_new)
         return FALSE;
     gint64 row = sqlite3_last_insert_rowid(writer->store->db);
@@ -234,6 +247,8 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
         add_sample(writer, row, &g_array_index(capture->samples, PmSample, i));
     for (guint i = 0; i < capture->usage->len; i++)
         add_usage(writer, row, &g_array_index(capture->usage, PmUsageRow, i));
+    for (guint i = 0; capture->lock_samples && i < capture->lock_samples->len; i++)
+        add_wait(writer, row, &g_array_index(capture->lock_samples, PmLockSample, i));
     if (capture->dump)
         add_dump(writer, row, capture->dump);
     index_sets(writer, row, capture);
