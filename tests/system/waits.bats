@@ -250,7 +250,7 @@ has_enough_waits() {
     same "$(sql collector.db 'SELECT thread, kind, lock, deadlocked, count FROM v_waits WHERE capture = 1 ORDER BY 1')" \
         $'audit|mutex|[mutex accounts]|1|1\nteller|mutex|[mutex accounts]|0|6\ntransfer|mutex|[mutex journal]|1|1'
     run -0 pmprof-report A --type lock --server "$url" --format json
-    holds '.functions | INDEX(.name) | .transfer.total == 0.875 and .audit.total == 0.125'
+    holds '.functions | INDEX(.name) | (.transfer.total - 0.875 | fabs) < 1e-6 and (.audit.total - 0.125 | fabs) < 1e-6'
 }
 
 @test "the walk-through names the deadlock, and the function that holds a mutex longer" {
