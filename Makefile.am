@@ -12,6 +12,7 @@ include $(srcdir)/src/accounting/sources.am
 include $(srcdir)/src/arch/sources.am
 include $(srcdir)/src/base/sources.am
 include $(srcdir)/src/capture/sources.am
+include $(srcdir)/src/changes/sources.am
 include $(srcdir)/src/cli/sources.am
 include $(srcdir)/src/collector/sources.am
 include $(srcdir)/src/container/sources.am
@@ -106,18 +107,22 @@ clickhouse_queries = \
 	share/clickhouse/processes.sql \
 	share/clickhouse/readings.sql \
 	share/clickhouse/services.sql \
+	share/clickhouse/set_cpu.sql \
 	share/clickhouse/threads.sql \
+	share/clickhouse/timeline.sql \
 	share/clickhouse/tracks.sql
 web_assets = \
 	share/web/app.css \
 	share/web/app.html \
 	share/web/app.js \
+	share/web/app_changes.js \
 	share/web/app_client.js \
 	share/web/app_controls.js \
 	share/web/app_export.js \
 	share/web/app_notices.js \
 	share/web/app_overview.js \
 	share/web/app_state.js \
+	share/web/app_timeline.js \
 	share/web/axes.js \
 	share/web/chart.css \
 	share/web/chart.js \
@@ -125,6 +130,7 @@ web_assets = \
 	share/web/flame.js \
 	share/web/icon.svg \
 	share/web/image.svg \
+	share/web/lines.js \
 	share/web/numbers.js \
 	share/web/page.html \
 	share/web/painter.js \

@@ -9,10 +9,10 @@ FROM (
            {any_name} AS name_of_group, toInt64(any(cluster)) AS cluster_id,
            toInt64(sum(n)) AS samples, sum(value) AS amount, sum(live * seconds) AS objects
     FROM (
-        SELECT run, cluster, its_pid, sipHash64(run, cluster, its_pid) AS cluster_key, program, seconds,
+        SELECT run, cluster, its_pid, sipHash64(run, cluster, its_pid) AS cluster_key, program, group_label, seconds,
                stack_list, key_list, count_list, amount_list, object_list, thread_list, tag_list
         FROM (
-            SELECT {run} AS run, {clusters} AS clusters, {its_pid} AS its_pid, program, seconds,
+            SELECT {run} AS run, {clusters} AS clusters, {its_pid} AS its_pid, program, group_label, seconds,
                    stack_list, key_list, count_list, amount_list, object_list, thread_list, tag_list
             FROM ({captures})
         )

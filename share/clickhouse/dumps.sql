@@ -1,6 +1,6 @@
 -- The wanted dumps, in the columns that a profile's queries read. Each counts for its part of its
 -- lineage's dumps, and so `seconds` is one over their number.
-SELECT process, host, service, time_us, pid, program, figure_count, figures, gap, stack_list,
+SELECT process, host, service, time_us, pid, program, figure_count, figures, gap, group_label, stack_list,
        arrayMap(bytes -> bytes / lineage_dumps, byte_list) AS amount_list, object_list,
        arrayMap(stack -> stack, stack_list) AS key_list,
        '' AS engine,
@@ -13,12 +13,12 @@ SELECT process, host, service, time_us, pid, program, figure_count, figures, gap
        toInt64(0) AS left_out,
        arrayMap(stack -> 1, stack_list) AS count_list,
        arrayMap(stack -> '', stack_list) AS thread_list,
-       arrayMap(stack -> '', stack_list) AS tag_list,
+       arrayMap(blank -> concat(blank, dump_tags), thread_list) AS tag_list,
        toFloat64(0) AS sampled, toFloat64(0) AS squares, {no_usage}
 FROM (
     SELECT process, host, service, time_us, pid, program, figure_count, figures, sample_bytes AS gap,
            dump_experiments AS dump_tags, `live.stack` AS stack_list, `live.bytes` AS byte_list,
-           `live.objects` AS object_list
+           `live.objects` AS object_list, {group_label} AS group_label
     FROM captures
     WHERE {selected} AND sample_bytes > 0 AND arrayExists(tags -> {wanted}, [dump_experiments])
     {once}

@@ -1,5 +1,6 @@
 -- The captures that have a wanted sample or usage, in the columns that a profile's queries read.
 SELECT process, host, service, time_us, pid, program, engine, figure_count, figures, seconds,
+       {group_label} AS group_label,
        toUInt64(slot) AS place,
        period_us > 0 AS is_timed,
        toInt64(0) AS gap,

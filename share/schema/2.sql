@@ -213,6 +213,9 @@ CREATE TABLE capture_sets (
     host           TEXT,
     samples        INTEGER, -- the sum of their counts; NULL if it has no such rows
     dumps          INTEGER NOT NULL,
+    service        TEXT,
+    cpu_seconds    REAL, -- what it adds to the set's CPU profile; NULL for a dump or a lone capture
+    span_seconds   REAL, -- the time before the capture in which that was used
     PRIMARY KEY (time_us, capture, experiment_set)
 ) WITHOUT ROWID;
 CREATE INDEX capture_sets_by_set ON capture_sets (experiment_set, time_us);
@@ -220,7 +223,11 @@ CREATE INDEX capture_sets_by_set ON capture_sets (experiment_set, time_us);
 INSERT INTO capture_sets
 SELECT c.time_us, c.id, used.value, iif(json_valid(p.labels), json_extract(p.labels, '$.host'), NULL),
        (SELECT sum(count) FROM samples WHERE capture = c.id AND experiment_set = used.value),
-       (SELECT count(*) FROM dumps WHERE capture = c.id AND experiment_set = used.value)
+       (SELECT count(*) FROM dumps WHERE capture = c.id AND experiment_set = used.value),
+       iif(json_valid(p.labels), json_extract(p.labels, '$.service'), NULL),
+       (SELECT sum(count * (state = 0)) * c.seconds FROM samples
+        WHERE capture = c.id AND experiment_set = used.value AND c.period_us > 0),
+       0
 FROM captures c
 CROSS JOIN processes p ON p.id = c.process
 CROSS JOIN json_each((SELECT json_group_array(DISTINCT experiment_set)

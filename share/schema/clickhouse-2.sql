@@ -29,6 +29,9 @@ ALTER TABLE captures
     ADD COLUMN wait_experiments Array(String),
     ADD COLUMN wait_kind Array(UInt8),
     ADD COLUMN wait_deadlocked Array(UInt8),
+    -- What the capture adds to the CPU profile of each set.
+    ADD COLUMN cpu_experiments Array(String),
+    ADD COLUMN cpu_seconds Array(Float64),
     -- By a collector's clock. A query's parts leave out what was stored after it began.
     ADD COLUMN stored_us Int64
 ;

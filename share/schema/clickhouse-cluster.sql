@@ -31,7 +31,7 @@ CREATE TABLE IF NOT EXISTS `{db}`.captures_local ON CLUSTER `{cluster_name}` (
     usage_run_cpu_seconds Array(Float64), usage_runs Array(Float64),
     has_waits UInt8, wait_stack Array(Int64), wait_holder_stack Array(Int64), wait_count Array(UInt32),
     wait_thread Array(String), wait_experiments Array(String), wait_kind Array(UInt8),
-    wait_deadlocked Array(UInt8), stored_us Int64
+    wait_deadlocked Array(UInt8), cpu_experiments Array(String), cpu_seconds Array(Float64), stored_us Int64
 ) ENGINE = ReplicatedReplacingMergeTree('/clickhouse/pmprof/{db}/{shard}/captures', '{replica}')
 PARTITION BY day ORDER BY (time_us, process) SETTINGS index_granularity = 1024
 ;

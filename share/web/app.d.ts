@@ -9,6 +9,8 @@ interface Question {
     labels: string;
     type: string;
     normalize: string;
+    /** The one function that a diff is of. */
+    focus: string;
     group: string;
     top: string;
     /** ISO 8601 or an age; `since` may also be 'all'. */
@@ -48,6 +50,26 @@ interface ViewAnswer {
 interface Emptiness {
     side: number;
     captures: number;
+}
+
+/** What /v1/changes answers. */
+interface ChangesAnswer {
+    searching: boolean;
+    searched_us: number | null;
+    changes: LastingChange[];
+}
+
+interface LastingChange {
+    service: string;
+    name: string;
+    time_us: number;
+    delta: number;
+    /** What follows the name in a sentence. */
+    text: string;
+    /** The selectors of its diff. */
+    before: string;
+    after: string;
+    needs_focus: boolean;
 }
 
 /** Asks the question that is shown again, with some of it changed. */

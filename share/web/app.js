@@ -3,6 +3,7 @@
 /* global linkTo, rangeOf, argumentsOf, usualSides, tickedSides, Refusal, readToken, callCollector, fetchCatalog */
 /* global Controls, ExportMenu, makeOverview, loadingNotice, emptyStoreNotice, sidesNotice */
 /* global emptyNotice, errorNotice, tokenNotice, reversalNotice, shownQuestion, fetchCandidates, inMenuWords */
+/* global TimelinePanel */
 'use strict';
 
 const POLL_SECONDS = 2;
@@ -45,7 +46,8 @@ class App {
         const tools = make('div', { class: 'pm-tools' }, this.forget, makeButton('Refresh', () => this.refresh()), this.exports.element);
         const bar = make('div', { class: 'pm-masthead' }, brand, make('nav', {}, ...this.tabs), tools);
         this.main = make('main');
-        document.body.append(make('header', {}, make('div', { class: 'pm-picture pm-top' }, bar, this.controls.element)), this.main);
+        this.timeline = new TimelinePanel();
+        document.body.append(make('header', {}, make('div', { class: 'pm-picture pm-top' }, bar, this.controls.element)), this.timeline.element, this.main);
         addEventListener('popstate', () => this.follow());
         addEventListener('keydown', (event) => this.press(event));
     }
@@ -57,12 +59,14 @@ class App {
 
     follow() {
         const { question, view } = readAddress();
-        if (addressOf(question) === addressOf(this.question)) this.shown.restore?.(view);
-        else this.load();
+        if (addressOf(question) !== addressOf(this.question)) return this.load();
+        this.shown.restore?.(view);
+        this.timeline.choose(view.chosen);
     }
 
     refresh() {
         this.catalogRange = '';
+        this.timeline.hide();
         this.load();
     }
 
@@ -71,6 +75,7 @@ class App {
         const before = readAddress().view;
         const isStep = addressOf(this.question, { ...view, search: before.search }) !== addressOf(this.question, before);
         history[isStep ? 'pushState' : 'replaceState'](null, '', addressOf(this.question, view));
+        this.timeline.choose(view.chosen ?? '');
     }
 
     /** Fills in defaults, so that a link to the page keeps its meaning. @param {Partial<Question>} change */
@@ -101,6 +106,7 @@ class App {
         this.controls.forgetEdits();
         document.title = `${VIEWS.get(this.question.view)} · pmprof`;
         this.display(loadingNotice());
+        if (this.question.view !== before.view) this.timeline.hide();
         this.exports.enable(false);
         this.main.ariaBusy = 'true';
         let wantsToken = false;
@@ -116,6 +122,7 @@ class App {
             this.main.querySelector('input')?.focus();
         }
         if (signal.aborted) return;
+        if (!this.shown.press) this.timeline.hide();
         this.controls.element.hidden = wantsToken;
         this.forget.hidden = wantsToken || !readToken.get();
         this.main.ariaBusy = 'false';
@@ -177,7 +184,7 @@ class App {
         }
         if (question.view === 'overview') {
             this.settle(tickedSides(question, catalog));
-            return this.display(makeOverview(question, catalog, (sides) => this.settle(sides)));
+            return this.display(makeOverview(question, catalog, (sides) => this.settle(sides), signal));
         }
         if (question.view === 'diff') return this.compare(isCarried, signal);
         this.draw(await this.fetchView(signal));
@@ -206,6 +213,7 @@ class App {
         document.title = `${(picture ?? charts)?.title} · pmprof`;
         if (document.activeElement === document.body) this.shown.focus?.();
         this.shown.restore?.(readAddress().view);
+        if (picture) this.timeline.show(this.question, readAddress().view.chosen);
         this.exports.enable(true);
     }
 

@@ -15,7 +15,7 @@ const CHOICES = {
     ],
     periods: [[PERIODS.last, 'The last hour', 'Time'], [PERIODS.before, 'The hour before', 'Time']],
     types: [['', 'CPU'], ['wall', 'Wall clock'], ['heap', 'Heap'], ['lock', 'Lock holders'], ['waiters', 'Lock waiters']],
-    groups: [['', 'Nothing'], ['process', 'Process'], ['thread', 'Thread']],
+    groups: [['', 'Nothing'], ['process', 'Process'], ['thread', 'Thread'], ['experiment', 'Experiment']],
     tops: [['', 'Top 20'], ['50', 'Top 50'], ['200', 'Top 200']],
 };
 
@@ -211,6 +211,7 @@ class Controls {
             else ask(['request', 'run'].includes(current().normalize) ? { type, normalize: '' } : { type });
         });
         this.normalize = new Picker('Normalize by', (normalize) => ask({ normalize }));
+        this.unfocus = makeButton('All functions', () => ask({ focus: '' }));
         this.group = new Picker('Group by', (group) => ask({ group }));
         this.top = new Picker('Processes', (top) => ask({ top }));
         this.time = new TimePicker(ask);
@@ -223,6 +224,7 @@ class Controls {
             [this.b.element, 'diff'],
             [this.type.element, 'profile diff'],
             [this.normalize.element, 'diff'],
+            [this.unfocus, 'diff'],
             [this.group.element, 'profile'],
             [this.top.element, 'memory'],
             [this.time.picker.element, 'overview profile diff memory'],
@@ -257,10 +259,13 @@ class Controls {
         const usual = isHeap || isOfLocks(question.type) ? 'capture' : 'auto';
         this.type.show(CHOICES.types, question.type === 'cpu' ? '' : question.type);
         this.normalize.show(normalizationChoices(question), question.normalize === usual ? '' : question.normalize);
-        this.group.show(CHOICES.groups.slice(0, isHeap ? 2 : 3), question.group);
+        const groups = CHOICES.groups.filter(([value]) => !isHeap || value !== 'thread');
+        for (const key of catalog.labels.keys()) if (!groups.some(([value]) => value === key)) groups.push([key, key, 'A label']);
+        this.group.show(groups, question.group);
         this.top.show(CHOICES.tops, question.top);
         this.time.show(question);
         this.labels.show(question, catalog);
         for (const [part, views] of this.parts) part.hidden = !views.includes(question.view);
+        this.unfocus.hidden ||= !question.focus;
     }
 }

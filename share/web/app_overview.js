@@ -1,6 +1,6 @@
 // What there is to choose from: the lists of experiments and services, and the usual sides of a diff.
 /* global make, makeButton, timeText, plainText, linkTo, sourceOf, canSelect, withLabel, matchNames */
-/* global termsOf, termKey, termValue */
+/* global termsOf, termKey, termValue, makeChanges, fetchServiceCores */
 /* exported PERIODS, usualSides, tickedSides, makeOverview */
 'use strict';
 
@@ -144,35 +144,60 @@ function makeExperiments(question, catalog, tick) {
     return makeList('Experiments', headings, rows.length > 1 ? [compare] : [], rows);
 }
 
-/** @param {Question} question @param {string} key @param {string} noun @param {string[]} values */
-function makeLabelList(question, key, noun, values) {
+/**
+ * @param {Question} question @param {string} key @param {string} noun @param {string[]} values
+ * @param {Map<string, number | null>} [cores] of each value
+ */
+function makeLabelList(question, key, noun, values, cores) {
     const rows = values.map((value) => {
         const narrowed = withLabel(question, key, value);
         const link = (/** @type {string} */ view, /** @type {string} */ text) => makeLink(question, { view, ...narrowed }, text);
+        const figures = cores ? [cores.get(value)?.toLocaleString('en', { maximumSignificantDigits: 3 }) ?? ''] : [];
         const cells = () =>
             canSelect(value)
-                ? [link('profile', plainText(value)), link('memory', 'Memory')]
-                : [plainText(value), make('span', { class: 'pm-quiet' }, 'No selector can name it')];
+                ? [link('profile', plainText(value)), ...figures, link('memory', 'Memory')]
+                : [plainText(value), ...figures, make('span', { class: 'pm-quiet' }, 'No selector can name it')];
         return { name: value, cells };
     });
-    const list = makeList(`${noun}s`, [noun, ''], [], rows);
+    const list = makeList(`${noun}s`, [noun, ...(cores ? ['Cores'] : []), ''], [], rows);
     const cut = `Only the first ${MOST_VALUES} are listed. For another, choose “Other…” in a view's menu for this label.`;
     if (values.length >= MOST_VALUES) list.append(make('p', { class: 'pm-small' }, cut));
     return list;
 }
 
-/** @param {Question} question @param {Catalog} catalog @param {Ask} tick called with the sides that the reader ticks */
-function makeOverview(question, catalog, tick) {
+/**
+ * Ranks the list by cores, once the collector has added them up.
+ * @param {HTMLElement} list @param {Question} question @param {string[]} services @param {AbortSignal} signal
+ */
+async function rankServices(list, question, services, signal) {
+    try {
+        const cores = await fetchServiceCores(question, signal);
+        const known = (/** @type {string} */ name) => !/^\[(others|no service)]$/.test(name);
+        const ranked = [...new Set([...[...cores.keys()].filter(known), ...services])];
+        list.replaceWith(makeLabelList(question, 'service', 'Service', ranked, cores));
+    } catch (error) {
+        list.append(make('p', { class: 'pm-small' }, `The collector gave no cores: ${plainText(String(error))}`));
+    }
+}
+
+/**
+ * @param {Question} question @param {Catalog} catalog @param {AbortSignal} signal
+ * @param {Ask} tick called with the sides that the reader ticks
+ */
+function makeOverview(question, catalog, tick, signal) {
     const lists = [['service', 'Service'], ['host', 'Host']].flatMap(([key, noun]) => {
         const values = catalog.labels.get(key);
         return values ? [makeLabelList(question, key, noun, values)] : [];
     });
+    const services = catalog.labels.get('service');
+    if (services) rankServices(lists[0], question, services, signal);
     const keys = [['1–4', 'views'], ['r', 'refresh'], ['d', 'download']].map(([key, action]) =>
         make('span', {}, make('kbd', {}, key), ` ${action}`),
     );
     return make(
         'div',
         { class: 'pm-picture' },
+        makeChanges(question, signal),
         makeExperiments(question, catalog, tick),
         make('div', { class: 'pm-columns' }, ...lists),
         make('div', { class: 'pm-keys pm-small' }, make('span', {}, 'Choose a name for its flame graph.'), ...keys),

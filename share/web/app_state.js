@@ -12,7 +12,7 @@ const VIEWS = new Map([
 ]);
 const USUAL_SINCE = '24h';
 const QUESTION_KEYS = /** @type {const} */ ([
-    'view', 'source', 'a', 'b', 'labels', 'type', 'normalize', 'group', 'top', 'since', 'until',
+    'view', 'source', 'a', 'b', 'labels', 'type', 'normalize', 'focus', 'group', 'top', 'since', 'until',
 ]);
 
 /** @returns {{question: Question, view: Arrangement}} */
@@ -104,8 +104,9 @@ function overriddenKeys(question) {
     return first.filter((key) => key && others.every((keys) => keys.includes(key)));
 }
 
-/** Without the filters that its view would hide, or that would do nothing. @param {Question} question @returns {Question} */
-function shownQuestion(question) {
+/** Without the filters that its view would hide, or that would do nothing. @param {Question} asked @returns {Question} */
+function shownQuestion(asked) {
+    const question = asked.view === 'diff' ? asked : { ...asked, focus: '' };
     if (question.view === 'overview') return { ...question, source: '', labels: '' };
     const idle = ['', ...overriddenKeys(question)];
     return { ...question, labels: termsOf(question.labels).filter((term) => !idle.includes(termKey(term))).join(',') };
@@ -151,10 +152,10 @@ function narrowed(source, labels) {
 
 /** The arguments of the view's route. @param {Question} question @returns {Record<string, string>} */
 function argumentsOf(question) {
-    const { view, labels, type, normalize, group, top } = question;
+    const { view, labels, type, normalize, focus, group, top } = question;
     const [first, second] = sourcesOf(question).map((source) => narrowed(source, labels));
     const range = rangeOf(question);
-    if (view === 'diff') return { a: first, b: second, type, normalize, ...range };
+    if (view === 'diff') return { a: first, b: second, type, normalize, focus, ...range };
     if (view === 'memory') return { select: first, top, ...range };
     return { select: first, type, group_by: group, ...range };
 }

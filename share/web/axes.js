@@ -1,5 +1,5 @@
 // Round places for the labels of a chart's axes. Times are Unix microseconds, and shown in UTC.
-/* exported sizeTicks, timeTicks, timeText */
+/* exported sizeTicks, coreTicks, timeTicks, timeText */
 'use strict';
 
 const TIME_STEPS = [
@@ -20,6 +20,17 @@ function sizeTicks(least, most) {
     return Array.from({ length: Math.max(Math.ceil(most / size / step) - first, 1) + 1 }, (_, i) => {
         const value = Number(((first + i) * step).toPrecision(9));
         return [value * size, `${value} ${unit}`];
+    });
+}
+
+/** From zero. @param {number} most @param {number} room how many steps fit @returns {Tick[]} */
+function coreTicks(most, room) {
+    const rough = Math.max(most, 0.001) / room;
+    const decade = 10 ** Math.floor(Math.log10(rough));
+    const step = decade * ([1, 2, 5].find((factor) => factor * decade >= rough) ?? 10);
+    return Array.from({ length: Math.max(Math.ceil(most / step), 1) + 1 }, (_, i) => {
+        const value = Number((i * step).toPrecision(9));
+        return [value, String(value)];
     });
 }
 

@@ -1,6 +1,6 @@
-// Charts of bytes over time. renderCharts is all that a page calls.
-/* global make, makeButton, makeShape, placeTooltip, hideOnSwipe, UNITS, sizeTicks, timeTicks, timeText */
-/* exported renderCharts */
+// Charts of bytes or cores over time. renderCharts is all that a page calls.
+/* global make, makeButton, makeShape, placeTooltip, hideOnSwipe, UNITS, sizeTicks, coreTicks, timeTicks, timeText */
+/* exported renderCharts, Chart */
 'use strict';
 
 const CHART = { height: 250, left: 76, right: 14, top: 10, bottom: 24, colours: 7, dots: 60 };
@@ -12,11 +12,16 @@ function seriesClass(index) {
 
 class Chart {
     /** @param {ChartData} data @param {HTMLElement} tooltip @param {() => void} onChange */
-    constructor(data, tooltip, onChange) {
+    constructor(data, tooltip, onChange, height = CHART.height) {
         this.onChange = onChange;
+        this.onDraw = () => {};
+        this.height = height;
         this.data = data;
         this.tooltip = tooltip;
         this.times = [...new Set(data.series.flatMap(({ times }) => times))].sort((a, b) => a - b);
+        const half = (data.step_us ?? 0) / 2;
+        /** The times of the left and the right edge. */
+        this.span = [this.times[0] - half, this.times[this.times.length - 1] + half];
         this.series = data.series.map((series, index) => ({
             ...series,
             style: seriesClass(index),
@@ -30,7 +35,7 @@ class Chart {
         this.width = 0;
         this.marked = -1;
         this.cursor = makeShape('path', { class: 'pm-cursor' });
-        this.plot = makeShape('svg', { height: CHART.height, tabindex: 0, role: 'img', 'aria-label': data.title });
+        this.plot = makeShape('svg', { height, tabindex: 0, role: 'img', 'aria-label': data.title });
         for (const name of /** @type {const} */ (['pointerdown', 'pointermove']))
             this.plot.addEventListener(name, (event) => this.point(event));
         this.plot.addEventListener('keydown', (event) => this.press(event));
@@ -78,9 +83,26 @@ class Chart {
 
     /** @param {number} time */
     x(time) {
-        const [first, last] = [this.times[0], this.times[this.times.length - 1]];
+        const [first, last] = this.span;
         const share = last > first ? (time - first) / (last - first) : 0.5;
         return CHART.left + share * (this.width - CHART.left - CHART.right);
+    }
+
+    /** @param {number} clientX */
+    timeAt(clientX) {
+        const share = (clientX - this.plot.getBoundingClientRect().left - CHART.left) / (this.width - CHART.left - CHART.right);
+        return this.span[0] + Math.max(0, Math.min(share, 1)) * (this.span[1] - this.span[0]);
+    }
+
+    /** @param {number} value */
+    valueText(value) {
+        return this.data.step_us ? `${Number(value.toPrecision(3))} cores` : UNITS.bytes.value(value);
+    }
+
+    /** A step's value holds from its start to its end. @param {number[][]} points @param {number} direction */
+    outline(points, direction) {
+        const half = (direction * (this.data.step_us ?? 0)) / 2;
+        return half ? points.flatMap(([time, value]) => [[time - half, value], [time + half, value]]) : points;
     }
 
     /** Each shown series' upper edge; and its lower one, if it is stacked. */
@@ -103,11 +125,11 @@ class Chart {
                 makeShape('path', { class: 'pm-grid', d: `M${CHART.left} ${y(value)}H${right}` }),
                 makeShape('text', { class: 'pm-size', x: CHART.left - 8, y: y(value) + 4 }, label),
             );
-        const room = Math.max((right - CHART.left) / 110, 2);
-        for (const [time, label] of timeTicks(this.times[0], this.times[this.times.length - 1], room))
+        const room = Math.max((right - CHART.left) / 110, 3);
+        for (const [time, label] of timeTicks(this.span[0], this.span[1], room))
             this.plot.append(
                 makeShape('path', { class: 'pm-grid', d: `M${this.x(time)} ${y(sizes[0][0])}v5` }),
-                makeShape('text', { x: Math.min(this.x(time), this.width - 38), y: CHART.height - 5 }, label),
+                makeShape('text', { x: Math.min(this.x(time), this.width - 38), y: this.height - 5 }, label),
             );
     }
 
@@ -121,13 +143,15 @@ class Chart {
         const values = edges.flatMap(({ upper }) => upper.map(([, value]) => value));
         if (values.length === 0) return;
         const least = this.fromZero ? 0 : values.reduce((a, b) => Math.min(a, b));
-        const sizes = sizeTicks(least, values.reduce((a, b) => Math.max(a, b)));
+        const most = values.reduce((a, b) => Math.max(a, b));
+        const sizes = this.data.step_us ? coreTicks(most, this.height / 50) : sizeTicks(least, most);
         const [low, high] = [sizes[0][0], sizes[sizes.length - 1][0]];
         const y = (/** @type {number} */ value) =>
-            CHART.top + ((high - value) / (high - low)) * (CHART.height - CHART.top - CHART.bottom);
+            CHART.top + ((high - value) / (high - low)) * (this.height - CHART.top - CHART.bottom);
         this.drawAxes(sizes, y);
         for (const { index, style, upper, lower } of edges.reverse()) {
-            const places = [...upper, ...lower].map(([time, value]) => `${this.x(time).toFixed(1)} ${y(value).toFixed(1)}`);
+            const corners = [...this.outline(upper, 1), ...this.outline(lower, -1)];
+            const places = corners.map(([time, value]) => `${this.x(time).toFixed(1)} ${y(value).toFixed(1)}`);
             const look = this.series[lit]?.shown && lit !== index ? `${style} pm-dim` : style;
             const kind = this.data.stacked ? 'pm-area' : 'pm-curve';
             this.plot.append(makeShape('path', { class: `${kind} ${look}`, d: `M${places.join('L')}` }));
@@ -135,6 +159,7 @@ class Chart {
                 this.plot.append(makeShape('path', { class: `pm-dots ${look}`, d: `M${places.join('h0M')}h0` }));
         }
         this.plot.append(this.cursor);
+        this.onDraw();
     }
 
     /** @param {PointerEvent} event */
@@ -159,14 +184,14 @@ class Chart {
     mark(index, top) {
         const time = this.times[(this.marked = index)];
         if (time === undefined) return;
-        this.cursor.setAttribute('d', `M${this.x(time)} ${CHART.top}V${CHART.height - CHART.bottom}`);
+        this.cursor.setAttribute('d', `M${this.x(time)} ${CHART.top}V${this.height - CHART.bottom}`);
         const present = this.series.filter(({ shown, at }) => shown && at.has(time));
         const rows = (this.data.stacked ? present.reverse() : present).flatMap(({ name, style, at }) => [
             make('dt', {}, make('span', { class: `pm-swatch ${style}` }), name),
-            make('dd', {}, UNITS.bytes.value(at.get(time) ?? 0)),
+            make('dd', {}, this.valueText(at.get(time) ?? 0)),
         ]);
         const total = present.reduce((sum, { at }) => sum + (at.get(time) ?? 0), 0);
-        if (this.data.stacked) rows.push(make('dt', {}, 'Total'), make('dd', {}, UNITS.bytes.value(total)));
+        if (this.data.stacked) rows.push(make('dt', {}, 'Total'), make('dd', {}, this.valueText(total)));
         const heading = make('p', { class: 'pm-name' }, `${timeText(time)} UTC`);
         const left = this.plot.getBoundingClientRect().left + this.x(time);
         placeTooltip(this.tooltip, left, top, heading, make('dl', {}, ...rows));

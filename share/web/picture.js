@@ -1,7 +1,7 @@
 // Puts a picture's parts together. renderPicture is all that a page calls.
 /* global make, makeButton, unitOf, unpackStacks, matchNames, matchedValues, wholeTree */
 /* global literalPattern, functionTrees, makeTooltip, makePalette, Flame, FunctionTable */
-/* global makeSummary, makeLegend, makeKeyHelp, makeAppendix, hideOnSwipe */
+/* global makeSummary, makeLegend, makeKeyHelp, makeAppendix, hideOnSwipe, makeLines */
 /* exported renderPicture */
 'use strict';
 
@@ -160,6 +160,7 @@ class Picture {
             this.halves[0].element,
             make('h3', {}, '↑ callers above · callees below ↓'),
             this.halves[1].element,
+            ...makeLines(this.data, name),
         );
         this.sandwich.hidden = false;
         for (const flame of this.halves) flame.update();

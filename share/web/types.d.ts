@@ -11,6 +11,8 @@ interface PictureData {
     period?: string;
     /** All the live bytes of a heap profile, of which `functions` has shares. */
     bytes?: number;
+    /** Of a profile's largest functions, in a page. */
+    lines?: LinesData[];
     /** Of heaps: each stack's live objects, shown in place of its samples; 0 if not known. */
     objects?: number[];
     /** What each side rests on, in words. A profile has one side, and a diff two. */
@@ -131,6 +133,17 @@ interface ShownPicture {
     destroy(): void;
 }
 
+/** What pm_lines_to_json makes: one function in one file and build. Shares are of the whole profile. */
+interface LinesData {
+    name: number;
+    file: string;
+    build_id: string | null;
+    /** Where its source was found. */
+    source_file: string | null;
+    total: number;
+    lines: { line: number | null; total: number; self: number; source: string | null }[];
+}
+
 /** What pm_charts_to_json makes, and renderCharts draws. */
 interface ChartsData {
     title: string;
@@ -145,6 +158,8 @@ interface ChartData {
     subtitle: string;
     /** Series are piled up, the first at the bottom. One with no point at a time adds nothing. */
     stacked: boolean;
+    /** If set, values are cores, each over a step of this length around its time. */
+    step_us?: number;
     series: SeriesData[];
 }
 
@@ -153,7 +168,7 @@ interface SeriesData {
     /** Said of it in the legend, as a warning if `flagged`. */
     remark: string;
     flagged: boolean;
-    /** Unix microseconds, in order; and the bytes at each. */
+    /** Unix microseconds, in order; and the bytes or cores at each. */
     times: number[];
     values: number[];
 }

@@ -5,6 +5,7 @@
 #include "cli/values.h"
 #include "collector/server.h"
 #include "net/listen.h"
+#include "render/source_files.h"
 #include "store/clickhouse/backend.h"
 #include "store/clickhouse/import.h"
 #include "store/sqlite/store.h"
@@ -22,7 +23,8 @@ typedef struct {
     char **host_names;
     PmLimits limits;
     char *db;
-    char **debug_dirs;
+    char **debug_dirs, **source_dirs;
+    double changes_share;
     PmClickHouseSettings clickhouse;
     gint64 retention; /* 0 keeps everything */
 } Settings;
@@ -36,6 +38,11 @@ static const PmOption options[] = {
      "Drop captures older than this, such as 30d (default: keep all)"},
     {"debug-dir", "DIR", pm_parse_texts, AT(debug_dirs),
      "Name stripped builds from the debug files that are or get put here; may be repeated"},
+    {"source-dir", "DIR", pm_parse_texts, AT(source_dirs),
+     "Show readers the source from here beside a function's lines; may be repeated"},
+    {"changes-cpu", "PERCENT", pm_parse_threshold, AT(changes_share),
+     "Look for lasting changes in each service with this share of one core; 0 turns it off "
+     "(default 5)"},
     {0},
 };
 
@@ -122,6 +129,10 @@ static gboolean check_settings(const Settings *settings, GError **error)
     gint64 idle_time = settings->limits.idle_time;
     if (!settings->files.certificate != !settings->files.key)
         return pm_fail(error, PM_ERROR_USAGE, "give both --tls-cert and --tls-key");
+    if (settings->changes_share > 1)
+        return pm_fail(error, PM_ERROR_USAGE, "--changes-cpu takes at most 100");
+    if (!pm_source_dirs_check(settings->source_dirs, error))
+        return FALSE;
     if (settings->limits.connections > MOST_CONNECTIONS)
         return pm_fail(error, PM_ERROR_USAGE, "--max-connections takes at most %d",
                        MOST_CONNECTIONS);
@@ -225,7 +236,9 @@ static gboolean serve(const Settings *settings, GError **error)
     g_autoptr(PmBackend) backend = namer ? open_backend(settings, error) : NULL;
     g_autoptr(PmIntakeQueue) intake =
         backend ? pm_intake_start(backend, settings->retention) : NULL;
-    service.api = (PmApi){backend, intake, .namer = namer};
+    g_autoptr(PmChangeWatch) changes =
+        intake ? pm_change_watch_start(backend, namer, settings->changes_share) : NULL;
+    service.api = (PmApi){backend, intake, .namer = namer, changes, settings->source_dirs};
     PmServer *server = intake ? pm_server_start(listener.fd, &service, credentials, error) : NULL;
     if (!server)
         return FALSE;
@@ -249,6 +262,7 @@ static void settings_deinit(Settings *settings)
     g_strfreev(settings->host_names);
     g_free(settings->db);
     g_strfreev(settings->debug_dirs);
+    g_strfreev(settings->source_dirs);
     pm_clickhouse_settings_deinit(&settings->clickhouse);
 }
 
@@ -256,8 +270,8 @@ int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {
-        .limits = {.connections = 1000, .queries = 4, .idle_time = 30 * PM_SECOND}};
+    Settings settings = {.limits = {.connections = 1000, .queries = 4, .idle_time = 30 * PM_SECOND},
+                         .changes_share = 0.05};
     g_autoptr(GError) error = NULL;
     gboolean served = pm_command_line_apply(&line, &settings, &error) &&
                       settle_tokens(&settings, &error) && check_settings(&settings, &error) &&

@@ -3,12 +3,11 @@
 #include "cli/output.h"
 #include "cli/sources.h"
 #include "cli/values.h"
+#include "diff/narrow.h"
 #include "diff/type_growth.h"
 #include "render/text/type_growth.h"
 
 #include <math.h>
-
-enum { EXIT_THRESHOLD = 3 };
 
 typedef struct {
     PmSources sources;
@@ -17,22 +16,13 @@ typedef struct {
     double fail_above; /* a fraction; NaN if it was not given */
     guint top;
     gboolean inverted;
+    char *focus, **ignored;
     PmOutput output;
 } Settings;
 
 static gboolean parse_normalization(const char *text, void *field, GError **error)
 {
     return pm_parse_choice(text, pm_normalization_names, PM_NORMALIZE_COUNT, field, error);
-}
-
-static gboolean parse_threshold(const char *text, void *field, GError **error)
-{
-    char *rest;
-    double percent = g_ascii_strtod(text, &rest);
-    *(double *)field = percent / 100;
-    return (rest != text && isfinite(percent) && percent >= 0 &&
-            (!*rest || g_str_equal(rest, "%"))) ||
-           pm_fail(error, PM_ERROR_USAGE, "'%s' is not a percentage such as 0 or 2.5", text);
 }
 
 static gboolean parse_requests(const char *text, void *field, GError **error)
@@ -58,11 +48,15 @@ static const PmOption options[] = {
      "capture: cores, threads in a capture, or bytes in a process"},
     {"requests", "A,B", parse_requests, AT(requests),
      "How many requests each side served in the time that it covers"},
-    {"fail-above", "PERCENT", parse_threshold, AT(fail_above),
+    {"fail-above", "PERCENT", pm_parse_threshold, AT(fail_above),
      "Exit 3 if the total or a function grew significantly, or a type grew, by more than this "
      "percentage of all "
      "the time or bytes"},
     {"top", "N", pm_parse_count, AT(top), "Show this many functions or types in text (default 20)"},
+    {"focus", "FUNCTION", pm_parse_text, AT(focus),
+     "Compare only this function and what it calls; a part of its name will do"},
+    {"ignore", "FUNCTION", pm_parse_texts, AT(ignored),
+     "Leave out the stacks that hold this function, such as an idle pool's; may be repeated"},
     {"inverted", NULL, pm_parse_switch, AT(inverted), "Draw from the leaves to their callers"},
     {0},
 };
@@ -123,11 +117,13 @@ static gboolean total_crosses_threshold(const PmChange *total, const char *what,
 /* Cores alone are not judged, unless they are the unit: more of them may be more traffic. */
 static gboolean crosses_threshold(const PmDiff *diff, double threshold)
 {
-    if (pm_diff_has_cost(diff) && total_crosses_threshold(&diff->cost.change,
-                                                          diff->cost_basis == PM_NORMALIZE_REQUEST
-                                                              ? "the CPU time for a request"
-                                                              : "the CPU time for a run",
-                                                          threshold))
+    gboolean is_whole = !diff->hides_stacks;
+    if (is_whole && pm_diff_has_cost(diff) &&
+        total_crosses_threshold(&diff->cost.change,
+                                diff->cost_basis == PM_NORMALIZE_REQUEST
+                                    ? "the CPU time for a request"
+                                    : "the CPU time for a run",
+                                threshold))
         return TRUE;
     double all = diff->total.value[PM_SIDE_A];
     gboolean has_regression = may_have_regression(diff);
@@ -146,7 +142,7 @@ static gboolean crosses_threshold(const PmDiff *diff, double threshold)
             return TRUE;
         }
     }
-    return total_crosses_threshold(&diff->total, "the total", threshold);
+    return is_whole && total_crosses_threshold(&diff->total, "the total", threshold);
 }
 
 /* A threshold of 0 asks for any growth that the data can show. */
@@ -174,9 +170,9 @@ static gboolean type_crosses_threshold(const json_t *growth, double threshold)
 static gboolean check_for_types(const PmCommandLine *line, const Settings *settings, GError **error)
 {
     gboolean is_heap = settings->sources.query.type == PM_TYPE_HEAP;
-    const char *conflict =
-        pm_command_line_any(line, (const char *[]){"normalize", "requests", "inverted", "since",
-                                                   "until", is_heap ? NULL : "type", NULL});
+    const char *conflict = pm_command_line_any(
+        line, (const char *[]){"normalize", "requests", "inverted", "focus", "ignore", "since",
+                               "until", is_heap ? NULL : "type", NULL});
     if (conflict)
         return pm_fail(error, PM_ERROR_USAGE,
                        "--%s does not apply to results of 'pmprof-heap types'", conflict);
@@ -198,7 +194,7 @@ static gboolean compare_types(const Settings *settings, char **names, const PmSi
         pm_type_growth_write_text(out, growth, settings->top);
     if (!pm_output_write(&settings->output, out, error))
         return FALSE;
-    *status = type_crosses_threshold(growth, settings->fail_above) ? EXIT_THRESHOLD : 0;
+    *status = type_crosses_threshold(growth, settings->fail_above) ? PM_EXIT_THRESHOLD : 0;
     return TRUE;
 }
 
@@ -216,13 +212,14 @@ static gboolean compare(const PmCommandLine *line, Settings *settings, int *stat
                            {sides.profile[0], sides.profile[1]},
                            settings->normalization,
                            {settings->requests[0], settings->requests[1]}};
-    if (!pm_diff_compute(&diff, error))
+    if (!pm_diff_narrow(&diff, sides.profile, settings->focus, settings->ignored, pool, error) ||
+        !pm_diff_compute(&diff, error))
         return FALSE;
     for (guint i = 0; i < diff.warnings->len; i++)
         pm_log("warning: %s", (char *)diff.warnings->pdata[i]);
     if (!write_result(settings, &diff, error))
         return FALSE;
-    *status = crosses_threshold(&diff, settings->fail_above) ? EXIT_THRESHOLD : 0;
+    *status = crosses_threshold(&diff, settings->fail_above) ? PM_EXIT_THRESHOLD : 0;
     if (*status == 0)
         warn_if_underpowered(&diff, settings->fail_above);
     return TRUE;
@@ -254,6 +251,8 @@ int main(int argc, char **argv)
     if (!run(&line, &settings, &status, &error))
         status = pm_exit_status_of(error);
     pm_sources_deinit(&settings.sources);
+    g_free(settings.focus);
+    g_strfreev(settings.ignored);
     g_free(settings.output.path);
     return status;
 }

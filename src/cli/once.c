@@ -27,6 +27,8 @@ static const PmOption recording_options[] = {
      "Record this many captures a second, on average (default 99, and up to 499 where that gives "
      "few CPU samples)",
      'r'},
+    {"live", NULL, pm_parse_switch, AT(is_live),
+     "Show the hottest functions as they change, as top does, until q is pressed"},
     {"runs", "N", pm_parse_count, AT(runs),
      "Run the command this many times, so that a diff knows how much runs differ"},
     {"max-overhead", "PERCENT", pm_parse_percent, AT(max_overhead),
@@ -39,7 +41,8 @@ static const PmOption result_options[] = {
     {"type", "TYPE", pm_parse_type, AT(type),
      "wall: all threads (the default for one capture). cpu: running ones (for recordings). lock: "
      "time spent waiting for locks, by the holder's stack. waiters: by the waiter's"},
-    {"group-by", "WHAT", pm_parse_grouping, AT(grouping), "Add a root frame: thread or process"},
+    {"group-by", "WHAT", pm_parse_grouping, AT(grouping),
+     "Add a root frame: thread, process, experiment, or a label such as container"},
     {"db", "FILE", pm_parse_text, AT(db),
      "Keep the captures in this store too; any --experiment option keeps them in the usual one"},
     {0},
@@ -52,6 +55,7 @@ static const PmCommand command = {
              "  pmprof-once --pid 4242                  # stacks, heap figures, the pause\n"
              "  pmprof-once --pid 4242 --experiment A   # also stored\n"
              "  pmprof-once --name mysqld --duration 30 -o flame.svg\n"
+             "  pmprof-once --pid 4242 --live           # like top\n"
              "  pmprof-once --core core.4242            # the stacks in a core file\n"
              "  pmprof-once -- ./solver < in > out      # writes flamegraph.svg\n\n"
              "Takes every thread's stack from a live process, once or as a recording.\n"
@@ -71,21 +75,11 @@ static const PmCommand command = {
 static gboolean check_core_usage(const PmCommandLine *line, const PmOnceSettings *settings,
                                  GError **error)
 {
-    static const char *const live_only[] = {"duration",
-                                            "rate",
-                                            "max-overhead",
-                                            "db",
-                                            "experiment",
-                                            "experiment-env",
-                                            "experiment-file",
-                                            "experiment-var",
-                                            "kernel",
-                                            "allow-calls",
-                                            "max-pause",
-                                            "gdb-from",
-                                            "runs",
-                                            "request-var",
-                                            NULL};
+    static const char *const live_only[] = {
+        "duration",   "rate",           "max-overhead",    "db",
+        "experiment", "experiment-env", "experiment-file", "experiment-var",
+        "kernel",     "allow-calls",    "max-pause",       "gdb-from",
+        "runs",       "live",           "request-var",     NULL};
     const char *conflict = pm_command_line_any(line, live_only);
     if (conflict)
         return pm_fail(error, PM_ERROR_USAGE, "--%s needs a live process, not --core", conflict);
@@ -109,6 +103,10 @@ static gboolean check_targets(const PmCommandLine *line, const PmOnceSettings *s
     gboolean has_target = !pm_scope_is_everything(&settings->scope);
     if (pm_command_line_has(line, "runs") && (!settings->command || settings->duration > 0))
         return pm_fail(error, PM_ERROR_USAGE, "--runs needs a command after --, and no --duration");
+    if (settings->is_live && settings->command)
+        return pm_fail(
+            error, PM_ERROR_USAGE,
+            "--live needs the terminal for itself; start the command, and give its --pid");
     if (has_target && settings->command)
         return pm_fail(error, PM_ERROR_USAGE, "give a running target or a command, not both");
     return has_target || settings->command ||
@@ -148,7 +146,7 @@ static gboolean run(const PmCommandLine *line, PmOnceSettings *settings, int *st
                     GError **error)
 {
     gboolean is_recording = settings->command || pm_command_line_has(line, "duration") ||
-                            pm_command_line_has(line, "rate");
+                            pm_command_line_has(line, "rate") || pm_command_line_has(line, "live");
     settings->type = is_recording ? PM_TYPE_CPU : PM_TYPE_WALL;
 
     PmSamplerSettings *sampler = &settings->sampler;

@@ -4,6 +4,7 @@
 #include "cli/once.h"
 #include "cli/output.h"
 #include "cli/targets.h"
+#include "formats/speedscope.h"
 #include "protocol/capture_json.h"
 #include "render/text/capture.h"
 #include "render/text/profile.h"
@@ -12,10 +13,15 @@
 #include "store/sqlite/write.h"
 
 void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const PmProfile *profile,
-                           const char *program)
+                           const PmThreadTraces *traces, const char *program, PmPool *pool)
 {
     g_autofree char *title = g_path_get_basename(settings->command ? *settings->command : program);
-    if (settings->output.format == PM_FORMAT_TEXT && settings->grouping != PM_GROUP_NONE)
+    g_autoptr(GError) problem = NULL;
+    if (!pm_profile_check_groups(profile, settings->grouping, pool, &problem))
+        pm_log("warning: %s", problem->message);
+    if (traces)
+        pm_speedscope_write_threads(out, traces, title);
+    else if (settings->output.format == PM_FORMAT_TEXT && settings->grouping != PM_GROUP_NONE)
         pm_profile_write_tree(out, profile, FALSE);
     else
         pm_format_write_profile(out, settings->output.format, &(PmPicture){title, profile},
@@ -42,8 +48,8 @@ static gboolean write_result(const PmOnceSettings *settings, const GPtrArray *ca
             pm_log(pm_type_is_of_locks(settings->type)
                        ? "no thread waited for a lock"
                        : "no thread was on a CPU; --type wall shows queued and waiting ones too");
-        pm_once_write_profile(out, settings, profile,
-                              ((const PmCapture *)captures->pdata[0])->origin->program);
+        pm_once_write_profile(out, settings, profile, NULL,
+                              ((const PmCapture *)captures->pdata[0])->origin->program, pool);
     }
     return pm_output_write(&settings->output, out, error);
 }

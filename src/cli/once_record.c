@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "cli/live_view.h"
 #include "cli/once.h"
 #include "cli/targets.h"
 #include "protocol/capture_json.h"
@@ -19,7 +20,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/* Nothing here grows with time: JSON is written as it comes, and the rest adds up by stack. */
+/* JSON is written as it comes, and the rest adds up by stack. Only `traces` grows with time. */
 typedef struct {
     const PmOnceSettings *settings;
     PmPool *pool;
@@ -27,6 +28,8 @@ typedef struct {
     PmStore *store;
     const char *program; /* of the first capture */
     int json_fd;
+    PmThreadTraces *traces; /* for speedscope */
+    PmLiveView *live;
 } Sink;
 
 static gboolean stream_json(Sink *sink, const PmCapture *capture, GError **error)
@@ -54,11 +57,32 @@ static gboolean take(const GPtrArray *captures, void *data, GError **error)
         if (sink->profile->captures == 0)
             sink->program = pm_pool_text(sink->pool, capture->origin->program);
         pm_profile_add_capture(sink->profile, capture, sink->settings->grouping, sink->pool);
+        if (sink->traces)
+            pm_thread_traces_add(sink->traces, capture, sink->settings->type);
+        if (sink->live)
+            pm_live_view_add(sink->live, capture);
         log_deadlocks(capture);
         if (sink->json_fd >= 0 && !stream_json(sink, capture, error))
             return FALSE;
     }
     return !sink->store || pm_store_add(sink->store, captures, NULL, error);
+}
+
+static gboolean update_view(void *sink)
+{
+    return pm_live_view_update(((Sink *)sink)->live);
+}
+
+static gboolean open_view(Sink *sink, PmRecordingPlan *plan, GError **error)
+{
+    if (!sink->settings->is_live)
+        return TRUE;
+    if (sink->settings->output.format == PM_FORMAT_JSON &&
+        pm_output_is_stdout(&sink->settings->output))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--live needs the terminal for itself; give -o FILE for the JSON");
+    plan->watch = update_view;
+    return (sink->live = pm_live_view_open(sink->settings->type, sink->pool, error)) != NULL;
 }
 
 static gboolean begin_output(Sink *sink, GError **error)
@@ -81,7 +105,8 @@ static gboolean end_output(Sink *sink, const PmRecordingTotals *totals, GError *
                pm_output_close(output, &sink->json_fd, error);
     }
     pm_profile_settle(sink->profile);
-    pm_once_write_profile(out, sink->settings, sink->profile, sink->program);
+    pm_once_write_profile(out, sink->settings, sink->profile, sink->traces, sink->program,
+                          sink->pool);
     return pm_output_write(output, out, error);
 }
 
@@ -156,8 +181,11 @@ gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_stat
 {
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(PmProfile) profile = pm_profile_create(settings->type);
+    gboolean is_in_order = settings->output.format == PM_FORMAT_SPEEDSCOPE && !settings->grouping &&
+                           !pm_type_is_of_locks(settings->type);
+    g_autoptr(PmThreadTraces) traces = is_in_order ? pm_thread_traces_create() : NULL;
 
-    Sink sink = {settings, pool, profile, store, "no process", .json_fd = -1};
+    Sink sink = {settings, pool, profile, store, "no process", .json_fd = -1, traces};
     PmRecordingPlan plan = {.settings = &settings->sampler,
                             .scope = &settings->scope,
                             .pool = pool,
@@ -171,7 +199,7 @@ gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_stat
     off_t input;
     pm_command_block_signals(&plan.signals, &mask);
     if (!prepare_input(settings, &input, error) ||
-        !start(settings, &plan, &mask, exit_status, error))
+        !start(settings, &plan, &mask, exit_status, error) || !open_view(&sink, &plan, error))
         return FALSE;
     PmRecordingTotals totals = {0};
     g_autoptr(GError) problem = NULL;
@@ -179,6 +207,7 @@ gboolean pm_once_record(PmOnceSettings *settings, PmStore *store, int *exit_stat
     if (began)
         record_runs(settings, &plan, &mask, input, &totals, exit_status, &problem);
     pm_progress_clear();
+    g_clear_pointer(&sink.live, pm_live_view_close);
     /* What was taken before a failure is still written. */
     if (began && end_output(&sink, &totals, problem ? NULL : &problem))
         log_summary(&sink, &totals);

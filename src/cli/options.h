@@ -53,5 +53,7 @@ const char *pm_command_line_any(const PmCommandLine *line, const char *const *na
 gboolean pm_option_set(const PmCommand *command, const char *name, const char *text, void *settings,
                        GError **error);
 
+enum { PM_EXIT_THRESHOLD = 3 }; /* for --fail-above */
+
 /* Logs the error, and returns the status to exit with. */
 int pm_exit_status_of(const GError *error);

@@ -2,19 +2,26 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/report_time.h"
 #include "cli/sources.h"
 #include "cli/values.h"
+#include "profile/filter.h"
 #include "profile/functions.h"
 #include "protocol/answers.h"
 #include "render/history_report.h"
+#include "render/lines_report.h"
 #include "render/text/profile.h"
 #include "render/trace/trace_report.h"
 #include "store/trace/trace_file.h"
 
+#include <math.h>
+
 typedef struct {
     PmSources sources;
-    gboolean list, memory, tree, inverted;
-    char *focus;
+    gboolean list, memory, timeline, changes, tree, inverted;
+    char *focus, **ignored, *lines, **source_dirs;
+    double fail_above; /* a fraction; NaN if it was not given */
+    gboolean has_crossed;
     guint top;
     PmOutput output;
 } Settings;
@@ -26,14 +33,27 @@ static const PmOption options[] = {
      "List the experiments, with samples, hosts and time span"},
     {"memory", NULL, pm_parse_switch, AT(memory),
      "Show each process's memory over time, and flag steady growth"},
+    {"timeline", NULL, pm_parse_switch, AT(timeline),
+     "Show CPU over time: by experiment, by the label of --group-by, or of the function of "
+     "--focus"},
+    {"changes", NULL, pm_parse_switch, AT(changes),
+     "List each lasting change: when, in which function, and by how much"},
+    {"fail-above", "PERCENT", pm_parse_threshold, AT(fail_above),
+     "With --changes, exit 3 if a function grew by more than this percentage of all the time"},
+    {"lines", "FUNCTION", pm_parse_text, AT(lines),
+     "Show this function's lines with their shares, beside its source"},
+    {"source-dir", "DIR", pm_parse_texts, AT(source_dirs),
+     "Read source from here (for --lines, the default is the working directory); may be repeated"},
     {"top", "N", pm_parse_count, AT(top),
      "Show this many functions in text (default 40), or processes with --memory (default 20)"},
     {"tree", NULL, pm_parse_switch, AT(tree), "Show the call tree in text"},
     {"focus", "FUNCTION", pm_parse_text, AT(focus),
      "Keep only this function and what it calls; a part of its name will do"},
+    {"ignore", "FUNCTION", pm_parse_texts, AT(ignored),
+     "Leave out the stacks that hold this function, such as an idle pool's; may be repeated"},
     {"inverted", NULL, pm_parse_switch, AT(inverted), "Go from the leaves to their callers"},
     {"group-by", "WHAT", pm_parse_grouping, AT(sources.query.grouping),
-     "Add a root frame: thread or process"},
+     "Add a root frame: thread, process, experiment, or a label such as service"},
     {0},
 };
 
@@ -56,6 +76,9 @@ static const PmCommand command = {
              "  pmprof-report A                         # top functions\n"
              "  pmprof-report A --tree --focus parse --since 2h\n"
              "  pmprof-report experiment=B,host=web3 -o report.html\n"
+             "  pmprof-report service=cart --changes    # what got slower, and when\n"
+             "  pmprof-report --since 1h --group-by service\n"
+             "  pmprof-report B --lines handle_request\n"
              "  pmprof-report --memory --since 7d       # memory over time\n"
              "  pmprof-report A --type heap -o heap.svg # who allocated it\n"
              "  pmprof-report run.db --allocations leaked # from pmprof-heap trace\n"
@@ -89,30 +112,55 @@ static gboolean write_list(GString *out, Settings *settings, PmPool *pool, GErro
     return TRUE;
 }
 
+static gboolean narrow(PmProfile *profile, const Settings *settings, GString *title, PmPool *pool,
+                       GError **error)
+{
+    g_auto(PmFilter) filter = {0};
+    if (!pm_filter_init(&filter, &profile, 1, settings->focus, settings->ignored, error))
+        return FALSE;
+    double all = profile->value;
+    pm_filter_apply(&filter, profile, pool);
+    g_autofree char *kept = pm_filter_describe(&filter);
+    g_string_append_printf(title, ", %s (%.1f%% of the %s)", kept, 100 * profile->value / all,
+                           pm_profile_quantity(profile));
+    return profile->entries->len > 0 ||
+           pm_fail(error, PM_ERROR_NOT_FOUND, "no stack is left %s", kept);
+}
+
+static gboolean write_lines(GString *out, const Settings *settings, const PmProfile *profile,
+                            GError **error)
+{
+    const char *function = pm_profile_find_function(profile, settings->lines, error);
+    char *here[] = {(char[]){"."}, NULL};
+    g_autoptr(PmSourceFiles) files = pm_source_files_create(settings->source_dirs ?: here);
+    if (function)
+        (settings->output.format == PM_FORMAT_JSON ? pm_lines_write_json : pm_lines_write_text)(
+            out, profile, function, files);
+    return function != NULL;
+}
+
 static gboolean write_profile(GString *out, Settings *settings, const char *source, PmPool *pool,
                               GError **error)
 {
     g_autoptr(PmProfile) profile = pm_sources_load(&settings->sources, source, pool, NULL, error);
-    const char *focus = profile && settings->focus
-                            ? pm_profile_find_function(profile, settings->focus, error)
-                            : NULL;
-    if (!profile || (settings->focus && !focus))
-        return FALSE;
     g_autoptr(GString) title = g_string_new(source ? source : "all");
-    if (focus) {
-        double all = profile->value;
-        pm_profile_focus(profile, focus, pool);
-        g_string_append_printf(title, ", within %s (%.1f%% of the %s)", focus,
-                               100 * profile->value / all, pm_profile_quantity(profile));
-    }
+    gboolean is_narrowed = settings->focus || settings->ignored;
+    if (!profile || (is_narrowed && !narrow(profile, settings, title, pool, error)))
+        return FALSE;
     gboolean is_text = settings->output.format == PM_FORMAT_TEXT;
-    if (is_text && focus)
+    if (is_text && is_narrowed)
         pm_text_append_line(out, title->str);
-    if (is_text && (settings->tree || settings->inverted || settings->sources.query.grouping))
+    if (settings->lines)
+        return write_lines(out, settings, profile, error);
+    PmGrouping grouping = settings->sources.query.grouping;
+    if (is_text && !settings->tree && !settings->inverted && pm_grouping_spans_processes(grouping))
+        pm_profile_write_groups(out, profile, grouping, settings->top);
+    else if (is_text && (settings->tree || settings->inverted || grouping))
         pm_profile_write_tree(out, profile, settings->inverted);
     else
         pm_format_write_profile(out, settings->output.format,
-                                &(PmPicture){title->str, profile, .inverted = settings->inverted},
+                                &(PmPicture){title->str, profile, .inverted = settings->inverted,
+                                             .source_dirs = settings->source_dirs},
                                 settings->top);
     return TRUE;
 }
@@ -141,8 +189,9 @@ static gboolean write_history(GString *out, Settings *settings, const char *sour
 
 static gboolean check_memory_options(const PmCommandLine *line, Settings *settings, GError **error)
 {
-    const char *conflict = pm_command_line_any(
-        line, (const char *[]){"list", "type", "tree", "focus", "inverted", "group-by", NULL});
+    const char *conflict =
+        pm_command_line_any(line, (const char *[]){"list", "type", "tree", "focus", "ignore",
+                                                   "lines", "inverted", "group-by", NULL});
     if (conflict)
         return pm_fail(
             error, PM_ERROR_USAGE,
@@ -157,10 +206,40 @@ static gboolean check_memory_options(const PmCommandLine *line, Settings *settin
                    PM_MAX_PROCESSES);
 }
 
+static gboolean refuse_others(const PmCommandLine *line, const char *view,
+                              const char *const *others, GError **error)
+{
+    const char *conflict =
+        pm_command_line_has(line, view) ? pm_command_line_any(line, others) : NULL;
+    return !conflict || pm_fail(error, PM_ERROR_USAGE, "--%s takes no --%s", view, conflict);
+}
+
+static gboolean check_views(const PmCommandLine *line, const Settings *settings, GError **error)
+{
+    if (!settings->changes && pm_command_line_has(line, "fail-above"))
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--fail-above needs --changes; pmprof-diff has its own");
+    if ((settings->changes || settings->timeline) && settings->sources.query.type != PM_TYPE_CPU)
+        return pm_fail(error, PM_ERROR_USAGE,
+                       "--timeline and --changes are of CPU time; --memory shows memory over time");
+    return refuse_others(line, "changes",
+                         (const char *[]){"list", "memory", "timeline", "lines", "top", "tree",
+                                          "focus", "ignore", "inverted", "group-by", NULL},
+                         error) &&
+           refuse_others(line, "timeline",
+                         (const char *[]){"list", "memory", "lines", "top", "tree", "ignore",
+                                          "inverted", settings->focus ? "group-by" : NULL, NULL},
+                         error) &&
+           refuse_others(line, "lines",
+                         (const char *[]){"top", "tree", "inverted", "group-by", NULL}, error) &&
+           pm_source_dirs_check(settings->source_dirs, error);
+}
+
 static void warn_if_unused_by_list(const PmCommandLine *line)
 {
-    const char *conflict = pm_command_line_any(
-        line, (const char *[]){"type", "top", "tree", "focus", "inverted", "group-by", NULL});
+    const char *conflict =
+        pm_command_line_any(line, (const char *[]){"type", "top", "tree", "focus", "ignore",
+                                                   "lines", "inverted", "group-by", NULL});
     if (conflict)
         pm_log("warning: --%s does not apply to --list", conflict);
 }
@@ -169,17 +248,31 @@ static guint formats_for(const Settings *settings, gboolean is_trace)
 {
     if (is_trace)
         return PM_PROFILE_FORMATS | PM_FORMAT_BIT(PM_FORMAT_HEAPTRACK);
-    if (settings->list)
+    if (settings->list || settings->changes || settings->lines)
         return PM_PLAIN_FORMATS;
-    if (settings->memory)
+    if (settings->memory || settings->timeline)
         return PM_HISTORY_FORMATS;
     return settings->inverted ? PM_INVERTED_FORMATS : PM_PROFILE_FORMATS;
+}
+
+static gboolean write_view(GString *out, Settings *settings, const char *source, PmPool *pool,
+                           GError **error)
+{
+    PmFormat format = settings->output.format;
+    if (settings->list)
+        return write_list(out, settings, pool, error);
+    if (settings->timeline)
+        return pm_report_timeline(out, &settings->sources, source, settings->focus, format, error);
+    if (settings->changes)
+        return pm_report_changes(out, &settings->sources, source, format, settings->fail_above,
+                                 &settings->has_crossed, error);
+    return (settings->memory ? write_history : write_profile)(out, settings, source, pool, error);
 }
 
 static gboolean run(const PmCommandLine *line, Settings *settings, GError **error)
 {
     settings->sources.query.is_type_open = !pm_command_line_has(line, "type");
-    if (!pm_command_line_apply(line, settings, error) ||
+    if (!pm_command_line_apply(line, settings, error) || !check_views(line, settings, error) ||
         (settings->memory && !check_memory_options(line, settings, error)))
         return FALSE;
     if (line->argument_count > (settings->list ? 0 : 1))
@@ -193,7 +286,8 @@ static gboolean run(const PmCommandLine *line, Settings *settings, GError **erro
     /* A tree or a part of it is that of any profile. */
     gboolean is_trace =
         line->argument_count > 0 && pm_is_trace_file(line->arguments[0]) &&
-        !pm_command_line_any(line, (const char *[]){"memory", "tree", "focus", "inverted", NULL});
+        !pm_command_line_any(line, (const char *[]){"memory", "timeline", "changes", "tree",
+                                                    "focus", "ignore", "lines", "inverted", NULL});
     g_autoptr(PmPool) pool = pm_pool_create();
     g_autoptr(GString) out = g_string_new(NULL);
     if (!pm_trace_options_check(line, error) ||
@@ -201,10 +295,7 @@ static gboolean run(const PmCommandLine *line, Settings *settings, GError **erro
         return FALSE;
     /* Saved JSON then serves pmprof-diff as well as the store does. */
     settings->sources.query.with_sample_clusters = settings->output.format == PM_FORMAT_JSON;
-    return (settings->list     ? write_list(out, settings, pool, error)
-            : is_trace         ? write_trace(out, settings, line->arguments[0], pool, error)
-            : settings->memory ? write_history(out, settings, line->arguments[0], pool, error)
-                               : write_profile(out, settings, line->arguments[0], pool, error)) &&
+    return (is_trace ? write_trace : write_view)(out, settings, line->arguments[0], pool, error) &&
            pm_output_write(&settings->output, out, error);
 }
 
@@ -212,11 +303,14 @@ int main(int argc, char **argv)
 {
     g_auto(PmCommandLine) line = {0};
     pm_command_line_parse(&command, argc, argv, &line);
-    Settings settings = {.sources.query.type = PM_TYPE_CPU, .top = PM_USUAL_TOP};
+    Settings settings = {.sources.query.type = PM_TYPE_CPU, .top = PM_USUAL_TOP, .fail_above = NAN};
     g_autoptr(GError) error = NULL;
     gboolean done = run(&line, &settings, &error);
     pm_sources_deinit(&settings.sources);
     g_free(settings.focus);
+    g_strfreev(settings.ignored);
+    g_free(settings.lines);
+    g_strfreev(settings.source_dirs);
     g_free(settings.output.path);
-    return done ? 0 : pm_exit_status_of(error);
+    return !done ? pm_exit_status_of(error) : settings.has_crossed ? PM_EXIT_THRESHOLD : 0;
 }

@@ -8,6 +8,7 @@
 #include "cli/values.h"
 #include "formats/import.h"
 #include "profile/service_aggregate.h"
+#include "store/backend.h"
 #include "store/sqlite/store.h"
 #include "store/trace/trace_file.h"
 
@@ -111,21 +112,25 @@ static gboolean check_query(const PmQuery *query, GError **error)
         return pm_fail(error, PM_ERROR_USAGE, "--since must be earlier than --until");
     return query->type != PM_TYPE_HEAP || query->grouping != PM_GROUP_THREAD ||
            pm_fail(error, PM_ERROR_USAGE,
-                   "a heap has no threads, so --group-by takes only process");
+                   "a heap has no threads; --group-by takes process, experiment or a label");
+}
+
+static gboolean check_is_stored(const char *source, const char *option, GError **error)
+{
+    return !is_file(source) ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "%s reads a store or a collector, and %s is a file.\n"
+                   "Fix: give a store with --db, or an experiment as experiment=ID.",
+                   option, source);
 }
 
 PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top, PmPool *pool,
                               GError **error)
 {
-    if (is_file(source)) {
-        pm_fail(error, PM_ERROR_USAGE,
-                "--memory reads a store or a collector, and %s is a file.\n"
-                "Fix: give a store with --db, or an experiment as experiment=ID.",
-                source);
-        return NULL;
-    }
     PmReader *reader =
-        check_query(&sources->query, error) ? pm_sources_reader(sources, error) : NULL;
+        check_is_stored(source, "--memory", error) && check_query(&sources->query, error)
+            ? pm_sources_reader(sources, error)
+            : NULL;
     return reader ? pm_reader_history(reader, source, &sources->query.range, top, pool, error)
                   : NULL;
 }
@@ -139,10 +144,20 @@ static gboolean prepare(PmSources *sources, GError **error)
     return sources->namer != NULL;
 }
 
+PmSelector *pm_sources_select(PmSources *sources, const char *source, GError **error)
+{
+    return check_is_stored(source, "a search over time", error) && prepare(sources, error) &&
+                   pm_sources_reader(sources, error)
+               ? pm_selector_within(source, &sources->query.range, error)
+               : NULL;
+}
+
 static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
                        GError **error)
 {
     if (source && pm_is_trace_file(source)) {
+        if (!pm_trace_check_grouping(sources->query.grouping, error))
+            return NULL;
         g_autoptr(PmTraceRun) run = pm_trace_options_read(&sources->trace, source, pool, error);
         return run ? pm_trace_profile(run, &sources->trace.selection, sources->query.grouping, pool)
                    : NULL;
@@ -168,10 +183,12 @@ static PmProfile *load(PmSources *sources, const char *source, PmPool *pool, jso
 PmProfile *pm_sources_load(PmSources *sources, const char *source, PmPool *pool, json_t **types,
                            GError **error)
 {
-    PmProfile *profile = prepare(sources, error) ? load(sources, source, pool, types, error) : NULL;
-    if (profile)
-        pm_namer_name(sources->namer, &profile, 1, pool);
-    return profile;
+    g_autoptr(PmProfile) profile =
+        prepare(sources, error) ? load(sources, source, pool, types, error) : NULL;
+    if (!profile || !pm_profile_check_groups(profile, sources->query.grouping, pool, error))
+        return NULL;
+    pm_namer_name(sources->namer, &profile, 1, pool);
+    return g_steal_pointer(&profile);
 }
 
 void pm_sides_deinit(PmSides *sides)

@@ -46,3 +46,6 @@ gboolean pm_sources_load_sides(PmSources *sources, char *const names[PM_SIDES], 
 /* Memory over time, from such a source that is no file. It has a track. */
 PmHistory *pm_sources_history(PmSources *sources, const char *source, guint top, PmPool *pool,
                               GError **error);
+
+/* The selector of such a source, within the query's range. It opens the reader and the namer. */
+PmSelector *pm_sources_select(PmSources *sources, const char *source, GError **error);

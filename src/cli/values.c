@@ -5,6 +5,8 @@
 #include "container/scope.h"
 #include "profile/profile.h"
 
+#include <math.h>
+
 gboolean pm_parse_text(const char *text, void *field, GError **error)
 {
     if (!*text)
@@ -92,7 +94,7 @@ gboolean pm_parse_type(const char *text, void *field, GError **error)
 
 gboolean pm_parse_grouping(const char *text, void *field, GError **error)
 {
-    return pm_grouping_parse(text, field, error);
+    return pm_grouping_parse(g_intern_string(text), field, error);
 }
 
 gboolean pm_parse_time(const char *text, void *field, GError **error)
@@ -114,4 +116,14 @@ gboolean pm_parse_choice(const char *text, const char *const *names, gsize count
         g_string_append_printf(choices, "%s%s", choices->len > 0 ? ", " : "", names[i]);
     }
     return pm_fail(error, PM_ERROR_USAGE, "'%s' is not one of %s", text, choices->str);
+}
+
+gboolean pm_parse_threshold(const char *text, void *field, GError **error)
+{
+    char *rest;
+    double percent = g_ascii_strtod(text, &rest);
+    *(double *)field = percent / 100;
+    return (rest != text && isfinite(percent) && percent >= 0 &&
+            (!*rest || g_str_equal(rest, "%"))) ||
+           pm_fail(error, PM_ERROR_USAGE, "'%s' is not a percentage such as 0 or 2.5", text);
 }

@@ -12,9 +12,10 @@ gboolean pm_parse_duration(const char *text, void *field, GError **error); /* gi
 gboolean pm_parse_duration_or_zero(const char *text, void *field, GError **error); /* likewise */
 gboolean pm_parse_size(const char *text, void *field, GError **error);             /* guint64 */
 gboolean pm_parse_percent(const char *text, void *field, GError **error);          /* double */
-gboolean pm_parse_type(const char *text, void *field, GError **error);             /* PmType */
-gboolean pm_parse_grouping(const char *text, void *field, GError **error);         /* PmGrouping */
-gboolean pm_parse_time(const char *text, void *field, GError **error);             /* gint64 */
+gboolean pm_parse_threshold(const char *text, void *field, GError **error); /* likewise, from 0 */
+gboolean pm_parse_type(const char *text, void *field, GError **error);      /* PmType */
+gboolean pm_parse_grouping(const char *text, void *field, GError **error);  /* PmGrouping */
+gboolean pm_parse_time(const char *text, void *field, GError **error);      /* gint64 */
 
 /* Sets an enum to the index of `text` among `count` names, of which some may be NULL. */
 gboolean pm_parse_choice(const char *text, const char *const *names, gsize count, void *field,

@@ -169,7 +169,7 @@ static void conclude(PmExchange *exchange, Stage stage)
 static const PmRoute *find_route(const char *path)
 {
     const PmRoute *const tables[] = {pm_api_routes, pm_monitor_routes, pm_web_page_routes,
-                                     pm_web_view_routes};
+                                     pm_web_view_routes, pm_time_routes};
     for (gsize i = 0; i < G_N_ELEMENTS(tables); i++)
         for (const PmRoute *route = tables[i]; route->path; route++)
             if (g_str_equal(path, route->path))

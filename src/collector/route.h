@@ -1,6 +1,7 @@
 /* What the server and the answers to its requests know of each other. */
 #pragma once
 
+#include "collector/change_watch.h"
 #include "collector/group_commit.h"
 #include "naming/namer.h"
 
@@ -12,6 +13,8 @@ typedef struct {
     PmIntakeQueue *intake;
     PmMonitor *monitor;
     PmNamer *namer;
+    PmChangeWatch *changes;
+    char *const *source_dirs; /* may be NULL */
 } PmApi;
 
 typedef struct {
@@ -47,7 +50,7 @@ typedef struct {
     gboolean is_vital; /* it is cheap, and is answered under overload too */
 } PmRoute;
 
-extern const PmRoute pm_api_routes[], pm_web_page_routes[], pm_web_view_routes[];
+extern const PmRoute pm_api_routes[], pm_web_page_routes[], pm_web_view_routes[], pm_time_routes[];
 
 /* Takes the document. Returns FALSE if it is NULL. */
 gboolean pm_answer_json(PmAnswer *answer, json_t *document);

@@ -100,6 +100,7 @@ static void expose(void *data, GString *out)
     pm_prometheus_single(out, "pmprof_collector_body_bytes", PM_METRIC_GAUGE,
                          "Request bodies in hand.",
                          (double)pm_quota_used(&server->service.bodies.bytes));
+    pm_change_watch_expose(server->service.api.changes, out);
     g_autoptr(PmCredentials) credentials = current_credentials(server);
     if (credentials->tls)
         pm_prometheus_single(out, "pmprof_collector_certificate_expiry_timestamp_seconds",

@@ -17,7 +17,9 @@ static const char style[] = {
 static const char scripts[] = {
 #include "share/web/app_state.js.inc"
 #include "share/web/app_client.js.inc"
+#include "share/web/app_changes.js.inc"
 #include "share/web/app_overview.js.inc"
+#include "share/web/app_timeline.js.inc"
 #include "share/web/app_controls.js.inc"
 #include "share/web/app_notices.js.inc"
 #include "share/web/app_export.js.inc"

@@ -7,6 +7,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "collector/caption.h"
+#include "diff/narrow.h"
 #include "profile/service_aggregate.h"
 #include "render/format.h"
 #include "render/history_report.h"
@@ -50,7 +51,8 @@ static gboolean parse_query(const PmRequest *request, PmQuery *query, GError **e
     if (query->range.until_us != 0 && query->range.until_us <= query->range.since_us)
         return pm_fail(error, PM_ERROR_USAGE, "since must be earlier than until");
     return query->type != PM_TYPE_HEAP || query->grouping != PM_GROUP_THREAD ||
-           pm_fail(error, PM_ERROR_USAGE, "a heap has no threads, so group_by takes only process");
+           pm_fail(error, PM_ERROR_USAGE,
+                   "a heap has no threads; group_by takes process, experiment or a label");
 }
 
 /* `formats` are those that the route can write. */
@@ -178,11 +180,15 @@ static gboolean answer_profile_file(PmAnswer *answer, const Question *question, 
     picture.title = title;
     picture.period = period;
     GString *out = g_string_new(NULL);
-    if (question->format == PM_FORMAT_TEXT && (picture.inverted || question->query.grouping))
+    PmGrouping grouping = question->query.grouping;
+    guint top = question->top ?: PM_USUAL_TOP;
+    if (question->format == PM_FORMAT_TEXT && !picture.inverted &&
+        pm_grouping_spans_processes(grouping))
+        pm_profile_write_groups(out, picture.profile, grouping, top);
+    else if (question->format == PM_FORMAT_TEXT && (picture.inverted || grouping))
         pm_profile_write_tree(out, picture.profile, picture.inverted);
     else
-        pm_format_write_profile(out, question->format, &picture,
-                                question->top ? question->top : PM_USUAL_TOP);
+        pm_format_write_profile(out, question->format, &picture, top);
     return answer_file(answer, question, &caption, pm_type_name(question->query.type), out);
 }
 
@@ -204,7 +210,8 @@ static gboolean get_profile(const PmApi *api, const PmRequest *request, PmAnswer
     if (profile->samples == 0)
         return answer_empty(answer, &question, job.source, PM_SIDE_A, profile->captures, error);
     pm_namer_name(api->namer, &profile, 1, pool);
-    PmPicture picture = {job.source ? job.source : "all", profile, .inverted = inverted};
+    PmPicture picture = {job.source ? job.source : "all", profile, .inverted = inverted,
+                         .source_dirs = api->source_dirs};
     if (question.format == PM_FORMAT_UNSET)
         return answer_drawing(answer, "picture", pm_picture_to_json(&picture, TRUE));
     return answer_profile_file(answer, &question, picture);
@@ -294,7 +301,11 @@ static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "the diff was cancelled");
     g_auto(PmDiff) diff = {
         {a, b}, {both.profile[PM_SIDE_A], both.profile[PM_SIDE_B]}, question.normalization};
-    return answer_diff(answer, &question, &diff, error);
+    const char *focus = pm_request_argument(request, "focus");
+    gboolean has_both =
+        both.profile[PM_SIDE_A]->samples > 0 && both.profile[PM_SIDE_B]->samples > 0;
+    return (!has_both || pm_diff_narrow(&diff, both.profile, focus, NULL, both.pool, error)) &&
+           answer_diff(answer, &question, &diff, error);
 }
 
 static gboolean get_memory(const PmApi *api, const PmRequest *request, PmAnswer *answer,

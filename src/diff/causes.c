@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { A = PM_SIDE_A, B = PM_SIDE_B, MAX_CAUSES = 5 };
+enum { A = PM_SIDE_A, B = PM_SIDE_B, USUAL_CAUSES = 5 };
 
 typedef struct {
     PmDiff *diff;
@@ -177,7 +177,8 @@ void pm_causes_rank(PmDiff *diff, const PmFeatures *features)
                      .delta = delta,
                      .height = height};
     guint found = 0;
-    for (guint function = 0; found < MAX_CAUSES && choose_start(&search, &function); found++) {
+    for (guint function = 0;
+         found < (diff->most_causes ?: USUAL_CAUSES) && choose_start(&search, &function); found++) {
         for (int steps = 0; steps < MAX_STEPS && step_down(&search, &function);)
             steps++;
         search.functions[function]->is_cause = TRUE;

@@ -22,12 +22,15 @@ static inline const PmChange *pm_function_change(const PmFunctionChange *functio
                                                                       : &function->total;
 }
 
-/* Set the first three fields, and the fourth if there are such counts. */
+/* Set the first three fields, and those up to the blank line where they apply. */
 typedef struct {
     const char *source[PM_SIDES];
     const PmProfile *profile[PM_SIDES]; /* with samples, and from one pool */
     PmNormalization normalization;      /* it ends up as the one that was used */
     double given_requests[PM_SIDES];
+    guint most_causes;     /* 0 for as many as a verdict can tell */
+    const char *filter;    /* as pm_filter_describe gives it */
+    gboolean hides_stacks; /* by pm_filter_hide, so that the totals hold more than the functions */
 
     PmChange total; /* of all the time or bytes, in the functions' unit */
     PmRatio cores;  /* of a process, or a whole command */

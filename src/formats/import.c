@@ -101,7 +101,8 @@ static PmProfile *read_any(GString *content, const PmQuery *query, PmPool *pool,
         pm_text_plain_spaces(text);
         /* A backtrace is found among any other text. The others must be the whole of it. */
         if (!pm_saved_census_is_in(text, FALSE) && pm_backtrace_is_in(text)) {
-            *is_as_asked = query->grouping != PM_GROUP_PROCESS && !has_range(query);
+            *is_as_asked =
+                (!query->grouping || query->grouping == PM_GROUP_THREAD) && !has_range(query);
             return pm_backtrace_read(text, query, pool);
         }
         keep_code_blocks(text);
@@ -129,7 +130,7 @@ static gboolean check_totals(const PmProfile *profile, const PmQuery *query, GEr
     return query->grouping == PM_GROUP_NONE ||
            pm_fail(error, PM_ERROR_USAGE,
                    "it does not say which %s a stack is from, so --group-by cannot apply",
-                   pm_grouping_name(query->grouping));
+                   query->grouping);
 }
 
 static gboolean check_samples(const PmProfile *profile, const PmQuery *query, GError **error)

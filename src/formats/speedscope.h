@@ -1,7 +1,9 @@
-/* speedscope's JSON. */
+/* speedscope's JSON. `title` may be any bytes. */
 #pragma once
 
-#include "profile/profile.h"
+#include "formats/thread_traces.h"
 
-/* `title` may be any bytes. */
 void pm_speedscope_write(GString *out, const PmProfile *profile, const char *title);
+
+/* A profile for each thread, in time's order, and the busiest first. */
+void pm_speedscope_write_threads(GString *out, const PmThreadTraces *traces, const char *title);

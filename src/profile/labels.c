@@ -13,10 +13,15 @@ void pm_labels_set(json_t *labels, const char *key, const char *value)
     json_object_set_new(labels, key, json_string(valid));
 }
 
-static gboolean check_label(const char *key, const char *value, GError **error)
+gboolean pm_label_key_is_valid(const char *key)
 {
     gsize length = strspn(key, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-");
-    if (length == 0 || key[length] || length > PM_MAX_LABEL_KEY)
+    return length > 0 && !key[length] && length <= PM_MAX_LABEL_KEY;
+}
+
+static gboolean check_label(const char *key, const char *value, GError **error)
+{
+    if (!pm_label_key_is_valid(key))
         return pm_fail(error, PM_ERROR_INVALID,
                        "a label's key must be 1 to %d letters, digits, '_', '.' or '-'",
                        PM_MAX_LABEL_KEY);

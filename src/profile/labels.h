@@ -11,6 +11,8 @@ enum { PM_MAX_USER_LABELS = 22 };
 /* Sets a label that pmprof found itself. An overlong value is cut. */
 void pm_labels_set(json_t *labels, const char *key, const char *value);
 
+gboolean pm_label_key_is_valid(const char *key);
+
 /* Sets a label from a user's KEY=VALUE. */
 gboolean pm_labels_assign(json_t *labels, const char *assignment, GError **error);
 

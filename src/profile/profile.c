@@ -35,19 +35,6 @@ double pm_sample_value(const PmCapture *capture, const PmSample *sample, PmType 
                : sample->count * pm_capture_sample_seconds(capture, sample->state);
 }
 
-const char *pm_grouping_name(PmGrouping grouping)
-{
-    return (const char *[]){NULL, "thread", "process"}[grouping];
-}
-
-gboolean pm_grouping_parse(const char *text, PmGrouping *grouping, GError **error)
-{
-    for (*grouping = PM_GROUP_THREAD; *grouping <= PM_GROUP_PROCESS; (*grouping)++)
-        if (g_ascii_strcasecmp(text, pm_grouping_name(*grouping)) == 0)
-            return TRUE;
-    return pm_fail(error, PM_ERROR_USAGE, "'%s' is not one of thread, process", text);
-}
-
 static guint first_slot(const PmProfile *profile, const PmStack *stack, const char *group)
 {
     guint64 hash =
@@ -118,13 +105,6 @@ const PmEntry *pm_profile_add(PmProfile *profile, const PmEntry *addition)
     return entry;
 }
 
-const char *pm_process_group(const char *path, int pid, PmPool *pool)
-{
-    g_autofree char *program = g_path_get_basename(path);
-    g_autofree char *name = g_strdup_printf("%s (%d)", program, pid);
-    return pm_pool_text(pool, name);
-}
-
 void pm_profile_count_captures(PmProfile *profile, gint64 count, gint64 first_us, gint64 last_us,
                                gboolean have_periods)
 {
@@ -136,15 +116,24 @@ void pm_profile_count_captures(PmProfile *profile, gint64 count, gint64 first_us
     profile->last_us = MAX(profile->last_us, last_us);
 }
 
-/* Returns the group of the capture's process, if that is the grouping. */
+/* Returns the group of the capture's process, if the grouping gives it one. */
 static const char *begin_capture(PmProfile *profile, const PmCapture *capture, PmGrouping grouping,
                                  PmPool *pool)
 {
     const PmOrigin *origin = capture->origin;
     pm_profile_count_captures(profile, 1, capture->time_us, capture->time_us, capture->period > 0);
     profile->processes += g_hash_table_add(profile->origins, GSIZE_TO_POINTER(origin->id));
+    if (pm_grouping_is_label(grouping))
+        return pm_group_name(grouping, pm_json_text(origin->labels, grouping), pool);
     return grouping == PM_GROUP_PROCESS ? pm_process_group(origin->program, origin->pid, pool)
                                         : NULL;
+}
+
+static const char *group_of(const PmSample *sample, PmGrouping grouping, PmPool *pool)
+{
+    if (grouping == PM_GROUP_THREAD)
+        return sample->name ?: pm_pool_text(pool, "[unknown]");
+    return grouping ? pm_group_name(grouping, sample->experiments, pool) : NULL;
 }
 
 /* Samples come in no order, and a large profile does not fit the caches. */
@@ -184,8 +173,7 @@ void pm_profile_add_capture(PmProfile *profile, const PmCapture *capture, PmGrou
             profile->left_out += sample->count;
             continue;
         }
-        const char *thread = sample->name ? sample->name : pm_pool_text(pool, "[unknown]");
-        PmEntry addition = {sample->stack, grouping == PM_GROUP_THREAD ? thread : process,
+        PmEntry addition = {sample->stack, process ?: group_of(sample, grouping, pool),
                             sample->count, pm_sample_value(capture, sample, profile->type)};
         if (addition.value == 0)
             continue;
@@ -237,7 +225,9 @@ void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, P
 {
     g_assert(profile->type == PM_TYPE_HEAP && place.index < place.count);
     double count = place.lineage_count;
-    const char *process = begin_capture(profile, capture, grouping, pool);
+    const char *group = begin_capture(profile, capture, grouping, pool);
+    if (grouping == PM_GROUP_EXPERIMENT)
+        group = pm_group_name(grouping, capture->dump->experiments, pool);
     profile->sample_bytes = MAX(profile->sample_bytes, capture->dump->sample_bytes);
     PmCluster *cluster = profile->sample_clusters
                              ? pm_sample_clusters_add_dump(profile->sample_clusters, capture, place)
@@ -245,7 +235,7 @@ void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, P
     const GArray *allocations = capture->dump->allocations;
     for (guint i = 0; i < allocations->len; i++) {
         const PmAllocation *live = &g_array_index(allocations, PmAllocation, i);
-        PmEntry addition = {live->stack, process, 1, (double)live->bytes / count,
+        PmEntry addition = {live->stack, group, 1, (double)live->bytes / count,
                             .objects = (double)live->objects / count};
         const PmEntry *entry = pm_profile_add(profile, &addition);
         if (cluster)
@@ -253,38 +243,19 @@ void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, P
     }
 }
 
-static gboolean is_function(const PmFrame *frame, const char *function, gboolean has_offset)
+gboolean pm_profile_check_groups(const PmProfile *profile, PmGrouping grouping, PmPool *pool,
+                                 GError **error)
 {
-    g_autofree char *tagged =
-        has_offset ? pm_name_with_build(frame->function, frame->build_id) : NULL;
-    return frame->function == function || (tagged && g_str_equal(tagged, function));
-}
-
-void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool)
-{
-    g_autoptr(GPtrArray) before = profile->entries;
-    g_clear_pointer(&profile->sample_clusters, pm_sample_clusters_destroy);
-    profile->entries = g_ptr_array_new_with_free_func(g_free);
-    pm_profile_reindex(profile);
-    profile->samples = profile->incomplete = 0;
-    profile->value = profile->objects = 0;
-    profile->usage = (PmUsage){0};
-    profile->caption = NULL;
-    function = pm_pool_text(pool, function);
-    gboolean has_offset = pm_name_unnamed_offset(function) != NULL;
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (guint i = 0; i < before->len; i++) {
-        PmEntry *entry = before->pdata[i];
-        guint depth = entry->stack->depth;
-        while (depth > 0 && !is_function(entry->stack->frames[depth - 1], function, has_offset))
-            depth--;
-        if (depth == 0)
-            continue;
-        g_ptr_array_set_size(frames, (int)depth);
-        memcpy(frames->pdata, entry->stack->frames, depth * sizeof(void *));
-        entry->stack = pm_pool_stack(pool, frames, TRUE);
-        pm_profile_add(profile, entry);
-    }
+    if (!pm_grouping_is_label(grouping) || profile->entries->len == 0)
+        return TRUE;
+    const char *none = pm_group_name(grouping, NULL, pool);
+    for (guint i = 0; i < profile->entries->len; i++)
+        if (g_strcmp0(((const PmEntry *)profile->entries->pdata[i])->group, none) != 0)
+            return TRUE;
+    return pm_fail(error, PM_ERROR_USAGE,
+                   "no process has the label '%s'; group by thread, process, experiment or a label "
+                   "such as service or host",
+                   grouping);
 }
 
 static PmProfile *copy_without_entries(const PmProfile *profile)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "profile/grouping.h"
 #include "profile/sample_clusters.h"
 
 typedef enum {
@@ -41,15 +42,6 @@ typedef enum {
     PM_UNIT_BYTES,   /* in every heap profile, and no other */
 } PmUnit;
 
-typedef enum { PM_GROUP_NONE, PM_GROUP_THREAD, PM_GROUP_PROCESS } PmGrouping;
-
-/* NULL for PM_GROUP_NONE. */
-const char *pm_grouping_name(PmGrouping grouping);
-gboolean pm_grouping_parse(const char *text, PmGrouping *grouping, GError **error);
-
-/* The group of a process, under PM_GROUP_PROCESS. */
-const char *pm_process_group(const char *path, int pid, PmPool *pool);
-
 /* The two profiles of a comparison. */
 enum { PM_SIDE_A, PM_SIDE_B, PM_SIDES };
 
@@ -58,7 +50,7 @@ enum { PM_SIDE_A, PM_SIDE_B, PM_SIDES };
 
 typedef struct {
     const PmStack *stack;
-    const char *group; /* a thread's or a process's name, from the pool; or NULL */
+    const char *group; /* see grouping.h; from the pool, or NULL */
     gint64 samples;    /* in a heap profile: how often a dump listed the stack */
     double value;      /* what the samples stand for */
     guint index;       /* in the profile's entries */
@@ -130,9 +122,9 @@ void pm_profile_add_dump(PmProfile *profile, const PmCapture *capture, guint ind
 void pm_profile_add_lineage_dump(PmProfile *profile, const PmCapture *capture, PmDumpPlace place,
                                  PmGrouping grouping, PmPool *pool);
 
-/* Keeps only the stacks that hold `function`, each from its outermost call of it on.
- * "module@BUILD+0x1290" is that function of one build. */
-void pm_profile_focus(PmProfile *profile, const char *function, PmPool *pool);
+/* Fails if it is by a label that none of the profile's stacks has, as after a typo. */
+gboolean pm_profile_check_groups(const PmProfile *profile, PmGrouping grouping, PmPool *pool,
+                                 GError **error);
 
 /*
  * Gives the profile that pool's text and stacks, so that its own pool is no longer needed. It is

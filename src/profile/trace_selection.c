@@ -1,6 +1,7 @@
 #include "profile/trace_selection.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -180,4 +181,11 @@ GArray *pm_trace_histogram(const PmTraceRun *run, const PmTraceSelection *select
         if (bars[i].amount.objects + bars[i].amount.bytes > 0)
             g_array_append_val(result, bars[i]);
     return result;
+}
+
+gboolean pm_trace_check_grouping(PmGrouping grouping, GError **error)
+{
+    return !grouping || grouping == PM_GROUP_PROCESS ||
+           pm_fail(error, PM_ERROR_USAGE,
+                   "a heap trace is grouped only by process; --thread chooses a thread");
 }

@@ -55,3 +55,4 @@ typedef struct {
 
 /* PmHistogramBar: those that have anything. Heap dumps give none. */
 GArray *pm_trace_histogram(const PmTraceRun *run, const PmTraceSelection *selection, PmAxis axis);
+gboolean pm_trace_check_grouping(PmGrouping grouping, GError **error);

@@ -133,13 +133,14 @@ static json_t *lines_to_json(const char *text)
     return array;
 }
 
-static json_t *series_to_json(const PmSeries *series)
+static json_t *series_to_json(const PmSeries *series, gboolean is_bytes)
 {
     json_t *times = json_array(), *values = json_array();
     for (guint i = 0; i < series->points->len; i++) {
         const PmPoint *point = &g_array_index(series->points, PmPoint, i);
         json_array_append_new(times, json_integer(point->time_us));
-        json_array_append_new(values, json_integer(llround(point->value)));
+        json_array_append_new(values, is_bytes ? json_integer(llround(point->value))
+                                               : json_real(point->value));
     }
     return json_pack("{so so sb so so}", "name", pm_page_text(series->name), "remark",
                      pm_page_text(series->remark), "flagged", series->is_flagged, "times", times,
@@ -150,9 +151,10 @@ static json_t *chart_to_json(const PmChart *chart)
 {
     json_t *series = json_array();
     for (guint i = 0; i < chart->series->len; i++)
-        json_array_append_new(series, series_to_json(chart->series->pdata[i]));
-    return json_pack("{so so sb so}", "title", pm_page_text(chart->title), "subtitle",
-                     pm_page_text(chart->subtitle), "stacked", chart->is_stacked, "series", series);
+        json_array_append_new(series, series_to_json(chart->series->pdata[i], chart->step_us == 0));
+    return json_pack("{so so sb so* so}", "title", pm_page_text(chart->title), "subtitle",
+                     pm_page_text(chart->subtitle), "stacked", chart->is_stacked, "step_us",
+                     chart->step_us > 0 ? json_integer(chart->step_us) : NULL, "series", series);
 }
 
 json_t *pm_charts_to_json(const PmChartPage *page)

@@ -1,4 +1,5 @@
-/* Named series of bytes over time, for a terminal or a browser. Any text may be a target's. */
+/* Named series of bytes or cores over time, for a terminal or a browser. Any text may be a
+ * target's. */
 #pragma once
 
 #include "base/json.h"
@@ -15,6 +16,7 @@ typedef struct {
     char *title, *subtitle;
     gboolean is_stacked; /* the first at the bottom; a missing point adds nothing */
     GPtrArray *series;   /* PmSeries; past seven, a page's colours repeat in paler shades */
+    gint64 step_us;      /* if set, the values are cores, each over a step around its time */
 } PmChart;
 
 /* The texts are copied. `subtitle` may be NULL. */

@@ -13,6 +13,7 @@
 
 /* Heap figures change slowly, and reading them can take far longer than the stacks do. */
 #define HEAP_EVERY (5 * PM_SECOND)
+#define WATCH_EVERY (100 * PM_MILLISECOND)
 
 /* Captures wait for deferred names until the end, or for this long, or until they are this large.
  */
@@ -30,7 +31,7 @@ typedef struct {
     PmBudget budget;
     PmSampler *sampler;
     PmGaps gaps;
-    gint64 started_at, ends_at, heap_at;
+    gint64 started_at, ends_at, heap_at, watch_at;
     gint64 pause; /* the longest in this wake */
     PmCommandRun run;
     gboolean has_ended, was_signalled; /* the command */
@@ -50,7 +51,12 @@ static gboolean sleep_until(Recording *recording, gint64 due)
     const PmRecordingPlan *plan = recording->plan;
     gint64 until = MIN(due, recording->ends_at);
     for (;;) {
-        struct timespec left = pm_time_left(until);
+        if (plan->watch && pm_now() >= recording->watch_at) {
+            recording->watch_at = pm_now() + WATCH_EVERY;
+            if (!plan->watch(plan->data))
+                return FALSE;
+        }
+        struct timespec left = pm_time_left(plan->watch ? MIN(until, recording->watch_at) : until);
         siginfo_t signal;
         if (sigtimedwait(&plan->signals, &signal, &left) < 0) {
             if (pm_now() >= until)
@@ -77,7 +83,8 @@ static void hold(Recording *recording, GPtrArray *complete)
 
 static gboolean keeps_holding(const Recording *recording)
 {
-    return pm_deferred_names_are_pending(pm_sampler_deferred_names(recording->sampler)) &&
+    return !recording->plan->watch &&
+           pm_deferred_names_are_pending(pm_sampler_deferred_names(recording->sampler)) &&
            pm_now() - recording->handed_over_at < MOST_HOLDING &&
            recording->held_samples < MAX_HELD_SAMPLES;
 }
@@ -119,7 +126,7 @@ static gboolean wake(Recording *recording, const GArray *pids, GError **error)
         pm_recording_totals_add(recording->totals, capture);
         pm_spans_add(recording->spans, capture);
     }
-    if (plan->command == 0)
+    if (plan->command == 0 && !plan->watch)
         pm_progress_show("Recording: %.0f s, %lu capture%s. Ctrl-C ends it.",
                          (double)(pm_now() - recording->started_at) / PM_SECOND,
                          recording->totals->captures, pm_plural(recording->totals->captures));

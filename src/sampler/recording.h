@@ -28,6 +28,9 @@ typedef struct {
      * information has yet to be read. FALSE ends the recording.
      */
     gboolean (*take)(const GPtrArray *captures, void *data, GError **error);
+    /* Unless NULL, it is called ten times a second, and no capture waits for names. FALSE ends it.
+     */
+    gboolean (*watch)(void *data);
     void *data;
 } PmRecordingPlan;
 

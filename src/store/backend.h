@@ -1,6 +1,7 @@
 /* Where a collector keeps its data: SQLite or ClickHouse. Both give the same answers. */
 #pragma once
 
+#include "profile/cpu_timeline.h"
 #include "profile/memory_history.h"
 #include "profile/selector.h"
 
@@ -48,6 +49,8 @@ struct PmBackend {
                           PmPool *pool, GError **error);
     PmHistory *(*history)(PmBackend *backend, const PmSelector *selector, guint top, PmPool *pool,
                           GError **error);
+    PmCpuTimeline *(*timeline)(PmBackend *backend, const PmSelector *selector, PmGrouping grouping,
+                               guint most_steps, GError **error);
     GArray *(*experiments)(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
                            GError **error);
     /*

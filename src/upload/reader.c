@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "protocol/answers.h"
 #include "protocol/history_json.h"
+#include "protocol/timeline_json.h"
 #include "store/backend.h"
 #include "store/sqlite/query.h"
 
@@ -111,9 +112,11 @@ static char *profile_path(const PmSelector *selector, const PmQuery *query)
 {
     GString *path = g_string_new("/v1/profile?packed&type=");
     g_string_append(path, pm_type_name(query->type));
-    append_selector(path, selector);
+    PmSelector within = *selector;
+    pm_time_range_narrow(&within.range, &query->range);
+    append_selector(path, &within);
     if (query->grouping != PM_GROUP_NONE)
-        g_string_append_printf(path, "&group_by=%s", pm_grouping_name(query->grouping));
+        g_string_append_printf(path, "&group_by=%s", query->grouping);
     if (query->ignores_lines)
         g_string_append(path, "&any_line");
     if (query->with_sample_clusters)
@@ -150,11 +153,9 @@ void pm_reader_expect(PmReader *reader, const char *source, const PmQuery *query
     ahead->thread = g_thread_new("fetch", fetch_ahead, ahead);
 }
 
-static PmProfile *fetch_profile(PmReader *reader, const char *source, const PmSelector *selector,
-                                const PmQuery *query, PmPool *pool, GError **error)
+PmProfile *pm_reader_selected(PmReader *reader, const PmSelector *selector, const PmQuery *query,
+                              PmPool *pool, GError **error)
 {
-    if (reader->ahead.thread && reader->ahead.source == source)
-        return finish_ahead(&reader->ahead, pool, error);
     if (reader->store)
         return pm_store_profile(reader->store, selector, query, pool, error);
     g_autofree char *path = profile_path(selector, query);
@@ -196,7 +197,9 @@ PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery
     g_autoptr(PmSelector) selector = pm_selector_within(source, &query->range, error);
     if (!selector)
         return NULL;
-    g_autoptr(PmProfile) profile = fetch_profile(reader, source, selector, query, pool, error);
+    g_autoptr(PmProfile) profile = reader->ahead.thread && reader->ahead.source == source
+                                       ? finish_ahead(&reader->ahead, pool, error)
+                                       : pm_reader_selected(reader, selector, query, pool, error);
     if (!profile || profile->captures > 0)
         return g_steal_pointer(&profile);
     explain_no_match(reader,
@@ -229,5 +232,30 @@ PmHistory *pm_reader_history(PmReader *reader, const char *source, const PmTimeR
     if (!history || history->tracks->len > 0)
         return g_steal_pointer(&history);
     explain_no_match(reader, "heap figures", source, &selector->range, pool, error);
+    return NULL;
+}
+
+static PmCpuTimeline *fetch_timeline(PmReader *reader, const PmSelector *selector,
+                                     PmGrouping grouping, guint most_steps, GError **error)
+{
+    if (reader->store)
+        return pm_store_timeline(reader->store, selector, grouping, most_steps, error);
+    g_autoptr(GString) path = g_string_new(NULL);
+    g_string_printf(path, "/v1/timeline?steps=%u&group_by=%s", most_steps, grouping);
+    append_selector(path, selector);
+    g_autoptr(json_t) answer = pm_client_get(reader->client, path->str, error);
+    return answer ? pm_cpu_timeline_decode(answer, error) : NULL;
+}
+
+PmCpuTimeline *pm_reader_timeline(PmReader *reader, const char *source, const PmSelector *selector,
+                                  PmGrouping grouping, guint most_steps, GError **error)
+{
+    g_autoptr(PmCpuTimeline) timeline =
+        fetch_timeline(reader, selector, grouping, most_steps, error);
+    if (!timeline || timeline->steps > 0)
+        return g_steal_pointer(&timeline);
+    g_autoptr(PmPool) pool = pm_pool_create();
+    explain_no_match(reader, "captures of a daemon or a recording", source, &selector->range, pool,
+                     error);
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* Where a reading command gets its data: a local store or a collector, with the same answers. */
 #pragma once
 
+#include "profile/cpu_timeline.h"
 #include "profile/memory_history.h"
 #include "profile/selector.h"
 #include "upload/client.h"
@@ -19,6 +20,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmReader, pm_reader_close)
  */
 PmProfile *pm_reader_profile(PmReader *reader, const char *source, const PmQuery *query,
                              PmPool *pool, GError **error);
+
+/* For a selector within the query's range. If nothing matches, the profile is empty. */
+PmProfile *pm_reader_selected(PmReader *reader, const PmSelector *selector, const PmQuery *query,
+                              PmPool *pool, GError **error);
+
+/* It has captures. `source` is the selector as it was given. */
+PmCpuTimeline *pm_reader_timeline(PmReader *reader, const char *source, const PmSelector *selector,
+                                  PmGrouping grouping, guint most_steps, GError **error);
 
 /* Begins on the profile that a later call with this very `source` will ask for. */
 void pm_reader_expect(PmReader *reader, const char *source, const PmQuery *query);

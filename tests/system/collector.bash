@@ -6,7 +6,7 @@ export no_proxy='*'
 # serve OPTION...: starts a collector, and sets $url, $port and $collector.
 serve() {
     local pid
-    background collector pmprof-collector --listen 127.0.0.1:0 --db collector.db "$@"
+    background collector pmprof-collector --listen 127.0.0.1:0 --db collector.db --changes-cpu 0 "$@"
     collector=$pid
     eventually grep -q listening collector.log
     url=$(grep -o 'https\?://[0-9.:]*' collector.log)

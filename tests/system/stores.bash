@@ -26,7 +26,7 @@ start_current() {
 
 # serve NAME OPTION...: starts a collector, and sets $url and $pid.
 serve() {
-    background "$1" pmprof-collector --listen 127.0.0.1:0 "${@:2}"
+    background "$1" pmprof-collector --listen 127.0.0.1:0 --changes-cpu 0 "${@:2}"
     eventually grep -q listening "$1.log"
     url=$(sed -n 's/.*listening on \([^ ]*\).*/\1/p' "$1.log")
 }

@@ -71,6 +71,13 @@ prints_alike() {
         prints_alike pmprof-diff A B --type "$type"
         [[ $output == *"managed heap"*"generation 2"*"large object heap"* ]]
     done
+    for group in experiment service a.b missing; do
+        agree "profile?type=heap&group_by=$group"
+        agree "profile?type=wall&group_by=$group" B
+        agree "timeline?group_by=$group" B
+        agree "timeline?group_by=$group&steps=5" service=few,since=2026-09-23T00:00:00Z
+        holds '.series[0].cpu_seconds | add > 0'
+    done
     agree profile "A,it's{wanted},a.b=x=y,a=$(jq -r '.frames[2][0]' batch.json)"
     holds '.captures > 0'
     agree 'memory?top=200'

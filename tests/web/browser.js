@@ -17,7 +17,7 @@ function pageTest(title, body, { mayBeRefused = false, ...options } = {}) {
     test(title, async () => {
         const browser = await (launched ??= launch());
         const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
-        page.setDefaultTimeout(120000);
+        page.setDefaultTimeout(2000 * (process.env.TEST_PATIENCE ?? 60));
         const problems = [];
         const opened = [];
         page.on('pageerror', (error) => problems.push(error.message));

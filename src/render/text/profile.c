@@ -99,6 +99,37 @@ void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inve
                                hidden == 1 ? "" : "es", 100 * LEAST_BRANCH);
 }
 
+static int compare_heaviest_first(const void *left, const void *right)
+{
+    return compare_lightest_first(right, left);
+}
+
+void pm_profile_write_groups(GString *out, const PmProfile *profile, PmGrouping grouping, guint top)
+{
+    g_autofree char *heading =
+        g_strdup_printf("%s, and its largest function (--tree has all)", grouping);
+    write_heading(out, profile, "share", NULL, heading);
+    g_autoptr(PmTree) tree = pm_tree_build(profile, NULL, TRUE);
+    g_autoptr(GPtrArray) groups = g_ptr_array_sized_new(1);
+    push_children(groups, tree->nodes->pdata[0], 0, &(guint){0});
+    g_ptr_array_sort(groups, compare_heaviest_first);
+    for (guint i = 0; i < MIN(groups->len, top); i++) {
+        const PmNode *group = groups->pdata[i], *largest = group->first_child;
+        for (const PmNode *leaf = largest; leaf; leaf = leaf->next_sibling)
+            largest = compare_lightest_first(&leaf, &largest) > 0 ? leaf : largest;
+        write_share(out, profile, group->value[PM_SIDE_A] / profile->value);
+        pm_text_append_inert(g_string_append_c(out, ' '), group->name);
+        if (largest) {
+            g_string_append_printf(out, ": %.0f%% in ",
+                                   100 * largest->value[PM_SIDE_A] / group->value[PM_SIDE_A]);
+            pm_text_append_inert(out, largest->name);
+        }
+        g_string_append_c(out, '\n');
+    }
+    if (groups->len > top)
+        g_string_append_printf(out, "and %u more (--top)\n", groups->len - top);
+}
+
 void pm_summaries_write_text(GString *out, const GArray *summaries)
 {
     gboolean has_dumps = FALSE;

@@ -13,3 +13,7 @@ void pm_profile_write_tree(GString *out, const PmProfile *profile, gboolean inve
 
 /* `summaries` holds PmExperimentSummary. */
 void pm_summaries_write_text(GString *out, const GArray *summaries);
+
+/* A line for each of the `top` largest groups. */
+void pm_profile_write_groups(GString *out, const PmProfile *profile, PmGrouping grouping,
+                             guint top);

@@ -99,11 +99,41 @@ static void describe_cores(GString *out, const PmDiff *diff)
                                             : " There are no request counts to divide by.");
 }
 
+static void describe_size(GString *out, const PmChange *change, PmValues values, PmDiffUnit unit)
+{
+    double delta = pm_change_delta(change);
+    g_string_append_printf(out, "%s by %s%s, from %s%s to %s%s", delta > 0 ? "grew" : "shrank",
+                           number(values, unit, fabs(delta)).text, unit.step,
+                           number(values, unit, change->value[A]).text, unit.value,
+                           number(values, unit, change->value[B]).text, unit.value);
+}
+
+static void describe_interval(GString *out, const PmChange *change, PmValues values,
+                              PmDiffUnit unit)
+{
+    double size = fabs(pm_change_delta(change)), margin = pm_change_margin(change);
+    /* A function that one side lacks cannot have changed the other way. */
+    double least =
+        fmin(change->value[A], change->value[B]) == 0 ? fmax(size - margin, 0) : size - margin;
+    g_string_append_printf(out, " (95%% interval %s to %s).", number(values, unit, least).text,
+                           number(values, unit, size + margin).text);
+}
+
+char *pm_change_describe(const PmChange *change, PmValues values, const PmChange *total)
+{
+    GString *out = g_string_new(NULL);
+    describe_size(out, change, values, pm_diff_unit(values, total));
+    g_string_append(out, values == PM_VALUES_REQUEST_SECONDS ? " a request"
+                         : values == PM_VALUES_RUN_SECONDS   ? " a run"
+                                                             : "");
+    describe_interval(out, change, values, pm_diff_unit(values, total));
+    return g_string_free(out, FALSE);
+}
+
 static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionChange *function)
 {
     const PmChange *change = pm_function_change(function);
-    double delta = pm_change_delta(change), margin = pm_change_margin(change),
-           all = pm_change_delta(&diff->total);
+    double delta = pm_change_delta(change), all = pm_change_delta(&diff->total);
     PmDiffUnit unit = pm_diff_unit(pm_diff_values(diff), &diff->total);
     gboolean is_part =
         diff->normalization == diff->cost_basis && diff->total.significant && delta * all > 0;
@@ -113,18 +143,9 @@ static void describe_cause(GString *out, const PmDiff *diff, const PmFunctionCha
         g_string_append_printf(out, " accounts for %s of the %s%s", in_unit(diff, fabs(delta)).text,
                                in_unit(diff, fabs(all)).text, unit.step);
     else
-        g_string_append_printf(out, "%s %s by %s%s, from %s%s to %s%s",
-                               is_part ? " accounts for all of it: it" : "",
-                               delta > 0 ? "grew" : "shrank", in_unit(diff, fabs(delta)).text,
-                               unit.step, in_unit(diff, change->value[A]).text, unit.value,
-                               in_unit(diff, change->value[B]).text, unit.value);
-    g_string_append_printf(out, " (95%% interval %s to %s).",
-                           /* A function that one side lacks cannot have changed the other way. */
-                           in_unit(diff, fmin(change->value[A], change->value[B]) == 0
-                                             ? fmax(fabs(delta) - margin, 0)
-                                             : fabs(delta) - margin)
-                               .text,
-                           in_unit(diff, fabs(delta) + margin).text);
+        describe_size(g_string_append(out, is_part ? " accounts for all of it: it " : " "), change,
+                      pm_diff_values(diff), unit);
+    describe_interval(out, change, pm_diff_values(diff), unit);
 }
 
 /* One that may hold most of the total's change; or NULL. */
@@ -230,7 +251,7 @@ char *pm_diff_verdict(const PmDiff *diff)
         if (function->is_cause)
             describe_cause(new_line(out), diff, function);
     }
-    if (out->len == opening && total->significant)
+    if (out->len == opening && total->significant && !diff->hides_stacks)
         describe_spread(new_line(out), diff, total);
     else if (out->len == opening)
         describe_silence(new_line(out), diff);
@@ -238,6 +259,12 @@ char *pm_diff_verdict(const PmDiff *diff)
         pm_text_append_inert(g_string_append(new_line(out), "Changes within "),
                              diff->largest_whole_module);
         g_string_append(out, " cannot be told apart, for lack of names.");
+    }
+    if (diff->filter) {
+        pm_text_append_inert(g_string_append(new_line(out), "Only stacks "), diff->filter);
+        g_string_append(out, diff->hides_stacks
+                                 ? " are compared; totals and shares are of all stacks."
+                                 : " are counted.");
     }
     describe_waits(out, diff);
     return g_string_free(out, FALSE);

@@ -21,6 +21,9 @@ typedef struct {
 
 PmDiffUnit pm_diff_unit(PmValues values, const PmChange *total);
 
+/* As "grew by 0.5 points, from 2.0% to 2.5% (95% interval 0.3 to 0.7)." */
+char *pm_change_describe(const PmChange *change, PmValues values, const PmChange *total);
+
 /* What the values mean. */
 const char *pm_diff_legend(const PmDiff *diff);
 

@@ -41,9 +41,8 @@ gboolean pm_trace_report_write(GString *out, PmFormat format, const PmTraceRepor
                                GError **error)
 {
     g_autoptr(PmProfile) profile = NULL;
-    if (report->grouping == PM_GROUP_THREAD)
-        return pm_fail(error, PM_ERROR_USAGE,
-                       "a heap trace is grouped only by process; --thread chooses a thread");
+    if (!pm_trace_check_grouping(report->grouping, error))
+        return FALSE;
     switch (format) {
     case PM_FORMAT_TEXT:
         pm_trace_write_text(out, report);

@@ -14,6 +14,7 @@ static const char picture_scripts[] = {
 #include "share/web/flame.js.inc"
 #include "share/web/table.js.inc"
 #include "share/web/summary.js.inc"
+#include "share/web/lines.js.inc"
 #include "share/web/picture.js.inc"
 };
 static const char chart_scripts[] = {

@@ -9,6 +9,7 @@ typedef struct {
     const PmDiff *diff;       /* else NULL */
     gboolean inverted;        /* leaves are the roots */
     const char *period;       /* the time range that was asked for, in words; or NULL */
+    char *const *source_dirs; /* whose lines a page may hold; or NULL */
 } PmPicture;
 
 /* What kind of picture it is, such as "CPU flame graph". */

@@ -1,7 +1,9 @@
 #include "render/web/picture_data.h"
 
 #include "base/text.h"
+#include "profile/filter.h"
 #include "profile/functions.h"
+#include "render/lines_report.h"
 #include "render/text/verdict.h"
 #include "render/web/page.h"
 
@@ -85,6 +87,8 @@ static GArray *list_stacks(const PmPicture *picture, NameTable *names, GArray *f
         const PmProfile *profile = pm_picture_side(picture, side);
         for (guint i = 0; profile && i < profile->entries->len; i++) {
             const PmEntry *entry = profile->entries->pdata[i];
+            if (picture->diff && picture->diff->hides_stacks && pm_entry_is_hidden(entry))
+                continue;
             pm_entry_path(entry, FALSE, path);
             g_array_append_val(stacks, ((Stack){*entry, side, frames->len, path->len}));
             for (guint depth = 0; depth < path->len; depth++) {
@@ -252,6 +256,22 @@ static json_t *function_shares(const PmProfile *profile, NameTable *names)
     return rows;
 }
 
+static json_t *function_lines(const PmPicture *picture, NameTable *names)
+{
+    enum { MOST_FUNCTIONS = 1000 };
+    json_t *rows = json_array();
+    g_autoptr(PmSourceFiles) files =
+        picture->source_dirs ? pm_source_files_create(picture->source_dirs) : NULL;
+    g_autoptr(GPtrArray) parts = pm_profile_lines(picture->profile, NULL);
+    for (guint i = 0; i < MIN(parts->len, MOST_FUNCTIONS); i++) {
+        const PmFunctionLines *part = parts->pdata[i];
+        json_t *row = pm_lines_to_json(part, files);
+        json_object_set_new(row, "name", json_integer(number_of(names, part->function)));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
 static json_t *time_unit_to_json(const PmDiff *diff)
 {
     PmDiffUnit unit = pm_diff_unit(pm_diff_values(diff), &diff->total);
@@ -284,6 +304,8 @@ static json_t *encode(const PmPicture *picture, gboolean with_functions)
         json_object_set_new(data, "functions",
                             picture->diff ? function_changes(picture->diff, &names)
                                           : function_shares(picture->profile, &names));
+    if (with_functions && !picture->diff)
+        json_object_set_new(data, "lines", function_lines(picture, &names));
     return data;
 }
 

@@ -95,12 +95,13 @@ static PmChStore *create(const PmClickHouseSettings *settings, const char *passw
 {
     guint count = g_strv_length(settings->urls);
     PmChStore *store = g_new(PmChStore, 1);
-    *store = (PmChStore){{NULL, pm_ch_add, pm_ch_prune, check, pm_ch_profile, pm_ch_history,
-                          pm_ch_experiments, pm_ch_labels, close_backend, INSERT_GAP},
-                         .servers = g_new(PmChServer, count),
-                         count,
-                         .known = pm_ch_known_create(),
-                         g_string_chunk_new(MAX_NAME)};
+    *store =
+        (PmChStore){{NULL, pm_ch_add, pm_ch_prune, check, pm_ch_profile, pm_ch_history,
+                     pm_ch_timeline, pm_ch_experiments, pm_ch_labels, close_backend, INSERT_GAP},
+                    .servers = g_new(PmChServer, count),
+                    count,
+                    .known = pm_ch_known_create(),
+                    g_string_chunk_new(MAX_NAME)};
     g_mutex_init(&store->preparing);
     store->place = (PmChPlace){keep(store, settings->database ?: PM_CH_USUAL_DATABASE),
                                keep(store, settings->cluster),

@@ -2,6 +2,7 @@
 #include "store/clickhouse/capture.h"
 
 #include "base/text.h"
+#include "profile/cpu_timeline.h"
 #include "profile/sample_clusters.h"
 #include "store/clickhouse/rows.h"
 #include "store/clickhouse/sql.h"
@@ -164,5 +165,8 @@ void pm_ch_put_capture(GString *out, const PmCapture *capture, GHashTable *stack
     pm_ch_put_integer(out, capture->instants, NARROW);
     put_accounting(out, capture);
     put_waits(out, capture->lock_samples, stacks);
+    g_autoptr(GArray) cpu = pm_capture_cpu_by_set(capture);
+    PUT_ARRAY(out, cpu, PmUsageRow, pm_ch_put_text(out, item->experiments));
+    PUT_ARRAY(out, cpu, PmUsageRow, pm_ch_put_real(out, item->usage.figure[PM_USAGE_CPU]));
     pm_ch_put_integer(out, g_get_real_time(), WIDE);
 }

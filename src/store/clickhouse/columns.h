@@ -22,4 +22,4 @@
     "usage_sampled_seconds, "                                                                      \
     "usage_request_cpu_seconds, usage_requests, usage_run_cpu_seconds, usage_runs, "               \
     "has_waits, wait_stack, wait_holder_stack, wait_count, wait_thread, wait_experiments, "        \
-    "wait_kind, wait_deadlocked, stored_us"
+    "wait_kind, wait_deadlocked, cpu_experiments, cpu_seconds, stored_us"

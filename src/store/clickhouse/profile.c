@@ -139,11 +139,14 @@ static void take_cluster(const PmChRow *row, Builder *builder)
 
 static const char *group_of(const PmChRow *row, const Builder *builder)
 {
-    if (builder->query->grouping == PM_GROUP_PROCESS)
+    PmGrouping grouping = builder->query->grouping;
+    if (grouping == PM_GROUP_PROCESS)
         return pm_process_group(pm_ch_text(row, 0), (int)pm_ch_integer(row, PID), builder->pool);
-    return builder->query->grouping == PM_GROUP_THREAD && builder->query->type != PM_TYPE_HEAP
-               ? pm_pool_text(builder->pool, pm_ch_text(row, 0))
-               : NULL;
+    if (grouping == PM_GROUP_THREAD)
+        return builder->query->type == PM_TYPE_HEAP
+                   ? NULL
+                   : pm_pool_text(builder->pool, pm_ch_text(row, 0));
+    return grouping ? pm_group_name(grouping, pm_ch_text(row, 0), builder->pool) : NULL;
 }
 
 static void take_cells(const PmChRow *row, Builder *builder)

@@ -281,7 +281,11 @@ static void fill_groups(GString *sql, PmGrouping grouping)
     pm_ch_fill(sql, "its_pid", "%s", grouping == PM_GROUP_PROCESS ? "pid" : "toInt64(0)");
     pm_ch_fill(sql, "any_name", "%s", grouping == PM_GROUP_NONE ? "''" : "any({name})");
     pm_ch_fill(sql, "name_key", "%s", grouping == PM_GROUP_NONE ? "0" : "sipHash64({name})");
-    pm_ch_fill(sql, "name", "%s", grouping == PM_GROUP_PROCESS ? "program" : "thread");
+    pm_ch_fill(sql, "name", "%s",
+               grouping == PM_GROUP_PROCESS      ? "program"
+               : grouping == PM_GROUP_THREAD     ? "thread"
+               : grouping == PM_GROUP_EXPERIMENT ? "tags"
+                                                 : "group_label");
 }
 
 GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, const PmChPlan *plan)
@@ -296,6 +300,7 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
     fill_clusters(sql, query, plan->aggregates);
     fill_captures(sql, selector, query, plan);
     fill_lineages(sql, plan->lifetimes);
+    pm_ch_fill_group_label(sql, query->grouping);
     pm_ch_fill(sql, "once", PM_CH_ONCE);
     return sql;
 }

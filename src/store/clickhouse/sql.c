@@ -1,5 +1,9 @@
 #include "store/clickhouse/sql.h"
 
+#include "profile/labels.h"
+
+#include <string.h>
+
 void pm_ch_fill(GString *query, const char *name, const char *format, ...)
 {
     va_list arguments;
@@ -53,4 +57,16 @@ void pm_ch_fill_selection(GString *query, PmTimeRange range, json_t *labels,
     pm_ch_fill(query, "selected", "%s", selected->str);
     /* Old servers want a lambda to use its argument. */
     pm_ch_fill(query, "wanted", "(%s)", *ids ? wanted->str : "length(tags) >= 0");
+}
+
+void pm_ch_fill_group_label(GString *query, PmGrouping grouping)
+{
+    g_autoptr(GString) value = g_string_new("''");
+    if (pm_grouping_is_label(grouping)) {
+        append_text(g_string_assign(value, "substring(arrayFirst(label -> position(label, "), "",
+                    grouping, "=");
+        g_string_append_printf(value, ") = 1, labels), %zu, %d)", strlen(grouping) + 2,
+                               PM_MAX_LABEL_VALUE);
+    }
+    pm_ch_fill(query, "group_label", "%s", value->str);
 }

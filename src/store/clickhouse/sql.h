@@ -33,3 +33,6 @@ void pm_ch_fill_ids(GString *query, const char *name, GHashTable *ids);
  */
 void pm_ch_fill_selection(GString *query, PmTimeRange range, json_t *labels,
                           const char *experiments);
+
+/* Fills {group_label}, a capture's value of the label that it is grouped by; '' if it has none. */
+void pm_ch_fill_group_label(GString *query, PmGrouping grouping);

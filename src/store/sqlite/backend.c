@@ -54,6 +54,13 @@ static PmHistory *history(PmBackend *backend, const PmSelector *selector, guint 
     return store ? pm_store_history(store, selector, top, pool, error) : NULL;
 }
 
+static PmCpuTimeline *timeline(PmBackend *backend, const PmSelector *selector, PmGrouping grouping,
+                               guint most_steps, GError **error)
+{
+    g_autoptr(PmStore) store = pm_store_open(backend->place, PM_STORE_READ, error);
+    return store ? pm_store_timeline(store, selector, grouping, most_steps, error) : NULL;
+}
+
 static GArray *experiments(PmBackend *backend, const PmTimeRange *range, PmPool *pool,
                            GError **error)
 {
@@ -84,8 +91,8 @@ PmBackend *pm_backend_open_sqlite(const char *path, GError **error)
     /* Hashes come in no order, so their indexes should stay at hand. */
     pm_db_script(writer, "PRAGMA cache_size = -32768");
     Sqlite *sqlite = g_new(Sqlite, 1);
-    *sqlite = (Sqlite){{g_strdup(path), add, prune, check, profile, history, experiments, labels,
-                        close_backend, COMMIT_GAP},
+    *sqlite = (Sqlite){{g_strdup(path), add, prune, check, profile, history, timeline, experiments,
+                        labels, close_backend, COMMIT_GAP},
                        writer};
     return &sqlite->backend;
 }

@@ -212,9 +212,10 @@ static const PmStack *load_stack(PmLoader *loader, gint64 row)
     return slot->stack;
 }
 
-gboolean pm_loader_wants_set(PmLoader *loader, gint64 set)
+const char *pm_loader_wanted_set(PmLoader *loader, gint64 set)
 {
-    return load(loader, SETS, set) != unwanted_set;
+    const char *text = load(loader, SETS, set);
+    return text == unwanted_set ? NULL : text;
 }
 
 const PmOrigin *pm_loader_process(PmLoader *loader, gint64 process)

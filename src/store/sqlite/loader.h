@@ -17,7 +17,7 @@ void pm_loader_ignore_lines(PmLoader *loader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PmLoader, pm_loader_destroy)
 
 /* By row ID. The process holds until pm_loader_forget_processes, or as long as a capture has it. */
-gboolean pm_loader_wants_set(PmLoader *loader, gint64 set);
+const char *pm_loader_wanted_set(PmLoader *loader, gint64 set); /* else NULL */
 const PmOrigin *pm_loader_process(PmLoader *loader, gint64 process);
 void pm_loader_forget_processes(PmLoader *loader);
 

@@ -1,6 +1,7 @@
 /* What readers ask of a store. */
 #pragma once
 
+#include "profile/cpu_timeline.h"
 #include "profile/memory_history.h"
 #include "profile/profile.h"
 #include "profile/selector.h"
@@ -13,6 +14,11 @@ PmProfile *pm_store_profile(PmStore *store, const PmSelector *selector, const Pm
 /* The heap figures of the captures that have a sample or a dump in the selector's experiments. */
 PmHistory *pm_store_history(PmStore *store, const PmSelector *selector, guint top, PmPool *pool,
                             GError **error);
+
+/* CPU over time, in at most that many steps. It is by experiment, by a label, or of all together.
+ */
+PmCpuTimeline *pm_store_timeline(PmStore *store, const PmSelector *selector, PmGrouping grouping,
+                                 guint most_steps, GError **error);
 
 /* PmExperimentSummary, by ID. */
 GArray *pm_store_experiments(PmStore *store, const PmTimeRange *range, PmPool *pool,

@@ -125,7 +125,7 @@ static gboolean has(PmStore *store, PmLoader *loader, const PmSelector *selector
     }
     sqlite3_stmt *rows = pm_db_query(store, sets[having], "i", capture);
     while (pm_db_next(store, rows))
-        if (pm_loader_wants_set(loader, sqlite3_column_int64(rows, 0)))
+        if (pm_loader_wanted_set(loader, sqlite3_column_int64(rows, 0)))
             return TRUE;
     return FALSE;
 }

@@ -1,6 +1,7 @@
 #include "store/sqlite/write.h"
 
 #include "base/clock.h"
+#include "profile/cpu_timeline.h"
 #include "profile/experiments.h"
 #include "protocol/packed_numbers.h"
 #include "store/sqlite/db.h"
@@ -203,8 +204,9 @@ static void index_set(Writer *writer, gint64 row, const PmCapture *capture, cons
 {
     gint64 set = remember(writer, writer->set_rows, experiments, intern_set);
     pm_db_run(writer->store,
-              "INSERT INTO capture_sets SELECT ?1, ?2, ?3, json_extract(labels, '$.host'), ?4, ?5"
-              " FROM processes WHERE id = ?6 ON CONFLICT DO UPDATE"
+              "INSERT INTO capture_sets SELECT ?1, ?2, ?3, json_extract(labels, '$.host'), ?4, ?5,"
+              " json_extract(labels, '$.service'), NULL, NULL FROM processes WHERE id = ?6 ON "
+              "CONFLICT DO UPDATE"
               " SET samples = coalesce(samples + ?4, samples, ?4), dumps = dumps + ?5",
               "iiinii", capture->time_us, row, set, samples, dumps,
               remember(writer, writer->rows, capture->origin, intern_origin));
@@ -226,6 +228,20 @@ static void index_sets(Writer *writer, gint64 row, const PmCapture *capture)
                   -1, 0);
     if (capture->dump)
         index_set(writer, row, capture, capture->dump->experiments, -1, 1);
+}
+
+static void index_cpu(Writer *writer, gint64 row, const PmCapture *capture)
+{
+    g_autoptr(GArray) sets = pm_capture_cpu_by_set(capture);
+    double span = pm_usage_of_rows(capture->usage).figure[PM_USAGE_SPAN];
+    for (guint i = 0; i < sets->len; i++) {
+        const PmUsageRow *set = &g_array_index(sets, PmUsageRow, i);
+        pm_db_run(writer->store,
+                  "UPDATE capture_sets SET cpu_seconds = ?, span_seconds = ?"
+                  " WHERE time_us = ? AND capture = ? AND experiment_set = ?",
+                  "ddiii", set->usage.figure[PM_USAGE_CPU], span, capture->time_us, row,
+                  remember(writer, writer->set_rows, set->experiments, intern_set));
+    }
 }
 
 static gboolean add_capture(Writer *writer, const PmCapture *capture)
@@ -252,6 +268,7 @@ static gboolean add_capture(Writer *writer, const PmCapture *capture)
     if (capture->dump)
         add_dump(writer, row, capture->dump);
     index_sets(writer, row, capture);
+    index_cpu(writer, row, capture);
     return TRUE;
 }
 
