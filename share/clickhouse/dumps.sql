@@ -13,7 +13,7 @@ SELECT process, host, service, time_us, pid, program, figure_count, figures, gap
        toInt64(0) AS left_out,
        arrayMap(stack -> 1, stack_list) AS count_list,
        arrayMap(stack -> '', stack_list) AS thread_list,
-       arrayMap(blank -> concat(blank, dump_tags), thread_list) AS tag_list,
+       arrayResize(emptyArrayString(), length(stack_list), dump_tags) AS tag_list,
        toFloat64(0) AS sampled, toFloat64(0) AS squares, {no_usage}
 FROM (
     SELECT process, host, service, time_us, pid, program, figure_count, figures, sample_bytes AS gap,

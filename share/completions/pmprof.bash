@@ -38,7 +38,7 @@ _pmprof_value() {
     *' --by='*) _pmprof_offer_words bytes calls ;;
     *' --engine='*) _pmprof_offer_words gdb attach native ;;
     *' --gdb-from='*) _pmprof_offer_words host target ;;
-    *' --group-by='*) _pmprof_offer_words thread process ;;
+    *' --group-by='*) _pmprof_offer_words thread process experiment service host container ;;
     *' --heap-reader='*) _pmprof_offer_words auto gdb off ;;
     *' --normalize='*) _pmprof_offer_words auto request run stable share capture ;;
     *' --pyroscope-api='*) _pmprof_offer_words push ingest ;;

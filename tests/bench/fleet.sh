@@ -99,7 +99,7 @@ stop_fleet_clickhouse() {
     rm -r clickhouse
 }
 
-# 10 million samples; 15 s of the fleet's uploads; and 50,000 experiments of one capture.
+# 10 million samples; 15 s of the fleet's uploads; two weeks of 20 containers; and 50,000 experiments of one capture.
 make_query_batches() {
     local maker
     {
@@ -108,6 +108,7 @@ make_query_batches() {
     } &
     maker=$!
     make_batches half2 instants=25 first=31250 captures=31250 captures_per_batch=50
+    make_batches weeks containers=20 start=1788700000 captures=80640 captures_per_batch=200
     make_batches meanwhile instants=25 first=62500 captures=5000
     wait "$maker"
 }
@@ -141,6 +142,18 @@ time_queries_under_load() {
     row "  uploads a second, of 333 offered" "$(jq '.batches / .seconds' load.json)"
 }
 
+time_timelines() {
+    local ask=(curl -sSf --cacert fleet.pem -o timeline.json) weeks=select=service=shop,until=2026-09-21T00:00:00Z
+    load weeks connections=4
+    repeat 3 "${ask[@]}" "$url/v1/view/timeline?$weeks&group_by=experiment"
+    verdict "  its CPU over time, seconds" "$wall" "< 1"
+    repeat 1 "${ask[@]}" "$url/v1/view/timeline?$weeks&function=$(pmprof-report --since 2026-09-20T00:00:00Z --until 2026-09-21T00:00:00Z \
+        --server "$url" --ca-file fleet.pem --format json | jq -r '.functions[0].name | @uri')"
+    verdict "  that of one function" "$wall" "< 1"
+    repeat 3 "${ask[@]}" "$url/v1/timeline?group_by=service"
+    row "  every service's cores" "$wall" s
+}
+
 # measure_queries STORE DIFF_GOAL OPTION...: the options give a collector an empty store.
 measure_queries() {
     local tls=(--tls-cert fleet.pem --tls-key fleet.key)
@@ -157,6 +170,8 @@ measure_queries() {
     time_queries 3 "$2"
     echo "The same with uploads going on"
     time_queries_under_load "$2"
+    echo "With two weeks of a service on 20 hosts"
+    time_timelines
     echo "With 50,000 more experiments, of one capture each"
     load lone connections=4
     repeat 3 pmprof-diff e1 e49999 --type wall --server "$url" --ca-file fleet.pem
