@@ -205,6 +205,7 @@ EXTRA_DIST = \
 	scripts/bundle \
 	scripts/check \
 	scripts/check-install \
+	scripts/check-vm \
 	scripts/common.sh \
 	scripts/demo.sh \
 	scripts/lint \

@@ -67,6 +67,24 @@ unpack_package() {
         dpkg -x "$1"_*.deb "$2.part" && mv "$2.part" "$2" && rm "$1"_*.deb)
 }
 
+own_suite() {
+    sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# prepare_apt DIRECTORY SUITE: sets $apt_options, with which apt keeps its state there and has only
+# that suite of Debian, from the mirror that it already uses.
+prepare_apt() {
+    local mirror
+    quietly as_root apt-get update
+    # shellcheck disable=SC2016 # it is apt's variable
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    mkdir -p "$1"/{lists,archives}/partial
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >"$1/sources.list"
+    # shellcheck disable=SC2034 # for the caller
+    apt_options=(-o Dir::Etc::SourceList="$1/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o Dir::State::Lists="$1/lists" -o Dir::Cache="$1" -o Acquire::Languages=none -o Debug::NoLocking=1)
+}
+
 fetch_clickhouse() {
     install_packages clickhouse-common
     unpack_package clickhouse-server clickhouse

@@ -2,14 +2,13 @@
  * A bank with two faults, for docs/locks.md. "bank ROWS" serves tellers, while a report over that
  * many rows holds their lock. "bank deadlock" takes two locks in both orders.
  */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#define OWN_FRAME __attribute__((noipa))
+#define OWN_FRAME __attribute__((noinline))
 
 enum { TELLERS = 6, ROW_US = 10, DEPOSIT_US = 200, CUSTOMER_US = 4000, REPORT_GAP_US = 8000 };
 

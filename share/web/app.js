@@ -47,7 +47,7 @@ class App {
         const bar = make('div', { class: 'pm-masthead' }, brand, make('nav', {}, ...this.tabs), tools);
         this.main = make('main');
         this.timeline = new TimelinePanel();
-        document.body.append(make('header', {}, make('div', { class: 'pm-picture pm-top' }, bar, this.controls.element)), this.timeline.element, this.main);
+        document.body.append(make('header', {}, make('div', { class: 'pm-picture pm-top' }, bar, this.controls.element)), this.main);
         addEventListener('popstate', () => this.follow());
         addEventListener('keydown', (event) => this.press(event));
     }
@@ -66,7 +66,7 @@ class App {
 
     refresh() {
         this.catalogRange = '';
-        this.timeline.hide();
+        this.timeline.forget();
         this.load();
     }
 
@@ -106,7 +106,6 @@ class App {
         this.controls.forgetEdits();
         document.title = `${VIEWS.get(this.question.view)} · pmprof`;
         this.display(loadingNotice());
-        if (this.question.view !== before.view) this.timeline.hide();
         this.exports.enable(false);
         this.main.ariaBusy = 'true';
         let wantsToken = false;
@@ -122,7 +121,7 @@ class App {
             this.main.querySelector('input')?.focus();
         }
         if (signal.aborted) return;
-        if (!this.shown.press) this.timeline.hide();
+        if (!this.timeline.element.isConnected) this.timeline.forget();
         this.controls.element.hidden = wantsToken;
         this.forget.hidden = wantsToken || !readToken.get();
         this.main.ariaBusy = 'false';
@@ -213,7 +212,7 @@ class App {
         document.title = `${(picture ?? charts)?.title} · pmprof`;
         if (document.activeElement === document.body) this.shown.focus?.();
         this.shown.restore?.(readAddress().view);
-        if (picture) this.timeline.show(this.question, readAddress().view.chosen);
+        if (picture) this.timeline.show(this.main, this.question, readAddress().view.chosen);
         this.exports.enable(true);
     }
 

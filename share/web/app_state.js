@@ -67,7 +67,7 @@ function isOfLocks(type) {
     return type === 'lock' || type === 'waiters';
 }
 
-/** Two commas stand for one, and stay as they are. @param {string} selector */
+/** Two commas stand for one, and stay as they are. @param {string} selector @returns {string[]} */
 function termsOf(selector) {
     return selector.match(/(?:[^,]|,,)+/g) ?? [];
 }

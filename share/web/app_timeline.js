@@ -30,7 +30,7 @@ function isoSecond(time) {
 class TimelinePanel {
     constructor() {
         this.tooltip = make('div', { class: 'pm-card pm-tooltip pm-reading', role: 'status', hidden: '' });
-        this.element = make('div', { class: 'pm-picture pm-timeline', hidden: '' });
+        this.element = make('div', { class: 'pm-timeline' });
         this.asking = new AbortController();
         /** @type {Question | null} */
         this.question = null;
@@ -52,19 +52,21 @@ class TimelinePanel {
         new ResizeObserver(() => this.chart?.width !== this.chart?.plot.clientWidth && this.chart?.draw()).observe(this.element);
     }
 
-    /** @param {Question} question of a profile or a diff @param {string} chosen as for `choose` */
-    show(question, chosen) {
+    /**
+     * Goes above the flame graph in `parent`, and so below any verdict.
+     * @param {Element} parent @param {Question} question @param {string} chosen as for `choose`
+     */
+    show(parent, question, chosen) {
         this.question = question;
         this.ranges = question.view === 'diff' ? sourcesOf(question).map(ownRange).filter((range) => range !== null) : [];
         this.choose(chosen);
-        this.element.hidden = false;
+        parent.querySelector('.pm-flame')?.closest('.pm-card')?.before(this.element);
         this.load();
     }
 
-    hide() {
+    forget() {
         this.asking.abort();
         this.asked = '';
-        this.element.hidden = true;
     }
 
     /** @param {string} name of the function whose callers and callees are shown, or '' */
@@ -72,7 +74,7 @@ class TimelinePanel {
         if (name === this.chosen) return;
         this.chosen = name;
         if (!name && this.by === 'function') this.by = 'experiment';
-        if (!this.element.hidden) this.load();
+        if (this.element.isConnected) this.load();
     }
 
     fillMenu() {

@@ -69,12 +69,10 @@ gboolean pm_range_source_follow(const PmRangeSource *source, PmCpuTimeline *time
                     by_name);
     }
     GPtrArray *all = matches->series;
-    PmCpuSeries *found = g_hash_table_lookup(by_name, function)
-                             ?: all->len == 1 ? all->pdata[0]
-                                              : NULL;
     if (all->len == 0)
         return pm_fail(error, PM_ERROR_NOT_FOUND, "no function's name holds '%s'", function);
-    if (!found)
+    PmCpuSeries *found = g_hash_table_lookup(by_name, function);
+    if (!found && all->len > 1)
         return pm_fail(error, PM_ERROR_USAGE,
                        "several functions' names hold '%s'; give one, such as %s or %s", function,
                        ((const PmCpuSeries *)all->pdata[0])->name,

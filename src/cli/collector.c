@@ -5,7 +5,7 @@
 #include "cli/values.h"
 #include "collector/server.h"
 #include "net/listen.h"
-#include "render/source_files.h"
+#include "render/text/source_files.h"
 #include "store/clickhouse/backend.h"
 #include "store/clickhouse/import.h"
 #include "store/sqlite/store.h"

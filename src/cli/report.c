@@ -9,7 +9,7 @@
 #include "profile/functions.h"
 #include "protocol/answers.h"
 #include "render/history_report.h"
-#include "render/lines_report.h"
+#include "render/text/lines_report.h"
 #include "render/text/profile.h"
 #include "render/trace/trace_report.h"
 #include "store/trace/trace_file.h"

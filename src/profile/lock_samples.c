@@ -1,7 +1,5 @@
 #include "profile/lock_samples.h"
 
-#include "profile/profile.h"
-
 #include <string.h>
 
 /* Code that takes a lock for its caller. */

@@ -45,9 +45,6 @@ typedef enum {
 /* The two profiles of a comparison. */
 enum { PM_SIDE_A, PM_SIDE_B, PM_SIDES };
 
-/* The root of a stack that could not be finished, in paths and pictures. */
-#define PM_INCOMPLETE "[incomplete]"
-
 typedef struct {
     const PmStack *stack;
     const char *group; /* see grouping.h; from the pool, or NULL */

@@ -37,6 +37,9 @@ typedef struct {
     gboolean complete; /* the last frame is the thread's root */
 } PmStack;
 
+/* The root of a stack that could not be finished, in paths and pictures. */
+#define PM_INCOMPLETE "[incomplete]"
+
 /* Owns everything that it returns. Text comes back as valid UTF-8. */
 typedef struct PmPool PmPool;
 

@@ -147,7 +147,7 @@ static History make_history(char **argv, Case kind, guint seed)
         world.amplitude[handler] = g_rand_double_range(random, 0, 0.3);
         world.phase[handler] = g_rand_double_range(random, 0, 2 * G_PI);
     }
-    History history = {kind, seed % 2,
+    History history = {kind, seed % 2 == 1,
                        kind >= SUDDEN ? HOURS - g_rand_double_range(random, 23, 24)
                                       : g_rand_double_range(random, 24, HOURS - 12 - spike_hours),
                        g_malloc_n(HOURS, sizeof *history.hours)};

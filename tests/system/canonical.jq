@@ -1,6 +1,6 @@
 # Names each entry of a profile by its contents, and rounds away the order in which sums were made.
 def rounded:
-    if fabs < 1e-6 then 0 elif . > 1e15 and . < 2e15 and . == floor then .
+    if fabs < 1e-6 then 0 elif . > 1.7e15 and . < 2e15 and . == floor then .
     else pow(10; 8 - (fabs | log10 | floor)) as $scale | . * $scale + 0.123 | round / $scale end;
 
 if has("entries") then

@@ -61,7 +61,8 @@ choices_in() {
             case "$command $option" in
             'pmprof-report --format='*) choices_in "$command" -o x.nothing A && choices+=(heaptrack) ;; # of a trace
             *--format=*) choices_in "$command" -o x.nothing "${operands[@]}" ;;
-            'pmprof-once --type='*) choices=(wall cpu) ;;
+            'pmprof-once --type='*) choices=(wall cpu lock waiters) ;;
+            *--group-by=*) choices=(thread process experiment service host container) ;;
             *) choices_in "$command" "${option%%=*}=?" "${operands[@]}" ;;
             esac
             expect "$command ${option%%=*} " "${choices[@]}"

@@ -94,7 +94,7 @@ lack() {
 rows_of() {
     sql "$1" '.dump --data-only' | sed -E '/^INSERT INTO (samples|stacks) /s/(,NULL)+\);$/);/
         /^INSERT INTO (capture_sets|set_members|process_labels) /d
-        /^INSERT INTO captures /s/(\.0),1\);$/\1);/; /^INSERT INTO (frames|functions|locations) /d' | sort
+        /^INSERT INTO captures /s/(\.0),1,0\);$/\1);/; /^INSERT INTO (frames|functions|locations) /d' | sort
     sql "$1" 'SELECT id, hash, quote(function), quote(file), line, quote(module), flags FROM frames ORDER BY id'
 }
 

@@ -68,10 +68,14 @@ status_of() {
 
 # make_version_1 URL DATABASE NUMBER SHARDS: takes from a database what version 2 added.
 make_version_1() {
-    local table
+    local table columns
     for table in captures frames shard; do
-        ask_clickhouse "$1" "ALTER TABLE $2.$table $(sed -n "/^ALTER TABLE $table/,/^;/p" "$top/share/schema/clickhouse-2.sql" |
-            grep -oP '^ +ADD \KCOLUMN \w+' | sed 's/^/DROP /' | paste -sd ,)"
+        # An old server refuses to drop many files at once.
+        sed -n "/^ALTER TABLE $table/,/^;/p" "$top/share/schema/clickhouse-2.sql" | grep -oP '^ +ADD \KCOLUMN \w+' |
+            sed 's/^/DROP /' | paste -sd ',,,,,,,\n' >columns.txt
+        while read -r columns; do
+            ask_clickhouse "$1" "ALTER TABLE $2.$table $columns"
+        done <columns.txt
     done
     ask_clickhouse "$1" "TRUNCATE TABLE $2.shard"
     ask_clickhouse "$1" "INSERT INTO $2.shard SELECT 1, $3, $4"

@@ -46,7 +46,7 @@ stock() {
 multiply() {
     sql "$PMPROF_DB" "CREATE TEMP TABLE twins AS
             SELECT c.*, value, id + value * (SELECT max(id) FROM captures) AS twin FROM captures c, generate_series(1, $1);
-        INSERT INTO captures SELECT twin, process, time_us - value, engine, pause_us, period_us, weight, seconds, instants FROM twins;
+        INSERT INTO captures SELECT twin, process, time_us - value, engine, pause_us, period_us, weight, seconds, instants, has_waits FROM twins;
         INSERT INTO samples SELECT twin, stack, state, thread_name, experiment_set, count, cpu_seconds
             FROM twins JOIN samples ON capture = id"
 }

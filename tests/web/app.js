@@ -28,7 +28,9 @@ pageTest('under a prefix, the lists lead to each view, with the figures of the c
     await shows(page, 'Experiments');
     const rows = await tableRows(page, '.pm-experiments');
     assert.deepEqual(rows.find(([id]) => id === 'B').slice(3, 6), ['40', '0', '1']);
-    assert.deepEqual((await tableRows(page, '.pm-services')).slice(1).map(([name]) => name), ['cache', 'checkout']);
+    await page.getByRole('columnheader', { name: 'Cores' }).waitFor();
+    const services = (await tableRows(page, '.pm-services')).map(([name]) => name);
+    assert.deepEqual([services.length, services[0], services.includes('cache')], [3, 'checkout', true]);
     await follow(page, 'Compare A and B');
     await shows(page, 'B against A');
     assert.match((await tableRows(page)).find(([name]) => name === 'verify_signature')[1], /^0 [um]s$/);

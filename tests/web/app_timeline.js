@@ -7,6 +7,7 @@ const { at, terms, shows, menu, follow, push } = require('./served');
 const legend = (page) => page.locator('.pm-timeline li').allTextContents();
 
 async function drag(page, from, to) {
+    await page.locator('.pm-timeline svg').scrollIntoViewIfNeeded();
     const { x, y, width } = await page.locator('.pm-timeline svg').boundingBox();
     await page.mouse.move(x + from * width, y + 50);
     await page.mouse.down();

@@ -9,7 +9,15 @@ const collector = process.env.url;
 
 const at = (fragment = '') => `${collector}/#${fragment}`;
 const terms = (page) => new URLSearchParams(new URL(page.url()).hash.slice(1));
-const words = (page) => page.locator('.pm-picture:not(.pm-top)').innerText();
+// Without CPU over time, which a file does not have.
+const words = (page) =>
+    page.locator('.pm-picture:not(.pm-top)').evaluate((picture) => {
+        const timeline = picture.querySelector('.pm-timeline');
+        timeline?.setAttribute('hidden', '');
+        const text = picture.innerText;
+        timeline?.removeAttribute('hidden');
+        return text;
+    });
 
 // A reverse proxy that has the collector under /prof/. A test may set `intercept`.
 async function startProxy() {

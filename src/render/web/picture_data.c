@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "profile/filter.h"
 #include "profile/functions.h"
-#include "render/lines_report.h"
+#include "render/text/lines_report.h"
 #include "render/text/verdict.h"
 #include "render/web/page.h"
 

@@ -75,6 +75,7 @@ static void fill_captures(GString *sql, const PmSelector *selector, const PmQuer
 {
     gboolean is_heap = query->type == PM_TYPE_HEAP, is_wall = query->type == PM_TYPE_WALL;
     pm_ch_fill(sql, "captures", "\n%s", is_heap ? dumps_sql : threads_sql);
+    pm_ch_fill_group_label(sql, query->grouping);
     fill_usage(sql);
     pm_ch_fill(sql, "last_stored_us", "%ld", plan->last_stored_us);
     if (pm_type_is_of_locks(query->type))
@@ -300,7 +301,6 @@ GString *pm_ch_profile_query(const PmSelector *selector, const PmQuery *query, c
     fill_clusters(sql, query, plan->aggregates);
     fill_captures(sql, selector, query, plan);
     fill_lineages(sql, plan->lifetimes);
-    pm_ch_fill_group_label(sql, query->grouping);
     pm_ch_fill(sql, "once", PM_CH_ONCE);
     return sql;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/lines.h"
-#include "render/source_files.h"
+#include "render/text/source_files.h"
 
 /* Those of PmFunctionLines, as LinesData in share/web/types.d.ts. `files` may be NULL. */
 json_t *pm_lines_to_json(const PmFunctionLines *function, PmSourceFiles *files);

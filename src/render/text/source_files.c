@@ -1,4 +1,4 @@
-#include "render/source_files.h"
+#include "render/text/source_files.h"
 
 #include "base/error.h"
 #include "base/file.h"

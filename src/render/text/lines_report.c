@@ -1,4 +1,4 @@
-#include "render/lines_report.h"
+#include "render/text/lines_report.h"
 
 #include "base/text.h"
 
