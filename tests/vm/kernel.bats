@@ -58,7 +58,8 @@ start_as_nobody() {
     run -124 as_nobody pmprof-once --max-overhead 100 -o out.folded -- timeout 5 "$program"
     grep -q 'handle_request;spin' out.folded
     background daemon setpriv --reuid 65534 --regid 65534 --clear-groups pmprof-daemon "${brisk[@]}" -- "$program"
-    eventually has_rows default.db "SELECT 1 FROM v_samples WHERE stack LIKE '%handle_request;spin'"
+    has_samples() { as_nobody pmprof-report --type wall --format folded 2>/dev/null | grep 'handle_request;spin'; }
+    eventually has_samples
     kill "$pid"
 }
 
