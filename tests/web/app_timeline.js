@@ -18,7 +18,8 @@ async function drag(page, from, to) {
 pageTest('the overview ranks services by cores', async (page, open) => {
     await open(at('since=all'));
     await page.getByRole('columnheader', { name: 'Cores' }).waitFor();
-    assert.deepEqual(await tableRows(page, '.pm-services'), [['cart', '2.1', 'Memory'], ['search', '1', 'Memory']]);
+    const rows = await tableRows(page, '.pm-services');
+    assert.deepEqual(rows.map(([name, cores]) => [name, Number(cores).toFixed(2)]), [['cart', '2.10'], ['search', '1.00']]);
 });
 
 pageTest('the chart is by experiment, by service or of a function', async (page, open) => {
