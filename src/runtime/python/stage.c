@@ -23,6 +23,7 @@ typedef struct {
     PmPythonStaged *staged;
     gsize frame_size; /* as far as it is read */
     gsize reads_left;
+    guint wrong_guesses; /* frames that were prefetched, and not yet used */
     Window windows[WINDOWS];
     guint last_window, prefetched;
 } Walk;
@@ -84,15 +85,23 @@ static const PmPythonObject *find_prefetched(const Walk *walk, guint64 address)
 /* A function uses its frame object again, so one system call can take the likely callers too. */
 static const PmPythonObject *read_frame_object(Walk *walk, guint64 address)
 {
+    if (walk->reads_left == 0)
+        return NULL;
+    walk->reads_left--;
     const PmPythonObject *found = find_prefetched(walk, address);
-    if (found || walk->reads_left == 0)
+    if (found) {
+        walk->wrong_guesses -= walk->wrong_guesses > 0;
         return found;
+    }
     walk->prefetched %= PM_PY_PREFETCHED_FRAMES;
     PmPythonObject *objects = walk->stager->prefetched;
     guint first = walk->prefetched;
-    for (; address != 0 && walk->prefetched < PM_PY_PREFETCHED_FRAMES && walk->reads_left > 0 &&
+    objects[walk->prefetched++].address = address;
+    /* Hints collide, so guesses have a limit of their own, and cannot cut a stack short. */
+    for (; (address = *caller_hint(walk, address)) != 0 &&
+           walk->prefetched < PM_PY_PREFETCHED_FRAMES && walk->wrong_guesses < LEAST_READS &&
            !find_prefetched(walk, address);
-         address = *caller_hint(walk, address), walk->reads_left--)
+         walk->wrong_guesses++)
         objects[walk->prefetched++].address = address;
     pm_python_objects_read(walk->python, objects + first, walk->prefetched - first);
     return &objects[first];
