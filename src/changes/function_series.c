@@ -65,15 +65,10 @@ gsize pm_function_series_bytes(const PmFunctionSeries *series)
     return bytes;
 }
 
-static int compare_totals(const void *a, const void *b)
-{
-    return PM_COMPARE((*(PmFunctionShare *const *)b)->total, (*(PmFunctionShare *const *)a)->total);
-}
-
 static GArray *list_shares(PmFunctionSeries *series, const PmProfile *profile)
 {
     g_autoptr(GPtrArray) functions = pm_profile_functions(profile);
-    g_ptr_array_sort(functions, compare_totals);
+    pm_functions_sort_by_total(functions);
     GArray *shares = g_array_new(FALSE, FALSE, sizeof(Share));
     for (guint i = 0; i < MIN(functions->len, MOST_FUNCTIONS); i++) {
         const PmFunctionShare *function = functions->pdata[i];

@@ -124,12 +124,6 @@ static PmProfile *add_up(const PmLiveView *view)
     return window;
 }
 
-static int compare_totals(const void *a, const void *b)
-{
-    return PM_COMPARE((float)(*(PmFunctionShare *const *)b)->total,
-                      (float)(*(PmFunctionShare *const *)a)->total);
-}
-
 static void write_heading(GString *out, const PmLiveView *view, const PmProfile *window,
                           double seconds)
 {
@@ -159,7 +153,7 @@ static void draw(const PmLiveView *view)
     g_autoptr(PmProfile) window = add_up(view);
     g_autoptr(GPtrArray) functions = pm_profile_functions(window);
     if (view->by_total)
-        g_ptr_array_sort(functions, compare_totals);
+        pm_functions_sort_by_total(functions);
     double seconds = (double)(window->last_us - window->first_us) / G_USEC_PER_SEC;
     g_autoptr(GString) out = g_string_new(HOME);
     write_heading(out, view, window, seconds);

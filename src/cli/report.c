@@ -152,16 +152,13 @@ static gboolean write_profile(GString *out, Settings *settings, const char *sour
         pm_text_append_line(out, title->str);
     if (settings->lines)
         return write_lines(out, settings, profile, error);
-    PmGrouping grouping = settings->sources.query.grouping;
-    if (is_text && !settings->tree && !settings->inverted && pm_grouping_spans_processes(grouping))
-        pm_profile_write_groups(out, profile, grouping, settings->top);
-    else if (is_text && (settings->tree || settings->inverted || grouping))
+    PmPicture picture = {title->str, profile, .inverted = settings->inverted,
+                         .source_dirs = settings->source_dirs};
+    if (is_text && settings->tree)
         pm_profile_write_tree(out, profile, settings->inverted);
     else
-        pm_format_write_profile(out, settings->output.format,
-                                &(PmPicture){title->str, profile, .inverted = settings->inverted,
-                                             .source_dirs = settings->source_dirs},
-                                settings->top);
+        pm_format_write_grouped(out, settings->output.format, &picture,
+                                settings->sources.query.grouping, settings->top);
     return TRUE;
 }
 

@@ -180,15 +180,8 @@ static gboolean answer_profile_file(PmAnswer *answer, const Question *question, 
     picture.title = title;
     picture.period = period;
     GString *out = g_string_new(NULL);
-    PmGrouping grouping = question->query.grouping;
-    guint top = question->top ?: PM_USUAL_TOP;
-    if (question->format == PM_FORMAT_TEXT && !picture.inverted &&
-        pm_grouping_spans_processes(grouping))
-        pm_profile_write_groups(out, picture.profile, grouping, top);
-    else if (question->format == PM_FORMAT_TEXT && (picture.inverted || grouping))
-        pm_profile_write_tree(out, picture.profile, picture.inverted);
-    else
-        pm_format_write_profile(out, question->format, &picture, top);
+    pm_format_write_grouped(out, question->format, &picture, question->query.grouping,
+                            question->top ?: PM_USUAL_TOP);
     return answer_file(answer, question, &caption, pm_type_name(question->query.type), out);
 }
 

@@ -117,3 +117,14 @@ PmProfile *pm_profile_with_builds_apart(const PmProfile *profile, PmPool *pool)
                ? pm_profile_map(profile, pool, tag_with_build, NULL, &(Tagging){pool, mixed})
                : NULL;
 }
+
+static int compare_totals(const void *a, const void *b)
+{
+    return PM_COMPARE((float)(*(PmFunctionShare *const *)b)->total,
+                      (float)(*(PmFunctionShare *const *)a)->total);
+}
+
+void pm_functions_sort_by_total(GPtrArray *functions)
+{
+    g_ptr_array_sort(functions, compare_totals);
+}

@@ -13,6 +13,9 @@ typedef struct {
 /* PmFunctionShare, those with the most time of their own first. */
 GPtrArray *pm_profile_functions(const PmProfile *profile);
 
+/* The largest first. Those that differ only by rounding keep their order. */
+void pm_functions_sort_by_total(GPtrArray *functions);
+
 /* The function of that name, or else the only one that has it as a part, in any letter case.
  * Builds are apart, as below. */
 const char *pm_profile_find_function(const PmProfile *profile, const char *name, GError **error);

@@ -116,6 +116,17 @@ void pm_format_write_profile(GString *out, PmFormat format, const PmPicture *pic
     g_string_append_c(out, '\n');
 }
 
+void pm_format_write_grouped(GString *out, PmFormat format, const PmPicture *picture,
+                             PmGrouping grouping, guint top)
+{
+    if (format != PM_FORMAT_TEXT || (!grouping && !picture->inverted))
+        pm_format_write_profile(out, format, picture, top);
+    else if (!picture->inverted && pm_grouping_spans_processes(grouping))
+        pm_profile_write_groups(out, picture->profile, grouping, top);
+    else
+        pm_profile_write_tree(out, picture->profile, picture->inverted);
+}
+
 void pm_format_write_diff(GString *out, PmFormat format, const PmPicture *picture, guint top)
 {
     if (format == PM_FORMAT_JSON) {

@@ -40,3 +40,8 @@ enum { PM_USUAL_DIFF_TOP = 20 };
 /* `top` is how many functions the text shows. */
 void pm_format_write_profile(GString *out, PmFormat format, const PmPicture *picture, guint top);
 void pm_format_write_diff(GString *out, PmFormat format, const PmPicture *picture, guint top);
+
+/* As pm_format_write_profile, but text that is grouped or inverted is a list of groups or a tree.
+ */
+void pm_format_write_grouped(GString *out, PmFormat format, const PmPicture *picture,
+                             PmGrouping grouping, guint top);

@@ -1,4 +1,5 @@
 /* Queries on a store of many processes and experiments. */
+#include "store_fixture.h"
 #include "units.h"
 
 #include "samples.h"
@@ -10,13 +11,6 @@
 #include <unistd.h>
 
 enum { CAPTURES = 5000, PROCESSES = 1000, HOSTS = 250, START_US = 1000 };
-
-typedef struct {
-    char *path;
-    PmStore *store;
-    PmPool *pool;
-    GPtrArray *captures;
-} Fixture;
 
 /* Its samples are in A, then in B and an experiment of its own, and then in A again. */
 static PmCapture *make_capture(PmPool *pool, int number)
@@ -49,25 +43,11 @@ static PmCapture *make_capture(PmPool *pool, int number)
 
 static int set_up(void **state)
 {
-    Fixture *fixture = *state = g_new(Fixture, 1);
-    close(g_file_open_tmp(NULL, &fixture->path, NULL));
-    fixture->store = pm_store_open(fixture->path, PM_STORE_WRITE, NULL);
-    fixture->pool = pm_pool_create();
-    fixture->captures = pm_capture_list_create();
+    PmPool *pool = pm_pool_create();
+    GPtrArray *captures = pm_capture_list_create();
     for (int i = 0; i < CAPTURES; i++)
-        g_ptr_array_add(fixture->captures, make_capture(fixture->pool, i));
-    return fixture->store && pm_store_add(fixture->store, fixture->captures, NULL, NULL) ? 0 : -1;
-}
-
-static int tear_down(void **state)
-{
-    g_autofree Fixture *fixture = *state;
-    g_ptr_array_unref(fixture->captures);
-    pm_pool_destroy(fixture->pool);
-    pm_store_close(fixture->store);
-    unlink(fixture->path);
-    g_free(fixture->path);
-    return 0;
+        g_ptr_array_add(captures, make_capture(pool, i));
+    return set_up_store(state, pool, captures);
 }
 
 /* Of SQLite's machine, since the last call. */

@@ -1,3 +1,4 @@
+#include "store_fixture.h"
 #include "units.h"
 
 #include "formats/folded.h"
@@ -12,32 +13,10 @@
 
 #include <unistd.h>
 
-typedef struct {
-    char *path;
-    PmStore *store;
-    PmPool *pool;
-    GPtrArray *captures;
-} Fixture;
-
 static int set_up(void **state)
 {
-    Fixture *fixture = *state = g_new(Fixture, 1);
-    close(g_file_open_tmp(NULL, &fixture->path, NULL));
-    fixture->store = pm_store_open(fixture->path, PM_STORE_WRITE, NULL);
-    fixture->pool = pm_pool_create();
-    fixture->captures = random_captures(fixture->pool, 1, 1000);
-    return fixture->store && pm_store_add(fixture->store, fixture->captures, NULL, NULL) ? 0 : -1;
-}
-
-static int tear_down(void **state)
-{
-    g_autofree Fixture *fixture = *state;
-    g_ptr_array_unref(fixture->captures);
-    pm_pool_destroy(fixture->pool);
-    pm_store_close(fixture->store);
-    unlink(fixture->path);
-    g_free(fixture->path);
-    return 0;
+    PmPool *pool = pm_pool_create();
+    return set_up_store(state, pool, random_captures(pool, 1, 1000));
 }
 
 static GString *fold_captures(const GPtrArray *captures, PmPool *pool)
