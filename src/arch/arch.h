@@ -4,14 +4,15 @@
  *   registers.c        pm_arch, and the kernel's and Windows' layouts of the registers
  *   signal_frame.c     the registers in a signal frame, and the code that handlers return to
  *   decode.c           instructions, to unwind without call frame information
- *   go_layout.c        where Go keeps the running goroutine; it may just fail
- *   hotspot_frames.c   the frames of Java's interpreter; its table may be empty
+ *   stopped_thread.c   the system call that a stop has interrupted
+ *   trampoline.c       code that finishes such a call
+ *   sigreturn_chain.c  calls in the target
+ *   go_layout.c        where Go keeps the running goroutine
+ *   hotspot_frames.c   the frames of Java's interpreter
  *   v8_abi.c           the registers that V8's code uses
- *   trampoline.c       optional: pm_trampoline, to repair system calls that a stop interrupts
- *   sigreturn_chain.c  optional: pm_sigreturn, for calls in the target
  *
- * Define an optional table that is left out as empty. Then name the processor in configure.ac,
- * sources.am, pm_arch_name and debian/control, and test it as tests/system/aarch64.bats does.
+ * Then name the processor in configure.ac, sources.am, call_frame.h, pm_arch_name and
+ * debian/control, and give it a machine in scripts/check-vm.
  */
 #pragma once
 
@@ -63,7 +64,11 @@ typedef struct {
     guint32 callee_saved;
     guint red_zone; /* bytes below the stack pointer that a function may use */
     int syscall_arguments[PM_SYSCALL_ARGUMENTS], syscall_result;
+    /* The kernel decides on a call's restart before a tracer sees the stop, and not after it. */
+    gboolean restarts_before_stop;
     guint64 code_address_mask;     /* clears what pointer authentication adds */
+    guint64 data_address_mask;     /* clears the tag that the processor ignores in a pointer */
+    guint64 kept_vector_words;     /* a bit for each word of NT_PRFPREG that a call keeps */
     guint address_relocation;      /* puts a symbol's address into the offset table */
     guint regsets[PM_MAX_REGSETS]; /* a thread's notes in a core: NT_PRSTATUS first, and 0 last */
     PmTlsAbi tls;
@@ -84,15 +89,20 @@ static inline gboolean pm_register_known(const PmRegisters *registers, guint64 n
     return number < PM_MAX_REGISTERS && (registers->known >> number & 1);
 }
 
+static inline guint64 pm_register_or_0(const PmRegisters *registers, int number)
+{
+    return pm_register_known(registers, (guint)number) ? registers->value[number] : 0;
+}
+
 static inline void pm_register_set(PmRegisters *registers, int number, guint64 value)
 {
     registers->value[number] = value;
     registers->known |= 1U << number;
 }
 
-/* The kernel's layout, as in ptrace and in core files. */
+/* The kernel's layout, as in ptrace and in core files, and room for pm_arch_read_stopped. */
 typedef struct {
-    guint64 word[PM_MAX_REGISTERS + 2];
+    guint64 word[PM_MAX_REGISTERS + 8];
 } PmKernelRegisters;
 
 void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers);
@@ -106,10 +116,6 @@ void pm_arch_set_thread_state(PmKernelRegisters *kernel, guint64 thread_pointer,
 
 /* 0 if it is not among these registers. */
 guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel);
-
-/* Whether the stopped thread is leaving a system call, and if so which, with what result. */
-gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result);
-void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result);
 
 enum { PM_MAX_REGSET_BYTES = 16 << 10 };
 
@@ -137,8 +143,10 @@ typedef struct {
      * of the stack pointer's values before and after. */
     gboolean moves_fp, moves_link;
     gint64 fp_offset, link_offset;
-    gboolean sets_fp;      /* points the frame pointer at the function's own frame */
+    gboolean is_store;     /* that move is a save, with no change of the stack pointer to show it */
+    gboolean sets_fp;      /* points the frame pointer `amount` above the stack pointer */
     gboolean clears_fp;    /* the mark of a thread's first function */
+    gboolean ends_thread;  /* another such mark: it makes the next system call an exit */
     gboolean leaves_frame; /* restores both pointers from the frame pointer, as x86's leave does */
 } PmInstruction;
 

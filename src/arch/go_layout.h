@@ -4,7 +4,8 @@
 #include "proc/memory.h"
 
 typedef struct {
-    gint64 g_in_tls;      /* from the thread pointer to the address of the running g */
+    gint64 g_in_tls;      /* from the thread pointer to the address of the running g; or 0 */
+    int g_register;       /* else this has it, in Go's own code */
     guint curg_in_m;      /* the offset of m.curg */
     int vdso_sp_register; /* keeps the goroutine's stack pointer during a call of the vDSO */
 } PmGoLayout;

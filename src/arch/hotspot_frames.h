@@ -6,15 +6,24 @@
 /* Slots are words from the frame pointer. The caller's is in slot 0, and the return address in 1.
  */
 typedef struct {
-    gboolean is_known; /* else all this is 0, and no function below is called */
     int sender_sp_slot, method_slot, cache_slot, locals_slot, bcp_slot;
-    int monitors_slot; /* the lowest; it points at itself, or at the last monitor below it */
-    int thread_slot;   /* of the call stub's frame: the JavaThread */
-    int method_register, sender_sp_register; /* at a method's entry */
-    int bcp_register, locals_register;       /* while it is interpreted */
+    int monitors_slot;   /* the lowest; it points at itself, or at the last monitor below it */
+    int thread_slot;     /* of the call stub's frame: the JavaThread */
+    int method_register; /* at a method's entry */
+    int bcp_register, locals_register; /* while it is interpreted */
 } PmHotspotAbi;
 
 extern const PmHotspotAbi pm_hotspot_abi;
+
+/* Leaves `caller` as it is if the pc or the sp is not known. */
+static inline void pm_hotspot_set_caller(PmRegisters *caller, guint64 pc, guint64 sp, guint64 fp)
+{
+    if (pc == 0 || sp == 0)
+        return;
+    caller->pc = pc & pm_arch.code_address_mask;
+    pm_register_set(caller, pm_arch.sp, sp);
+    pm_register_set(caller, pm_arch.fp, fp);
+}
 
 /* One piece of the interpreter. */
 typedef struct {

@@ -49,12 +49,12 @@ typedef struct {
 } PmSigreturnChain;
 
 typedef struct {
-    /* Searches a range of code for the three pieces. */
+    /* Searches a range of code for the pieces that `found` lacks. Returns whether it has all. */
     gboolean (*find_code)(const PmMemory *code, guint64 start, guint64 end, PmSigreturnCode *found);
     /* Whether `memory` has those instructions, which a breakpoint or a patch could replace. */
     gboolean (*check_code)(const PmMemory *memory, const PmSigreturnCode *code);
-    /* By the text of /proc/TID/status. A shadow stack would refuse the chain. */
-    gboolean (*has_shadow_stack)(const char *status);
+    /* `status` is the text of /proc/TID/status. A shadow stack would refuse the chain. */
+    gboolean (*has_shadow_stack)(int tid, const char *status);
     /* Saves the rest of a stopped tracee's state, and leaves room for data at `data`. */
     gboolean (*prepare)(PmSigreturnChain *chain, int tid, gsize data_size);
     /* Writes the frames for a call into the image. They end before `data`. */
@@ -70,5 +70,4 @@ typedef struct {
     int (*result)(const PmSigreturnChain *chain, const PmKernelRegisters *registers);
 } PmSigreturnAbi;
 
-/* Empty on a processor that has no sigreturn chain. */
 extern const PmSigreturnAbi pm_sigreturn;

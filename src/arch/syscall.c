@@ -69,6 +69,34 @@ gboolean pm_syscall_hides_expiry(const PmSyscall *call)
     }
 }
 
+gboolean pm_syscall_may_be_short(const PmSyscall *call, long result)
+{
+    const guint64 *argument = call->argument;
+    if (result <= 0 || result > G_MAXINT32)
+        return result == 0 && call->number == SYS_io_uring_enter;
+    switch (call->number) {
+    case SYS_getrandom:
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+        return (guint64)result < argument[1];
+    case SYS_read:
+    case SYS_write:
+    case SYS_pread64:
+    case SYS_pwrite64:
+    case SYS_sendto:
+    case SYS_recvfrom:
+    case SYS_getdents64:
+        return (guint64)result < argument[2];
+    case SYS_preadv:
+    case SYS_pwritev:
+    case SYS_copy_file_range:
+    case SYS_io_uring_enter:
+        return TRUE;
+    default:
+        return pm_syscall_waits_on(call, &(gboolean){0}) >= 0;
+    }
+}
+
 int pm_syscall_waits_on(const PmSyscall *call, gboolean *for_writing)
 {
     *for_writing = FALSE;

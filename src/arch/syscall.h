@@ -22,6 +22,9 @@ gboolean pm_syscall_loses_its_work(const PmSyscall *call);
 /* Whether it reports a pending signal even if its timeout has just woken it. */
 gboolean pm_syscall_hides_expiry(const PmSyscall *call);
 
+/* Whether this result may be that of a transfer which a pending signal has cut short. */
+gboolean pm_syscall_may_be_short(const PmSyscall *call, long result);
+
 /* The descriptor whose own settings, such as SO_RCVTIMEO, may end its wait; or -1. */
 int pm_syscall_waits_on(const PmSyscall *call, gboolean *for_writing);
 

@@ -107,7 +107,10 @@ static Outcome try_thread(Job *job, Pending *pending)
             /* A capture that stands alone is of more use with a later stack than with none. */
             thread->state = thread->run.state;
         }
-        return copy_resting(job, pending);
+        /* There /proc shows no call of a thread that job control has stopped, and it cannot run. */
+        gboolean hides_call = pm_arch.restarts_before_stop && thread->run.state == PM_STATE_STOPPED;
+        return hides_call && pending->failures == 0 ? copy_stopped(job, pending)
+                                                    : copy_resting(job, pending);
     }
     if (pm_now() < thread->spared_until)
         return FINISHED;

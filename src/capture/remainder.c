@@ -282,7 +282,10 @@ static gboolean plan_sendmmsg(PmRemainder *remainder, PmSyscall call)
     return TRUE;
 }
 
-/* Many kernels keep the interruption as the socket's error. A call for no message clears it. */
+/*
+ * Many kernels keep the interruption as the socket's error, so an error is no reason to leave the
+ * call short. A call for no message clears it.
+ */
 static gboolean plan_recvmmsg(PmRemainder *remainder, PmSyscall call)
 {
     guint64 count = (guint)call.argument[2];
@@ -290,8 +293,8 @@ static gboolean plan_recvmmsg(PmRemainder *remainder, PmSyscall call)
     if (call.argument[4] != 0)
         pm_memory_read(remainder->memory, call.argument[4], &left, sizeof left);
     if ((left.tv_sec == 0 && left.tv_nsec == 0) || (guint64)remainder->frame.exit.result >= count ||
-        (call.argument[3] & MSG_WAITFORONE) ||
-        !would_have_waited(remainder, call.argument[3], FALSE))
+        (call.argument[3] & MSG_WAITFORONE) || !is_blocking(remainder, call.argument[3]) ||
+        has_timed_out(remainder, (int)call.argument[0], FALSE))
         return FALSE;
     PmFdWait wait;
     pm_fd_read_wait(remainder->tid, (int)call.argument[0], FALSE, &wait);

@@ -1,12 +1,12 @@
 #include "capture/repair.h"
 
+#include "arch/stopped_thread.h"
 #include "base/clock.h"
 #include "capture/remainder.h"
 #include "proc/fd.h"
 #include "proc/process.h"
 #include "proc/stat.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -25,10 +25,24 @@ typedef struct {
     PmRemainder remainder;
 } Repair;
 
+/*
+ * A call such as epoll_pwait leaves its own signal mask in force for the handler that ends it.
+ * With the thread's mask put back, such a signal waits for the call that is made again.
+ */
+static void restore_mask(int tid)
+{
+    guint64 mask;
+    /* Kernels too old for the first request give the call's mask as the thread's. */
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, tid, NULL, NULL) >= 0 &&
+        ptrace(PTRACE_GETSIGMASK, tid, sizeof mask, &mask) == 0)
+        ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask);
+}
+
 static void store_registers(const Repair *repair)
 {
-    ptrace(PTRACE_SETREGSET, repair->memory.tid, NT_PRSTATUS,
-           &(struct iovec){repair->kernel, pm_arch.kernel_register_bytes});
+    pm_arch_transfer_registers(PTRACE_SETREGSET, repair->memory.tid, repair->kernel);
+    if (pm_arch_is_rewound(repair->kernel))
+        restore_mask(repair->memory.tid);
 }
 
 static void set_result(const Repair *repair, long result)
@@ -52,7 +66,7 @@ static gboolean has_room(const Repair *repair)
 {
     const PmRemainder *remainder = &repair->remainder;
     guint64 candidates[2], bounds[2], sp = remainder->frame.exit.sp;
-    pm_trampoline.find_goroutine(repair->kernel, remainder->memory, candidates);
+    pm_arch_find_goroutine(repair->kernel, remainder->memory, candidates);
     for (gsize i = 0; i < G_N_ELEMENTS(candidates); i++)
         if (pm_memory_read(remainder->memory, candidates[i], bounds, sizeof bounds) &&
             remainder->frame_at < bounds[0] && bounds[0] < sp && sp < bounds[1] &&
@@ -70,9 +84,11 @@ static gboolean write_memory(int tid, guint64 address, const void *bytes, gsize 
 
 static gboolean enter_trampoline(Repair *repair)
 {
-    const PmRemainder *remainder = &repair->remainder;
+    PmRemainder *remainder = &repair->remainder;
     int tid = remainder->tid;
-    guint64 code = has_room(repair) ? pm_trampoline_install(tid, remainder->memory) : 0;
+    guint64 code = has_room(repair)
+                       ? pm_trampoline_install(tid, remainder->memory, &remainder->frame.exit)
+                       : 0;
     /* Unlike the write, this makes the first thread's stack grow. */
     ptrace(PTRACE_PEEKDATA, tid, remainder->frame_at, NULL);
     if (code == 0 ||
@@ -131,22 +147,38 @@ static gboolean end_expired_wait(const Repair *repair)
     return TRUE;
 }
 
+/* A kernel that has already chosen restart_syscall makes it unless the thread goes on elsewhere. */
+static gboolean repeat_elsewhere(Repair *repair)
+{
+    if (!pm_arch.restarts_before_stop || repair->result != -ERESTART_RESTARTBLOCK)
+        return FALSE;
+    gint64 timeout = pm_syscall_timeout(&repair->call, &repair->memory.memory);
+    repair->remainder.step_count = 0;
+    pm_remainder_plan_repeat(&repair->remainder);
+    if (timeout >= 0)
+        pm_remainder_set_timeout(&repair->remainder, timeout);
+    return enter_trampoline(repair);
+}
+
 /*
  * ERESTARTNOHAND makes the kernel repeat the call, unless a signal handler really runs. The
  * kernel's own way to resume a timed wait, restart_syscall, is one that a seccomp filter may punish
- * with death.
+ * with death. On AArch64 it also overwrites x8, which compilers take to be kept.
  */
 static void resume_wait(Repair *repair)
 {
     const PmWaitHistory *history = repair->history;
     if (repair->result == -ERESTART_RESTARTBLOCK &&
         (repair->call.number == SYS_restart_syscall ||
-         (!history->renews_timeout && !pm_has_seccomp(repair->memory.tid))))
+         (!history->renews_timeout && !pm_arch.restarts_before_stop &&
+          !pm_has_seccomp(repair->memory.tid))))
         return;
     /* To end a new wait early would be worse than to renew an old one. */
     /* Time that the host has stolen makes a wait seem shorter than it was. */
     gboolean is_next = history->has_run && time_left(repair) <= repair->remainder.waited / 4;
-    if (!history->is_same_wait || is_next || !(shorten_wait(repair) || end_expired_wait(repair)))
+    if (history->is_same_wait && !is_next && (shorten_wait(repair) || end_expired_wait(repair)))
+        return;
+    if (!repeat_elsewhere(repair))
         set_result(repair, -ERESTARTNOHAND);
 }
 
@@ -195,13 +227,13 @@ static gboolean was_broken_off(const Repair *repair)
 
 PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *kernel)
 {
-    long number, result;
-    if (!pm_arch_syscall(kernel, &number, &result))
+    PmSyscall call;
+    long result;
+    if (!pm_arch_syscall(kernel, &call, &result))
         return PM_REPAIR_NONE;
     PmRegisters registers;
     pm_arch_from_kernel(kernel, &registers);
-    Repair repair = {pm_task_memory(tid), history, kernel, pm_syscall_of(number, &registers),
-                     result};
+    Repair repair = {pm_task_memory(tid), history, kernel, call, result};
     PmRemainder *remainder = &repair.remainder;
     *remainder = (PmRemainder){tid, &repair.memory.memory};
     if (history->asleep_since != 0 &&
@@ -223,6 +255,20 @@ PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *ker
     else if (history->is_same_wait && !history->has_run)
         end_expired_wait(&repair);
     return pm_syscall_loses_its_work(&repair.call) ? PM_REPAIR_REDO : PM_REPAIR_WAIT;
+}
+
+void pm_repair_admit_signal(int tid, int signal, const PmKernelRegisters *kernel)
+{
+    char status[4096];
+    if (!pm_arch_is_rewound(kernel) || !pm_proc_read_text(tid, "status", status, sizeof status))
+        return;
+    guint64 pending = pm_status_mask(status, "SigPnd") | pm_status_mask(status, "ShdPnd") |
+                      (signal > 0 ? G_GUINT64_CONSTANT(1) << (signal - 1) : 0);
+    if (!(pending & pm_status_mask(status, "SigCgt") & ~pm_status_mask(status, "SigBlk")))
+        return;
+    PmKernelRegisters ended = *kernel;
+    pm_arch_set_syscall_result(&ended, -EINTR);
+    pm_arch_transfer_registers(PTRACE_SETREGSET, tid, &ended);
 }
 
 PmForecast pm_repair_forecast(int tid, const PmSyscall *call, gboolean is_start_known)

@@ -29,6 +29,12 @@ typedef enum {
 /* For a stopped tracee, whose registers are `kernel`. They are changed there and in the thread. */
 PmRepair pm_repair(int tid, const PmWaitHistory *history, PmKernelRegisters *kernel);
 
+/*
+ * Call it last before a repaired thread goes on, with the signal that it is given, or 0. Where the
+ * kernel would not, it lets a handler that is about to run end the thread's call.
+ */
+void pm_repair_admit_signal(int tid, int signal, const PmKernelRegisters *kernel);
+
 /* What a stop would do to a thread that sleeps in a call. */
 typedef struct {
     enum {

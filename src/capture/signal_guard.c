@@ -107,10 +107,11 @@ static void serve_sibling(const PmSignalGuard *guard, PmGuardedSibling *sibling,
     history.has_run = sibling->is_asked && sibling->had_run;
     /* It stays seized, since the next signal will most likely wake it too. */
     sibling->is_asked = FALSE;
+    PmStopState state = {0};
     sibling->is_free =
-        !pm_stop_inspect(&event, &history, &(PmStopState){0}) || !pm_stop_continue(&event);
+        !pm_stop_inspect(&event, &history, &state) || !pm_stop_continue(&event, &state);
     if (sibling->is_free)
-        pm_stop_release(&event);
+        pm_stop_release(&event, &state);
 }
 
 void pm_signal_guard_serve(PmSignalGuard *guard)
@@ -152,16 +153,17 @@ static gboolean has_shared_signal(int stopped)
 }
 
 /* One may also come in the microsecond between the last look and the release. */
-gboolean pm_signal_guard_release(PmSignalGuard *guard, const siginfo_t *event)
+gboolean pm_signal_guard_release(PmSignalGuard *guard, const siginfo_t *event,
+                                 const PmStopState *state)
 {
     if (guard->sibling_count == 0)
-        return pm_stop_release(event);
+        return pm_stop_release(event, state);
     char status[4096];
     if (has_shared_signal(event->si_pid)) {
         interrupt_woken(guard, FALSE);
-        return pm_stop_release(event);
+        return pm_stop_release(event, state);
     }
-    gboolean is_released = pm_stop_release(event);
+    gboolean is_released = pm_stop_release(event, state);
     pm_proc_read_text(event->si_pid, "status", status, sizeof status);
     interrupt_woken(guard, pm_status_mask(status, "ShdPnd") == 0);
     return is_released;

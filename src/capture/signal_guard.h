@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "capture/stop.h"
 #include "capture/thread.h"
 #include "proc/process.h"
 
@@ -47,7 +48,8 @@ void pm_signal_guard_seize_children(PmSignalGuard *guard, int tid);
 void pm_signal_guard_serve(PmSignalGuard *guard);
 
 /* Releases the stopped thread, so that it cannot take a signal for which a sibling was woken. */
-gboolean pm_signal_guard_release(PmSignalGuard *guard, const siginfo_t *event);
+gboolean pm_signal_guard_release(PmSignalGuard *guard, const siginfo_t *event,
+                                 const PmStopState *state);
 
 /* Returns FALSE if the tracer must end. */
 gboolean pm_signal_guard_lower(PmSignalGuard *guard);

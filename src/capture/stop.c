@@ -1,13 +1,14 @@
 #include "capture/stop.h"
 
+#include "arch/stopped_thread.h"
 #include "base/clock.h"
 #include "base/error.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /*
  * WNOWAIT leaves the event with the kernel. So a signal that is on its way to the thread still
@@ -72,26 +73,21 @@ gsize pm_stop_read_regset(int tid, guint type, void *bytes, gsize capacity)
     return ptrace(PTRACE_GETREGSET, tid, GUINT_TO_POINTER(type), &part) == 0 ? part.iov_len : 0;
 }
 
-static guint64 read_thread_pointer(int tid, const PmKernelRegisters *kernel)
-{
-    guint64 pointer = pm_arch_thread_pointer(kernel);
-    if (pm_arch.tls.regset != 0)
-        pm_stop_read_regset(tid, (guint)pm_arch.tls.regset, &pointer, sizeof pointer);
-    return pointer;
-}
-
 gboolean pm_stop_inspect(const siginfo_t *event, const PmWaitHistory *history, PmStopState *state)
 {
     int tid = event->si_pid;
-    PmKernelRegisters kernel;
-    if (event->si_code != CLD_TRAPPED ||
-        pm_stop_read_regset(tid, NT_PRSTATUS, &kernel, pm_arch.kernel_register_bytes) == 0)
+    if (event->si_code != CLD_TRAPPED || !pm_arch_read_stopped(tid, &state->found))
         return FALSE;
-    long number, result;
-    state->in_syscall = pm_arch_syscall(&kernel, &number, &result);
-    state->thread_pointer = read_thread_pointer(tid, &kernel);
-    pm_arch_from_kernel(&kernel, &state->registers);
-    state->repair = pm_repair(tid, history, &kernel);
+    state->in_syscall = pm_arch_syscall(&state->found, &(PmSyscall){0}, &(long){0});
+    state->thread_pointer = pm_arch_thread_pointer(&state->found);
+    pm_arch_from_kernel(&state->found, &state->registers);
+    state->repaired = state->found;
+    /* What job control did to the call stays done. A repair there would renew its timeout. */
+    gboolean is_job_control =
+        event->si_status >> 8 == PTRACE_EVENT_STOP && (event->si_status & 0xff) != SIGTRAP;
+    state->repair = is_job_control && pm_arch.restarts_before_stop
+                        ? PM_REPAIR_NONE
+                        : pm_repair(tid, history, &state->repaired);
     return TRUE;
 }
 
@@ -101,20 +97,28 @@ static long signal_of(const siginfo_t *event)
     return event->si_status >> 8 == PTRACE_EVENT_STOP ? 0 : event->si_status;
 }
 
-gboolean pm_stop_release(const siginfo_t *event)
+static gboolean resume(enum __ptrace_request request, const siginfo_t *event,
+                       const PmStopState *state)
 {
-    return ptrace(PTRACE_DETACH, event->si_pid, NULL, signal_of(event)) == 0;
+    pm_repair_admit_signal(event->si_pid, (int)signal_of(event), &state->repaired);
+    return ptrace(request, event->si_pid, NULL, signal_of(event)) == 0;
 }
 
-gboolean pm_stop_continue(const siginfo_t *event)
+gboolean pm_stop_release(const siginfo_t *event, const PmStopState *state)
+{
+    return resume(PTRACE_DETACH, event, state);
+}
+
+gboolean pm_stop_continue(const siginfo_t *event, const PmStopState *state)
 {
     return (event->si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP) || signal_of(event) != 0) &&
-           ptrace(PTRACE_CONT, event->si_pid, NULL, signal_of(event)) == 0;
+           resume(PTRACE_CONT, event, state);
 }
 
 gboolean pm_stop_let_go(const siginfo_t *event, const PmWaitHistory *history)
 {
-    return pm_stop_inspect(event, history, &(PmStopState){0}) && pm_stop_release(event);
+    PmStopState state;
+    return pm_stop_inspect(event, history, &state) && pm_stop_release(event, &state);
 }
 
 gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
@@ -127,6 +131,10 @@ gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
 
 gboolean pm_stop_check_allowed(GError **error)
 {
+    if (pm_arch.restarts_before_stop && access("/proc/thread-self/syscall", F_OK) != 0)
+        return pm_fail(error, PM_ERROR_UNAVAILABLE,
+                       "cannot attach: /proc has no 'syscall' files here, as under gVisor, and on "
+                       "this processor a stop without them could change a system call");
     /* No process has PID 0, so only a filter gives any other answer. */
     if (ptrace(PTRACE_SEIZE, 0, NULL, NULL) != 0 && errno == ESRCH)
         return TRUE;

@@ -33,6 +33,7 @@ void pm_stop_reap_all(void);
 
 typedef struct {
     PmRegisters registers; /* as the stop found them */
+    PmKernelRegisters found, repaired;
     guint64 thread_pointer;
     gboolean in_syscall;
     PmRepair repair;
@@ -43,13 +44,13 @@ gsize pm_stop_read_regset(int tid, guint type, void *bytes, gsize capacity);
 
 /* Reads the registers, and repairs the thread's system call. Fails if the event is its end. */
 gboolean pm_stop_inspect(const siginfo_t *event, const PmWaitHistory *history, PmStopState *state);
-gboolean pm_stop_release(const siginfo_t *event);
+gboolean pm_stop_release(const siginfo_t *event, const PmStopState *state);
 
 /* Both of those. */
 gboolean pm_stop_let_go(const siginfo_t *event, const PmWaitHistory *history);
 
 /* Lets the thread run on, still attached, with its signal. Fails if job control has stopped it. */
-gboolean pm_stop_continue(const siginfo_t *event);
+gboolean pm_stop_continue(const siginfo_t *event, const PmStopState *state);
 
-/* Fails if a seccomp filter denies pmprof the ptrace system call. */
+/* Fails if a seccomp filter denies pmprof the ptrace system call, or no stop could be repaired. */
 gboolean pm_stop_check_allowed(GError **error);

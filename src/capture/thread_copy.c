@@ -1,5 +1,6 @@
 #include "capture/thread_copy.h"
 
+#include "arch/stopped_thread.h"
 #include "base/clock.h"
 #include "capture/leak_checker.h"
 #include "capture/overdue_stops.h"
@@ -209,6 +210,8 @@ static void settle(const Stop *stop)
     PmThread *thread = stop->copier.thread;
     thread->pause += pm_now() - stop->since;
     thread->registers = stop->state.registers;
+    if (thread->run.state == PM_STATE_STOPPED)
+        pm_arch_syscall(&stop->state.found, &thread->rest.call, &(long){0});
     thread->run.awake_waits = thread->run.waits + 1; /* the stop counts as one */
     gboolean is_redone = stop->state.repair == PM_REPAIR_REDO;
     thread->spared_for = is_redone ? MAX(2 * thread->spared_for, LEAST_SPARED_TIME) : 0;
@@ -253,7 +256,7 @@ PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since
         pm_signal_guard_raise(&guard, thread);
         pm_signal_guard_serve(&guard);
         stage(&stop, TRUE);
-        is_copied = pm_signal_guard_release(&guard, &stop.event);
+        is_copied = pm_signal_guard_release(&guard, &stop.event, &stop.state);
     }
     if (is_copied && !pm_tracer_is_orphaned())
         settle(&stop);
@@ -269,7 +272,7 @@ gboolean pm_thread_copy_at_event(PmPass *pass, PmThread *thread, const siginfo_t
         return FALSE;
     /* The tracer's end would leave the other stops unrepaired. */
     stage(&stop, FALSE);
-    if (!pm_stop_release(event))
+    if (!pm_stop_release(event, &stop.state))
         return FALSE;
     settle(&stop);
     return TRUE;

@@ -1,14 +1,13 @@
 #include "capture/trampoline.h"
 
-#include "base/file.h"
+#include "proc/stat.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-enum { MAX_SEGMENTS = 32, MAX_AUXILIARY = 64 };
+enum { MAX_SEGMENTS = 32, MAX_AUXILIARY = 64, MAX_IMAGE_BYTES = 16 << 20 };
 
 static guint64 page_size(void)
 {
@@ -42,61 +41,94 @@ static guint64 find_end_of_code(const PmMemory *memory, guint64 base, gboolean i
 
 static gboolean holds_code(const PmMemory *memory, guint64 address)
 {
-    guint8 bytes[PM_TRAMPOLINE_BYTES];
-    return pm_memory_read(memory, address, bytes, sizeof bytes) &&
-           memcmp(bytes, pm_trampoline.code, sizeof bytes) == 0;
+    guint8 bytes[PM_MAX_TRAMPOLINE_BYTES];
+    return pm_memory_read(memory, address, bytes, pm_trampoline.size) &&
+           memcmp(bytes, pm_trampoline.code, pm_trampoline.size) == 0;
 }
 
 /* It also completes what a tracer that was killed had begun to write. */
-static gboolean write_into_padding(int tid, const PmMemory *memory, guint64 address)
+static gboolean write_into_padding(int tid, const PmMemory *memory, guint64 address,
+                                   const void *code, gsize size)
 {
-    guint64 found[PM_TRAMPOLINE_BYTES / sizeof(guint64)], wanted[G_N_ELEMENTS(found)];
-    memcpy(wanted, pm_trampoline.code, sizeof wanted);
-    if (!pm_memory_read(memory, address, found, sizeof found))
+    guint64 found[PM_MAX_TRAMPOLINE_BYTES / sizeof(guint64)], wanted[G_N_ELEMENTS(found)];
+    memcpy(wanted, code, size);
+    if (!pm_memory_read(memory, address, found, size))
         return FALSE;
-    for (gsize i = 0; i < G_N_ELEMENTS(found); i++)
+    for (gsize i = 0; i < size / sizeof *found; i++)
         if (found[i] != 0 && found[i] != wanted[i])
             return FALSE;
-    for (gsize i = 0; i < G_N_ELEMENTS(found); i++)
+    for (gsize i = 0; i < size / sizeof *found; i++)
         if (found[i] != wanted[i] &&
             ptrace(PTRACE_POKETEXT, tid, address + i * sizeof *found, wanted[i]) != 0)
             return FALSE;
     return TRUE;
 }
 
-guint64 pm_trampoline_install(int tid, const PmMemory *memory)
+/* The search starts at a place that depends on the exit, so two tracers do not meet at one. */
+static gboolean write_stub(int tid, const PmMemory *memory, guint64 start, guint64 end,
+                           PmTrampolineExit *exit)
+{
+    PmTrampolineStub stub;
+    guint64 count = (end - start) / sizeof stub;
+    for (guint64 i = 0; i < count; i++) {
+        guint64 address = end - ((exit->pc / sizeof(guint32) + i) % count + 1) * sizeof stub;
+        if (!pm_trampoline.make_stub(address, exit, &stub))
+            break;
+        if (write_into_padding(tid, memory, address, &stub, sizeof stub))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static guint64 install_after(int tid, const PmMemory *memory, guint64 end, PmTrampolineExit *exit)
+{
+    guint64 address = ((end + page_size() - 1) & -page_size()) - pm_trampoline.size;
+    return end != 0 && address >= end &&
+                   (!pm_trampoline.make_stub || write_stub(tid, memory, end, address, exit)) &&
+                   write_into_padding(tid, memory, address, pm_trampoline.code, pm_trampoline.size)
+               ? address
+               : 0;
+}
+
+static guint64 find_image(const PmMemory *memory, guint64 address)
+{
+    char magic[SELFMAG];
+    for (guint64 base = address & -page_size();
+         address - base < MAX_IMAGE_BYTES && pm_memory_read(memory, base, magic, sizeof magic);
+         base -= page_size())
+        if (memcmp(magic, ELFMAG, SELFMAG) == 0)
+            return base;
+    return 0;
+}
+
+guint64 pm_trampoline_install(int tid, const PmMemory *memory, PmTrampolineExit *exit)
 {
     static const guint64 images[] = {AT_SYSINFO_EHDR, AT_BASE, AT_PHDR};
-    char path[32];
-    g_snprintf(path, sizeof path, "/proc/%d/auxv", tid);
     Elf64_auxv_t vector[MAX_AUXILIARY] = {0};
-    if (pm_trampoline.after_syscall == 0 ||
-        !pm_read_text_at(AT_FDCWD, path, (char *)vector, sizeof vector))
-        return 0;
+    pm_proc_read_text(tid, "auxv", (char *)vector, sizeof vector);
     for (gsize i = 0; i < G_N_ELEMENTS(images); i++) {
         for (gsize j = 0; j < G_N_ELEMENTS(vector); j++) {
             if (vector[j].a_type != images[i])
                 continue;
             guint64 end = find_end_of_code(memory, vector[j].a_un.a_val & -page_size(),
                                            images[i] == AT_SYSINFO_EHDR);
-            guint64 address = ((end + page_size() - 1) & -page_size()) - PM_TRAMPOLINE_BYTES;
-            if (end != 0 && address >= end && write_into_padding(tid, memory, address))
+            guint64 address = install_after(tid, memory, end, exit);
+            if (address != 0)
                 return address;
         }
     }
-    return 0;
+    guint64 caller = find_image(memory, exit->pc);
+    return install_after(tid, memory, find_end_of_code(memory, caller, FALSE), exit);
 }
 
 gboolean pm_trampoline_read(const PmMemory *memory, const PmRegisters *registers,
                             PmTrampolineStep *step, PmTrampolineExit *exit)
 {
-    guint64 code = (registers->pc | (page_size() - 1)) + 1 - PM_TRAMPOLINE_BYTES;
-    guint64 offset = registers->pc - code;
-    const gsize spent = offsetof(PmTrampolineStep, sum_at);
-    return offset != 0 &&
-           (offset == pm_trampoline.syscall_at || offset == pm_trampoline.after_syscall) &&
+    guint64 code = (registers->pc | (page_size() - 1)) + 1 - pm_trampoline.size;
+    guint64 offset = registers->pc - code, sp = registers->value[pm_arch.sp];
+    return offset >= pm_trampoline.syscall_at && offset <= pm_trampoline.after_syscall &&
            holds_code(memory, code) &&
-           pm_memory_read(memory, registers->value[pm_arch.sp] - spent, step, sizeof *step) &&
+           pm_memory_read(memory, sp - pm_trampoline.popped, step, sizeof *step) &&
            pm_memory_read(memory, step->exit_at, exit, sizeof *exit);
 }
 

@@ -5,7 +5,7 @@
  * so seccomp filters and shadow stacks have nothing to refuse.
  *
  * Its few instructions are written once, into the zeros that pad the vDSO's last page, or else
- * those after the loader's or the program's code. Nothing here allocates.
+ * those after the code of the loader, the program or the caller. Nothing here allocates.
  */
 #pragma once
 
@@ -27,8 +27,11 @@ typedef struct {
     PmUringWait uring_wait;
 } PmTrampolineFrame;
 
-/* Returns its address in the stopped thread's process, and writes it if need be. 0 if it cannot. */
-guint64 pm_trampoline_install(int tid, const PmMemory *memory);
+/*
+ * Returns its address in the stopped thread's process, and writes it if need be, with the way back
+ * for `exit`. 0 if it cannot.
+ */
+guint64 pm_trampoline_install(int tid, const PmMemory *memory, PmTrampolineExit *exit);
 
 /* If the thread is at the trampoline's system call, reads its step and its exit. */
 gboolean pm_trampoline_read(const PmMemory *memory, const PmRegisters *registers,

@@ -21,11 +21,9 @@ void pm_once_write_profile(GString *out, const PmOnceSettings *settings, const P
         pm_log("warning: %s", problem->message);
     if (traces)
         pm_speedscope_write_threads(out, traces, title);
-    else if (settings->output.format == PM_FORMAT_TEXT && settings->grouping != PM_GROUP_NONE)
-        pm_profile_write_tree(out, profile, FALSE);
     else
-        pm_format_write_profile(out, settings->output.format, &(PmPicture){title, profile},
-                                PM_USUAL_TOP);
+        pm_format_write_grouped(out, settings->output.format, &(PmPicture){title, profile},
+                                settings->grouping, PM_USUAL_TOP);
 }
 
 static gboolean write_result(const PmOnceSettings *settings, const GPtrArray *captures,

@@ -290,8 +290,6 @@ static gboolean get_diff(const PmApi *api, const PmRequest *request, PmAnswer *a
         !pm_sides_refetch_lean(both.profile, &question.query, fetch_side, &both, error))
         return FALSE;
     pm_namer_name(api->namer, both.profile, PM_SIDES, both.pool);
-    if (pm_is_cancelled())
-        return pm_fail(error, PM_ERROR_UNAVAILABLE, "the diff was cancelled");
     g_auto(PmDiff) diff = {
         {a, b}, {both.profile[PM_SIDE_A], both.profile[PM_SIDE_B]}, question.normalization};
     const char *focus = pm_request_argument(request, "focus");

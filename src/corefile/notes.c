@@ -1,5 +1,6 @@
 #include "corefile/notes.h"
 
+#include "arch/stopped_thread.h"
 #include "base/error.h"
 #include "capture/snapshot.h"
 
@@ -22,10 +23,9 @@ static gboolean read_status(const Reader *reader, const guint8 *bytes, gsize siz
     memcpy(&status, bytes, size);
     PmKernelRegisters kernel = {0};
     memcpy(&kernel, &status.pr_reg, sizeof status.pr_reg);
-    long number, result;
     PmFrozenThread thread = {.tid = status.pr_pid,
                              .thread_pointer = pm_arch_thread_pointer(&kernel),
-                             .in_syscall = pm_arch_syscall(&kernel, &number, &result)};
+                             .in_syscall = pm_arch_syscall(&kernel, &(PmSyscall){0}, &(long){0})};
     pm_arch_from_kernel(&kernel, &thread.registers);
     if (reader->threads->len == 0 && status.pr_cursig > 0 && status.pr_cursig != SIGSTOP)
         reader->notes->signal = (PmSignal){.number = status.pr_cursig, .tid = thread.tid};

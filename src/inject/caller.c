@@ -20,10 +20,19 @@ typedef struct {
     PmRemoteCall request; /* its process is NULL until the code has been found */
 } Caller;
 
+/* On AArch64, handlers return through the vDSO. */
+static gboolean find_pieces(PmSpace *space, const PmModule *libc, PmSigreturnCode *code)
+{
+    const PmMemory *memory = &pm_space_process(space)->memory;
+    const PmModule *vdso = pm_space_library(space, "[vdso]");
+    if (vdso)
+        pm_sigreturn.find_code(memory, vdso->mapping.start, vdso->mapping.end, code);
+    return pm_sigreturn.find_code(pm_space_code(space), libc->mapping.start, libc->mapping.end,
+                                  code);
+}
+
 static gboolean find_code(Caller *caller, GError **error)
 {
-    if (!pm_sigreturn.find_code)
-        return pm_fail(error, PM_ERROR_UNAVAILABLE, "pmprof makes calls on x86-64 only");
     PmSpace *space = caller->space;
     const PmProcess *process = pm_space_process(space);
     const PmModule *libc = pm_space_libc(space) ?: pm_space_module(space, process->entry_point);
@@ -32,8 +41,7 @@ static gboolean find_code(Caller *caller, GError **error)
                             .time_limit = TIME_LIMIT};
     if (request.errno_location == 0)
         return pm_fail(error, PM_ERROR_UNAVAILABLE, "its C library has no symbol for errno");
-    if (!pm_sigreturn.find_code(pm_space_code(space), libc->mapping.start, libc->mapping.end,
-                                &request.code))
+    if (!find_pieces(space, libc, &request.code))
         return pm_fail(error, PM_ERROR_UNAVAILABLE,
                        "its C library lacks the instructions needed to return from a call");
     if (!pm_sigreturn.check_code(&process->memory, &request.code))

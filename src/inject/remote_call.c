@@ -6,6 +6,7 @@
  */
 #include "inject/remote_call.h"
 
+#include "arch/stopped_thread.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/units.h"
@@ -46,7 +47,8 @@ typedef struct {
     gint64 deadline;
     Outcome outcome;
     siginfo_t event;
-    gboolean is_at_entry; /* the thread was caught entering its wait, and not in it */
+    gboolean is_at_entry;   /* the thread was caught entering its wait, and not in it */
+    PmKernelRegisters left; /* what the thread would go on with, as a repair has left them */
     PmCalls calls;
     PmSigreturnChain chain;
 } Session;
@@ -55,13 +57,6 @@ static gboolean end_with(Session *session, Outcome outcome)
 {
     session->outcome = outcome;
     return FALSE;
-}
-
-static gboolean transfer_registers(enum __ptrace_request request, int tid,
-                                   PmKernelRegisters *kernel)
-{
-    return ptrace(request, tid, NT_PRSTATUS,
-                  &(struct iovec){kernel, pm_arch.kernel_register_bytes}) == 0;
 }
 
 /* Returns the kind of stop, or 0. */
@@ -92,40 +87,61 @@ static gboolean is_entering(int tid, long number, guint64 *sp)
 }
 
 /* Takes the stopped thread's registers, and tells whether it is at the wait that was checked. */
-static gboolean is_at_wait(Session *session)
+static gboolean is_at_wait(Session *session, const PmKernelRegisters *kernel)
 {
     const PmRemoteCall *request = session->request;
-    PmKernelRegisters *kernel = &session->chain.registers;
-    PmIdleThread found = {session->tid};
-    long result;
-    if (!transfer_registers(PTRACE_GETREGSET, session->tid, kernel))
-        return FALSE;
+    PmSyscall call;
+    pm_arch_syscall(kernel, &call, &(long){0});
+    PmIdleThread found = {session->tid, call.number};
     pm_arch_from_kernel(kernel, &found.registers);
-    pm_arch_syscall(kernel, &found.syscall, &result);
+    session->chain.registers = *kernel;
+    pm_arch_restart_anew(&session->chain.registers);
     guint64 sp = found.registers.value[pm_arch.sp];
     return pm_idle_thread_is_same(&found, &request->idle) &&
            (request->stack_end == 0 ||
             pm_arch_thread_pointer(kernel) - sp < request->stack_end - sp);
 }
 
+/* Repairs a stop that is not a system call's. Returns whether it is one that was asked for. */
+static gboolean inspect(Session *session, int stop, PmStopState *state)
+{
+    /* A signal that the program ignores interrupts a wait only because of the tracer. */
+    if (!pm_stop_inspect(&session->event, &(PmWaitHistory){.renews_timeout = TRUE}, state))
+        return FALSE;
+    session->left = state->repaired;
+    return stop == INTERRUPT_STOP;
+}
+
+static gboolean interrupt_at_entry(Session *session, PmStopState *state)
+{
+    return ptrace(PTRACE_INTERRUPT, session->tid, NULL, NULL) == 0 &&
+           ptrace(PTRACE_CONT, session->tid, NULL, NULL) == 0 &&
+           inspect(session, await_stop(session), state);
+}
+
 /* A busy event loop has left its wait since it was seen there, but will soon enter it again. */
 static gboolean follow_to_wait(Session *session)
 {
-    gint64 deadline = session->deadline;
-    session->deadline = pm_now() + FOLLOW_TIMEOUT;
     guint64 sp;
+    PmStopState state;
     while (pm_now() < session->deadline && ptrace(PTRACE_SYSCALL, session->tid, NULL, NULL) == 0) {
-        if (await_stop(session) != SYSCALL_STOP) {
-            /* A signal that the program ignores interrupts a wait only because of the tracer. */
-            pm_stop_inspect(&session->event, &(PmWaitHistory){.renews_timeout = TRUE},
-                            &(PmStopState){0});
+        session->left = (PmKernelRegisters){0};
+        int stop = await_stop(session);
+        if (stop != SYSCALL_STOP) {
+            inspect(session, stop, &state);
             return FALSE;
         }
-        if (is_entering(session->tid, session->request->idle.syscall, &sp) && is_at_wait(session)) {
-            pm_arch_set_syscall_result(&session->chain.registers, -ERESTARTNOHAND);
-            session->is_at_entry = TRUE;
-            session->deadline = deadline;
-            return TRUE;
+        if (!is_entering(session->tid, session->request->idle.syscall, &sp))
+            continue;
+        /* Such a kernel also hides a register at this stop, so the call must begin. */
+        if (pm_arch.restarts_before_stop) {
+            if (!interrupt_at_entry(session, &state))
+                return FALSE;
+            if (state.repair == PM_REPAIR_WAIT)
+                return is_at_wait(session, &state.found);
+        } else if (pm_arch_read_stopped(session->tid, &state.found) &&
+                   is_at_wait(session, &state.found)) {
+            return session->is_at_entry = TRUE;
         }
     }
     return FALSE;
@@ -142,12 +158,16 @@ static gboolean stop_at_wait(Session *session)
     if (ptrace(PTRACE_SEIZE, session->tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
         return FALSE;
     ptrace(PTRACE_INTERRUPT, session->tid, NULL, NULL);
-    int stop = await_stop(session);
     PmStopState state;
-    if (!pm_stop_inspect(&session->event, &(PmWaitHistory){.renews_timeout = TRUE}, &state) ||
-        stop != INTERRUPT_STOP)
+    if (!inspect(session, await_stop(session), &state))
         return FALSE;
-    return state.repair == PM_REPAIR_WAIT ? is_at_wait(session) : follow_to_wait(session);
+    if (state.repair == PM_REPAIR_WAIT)
+        return is_at_wait(session, &state.found);
+    gint64 deadline = session->deadline;
+    session->deadline = pm_now() + FOLLOW_TIMEOUT;
+    gboolean is_there = follow_to_wait(session);
+    session->deadline = deadline;
+    return is_there;
 }
 
 static gboolean check_protections(Session *session)
@@ -156,7 +176,7 @@ static gboolean check_protections(Session *session)
         pm_status_of_thread(session->request->process->task_dir, session->tid);
     if (!status)
         return end_with(session, MISSED);
-    if (pm_sigreturn.has_shadow_stack(status->str))
+    if (pm_sigreturn.has_shadow_stack(session->tid, status->str))
         return end_with(session, SHADOW_STACK);
     PmFilters filters = pm_status_number(status->str, "Seccomp") > 0
                             ? pm_seccomp_judge(session->tid)
@@ -183,7 +203,8 @@ static gboolean enter(Session *session, guint64 frame, gboolean is_at_entry)
 {
     PmKernelRegisters kernel;
     pm_sigreturn.enter(&session->chain, frame, is_at_entry, &kernel);
-    return transfer_registers(PTRACE_SETREGSET, session->tid, &kernel);
+    session->left = (PmKernelRegisters){0};
+    return pm_arch_transfer_registers(PTRACE_SETREGSET, session->tid, &kernel);
 }
 
 static gboolean is_fault(int tid, int stop)
@@ -219,7 +240,7 @@ static gboolean finish_call(Session *session, PmCall *call)
 {
     PmKernelRegisters kernel;
     if (!run_to_frame(session, session->chain.after_call) ||
-        !transfer_registers(PTRACE_GETREGSET, session->tid, &kernel))
+        !pm_arch_transfer_registers(PTRACE_GETREGSET, session->tid, &kernel))
         return FALSE;
     call->result = pm_sigreturn.result(&session->chain, &kernel);
     return TRUE;
@@ -268,7 +289,8 @@ static void resume_wait(Session *session)
         ptrace(PTRACE_CONT, session->tid, NULL, NULL) != 0 ||
         await_stop(session) >> 8 != PTRACE_EVENT_STOP)
         return;
-    transfer_registers(PTRACE_SETREGSET, session->tid, &chain->registers);
+    pm_arch_transfer_registers(PTRACE_SETREGSET, session->tid, &chain->registers);
+    session->left = chain->registers;
     /* Stale copies of registers would look like references to a scan of the stack. */
     memset(chain->image, 0, sizeof chain->image);
     write_image(session, chain->end);
@@ -291,11 +313,9 @@ static void isolate_tracer(void)
     setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL);
 }
 
-static void trace(void *data)
+static void make_calls(Session *session)
 {
-    Session *session = data;
     PmCalls *calls = &session->calls;
-    isolate_tracer();
     if (!stop_at_wait(session)) {
         session->outcome = MISSED;
         return;
@@ -312,6 +332,15 @@ static void trace(void *data)
         session->outcome = DONE;
 }
 
+static void trace(void *data)
+{
+    Session *session = data;
+    isolate_tracer();
+    make_calls(session);
+    int stop = session->event.si_status;
+    pm_repair_admit_signal(session->tid, stop < NSIG ? stop : 0, &session->left);
+}
+
 static void explain(const Session *session, GError **error)
 {
     static const char *const reasons[] = {
@@ -320,7 +349,8 @@ static void explain(const Session *session, GError **error)
         [FILTER_UNREADABLE] =
             "pmprof cannot read its seccomp filter without CAP_SYS_ADMIN, or under one of its own",
         [SHADOW_STACK] = "it has a shadow stack, which forbids a call from outside",
-        [UNSUPPORTED] = "calls need Linux 5.3 or later, and a processor with XSAVE",
+        [UNSUPPORTED] =
+            "calls need Linux 5.3 or later, and XSAVE on x86-64 or no protection keys on AArch64",
         [FAULTED] = "the function crashed, and the thread was put back; its heap may be corrupt",
     };
     if (session->outcome == TIMED_OUT)

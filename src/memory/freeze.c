@@ -225,7 +225,7 @@ static gboolean nudge(Freeze *freeze)
             member->event.si_status >> 8 == PTRACE_EVENT_STOP &&
             !(timing->spares_sleepers && member->state.in_syscall) &&
             timing->is_ill_timed(&member->state.registers, timing->data) &&
-            pm_stop_continue(&member->event))
+            pm_stop_continue(&member->event, &member->state))
             g_ptr_array_add(running, member);
     }
     if (running->len > 0)
@@ -325,7 +325,8 @@ static gboolean release_all(Freeze *freeze)
                 continue;
             if (member->standing != STOPPED)
                 take_event(freeze, member, WNOHANG);
-            is_clean &= member->standing == STOPPED && pm_stop_release(&member->event);
+            is_clean &=
+                member->standing == STOPPED && pm_stop_release(&member->event, &member->state);
             if (member->standing == ASKED)
                 g_array_append_val(freeze->overdue, member->thread->tid);
         }

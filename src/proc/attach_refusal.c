@@ -13,6 +13,18 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* What decides whether one task may trace another. */
+typedef struct {
+    gboolean seccomp_blocks; /* a filter on pmprof denies the system calls */
+    gboolean can_trace;      /* pmprof has CAP_SYS_PTRACE */
+    gboolean can_read;       /* pmprof may open other users' files in /proc */
+    gboolean same_user;
+    gboolean dumpable;
+    gboolean target_has_more_capabilities;
+    int target_uid;
+    int yama_scope; /* 0 without Yama */
+} PmAccessFacts;
+
 #define GRANT_PTRACE                                                                               \
     "run pmprof as root; in a container, add the SYS_PTRACE capability (--cap-add SYS_PTRACE)"
 
@@ -89,7 +101,8 @@ static const char *describe_other_causes(const PmAccessFacts *facts)
            "Fix: look for a ptrace denial in the kernel's log, or run pmprof as the host's root.";
 }
 
-char *pm_refusal_describe(const PmAccessFacts *facts)
+/* Returns the cause, and on a second line the fix. */
+static char *describe(const PmAccessFacts *facts)
 {
     if (!facts->seccomp_blocks && !facts->can_trace && !facts->same_user)
         return g_strdup_printf("it runs as another user or group (uid %d).\n"
@@ -104,7 +117,7 @@ gboolean pm_refusal_explain(int pid, int dir, const GString *status, GError **er
     if (!status || !pm_status_field(status->str, "VmSize"))
         return pm_fail(error, PM_ERROR_GONE, "process %d has exited", pid);
     PmAccessFacts facts = gather_facts(dir, status);
-    g_autofree char *cause = pm_refusal_describe(&facts);
+    g_autofree char *cause = describe(&facts);
     return pm_fail(error, PM_ERROR_DENIED, "cannot attach to process %d: %s", pid, cause);
 }
 

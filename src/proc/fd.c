@@ -78,6 +78,13 @@ gboolean pm_fd_read_info(int tid, int fd, char *text, gsize capacity)
     return pm_read_text_at(AT_FDCWD, path_of(tid, "fdinfo", fd).text, text, capacity);
 }
 
+gboolean pm_fd_is_epoll(int tid, int fd)
+{
+    char link[32] = "";
+    return readlink(path_of(tid, "fd", fd).text, link, sizeof link - 1) > 0 &&
+           g_str_equal(link, "anon_inode:[eventpoll]");
+}
+
 gboolean pm_fd_is_blocking(int tid, int fd)
 {
     char text[128];

@@ -17,6 +17,7 @@ PmFdKind pm_fd_kind(int tid, int fd);
 /* The start of its fdinfo file, as a string. */
 gboolean pm_fd_read_info(int tid, int fd, char *text, gsize capacity);
 
+gboolean pm_fd_is_epoll(int tid, int fd);
 gboolean pm_fd_is_blocking(int tid, int fd);
 gboolean pm_fd_is_stream_socket(int tid, int fd);
 

@@ -19,3 +19,10 @@ static inline gboolean pm_memory_read(const PmMemory *memory, guint64 address, v
 {
     return memory->read(memory, address, buffer, size) == size;
 }
+
+/* 0 if it cannot be read. */
+static inline guint64 pm_memory_word(const PmMemory *memory, guint64 address)
+{
+    guint64 word;
+    return pm_memory_read(memory, address, &word, sizeof word) ? word : 0;
+}

@@ -108,24 +108,6 @@ void pm_filter_hide(const PmFilter *filter, PmProfile *profile, PmPool *pool)
     profile->caption = NULL;
 }
 
-static void drop_cells(PmSampleClusters *sample_clusters, const guint *new_index)
-{
-    g_autoptr(GList) runs = pm_sample_clusters_runs(sample_clusters);
-    for (const GList *run = runs; run; run = run->next) {
-        g_autoptr(GList) clusters = pm_run_clusters(run->data);
-        for (const GList *at = clusters; at; at = at->next) {
-            PmCluster *cluster = at->data;
-            PmCell *cells = (PmCell *)cluster->cells->data;
-            guint kept = 0;
-            for (guint i = 0; i < cluster->cells->len; i++)
-                if (new_index[cells[i].entry] != G_MAXUINT)
-                    cells[kept++] = (PmCell){new_index[cells[i].entry], cells[i].value};
-            g_array_set_size(cluster->cells, kept);
-            cluster->usage = (PmUsage){0};
-        }
-    }
-}
-
 void pm_filter_apply(const PmFilter *filter, PmProfile *profile, PmPool *pool)
 {
     pm_filter_hide(filter, profile, pool);
@@ -142,7 +124,7 @@ void pm_filter_apply(const PmFilter *filter, PmProfile *profile, PmPool *pool)
                            ? G_MAXUINT
                            : pm_profile_add(profile, before->pdata[i])->index;
     PmSampleClusters *clusters = profile->sample_clusters;
-    drop_cells(clusters, new_index);
+    pm_sample_clusters_renumber(clusters, new_index, FALSE);
     /* The rest is taken to be spread over the captures as the whole was. */
     double part = all > 0 ? profile->value / all : 0;
     if (clusters) {

@@ -214,3 +214,24 @@ void pm_cluster_compact(PmCluster *cluster)
     }
     g_array_set_size(cluster->cells, cluster->compact_length = kept);
 }
+
+void pm_sample_clusters_renumber(PmSampleClusters *sample_clusters, const guint *new_index,
+                                 gboolean keeps_usage)
+{
+    g_autoptr(GList) runs = pm_sample_clusters_runs(sample_clusters);
+    for (const GList *run = runs; run; run = run->next) {
+        g_autoptr(GList) clusters = pm_run_clusters(run->data);
+        for (const GList *at = clusters; at; at = at->next) {
+            PmCluster *cluster = at->data;
+            PmCell *cells = (PmCell *)cluster->cells->data;
+            guint kept = 0;
+            for (guint i = 0; i < cluster->cells->len; i++)
+                if (new_index[cells[i].entry] != G_MAXUINT)
+                    cells[kept++] = (PmCell){new_index[cells[i].entry], cells[i].value};
+            g_array_set_size(cluster->cells, kept);
+            pm_cluster_compact(cluster);
+            if (!keeps_usage)
+                cluster->usage = (PmUsage){0};
+        }
+    }
+}

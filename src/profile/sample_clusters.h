@@ -85,6 +85,10 @@ PmCluster *pm_run_cluster(PmRun *run, guint slot);
 /* By ID and by slot, so that sums do not depend on the order in which captures came. NULL has no
  * runs. */
 GList *pm_sample_clusters_runs(const PmSampleClusters *sample_clusters);
+
+/* Moves each cell to its entry's new index, or drops it if that is G_MAXUINT. */
+void pm_sample_clusters_renumber(PmSampleClusters *sample_clusters, const guint *new_index,
+                                 gboolean keeps_usage);
 GList *pm_run_clusters(const PmRun *run);
 
 /* Notes all of a capture but its stacks, and returns the cluster that takes those. */

@@ -67,12 +67,14 @@ static gboolean find_switch(const PmGoroutineCopier *copier, const PmRegion *sta
 {
     for (*index = 0; *index < stack->size / WORD; ++*index)
         for (guint i = 0; i < copier->switch_count; i++)
-            if (word_of(stack, *index) - copier->switches[i] < SWITCH_BYTES)
+            if ((word_of(stack, *index) & pm_arch.code_address_mask) - copier->switches[i] <
+                SWITCH_BYTES)
                 return TRUE;
     return FALSE;
 }
 
-/* A sleeper has no thread pointer. Frames near the switch hold a g, whose m owns this stack. */
+/* Neither a sleeper nor C code need show a g. Frames near the switch hold one, of this stack's m.
+ */
 static gboolean find_m_by_stack(const PmGoroutineCopier *copier, const PmStagedThread *thread, M *m)
 {
     enum { LOWEST_ADDRESS = 1 << 16 };
@@ -98,14 +100,20 @@ static gboolean find_m_by_stack(const PmGoroutineCopier *copier, const PmStagedT
 static gboolean find_m(const PmGoroutineCopier *copier, const PmStagedThread *thread,
                        guint64 *running, G *g, M *m)
 {
-    if (thread->thread_pointer == 0) {
-        gboolean is_found = find_m_by_stack(copier, thread, m);
-        *running = is_found ? m->g0 : 0;
-        return is_found;
+    const PmGoLayout *layout = &copier->layout;
+    if (layout->g_in_tls != 0 && thread->thread_pointer != 0) {
+        *running =
+            pm_memory_word(copier->memory, thread->thread_pointer + (guint64)layout->g_in_tls);
+        return read_g(copier, *running, g) && read_m(copier, g->m, m);
     }
-    guint64 slot = thread->thread_pointer + (guint64)copier->layout.g_in_tls;
-    return pm_memory_read(copier->memory, slot, running, WORD) && read_g(copier, *running, g) &&
-           read_m(copier, g->m, m);
+    *running = layout->g_in_tls == 0 ? pm_register_or_0(thread->registers, layout->g_register) : 0;
+    if (read_g(copier, *running, g) && read_m(copier, g->m, m) &&
+        (*running == m->g0 || *running == m->curg ||
+         is_on_stack(g, thread->registers->value[pm_arch.sp])))
+        return TRUE;
+    gboolean is_found = find_m_by_stack(copier, thread, m);
+    *running = is_found ? m->g0 : 0;
+    return is_found;
 }
 
 /* Only a switch to g0 saves the stack pointer in the g. */

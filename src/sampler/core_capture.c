@@ -30,8 +30,10 @@ static GPtrArray *list_threads(const PmMemorySnapshot *snapshot)
         PmThread *thread = pm_thread_create(kept->tid);
         thread->registers = kept->registers;
         thread->descriptor.thread_pointer = kept->thread_pointer;
-        thread->rest.call =
-            pm_syscall_of(kept->in_syscall ? PM_UNKNOWN_SYSCALL : -1, &kept->registers);
+        /* Such a kernel has left no sign of a call, so the arguments must speak for themselves. */
+        thread->rest.call = pm_syscall_of(
+            kept->in_syscall || pm_arch.restarts_before_stop ? PM_UNKNOWN_SYSCALL : -1,
+            &kept->registers);
         g_strlcpy(thread->name, kept->name, sizeof thread->name);
         g_ptr_array_add(threads, thread);
     }

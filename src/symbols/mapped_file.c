@@ -158,7 +158,7 @@ static const PmMapping *find_neighbour(const Wanted *wanted, int direction)
         if (lower[1].start - lower->end > 2 * HUGE_PAGE)
             break;
         at += direction;
-        if (at->inode != 0 && at->inode != wanted->mapping->inode)
+        if (at->readable && at->inode != 0 && at->inode != wanted->mapping->inode)
             return at;
     }
     return NULL;

@@ -269,7 +269,7 @@ PmModule *pm_space_library(PmSpace *space, const char *prefix)
     for (guint i = 0; i < space->maps->mappings->len; i++) {
         const PmMapping *mapping = &g_array_index(space->maps->mappings, PmMapping, i);
         const char *slash = strrchr(mapping->path, '/');
-        if (mapping->executable && slash && g_str_has_prefix(slash + 1, prefix))
+        if (mapping->executable && g_str_has_prefix(slash ? slash + 1 : mapping->path, prefix))
             return pm_space_module(space, mapping->start);
     }
     return NULL;

@@ -3,6 +3,7 @@
 enum {
     FIRST_FRAME_SLACK = 16, /* what a program's entry point may push before its first call */
     ROOT_STUB_SIZE = 16,    /* from clearing the frame pointer to the end of the call */
+    ENTRY_STUB_SIZE = 128,  /* likewise from a program's entry point */
 };
 
 static gboolean follows_call(PmSpace *space, guint64 address, PmInstruction *call)
@@ -74,14 +75,17 @@ static gboolean runs_straight(const PmMemory *code, guint64 from, guint64 to)
     return FALSE;
 }
 
-/* Without a table, a thread's first function shows by clearing the frame pointer for good. */
+/* Without a table, a thread's first function shows by clearing the frame pointer, or by its exit.
+ */
 static gboolean is_thread_stub(PmSpace *space, const PmSite *site, guint64 pc)
 {
+    const PmMemory *code = pm_space_code(space);
+    PmInstruction first;
+    if (site->follows_call && pm_arch_decode(code, pc, &first) && first.ends_thread)
+        return TRUE;
     const PmShapes *returns = &pm_code_study(space, site, pc)->to_return;
     if (returns->count > 0 || returns->uses_fp || returns->lost_track)
         return FALSE;
-    const PmMemory *code = pm_space_code(space);
-    PmInstruction first;
     for (guint64 from = pc - ROOT_STUB_SIZE; from < pc; from++)
         if (pm_arch_decode(code, from, &first) && first.clears_fp && runs_straight(code, from, pc))
             return TRUE;
@@ -95,7 +99,11 @@ gboolean pm_code_is_root(PmSpace *space, const PmSite *site, guint64 pc, guint64
     if (pm_space_process(space)->stat.stack_start - sp <= FIRST_FRAME_SLACK)
         return TRUE;
     const PmRule *rule = pm_rule_find(space, site->address);
-    return rule ? pm_rule_is_root(rule) : is_thread_stub(space, site, pc);
+    guint64 entry = pm_space_process(space)->entry_point;
+    return rule ? pm_rule_is_root(rule)
+                : (pc - entry <= ENTRY_STUB_SIZE &&
+                   runs_straight(pm_space_code(space), entry, pc)) ||
+                      is_thread_stub(space, site, pc);
 }
 
 gboolean pm_code_is_return_address(PmSpace *space, guint64 address)
@@ -152,8 +160,7 @@ const PmFrameStudy *pm_code_study(PmSpace *space, const PmSite *site, guint64 pc
     return study;
 }
 
-/* Where a call leads, looking through the PLT and the GOT; 0 if that is decided at run time. */
-static guint64 find_callee(PmSpace *space, const PmInstruction *call)
+guint64 pm_code_callee(PmSpace *space, const PmInstruction *call)
 {
     guint64 slot =
         call->target != 0 ? pm_arch_stub_slot(pm_space_code(space), call->target) : call->slot;
@@ -170,7 +177,7 @@ PmCallerFit pm_code_fit_caller(PmSpace *space, const PmSite *site, guint64 pc, g
     PmInstruction call;
     if (!pm_code_is_return_address(space, address))
         return PM_CALLER_IMPOSSIBLE;
-    guint64 callee = follows_call(space, address, &call) ? find_callee(space, &call) : 0;
+    guint64 callee = follows_call(space, address, &call) ? pm_code_callee(space, &call) : 0;
     if (callee == 0)
         return PM_CALLER_POSSIBLE;
     if (callee == pm_space_function_start(space, site->address))

@@ -30,6 +30,9 @@ typedef struct {
 
 const PmFrameStudy *pm_code_study(PmSpace *space, const PmSite *site, guint64 pc);
 
+/* Where a call leads, looking through the PLT and the GOT; 0 if that is decided at run time. */
+guint64 pm_code_callee(PmSpace *space, const PmInstruction *call);
+
 typedef enum {
     PM_CALLER_IMPOSSIBLE,
     PM_CALLER_POSSIBLE,

@@ -1,4 +1,4 @@
-/* This follows asm_amd64.s, sys_linux_amd64.s and time_linux_amd64.s of Go's runtime. */
+/* This follows the files asm_*.s, sys_linux_*.s and time_linux_*.s of Go's runtime. */
 #include "unwind/go_switch.h"
 
 enum { WORD = 8, MAX_SCRATCH_BYTES = 80 };
@@ -39,11 +39,12 @@ static gboolean undo_alignment(const PmMemory *stack, const PmShape *shape, PmRe
 {
     enum { OLD_SCRATCH = 64, OLD_SLOT = 40 };
     guint64 sp = registers->value[pm_arch.sp], saved[2];
+    int old = pm_arch.link >= 0; /* AArch64 has the two the other way round */
     if (!pm_memory_read(stack, sp + (shape->size > OLD_SCRATCH ? OLD_SLOT : 0), saved,
                         sizeof saved) ||
-        saved[1] != 0 || saved[0] <= sp || saved[0] - sp > MAX_SCRATCH_BYTES)
+        saved[!old] != 0 || saved[old] <= sp || saved[old] - sp > MAX_SCRATCH_BYTES)
         return FALSE;
-    pm_register_set(registers, pm_arch.sp, saved[0]);
+    pm_register_set(registers, pm_arch.sp, saved[old]);
     return TRUE;
 }
 
@@ -51,7 +52,9 @@ static PmGoCrossing leave_vdso_call(const PmGoroutine *goroutine, PmRegisters *r
 {
     if (!goroutine->has_layout || !pm_register_known(registers, (guint)goroutine->vdso_sp_register))
         return PM_GO_LOST;
-    guint64 kept = registers->value[goroutine->vdso_sp_register];
+    /* AArch64's frame pointer is a word below the frame. */
+    guint64 kept = registers->value[goroutine->vdso_sp_register] +
+                   (goroutine->vdso_sp_register == pm_arch.fp ? WORD : 0);
     gboolean is_in_epilogue = registers->value[pm_arch.sp] - kept <= MAX_SCRATCH_BYTES / 2;
     if (!is_in_epilogue)
         pm_register_set(registers, pm_arch.sp, kept);
@@ -78,4 +81,16 @@ PmGoCrossing pm_go_switch_cross(PmSpace *space, const PmMemory *stack, const PmG
          undo_alignment(stack, &found->shapes[0], registers)))
         return PM_GO_SAME_STACK;
     return resume(space, stack, goroutine, role != PM_GO_MORESTACK, registers);
+}
+
+gboolean pm_go_switch_undo_injection(const PmMemory *stack, const PmRule *rule, PmRegisters *caller)
+{
+    if (pm_arch.link < 0 || pm_rule_go_role(rule) != PM_GO_INJECTED)
+        return TRUE;
+    guint64 sp = caller->value[pm_arch.sp], link;
+    if (!pm_memory_read(stack, sp, &link, sizeof link))
+        return FALSE;
+    pm_register_set(caller, pm_arch.link, link);
+    pm_register_set(caller, pm_arch.sp, sp + 2 * WORD);
+    return TRUE;
 }

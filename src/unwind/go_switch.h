@@ -14,3 +14,10 @@ typedef enum {
 /* For the last of `sites` (PmSite, leaf first), which has `rule` and `registers`. */
 PmGoCrossing pm_go_switch_cross(PmSpace *space, const PmMemory *stack, const PmGoroutine *goroutine,
                                 const GArray *sites, const PmRule *rule, PmRegisters *registers);
+
+/*
+ * Completes the caller of a function whose call a signal handler has faked. That pushed the link
+ * register, if there is one. It does nothing for any other rule.
+ */
+gboolean pm_go_switch_undo_injection(const PmMemory *stack, const PmRule *rule,
+                                     PmRegisters *caller);

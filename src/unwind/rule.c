@@ -134,6 +134,14 @@ gboolean pm_rule_is_signal_frame(const PmRule *rule)
     return rule->is_signal_frame;
 }
 
+gboolean pm_rule_saves_return(const PmRule *rule)
+{
+    for (int i = 0; i < rule->saved_count; i++)
+        if (rule->saved[i].column == rule->return_column)
+            return TRUE;
+    return FALSE;
+}
+
 int pm_rule_base(const PmRule *rule)
 {
     const Dwarf_Op *first = &rule->ops[rule->cfa.first];

@@ -15,6 +15,9 @@ PmGoRole pm_rule_go_role(const PmRule *rule);
 gboolean pm_rule_is_root(const PmRule *rule);
 gboolean pm_rule_is_signal_frame(const PmRule *rule);
 
+/* FALSE while the return address is in the link register. */
+gboolean pm_rule_saves_return(const PmRule *rule);
+
 /* The register by which the rule locates the frame, or -1. */
 int pm_rule_base(const PmRule *rule);
 

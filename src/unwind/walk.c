@@ -7,11 +7,13 @@
  * 2. Without a table: the frame pointer, or the frame's size as the instructions give it.
  * 3. A search up the stack for a return address. Stacks are littered with stale ones, so a
  *    candidate must fit the call before it, and the walk from it must reach the root.
+ *    A sleeper's return address may be in the link register instead: see link_register.h.
  */
 #include "unwind/walk.h"
 
 #include "runtime/runtime.h"
 #include "unwind/go_switch.h"
+#include "unwind/link_register.h"
 
 enum { WORD = 8, SCAN_BYTES = 1 << 20, MAX_CANDIDATES = 256, MAX_NESTED_SCANS = 8 };
 
@@ -89,6 +91,7 @@ static gboolean enter(Walker *walker, const Frame *callee, gboolean inferred, Fr
 static gboolean step_by_rule(Walker *walker, const Frame *frame, Frame *caller)
 {
     return pm_rule_apply(frame->rule, &walker->stack, &frame->registers, &caller->registers) &&
+           pm_go_switch_undo_injection(&walker->stack, frame->rule, &caller->registers) &&
            (sp_of(caller) != sp_of(frame) || caller->registers.pc != frame->registers.pc) &&
            enter(walker, frame, FALSE, caller) &&
            (frame->site.is_signal_frame ||
@@ -117,6 +120,19 @@ static gboolean step_by_slot(Walker *walker, const Frame *frame, guint64 slot, g
     pm_register_set(&caller->registers, pm_arch.sp, slot + WORD);
     return read_return(&walker->stack, slot, &caller->registers.pc) &&
            enter(walker, frame, TRUE, caller);
+}
+
+/* On AArch64, a callee's frame record may lie anywhere below the frame. Its own tells where it is.
+ */
+static void place_by_fp(Walker *walker, Frame *frame)
+{
+    if (pm_arch.link < 0 || !knows_fp(frame) || !frame->rule || !pm_rule_is_dwarf(frame->rule))
+        return;
+    const PmShapes *found =
+        &pm_code_study(walker->space, &frame->site, frame->registers.pc)->from_entry;
+    guint64 sp = frame->registers.value[pm_arch.fp] - (guint64)found->shapes[0].fp_offset;
+    if (found->count > 0 && found->uses_fp && found->shapes[0].exact && sp > sp_of(frame))
+        pm_register_set(&frame->registers, pm_arch.sp, sp);
 }
 
 static gboolean step_by_fp(Walker *walker, const Frame *frame, Frame *caller)
@@ -293,6 +309,103 @@ static gboolean scan(Walker *walker, const Frame *frame)
     return found;
 }
 
+/* Whether all that the frame lacks for a step is the link register. */
+static gboolean lacks_link(Walker *walker, const Frame *frame)
+{
+    if (pm_arch.link < 0 || pm_register_known(&frame->registers, (guint)pm_arch.link))
+        return FALSE;
+    if (frame->rule)
+        return !pm_rule_saves_return(frame->rule);
+    const PmFrameStudy *study = pm_code_study(walker->space, &frame->site, frame->registers.pc);
+    const PmShapes *found = study->from_entry.count > 0 ? &study->from_entry : &study->to_return;
+    return found->count > 0 && found->shapes[0].return_offset == PM_NOT_SAVED;
+}
+
+/* `address` is the return address of the frame's caller, if `link` is the right guess. */
+static gboolean step_by_link(Walker *walker, Frame frame, guint64 link, guint64 address,
+                             Frame *caller)
+{
+    Frame next;
+    pm_register_set(&frame.registers, pm_arch.link, link);
+    if (!step(walker, &frame, caller) || !step(walker, caller, &next))
+        return FALSE;
+    caller->site.inferred = TRUE;
+    return next.registers.pc == address;
+}
+
+/* A caller that was itself called through a pointer has no name, but its frame record leads on. */
+static gboolean walk_past_caller(Walker *walker, const Frame *frame, guint64 slot)
+{
+    Frame next = {0};
+    guint64 fp = pm_memory_word(walker->copy, slot - WORD);
+    read_return(walker->copy, slot, &next.registers.pc);
+    pm_register_set(&next.registers, pm_arch.fp, fp);
+    if (!enter(walker, frame, TRUE, &next))
+        return FALSE;
+    pm_register_set(&next.registers, pm_arch.sp, slot + WORD);
+    place_by_fp(walker, &next);
+    g_array_append_val(walker->walk->sites, ((PmSite){.inferred = TRUE}));
+    return walk_from(walker, next);
+}
+
+typedef struct {
+    Frame first_fit;      /* its pc is 0 if no call has fitted */
+    guint64 first_record; /* the slot of the lowest return address with a frame pointer under it */
+    gboolean is_by_pointer;
+} LinkSearch;
+
+/* Tries the calls in the function that was called before `address`, which is at `slot`. */
+static gboolean walk_by_link(Walker *walker, const Frame *frame, guint64 slot, guint64 address,
+                             LinkSearch *search)
+{
+    PmInstruction call;
+    if (!pm_space_module(walker->space, address) ||
+        !pm_arch_decode_before(pm_space_code(walker->space), address, PM_OP_CALL, &call))
+        return FALSE;
+    guint64 function = pm_code_callee(walker->space, &call);
+    if (search->first_record == 0 &&
+        pm_memory_word(walker->copy, slot - WORD) - slot < SCAN_BYTES) {
+        search->first_record = slot;
+        search->is_by_pointer = function == 0;
+    }
+    guint depth = walker->walk->sites->len;
+    const PmLeafCalls calls =
+        *pm_link_register_find_calls(walker->space, function, frame->registers.pc);
+    Frame caller;
+    for (guint i = 0; i < calls.count && walker->candidates < MAX_CANDIDATES; i++) {
+        if (!step_by_link(walker, *frame, calls.returns[i], address, &caller))
+            continue;
+        walker->candidates++;
+        if (depth == 1)
+            pm_register_set(&walker->walk->registers, pm_arch.link, calls.returns[i]);
+        if (i < calls.direct && search->first_fit.registers.pc == 0)
+            search->first_fit = caller;
+        /* Above a live frame, any call through a pointer would fit as well. */
+        if ((i < calls.direct || search->first_record == 0 || search->first_record == slot) &&
+            walk_from(walker, caller))
+            return TRUE;
+        g_array_set_size(walker->walk->sites, depth);
+    }
+    return FALSE;
+}
+
+static gboolean recover_link(Walker *walker, const Frame *frame)
+{
+    enum { MAX_FRAME_BYTES = 64 << 10, MAX_ABOVE_RECORD = 2 << 10 };
+    LinkSearch search = {0};
+    guint64 address;
+    for (guint64 slot = sp_of(frame);
+         slot - sp_of(frame) < MAX_FRAME_BYTES &&
+         (search.first_record == 0 || slot - search.first_record < MAX_ABOVE_RECORD) &&
+         read_return(walker->copy, slot, &address);
+         slot += WORD)
+        if (walk_by_link(walker, frame, slot, address, &search))
+            return TRUE;
+    if (search.first_fit.registers.pc != 0)
+        return walk_from(walker, search.first_fit);
+    return search.is_by_pointer && walk_past_caller(walker, frame, search.first_record);
+}
+
 /* Some fibers and runtimes mark their first frame with a null return address. */
 static gboolean returns_to_null(Walker *walker, const Frame *frame)
 {
@@ -314,6 +427,8 @@ static PmStep step_by_runtime(Walker *walker, const Frame *frame, Frame *caller)
     PmStep result = runtime->type->step(runtime->state, &walked, &caller->registers);
     if (result == PM_STEP_TO_CALLER && !enter(walker, frame, FALSE, caller))
         return PM_STEP_DECLINED;
+    if (result == PM_STEP_TO_CALLER)
+        place_by_fp(walker, caller);
     walker->walk->by_tables &= result == PM_STEP_DECLINED;
     walker->walk->by_runtime |= result != PM_STEP_DECLINED;
     return result;
@@ -353,7 +468,9 @@ static gboolean walk_from(Walker *walker, Frame frame)
         if (crossing == PM_GO_AT_ROOT || crossing == PM_GO_LOST)
             return crossing == PM_GO_AT_ROOT;
         if (crossing == PM_GO_SAME_STACK && !step(walker, &frame, &caller))
-            return returns_to_null(walker, &frame) || scan(walker, &frame);
+            return lacks_link(walker, &frame)
+                       ? recover_link(walker, &frame)
+                       : returns_to_null(walker, &frame) || scan(walker, &frame);
     }
     return FALSE;
 }

@@ -24,7 +24,7 @@ enum { WRITE_LOCKED = 3, READERS_WAIT = 4 };
 gboolean pm_futex_wait_of(const PmSyscall *call, const PmMemory *memory, PmFutexWait *wait)
 {
     guint32 operation = (guint32)call->argument[1], command = operation & FUTEX_CMD_MASK, word;
-    *wait = (PmFutexWait){call->argument[0],
+    *wait = (PmFutexWait){call->argument[0] & pm_arch.data_address_mask,
                           (guint32)call->argument[2],
                           call->argument[3] != 0,
                           (operation & FUTEX_PRIVATE_FLAG) != 0,

@@ -174,6 +174,10 @@ static void kinds(void)
     pthread_mutex_init(&inheriting, &attributes[1]);
     pthread_mutex_init(&robust, &attributes[2]);
     on_heap = calloc(1, sizeof(pthread_mutex_t));
+#ifdef __aarch64__
+    must(prctl(PR_SET_TAGGED_ADDR_CTRL, PR_TAGGED_ADDR_ENABLE, 0, 0, 0) == 0, "prctl");
+    on_heap = (void *)((char *)on_heap + (0x2aUL << 56));
+#endif
     sem_init(&tokens, 0, 0);
     sem_init(&all_held, 0, 0);
     pthread_join(start_thread(abandon, NULL), NULL);

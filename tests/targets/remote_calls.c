@@ -29,11 +29,19 @@ int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new
     if (old)
         *(size_t *)old = MARK;
     fesetround(FE_TOWARDZERO);
+#ifdef __x86_64__
     if (__builtin_cpu_supports("avx"))
         __asm__ volatile("vzeroall");
+#else
+    __asm__ volatile(".irp n,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23\nmovi v\\n\\().2d, 0\n.endr" ::
+                         : "memory");
+#endif
     errno = EDOM;
     return 0;
 }
+
+#define ALL_VECTORS                                                                                \
+    "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"
 
 /* An epoll_wait with known values in the vector registers, in others, and in the red zone. */
 OWN_FRAME static long wait_with_canaries(int epoll, long timeout)
@@ -42,6 +50,7 @@ OWN_FRAME static long wait_with_canaries(int epoll, long timeout)
     static struct epoll_event event;
     for (int i = 0; i < VECTORS * VECTOR_WORDS; i++)
         before[i / VECTOR_WORDS][i % VECTOR_WORDS] += 0x0101010101010101 * (uint64_t)(i + 1);
+#ifdef __x86_64__
     register long r10 __asm__("r10") = timeout, r8 __asm__("r8") = 8, r9 __asm__("r9") = 9;
     register long r12 __asm__("r12") = 12, r13 __asm__("r13") = 13, r14 __asm__("r14") = 14;
     long result = SYS_epoll_wait, red_zone = MARK;
@@ -57,6 +66,20 @@ OWN_FRAME static long wait_with_canaries(int epoll, long timeout)
                      : "D"(epoll), "S"(&event), "d"(1), [before] "m"(before)
                      : "rcx", "r11", "memory");
     int are_kept = r8 == 8 && r9 == 9 && r10 == timeout && r12 == 12 && r13 == 13 && r14 == 14;
+#else
+    register long x0 __asm__("x0") = epoll, x1 __asm__("x1") = (long)&event, x2 __asm__("x2") = 1;
+    register long x3 __asm__("x3") = timeout, x4 __asm__("x4") = 0, x7 __asm__("x7") = 7;
+    register long x8 __asm__("x8") = SYS_epoll_pwait, x16 __asm__("x16") = 16;
+    __asm__ volatile(".irp n," ALL_VECTORS "\nldr q\\n, [%[before], \\n*16]\n.endr\n"
+                     "svc 0\n"
+                     ".irp n," ALL_VECTORS "\nstr q\\n, [%[after], \\n*16]\n.endr"
+                     : "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3), "+r"(x4), "+r"(x7), "+r"(x8),
+                       "+r"(x16)
+                     : [before] "r"(before), [after] "r"(after)
+                     : "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "memory");
+    long result = x0, red_zone = 0; /* there is none */
+    int are_kept = x2 == 1 && x3 == timeout && x7 == 7 && x8 == SYS_epoll_pwait && x16 == 16;
+#endif
     must(are_kept && red_zone == 0, "a spoilt register or red zone");
     must(memcmp(before, after, sizeof before) == 0, "a spoilt vector register");
     return result;
@@ -175,8 +198,13 @@ static void fiber(void)
 #endif
 }
 
+/* AArch64 allows no thread a smaller stack. */
+enum { USED_STACK = 128 << 10 };
+
 static void *rest_as_thread(void *unused)
 {
+    char used[USED_STACK];
+    __asm__ volatile("" : : "r"(used) : "memory");
     rest();
     return unused;
 }
@@ -186,7 +214,7 @@ static void join_thread(size_t stack_size)
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, stack_size);
+    pthread_attr_setstacksize(&attributes, USED_STACK + stack_size);
     must(pthread_create(&thread, &attributes, rest_as_thread, NULL) == 0, "pthread_create");
     pthread_join(thread, NULL);
 }
@@ -204,7 +232,11 @@ static void roomy(void)
 /* The filter that kills is not the newest. */
 static void deadly(void)
 {
+#ifdef SYS_access
     filter_syscall(SYS_access, SECCOMP_RET_KILL);
+#else
+    filter_syscall(SYS_faccessat, SECCOMP_RET_KILL);
+#endif
     filter_syscall(SYS_reboot, SECCOMP_RET_ERRNO | EPERM);
     rest();
 }

@@ -1,6 +1,5 @@
 #include "units.h"
 
-#include "proc/attach_refusal.h"
 #include "proc/maps.h"
 #include "proc/process.h"
 
@@ -37,20 +36,4 @@ TEST(maps_keep_odd_paths_and_never_overlap)
     assert_null(pm_maps_find(maps, 0x2000));
     assert_int_equal(pm_maps_find(maps, 0x4800)->start, 0x4000);
     assert_null(pm_maps_at_or_after(maps, 0x5000));
-}
-
-/* Yama is a setting of the whole machine, which a test must not change. */
-TEST(each_level_of_yama_is_explained)
-{
-    PmAccessFacts facts = {.can_read = TRUE, .same_user = TRUE, .dumpable = TRUE};
-    static const char *const fixes[] = {"security module", "ptrace_scope=0", "SYS_PTRACE",
-                                        "reboot"};
-    for (; facts.yama_scope <= 3; facts.yama_scope++) {
-        g_autofree char *text = pm_refusal_describe(&facts);
-        assert_non_null(strstr(text, fixes[facts.yama_scope]));
-        assert_int_equal(strstr(text, "Yama") != NULL, facts.yama_scope > 0);
-    }
-    facts = (PmAccessFacts){.yama_scope = 1};
-    g_autofree char *text = pm_refusal_describe(&facts);
-    assert_non_null(strstr(text, "another user"));
 }

@@ -1,18 +1,5 @@
 /* Masks suffice for the few forms that matter. x86_64/decode.c says what Capstone would cost. */
-#include "arch/arch.h"
-
-enum { FP = 29, LR = 30, SP = 31, INSTRUCTION = 4 };
-
-static guint bits(guint32 word, int low, int count)
-{
-    return word >> low & ((1U << count) - 1);
-}
-
-static gint64 signed_bits(guint32 word, int low, int count)
-{
-    gint64 sign = G_GINT64_CONSTANT(1) << (count - 1);
-    return ((gint64)bits(word, low, count) ^ sign) - sign;
-}
+#include "arch/aarch64/registers.h"
 
 static PmInstruction flow(PmOperation operation, guint64 address, gint64 instructions)
 {
@@ -48,10 +35,12 @@ static void note_register(PmInstruction *instruction, guint number, gint64 offse
 }
 
 /* A load or store at sp. With write-back, the data is at the lower of the two stack pointers. */
-static PmInstruction transfer(gboolean writes_back, gint64 offset, guint first, guint second)
+static PmInstruction transfer(guint32 word, gboolean writes_back, gint64 offset, guint first,
+                              guint second)
 {
     PmInstruction instruction = {.operation = writes_back ? PM_OP_GROW : PM_OP_OTHER,
-                                 .amount = writes_back ? -offset : 0};
+                                 .amount = writes_back ? -offset : 0,
+                                 .is_store = !bits(word, 22, 1)};
     note_register(&instruction, first, writes_back ? 0 : offset);
     note_register(&instruction, second, (writes_back ? 0 : offset) + 8);
     return instruction;
@@ -66,22 +55,26 @@ static PmInstruction classify(guint32 word, guint64 address)
             return (PmInstruction){.operation = PM_OP_GROW,
                                    .amount = bits(word, 30, 1) ? amount : -amount};
         return (PmInstruction){.operation = target == SP ? PM_OP_SET_SP : PM_OP_OTHER,
+                               .amount = amount,
                                .sets_fp = target == FP && base == SP};
     }
     if (target == SP && ((word & 0xbfe00000) == 0x8b200000 || (word & 0xff800000) == 0x92000000))
         return (PmInstruction){.operation = PM_OP_SET_SP}; /* with a register; AND */
     if (base == SP && (word & 0xfe000000) == 0xa8000000)   /* STP, LDP */
-        return transfer(bits(word, 23, 1) != 0, 8 * signed_bits(word, 15, 7), target,
+        return transfer(word, bits(word, 23, 1) != 0, 8 * signed_bits(word, 15, 7), target,
                         bits(word, 10, 5));
-    if (base == SP &&
-        (word & 0xfe800000) == 0x6c800000) /* the same for two doubles, writing back */
-        return transfer(TRUE, 8 * signed_bits(word, 15, 7), 0, 0);
+    if (base == SP && (word & 0x3e800000) == 0x2c800000) /* the same for vectors, writing back */
+        return transfer(word, TRUE, (4 << bits(word, 30, 2)) * signed_bits(word, 15, 7), 0, 0);
     if (base == SP && (word & 0xffa00400) == 0xf8000400) /* STR, LDR, writing back */
-        return transfer(TRUE, signed_bits(word, 12, 9), target, 0);
+        return transfer(word, TRUE, signed_bits(word, 12, 9), target, 0);
     if (base == SP && (word & 0xff800000) == 0xf9000000) /* STR, LDR */
-        return transfer(FALSE, 8 * (gint64)bits(word, 10, 12), target, 0);
+        return transfer(word, FALSE, 8 * (gint64)bits(word, 10, 12), target, 0);
+    if (base == SP && (word & 0x3f200400) == 0x3c000400) /* STR, LDR of a vector, writing back */
+        return transfer(word, TRUE, signed_bits(word, 12, 9), 0, 0);
     if (word == 0xd280001d || word == 0xaa1f03fd) /* MOV x29, 0 or xzr */
         return (PmInstruction){.clears_fp = TRUE};
+    if (word == 0xd2800ba8) /* MOV x8, 93 */
+        return (PmInstruction){.ends_thread = TRUE};
     return classify_flow(word, address);
 }
 

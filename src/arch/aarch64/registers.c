@@ -1,7 +1,4 @@
-#include "arch/sigreturn_chain.h"
-#include "arch/trampoline.h"
-
-enum { FP = 29, LR = 30, SP = 31, PC = 32, KERNEL_WORDS = 34 };
+#include "arch/aarch64/registers.h"
 
 static gsize windows_register_at(gsize number)
 {
@@ -14,14 +11,19 @@ const PmArch pm_arch = {
     .register_names = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
                        "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
                        "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp"},
-    .kernel_register_bytes = KERNEL_WORDS * sizeof(guint64),
+    .kernel_register_bytes = THREAD_POINTER * sizeof(guint64),
     .sp = SP,
     .fp = FP,
     .link = LR,
     .callee_saved = 0x7ffU << 19, /* x19 to x29 */
+    .red_zone =
+        128, /* none by the ABI, but Go uses some, and V8's epilogues leave their frame there */
     .syscall_arguments = {0, 1, 2, 3, 4, 5},
     .syscall_result = 0,
+    .restarts_before_stop = TRUE,
     .code_address_mask = (G_GUINT64_CONSTANT(1) << 48) - 1,
+    .data_address_mask = G_MAXUINT64 >> 8,
+    .kept_vector_words = 0x55550000, /* d8 to d15 */
     .address_relocation = R_AARCH64_GLOB_DAT,
     .regsets = {NT_PRSTATUS, NT_PRFPREG, NT_ARM_TLS, NT_ARM_SVE, NT_ARM_PAC_MASK},
     .tls = {.gap = 16,
@@ -38,18 +40,15 @@ const PmArch pm_arch = {
                 .register_at = windows_register_at},
 };
 
-const PmTrampolineAbi pm_trampoline;
-
-/*
- * A function returns through the link register here, and signal frames hold records that vary
- * with the processor. No sigreturn chain has been proven safe on one.
- */
-const PmSigreturnAbi pm_sigreturn;
-
+/* A thread in a wait gets the pc and the arguments that /proc shows for a sleeper. */
 void pm_arch_from_kernel(const PmKernelRegisters *kernel, PmRegisters *registers)
 {
     *registers = (PmRegisters){.known = G_MAXUINT32, .pc = kernel->word[PC]};
     memcpy(registers->value, kernel->word, sizeof registers->value);
+    if (kernel->word[AFTER_CALL] != 0 && (long)kernel->word[RESULT] < 0) {
+        registers->pc = kernel->word[AFTER_CALL];
+        registers->value[0] = kernel->word[FIRST_ARGUMENT];
+    }
 }
 
 void pm_arch_to_kernel(const PmRegisters *registers, PmKernelRegisters *kernel)
@@ -64,26 +63,9 @@ void pm_arch_set_thread_state(PmKernelRegisters *kernel G_GNUC_UNUSED,
 {
 }
 
-/* It is in a register set of its own. */
-guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel G_GNUC_UNUSED)
+guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel)
 {
-    return 0;
-}
-
-/*
- * Before a tracer sees the stop, this kernel has forgotten the system call and overwritten its
- * first argument with the result. So a call that the stop interrupted cannot be restarted.
- */
-gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result)
-{
-    *number = -1;
-    *result = (long)kernel->word[0];
-    return FALSE;
-}
-
-void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result)
-{
-    kernel->word[0] = (guint64)result;
+    return kernel->word[THREAD_POINTER];
 }
 
 GBytes *pm_arch_regset_to_note(guint type G_GNUC_UNUSED, const guint8 *bytes, gsize size)

@@ -7,7 +7,6 @@
 enum { WORD = 8, MAX_EXIT_INSTRUCTIONS = 10, MAX_ADAPTER_INSTRUCTIONS = 128 };
 
 const PmHotspotAbi pm_hotspot_abi = {
-    .is_known = TRUE,
     .sender_sp_slot = -1,
     .method_slot = -3,
     .cache_slot = -6,
@@ -16,7 +15,6 @@ const PmHotspotAbi pm_hotspot_abi = {
     .monitors_slot = -9,
     .thread_slot = 3,
     .method_register = RBX,
-    .sender_sp_register = R13,
     .bcp_register = R13,
     .locals_register = R14,
 };
@@ -37,26 +35,6 @@ static gsize read_codelet(const PmMemory *memory, guint64 address, void *buffer,
     return size;
 }
 
-static guint64 word_at(const PmMemory *stack, guint64 address)
-{
-    guint64 word;
-    return pm_memory_read(stack, address, &word, WORD) ? word : 0;
-}
-
-static guint64 value_of(const PmRegisters *registers, guint number)
-{
-    return pm_register_known(registers, number) ? registers->value[number] : 0;
-}
-
-static void set_caller(PmRegisters *caller, guint64 pc, guint64 sp, guint64 fp)
-{
-    if (pc == 0 || sp == 0)
-        return;
-    caller->pc = pc;
-    pm_register_set(caller, RSP, sp);
-    pm_register_set(caller, RBP, fp);
-}
-
 /* An entry pops the return address, pushes the locals, and builds the frame below them. */
 static PmHotspotFrameState enter(const PmHotspotCodelet *codelet, const PmMemory *stack,
                                  const PmRegisters *registers, PmRegisters *caller)
@@ -69,24 +47,24 @@ static PmHotspotFrameState enter(const PmHotspotCodelet *codelet, const PmMemory
     const guint8 *pop = memmem(codelet->bytes, codelet->size, popping, sizeof popping);
     const guint8 *build = memmem(codelet->bytes, codelet->size, building, sizeof building);
     const guint8 *at = codelet->bytes + (registers->pc - codelet->start);
-    guint64 sp = registers->value[RSP], fp = value_of(registers, RBP);
-    guint64 sender_sp = value_of(registers, R13);
+    guint64 sp = registers->value[RSP], fp = pm_register_or_0(registers, RBP);
+    guint64 sender_sp = pm_register_or_0(registers, R13);
     if (!pop || !build) {
-        set_caller(caller, word_at(stack, sp), sender_sp, fp);
+        pm_hotspot_set_caller(caller, pm_memory_word(stack, sp), sender_sp, fp);
         return PM_HOTSPOT_FRAME_ABSENT;
     }
     if (at <= pop || at - build == PUSHED_RETURN)
-        set_caller(caller, word_at(stack, sp), sender_sp, fp);
+        pm_hotspot_set_caller(caller, pm_memory_word(stack, sp), sender_sp, fp);
     else if (at <= build)
-        set_caller(caller, value_of(registers, RAX), sender_sp, fp);
+        pm_hotspot_set_caller(caller, pm_register_or_0(registers, RAX), sender_sp, fp);
     else if (at - build == PUSHED_FP)
-        set_caller(caller, word_at(stack, sp + WORD), sender_sp, fp);
+        pm_hotspot_set_caller(caller, pm_memory_word(stack, sp + WORD), sender_sp, fp);
     else if (fp == 0 || sp <= fp + (guint64)(pm_hotspot_abi.monitors_slot * (gint64)WORD))
         return PM_HOTSPOT_FRAME_BUILT;
     else
-        set_caller(caller, word_at(stack, fp + WORD),
-                   at - build == SET_FP ? sender_sp : word_at(stack, fp - WORD),
-                   word_at(stack, fp));
+        pm_hotspot_set_caller(caller, pm_memory_word(stack, fp + WORD),
+                              at - build == SET_FP ? sender_sp : pm_memory_word(stack, fp - WORD),
+                              pm_memory_word(stack, fp));
     return PM_HOTSPOT_FRAME_ENTERING;
 }
 
@@ -110,16 +88,16 @@ static gboolean leave(const PmHotspotCodelet *codelet, const PmMemory *stack,
         const guint8 *bytes = codelet->bytes + (at - codelet->start);
         gboolean by_r13 = is_code(bytes, next.size, "\x41\xff\xe5");
         if (by_r13 || is_code(bytes, next.size, "\xff\xe7")) {
-            set_caller(caller,
-                       has_popped ? value_of(registers, by_r13 ? R13 : RDI)
-                                  : word_at(stack, registers->value[RSP]),
-                       sp, value_of(registers, RBP));
+            pm_hotspot_set_caller(caller,
+                                  has_popped ? pm_register_or_0(registers, by_r13 ? R13 : RDI)
+                                             : pm_memory_word(stack, registers->value[RSP]),
+                                  sp, pm_register_or_0(registers, RBP));
             return TRUE;
         }
         if (is_code(bytes, next.size, "\x48\x8b\xe3"))
-            sp = value_of(registers, RBX);
+            sp = pm_register_or_0(registers, RBX);
         else if (is_code(bytes, next.size, "\x49\x8b\xe3"))
-            sp = value_of(registers, R11);
+            sp = pm_register_or_0(registers, R11);
         else if (next.operation == PM_OP_GROW)
             has_popped = FALSE;
         else if (next.operation != PM_OP_OTHER && next.operation != PM_OP_BRANCH)
@@ -143,8 +121,8 @@ PmHotspotFrameState pm_arch_hotspot_frame_state(const PmHotspotCodelet *codelet,
 void pm_arch_hotspot_leave_adapter(const PmMemory *code, const PmMemory *stack,
                                    const PmRegisters *registers, PmRegisters *caller)
 {
-    guint64 at = registers->pc, sp = registers->value[RSP], fp = value_of(registers, RBP);
-    guint64 sender_sp = value_of(registers, R13);
+    guint64 at = registers->pc, sp = registers->value[RSP], fp = pm_register_or_0(registers, RBP);
+    guint64 sender_sp = pm_register_or_0(registers, R13);
     PmInstruction next;
     guint8 bytes[16];
     for (int i = 0; i < MAX_ADAPTER_INSTRUCTIONS && pm_arch_decode(code, at, &next) &&
@@ -156,8 +134,9 @@ void pm_arch_hotspot_leave_adapter(const PmMemory *code, const PmMemory *stack,
         gboolean puts = is_code(bytes, next.size, "\x50") || /* push rax; mov [rsp], rax */
                         is_code(bytes, next.size, "\x48\x89\x04\x24");
         if (takes || puts || next.operation == PM_OP_JUMP) {
-            set_caller(caller, puts ? value_of(registers, RAX) : word_at(stack, sp),
-                       takes || next.target != 0 ? sp + WORD : sender_sp, fp);
+            pm_hotspot_set_caller(
+                caller, puts ? pm_register_or_0(registers, RAX) : pm_memory_word(stack, sp),
+                takes || next.target != 0 ? sp + WORD : sender_sp, fp);
             return;
         }
         if (is_code(bytes, next.size, "\x4c\x8b\xec")) /* mov r13, rsp */
@@ -172,7 +151,7 @@ guint64 pm_arch_hotspot_call_target(const PmMemory *code, guint64 pc)
     guint8 far[2 + WORD + 3]; /* mov r10, TARGET; call r10 */
     if (pm_memory_read(code, pc - sizeof far, far, sizeof far) && is_code(far, 2, "\x49\xba") &&
         is_code(far + 2 + WORD, 3, "\x41\xff\xd2"))
-        return word_at(code, pc - sizeof far + 2);
+        return pm_memory_word(code, pc - sizeof far + 2);
     PmInstruction call;
     return pm_arch_decode_before(code, pc, PM_OP_CALL, &call) ? call.target : 0;
 }

@@ -20,6 +20,7 @@ const PmArch pm_arch = {
     .syscall_arguments = {RDI, RSI, RDX, R10, R8, R9},
     .syscall_result = RAX,
     .code_address_mask = G_MAXUINT64,
+    .data_address_mask = G_MAXUINT64,
     .address_relocation = R_X86_64_GLOB_DAT,
     .regsets = {NT_PRSTATUS, NT_PRFPREG, NT_X86_XSTATE},
     .tls = {.vector_at = {[PM_LIBC_GLIBC] = 8, [PM_LIBC_MUSL] = 8},
@@ -66,17 +67,4 @@ void pm_arch_set_thread_state(PmKernelRegisters *kernel, guint64 thread_pointer,
 guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel)
 {
     return kernel->word[AT(fs_base)];
-}
-
-gboolean pm_arch_syscall(const PmKernelRegisters *kernel, long *number, long *result)
-{
-    *number = (long)kernel->word[AT(orig_rax)];
-    *result = (long)kernel->word[AT(rax)];
-    /* `syscall` leaves its return address in rcx. A restart or a signal handler has moved rip. */
-    return *number >= 0 && kernel->word[AT(rcx)] == kernel->word[AT(rip)];
-}
-
-void pm_arch_set_syscall_result(PmKernelRegisters *kernel, long result)
-{
-    kernel->word[AT(rax)] = (guint64)result;
 }

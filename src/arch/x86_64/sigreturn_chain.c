@@ -77,7 +77,6 @@ static void examine(const PmMemory *code, guint64 address, const guint8 *bytes,
 static gboolean find_code(const PmMemory *code, guint64 start, guint64 end, PmSigreturnCode *found)
 {
     enum { STRIDE = 16 << 10, OVERLAP = 2 };
-    *found = (PmSigreturnCode){0};
     guint8 bytes[STRIDE + OVERLAP];
     for (guint64 at = start; at < end && !is_complete(found); at += STRIDE) {
         gsize size = code->read(code, at, bytes, MIN(sizeof bytes, end - at));
@@ -185,7 +184,7 @@ static int result(const PmSigreturnChain *chain, const PmKernelRegisters *regist
     return (int)registers->word[numbered[chain->code.kept_in].in_kernel];
 }
 
-static gboolean has_shadow_stack(const char *status)
+static gboolean has_shadow_stack(int tid G_GNUC_UNUSED, const char *status)
 {
     const char *features = pm_status_field(status, "x86_Thread_features");
     return features && memmem(features, strcspn(features, "\n"), "shstk", strlen("shstk"));

@@ -9,6 +9,7 @@
 #include "symbols/lookup.h"
 
 #include <libiberty/demangle.h>
+#include <unistd.h>
 
 #define UNTYPED "untyped-"
 enum { WORD = 8, MAX_MANGLED = 4096 };
@@ -112,13 +113,15 @@ void pm_block_types_assign(PmGraph *graph, const PmMemorySnapshot *snapshot, PmS
 
 char *pm_block_type_for(const PmGraph *graph, const char *text)
 {
-    enum { SMALLEST = 24, PAGE = 4096 };
+    enum { SMALLEST = 24, LEAST_MAPPED = 64 << 10 };
     guint64 request, best = G_MAXUINT64;
     if (graph->source->is_managed ||
         !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &request, NULL))
         return g_strdup(text);
     /* A block with a mapping of its own is rounded up to pages, and any other to 16 bytes. */
-    guint64 most = MAX(request + (request < 16 * PAGE ? 2 * WORD - 1 : PAGE + WORD), SMALLEST);
+    guint64 most =
+        MAX(request + (request < LEAST_MAPPED ? 2 * WORD - 1 : (guint64)getpagesize() + WORD),
+            SMALLEST);
     for (guint i = 0; i < graph->types->len; i++) {
         const char *name = graph->types->pdata[i];
         guint64 size = g_str_has_prefix(name, UNTYPED)

@@ -73,6 +73,7 @@ void pm_graph_index(PmGraph *graph)
 guint pm_graph_find(const PmGraph *graph, guint64 address)
 {
     const Span *all = (const Span *)graph->spans->data;
+    address &= pm_arch.data_address_mask;
     if (graph->spans->len == 0 || address < all->range.start ||
         address >= all[graph->spans->len - 1].range.end)
         return PM_NO_OBJECT;

@@ -123,22 +123,25 @@ static void add_thread(Scan *scan, const PmFrozenThread *thread, guint64 main_st
 }
 
 /*
- * glibc keeps the stacks of threads that have ended, with their old frames. On x86-64 a descriptor
- * points to itself twice, and the kernel clears the ID in it when its thread ends.
+ * glibc keeps the stacks of threads that have ended, with their old frames. In a descriptor, the
+ * ID, which the kernel clears when the thread ends, is followed by an empty list of robust mutexes.
  */
 static void skip_dead_stacks(Scan *scan, PmRange range)
 {
+    const guint64 id_at = pm_arch.tls.id_at[PM_LIBC_GLIBC];
+    const gboolean is_below_pointer = pm_arch.tls.gap != 0;
+    const guint64 alignment = is_below_pointer ? 2 * WORD : DESCRIPTOR_ALIGNMENT;
     PmRange part, stack;
     for (const guint8 *bytes;
          (bytes = pm_memory_snapshot_next_used(scan->snapshot, &range, &part));) {
-        for (guint64 at = part.start + -part.start % DESCRIPTOR_ALIGNMENT;
-             at + 3 * WORD <= part.end; at += DESCRIPTOR_ALIGNMENT) {
-            const guint8 *words = bytes + (at - part.start), *id;
-            if (pm_word_at(words) == at && pm_word_at(words + 2 * WORD) == at &&
-                (id = pm_memory_snapshot_at(scan->snapshot, at + pm_arch.tls.id_at[PM_LIBC_GLIBC],
-                                            WORD)) &&
-                (gint32)pm_word_at(id) <= 0 && find_stack(scan->snapshot, at, &stack))
-                g_array_append_val(scan->skipped, ((PmRange){stack.start, at}));
+        for (guint64 at = part.start + (id_at - part.start) % alignment; at + 3 * WORD <= part.end;
+             at += alignment) {
+            const guint8 *words = bytes + (at - part.start);
+            guint64 list = at + 2 * WORD, descriptor = at - id_at;
+            if (pm_word_at(words + WORD) == list && pm_word_at(words + 2 * WORD) == list &&
+                (gint32)pm_word_at(words) <= 0 &&
+                find_stack(scan->snapshot, descriptor + (is_below_pointer ? PAGE / 2 : 0), &stack))
+                g_array_append_val(scan->skipped, ((PmRange){stack.start, descriptor}));
         }
     }
 }
@@ -198,10 +201,15 @@ static void visit_value(const Scan *scan, guint64 word, PmRoot root)
         scan->visit(target, &root, scan->data);
 }
 
-/* Vector registers are numbered after the others. No call keeps them. */
+/* Vector registers are numbered after the others. A call keeps few of them, or none. */
 static void visit_registers(const Scan *scan, const PmFrozenThread *thread)
 {
-    for (guint i = 0; i < PM_MAX_REGISTERS + (thread->in_syscall ? 0 : PM_VECTOR_WORDS); i++) {
+    enum { KEPT_WORDS = 64 };
+    for (guint i = 0; i < PM_MAX_REGISTERS + (thread->in_syscall ? KEPT_WORDS : PM_VECTOR_WORDS);
+         i++) {
+        if (thread->in_syscall && i >= PM_MAX_REGISTERS &&
+            !(pm_arch.kept_vector_words >> (i - PM_MAX_REGISTERS) & 1))
+            continue;
         guint64 word = i >= PM_MAX_REGISTERS ? thread->vectors[i - PM_MAX_REGISTERS]
                        : pm_register_known(&thread->registers, i) ? thread->registers.value[i]
                                                                   : 0;

@@ -9,18 +9,18 @@ gboolean pm_hotspot_code_cache_init(PmHotspotCodeCache *cache, const PmHotspotVm
     enum { MAX_LOG2_SEGMENT_SIZE = 16 };
     const PmMemory *memory = vm->memory;
     const PmHotspotLayout *layout = &vm->layout;
-    guint64 list = pm_hotspot_word(memory, layout->statics.code_heaps);
-    guint64 heaps = pm_hotspot_word(memory, list + layout->growable_array.data);
+    guint64 list = pm_memory_word(memory, layout->statics.code_heaps);
+    guint64 heaps = pm_memory_word(memory, list + layout->growable_array.data);
     *cache = (PmHotspotCodeCache){vm};
     guint count = (guint)pm_hotspot_int(memory, list + layout->growable_array.length);
     for (guint64 i = 0; i < MIN(count, PM_HOTSPOT_MAX_CODE_HEAPS); i++) {
-        guint64 heap = pm_hotspot_word(memory, heaps + i * PM_HOTSPOT_WORD);
+        guint64 heap = pm_memory_word(memory, heaps + i * PM_HOTSPOT_WORD);
         guint64 space = heap + layout->code_heap.memory, map = heap + layout->code_heap.segment_map;
         PmHotspotCodeHeap *found = &cache->heaps[cache->count++];
         *found = (PmHotspotCodeHeap){
-            {pm_hotspot_word(memory, space + layout->code_heap.low),
-             pm_hotspot_word(memory, space + layout->code_heap.high_boundary)},
-            pm_hotspot_word(memory, map + layout->code_heap.low),
+            {pm_memory_word(memory, space + layout->code_heap.low),
+             pm_memory_word(memory, space + layout->code_heap.high_boundary)},
+            pm_memory_word(memory, map + layout->code_heap.low),
             (guint)pm_hotspot_int(memory, heap + layout->code_heap.log2_segment_size)};
         if (found->log2_segment_size > MAX_LOG2_SEGMENT_SIZE)
             return FALSE;
@@ -51,7 +51,7 @@ static guint64 from(guint64 base, const PmMemory *header, guint64 field)
 static guint64 address_in(const PmHotspotLayout *layout, guint64 base, const PmMemory *header,
                           guint64 field)
 {
-    return layout->version < 23 ? pm_hotspot_word(header, field) : from(base, header, field);
+    return layout->version < 23 ? pm_memory_word(header, field) : from(base, header, field);
 }
 
 static guint64 find_metadata(const PmHotspotLayout *layout, const PmMemory *header,
@@ -59,7 +59,7 @@ static guint64 find_metadata(const PmHotspotLayout *layout, const PmMemory *head
 {
     guint64 field = layout->nmethod.metadata;
     if (layout->version >= 25)
-        return from(pm_hotspot_word(header, layout->nmethod.mutable_data), header, field);
+        return from(pm_memory_word(header, layout->nmethod.mutable_data), header, field);
     return layout->version >= 23 ? blob->code.end + pm_hotspot_short(header, field)
                                  : from(blob->start, header, field);
 }
@@ -69,8 +69,8 @@ static void parse_nmethod(const PmHotspotLayout *layout, const PmMemory *header,
 {
     guint64 start = blob->start;
     guint64 data =
-        layout->version < 23 ? start : pm_hotspot_word(header, layout->nmethod.immutable_data);
-    blob->method = pm_hotspot_word(header, layout->nmethod.method);
+        layout->version < 23 ? start : pm_memory_word(header, layout->nmethod.immutable_data);
+    blob->method = pm_memory_word(header, layout->nmethod.method);
     blob->compile_id = (guint32)pm_hotspot_int(header, layout->nmethod.compile_id);
     blob->stubs = from(start, header, layout->nmethod.stubs);
     blob->deopt_handlers[0] = address_in(layout, start, header, layout->nmethod.deopt_handler);
@@ -97,7 +97,7 @@ gboolean pm_hotspot_blob_read(const PmHotspotVm *vm, guint64 start, PmHotspotBlo
     gint16 prologue = (gint16)pm_hotspot_short(header, layout->blob.frame_complete);
     *blob = (PmHotspotBlob){
         .start = start,
-        .name = pm_hotspot_word(header, layout->blob.name),
+        .name = pm_memory_word(header, layout->blob.name),
         .code = {code, from(start, header, layout->blob.data)},
         .frame_size = words > 0 && words < MAX_FRAME_WORDS ? (guint64)words * PM_HOTSPOT_WORD : 0,
         .frame_complete = code + (guint64)MAX(prologue, 0),
@@ -154,7 +154,7 @@ gboolean pm_hotspot_blob_find_early(const PmHotspotCodeCache *cache, const char 
     const PmHotspotVm *vm = cache->vm;
     /* The call stub is among the first, and a block begins with its length in segments. */
     const PmHotspotCodeHeap *heap =
-        heap_of(cache, pm_hotspot_word(vm->memory, vm->layout.statics.call_stub_return));
+        heap_of(cache, pm_memory_word(vm->memory, vm->layout.statics.call_stub_return));
     guint64 block = heap ? heap->range.start : 0;
     char name[PM_HOTSPOT_MAX_TEXT];
     for (int i = 0; heap && i < MAX_EARLY_BLOBS; i++) {

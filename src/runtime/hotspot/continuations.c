@@ -22,9 +22,9 @@ enum {
 static guint64 find_class(const PmHotspotVm *vm, const PmMemory *memory, const char *wanted)
 {
     for (guint64 i = 0; i < MAX_KNOWN_CLASSES; i++) {
-        guint64 klass = pm_hotspot_word(memory, vm->layout.continuations.known_classes + i * WORD);
+        guint64 klass = pm_memory_word(memory, vm->layout.continuations.known_classes + i * WORD);
         g_autofree char *name = pm_hotspot_symbol_read(
-            vm, vm->memory, pm_hotspot_word(vm->memory, klass + vm->layout.klass.name));
+            vm, vm->memory, pm_memory_word(vm->memory, klass + vm->layout.klass.name));
         if (g_strcmp0(name, wanted) == 0)
             return klass;
     }
@@ -38,8 +38,8 @@ static guint find_field(const PmHotspotVm *vm, const PmMemory *memory, guint64 k
     /* Each of these flags adds a number: an initial value, a generic signature, a group. */
     static const guint32 optional[] = {1 << 0, 1 << 2, 1 << 4};
     const PmHotspotLayout *layout = &vm->layout;
-    guint64 constants = pm_hotspot_word(memory, klass + layout->continuations.class_constants);
-    guint64 fields = pm_hotspot_word(memory, klass + layout->continuations.class_fields);
+    guint64 constants = pm_memory_word(memory, klass + layout->continuations.class_constants);
+    guint64 fields = pm_memory_word(memory, klass + layout->continuations.class_fields);
     PmHotspotStream stream = {memory, fields + layout->continuations.array_bytes, TRUE};
     guint32 count = pm_hotspot_stream_unsigned(&stream);
     pm_hotspot_stream_unsigned(&stream); /* how many more the VM has added */
@@ -52,7 +52,7 @@ static guint find_field(const PmHotspotVm *vm, const PmMemory *memory, guint64 k
             if (field[FLAGS] & optional[n])
                 pm_hotspot_stream_unsigned(&stream);
         guint64 slot = constants + layout->constants.size + (guint64)field[NAME] * WORD;
-        g_autofree char *name = pm_hotspot_symbol_read(vm, memory, pm_hotspot_word(memory, slot));
+        g_autofree char *name = pm_hotspot_symbol_read(vm, memory, pm_memory_word(memory, slot));
         if (g_strcmp0(name, wanted) == 0)
             return field[OFFSET];
     }
@@ -78,7 +78,7 @@ static gboolean find_fields(PmHotspotContinuations *found)
     /* These two are neighbours. */
     found->has_narrow_oops = find_field(vm, memory, continuation, "child") ==
                              find_field(vm, memory, continuation, "parent") + sizeof(guint32);
-    found->oop_base = pm_hotspot_word(memory, vm->layout.continuations.oop_base);
+    found->oop_base = pm_memory_word(memory, vm->layout.continuations.oop_base);
     found->oop_shift = (guint)pm_hotspot_int(memory, vm->layout.continuations.oop_shift);
     return found->tail != 0 && found->parent != 0 && found->size != 0 && found->sp != 0 &&
            (found->bottom != 0 || found->argument_size != 0) && found->stack <= MAX_CHUNK_HEADER &&
@@ -96,7 +96,7 @@ void pm_hotspot_continuations_init(PmHotspotContinuations *continuations,
         return;
     continuations->stubs = blob.code;
     continuations->call_stub_return =
-        pm_hotspot_word(vm->memory, vm->layout.statics.call_stub_return);
+        pm_memory_word(vm->memory, vm->layout.statics.call_stub_return);
     guint8 code[MAX_STUB_BYTES];
     gsize size = vm->memory->read(vm->memory, blob.code.start, code,
                                   MIN(blob.code.end - blob.code.start, sizeof code));
@@ -136,10 +136,10 @@ static guint64 find_entry(const PmHotspotContinuations *continuations, const PmM
             barrier = slot;
         if (barrier == 0 || word != continuations->call_stub_return)
             continue;
-        guint64 fp = pm_hotspot_word(stack, slot - WORD);
-        guint64 thread = pm_hotspot_word(stack, fp + (guint64)pm_hotspot_abi.thread_slot * WORD);
+        guint64 fp = pm_memory_word(stack, slot - WORD);
+        guint64 thread = pm_memory_word(stack, fp + (guint64)pm_hotspot_abi.thread_slot * WORD);
         guint64 entry =
-            pm_hotspot_word(continuations->vm->memory, thread + continuations->entry_in_thread);
+            pm_memory_word(continuations->vm->memory, thread + continuations->entry_in_thread);
         if (entry > barrier && entry - region->start < region->size)
             return entry;
         guesses++;
@@ -151,7 +151,7 @@ static guint64 read_oop(const PmHotspotContinuations *continuations, const PmMem
                         guint64 address)
 {
     if (!continuations->has_narrow_oops)
-        return pm_hotspot_word(memory, address);
+        return pm_memory_word(memory, address);
     guint64 narrow = pm_hotspot_number(memory, address, sizeof(guint32));
     return narrow != 0 ? continuations->oop_base + (narrow << continuations->oop_shift) : 0;
 }
@@ -191,7 +191,7 @@ gsize pm_hotspot_continuations_stage(const PmHotspotContinuations *continuations
     guint64 entry = find_entry(continuations, &copy.memory, stack);
     if (entry == 0)
         return 0;
-    guint64 object = pm_hotspot_word(&copy.memory, entry + CONTINUATION_IN_ENTRY);
+    guint64 object = pm_memory_word(&copy.memory, entry + CONTINUATION_IN_ENTRY);
     guint64 chunk =
         read_oop(continuations, continuations->vm->memory, object + continuations->tail);
     memcpy(buffer, &(guint64){entry + ENTRY_BYTES}, WORD);

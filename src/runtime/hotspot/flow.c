@@ -78,8 +78,14 @@ static gboolean pass_branch(Path *path, guint64 target)
 static void track_stack(PmHotspotFlow *flow, const PmInstruction *next)
 {
     gint64 amount = next->operation == PM_OP_GROW ? next->amount : 0;
+    gboolean is_load = pm_arch.link < 0 ? amount < 0 : !next->is_store;
+    if (next->moves_link && flow->link == PM_LINK_UNTOUCHED)
+        flow->link = is_load ? PM_LINK_RESTORED : PM_LINK_UNSAVED;
+    if (next->moves_link && is_load)
+        flow->link_offset = flow->released + next->link_offset;
     /* What lies below the first stack pointer is yet to be saved. */
-    if (next->moves_fp && amount < 0 && flow->released + next->fp_offset >= 0) {
+    if (next->moves_fp && is_load && flow->link != PM_LINK_UNSAVED &&
+        flow->released + next->fp_offset >= 0) {
         flow->restores_fp = TRUE;
         flow->fp_offset = flow->released + next->fp_offset;
     }
@@ -90,8 +96,10 @@ static gboolean pass(Path *path, const PmInstruction *next)
 {
     path->at += next->size;
     track_stack(&path->flow, next);
-    if (next->sets_fp)
+    if (next->sets_fp) {
+        path->flow.released += next->amount;
         return end_with(path, PM_FLOW_SETS_FP);
+    }
     switch (next->operation) {
     case PM_OP_RETURN:
         return end_with(path, PM_FLOW_RETURN);

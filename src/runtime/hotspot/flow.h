@@ -20,6 +20,10 @@ typedef struct {
     gint64 released;      /* what is added to the stack pointer on the way there */
     gboolean restores_fp; /* from the stack pointer plus `fp_offset` */
     gint64 fp_offset;
+    /* Where calls leave the return address in a register: whether it still is there, or where it
+     * is loaded from. */
+    enum { PM_LINK_UNTOUCHED, PM_LINK_UNSAVED, PM_LINK_RESTORED } link;
+    gint64 link_offset;
     guint32 scope;      /* at a safepoint */
     gboolean left_loop; /* it is a call that follows a loop, and says little of that */
 } PmHotspotFlow;

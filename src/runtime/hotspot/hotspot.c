@@ -34,9 +34,7 @@ static void *recognise(PmSpace *space, char **unread)
     PmHotspotStatus status = pm_hotspot_layout_find(vm.memory, vm_structs, &vm.layout);
     if (status == PM_HOTSPOT_STARTING)
         return NULL;
-    PmHotspotReader *reader = status == PM_HOTSPOT_READY && pm_hotspot_abi.is_known
-                                  ? pm_hotspot_reader_create(&vm)
-                                  : NULL;
+    PmHotspotReader *reader = status == PM_HOTSPOT_READY ? pm_hotspot_reader_create(&vm) : NULL;
     if (!reader) {
         *unread = g_strdup_printf("Java %" G_GUINT64_FORMAT, vm.layout.version);
         return NULL;

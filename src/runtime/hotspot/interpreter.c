@@ -14,8 +14,8 @@ typedef struct {
 
 gboolean pm_hotspot_interpreter_init(PmHotspotInterpreter *interpreter, const PmHotspotVm *vm)
 {
-    guint64 queue = pm_hotspot_word(vm->memory, vm->layout.statics.interpreter);
-    guint64 start = pm_hotspot_word(vm->memory, queue + vm->layout.interpreter.buffer);
+    guint64 queue = pm_memory_word(vm->memory, vm->layout.statics.interpreter);
+    guint64 start = pm_memory_word(vm->memory, queue + vm->layout.interpreter.buffer);
     guint32 size = (guint32)pm_hotspot_int(vm->memory, queue + vm->layout.interpreter.end);
     *interpreter = (PmHotspotInterpreter){vm, {start, start + size}};
     return start < start + size && size <= MAX_BYTES;

@@ -163,7 +163,7 @@ PmHotspotStatus pm_hotspot_layout_find(const PmMemory *memory, GHashTable *vm_st
         return PM_HOTSPOT_STARTING;
     const void *shenandoah =
         g_hash_table_lookup(vm_structs, "ShenandoahHeapRegion::RegionSizeBytes");
-    layout->counts_collections = pm_hotspot_word(memory, GPOINTER_TO_SIZE(shenandoah)) == 0;
+    layout->counts_collections = pm_memory_word(memory, GPOINTER_TO_SIZE(shenandoah)) == 0;
     layout->has_monitors = fill(vm_structs, monitor_rows, G_N_ELEMENTS(monitor_rows), layout);
     return layout->version >= OLDEST && layout->version <= NEWEST &&
                    fill(vm_structs, stack_rows, G_N_ELEMENTS(stack_rows), layout)

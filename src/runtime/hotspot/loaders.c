@@ -12,7 +12,7 @@ enum { MAX_LOADERS = 1 << 16, MAX_SEARCHES = 3 };
 
 void pm_hotspot_loaders_init(PmHotspotLoaders *loaders, const PmHotspotVm *vm)
 {
-    *loaders = (PmHotspotLoaders){vm, pm_hotspot_word(vm->memory, vm->layout.statics.heap),
+    *loaders = (PmHotspotLoaders){vm, pm_memory_word(vm->memory, vm->layout.statics.heap),
                                   .searches_left = MAX_SEARCHES};
 }
 
@@ -25,12 +25,12 @@ static guint64 count_collections(const PmHotspotLoaders *loaders)
 /* The VM lists its loaders from the newest to the oldest. */
 static guint64 newest(const PmHotspotVm *vm)
 {
-    return pm_hotspot_word(vm->memory, vm->layout.statics.newest_loader);
+    return pm_memory_word(vm->memory, vm->layout.statics.newest_loader);
 }
 
 static guint64 older(const PmHotspotVm *vm, guint64 loader)
 {
-    return pm_hotspot_word(vm->memory, loader + vm->layout.loader.next);
+    return pm_memory_word(vm->memory, loader + vm->layout.loader.next);
 }
 
 PmHotspotInstant pm_hotspot_instant_take(const PmHotspotLoaders *loaders)
@@ -49,7 +49,7 @@ static void find_built_in(PmHotspotLoaders *loaders)
     loaders->searches_left--;
     /* One that is unloaded meanwhile leads elsewhere than to the boot loader, which has no object.
      */
-    if (loader == 0 && pm_hotspot_word(vm->memory, last + vm->layout.loader.object) == 0) {
+    if (loader == 0 && pm_memory_word(vm->memory, last + vm->layout.loader.object) == 0) {
         memcpy(loaders->built_in, found, sizeof found);
         loaders->searches_left = 0;
     }

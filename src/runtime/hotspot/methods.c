@@ -78,14 +78,14 @@ static const char *intern(PmHotspotMethods *methods, char *text)
 static Header read_header(const PmHotspotVm *vm, guint64 address)
 {
     const PmHotspotLayout *layout = &vm->layout;
-    guint64 start = pm_hotspot_word(vm->memory, address + layout->method.const_method);
+    guint64 start = pm_memory_word(vm->memory, address + layout->method.const_method);
     guint8 bytes[MAX_HEADER];
     gsize size =
         vm->memory->read(vm->memory, start, bytes, MIN(layout->const_method.size, MAX_HEADER));
     PmHotspotCopy copy = pm_hotspot_copy(0, bytes, size);
     return (Header){
         .const_method = start,
-        .constants = pm_hotspot_word(&copy.memory, layout->const_method.constants),
+        .constants = pm_memory_word(&copy.memory, layout->const_method.constants),
         .name_index = pm_hotspot_short(&copy.memory, layout->const_method.name_index),
         .code_size = pm_hotspot_short(&copy.memory, layout->const_method.code_size),
         .has_lines = pm_hotspot_short(&copy.memory, layout->const_method.flags) & HAS_LINE_TABLE,
@@ -119,7 +119,7 @@ static char *read_constant(const PmHotspotVm *vm, const PmMemory *memory, guint6
         (gint64)index >= pm_hotspot_int(memory, constants + vm->layout.constants.length))
         return NULL;
     guint64 slot = constants + vm->layout.constants.size + index * PM_HOTSPOT_WORD;
-    return pm_hotspot_symbol_read(vm, memory, pm_hotspot_word(memory, slot));
+    return pm_hotspot_symbol_read(vm, memory, pm_memory_word(memory, slot));
 }
 
 static Entry *read_entry(PmHotspotMethods *methods, const Header *header)
@@ -129,10 +129,10 @@ static Entry *read_entry(PmHotspotMethods *methods, const Header *header)
     PmPageCache cache;
     const PmMemory *memory = pm_page_cache_init(&cache, vm->memory);
     guint64 constants = header->constants;
-    guint64 holder = pm_hotspot_word(memory, constants + layout->constants.holder);
+    guint64 holder = pm_memory_word(memory, constants + layout->constants.holder);
     g_autofree char *name = read_constant(vm, memory, constants, header->name_index);
     g_autofree char *class_name =
-        pm_hotspot_symbol_read(vm, memory, pm_hotspot_word(memory, holder + layout->klass.name));
+        pm_hotspot_symbol_read(vm, memory, pm_memory_word(memory, holder + layout->klass.name));
     if (!name || !class_name)
         return NULL;
     guint64 source_at = layout->klass.source_index != 0
@@ -144,12 +144,12 @@ static Entry *read_entry(PmHotspotMethods *methods, const Header *header)
     entry->method = (PmHotspotMethod){
         .bytecodes = header->const_method + layout->const_method.size,
         .code_size = header->code_size,
-        .cache = pm_hotspot_word(memory, constants + layout->constants.cache),
+        .cache = pm_memory_word(memory, constants + layout->constants.cache),
         .function = intern(methods, pm_hotspot_function_name(class_name, name)),
         .file = source ? intern(methods, pm_hotspot_file_name(class_name, source)) : NULL,
     };
     entry->header = *header;
-    entry->loader = pm_hotspot_word(memory, holder + layout->klass.loader);
+    entry->loader = pm_memory_word(memory, holder + layout->klass.loader);
     entry->lines = read_lines(vm, memory, entry);
     return entry;
 }

@@ -17,7 +17,7 @@ void pm_hotspot_monitors_deinit(PmHotspotMonitors *monitors)
 
 static int id_of(const PmHotspotVm *vm, guint64 thread)
 {
-    guint64 os_thread = pm_hotspot_word(vm->memory, thread + vm->layout.thread.os_thread);
+    guint64 os_thread = pm_memory_word(vm->memory, thread + vm->layout.thread.os_thread);
     return pm_hotspot_int(vm->memory, os_thread + vm->layout.thread.os_id);
 }
 
@@ -35,18 +35,18 @@ static void list_threads(PmHotspotMonitors *monitors)
     pm_hotspot_monitors_deinit(monitors);
     monitors->threads = g_hash_table_new(NULL, NULL);
     monitors->is_fresh = TRUE;
-    guint64 list = pm_hotspot_word(memory, layout->threads.list ?: layout->threads.first);
+    guint64 list = pm_memory_word(memory, layout->threads.list ?: layout->threads.first);
     if (layout->threads.list == 0) {
         for (guint i = 0; list != 0 && i < MAX_THREADS; i++) {
             add_thread(monitors, list);
-            list = pm_hotspot_word(memory, list + layout->threads.next);
+            list = pm_memory_word(memory, list + layout->threads.next);
         }
         return;
     }
-    guint64 array = pm_hotspot_word(memory, list + layout->threads.array);
+    guint64 array = pm_memory_word(memory, list + layout->threads.array);
     guint count = MIN((guint)pm_hotspot_int(memory, list + layout->threads.length), MAX_THREADS);
     for (guint64 i = 0; i < count; i++)
-        add_thread(monitors, pm_hotspot_word(memory, array + i * PM_HOTSPOT_WORD));
+        add_thread(monitors, pm_memory_word(memory, array + i * PM_HOTSPOT_WORD));
 }
 
 guint64 pm_hotspot_monitor_awaited(PmHotspotMonitors *monitors, int thread_id)
@@ -63,15 +63,15 @@ guint64 pm_hotspot_monitor_awaited(PmHotspotMonitors *monitors, int thread_id)
         g_hash_table_insert(monitors->threads, key, NULL);
     guint64 address = GPOINTER_TO_SIZE(thread);
     guint64 monitor =
-        thread ? pm_hotspot_word(vm->memory, address + vm->layout.thread.pending_monitor) : 0;
+        thread ? pm_memory_word(vm->memory, address + vm->layout.thread.pending_monitor) : 0;
     return monitor != 0 && id_of(vm, address) == thread_id ? monitor : 0;
 }
 
 static gboolean is_on_stack(const PmHotspotVm *vm, guint64 thread, guint64 address)
 {
-    guint64 base = pm_hotspot_word(vm->memory, thread + vm->layout.thread.stack_base);
+    guint64 base = pm_memory_word(vm->memory, thread + vm->layout.thread.stack_base);
     return address < base &&
-           base - address <= pm_hotspot_word(vm->memory, thread + vm->layout.thread.stack_size);
+           base - address <= pm_memory_word(vm->memory, thread + vm->layout.thread.stack_size);
 }
 
 /* The top is an offset in the JavaThread. */
@@ -81,7 +81,7 @@ static gboolean has_on_lock_stack(const PmHotspotVm *vm, guint64 thread, guint64
     guint64 top = thread + (guint32)pm_hotspot_int(vm->memory, stack + vm->layout.lock_stack.top);
     guint64 at = stack + vm->layout.lock_stack.base;
     for (int i = 0; i < LOCK_STACK_SIZE && at < top; i++, at += PM_HOTSPOT_WORD)
-        if (pm_hotspot_word(vm->memory, at) == object)
+        if (pm_memory_word(vm->memory, at) == object)
             return TRUE;
     return FALSE;
 }
@@ -96,13 +96,13 @@ static Claim claim_of(const PmHotspotVm *vm, guint64 monitor, guint64 owner)
     const PmHotspotLayout *layout = &vm->layout;
     if (owner != ANONYMOUS_OWNER)
         return (Claim){owner, .stack_address = layout->version < FIRST_WITH_OWNER_IDS ? owner : 0};
-    guint64 handle = pm_hotspot_word(vm->memory, monitor + layout->monitor.object);
+    guint64 handle = pm_memory_word(vm->memory, monitor + layout->monitor.object);
     return (Claim){0,
                    layout->lock_stack.in_thread != 0
-                       ? pm_hotspot_word(vm->memory, handle & ~(guint64)HANDLE_TAGS)
+                       ? pm_memory_word(vm->memory, handle & ~(guint64)HANDLE_TAGS)
                        : 0,
                    layout->monitor.stack_locker != 0
-                       ? pm_hotspot_word(vm->memory, monitor + layout->monitor.stack_locker)
+                       ? pm_memory_word(vm->memory, monitor + layout->monitor.stack_locker)
                        : 0};
 }
 
@@ -110,7 +110,7 @@ static gboolean owns(const PmHotspotVm *vm, guint64 thread, const Claim *claim)
 {
     guint64 id = vm->layout.version < FIRST_WITH_OWNER_IDS
                      ? thread
-                     : pm_hotspot_word(vm->memory, thread + vm->layout.thread.owner_id);
+                     : pm_memory_word(vm->memory, thread + vm->layout.thread.owner_id);
     return (claim->owner != 0 && claim->owner == id) ||
            (claim->stack_address != 0 && is_on_stack(vm, thread, claim->stack_address)) ||
            (claim->object != 0 && has_on_lock_stack(vm, thread, claim->object));

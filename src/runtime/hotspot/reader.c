@@ -27,7 +27,7 @@ PmHotspotReader *pm_hotspot_reader_create(const PmHotspotVm *vm)
         return NULL;
     pm_hotspot_loaders_init(&reader->loaders, &reader->vm);
     pm_hotspot_continuations_init(&reader->continuations, &reader->code);
-    reader->call_stub_return = pm_hotspot_word(vm->memory, vm->layout.statics.call_stub_return);
+    reader->call_stub_return = pm_memory_word(vm->memory, vm->layout.statics.call_stub_return);
     reader->scopes = g_array_new(FALSE, FALSE, sizeof(PmHotspotScope));
     create_caches(reader);
     return g_steal_pointer(&reader);

@@ -60,7 +60,7 @@ static guint read_calls(const PmHotspotScopeReader *reader, guint32 scope, Call 
         Call *call = &calls[count++];
         call->bytecode_index = (gint64)pm_hotspot_stream_unsigned(&stream) - 1;
         call->method =
-            pm_hotspot_word(reader->memory, blob->metadata + (index - 1) * PM_HOTSPOT_WORD);
+            pm_memory_word(reader->memory, blob->metadata + (index - 1) * PM_HOTSPOT_WORD);
         if (stream.has_failed || index == 0)
             return 0;
         if (scope == 0)

@@ -24,12 +24,12 @@ static guint64 sp_of(const Step *step)
 
 static guint64 register_or_0(const Step *step, int number)
 {
-    return pm_register_known(step->registers, (guint)number) ? step->registers->value[number] : 0;
+    return pm_register_or_0(step->registers, number);
 }
 
 static guint64 slot_at(const Step *step, guint64 fp, int slot)
 {
-    return pm_hotspot_word(step->stack, fp + (guint64)slot * WORD);
+    return pm_memory_word(step->stack, fp + (guint64)slot * WORD);
 }
 
 static void add_scope(Step *step, PmHotspotSiteKind kind, PmHotspotScope scope)
@@ -67,10 +67,10 @@ static void set_caller(const Step *step, guint64 return_at, guint64 sp, guint64 
 {
     PmRegisters *caller = step->caller;
     *caller =
-        (PmRegisters){.pc = pm_hotspot_word(step->stack, return_at) & pm_arch.code_address_mask};
+        (PmRegisters){.pc = pm_memory_word(step->stack, return_at) & pm_arch.code_address_mask};
     pm_register_set(caller, pm_arch.sp, sp);
     if (fp_at != 0)
-        pm_register_set(caller, pm_arch.fp, pm_hotspot_word(step->stack, fp_at));
+        pm_register_set(caller, pm_arch.fp, pm_memory_word(step->stack, fp_at));
     else if (pm_register_known(step->registers, (guint)pm_arch.fp))
         pm_register_set(caller, pm_arch.fp, step->registers->value[pm_arch.fp]);
 }
@@ -164,6 +164,9 @@ static gboolean cross_interpreted(Step *step)
     if (fp < sp_of(step))
         return FALSE;
     guint64 sender_sp = slot_at(step, fp, pm_hotspot_abi.sender_sp_slot);
+    /* On AArch64, this frame may lie in room that an interpreted caller has set aside. */
+    if (pm_arch.link >= 0 && is_interpreted(step, slot_at(step, fp, 1) & pm_arch.code_address_mask))
+        sender_sp = MAX(sender_sp, fp + RECORD);
     set_caller(step, fp + WORD, sender_sp, fp);
     /* The frames above are sound even if this one's method is gone. */
     if (!name_interpreted(step, fp) && !step->called_java && !step->is_interrupted)
@@ -179,9 +182,21 @@ static gboolean has_caller(const Step *step, const PmHotspotLocation *location)
            is_return_address(step, step->caller->pc, location->kind == PM_BLOB_STUB);
 }
 
+static gboolean try_link(const Step *step, const PmHotspotLocation *location, guint64 sp)
+{
+    *step->caller = (PmRegisters){0};
+    pm_hotspot_set_caller(step->caller, register_or_0(step, pm_arch.link), sp,
+                          register_or_0(step, pm_arch.fp));
+    return is_return_address(step, step->caller->pc, location->kind == PM_BLOB_STUB);
+}
+
 /* The frame ends at `top`, with the caller's frame pointer and the return address. */
 static gboolean try_top(const Step *step, const PmHotspotLocation *location, guint64 top)
 {
+    /* Later on, compiled code may also save that register around a call. */
+    if (step->is_interrupted && location->flow.link == PM_LINK_UNSAVED &&
+        (location->kind > PM_BLOB_NATIVE || step->registers->pc < location->blob->frame_complete))
+        return try_link(step, location, top);
     guint64 record = top - RECORD;
     gboolean is_unsaved =
         step->is_interrupted &&
@@ -213,8 +228,10 @@ static gboolean try_fp(const Step *step, const PmHotspotLocation *location)
 static gboolean try_return(const Step *step, const PmHotspotLocation *location)
 {
     const PmHotspotFlow *flow = &location->flow;
-    guint64 return_at = sp_of(step) + (guint64)flow->released;
-    set_caller(step, return_at, return_at + WORD,
+    guint64 top = sp_of(step) + (guint64)flow->released + (pm_arch.link < 0 ? WORD : 0);
+    if (pm_arch.link >= 0 && flow->link != PM_LINK_RESTORED)
+        return try_link(step, location, top);
+    set_caller(step, pm_arch.link < 0 ? top - WORD : sp_of(step) + (guint64)flow->link_offset, top,
                flow->restores_fp ? sp_of(step) + (guint64)flow->fp_offset : 0);
     return has_caller(step, location);
 }
@@ -225,7 +242,7 @@ static gboolean search_for_call(const Step *step, const PmHotspotLocation *locat
     enum { MAX_WORDS = 256, MAX_STUB_BYTES = 16 << 10 };
     const PmHotspotReader *reader = step->reader;
     for (guint64 i = 1; location->kind == PM_BLOB_STUB && i < MAX_WORDS; i++) {
-        guint64 slot = sp_of(step) + i * WORD, pc = pm_hotspot_word(step->stack, slot);
+        guint64 slot = sp_of(step) + i * WORD, pc = pm_memory_word(step->stack, slot);
         if (!pm_hotspot_code_cache_holds(&reader->code, pc) || is_interpreted(step, pc))
             continue;
         guint64 target = pm_arch_hotspot_call_target(reader->vm.memory, pc);
@@ -248,6 +265,12 @@ static gboolean cross_adapter(const Step *step)
     return step->is_interrupted && is_return_address(step, pc, FALSE);
 }
 
+/* Before and after it, a computed jump is a far one to another blob. */
+static gboolean is_in_body(const PmHotspotBlob *blob, guint64 pc)
+{
+    return blob->stubs == 0 || (pc >= blob->frame_complete && pc < blob->stubs);
+}
+
 static gboolean find_caller(const Step *step, const PmHotspotLocation *location)
 {
     guint64 sp = sp_of(step), settled = sp + (guint64)location->flow.released;
@@ -266,9 +289,11 @@ static gboolean find_caller(const Step *step, const PmHotspotLocation *location)
     case PM_FLOW_RETURN:
         return try_return(step, location) || try_frame_size(step, location, sp);
     case PM_FLOW_SETS_FP:
-        return try_top(step, location, settled + RECORD);
+        return try_top(step, location, settled + RECORD) || try_frame_size(step, location, sp);
     case PM_FLOW_COMPUTED_JUMP:
-        return try_frame_size(step, location, settled) || try_return(step, location);
+        return (is_in_body(location->blob, step->registers->pc) &&
+                try_frame_size(step, location, settled)) ||
+               try_return(step, location);
     case PM_FLOW_SETS_SP:
         return try_fp(step, location) || try_frame_size(step, location, sp);
     default:
@@ -283,7 +308,7 @@ static const PmHotspotLocation *locate_frame(const Step *step, guint64 pc, guint
     if (!location || !location->is_deopt_handler)
         return location;
     const PmHotspotBlob *blob = location->blob;
-    location = locate(step, pm_hotspot_word(step->stack, sp + (guint64)blob->original_pc));
+    location = locate(step, pm_memory_word(step->stack, sp + (guint64)blob->original_pc));
     return location && location->blob == blob && location->is_safepoint ? location : NULL;
 }
 
@@ -333,10 +358,10 @@ static gboolean name_chunk(Step *step, const guint8 *bytes, gsize size)
     PmHotspotCopy chunk = pm_hotspot_copy(0, bytes, size);
     Step within = {step->reader, &chunk.memory, &(PmRegisters){.pc = 0}, .staged = step->staged};
     for (guint64 record = 0, sp = RECORD; sp < size;) {
-        guint64 pc = pm_hotspot_word(within.stack, record + WORD) & pm_arch.code_address_mask;
+        guint64 pc = pm_memory_word(within.stack, record + WORD) & pm_arch.code_address_mask;
         guint64 before = record;
         if (is_interpreted(step, pc)) {
-            record += pm_hotspot_word(within.stack, record) * WORD;
+            record += pm_memory_word(within.stack, record) * WORD;
             if (record <= before || record >= size || !name_interpreted(&within, record))
                 return FALSE;
             gboolean is_last =
@@ -377,10 +402,10 @@ static gboolean cross_barrier(Step *step, const PmWalkedFrame *frame)
     if (!thread || thread->staged_size <= at || is_yielding(step, frame->sites))
         return FALSE;
     PmHotspotCopy staged = pm_hotspot_copy(0, thread->staged, thread->staged_size);
-    guint64 fp = pm_hotspot_word(&staged.memory, at - WORD);
+    guint64 fp = pm_memory_word(&staged.memory, at - WORD);
     guint first = step->reader->scopes->len;
     for (guint64 size; at < staged.size; at += WORD + size) {
-        size = pm_hotspot_word(&staged.memory, at);
+        size = pm_memory_word(&staged.memory, at);
         if (!name_chunk(step, staged.bytes + at + WORD, size)) {
             g_array_set_size(step->reader->scopes, first);
             return FALSE;

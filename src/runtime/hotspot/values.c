@@ -10,7 +10,7 @@ guint64 pm_hotspot_number(const PmMemory *memory, guint64 address, gsize size)
 
 char *pm_hotspot_text(const PmMemory *memory, guint64 address, char text[PM_HOTSPOT_MAX_TEXT])
 {
-    guint64 start = pm_hotspot_word(memory, address);
+    guint64 start = pm_memory_word(memory, address);
     text[start != 0 ? memory->read(memory, start, text, PM_HOTSPOT_MAX_TEXT - 1) : 0] = '\0';
     return text;
 }

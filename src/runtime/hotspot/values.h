@@ -8,11 +8,6 @@ enum { PM_HOTSPOT_WORD = 8, PM_HOTSPOT_MAX_TEXT = 128 };
 /* An unsigned number of up to eight bytes. */
 guint64 pm_hotspot_number(const PmMemory *memory, guint64 address, gsize size);
 
-static inline guint64 pm_hotspot_word(const PmMemory *memory, guint64 address)
-{
-    return pm_hotspot_number(memory, address, PM_HOTSPOT_WORD);
-}
-
 static inline gint32 pm_hotspot_int(const PmMemory *memory, guint64 address)
 {
     return (gint32)pm_hotspot_number(memory, address, sizeof(gint32));

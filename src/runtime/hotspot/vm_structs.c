@@ -14,7 +14,7 @@ typedef struct {
 
 static guint64 exported(const Reader *reader, const char *name)
 {
-    return pm_hotspot_word(reader->memory, reader->lookup(reader->data, name));
+    return pm_memory_word(reader->memory, reader->lookup(reader->data, name));
 }
 
 static void read_fields(const Reader *reader)
@@ -30,7 +30,7 @@ static void read_fields(const Reader *reader)
     char type[PM_HOTSPOT_MAX_TEXT], field[PM_HOTSPOT_MAX_TEXT];
     for (int i = 0; i < MAX_ENTRIES && *pm_hotspot_text(memory, entry + type_at, type); i++) {
         gboolean is_static = pm_hotspot_int(memory, entry + is_static_at) != 0;
-        guint64 value = pm_hotspot_word(memory, entry + (is_static ? address_at : offset_at));
+        guint64 value = pm_memory_word(memory, entry + (is_static ? address_at : offset_at));
         pm_hotspot_text(memory, entry + field_at, field);
         g_hash_table_insert(reader->found, g_strconcat(type, "::", field, NULL),
                             GSIZE_TO_POINTER(value));
@@ -48,7 +48,7 @@ static void read_types(const Reader *reader)
     char type[PM_HOTSPOT_MAX_TEXT];
     for (int i = 0; i < MAX_ENTRIES && *pm_hotspot_text(memory, entry + type_at, type); i++) {
         g_hash_table_insert(reader->found, g_strdup(type),
-                            GSIZE_TO_POINTER(pm_hotspot_word(memory, entry + size_at)));
+                            GSIZE_TO_POINTER(pm_memory_word(memory, entry + size_at)));
         entry += stride;
     }
 }

@@ -31,6 +31,15 @@ static gboolean is_v8_code(PmV8Builtins *builtins, guint64 address)
                       (!module->binary && !pm_mapping_has_named_file(&module->mapping)));
 }
 
+/* AArch64's branches do not reach far, so a rare exit is a jump that a branch skips. */
+static gboolean skips_jump(const PmMemory *code, guint64 pc, const PmInstruction *branch)
+{
+    enum { MAX_SKIPPED = 24 };
+    return pm_arch.link >= 0 && branch->operation == PM_OP_BRANCH &&
+           branch->target - pc <= MAX_SKIPPED &&
+           pm_arch_decode_before(code, branch->target, PM_OP_JUMP, &(PmInstruction){0});
+}
+
 /* Follows the instructions ahead, not taking branches, until they build a frame or return. */
 static Forecast look_ahead(const PmMemory *code, guint64 pc, gint64 *slot)
 {
@@ -38,9 +47,10 @@ static Forecast look_ahead(const PmMemory *code, guint64 pc, gint64 *slot)
     gboolean is_exact = TRUE;
     PmInstruction next;
     for (int i = 0; i < LOOK_AHEAD && pm_arch_decode(code, pc, &next); i++) {
-        pc = next.operation == PM_OP_JUMP ? next.target : pc + next.size;
+        pc = next.operation == PM_OP_JUMP || skips_jump(code, pc, &next) ? next.target
+                                                                         : pc + next.size;
         gint64 growth = next.operation == PM_OP_GROW ? next.amount : 0;
-        if (next.leaves_frame || (next.moves_fp && growth <= 0))
+        if (next.leaves_frame || (next.moves_fp && growth <= 0 && !next.is_store))
             return FORECAST_FRAMED;
         if (next.sets_fp || next.operation == PM_OP_RETURN) {
             *slot = next.sets_fp ? sp + PM_V8_WORD : sp;
@@ -71,16 +81,37 @@ static gboolean leave(const Stepper *stepper, guint64 pc, guint64 sp)
     return pm_space_module(stepper->builtins->space, stepper->caller->pc) != NULL;
 }
 
+/* To the return address at `offset` on the stack. */
+static gboolean leave_by_slot(const Stepper *stepper, gint64 offset, gboolean is_sure)
+{
+    guint64 slot = stepper->sp + (guint64)offset, pc = pm_memory_word(stepper->frame->stack, slot);
+    return (is_sure || returns_to_v8(stepper, pc & pm_arch.code_address_mask)) &&
+           leave(stepper, pc, slot + PM_V8_WORD);
+}
+
+/* The link register keeps a return address that a frame has saved, or that has been used. */
+static gboolean is_stale(const Stepper *stepper, guint64 link)
+{
+    const PmRegisters *registers = stepper->frame->registers;
+    guint64 saved =
+        pm_memory_word(stepper->frame->stack, registers->value[pm_arch.fp] + PM_V8_WORD);
+    guint64 from = pm_v8_builtins_locate(stepper->builtins, link);
+    guint64 to = pm_v8_builtins_locate(stepper->builtins, registers->pc);
+    PmShapes path = {0};
+    if (from != 0 && to != 0)
+        pm_shapes_from_entry(pm_space_code(stepper->builtins->space), from, to, &path);
+    return link == (saved & pm_arch.code_address_mask) || path.count > 0;
+}
+
 /* To the address that a call left: in the link register, or else at `offset` on the stack. */
 static gboolean leave_by_call(const Stepper *stepper, gint64 offset, gboolean is_sure)
 {
-    guint64 slot = stepper->sp + (guint64)offset, pc = 0;
-    if (pm_arch.link >= 0)
-        pc = stepper->frame->registers->value[pm_arch.link];
-    else
-        pm_memory_read(stepper->frame->stack, slot, &pc, sizeof pc);
-    return (is_sure || returns_to_v8(stepper, pc)) &&
-           leave(stepper, pc, pm_arch.link >= 0 ? stepper->sp : slot + PM_V8_WORD);
+    if (pm_arch.link < 0)
+        return leave_by_slot(stepper, offset, is_sure);
+    guint64 pc =
+        pm_register_or_0(stepper->frame->registers, pm_arch.link) & pm_arch.code_address_mask;
+    return (is_sure || (returns_to_v8(stepper, pc) && !is_stale(stepper, pc))) &&
+           leave(stepper, pc, stepper->sp);
 }
 
 /* To the one return address that the registers hold. */
@@ -126,22 +157,23 @@ static gboolean leave_builtin(const Stepper *stepper, guint64 site, guint64 pc)
         &pm_code_study(stepper->builtins->space, &(PmSite){site}, pc)->from_entry;
     const PmShape *shape = &found->shapes[0];
     gboolean is_exact = found->count > 0 && shape->exact;
-    if (is_exact && found->uses_fp)
+    /* The link register would still hold a return address, from this or from an earlier call. */
+    if ((is_exact || pm_arch.link >= 0) && found->uses_fp)
         return FALSE;
     if (is_exact && shape->return_offset >= 0 &&
-        leave_by_call(stepper, shape->return_offset, FALSE))
+        leave_by_slot(stepper, shape->return_offset, FALSE))
         return TRUE;
     if (site != pc)
         return FALSE;
     return leave_by_call(stepper, 0, FALSE) ||
-           (found->count > 0 && !found->uses_fp &&
+           (pm_arch.link < 0 && found->count > 0 && !found->uses_fp &&
             (leave_by_register(stepper) || leave_by_search(stepper)));
 }
 
-/* Baseline code calls a builtin to build its frame. It leaves no stale word on the stack. */
+/* On x86-64, baseline code has a builtin build its frame. It leaves no stale word on the stack. */
 static gboolean leave_baseline_prologue(const Stepper *stepper, guint64 pc)
 {
-    if (!leave_by_call(stepper, 0, FALSE))
+    if (pm_arch.link >= 0 || !leave_by_call(stepper, 0, FALSE))
         return FALSE;
     stepper->codes->round++;
     PmMapping near = pm_space_module(stepper->builtins->space, pc)->mapping;
@@ -164,7 +196,8 @@ static gboolean leave_frameless(const Stepper *stepper, gboolean is_interrupted)
     case FORECAST_FRAMELESS:
         return leave_by_call(stepper, slot, TRUE);
     case FORECAST_JUGGLED:
-        return leave_by_call(stepper, 0, FALSE) || leave_by_register(stepper);
+        /* Only the stack is juggled with, and never the link register. */
+        return leave_by_call(stepper, 0, pm_arch.link >= 0) || leave_by_register(stepper);
     default:
         return builtin != 0 ? leave_builtin(stepper, builtin, builtin)
                             : leave_baseline_prologue(stepper, pc);

@@ -50,8 +50,20 @@ static OWN_FRAME long raw(long number, const long *a)
     changed_registers += !is_kept;
     return number;
 #else
-    long result = syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-    return result < 0 ? -errno : result;
+    register long x0 __asm__("x0") = a[0], x1 __asm__("x1") = a[1], x2 __asm__("x2") = a[2];
+    register long x3 __asm__("x3") = a[3], x4 __asm__("x4") = a[4], x5 __asm__("x5") = a[5];
+    register long x8 __asm__("x8") = number, x16 __asm__("x16") = 16, x17 __asm__("x17") = 17;
+    long flags;
+    __asm__ volatile("cmp x16, x17; svc 0; cset %0, lt"
+                     : "=r"(flags), "+r"(x0), "+r"(x1), "+r"(x2), "+r"(x3), "+r"(x4), "+r"(x5),
+                       "+r"(x8), "+r"(x16), "+r"(x17)
+                     :
+                     : "cc", "memory");
+    long result = x0;
+    int is_kept = x1 == a[1] && x2 == a[2] && x3 == a[3] && x4 == a[4] && x5 == a[5] &&
+                  x8 == number && x16 == 16 && x17 == 17 && flags;
+    changed_registers += !is_kept;
+    return result;
 #endif
 }
 

@@ -1,10 +1,10 @@
 /*
- * sweep SEED [strict|exposed] [CASE...]: makes every kind of system call that a stop can change,
- * and counts the results that are not what an undisturbed run gives. The cases take turns in a
- * seeded order, on the first thread and on another, while a sleeper for each kind of timed wait
- * stands by. With `strict`, restart_syscall is fatal. With `exposed`, the ignored signal may also
- * wake a sleeper whose timeout is a socket's or a terminal's, which no tracer can shorten. SIGTERM
- * ends it, with a line of JSON.
+ * sweep SEED [strict|alone|exposed] [CASE...]: makes every kind of system call that a stop can
+ * change, and counts the results that are not what an undisturbed run gives. The cases take turns
+ * in a seeded order, on the first thread and on another, while a sleeper for each kind of timed
+ * wait stands by. With `strict`, restart_syscall is fatal; `alone` is that without the sleepers, so
+ * that stops come faster. With `exposed`, the ignored signal may also wake a sleeper whose timeout
+ * is a socket's or a terminal's, which no tracer can shorten. SIGTERM ends it, with a line of JSON.
  */
 #include "../filter.h"
 #include "transfers.h"
@@ -138,7 +138,7 @@ static void *sleep_by(void *idle)
     at_once.milliseconds = 0;
     if (kind < TIMED_BY_ARGUMENT && !has_expired(wait_timed(&at_once, kind)))
         return NULL; /* this kernel lacks the call */
-    for (usleep((useconds_t)kind * 1000 * SLEEP_MILLISECONDS / TIMED_WAITS);;
+    for (usleep((useconds_t)kind * 1000 * ((Idle *)idle)->milliseconds / TIMED_WAITS);;
          sleepers[kind].calls++)
         sleepers[kind].effects += !waits_on_time(idle, kind);
 }
@@ -175,7 +175,8 @@ int main(int argc, char **argv)
 {
     seed = (unsigned)number_argument(argc, argv, 1, 1);
     sweep_pid = getpid();
-    is_strict = argc > 2 && strcmp(argv[2], "strict") == 0;
+    int is_alone = argc > 2 && strcmp(argv[2], "alone") == 0;
+    is_strict = is_alone || (argc > 2 && strcmp(argv[2], "strict") == 0);
     is_exposed = argc > 2 && strcmp(argv[2], "exposed") == 0;
     int first_name = 2 + is_strict + is_exposed;
     for (size_t i = 0; i < sizeof pattern; i++)
@@ -189,11 +190,13 @@ int main(int argc, char **argv)
     must(chosen_count > 0, "no such case");
     if (is_strict)
         filter_syscall(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
+    const char *slowdown = getenv("TEST_SLOWDOWN");
     sigset_t ending = block_signal(SIGTERM);
     start_thread(await_end, &ending);
     for (int i = 0; i < TIMED_WAITS; i++) {
-        idles[i] = open_idle(SLEEP_MILLISECONDS);
-        start_thread(sleep_by, &idles[i]);
+        idles[i] = open_idle(SLEEP_MILLISECONDS * (slowdown ? atol(slowdown) : 1));
+        if (!is_alone)
+            start_thread(sleep_by, &idles[i]);
     }
     pthread_barrier_init(&change_of_turn, NULL, 2);
     start_thread(take_turns, NULL);
