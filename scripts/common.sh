@@ -67,6 +67,17 @@ unpack_package() {
         dpkg -x "$1"_*.deb "$2.part" && mv "$2.part" "$2" && rm "$1"_*.deb)
 }
 
+# from_conda_forge NAME PACKAGE...
+from_conda_forge() {
+    local prefix=$tools/$1 installer
+    shift
+    [[ -d $prefix/conda-meta ]] && return
+    installer=$(command -v micromamba mamba conda | head -n 1) || true
+    [[ -n $installer ]] || die "this takes $* from conda-forge; install micromamba or conda"
+    say "Installing $* from conda-forge"
+    quietly "$installer" create --yes --prefix "$prefix" --override-channels -c conda-forge "$@"
+}
+
 own_suite() {
     sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
 }

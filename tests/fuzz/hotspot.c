@@ -210,12 +210,12 @@ static void damage(const uint8_t *changes, size_t count)
 static char *walk(PmHotspotReader *reader)
 {
     const PmMemory *memory = reader->vm.memory;
-    PmRegisters registers = {.pc = pm_hotspot_word(memory, BASE + REGISTERS)};
+    PmRegisters registers = {.pc = pm_memory_word(memory, BASE + REGISTERS)};
     const int numbers[] = {pm_arch.sp, pm_arch.fp, pm_hotspot_abi.method_register,
                            pm_hotspot_abi.sender_sp_register};
     for (guint64 i = 0; i < G_N_ELEMENTS(numbers); i++)
         pm_register_set(&registers, numbers[i],
-                        pm_hotspot_word(memory, BASE + REGISTERS + 8 + 8 * i));
+                        pm_memory_word(memory, BASE + REGISTERS + 8 + 8 * i));
     static guint8 staged[PM_MAX_STAGED_BYTES];
     PmRegion stack = {BASE + STACK, CODE - STACK, image + STACK};
     PmThread thread = {

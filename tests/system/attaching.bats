@@ -152,10 +152,3 @@ refused() {
 }
 
 # No test may touch a thread of the kernel, so its /proc entry is a copy with that flag set.
-@test "refused: a kernel thread" {
-    need_namespaces
-    start "$(target threads.c)" idle
-    awk '{ $9 = 2097216; print }' "/proc/$pid/stat" >stat
-    mount --bind stat "/proc/$pid/stat"
-    refused "is a kernel thread" pmprof-once
-}

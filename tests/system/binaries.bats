@@ -89,8 +89,8 @@ named_with_lines() {
     for flags in -fomit-frame-pointer -fno-omit-frame-pointer -static; do
         program=$(TARGET_CC=musl-gcc target frames.c "$flags")
         # Debian builds musl with tables, and Alpine does not.
-        objcopy -R .eh_frame -R .eh_frame_hdr /usr/lib/x86_64-linux-musl/libc.so ld-musl-x86_64.so.1
-        loader=(./ld-musl-x86_64.so.1)
+        objcopy -R .eh_frame -R .eh_frame_hdr "/usr/lib/$HOSTTYPE-linux-musl/libc.so" "${musl_loader##*/}"
+        loader=("./${musl_loader##*/}")
         if [[ $flags == -static ]]; then
             objcopy -R .eh_frame -R .eh_frame_hdr -R .debug_frame "$program" app
             loader=() program=./app

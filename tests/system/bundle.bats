@@ -15,7 +15,7 @@ setup_file() {
 # musl_root: the bundle is at both places, and the image preloads a library that needs musl.
 musl_root() {
     need_commands musl-gcc
-    root_with root "$(TARGET_CC=musl-gcc target frames.c)" /lib/ld-musl-x86_64.so.1
+    root_with root "$(TARGET_CC=musl-gcc target frames.c)" "$musl_loader"
     cp "$(TARGET_CC=musl-gcc target plugin.c -shared -fPIC -DWAIT=inside_wait)" root/preloaded.so
     mkdir root/{etc,opt,srv}
     for place in "${places[@]}"; do cp -al "$BATS_FILE_TMPDIR/pmprof" "root$place"; done

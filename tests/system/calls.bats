@@ -5,8 +5,11 @@
 # shellcheck source=tests/system/glibcs.bash
 . "$BATS_TEST_DIRNAME/glibcs.bash"
 
+# The target keeps a value of its own below the stack pointer.
+leaf_flag=-mno-red-zone epoll_wait=232
+[[ $HOSTTYPE == x86_64 ]] || leaf_flag=-momit-leaf-frame-pointer epoll_wait=22
+
 setup_file() {
-    [[ $(uname -m) == x86_64 ]] || skip "calls need x86-64"
     # shellcheck disable=SC2046,SC2086 # the flags are words
     cc -D_GNU_SOURCE -I"$top/src" $PMPROF_SANITIZE -o "$BATS_FILE_TMPDIR/killed_caller" \
         "$top/tests/targets/killed_caller.c" "$PMPROF_BUILD/libpmprof.a" \
@@ -16,7 +19,7 @@ setup_file() {
 
 start_waiter() {
     need_namespaces
-    start "$(target remote_calls.c -mno-red-zone -lm)" "$1"
+    start "$(target remote_calls.c "$leaf_flag" -lm)" "$1"
 }
 
 call() {
@@ -35,7 +38,7 @@ tracer() {
 }
 
 is_in_epoll_wait() {
-    grep -q '^232 ' "/proc/$pid/syscall"
+    grep -q "^$epoll_wait " "/proc/$pid/syscall"
 }
 
 # Starts a call, and waits until the thread is in the middle of it.
@@ -48,6 +51,7 @@ hold_a_call() {
     eventually grep -q holding target.log
 }
 
+# bats test_tags=host-only
 @test "1,000 calls on a loaded Redis, amid signals and kills, leave it healthy" {
     need_namespaces
     ln -s "$(command -v redis-check-rdb)" redis-server
@@ -203,11 +207,11 @@ hold_a_call() {
     need_namespaces
     need_commands musl-gcc
     # musl has no headers for seccomp, so the host's serve.
-    programs=("$(TARGET_CC=musl-gcc target remote_calls.c -mno-red-zone -idirafter /usr/include \
-        -idirafter /usr/include/x86_64-linux-gnu)")
+    programs=("$(TARGET_CC=musl-gcc target remote_calls.c "$leaf_flag" -idirafter /usr/include \
+        -idirafter "/usr/include/$HOSTTYPE-linux-gnu")")
     for glibc in "${glibcs[@]}"; do
         need_tool "$(glibc_directory "$glibc")"
-        programs+=("$(glibc_target "$glibc" remote_calls.c -mno-red-zone -lm)")
+        programs+=("$(glibc_target "$glibc" remote_calls.c "$leaf_flag" -lm)")
     done
     for program in "${programs[@]}"; do
         start "$program" roomy

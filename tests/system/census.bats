@@ -49,6 +49,7 @@ finds_planted() {
     on_each_glibc finds_planted census/leaks.c
 }
 
+# bats test_tags=host-only
 @test "leaks agrees with valgrind" {
     need_commands valgrind
     start "$(target census/leaks.c -g)"

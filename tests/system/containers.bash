@@ -33,7 +33,7 @@ static_root() {
     root_with "$1" "$(target threads.c -static)"
 }
 
-glibc_files=(/lib64/ld-linux-x86-64.so.2 /lib/x86_64-linux-gnu/libc.so.6)
+glibc_files=("$glibc_loader" "/lib/$HOSTTYPE-linux-gnu/libc.so.6")
 
 # Has the host's /usr, and so its GDB and pmprof's libraries, with the mount in $host_usr.
 full_root() {

@@ -35,7 +35,7 @@ whole_workers='.captures[0].threads | all(.complete) and
 @test "musl, and an older glibc than the host's" {
     need_commands musl-gcc
     need_tool glibc-2.17/x86_64-conda-linux-gnu/sysroot
-    root_with musl "$(TARGET_CC=musl-gcc target frames.c)" /lib/ld-musl-x86_64.so.1
+    root_with musl "$(TARGET_CC=musl-gcc target frames.c)" "$musl_loader"
     container musl musl . in-libc
     shows "*;main;*in_libc;rest;pause*"
     capture

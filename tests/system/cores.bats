@@ -361,7 +361,7 @@ others_read_a_core() {
 
 @test "a container's core, taken from the host, is whole when the container is gone" {
     root_with root "$(target census/objects.cc -static-libstdc++ -static-libgcc)" "${glibc_files[@]}" \
-        /lib/x86_64-linux-gnu/libm.so.6
+        "/lib/$HOSTTYPE-linux-gnu/libm.so.6"
     objcopy --only-keep-debug root/app root/app.debug
     objcopy --strip-all --add-gnu-debuglink=root/app.debug root/app
     container shop root .

@@ -4,11 +4,12 @@
 
 # What scripts/check --all installs: conda-forge's builds, then those of Debian's later suites.
 glibcs=(2.17 2.28 2.34 2.39 trixie sid)
+[[ $HOSTTYPE == x86_64 ]] || glibcs=(trixie)
 
 glibc_directory() {
     case $1 in
     2.*) echo "glibc-$1/x86_64-conda-linux-gnu/sysroot/lib64" ;;
-    *) echo "glibc-$1/usr/lib/x86_64-linux-gnu" ;;
+    *) echo "glibc-$1/usr/lib/$HOSTTYPE-linux-gnu" ;;
     esac
 }
 
@@ -19,7 +20,7 @@ glibc_target() {
     libraries=$PMPROF_TOOLS/$(glibc_directory "$1")
     [[ $1 != 2.* ]] || flags=(--sysroot="${libraries%/*}" {-B,-L}"${libraries%/*}/usr/lib64")
     target "${@:2}" "${flags[@]}" -Wl,--disable-new-dtags,-rpath,"$libraries" \
-        -Wl,--dynamic-linker,"$libraries/ld-linux-x86-64.so.2"
+        -Wl,--dynamic-linker,"$libraries/${glibc_loader##*/}"
 }
 
 # on_each_glibc CHECK SOURCE [ARGUMENT...]: starts the program on each glibc in turn, and runs the

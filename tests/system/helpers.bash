@@ -8,6 +8,14 @@ PATH=$PMPROF_BUILD:$PATH
 unset PMPROF_SERVER PMPROF_EXPERIMENT PMPROF_TOKEN DEBUGINFOD_URLS
 export no_proxy=127.0.0.1 LC_ALL=C TERM=xterm
 
+# shellcheck source=tests/system/programs.bash
+. "$top/tests/system/programs.bash"
+
+# How much slower than a real machine this one is, as under emulation.
+slowdown=${TEST_SLOWDOWN-1}
+musl_loader=/lib/ld-musl-$HOSTTYPE.so.1 glibc_loader=/lib64/ld-linux-x86-64.so.2
+[[ $HOSTTYPE == x86_64 ]] || glibc_loader=/lib/ld-linux-$HOSTTYPE.so.1
+
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export PMPROF_DB=$PWD/default.db
@@ -42,6 +50,8 @@ need_tool() {
 need_commands() {
     local name
     for name; do
+        # A guest has those programs ready built.
+        [[ -z ${PMPROF_TEST_GUEST-} || ! $name =~ ^(go|javac)$ ]] || continue
         type -P "$name" >/dev/null || skip "needs $name, which scripts/check --all installs"
     done
 }
@@ -69,22 +79,6 @@ run_until_on_cpu() {
     return 1
 }
 
-# target SOURCE [FLAG...]: builds a program of tests/targets once, and prints its path.
-target() {
-    local source=$top/tests/targets/$1 compiler=${TARGET_CC-cc} directory program
-    shift
-    [[ $source == *.cc ]] && compiler=c++
-    directory=${PMPROF_TARGETS-$PMPROF_BUILD/test-targets}/$(cat "$source" "$top"/{include,tests/targets,tests/targets/sweep}/*.h - <<<"$compiler $*" |
-        cksum | tr -d ' ')
-    program=$directory/$(basename "${source%.*}")
-    mkdir -p "$directory"
-    [[ -x $program ]] || {
-        "$compiler" -O2 -g -pthread -I"$top/include" -o "$program.$BASHPID" "$source" "$@" &&
-            mv "$program.$BASHPID" "$program"
-    }
-    echo "$program"
-}
-
 # background NAME COMMAND...: output goes to NAME.log, and $pid is set.
 background() {
     local log=$1.log
@@ -105,6 +99,7 @@ has_state() {
 
 # start COMMAND...: starts a target, and waits until it is ready.
 start() {
+    type "$1" >/dev/null || return
     background target "$@"
     eventually grep -q ready target.log
 }
@@ -175,9 +170,14 @@ shows() {
     done
 }
 
+# slowed SECONDS: time enough for a few samples on this machine.
+slowed() {
+    if ((slowdown == 1)); then echo "$1"; else awk "BEGIN { print $1 * sqrt($slowdown) }"; fi
+}
+
 # record SECONDS OPTION...: a recording of $pid that no budget slows, in recording.json.
 record() {
-    pmprof-once --pid "$pid" --duration "$@" --max-overhead 100 --type wall -o recording.json
+    pmprof-once --pid "$pid" --duration "$(slowed "$1")" "${@:2}" --max-overhead 100 --type wall -o recording.json
 }
 
 sql() {

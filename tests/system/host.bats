@@ -28,7 +28,7 @@ has_samples() {
         name=box$number root=root$number change=.
         case $((number % 4)) in
         0) root_with "$root" "$(program -static)" && change='.root.readonly = true' ;;
-        1) root_with "$root" "$(TARGET_CC=musl-gcc program)" /lib/ld-musl-x86_64.so.1 ;;
+        1) root_with "$root" "$(TARGET_CC=musl-gcc program)" "$musl_loader" ;;
         2)
             root_with "$root" "$(program --sysroot="$tool" -B"$tool/usr/lib64" -L"$tool/usr/lib64")"
             mkdir "$root/lib64"

@@ -5,20 +5,18 @@
 . "$BATS_TEST_DIRNAME/containers.bash"
 
 sources=$top/tests/targets/java
-classes=$BATS_FILE_TMPDIR/classes
-versions=(11 17 21 25)
+oldest=11
+[[ $HOSTTYPE == x86_64 ]] || oldest=17 # conda-forge's builds are for x86-64
+read -ra versions <<<"${oldest/17/} 17 21 25"
 
 # The frames of the test's own classes, from the root, as in "main:12;Cart.add:3".
 own='[.frames | reverse[] | select(.function | test("^shop\\.|unconfirmed"))]'
 with_lines='map("\(.function | sub("^shop\\.Scenes."; "")):\(.line)") | join(";")'
 
-setup_file() {
-    ! type -P javac >/dev/null || javac --release 11 -d "$classes" "$sources"/{Scenes,Churn}.java
-}
-
 # use_java VERSION: sets $java.
 use_java() {
     need_commands javac
+    classes=$(java_classes {Scenes,Churn}.java)
     need_tool "java-$1"
     java=$tool/lib/jvm/bin/java
     echo "Java $1"
@@ -58,7 +56,7 @@ on_cpu() {
 }
 
 is_asleep() {
-    has_stack '*;shop.Scenes.main;shop.Scenes.asleep;shop.Scenes.queue;shop.Scenes$Cart.await;shop.Scenes.nap;java.util.concurrent.locks.LockSupport.parkNanos;jdk.internal.misc.Unsafe.park;Unsafe_Park;*futex*' "$@"
+    has_stack '*;shop.Scenes.main;shop.Scenes.asleep;shop.Scenes.queue;shop.Scenes$Cart.await;shop.Scenes.nap;java.util.concurrent.locks.LockSupport.parkNanos;jdk.internal.misc.Unsafe.park;Unsafe_Park;*pthread_cond_timedwait;*' "$@"
 }
 
 @test "a method has one name and its line, whether it is interpreted, compiled or inlined" {
@@ -96,14 +94,14 @@ is_asleep() {
         for tier in -Xint -Xcomp; do
             start_java "$version" "$tier" -XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,shop.*::*' \
                 shop.Scenes jni "$library"
-            eventually has_stack '*;shop.Scenes.main;shop.Scenes.down;Java_shop_Scenes_down;call_back;shop.Scenes.up;shop.Scenes.block;Java_shop_Scenes_block;*pause' --engine native
+            eventually has_stack '*;shop.Scenes.main;shop.Scenes.down;Java_shop_Scenes_down;call_back;shop.Scenes.up;shop.Scenes.block;Java_shop_Scenes_block;*pause*' --engine native
         done
     done
     eventually has_stack '*;call_back;jni_CallStaticVoidMethod;*;JavaCalls::call_helper;?call stub?;shop.Scenes.up;*' --native
 }
 
 @test "a frame that the interpreter is building or removing keeps its compiled callers" {
-    for version in 11 25; do
+    for version in "$oldest" 25; do
         start_java "$version" -Xcomp -XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,shop.*::*' shop.Scenes calls
         eventually on_cpu 'any(.[].frames[]; .function == "java.lang.Runtime.maxMemory")'
         record 1 --rate 1000 2>errors
@@ -112,8 +110,9 @@ is_asleep() {
     done
 }
 
+# bats test_tags=host-only
 @test "a stub of the VM's has its callers" {
-    for version in 11 25; do
+    for version in "$oldest" 25; do
         start_java "$version" -Xbatch shop.Scenes digest
         in_stub='select(.frames[0].function | startswith("[StubRoutines"))'
         eventually on_cpu "map($in_stub) | length > 5"
@@ -142,7 +141,7 @@ is_asleep() {
 }
 
 @test "a core file has the same stacks" {
-    for version in 11 25; do
+    for version in "$oldest" 25; do
         start_java "$version" -Xmx32m -Xbatch -XX:TieredStopAtLevel=1 shop.Scenes asleep
         eventually is_asleep --engine native
         live=$(grep shop <<<"$output")
@@ -197,7 +196,7 @@ is_asleep() {
             recording.json >>seen.json
         grep -q 'Red\.' seen.json && grep -q 'Tan\.' seen.json && (($(wc -l <seen.json) > 40))
     }
-    for options in "11 -XX:+UseSerialGC" "17 -XX:+UseG1GC" "21 -XX:+UseZGC" "25 -XX:+UseShenandoahGC"; do
+    for options in "$oldest -XX:+UseSerialGC" "17 -XX:+UseG1GC" "21 -XX:+UseZGC" "25 -XX:+UseShenandoahGC"; do
         read -ra words <<<"$options"
         start_java "${words[@]}" -Xmx32m -XX:ReservedCodeCacheSize=8m -Xlog:class+unload:file=unloaded shop.Churn
         rm -f seen.json

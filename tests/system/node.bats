@@ -8,6 +8,7 @@ churn=$top/tests/targets/node/churn.js
 
 # use_node VERSION: sets $node. "own" is the machine's, which may have V8 in the program itself.
 use_node() {
+    [[ $HOSTTYPE == x86_64 ]] || set -- 20 # the one that scripts/check-vm has
     if [[ $1 == own ]]; then
         need_commands node
         node=$(command -v node)
@@ -62,7 +63,8 @@ every_tier() {
     use_node "$1"
     start "$node" --max-lazy --no-opt --no-maglev --no-sparkplug "$work" compute
     eventually seen "spelled | contains(\"$(chain)\")"
-    eventually seen "(.frames[0].function | endswith(\"Handler\")) and $interprets" --native
+    # Debian's build, which the guest has, is stripped.
+    [[ -n ${PMPROF_TEST_GUEST-} ]] || eventually seen "(.frames[0].function | endswith(\"Handler\")) and $interprets" --native
     kill "$pid"
     tier "$is_leaf and (frame(\"rate\").inlined | not)" --no-opt --no-maglev --always-sparkplug
     tier "$is_leaf and frame(\"mix\").inlined and frame(\"rate\").inlined" --no-maglev
@@ -72,15 +74,18 @@ every_tier() {
     every_tier 20
 }
 
+# bats test_tags=host-only
 @test "Node.js 22: likewise" {
     every_tier 22
 }
 
+# bats test_tags=host-only
 @test "Node.js 24: likewise, and Maglev's" {
     every_tier 24
     tier "$is_leaf and frame(\"rate\").inlined" --no-opt
 }
 
+# bats test_tags=host-only
 @test "builtins and regular expressions are shown, and V8's own frames only with --native" {
     use_node own
     start "$node" "$work" library
@@ -92,6 +97,7 @@ every_tier() {
     run -1 grep -i 'perf' errors
 }
 
+# bats test_tags=host-only
 @test "an addon is in its place in the stack, with or without frame pointers" {
     use_node 24
     for flag in -fomit-frame-pointer -fno-omit-frame-pointer; do
@@ -146,6 +152,7 @@ is_napping() {
     same "$(jq "$definitions scripted | spelled" <<<"$output")" "$live"
 }
 
+# bats test_tags=host-only
 @test "a daemon's bursts name the functions in a container" {
     use_node 22
     node_container box /work.js library
@@ -158,6 +165,7 @@ is_napping() {
 }
 
 # V8 cannot then map its builtins a second time, and copies them.
+# bats test_tags=host-only
 @test "builtins are named in a Node.js whose file was deleted before it started" {
     use_node own
     cp "$node" node
@@ -175,6 +183,7 @@ is_napping() {
     eventually seen 'spelled | test("^(spin|wasm-function.0.):null (Builtins_JSToWasmWrapper )?useWasm:")'
 }
 
+# bats test_tags=host-only
 @test "a stripped Node.js gives the same functions" {
     use_node own
     strip -o node "$node"
@@ -192,6 +201,7 @@ is_napping() {
     same "$output" "(anonymous $place) 1"
 }
 
+# bats test_tags=host-only
 @test "a version that is not read gives the native stack and says so, and its perf map names the rest" {
     use_node 18
     node_container old --perf-basic-prof --no-turbo-inlining --interpreted-frames-native-stack /work.js compute

@@ -35,11 +35,9 @@ mostly_whole() {
 
 @test "Go, stripped or not, PIE or not" {
     need_commands go
-    export GOCACHE=$PMPROF_BUILD/test-targets/go-cache GOPATH=$PWD/go GOFLAGS=-buildvcs=false GOPROXY=off
     for flags in -ldflags=-X=a.b=c "-ldflags=-s" "-ldflags=-s -buildmode=pie"; do
         # shellcheck disable=SC2086 # the flags are words
-        go build $flags -o work "$sources/work.go"
-        start ./work
+        start "$(go_program own work.go $flags)"
         mostly_whole '^main.serve$' '^main.fibonacci$'
         holds '[.captures[].threads[].frames[] | select(.function == "main.fibonacci")] |
             all(.line > 10 and (.file | endswith("work.go")))' recording.json
@@ -47,6 +45,7 @@ mostly_whole() {
     done
 }
 
+# bats test_tags=host-only
 @test "Rust, optimised, with either mangling, and stripped" {
     need_commands rustc
     for flags in -g -Csymbol-mangling-version=v0; do
@@ -60,6 +59,7 @@ mostly_whole() {
     mostly_whole '^start_thread$' '^stripped.0x'
 }
 
+# bats test_tags=host-only
 @test "Java, with or without frame pointers, is named as in its perf map" {
     need_commands javac jcmd
     javac -d . "$sources/Work.java"
@@ -75,6 +75,7 @@ mostly_whole() {
     done
 }
 
+# bats test_tags=host-only
 @test ".NET 6, by its perf map" {
     dotnet_target runtimes/Work.cs
     dotnet_runtime dotnet-6

@@ -25,7 +25,7 @@ record_sweep() {
     local pids=("${@:2}") urgently=()
     # A recording that must queue for a CPU takes fewer captures.
     ! chrt --fifo 1 true 2>/dev/null || urgently=(chrt --fifo 1)
-    "${urgently[@]}" pmprof-once "${pids[@]/#/--pid=}" --duration "$1" --rate 10000 --max-overhead 100 --format json \
+    "${urgently[@]}" pmprof-once "${pids[@]/#/--pid=}" --duration "$(slowed "$1")" --rate 10000 --max-overhead 100 --format json \
         2>>samplers.log | tail -n 1 | sed -E 's/.*"stops": ?([0-9]+).*/\1/'
 }
 

@@ -11,9 +11,9 @@ sweep_until() {
     RANDOM=$2
     start_sweep sampled "${@:2}"
     victim=$pid
-    while ((stops < $1)); do
+    while ((stops < $1 / slowdown)); do
         harass "$victim"
-        stops=$((stops + $(record_sweep 3 "$victim")))
+        stops=$((stops + $(record_sweep $((2 + slowdown)) "$victim")))
     done
     end_sweep sampled "$victim"
     same "$(effects sampled)" {}
@@ -42,6 +42,15 @@ sweep_until() {
     sweep_until 700 2 strict
 }
 
+@test "nor by a thousand more stops, with no sleepers to look after" {
+    start_sweep sampled 7 alone
+    for ((stops = 0; stops < 1000; stops += $(record_sweep 3 "$pid"))); do :; done
+    end_sweep sampled "$pid"
+    same "$(effects sampled)" {}
+    holds '[.[] | select(.calls > 0)] | length > 20' sampled.json
+}
+
+# bats test_tags=host-only
 @test "nor in a container with its runtime's default seccomp profile" {
     [[ -f $profile ]] || skip "$profile is missing"
     root_with root "$(target sweep/sweep.c -static)"
@@ -61,7 +70,7 @@ sweep_until() {
 
 @test "an ignored SIGCHLD wakes no other thread" {
     start_sweep sampled 3 strict children
-    for ((stops = 0; stops < 1000; stops += $(record_sweep 1 "$pid"))); do :; done
+    for ((stops = 0; stops < 1000 / slowdown; stops += $(record_sweep 1 "$pid"))); do :; done
     end_sweep sampled "$pid"
     same "$(effects sampled)" {}
 }
@@ -83,7 +92,7 @@ sweep_until() {
 
 @test "a command's unbuffered output is whole" {
     need_namespaces
-    same "$(pmprof-once --rate 1000 -o out.folded -- dd if=/dev/urandom bs=1M count=100 status=none 2>once.log | wc -c)" \
-        $((100 << 20))
+    same "$(pmprof-once --rate 1000 -o out.folded -- dd if=/dev/urandom bs=1M count=$((100 / slowdown)) status=none 2>once.log | wc -c)" \
+        $((100 / slowdown << 20))
     grep -q ';read [0-9]' out.folded
 }

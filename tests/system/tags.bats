@@ -86,7 +86,7 @@ END
 @test "containers whose libc is not the host's: musl, and glibc 2.17" {
     need_commands musl-gcc
     need_tool glibc-2.17/x86_64-conda-linux-gnu/sysroot
-    root_with musl "$(TARGET_CC=musl-gcc target tags/threads.c -DLOADS)" /lib/ld-musl-x86_64.so.1
+    root_with musl "$(TARGET_CC=musl-gcc target tags/threads.c -DLOADS)" "$musl_loader"
     cp "$(TARGET_CC=musl-gcc library)" musl/library
     old=(--sysroot="$tool" -B"$tool/usr/lib64" -L"$tool/usr/lib64")
     root_with old "$(target tags/threads.c -DLOADS "${old[@]}" -ldl)"

@@ -4,7 +4,7 @@
 . "$BATS_TEST_DIRNAME/helpers.bash"
 
 start_assembly() {
-    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    [[ $HOSTTYPE == x86_64 ]] || skip "needs x86-64"
     start "$(target unwinding/assembly.c)" "$1"
     [[ $1 == by_r11 ]] || eventually has_state "$pid" S
 }
@@ -22,7 +22,7 @@ samples() {
 # nearly_all AMONG WANTED: there are samples that match the first regex, and 97% match the second.
 nearly_all() {
     enough() {
-        record_stacks 0.3 2>/dev/null
+        record_stacks "$(slowed 0.3)" 2>/dev/null
         cat stacks.txt >>all.txt
         cp all.txt stacks.txt
         (($(samples "$1") >= 40))
@@ -35,8 +35,8 @@ nearly_all() {
 
 # build_go OUTPUT FLAG...
 build_go() {
-    GOCACHE=$PMPROF_BUILD/test-targets/go-cache GOPATH=$PWD/go GOFLAGS=-buildvcs=false GOPROXY=off CGO_ENABLED=1 CC=cc \
-        "${go-go}" build -o "$@" "$top"/tests/targets/runtimes/switches/*.go
+    rm -f "$1"
+    cp "$(go_program "${go-own}" switches "${@:2}")" "$1"
 }
 
 keeps_go_callers() {
@@ -55,6 +55,7 @@ grow runtime.copystack ^runtime.goexit;main.grow.func1;(main.descend;)+runtime.m
 END
 }
 
+# bats test_tags=host-only
 @test "a frame that is kept in a scratch register, or in one that a sleeper does not show" {
     start_assembly by_r11
     eventually shows "_start;*;main;enter;by_r11;spin 1"
@@ -67,6 +68,7 @@ END
     same "$output" "[incomplete];by_rbx;rest 1"
 }
 
+# bats test_tags=host-only
 @test "a table that leaves out a push does not end the stack at the pushed word" {
     for mode in pushes_null pushes_function; do
         start_assembly "$mode"
@@ -74,6 +76,7 @@ END
     done
 }
 
+# bats test_tags=host-only
 @test "a table that leads to the root by no call gives an incomplete stack" {
     start_assembly misleads
     for engine in native gdb attach; do
@@ -82,6 +85,7 @@ END
     done
 }
 
+# bats test_tags=host-only
 @test "GDB finishes a stack that the native walk cannot, through binaries that it did not reach" {
     start_assembly by_jump
     stacks --engine native
@@ -110,12 +114,14 @@ END
     same "$(pmprof-once --core moved.core --format folded)" "$live"
 }
 
+# bats test_tags=host-only
 @test "Node.js on large pages" {
     need_commands node
     start node --use-largepages=silent -e 'console.log("ready"); setInterval(() => {}, 1000)'
     eventually shows "*_start;*;node::Start;*;uv_run;uv__io_poll;*"
 }
 
+# bats test_tags=host-only
 @test "two segments of code that share a page of the file" {
     need_commands ld.lld
     for link in -pie -no-pie; do
@@ -137,6 +143,7 @@ END
     done
 }
 
+# bats test_tags=host-only
 @test "a Boost fiber's stack is whole, at rest and as it switches" {
     [[ -f /usr/include/boost/context/fiber.hpp ]] || skip "needs Boost.Context, which scripts/check --all installs"
     program=$(target unwinding/fiber.cc -lboost_context)
@@ -154,8 +161,8 @@ END
 }
 
 @test "so they are with conda-forge's newest Go" {
-    need_tool go-newest/bin/go
-    go=$tool build_go switches
+    [[ -n ${PMPROF_TEST_GUEST-} ]] || need_tool go-newest/bin/go
+    go=newest build_go switches
     keeps_go_callers
 }
 

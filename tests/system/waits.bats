@@ -147,6 +147,7 @@ unix socket - -"
     holds '.captures[0].threads[] | select(.name == "tcp").waits_for.peer | startswith("127.0.0.1:")'
 }
 
+# bats test_tags=host-only
 @test "Rust's mutex has no holder, and its waiters share an address" {
     need_commands rustc
     rustc -O -o locks "$top/tests/targets/runtimes/locks.rs"
@@ -180,10 +181,11 @@ has_monitors_deadlock() {
 
 @test "Java's monitors have their owners and their deadlock in each version" {
     need_commands javac
-    javac --release 11 -d . "$top/tests/targets/java/Monitors.java"
+    classes=$(java_classes Monitors.java)
     for version in 11 17 21 25; do
+        [[ $HOSTTYPE-$version != aarch64-11 ]] || continue
         need_tool "java-$version"
-        start "$tool/lib/jvm/bin/java" -XX:-UsePerfData shop.Monitors
+        start "$tool/lib/jvm/bin/java" -XX:-UsePerfData -cp "$classes" shop.Monitors
         eventually has_monitors_deadlock
         stacks --type waiters --engine native
         [[ $output == '[monitor in shop.Monitors.take];'* ]]
@@ -202,6 +204,7 @@ has_enough_waits() {
     has_rows "$PMPROF_DB" "SELECT count(*) FROM v_waits WHERE experiments = '[\"$1\"]' HAVING count(DISTINCT capture) >= 1000"
 }
 
+# bats test_tags=host-only
 @test "waiting time goes to the critical section that holds the lock, and none to an idle pool" {
     start "$(target locks.c)" contend busy
     eventually has_enough_waits A
@@ -253,6 +256,7 @@ has_enough_waits() {
     holds '.functions | INDEX(.name) | (.transfer.total - 0.875 | fabs) < 1e-6 and (.audit.total - 0.125 | fabs) < 1e-6'
 }
 
+# bats test_tags=host-only
 @test "the walk-through names the deadlock, and the function that holds a mutex longer" {
     ln -s "$top/share" share
     sed -n 's/^\$ //p' "$top/docs/locks.md" >walk.sh
