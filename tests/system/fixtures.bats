@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The stores and batches of format version 1, in tests/fixtures, are read whole.
+# The stores, batches and traces in tests/fixtures are read whole.
 # shellcheck source=tests/system/helpers.bash
 . "$BATS_TEST_DIRNAME/helpers.bash"
 # shellcheck source=tests/system/stores.bash
@@ -55,7 +55,7 @@ counts_queued() {
     cd "$top"
     sha256sum --check --quiet tests/fixtures/SHA256SUMS
     same "$(awk '{ print $2 }' tests/fixtures/SHA256SUMS)" \
-        "$(printf '%s\n' share/schema/*.sql tests/fixtures/*.{db,json,sql,txt} | grep -vx "$unreleased" | sort)"
+        "$(printf '%s\n' share/schema/*.sql tests/fixtures/*.{db,json,sql,stream,txt} | grep -vx "$unreleased" | sort)"
 }
 
 @test "the full store has a value in every column of every table" {
@@ -203,5 +203,32 @@ readings_of() {
         same "$(ask_clickhouse "$shard" 'SELECT max(version) FROM pmprof.shard')" 2
         run -0 pmprof-diff A B --server "$url"
         [[ $output == *"A and B have no CPU accounting"* ]]
+    done
+}
+
+has_rows_of_version_2() {
+    cat "$fixtures"/views{,-v2}.sql | sql "$1" | diff - "$fixtures/views-v2.txt"
+    output=$(pmprof-diff A B --db "$1" --format json)
+    holds '.normalize == "request" and .functions[0].name == "verify_signature"'
+    [[ $(pmprof-report locks --type lock --db "$1" --format folded) == "[mutex accounts];"* ]]
+}
+
+@test "a store of version 2 is read whole, and a batch of version 2 is stored whole" {
+    install -m 644 "$fixtures/store-v2.db" old.db
+    has_rows_of_version_2 old.db
+    serve reader --db old.db
+    same "$(upload "$url" "$fixtures/batch-v2.json")" "0 22"
+    has_rows_of_version_2 old.db
+    serve collector --db new.db
+    same "$(upload "$url" "$fixtures/batch-v2.json")" "22 0"
+    has_rows_of_version_2 new.db
+}
+
+@test "a trace and its stream of version 1 are read whole" {
+    install -m 644 "$fixtures/trace-v1.db" old.db
+    pmprof-heap trace --min-age 0.5 --from "$fixtures/trace-v1.stream" -o new.db
+    for trace in old.db new.db; do
+        [[ $(pmprof-report "$trace" --allocations leaked --format folded) == *send_reply* ]]
+        sql "$trace" <"$fixtures/views-trace.sql" | diff - "$fixtures/views-trace.txt"
     done
 }

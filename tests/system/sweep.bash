@@ -22,10 +22,12 @@ effects() {
 
 # record_sweep SECONDS PID...: prints how many threads were stopped.
 record_sweep() {
-    local pids=("${@:2}") urgently=()
+    local pids=("${@:2}") urgently=() type=cpu
+    # Under emulation, a tick mostly hides which of many threads had the CPU, and so none would be stopped.
+    ((slowdown == 1)) || type=wall
     # A recording that must queue for a CPU takes fewer captures.
     ! chrt --fifo 1 true 2>/dev/null || urgently=(chrt --fifo 1)
-    "${urgently[@]}" pmprof-once "${pids[@]/#/--pid=}" --duration "$(slowed "$1")" --rate 10000 --max-overhead 100 --format json \
+    "${urgently[@]}" pmprof-once "${pids[@]/#/--pid=}" --duration "$(slowed "$1")" --rate 10000 --max-overhead 100 --type "$type" --format json \
         2>>samplers.log | tail -n 1 | sed -E 's/.*"stops": ?([0-9]+).*/\1/'
 }
 

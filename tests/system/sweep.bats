@@ -11,9 +11,9 @@ sweep_until() {
     RANDOM=$2
     start_sweep sampled "${@:2}"
     victim=$pid
-    while ((stops < $1 / slowdown)); do
+    while ((stops < $1 / (slowdown > 1 ? 3 : 1))); do
         harass "$victim"
-        stops=$((stops + $(record_sweep $((2 + slowdown)) "$victim")))
+        stops=$((stops + $(record_sweep 3 "$victim")))
     done
     end_sweep sampled "$victim"
     same "$(effects sampled)" {}
