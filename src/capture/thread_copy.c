@@ -210,8 +210,9 @@ static void settle(const Stop *stop)
     PmThread *thread = stop->copier.thread;
     thread->pause += pm_now() - stop->since;
     thread->registers = stop->state.registers;
-    if (thread->run.state == PM_STATE_STOPPED)
-        pm_arch_syscall(&stop->state.found, &thread->rest.call, &(long){0});
+    if (thread->run.state == PM_STATE_STOPPED &&
+        pm_arch_syscall(&stop->state.found, &thread->rest.call, &(long){0}))
+        thread->asleep_at_run = thread->run.run_count;
     thread->run.awake_waits = thread->run.waits + 1; /* the stop counts as one */
     gboolean is_redone = stop->state.repair == PM_REPAIR_REDO;
     thread->spared_for = is_redone ? MAX(2 * thread->spared_for, LEAST_SPARED_TIME) : 0;

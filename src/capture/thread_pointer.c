@@ -18,9 +18,6 @@ enum {
     MAX_FAILURES = 3
 };
 
-/* In glibc's descriptor, from the thread's ID to the head of its list of robust mutexes. */
-enum { ID_TO_ROBUST_HEAD = 16 };
-
 static gboolean is_beside(guint64 pointer, guint64 block)
 {
     if (pm_arch.tls.gap != 0)
@@ -80,7 +77,7 @@ static gboolean try_at(const PmMemory *memory, PmLibc libc, guint64 start, guint
 static gboolean try_robust_head(const PmMemory *memory, guint64 head, PmDescriptor *descriptor)
 {
     guint id_at = pm_arch.tls.id_at[PM_LIBC_GLIBC];
-    return try_at(memory, PM_LIBC_GLIBC, head - ID_TO_ROBUST_HEAD - id_at, id_at, descriptor);
+    return try_at(memory, PM_LIBC_GLIBC, head - PM_ID_TO_ROBUST_HEAD - id_at, id_at, descriptor);
 }
 
 static gboolean try_robust_list(const PmMemory *memory, int tid, PmDescriptor *descriptor)
@@ -130,6 +127,18 @@ static gboolean scan_stack(PmDescriptorSearch *search, guint64 sp, PmDescriptor 
     return scan(search, sp, MIN(sp + ABOVE_STACK, stack ? stack->end : G_MAXUINT64), descriptor);
 }
 
+/* On AArch64, a binary's segments lie apart, and other mappings can be between them. */
+static gboolean is_of_binary(const PmMapping *all, guint index)
+{
+    enum { MAX_BETWEEN = 4 };
+    if (all[index].inode == 0)
+        return all[index - 1].inode != 0 && all[index - 1].end == all[index].start;
+    for (guint back = 1; back <= MIN(index, MAX_BETWEEN); back++)
+        if (all[index - back].inode == all[index].inode)
+            return TRUE;
+    return FALSE;
+}
+
 /*
  * musl's loader allocates from the slack after binaries' data, and then from new mappings. Those
  * grow downward, so the oldest memory is at their ends. So are the descriptors of threads that are
@@ -140,9 +149,8 @@ static gboolean scan_ends(PmDescriptorSearch *search, gboolean of_binaries,
 {
     const PmMapping *all = (const PmMapping *)search->maps->mappings->data;
     for (guint i = search->maps->mappings->len; i-- > 1;) {
-        const PmMapping *mapping = &all[i], *before = &all[i - 1];
-        gboolean is_data = before->inode != 0 && before->end == mapping->start &&
-                           (mapping->inode == 0 || mapping->inode == before->inode);
+        const PmMapping *mapping = &all[i];
+        gboolean is_data = is_of_binary(all, i);
         guint64 from = mapping->end - MIN(mapping->end - mapping->start, MAPPING_TAIL);
         if (mapping->writable && (of_binaries ? is_data : !is_data && mapping->inode == 0) &&
             scan(search, from, mapping->end, descriptor))

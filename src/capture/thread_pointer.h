@@ -7,6 +7,9 @@
 #include "proc/maps.h"
 #include "proc/process.h"
 
+/* In glibc's descriptor, from the thread's ID to the head of its list of robust mutexes. */
+enum { PM_ID_TO_ROBUST_HEAD = 16 };
+
 /* Starts as zeros, and is kept for the life of a thread. */
 typedef struct {
     guint64 thread_pointer;

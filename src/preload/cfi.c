@@ -293,12 +293,28 @@ static PmCfiRule reduce(const Machine *machine)
     return rule;
 }
 
+static bool is_sigreturn(const PmObject *object, uintptr_t address)
+{
+    const uint64_t code = PM_SIGRETURN_CODE;
+    return code != 0 && pm_object_segment(object, PT_LOAD, address) &&
+           pm_object_segment(object, PT_LOAD, address + sizeof code - 1) &&
+           memcmp((const void *)address, &code, sizeof code) == 0;
+}
+
 PmCfiRule pm_cfi_rule(uintptr_t address)
 {
     PmCfiRule none = {.bits = 0};
     PmObject object;
     if (!pm_object_find(address, &object))
         return none;
+    if (is_sigreturn(&object, address + 1))
+        return (PmCfiRule){.kind = PM_CFI_SIGNAL,
+                           .cfa_offset = 8 * PM_SIGNAL_SP_WORD,
+                           .cfa_is_saved = true,
+                           .ra_base = PM_FROM_SP,
+                           .ra_words = PM_SIGNAL_PC_WORD,
+                           .fp_base = PM_FROM_SP,
+                           .fp_words = PM_SIGNAL_FP_WORD};
     uintptr_t start;
     const uint8_t *fde = find_fde(&object, address, &start);
     Machine machine = {0};

@@ -106,8 +106,10 @@ static gboolean consider(Search *search, Dwarf_Die *die)
     const char *linkage_name = pm_dwarf_text(die, DW_AT_linkage_name);
     Dwarf_Addr location;
     gboolean is_defined = find_location(die, &location);
+    /* For AArch64, compilers give no thread-local a location. */
     gboolean matches = is_defined ? location == search->variable->value
-                                  : dwarf_hasattr_integrate(die, DW_AT_external) &&
+                                  : (dwarf_hasattr_integrate(die, DW_AT_external) ||
+                                     search->variable->is_thread_local) &&
                                         g_str_equal(linkage_name ? linkage_name : search->last_name,
                                                     search->variable->symbol);
     Dwarf_Die type;

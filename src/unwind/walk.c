@@ -210,6 +210,10 @@ static gboolean step_without_table(Walker *walker, const Frame *frame, Frame *ca
     if (frame->site.is_signal_frame)
         return pm_arch_read_signal_frame(&walker->stack, sp_of(frame), &caller->registers) &&
                enter(walker, frame, FALSE, caller);
+    /* A call to nowhere has left its return address in the link register. */
+    if (pm_arch.link >= 0 && !pm_space_module(walker->space, frame->site.address) &&
+        step_by_shape(walker, frame, &(PmShape){0, PM_NOT_SAVED, PM_NOT_SAVED, TRUE}, caller))
+        return TRUE;
     const PmFrameStudy *study = pm_code_study(walker->space, &frame->site, frame->registers.pc);
     gboolean uses_fp =
         study->from_entry.count > 0 ? study->from_entry.uses_fp : study->to_return.uses_fp;

@@ -19,8 +19,13 @@ static gboolean still_waits(const Cycle *cycle, const PmWaitEdge *edge, PmThread
     PmFutexWait now;
     look->descriptor = edge->thread->descriptor;
     look->asleep_at_run = pm_thread_run_count(look, process->task_dir);
-    if (look->asleep_at_run == 0 || !pm_thread_read_resting_registers(look, process->task_dir) ||
-        !pm_futex_wait_of(&look->rest.call, &process->memory, &now))
+    if (look->asleep_at_run == 0 || !pm_thread_read_resting_registers(look, process->task_dir))
+        return FALSE;
+    /* Where /proc hides the call of a stopped thread, it must be where it was. */
+    if (edge->thread->state == PM_STATE_STOPPED && pm_arch.restarts_before_stop &&
+        look->registers.value[pm_arch.sp] == edge->thread->registers.value[pm_arch.sp])
+        look->rest.call = edge->thread->rest.call;
+    if (!pm_futex_wait_of(&look->rest.call, &process->memory, &now))
         return FALSE;
     if (edge->lock.layout == PM_LOCK_OF_RUNTIME)
         return pm_locks_guess(cycle->space, cycle->ids, look, &now).address == edge->lock.address;

@@ -24,9 +24,17 @@ static int id_in_core(const PmThreadIds *ids, const PmThread *thread)
 {
     guint64 pointer = thread->descriptor.thread_pointer;
     int id = 0;
-    if (pm_arch.tls.gap == 0 && pointer != 0)
-        pm_memory_read(&ids->process->memory, pointer + pm_arch.tls.id_at[PM_LIBC_GLIBC], &id,
-                       sizeof id);
+    const PmMemory *memory = &ids->process->memory;
+    guint64 at = pointer + pm_arch.tls.id_at[PM_LIBC_GLIBC];
+    /* Below the pointer, its size varies. The list of robust mutexes is the first self-reference.
+     */
+    if (pm_arch.tls.gap != 0)
+        for (at = pointer - DESCRIPTOR_BYTES;
+             at < pointer &&
+             pm_memory_word(memory, at + PM_ID_TO_ROBUST_HEAD) != at + PM_ID_TO_ROBUST_HEAD;)
+            at += 2 * sizeof at;
+    if (pointer != 0 && at != pointer)
+        pm_memory_read(memory, at, &id, sizeof id);
     return id > 0 ? id : thread->tid;
 }
 

@@ -58,7 +58,8 @@ is_small() {
     (($(stat -c %s "$1") < 100 << 20))
 }
 
-stacks_and_heap='.captures[0] | {pid, program, stacks: [.threads[] | {tid, experiments, complete, frames}],
+# On AArch64, the kernel has set a sleeper's pc back by the time of a core.
+stacks_and_heap='.captures[0] | {pid, program, stacks: [.threads[] | {tid, experiments, complete, frames} | del(.frames[0].address)],
     heap: (.heap | {allocator, arenas, system_bytes, in_use_bytes, free_bytes})}'
 
 @test "every kind of core gives the stacks and heap figures of the live process" {
@@ -294,16 +295,17 @@ others_read_a_core() {
     settle "$program" threads
     pmprof-heap core --pid "$pid" -o first
     pmprof-heap core --pid "$pid" -o out
-    # shellcheck disable=SC2016 # it is GDB's
+    # shellcheck disable=SC2016 # they are GDB's
+    if [[ $HOSTTYPE == x86_64 ]]; then vector='$ymm9.v4_int64'; else vector='$v9.d.s'; fi
     run -0 gdb -nx -batch -ex 'thread apply all -ascending bt' -ex 'info sharedlibrary' \
-        -ex 'thread apply all -ascending -q print own_number' -ex 'thread 3' -ex 'print $ymm9.v4_int64' "$program" out
+        -ex 'thread apply all -ascending -q print own_number' -ex 'thread 3' -ex "print $vector" "$program" out
     [[ $output == *"cores threads'"*" main "*write_for_ever*" writer "*clone*hold_vector*clone*Yes*libc.so.6* ]]
     [[ $output == *"= 11"*"= 22"*"= 33"* && $output != *@(warning: [^0-9]*xstate|Backtrace stopped|\?\? \(\))* ]]
     [[ $(uname -m) != x86_64 ]] || ! grep -qw avx /proc/cpuinfo || [[ $output == *"{11, 12, 13, 14}"* ]]
     is_at_rest
     need_commands eu-stack
     run -0 eu-stack --core out --executable "$program"
-    [[ $output == *" main"*_start*write_for_ever*writer*clone*hold_vector*clone* ]]
+    [[ $output == *" main"*_start*write_for_ever*writer*start_thread*hold_vector*start_thread* ]]
 }
 
 @test "GDB and eu-stack read a core, with a thread whose write was cut short and is being finished" {

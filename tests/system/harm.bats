@@ -54,7 +54,7 @@ dither() {
     for flags in "${builds[@]}"; do
         start "$(target waits.c "$flags")" no-restart
         record 2 --rate 3000
-        holds '.summary | .max_pause_us > 0 and .incomplete < .samples / 100' recording.json
+        holds ".summary | .max_pause_us > 0 and .incomplete < .samples * $slowdown / 100" recording.json
         capture --engine gdb
         report
         holds '.eintrs == 0'

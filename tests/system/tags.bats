@@ -5,6 +5,8 @@
 
 variables=$top/tests/targets/tags/variables.c
 by_dwarf=(--experiment-var={local_{chars,pointer,int,static},global_{chars,pointer,int}})
+other_dialect=-mtls-dialect=gnu2
+[[ $HOSTTYPE == x86_64 ]] || other_dialect=-mtls-dialect=trad
 by_suffix=(--experiment-var={{local,global}_{chars:chars,pointer:pointer,int:int},local_static:uint})
 
 # What variables.c sets in thread N; "none" is the thread that sets nothing.
@@ -65,12 +67,12 @@ END
 @test "glibc: static programs, and linked and loaded libraries of each TLS model" {
     reads_all "$(target tags/threads.c "$variables" -static)"
     reads_all "$(target tags/threads.c "$(library)")"
-    for model in -ftls-model={global-dynamic,local-dynamic,initial-exec} -mtls-dialect=gnu2; do
+    for model in -ftls-model={global-dynamic,local-dynamic,initial-exec} "$other_dialect"; do
         reads_all "$(target tags/threads.c -DLOADS)" "$(library "$model")"
     done
     # With no room to spare beside the thread pointer, a descriptor leads through the vector.
     reads_all env GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0 "$(target tags/threads.c -DLOADS)" \
-        "$(library -mtls-dialect=gnu2)"
+        "$(library "$other_dialect")"
 }
 
 @test "musl: dynamic and static programs, and linked and loaded libraries" {
@@ -80,7 +82,7 @@ END
     reads_all "$(target tags/threads.c "$variables" -static)"
     reads_all "$(target tags/threads.c "$(library)")"
     reads_all "$(target tags/threads.c -DLOADS)" "$(library)"
-    reads_all "$(target tags/threads.c -DLOADS)" "$(library -mtls-dialect=gnu2)"
+    reads_all "$(target tags/threads.c -DLOADS)" "$(library "$other_dialect")"
 }
 
 @test "containers whose libc is not the host's: musl, and glibc 2.17" {

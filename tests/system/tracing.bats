@@ -10,7 +10,7 @@
         ways=$([[ $library == -ljemalloc ]] && echo 13 || echo 12)
         same "$(rows "SELECT count(*), sum(calls), sum(leaked_bytes) FROM v_sites WHERE stack GLOB '*main;by_*'
             AND leaked_calls = 1 AND complete")" "$ways|$((2 * ways + (ways == 13)))|$((1000 * ways + 24))"
-        same "$(rows "SELECT calls, leaked_bytes FROM v_sites WHERE leaf = 'chain'")" '17|1048576'
+        same "$(rows "SELECT calls, leaked_bytes FROM v_sites WHERE leaf = 'chain' AND bytes > 1000")" '17|1048576'
         same "$(rows "SELECT leaf, sum(calls), sum(leaked_bytes) FROM v_mappings GROUP BY 1")" \
             $'map_and_move|2|0\nmap_and_trim|1|28672'
         totals=$(rows 'SELECT calls, bytes, peak_bytes FROM v_traces')

@@ -68,7 +68,8 @@ guint64 pm_arch_thread_pointer(const PmKernelRegisters *kernel)
     return kernel->word[THREAD_POINTER];
 }
 
-GBytes *pm_arch_regset_to_note(guint type G_GNUC_UNUSED, const guint8 *bytes, gsize size)
+/* GDB wants one size of NT_ARM_TLS, and of a sleeper only the thread pointer is known. */
+GBytes *pm_arch_regset_to_note(guint type, const guint8 *bytes, gsize size)
 {
-    return g_bytes_new(bytes, size);
+    return g_bytes_new(bytes, type == NT_ARM_TLS ? MIN(size, sizeof(guint64)) : size);
 }

@@ -94,10 +94,11 @@ static gboolean find_stack(const PmMemorySnapshot *snapshot, guint64 descriptor,
     return FALSE;
 }
 
-/* A function that makes a system call keeps nothing in the red zone, and old frames lie there. */
+/* Old frames lie in the red zone. C code on AArch64, or in a system call, keeps nothing there. */
 static guint64 live_from(const PmFrozenThread *thread)
 {
-    return thread->registers.value[pm_arch.sp] - (thread->in_syscall ? 0 : pm_arch.red_zone);
+    return thread->registers.value[pm_arch.sp] -
+           (thread->in_syscall || pm_arch.link >= 0 ? 0 : pm_arch.red_zone);
 }
 
 static void add_thread(Scan *scan, const PmFrozenThread *thread, guint64 main_stack)

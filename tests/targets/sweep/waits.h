@@ -222,7 +222,9 @@ static int do_uring_wait(State *state)
 
 static int do_uring_worker(State *state)
 {
-    return submit_and_wait((struct io_uring_sqe){IORING_OP_READ, IOSQE_ASYNC, .fd = state->fd,
-                                                 .addr = (unsigned long)buffer, .len = SIZE}) ==
-           SIZE;
+    long result = submit_and_wait((struct io_uring_sqe){
+        IORING_OP_READ, IOSQE_ASYNC, .fd = state->fd, .addr = (unsigned long)buffer, .len = SIZE});
+    if (result != SIZE)
+        fprintf(stderr, "io_uring's read gave %ld\n", result);
+    return result == SIZE;
 }
