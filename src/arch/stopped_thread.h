@@ -19,6 +19,9 @@ static inline gboolean pm_arch_transfer_registers(enum __ptrace_request request,
  */
 gboolean pm_arch_read_stopped(int tid, PmKernelRegisters *kernel);
 
+/* Whether this kernel tells enough for that. It may try it on a child. */
+gboolean pm_arch_can_repair(void);
+
 /* Whether the thread is leaving a system call, and if so which, with what result. */
 gboolean pm_arch_syscall(const PmKernelRegisters *kernel, PmSyscall *call, long *result);
 

@@ -8,7 +8,6 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 /*
  * WNOWAIT leaves the event with the kernel. So a signal that is on its way to the thread still
@@ -131,14 +130,16 @@ gboolean pm_stop_await_any(gint64 deadline, siginfo_t *event)
 
 gboolean pm_stop_check_allowed(GError **error)
 {
-    if (pm_arch.restarts_before_stop && access("/proc/thread-self/syscall", F_OK) != 0)
-        return pm_fail(error, PM_ERROR_UNAVAILABLE,
-                       "cannot attach: /proc has no 'syscall' files here, as under gVisor, and on "
-                       "this processor a stop without them could change a system call");
+    static gboolean can_repair;
     /* No process has PID 0, so only a filter gives any other answer. */
-    if (ptrace(PTRACE_SEIZE, 0, NULL, NULL) != 0 && errno == ESRCH)
-        return TRUE;
-    return pm_fail(error, PM_ERROR_DENIED,
-                   "cannot attach: a seccomp filter on pmprof denies ptrace.\n"
-                   "Fix: allow ptrace in the seccomp profile; with Docker, --cap-add SYS_PTRACE.");
+    if (ptrace(PTRACE_SEIZE, 0, NULL, NULL) == 0 || errno != ESRCH)
+        return pm_fail(
+            error, PM_ERROR_DENIED,
+            "cannot attach: a seccomp filter on pmprof denies ptrace.\n"
+            "Fix: allow ptrace in the seccomp profile; with Docker, --cap-add SYS_PTRACE.");
+    can_repair = can_repair || pm_arch_can_repair();
+    return can_repair || pm_fail(error, PM_ERROR_UNAVAILABLE,
+                                 "cannot attach: this kernel does not show a stopped thread's "
+                                 "system call, so a stop could change it.\n"
+                                 "Fix: use Linux 5.3 or later, outside gVisor.");
 }

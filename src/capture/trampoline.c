@@ -64,30 +64,38 @@ static gboolean write_into_padding(int tid, const PmMemory *memory, guint64 addr
     return TRUE;
 }
 
-/* The search starts at a place that depends on the exit, so two tracers do not meet at one. */
-static gboolean write_stub(int tid, const PmMemory *memory, guint64 start, guint64 end,
-                           PmTrampolineExit *exit)
-{
-    PmTrampolineStub stub;
-    guint64 count = (end - start) / sizeof stub;
-    for (guint64 i = 0; i < count; i++) {
-        guint64 address = end - ((exit->pc / sizeof(guint32) + i) % count + 1) * sizeof stub;
-        if (!pm_trampoline.make_stub(address, exit, &stub))
-            break;
-        if (write_into_padding(tid, memory, address, &stub, sizeof stub))
-            return TRUE;
-    }
-    return FALSE;
-}
+/* Each of these writes after the code that ends at `end`, and returns the address, or 0. */
+typedef guint64 Writer(int tid, const PmMemory *memory, guint64 end, PmTrampolineExit *exit);
 
-static guint64 install_after(int tid, const PmMemory *memory, guint64 end, PmTrampolineExit *exit)
+static guint64 place_after(guint64 end)
 {
     guint64 address = ((end + page_size() - 1) & -page_size()) - pm_trampoline.size;
-    return end != 0 && address >= end &&
-                   (!pm_trampoline.make_stub || write_stub(tid, memory, end, address, exit)) &&
+    return end != 0 && address >= end ? address : 0;
+}
+
+static guint64 write_code(int tid, const PmMemory *memory, guint64 end,
+                          PmTrampolineExit *exit G_GNUC_UNUSED)
+{
+    guint64 address = place_after(end);
+    return address != 0 &&
                    write_into_padding(tid, memory, address, pm_trampoline.code, pm_trampoline.size)
                ? address
                : 0;
+}
+
+/* The search starts at a place that depends on the exit, so two tracers do not meet at one. */
+static guint64 write_stub(int tid, const PmMemory *memory, guint64 end, PmTrampolineExit *exit)
+{
+    PmTrampolineStub stub;
+    guint64 top = place_after(end), count = top != 0 ? (top - end) / sizeof stub : 0;
+    for (guint64 i = 0; i < count; i++) {
+        guint64 address = top - ((exit->pc / sizeof(guint32) + i) % count + 1) * sizeof stub;
+        if (!pm_trampoline.make_stub(address, exit, &stub))
+            break;
+        if (write_into_padding(tid, memory, address, &stub, sizeof stub))
+            return address;
+    }
+    return 0;
 }
 
 static guint64 find_image(const PmMemory *memory, guint64 address)
@@ -101,24 +109,32 @@ static guint64 find_image(const PmMemory *memory, guint64 address)
     return 0;
 }
 
-guint64 pm_trampoline_install(int tid, const PmMemory *memory, PmTrampolineExit *exit)
+static guint64 write_anywhere(int tid, const PmMemory *memory,
+                              const Elf64_auxv_t vector[MAX_AUXILIARY], Writer *write,
+                              PmTrampolineExit *exit)
 {
     static const guint64 images[] = {AT_SYSINFO_EHDR, AT_BASE, AT_PHDR};
-    Elf64_auxv_t vector[MAX_AUXILIARY] = {0};
-    pm_proc_read_text(tid, "auxv", (char *)vector, sizeof vector);
     for (gsize i = 0; i < G_N_ELEMENTS(images); i++) {
-        for (gsize j = 0; j < G_N_ELEMENTS(vector); j++) {
+        for (gsize j = 0; j < MAX_AUXILIARY; j++) {
             if (vector[j].a_type != images[i])
                 continue;
             guint64 end = find_end_of_code(memory, vector[j].a_un.a_val & -page_size(),
                                            images[i] == AT_SYSINFO_EHDR);
-            guint64 address = install_after(tid, memory, end, exit);
+            guint64 address = write(tid, memory, end, exit);
             if (address != 0)
                 return address;
         }
     }
-    guint64 caller = find_image(memory, exit->pc);
-    return install_after(tid, memory, find_end_of_code(memory, caller, FALSE), exit);
+    return write(tid, memory, find_end_of_code(memory, find_image(memory, exit->pc), FALSE), exit);
+}
+
+guint64 pm_trampoline_install(int tid, const PmMemory *memory, PmTrampolineExit *exit)
+{
+    Elf64_auxv_t vector[MAX_AUXILIARY] = {0};
+    pm_proc_read_text(tid, "auxv", (char *)vector, sizeof vector);
+    if (pm_trampoline.make_stub && write_anywhere(tid, memory, vector, write_stub, exit) == 0)
+        return 0;
+    return write_anywhere(tid, memory, vector, write_code, exit);
 }
 
 gboolean pm_trampoline_read(const PmMemory *memory, const PmRegisters *registers,

@@ -168,6 +168,8 @@ hold_a_call() {
     local -A reasons=([locked]='none waits in epoll_wait' [patient]='put off the timeout'
         [handler]='signal handler' [fiber]="fiber's stack" [cramped]='too little stack'
         [endless]='is stopped') targets
+    # On AArch64 poll is ppoll, which resumes with the time left, and a stopped thread shows no call.
+    [[ $HOSTTYPE == x86_64 ]] || unset 'reasons[patient]' 'reasons[endless]'
     askers=()
     switches() { grep -h ctxt_switches "/proc/$1"/task/*/status; }
     for mode in "${!reasons[@]}"; do

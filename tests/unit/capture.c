@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ static void exec_on_cue(Stage *stage)
 {
     /* It also ends the test, should the two wait for each other. */
     alarm(TIME_LIMIT_SECONDS);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for Yama, the tracer is a sibling */
     pthread_create(&(pthread_t){0}, NULL, stand_by, stage);
     while (!stage->may_exec)
         pm_sleep(PM_MILLISECOND);

@@ -1,8 +1,8 @@
 /*
  * This kernel settles a system call before a tracer sees the stop. It forgets the call's number.
  * It sets the pc back if the call is to be restarted, and otherwise leaves the result where the
- * first argument was. But x8 still holds the number, and /proc/TID/syscall shows the first argument
- * of the thread's last call as soon as the thread is said to be in one.
+ * first argument was. But x8 still holds the number, and the kernel's orig_x0 the first argument of
+ * the thread's last call.
  *
  * That last call need not be the one before the pc: the thread may have come there by rt_sigreturn,
  * from the trampoline, or by a branch. The first two leave traces below the stack pointer.
@@ -12,33 +12,49 @@
 #include "arch/aarch64/registers.h"
 #include "proc/fd.h"
 #include "proc/process.h"
-#include "proc/stat.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <stdlib.h>
+#include <signal.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { MAX_SYSCALL = 1023, WORD = 8, STACK_ALIGNMENT = 16 };
 
-static gboolean set_number(int tid, int number)
+/*
+ * The kernel shows orig_x0 at a seccomp stop, which it knows by the stop's siginfo alone. To set
+ * the call's number and read /proc/TID/syscall would not do: newer kernels then overwrite it.
+ */
+static gboolean read_first_argument(int tid, guint64 *argument)
 {
-    return ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL,
-                  &(struct iovec){&number, sizeof number}) == 0;
+    siginfo_t own, seccomp = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    struct __ptrace_syscall_info info = {0};
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &own) != 0 ||
+        ptrace(PTRACE_SETSIGINFO, tid, NULL, &seccomp) != 0)
+        return FALSE;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info);
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &own);
+    *argument = info.seccomp.args[0];
+    return info.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
-/* The number is looked at again only if x0 asks for a restart, so a tracer may die in between. */
-static gboolean read_first_argument(int tid, PmSyscall *call)
+/* A child that cannot be traced at all proves nothing, and the target's refusal will say why. */
+gboolean pm_arch_can_repair(void)
 {
-    char text[256], *end;
-    if (!set_number(tid, (int)call->number))
-        return FALSE;
-    gboolean is_read = pm_proc_read_text(tid, "syscall", text, sizeof text);
-    set_number(tid, -1);
-    if (!is_read || strtol(text, &end, 10) != call->number || end == text)
-        return FALSE;
-    call->argument[0] = strtoull(end, NULL, 0);
-    return TRUE;
+    int status = 0, child = (int)syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (child == 0) {
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
+            kill(getpid(), SIGTRAP);
+        _exit(0);
+    }
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL)) < 0 || !WIFSTOPPED(status))
+        return TRUE;
+    guint64 argument;
+    gboolean is_right = read_first_argument(child, &argument) && argument == (guint64)child;
+    kill(child, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
+    return is_right;
 }
 
 /* What the call gave, if the kernel has set it back; 0 stands for ERESTARTSYS or an EINTR. */
@@ -156,9 +172,7 @@ gboolean pm_arch_read_stopped(int tid, PmKernelRegisters *kernel)
     PmSyscall call = {(gint64)word[NUMBER_REGISTER]};
     memcpy(call.argument, word, sizeof call.argument);
     long result = (long)word[0];
-    if (word[NUMBER_REGISTER] > MAX_SYSCALL ||
-        (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK) ||
-        !read_first_argument(tid, &call))
+    if (word[NUMBER_REGISTER] > MAX_SYSCALL || !read_first_argument(tid, &call.argument[0]))
         return TRUE;
 
     PmTaskMemory task = pm_task_memory(tid);

@@ -7,6 +7,11 @@ gboolean pm_arch_read_stopped(int tid, PmKernelRegisters *kernel)
     return pm_arch_transfer_registers(PTRACE_GETREGSET, tid, kernel);
 }
 
+gboolean pm_arch_can_repair(void)
+{
+    return TRUE;
+}
+
 gboolean pm_arch_syscall(const PmKernelRegisters *kernel, PmSyscall *call, long *result)
 {
     PmRegisters registers;
