@@ -188,5 +188,6 @@ gboolean pm_site_resolve(const PmVariableSite *site, PmSpace *space, PmLoader *l
     guint64 value = words[is_descriptor];
     gboolean is_global = site->relocation == pm_arch.address_relocation;
     *place = (PmPlace){is_global ? PM_PLACE_GLOBAL : PM_PLACE_STATIC_TLS, value + site->offset};
-    return value != 0;
+    /* On AArch64, musl can put a library's block at the thread pointer itself. */
+    return value != 0 || (is_descriptor && words[0] != 0);
 }
