@@ -211,8 +211,8 @@ static char *walk(PmHotspotReader *reader)
 {
     const PmMemory *memory = reader->vm.memory;
     PmRegisters registers = {.pc = pm_memory_word(memory, BASE + REGISTERS)};
-    const int numbers[] = {pm_arch.sp, pm_arch.fp, pm_hotspot_abi.method_register,
-                           pm_hotspot_abi.sender_sp_register};
+    enum { SENDER_SP = 13 }; /* on both processors */
+    const int numbers[] = {pm_arch.sp, pm_arch.fp, pm_hotspot_abi.method_register, SENDER_SP};
     for (guint64 i = 0; i < G_N_ELEMENTS(numbers); i++)
         pm_register_set(&registers, numbers[i],
                         pm_memory_word(memory, BASE + REGISTERS + 8 + 8 * i));
@@ -257,7 +257,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert_true(pm_hotspot_layout_find(vm.memory, vm_structs, &vm.layout) != PM_HOTSPOT_READY);
     vm.layout = layout;
     vm.layout.version = image[RELEASE];
-    PmHotspotReader *reader = pm_hotspot_abi.is_known ? pm_hotspot_reader_create(&vm) : NULL;
+    PmHotspotReader *reader = pm_hotspot_reader_create(&vm);
     if (!reader)
         return 0;
     reader->continuations = (PmHotspotContinuations){&reader->vm,

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { MAX_INPUT = 64 << 10 };
+enum { MAX_REPLY = 64 << 10 };
 
 static void check_calls(PmNameTable *table, guint64 address, const json_t *calls)
 {
@@ -44,7 +44,7 @@ static void receive(const void *head, gsize head_size, const uint8_t *data, size
 /* Once as it is, and once after the right length. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    guint32 length = (guint32)MIN(size, MAX_INPUT);
+    guint32 length = (guint32)MIN(size, MAX_REPLY);
     receive("", 0, data, length);
     receive(&length, sizeof length, data, length);
     return 0;

@@ -27,23 +27,23 @@ target() {
 
 # java_classes SOURCE...: prints the directory of their classes.
 java_classes() {
-    local sources=("${@/#/$top/tests/targets/java/}") directory
-    directory=$(place_for javac "${sources[@]}")
+    local files=("${@/#/$top/tests/targets/java/}") directory
+    directory=$(place_for javac "${files[@]}")
     [[ -d $directory ]] || {
-        javac --release 11 -d "$directory.$BASHPID" "${sources[@]}" && mv -T "$directory.$BASHPID" "$directory"
+        javac --release 11 -d "$directory.$BASHPID" "${files[@]}" && mv -T "$directory.$BASHPID" "$directory"
     }
     echo "$directory"
 }
 
 # go_program own|newest SOURCE [FLAG...]: prints its path. SOURCE is a file or a folder in runtimes.
 go_program() {
-    local go=go sources program
+    local go=go files program
     [[ $1 == own ]] || go=$PMPROF_TOOLS/go-newest/bin/go
-    mapfile -t sources < <(find "$top/tests/targets/runtimes/$2" -name '*.go' | LC_ALL=C sort)
-    program=$(place_for "go $*" "${sources[@]}")
+    mapfile -t files < <(find "$top/tests/targets/runtimes/$2" -name '*.go' | LC_ALL=C sort)
+    program=$(place_for "go $*" "${files[@]}")
     [[ -f $program ]] || {
         GOCACHE=${GOCACHE-$built/go-cache} GOPATH=$built/go GOFLAGS=-buildvcs=false GOPROXY=off CGO_ENABLED=1 CC=${TARGET_CC-cc} \
-            "$go" build -o "$program.$BASHPID" "${@:3}" "${sources[@]}" && mv "$program.$BASHPID" "$program"
+            "$go" build -o "$program.$BASHPID" "${@:3}" "${files[@]}" && mv "$program.$BASHPID" "$program"
     }
     echo "$program"
 }

@@ -43,6 +43,7 @@ has_uploaded() {
     run ! nsenter --target "$daemon" --mount touch /etc/written
     root_with root "$(target lines.c -static)"
     container busy root .
+    # shellcheck disable=SC2009 # pgrep knows no policies
     is_urgent() { ps -e -o policy=,comm= | grep -qE '^ *(FF|RR) +pmprof'; }
     eventually is_urgent
 }
