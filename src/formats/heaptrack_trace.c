@@ -85,7 +85,8 @@ static void write_step(GString *out, const Step *step)
 static void move_from_peak(GArray *steps, double peak)
 {
     double live = 0;
-    for (Step *step = (Step *)steps->data; step < (Step *)steps->data + steps->len; step++) {
+    for (guint i = 0; i < steps->len; i++) {
+        Step *step = &g_array_index(steps, Step, i);
         if (step->action != BOTH)
             live += (step->action == FREE ? -1.0 : 1.0) * (double)step->count * (double)step->size;
         else if (live + (double)step->size >= peak)

@@ -82,7 +82,7 @@ is_asleep() {
         switches=$(grep ctxt_switches "/proc/$pid/task/$tid/status")
         eventually is_asleep --engine gdb
         [[ $output == *";VMThread::run;"* && $output == *";CompileBroker::compiler_thread_loop;"* ]]
-        [[ $output == *'start_thread;java.lang.ref.Finalizer$FinalizerThread.run;'* ]]
+        grep -qE '(start_thread|libc.so.6.0x[0-9a-f]+);java.lang.ref.Finalizer.FinalizerThread.run;' <<<"$output"
         record 0.2 2>errors
         same "$(grep ctxt_switches "/proc/$pid/task/$tid/status")" "$switches"
     done

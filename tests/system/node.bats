@@ -255,8 +255,9 @@ churns() {
         start "$node" "${words[@]:1}" "$top/tests/targets/node/calls.js"
         gather '"x[ab]' 100
         few_are_marked 10
+        # A stripped Node.js has those two builtins among the script's frames.
         # shellcheck disable=SC2016 # they are jq's
-        same "$(jq -c '[.frames[] | select(.runtime == "v8").function] | . as $all |
+        same "$(jq -c '[.frames[] | select(.runtime == "v8").function] - ["next", "map"] | . as $all |
             select(any(range(1; length); . as $i | $all[$i - 1] |
                 test("^x[a-c]+$") and ($all[$i] | IN($all[$i - 1][:-1], "[unconfirmed]") | not)))' stacks.json)" ""
     done
