@@ -9,7 +9,6 @@ enum { WORD = 8, MAX_EXIT_INSTRUCTIONS = 6, MAX_ADAPTER_INSTRUCTIONS = 256 };
 /* The sender's sp comes in one of these, by the version. The interpreter's own is in `ESP`. */
 enum { OLD_SENDER_SP = 13, NEW_SENDER_SP = 19, ESP = 20 };
 
-#define RET 0xd65f03c0
 #define POP_RECORD 0xa8c17bfd /* LDP x29, x30, [sp], 16 */
 
 const PmHotspotAbi pm_hotspot_abi = {

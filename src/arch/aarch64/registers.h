@@ -5,7 +5,10 @@
 
 enum { NUMBER_REGISTER = 8, GO_G = 28, FP, LR, SP, INSTRUCTION = 4 };
 
+enum { STACK_ALIGNMENT = 16 };
+
 #define SVC 0xd4000001
+#define RET 0xd65f03c0
 
 /* Indexes into PmKernelRegisters. The kernel's own words end before THREAD_POINTER. */
 enum {

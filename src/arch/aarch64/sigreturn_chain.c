@@ -6,9 +6,7 @@
 
 #include <sys/user.h>
 
-#define RET 0xd65f03c0
-
-enum { STACK_ALIGNMENT = 16, REGSET_POE = 0x40f, REGSET_GCS = 0x410 };
+enum { REGSET_POE = 0x40f, REGSET_GCS = 0x410 };
 
 /* The thread may have been sent into the trampoline, whose frames must outlive a failure here. */
 enum { TRAMPOLINE_ROOM = 2048 };

@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_SYSCALL = 1023, WORD = 8, STACK_ALIGNMENT = 16 };
+enum { MAX_SYSCALL = 1023, WORD = 8 };
 
 /*
  * The kernel shows orig_x0 at a seccomp stop, which it knows by the stop's siginfo alone. To set

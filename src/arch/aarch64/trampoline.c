@@ -15,7 +15,7 @@ static PmTrampolineExit exit_to(const PmKernelRegisters *kernel, const PmSyscall
 
 static gboolean make_stub(guint64 address, PmTrampolineExit *exit, PmTrampolineStub *stub)
 {
-    enum { REACH = 1 << 25, STACK_ALIGNMENT = 16 };
+    enum { REACH = 1 << 25 };
     gint64 distance = (gint64)(exit->pc - (address + 2 * INSTRUCTION)) / INSTRUCTION;
     *stub = (PmTrampolineStub){{
         0xd503249f,                                        /* bti j                */

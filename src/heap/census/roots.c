@@ -202,14 +202,16 @@ static void visit_value(const Scan *scan, guint64 word, PmRoot root)
         scan->visit(target, &root, scan->data);
 }
 
+static gboolean is_kept_by_calls(guint vector_word)
+{
+    return vector_word < 64 && (pm_arch.kept_vector_words >> vector_word & 1);
+}
+
 /* Vector registers are numbered after the others. A call keeps few of them, or none. */
 static void visit_registers(const Scan *scan, const PmFrozenThread *thread)
 {
-    enum { KEPT_WORDS = 64 };
-    for (guint i = 0; i < PM_MAX_REGISTERS + (thread->in_syscall ? KEPT_WORDS : PM_VECTOR_WORDS);
-         i++) {
-        if (thread->in_syscall && i >= PM_MAX_REGISTERS &&
-            !(pm_arch.kept_vector_words >> (i - PM_MAX_REGISTERS) & 1))
+    for (guint i = 0; i < PM_MAX_REGISTERS + PM_VECTOR_WORDS; i++) {
+        if (thread->in_syscall && i >= PM_MAX_REGISTERS && !is_kept_by_calls(i - PM_MAX_REGISTERS))
             continue;
         guint64 word = i >= PM_MAX_REGISTERS ? thread->vectors[i - PM_MAX_REGISTERS]
                        : pm_register_known(&thread->registers, i) ? thread->registers.value[i]
