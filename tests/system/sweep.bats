@@ -92,7 +92,7 @@ sweep_until() {
 
 @test "a command's unbuffered output is whole" {
     need_namespaces
-    same "$(pmprof-once --rate 1000 -o out.folded -- dd if=/dev/urandom bs=1M count=$((100 / slowdown)) status=none 2>once.log | wc -c)" \
-        $((100 / slowdown << 20))
+    same "$(pmprof-once --rate 1000 --max-overhead $((10 * slowdown)) -o out.folded -- dd if=/dev/urandom bs=1M count=100 status=none 2>once.log | wc -c)" \
+        $((100 << 20))
     grep -q ';read [0-9]' out.folded
 }
