@@ -20,7 +20,7 @@ static void add_call(PmLeafCalls *calls, guint64 address)
 
 static void add_function(Search *search, guint64 address)
 {
-    guint64 start = pm_space_function_start(search->space, address);
+    guint64 start = pm_space_function_start(search->space, address) ?: address;
     for (guint i = 0; i < search->function_count; i++)
         if (search->functions[i] == start)
             return;
@@ -40,23 +40,32 @@ static gboolean leads_to_leaf(Search *search, const PmInstruction *call)
     return path.count > 0;
 }
 
-/* It is read from end to end, since the cases of a switch are reached through a table. */
+/*
+ * It is read from end to end, since the cases of a switch are reached through a table. One that has
+ * neither a symbol nor a table, as in musl, ends where no branch leads further.
+ */
 static void read_function(Search *search, guint64 start)
 {
+    guint64 known_start = pm_space_function_start(search->space, start), furthest = start;
     PmInstruction next;
     for (guint64 at = start;
          at - start < MAX_FUNCTION_BYTES && pm_arch_decode(pm_space_code(search->space), at, &next);
          at += next.size) {
         if (next.operation < PM_OP_CALL)
             continue;
-        if (pm_space_function_start(search->space, at) != start)
+        if (pm_space_function_start(search->space, at) != known_start)
             return;
         if (next.operation == PM_OP_CALL && next.target == 0)
             add_call(&search->indirect, at + next.size);
         else if (next.operation == PM_OP_CALL && leads_to_leaf(search, &next))
             add_call(search->direct, at + next.size);
+        else if (next.operation == PM_OP_BRANCH && known_start == 0)
+            furthest = MAX(furthest, next.target);
         else if (next.operation != PM_OP_CALL && next.target != 0)
             add_function(search, pm_code_callee(search->space, &next));
+        if (known_start == 0 && next.operation != PM_OP_CALL && next.operation != PM_OP_BRANCH &&
+            at >= furthest)
+            return;
     }
 }
 
