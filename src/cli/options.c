@@ -100,6 +100,15 @@ static void hold_standard_descriptors(void)
             exit(EXIT_FAILURE);
 }
 
+/*
+ * GLib makes its C locale on first use. A thread that waits for another to make it is left with
+ * EAGAIN in errno, and g_ascii_string_to_unsigned then rejects a good number.
+ */
+static void prepare_number_parsing(void)
+{
+    g_ascii_strtoull("0", NULL, 10);
+}
+
 static int point_to_help(void)
 {
     fprintf(stderr, "  See '%s --help'.\n", g_get_prgname());
@@ -109,6 +118,7 @@ static int point_to_help(void)
 void pm_command_line_parse(const PmCommand *command, int argc, char **argv, PmCommandLine *line)
 {
     hold_standard_descriptors();
+    prepare_number_parsing();
     g_set_prgname(command->name);
     argv[0] = (char *)command->name; /* for getopt's messages, which would have the whole path */
     *line = (PmCommandLine){command, g_array_new(FALSE, FALSE, sizeof(Given)),

@@ -85,7 +85,45 @@ static gboolean has_first_page(GBytes *content, const PmHeaderPage *header)
     return size > 0 && memcmp(bytes, header->bytes, MIN(size, header->size)) == 0;
 }
 
-/* Without a build ID, the evidence is the first page, the file's age and the user's word. */
+/*
+ * createdump leaves out the pages that the kernel had reclaimed, headers too. The dynamic section
+ * has been written to, so it stays. It has the addresses and sizes of the code and of the tables,
+ * some of which the loader has relocated.
+ */
+static gboolean has_dynamic_section(const PmCoreFiles *files, const File *file, GBytes *content)
+{
+    PmHeaderPage whole;
+    whole.bytes = g_bytes_get_data(content, &whole.size);
+    Elf64_Phdr segment, dynamic = {0};
+    guint64 bias = 0;
+    for (guint i = 0; pm_header_page_segment(&whole, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && segment.p_offset == 0)
+            bias = file->first->start - file->first->offset - segment.p_vaddr;
+        if (segment.p_type == PT_DYNAMIC)
+            dynamic = segment;
+    }
+    if (dynamic.p_filesz < sizeof(Elf64_Dyn) || dynamic.p_offset > whole.size ||
+        dynamic.p_filesz > whole.size - dynamic.p_offset)
+        return FALSE;
+    const guint8 *loaded =
+        pm_memory_snapshot_at(files->snapshot, bias + dynamic.p_vaddr, dynamic.p_filesz);
+    for (gsize at = 0; loaded && at + sizeof(Elf64_Dyn) <= dynamic.p_filesz;
+         at += sizeof(Elf64_Dyn)) {
+        Elf64_Dyn in_file, in_core;
+        memcpy(&in_file, whole.bytes + dynamic.p_offset + at, sizeof in_file);
+        memcpy(&in_core, loaded + at, sizeof in_core);
+        guint64 moved = in_core.d_un.d_val - in_file.d_un.d_val;
+        if (in_core.d_tag != in_file.d_tag ||
+            (moved != 0 && moved != bias && in_file.d_tag != DT_DEBUG))
+            return FALSE;
+    }
+    return loaded != NULL;
+}
+
+/*
+ * Without a build ID, the evidence is the first page or the dynamic section, the file's age and the
+ * user's word.
+ */
 static gboolean check_otherwise(const PmCoreFiles *files, const File *file, int fd, GBytes *content,
                                 GError **error)
 {
@@ -93,8 +131,9 @@ static gboolean check_otherwise(const PmCoreFiles *files, const File *file, int 
         return pm_fail(error, PM_ERROR_INVALID, "it is a different file, with other ELF headers");
     if (files->root_name || file->path)
         return TRUE;
-    if (file->has_code && !file->header.bytes)
-        return pm_fail(error, PM_ERROR_INVALID, "the core has no header to check it against");
+    if (file->has_code && !file->header.bytes && !has_dynamic_section(files, file, content))
+        return pm_fail(error, PM_ERROR_INVALID,
+                       "the core has neither its header nor the same dynamic section");
     return (!file->first->deleted && !is_newer_than_core(files, fd)) ||
            pm_fail(error, PM_ERROR_INVALID, "it has changed since the core was written");
 }

@@ -5,9 +5,13 @@
 export PMPROF_CLICKHOUSE_PASSWORD=open-sesame
 
 free_port() {
-    local port
-    # Below those that the kernel hands out, so that no client takes it while the server is down.
-    until port=$((20000 + SRANDOM % 10000)) && [[ -z $(ss -Htan "sport = :$port") ]]; do :; done
+    local port claims=$PMPROF_BUILD/test-ports
+    mkdir -p "$claims"
+    find "$claims" -mindepth 1 -mmin +60 -delete 2>/dev/null || true
+    # Below those that the kernel hands out, and claimed, so that neither a client nor another server
+    # takes it while its own server is down.
+    until port=$((20000 + SRANDOM % 10000)) && [[ -z $(ss -Htan "sport = :$port") ]] &&
+        mkdir "$claims/$port" 2>/dev/null; do :; done
     echo "$port"
 }
 

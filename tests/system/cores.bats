@@ -172,6 +172,20 @@ END
     [[ $stderr == *"other ELF headers"* && $output != *'"kinds"'* ]]
 }
 
+@test "a binary whose header is not in the core is checked by its dynamic section" {
+    need_kernel_cores
+    cp -p "$(target crash.c)" app
+    settle ./app kinds
+    echo 3 >"/proc/$pid/coredump_filter"
+    abort_into plain
+    from_core plain --engine native
+    [[ $stderr == "" && $output == *'"kinds"'* ]]
+    cp "$(target crash.c -O0)" app
+    touch -d yesterday app
+    from_core plain --engine native
+    [[ $stderr == *"nor the same dynamic section"* && $output != *'"kinds"'* ]]
+}
+
 @test "what is no whole core of this architecture gets its own message" {
     start "$(target heap.c -static)" frantic
     gcore_into good

@@ -44,17 +44,21 @@ int main(int argc, char **argv)
     double round = 1e-6 * (double)number_argument(argc, argv, 1, 1000);
     signal(SIGTERM, end);
     announce("ready");
-    double spent[3] = {0}, start = seconds(), now = start;
+    double spent[3] = {0}, now = seconds();
     while (!ending) {
         double first = sixty(now + 0.6 * round);
         double second = thirty(first + 0.3 * round);
         double third = ten(second + 0.1 * round);
-        spent[0] += first - now;
-        spent[1] += second - first;
-        spent[2] += third - second;
+        /* In a round that took this long, another process had the CPU. */
+        if (third - now < round + 300e-6) {
+            spent[0] += first - now;
+            spent[1] += second - first;
+            spent[2] += third - second;
+        }
         now = third;
     }
-    printf("{\"sixty\": %.4f, \"thirty\": %.4f, \"ten\": %.4f}\n", spent[0] / (now - start),
-           spent[1] / (now - start), spent[2] / (now - start));
+    double all = spent[0] + spent[1] + spent[2];
+    printf("{\"sixty\": %.4f, \"thirty\": %.4f, \"ten\": %.4f}\n", spent[0] / all, spent[1] / all,
+           spent[2] / all);
     return 0;
 }
