@@ -9,6 +9,7 @@
  *   sigreturn_chain.c  calls in the target
  *   go_layout.c        where Go keeps the running goroutine
  *   hotspot_frames.c   the frames of Java's interpreter
+ *   dotnet_frames.c    the frames that .NET leaves when it recompiles a loop
  *   v8_abi.c           the registers that V8's code uses
  *
  * Then name the processor in configure.ac, sources.am, call_frame.h, pm_arch_name and

@@ -43,7 +43,7 @@ static const PmOption options[] = {
     {"lines", "FUNCTION", pm_parse_text, AT(lines),
      "Show this function's lines with their shares, beside its source"},
     {"source-dir", "DIR", pm_parse_texts, AT(source_dirs),
-     "Read source from here (for --lines, the default is the working directory); may be repeated"},
+     "Show source from here, where the version that ran is checked out; may be repeated"},
     {"top", "N", pm_parse_count, AT(top),
      "Show this many functions in text (default 40), or processes with --memory (default 20)"},
     {"tree", NULL, pm_parse_switch, AT(tree), "Show the call tree in text"},
@@ -131,8 +131,7 @@ static gboolean write_lines(GString *out, const Settings *settings, const PmProf
                             GError **error)
 {
     const char *function = pm_profile_find_function(profile, settings->lines, error);
-    char *here[] = {(char[]){"."}, NULL};
-    g_autoptr(PmSourceFiles) files = pm_source_files_create(settings->source_dirs ?: here);
+    g_autoptr(PmSourceFiles) files = pm_source_files_create(settings->source_dirs);
     if (function)
         (settings->output.format == PM_FORMAT_JSON ? pm_lines_write_json : pm_lines_write_text)(
             out, profile, function, files);

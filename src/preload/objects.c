@@ -168,6 +168,14 @@ typedef struct {
     void *address;
 } Lookup;
 
+static bool is_old_version(const PmObject *object, const Elf64_Sym *symbol)
+{
+    enum { HIDDEN = 0x8000 };
+    const Elf64_Sym *symbols = pm_object_table(object, DT_SYMTAB);
+    const Elf64_Half *versions = pm_object_table(object, DT_VERSYM);
+    return versions && versions[symbol - symbols] & HIDDEN;
+}
+
 static bool defines(const PmObject *object, void *data)
 {
     Lookup *lookup = data;
@@ -175,7 +183,11 @@ static bool defines(const PmObject *object, void *data)
         lookup->is_past_start = pm_object_segment(object, PT_LOAD, (uintptr_t)defines) != NULL;
         return false;
     }
-    const Elf64_Sym *symbol = pm_object_symbol(object, lookup->name, NULL);
+    const Elf64_Sym *symbol = NULL;
+    do
+        symbol = pm_object_symbol(object, lookup->name, symbol);
+    while (symbol && is_old_version(object, symbol) &&
+           pm_object_symbol(object, lookup->name, symbol));
     if (!symbol)
         return false;
     lookup->owner = *object;

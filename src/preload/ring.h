@@ -24,6 +24,7 @@
 enum {
     PM_RING_SLOTS = 1 << 15,
     PM_RING_PROCESSES = 2048, /* that are alive at once */
+    PM_RING_STARTS = 1 << 14,
     PM_RING_TALLIES = 31,
     PM_RING_WORDS = 5,
     PM_RING_MAX_DEPTH = 1024,
@@ -96,6 +97,8 @@ typedef struct {
     uint32_t is_awaited;                   /* a futex that writers sleep on while it is full */
     _Alignas(PM_CACHE_LINE) PmSlot slots[PM_RING_SLOTS];
     PmRingProcess processes[PM_RING_PROCESSES];
+    /* By PID: that PID if it has started a program, and negated once the library is in that. */
+    int32_t starts[PM_RING_STARTS];
 } PmRing;
 
 static inline uint64_t pm_turn(uint64_t position, uint32_t process, PmSlotKind kind)

@@ -71,6 +71,23 @@ static bool turn_away(void)
     return is_tracing = false;
 }
 
+void pm_session_note_exec(bool is_under_way)
+{
+    if (!ring)
+        return;
+    int pid = (int)syscall(SYS_getpid);
+    pm_store(&ring->starts[pid % PM_RING_STARTS], is_under_way ? pid : -pid);
+}
+
+/* The child may have been quicker. */
+void pm_session_note_spawn(int pid)
+{
+    int32_t *start = ring ? &ring->starts[pid % PM_RING_STARTS] : NULL;
+    int32_t seen = start ? pm_load(start) : -pid;
+    if (seen != -pid)
+        pm_swap_if(start, &seen, pid);
+}
+
 bool pm_session_open(char **environment)
 {
     static const char prefix[] = PM_RING_VARIABLE "=";
@@ -78,6 +95,7 @@ bool pm_session_open(char **environment)
         environment++;
     if (!*environment || !(ring = map_ring(*environment + sizeof prefix - 1)) || !has_reader())
         return false;
+    pm_session_note_exec(false);
     PmProcessState *process = pm_session_map(sizeof *process);
     /* A preloaded one may give a false time. */
     read_clock = pm_objects_lookup_in_libc("clock_gettime") ?: (void *)clock_gettime;

@@ -51,6 +51,10 @@ bool pm_session_join(void);
 
 const char *pm_session_program(void);
 
+/* See `starts` in the ring. */
+void pm_session_note_exec(bool is_under_way);
+void pm_session_note_spawn(int pid);
+
 /* Zeroed memory that a child does not inherit, or NULL. */
 void *pm_session_map(size_t size);
 

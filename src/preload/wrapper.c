@@ -26,6 +26,7 @@ static void start(char **environment)
         pm_malloc_bind(&allocator);
         pm_mmap_bind(&allocator);
         pm_thread_names_bind();
+        pm_exec_bind();
     }
     if (is_open || !environment)
         return;

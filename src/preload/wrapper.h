@@ -13,6 +13,7 @@ extern __attribute__((visibility("hidden"))) const struct r_debug *pm_loader;
 void pm_malloc_bind(PmObject *allocator);
 void pm_mmap_bind(const PmObject *allocator);
 void pm_thread_names_bind(void);
+void pm_exec_bind(void);
 
 /* And makes the allocator's own symbols lead to them. */
 void pm_malloc_redirect(const PmObject *allocator);

@@ -6,7 +6,7 @@
 #define ARMING_TIME (60 * PM_MICROSECOND)
 
 /* The dead time settles where one wake in this many is longer. */
-enum { OVERRUN_ODDS = 30, GROWTH_STEPS = 10, CATCH_UP_GAPS = 8 };
+enum { OVERRUN_ODDS = 30, GROWTH_STEPS = 10, CATCH_UP_GAPS = 8, STAND_IN_GAPS = 16 };
 
 /* The end of a gap is slept by the tracer, which heeds no signal meanwhile. This is its mean. */
 #define MOST_TRACER_SLEEP (10 * PM_MILLISECOND)
@@ -27,6 +27,10 @@ gint64 pm_gaps_draw(PmGaps *gaps, gint64 wanted_period)
     gint64 missed = MAX(gaps->lateness / period - CATCH_UP_GAPS / 2, 0);
     gaps->missed += (guint64)missed;
     gaps->lateness -= missed * period;
+    gaps->unsampled += missed * period;
+    gint64 extra = MIN(gaps->unsampled / STAND_IN_GAPS, 2 * period);
+    gaps->unsampled -= extra;
+    gaps->stands_for = period + extra;
     gint64 mean = period - gaps->dead_time;
     gint64 shortening = MIN(gaps->lateness / CATCH_UP_GAPS, mean / 2);
     gaps->lateness -= shortening;

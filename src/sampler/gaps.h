@@ -14,10 +14,12 @@ typedef struct {
     GRand *random;
     const PmTracer *tracer;
     gint64 dead_time;
-    gint64 lateness; /* what wakes took beyond that, and later gaps have yet to make up for */
-    guint64 missed;  /* wakes for which the lateness has been written off */
+    gint64 lateness;  /* what wakes took beyond that, and later gaps have yet to make up for */
+    guint64 missed;   /* wakes for which the lateness has been written off */
+    gint64 unsampled; /* the time of those, which the next few dozen instants divide among them */
     /* Of the latest gap. */
     gint64 period;        /* its mean: as wanted, or more if the dead time is long */
+    gint64 stands_for;    /* that, and its part of the time of missed wakes */
     PmPreemptDelay delay; /* its end, for pm_sampler_await_instant */
     gint64 waited;        /* by the tracer, before it */
 } PmGaps;

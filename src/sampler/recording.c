@@ -121,7 +121,7 @@ static gboolean wake(Recording *recording, const GArray *pids, GError **error)
         }
         if (!capture)
             continue;
-        capture->period = recording->gaps.period;
+        capture->period = recording->gaps.stands_for;
         recording->pause = MAX(recording->pause, capture->pause);
         pm_recording_totals_add(recording->totals, capture);
         pm_spans_add(recording->spans, capture);

@@ -50,7 +50,6 @@ finds_planted() {
 }
 
 # bats test_tags=host-only
-# bats test_tags=host-only
 @test "leaks agrees with valgrind" {
     need_commands valgrind
     start "$(target census/leaks.c -g)"

@@ -51,6 +51,17 @@ from_core() {
     done
 }
 
+@test "a method that was recompiled within its loop appears once, under its caller" {
+    for runtime in dotnet dotnet-8; do
+        start_dotnet "$runtime" runtimes/Loop.cs
+        eventually is_asleep
+        for engine in native gdb; do
+            stacks --engine "$engine"
+            [[ $output == *[^n]";Loop::Main;Loop::Caller;Loop::Inner;Loop::Rest;"* && $output != *incomplete* ]]
+        done
+    done
+}
+
 @test "the names are those of the perf map" {
     need_namespaces
     # The runtime gives its map up at a name that is not ASCII.

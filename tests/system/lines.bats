@@ -16,14 +16,12 @@ save() {
     holds '.function == "handle_request" and (.files | length) == 1 and .files[0].source_file == null'
     holds ".samples as \$n | .files[0].lines | map(select(.total > 0.05)) | map(.line) == [$hot, $hot + 1] and
         (.[0].total - 0.75 | fabs) < 0.03 + 2 / (\$n | sqrt)"
-    run -0 pmprof-report run.json --lines handle_request
-    [[ $output == *"which is not at hand (--source-dir)"* && $output != *"hot line"* ]]
-    run -0 pmprof-report run.json --lines handle_request --source-dir "$top/tests"
-    [[ $output == *"%     $hot      spin(300000); /* the hot line */"* ]]
+    # Nothing says that this is the version that ran.
     cp "$top/tests/targets/lines.c" .
     run -0 pmprof-report run.json --lines handle_request
-    [[ $output == *"hot line"* ]]
-    # A page is passed on, so it has source only if that is asked for.
+    [[ $output == *"For its source, give --source-dir."* && $output != *"hot line"* ]]
+    run -0 pmprof-report run.json --lines handle_request --source-dir "$top/tests"
+    [[ $output == *"%     $hot      spin(300000); /* the hot line */"* ]]
     run -0 pmprof-report run.json --format html
     [[ $output != *"hot line"* ]]
     pmprof-report run.json --source-dir . -o lines.html

@@ -1,15 +1,21 @@
 #!/usr/bin/env bats
 # The commands that the last release's docs show, as they stand there. Only PIDs, ports and times are made to fit.
-# Those that need ClickHouse, Pyroscope, TLS, jemalloc or .NET are in the tests of these.
 # shellcheck source=tests/system/containers.bash
 . "$BATS_TEST_DIRNAME/containers.bash"
+# shellcheck source=tests/system/stores.bash
+. "$BATS_TEST_DIRNAME/stores.bash"
+# shellcheck source=tests/system/dotnet.bash
+. "$BATS_TEST_DIRNAME/dotnet.bash"
+# shellcheck source=tests/system/pyroscope.bash
+. "$BATS_TEST_DIRNAME/pyroscope.bash"
 
 # shown: runs each line of its input. One that ends in `&` is left running.
 shown() {
     local line victim=$pid pid
     while read -r line; do
         line=$(sed -E "s/(--pid |nsenter -t )(4242|PID)/\\1$victim/; s/--pid 4243/--pid ${other-}/; s/--duration [0-9]+m?/--duration 0.5/
-            s#https?://[a-z0-9.]+:4680#${url-}#" <<<"$line")
+            s#http://127.0.0.1:4680#${url-}#; s#(0.0.0.0|localhost):4680#localhost:${port-}#; s#--listen localhost#--listen 127.0.0.1#
+            s#http://127.0.0.1:8123#${shard-}#; s#http://127.0.0.1:4040#${pyroscope-}#" <<<"$line")
         echo "$line"
         if [[ $line == *'&' ]]; then
             background "shown-${#started[@]}" bash -c "exec ${line%&}"
@@ -131,4 +137,69 @@ pmprof-daemon --host --heap-profile --allow-calls &
 END
     eventually has_rows collector.db "SELECT 1 FROM v_experiments WHERE experiment = 'cart'"
     for daemon in "${started[@]: -3}"; do finish "$daemon"; done
+}
+
+@test "tokens, TLS and the API" {
+    start_demo A
+    port=$(free_port)
+    hurry_daemons
+    shown <<'END'
+openssl rand -hex 32 >upload.token
+openssl rand -hex 32 >read.token
+openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365 -subj /CN=pmprof -addext subjectAltName=DNS:localhost -keyout key.pem -out cert.pem
+pmprof-collector --listen 0.0.0.0:4680 --db fleet.db --tls-cert cert.pem --tls-key key.pem --upload-token-file upload.token --read-token-file read.token &
+pmprof-daemon --pid 4242 --experiment A --upload https://localhost:4680 --token-file upload.token --ca-file cert.pem &
+END
+    eventually has_rows fleet.db 'SELECT 1 FROM v_experiments'
+    shown <<'END'
+pmprof-report --list --server https://localhost:4680 --token-file read.token --ca-file cert.pem
+sed 's/^/Authorization: Bearer /' read.token | curl -H @- --cacert cert.pem https://localhost:4680/v1/experiments
+END
+    grep -q '"id": *"A"' shown.log
+}
+
+@test "ClickHouse and Pyroscope" {
+    need_namespaces
+    start_shard only
+    start_pyroscope
+    echo "$PMPROF_CLICKHOUSE_PASSWORD" >password
+    unset PMPROF_CLICKHOUSE_PASSWORD
+    url=http://127.0.0.1:$(free_port)
+    shown <<END
+pmprof-collector --clickhouse http://127.0.0.1:8123 --clickhouse-password-file password --listen ${url#*//} &
+END
+    eventually curl -sf "$url/healthz"
+    upload "$url" "$top/tests/fixtures/batch-v1-full.json"
+    cp "$(target ../../share/demo/service.c)" mysqld
+    start ./mysqld A
+    hurry_daemons
+    shown <<'END'
+curl 'http://127.0.0.1:4680/v1/profile?select=experiment=B&type=wall'
+curl -fOJ 'http://127.0.0.1:4680/v1/view/diff?a=A&b=B&format=html'
+pmprof-daemon --name mysqld --interval 0.1 --pyroscope http://127.0.0.1:4040 &
+END
+    grep -q '"entries"' shown.log
+    grep -q parse diff.html
+    eventually grep -q mysqld requests.json
+}
+
+@test "jemalloc, .NET and the bundle" {
+    need_namespaces
+    need_commands dpkg-query
+    export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
+    start env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF="prof:true,prof_final:true,prof_prefix:$PWD/heap" \
+        /usr/bin/python3 -c 'import ctypes, select, signal
+kept = bytearray(50 << 20); signal.signal(signal.SIGTERM, lambda *_: ctypes.CDLL(None).exit(0)); print("ready", flush=True); select.select([], [], [])'
+    "$top/scripts/bundle" --from "$PMPROF_BUILD" pmprof
+    shown <<'END'
+pmprof-heap profile --pid 4242 --allow-calls --duration 10m -o growth.html
+pmprof/bin/pmprof-once --pid 4242
+END
+    finish "$pid"
+    shown <<<"pmprof-heap profile --dumps $PWD/heap -o heap.svg"
+    grep -q PyByteArray_Resize growth.html
+    grep -q PyByteArray_Resize heap.svg
+    start_dotnet dotnet runtimes/Names.cs
+    shown <<<"pmprof-heap why 'System.Byte[]' --pid 4242"
+    grep -q '^System.Byte\[\]: ' shown.log
 }

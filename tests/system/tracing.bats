@@ -35,6 +35,23 @@
     same "$(rows 'SELECT leaked_bytes, ending FROM v_traces')" $'0|exec\n50000|exit'
 }
 
+@test "a program that the library cannot get into is counted, and what ran before it has not leaked" {
+    trace -- env -i "$(lives)" fork
+    same "$(rows 'SELECT leaked_bytes, ending FROM v_traces')" '0|exec'
+    [[ $(<errors) == *"started 1 program that"* ]]
+    trace -- /usr/bin/python3 -c 'import os, subprocess
+for environment in {}, os.environ:
+    os.waitpid(os.posix_spawnp("true", ["true"], environment), 0)
+    subprocess.run(["true"], env=environment)
+try: os.execv("/missing", ["missing"])
+except FileNotFoundError: os._exit(0)'
+    [[ $(<errors) == *"started 2 programs that"* ]]
+    same "$(rows 'SELECT ending FROM v_traces WHERE trace = 1')" abrupt
+    # shellcheck disable=SC2016 # it is for the other shell
+    same "$(trace -- awk 'BEGIN { "echo $0 one two" | getline; print }')" "$(awk 'BEGIN { "echo $0 one two" | getline; print }')"
+    [[ $(<errors) != *"could not get into"* ]]
+}
+
 @test "a command may change its root, its user and its namespaces" {
     need_root
     shared=$(mktemp -d /tmp/pmprof-test-XXXXXX)

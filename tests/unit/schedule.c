@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/target_choice.h"
+#include "sampler/gaps.h"
 #include "sampler/schedule.h"
 #include "upload/drain.h"
 
@@ -20,6 +21,24 @@ TEST(gaps_are_exponential_with_the_given_mean)
     }
     assert_true(fabs((double)schedule.due / PM_SECOND / DRAWS - 1) < 0.02);
     assert_true(fabs((double)long_gaps / DRAWS - exp(-2)) < 0.005);
+}
+
+TEST(later_instants_stand_for_the_time_of_missed_ones)
+{
+    const gint64 period = 10 * PM_MILLISECOND;
+    PmTracer *tracer = pm_tracer_create();
+    g_auto(PmGaps) gaps;
+    pm_gaps_init(&gaps, tracer);
+    gaps.lateness = 100 * period;
+    gint64 extra = 0;
+    for (int i = 0; i < 200; i++) {
+        pm_gaps_draw(&gaps, period);
+        assert_in_range(gaps.stands_for, period, 3 * period);
+        extra += gaps.stands_for - period;
+    }
+    assert_in_range(gaps.missed, 90, 100);
+    assert_in_range(extra, (gaps.missed - 1) * period, gaps.missed * period);
+    pm_tracer_destroy(tracer);
 }
 
 /* Wakes are costly in one half of the time and cheap in the other, so the rate keeps changing. */

@@ -5,7 +5,23 @@
 guest_packages=(apparmor base-files bash bats binutils bsdutils coreutils curl dash diffutils elfutils findutils g++ gdb grep gzip hostname
     iproute2 jq kmod libc-bin libc6-dbg libcmocka-dev libjemalloc-dev libtcmalloc-minimal4 libxml2-utils mawk mount musl-tools openssl procps
     python3 runc sed sqlite3 strace tar util-linux xz-utils)
-declare -A own_packages=([amd64]='apt dbus systemd' [arm64]='libpython3.11 openjdk-17-jre-headless')
+declare -A own_packages=([amd64]='apt dbus systemd' [arm64]='debhelper libpython3.11 openjdk-17-jre-headless')
+
+# unpack_into ROOT FILE.deb: and enters it in that root's database of packages.
+unpack_into() {
+    local database=$1/var/lib/dpkg name part
+    mkdir -p "$database/info"
+    echo 1 >"$database/info/format"
+    # shellcheck disable=SC2016 # they are dpkg's variables
+    name=$(dpkg-deb --show --showformat '${binary:Package}' "$2")
+    [[ $(dpkg-deb --field "$2" Multi-Arch) == same ]] || name=${name%:*}
+    dpkg-deb --fsys-tarfile "$2" | tar -xv --keep-directory-symlink -C "$1" |
+        sed 's|^\.||; s|/$||; s|^$|/.|' >"$database/info/$name.list"
+    for part in shlibs symbols; do
+        dpkg-deb --info "$2" "$part" >"$database/info/$name.$part" 2>/dev/null || rm "$database/info/$name.$part"
+    done
+    { dpkg-deb --field "$2" && printf 'Status: install ok installed\n\n'; } >>"$database/status"
+}
 
 # fetch_packages ARCHITECTURE SUITE DIRECTORY PACKAGE...: unpacks them there, with all that they depend on.
 fetch_packages() {
@@ -19,11 +35,7 @@ fetch_packages() {
     quietly apt-get "${options[@]}" install --download-only --yes --no-install-recommends "${@:4}"
     mkdir -p "$state"/root/usr/{bin,sbin,lib,lib64}
     ln -s usr/{bin,sbin,lib,lib64} "$state/root"
-    for package in "$state"/archives/*.deb; do
-        dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$state/root"
-        { dpkg-deb --field "$package" && printf 'Status: install ok installed\n\n'; } >>"$state/installed"
-    done
-    install -D -m 644 "$state/installed" "$state/root/var/lib/dpkg/status"
+    for package in "$state"/archives/*.deb; do unpack_into "$state/root" "$package"; done
     # The cross compiler would follow these into this machine's own files.
     find "$state/root/usr" -type l -lname '/*' -name '*.so' | while read -r link; do
         ln -sfr "$state/root$(readlink "$link")" "$link"
@@ -74,7 +86,7 @@ make_system() {
     ln -sf gcc "$system/usr/bin/cc"
     ln -sf g++ "$system/usr/bin/c++"
     ln -sf mawk "$system/usr/bin/awk"
-    mkdir -p "$system"/{proc,sys,dev,tmp,run,mnt}
+    mkdir -p "$system"/{proc,sys,dev,tmp,run,mnt,var/lib/dpkg/updates}
     printf 'root:x:0:\nnogroup:x:65534:\n' >"$system/etc/group"
     printf 'root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n' >"$system/etc/passwd"
     printf '#!/bin/sh\nmount -t devtmpfs dev /dev && mount -t ext4 /dev/nvme0n2 /mnt && exec /mnt/tests/vm/init\n' >"$system/init"
@@ -83,14 +95,24 @@ make_system() {
     mv "$system.part" "$system.img"
 }
 
-# build_for ARCHITECTURE: builds the programs in build/vm-ARCHITECTURE, against $system.
-build_for() {
+# cross ARCHITECTURE COMMAND...: runs it with the variables that make configure build against $system.
+cross() {
     local triplet
     triplet=$(dpkg-architecture -a "$1" -q DEB_HOST_GNU_TYPE 2>/dev/null)
-    PKG_CONFIG_SYSROOT_DIR=$system PKG_CONFIG_LIBDIR=$system/usr/lib/$triplet/pkgconfig:$system/usr/share/pkgconfig \
-        build "vm-$1" --enable-werror --host="$triplet" PKG_CONFIG=pkg-config CC="$triplet-gcc --sysroot=$system" \
-        CPPFLAGS="-isystem $system/usr/include -isystem $system/usr/include/$triplet" \
-        LDFLAGS="-L$system/usr/lib/$triplet -Wl,-rpath-link,$system/usr/lib/$triplet"
+    local headers="-isystem $system/usr/include -isystem $system/usr/include/$triplet"
+    PKG_CONFIG=pkg-config PKG_CONFIG_SYSROOT_DIR=$system \
+        PKG_CONFIG_LIBDIR=$system/usr/lib/$triplet/pkgconfig:$system/usr/share/pkgconfig \
+        CC="$triplet-gcc --sysroot=$system $headers -L$system/usr/lib/$triplet -Wl,-rpath-link,$system/usr/lib/$triplet" "${@:2}"
+}
+
+# compile_package ARCHITECTURE DIRECTORY: leaves there the sources, as debian/rules build leaves them.
+compile_package() {
+    install_packages debhelper
+    say "Compiling the packages"
+    mkdir "$2"
+    make_tarball "$top" "$2"
+    tar -xf "$2"/pmprof-*.tar.gz -C "$2" --strip-components 1
+    (cd "$2" && DEB_BUILD_OPTIONS=parallel=$(nproc) cross "$1" quietly dpkg-architecture -a "$1" -c debian/rules build)
 }
 
 # build_64k_kernel DIRECTORY: from Debian's sources, as DIRECTORY/boot/vmlinuz-64k.

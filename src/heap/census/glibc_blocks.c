@@ -16,6 +16,9 @@ enum { WORD = 8, HEADER = PM_GLIBC_CHUNK_HEADER, MIN_CHUNK = 32, PAGE = 4096 };
 enum { PREVIOUS_IN_USE = 1, IS_MMAPPED = 2, SIZE_FLAGS = 7 };
 enum { IS_HUGE = 1 }; /* in the first word of a mapping of its own */
 
+/* In 2.43, realloc can leave malloc's total of the mappings 16 bytes too high. */
+enum { MOST_DRIFT = 64 << 10 };
+
 typedef struct {
     PmRange range;
     guint64 first;     /* the first chunk; or for a mapping of its own, the block */
@@ -107,11 +110,14 @@ static gboolean read_mmapped(const PmGlibcWalk *walk, const guint8 *page, guint6
     if (!read_mmapped_header(start, start, pm_word_at(page), pm_word_at(page + WORD), segment))
         return FALSE;
     guint64 size = segment->range.end - start;
-    for (guint64 alignment = MIN_CHUNK; alignment < size; alignment *= 2) {
-        guint64 chunk = align_up(start + HEADER + 1, alignment) - HEADER;
-        if (read_mmapped_header(start, chunk, pm_glibc_word(walk, chunk),
-                                pm_glibc_word(walk, chunk + WORD), segment))
+    /* Past the first page it can be in any, since realloc moves the mapping. Zeros lie before it.
+     */
+    for (guint64 offset = MIN_CHUNK; offset < size; offset += MIN(offset, PAGE)) {
+        guint64 chunk = start + offset - HEADER, lead = pm_glibc_word(walk, chunk);
+        if (lead != 0) {
+            read_mmapped_header(start, chunk, lead, pm_glibc_word(walk, chunk + WORD), segment);
             break;
+        }
     }
     const PmMapping *last = pm_maps_find(walk->snapshot->maps, segment->range.end - 1);
     return segment->block_end > segment->first && last && last->inode == 0 &&
@@ -124,7 +130,7 @@ static guint64 drop_impostor(GArray *found, guint64 total, guint64 expected)
     guint matches = 0, match = 0;
     for (guint i = 0; i < found->len; i++) {
         const PmRange *range = &g_array_index(found, Segment, i).range;
-        if (range->end - range->start == total - expected) {
+        if (range->end - range->start == align_up(total - expected, PAGE)) {
             matches++;
             match = i;
         }
@@ -236,7 +242,7 @@ gboolean pm_glibc_list_blocks(const PmGlibcWalk *walk, GError **error)
     guint64 mmapped = add_mmapped(walk, segments), expected = pm_glibc_word(walk, walk->mmap_total);
     if (!walk_segments(walk, segments, error) || !pm_glibc_drop_cached(walk, error))
         return FALSE;
-    if (mmapped != expected)
+    if (mmapped > expected || expected - mmapped > MOST_DRIFT)
         pm_log("the blocks with mappings of their own add up to %s, but malloc counts %s",
                pm_size_text(mmapped).text, pm_size_text(expected).text);
     return TRUE;

@@ -100,6 +100,22 @@ static gboolean goes_on(Run *run)
     return !run->has_had_signal;
 }
 
+static void log_untraced(const PmRing *ring)
+{
+    guint missed = ring->turned_away, unreached = 0;
+    if (missed > 0)
+        pm_log(
+            "%u process%s not traced: more than %d ran at once, or the kernel refused them 17 MiB "
+            "of address space with MADV_WIPEONFORK",
+            missed, missed == 1 ? " was" : "es were", PM_RING_PROCESSES);
+    for (guint i = 0; i < PM_RING_STARTS; i++)
+        unreached += ring->starts[i] > 0;
+    if (unreached > 0)
+        pm_log("the command started %u program%s that pmprof could not get into: static, setuid, "
+               "in another root, or without LD_PRELOAD and " PM_RING_VARIABLE " in the environment",
+               unreached, pm_plural(unreached));
+}
+
 static gboolean attend(Run *run, GError **error)
 {
     PmEventSink *sink = run->command->sink;
@@ -116,12 +132,7 @@ static gboolean attend(Run *run, GError **error)
             return FALSE;
     }
     pm_slot_decoder_finish(run->decoder, !run->has_children);
-    guint missed = pm_ring_reader_ring(run->reader)->turned_away;
-    if (missed > 0)
-        pm_log(
-            "%u process%s not traced: more than %d ran at once, or the kernel refused them 17 MiB "
-            "of address space with MADV_WIPEONFORK",
-            missed, missed == 1 ? " was" : "es were", PM_RING_PROCESSES);
+    log_untraced(pm_ring_reader_ring(run->reader));
     return sink->flush(sink, error);
 }
 

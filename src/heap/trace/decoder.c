@@ -124,6 +124,13 @@ static void end(PmSlotDecoder *decoder, Process *process, PmEnding ending, int s
         ending = PM_ENDING_EXIT;
         time = process->last_time;
     }
+    const PmRing *ring = pm_ring_reader_ring(decoder->reader);
+    if (process->exit_time == 0 && ring->starts[process->pid % PM_RING_STARTS] == process->pid &&
+        process->pid != 0) {
+        ending = PM_ENDING_EXEC;
+        status = -1;
+        time = process->last_time;
+    }
     emit_totals(decoder, process, time);
     if (process->trace != 0)
         emit(decoder, process,

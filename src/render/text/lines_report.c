@@ -101,7 +101,7 @@ void pm_lines_write_text(GString *out, const PmProfile *profile, const char *fun
             continue;
         }
         g_string_append_printf(
-            out, source ? ", in %s\n" : ", in %s, which is not at hand (--source-dir)\n",
+            out, source ? ", in %s\n" : ", in %s. For its source, give --source-dir.\n",
             source ?: pm_json_text(encoded, "file"));
         write_rows(out, json_object_get(encoded, "lines"));
     }

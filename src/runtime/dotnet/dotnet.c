@@ -1,4 +1,5 @@
-/* .NET behind the runtime interface. Its code keeps frame pointers, so it needs no `step`. */
+/* .NET behind the runtime interface. Its code keeps frame pointers. */
+#include "arch/dotnet_frames.h"
 #include "base/log.h"
 #include "runtime/dotnet/detect.h"
 #include "runtime/dotnet/heap.h"
@@ -29,6 +30,34 @@ static void close_state(void *state)
 static void refresh(void *state)
 {
     pm_dotnet_methods_age(((State *)state)->methods);
+}
+
+/* A site's `detail`: the frame in which a method ran until it was recompiled. */
+enum { REPLACED = 1 };
+
+static gboolean is_generated(PmSpace *space, const PmSite *site)
+{
+    const PmModule *module = pm_space_module(space, site->address);
+    return module && !module->binary;
+}
+
+/* While the runtime is at work in the patchpoint, the old frame is still the only one. */
+static PmStep step(void *data, const PmWalkedFrame *frame, PmRegisters *caller)
+{
+    PmSpace *space = ((State *)data)->space;
+    if (frame->sites->len < 2 || !is_generated(space, frame->site) ||
+        !is_generated(space, frame->site - 1) ||
+        !pm_arch_leave_replaced_frame(pm_space_code(space), frame->stack, frame->registers, caller))
+        return PM_STEP_DECLINED;
+    frame->site->detail = REPLACED;
+    return PM_STEP_TO_CALLER;
+}
+
+static void merge(void *state G_GNUC_UNUSED, PmMerge *walk)
+{
+    for (guint i = walk->sites->len; i-- > 0;)
+        if (g_array_index(walk->sites, PmSite, i).detail == REPLACED)
+            g_array_remove_index(walk->sites, i);
 }
 
 static gboolean name_site(void *data, const PmSite *site, GArray *positions)
@@ -86,6 +115,8 @@ const PmRuntimeType pm_dotnet_runtime = {
     .recognise = recognise,
     .close = close_state,
     .refresh = refresh,
+    .step = step,
+    .merge = merge,
     .name_site = name_site,
     .parse_perf_map = parse_perf_map,
     .perf_map_advice = "start .NET with DOTNET_PerfMapEnabled=1",

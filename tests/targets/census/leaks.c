@@ -14,7 +14,7 @@ typedef struct Node {
 
 Node *first_node;
 char *interior;
-void *large[3], *lookalikes[2];
+void *large[7], *lookalikes[2];
 __thread void *per_thread;
 static void *volatile sink;
 static pthread_barrier_t barrier;
@@ -117,6 +117,8 @@ static OWN_FRAME void keep(void)
     large[0] = malloc(64 << 20); /* never touched */
     large[1] = memalign(4096, 2 << 20);
     large[2] = memalign(64, 3 << 20);
+    for (int i = 3; i < 7; i++)
+        large[i] = realloc(memalign(1 << 20, 1 << 20), (8 << 20) + i * 12288);
 }
 
 int main(int argc, char **argv)
