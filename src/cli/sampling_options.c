@@ -1,6 +1,7 @@
 #include "cli/sampling_options.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/values.h"
 #include "container/scope.h"
 #include "corefile/corefile.h"
@@ -119,10 +120,18 @@ const PmOption pm_engine_options[] = {
     {0},
 };
 
+/* It may be mounted later, and its absence must not keep an entry point's command from starting. */
+static gboolean parse_debug_dir(const char *text, void *field, GError **error)
+{
+    if (!g_file_test(text, G_FILE_TEST_IS_DIR))
+        pm_log("--debug-dir: %s is no directory", text);
+    return pm_parse_texts(text, field, error);
+}
+
 const PmOption pm_inspection_options[] = {
     {"allow-calls", NULL, pm_parse_switch, AT(allow_calls),
      "Let a waiting thread of the target call jemalloc or tcmalloc, for what only they can tell"},
-    {"debug-dir", "DIR", pm_parse_texts, AT(debug_dirs),
+    {"debug-dir", "DIR", parse_debug_dir, AT(debug_dirs),
      "Look for separate debug files here too; may be repeated"},
     {0},
 };

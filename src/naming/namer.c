@@ -310,7 +310,8 @@ static gboolean check_directories(char **directories, GError **error)
     for (char **path = directories; path && *path; path++) {
         pm_autofd int fd = open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (fd < 0)
-            return pm_fail(error, PM_ERROR_USAGE, "--debug-dir %s: %s", *path, g_strerror(errno));
+            return pm_fail(error, PM_ERROR_USAGE, "--debug-dir: cannot open %s: %s", *path,
+                           g_strerror(errno));
     }
     return TRUE;
 }

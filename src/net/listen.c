@@ -18,7 +18,8 @@ static AddressList *resolve(const char *address, GError **error)
                                                      : g_strdup("127.0.0.1");
     g_strstrip(g_strdelimit(host, "[]", ' '));
     if (strchr(address, '/') || !g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL)) {
-        pm_fail(error, PM_ERROR_USAGE, "'%s' is not an address such as 127.0.0.1:4680", address);
+        pm_fail(error, PM_ERROR_USAGE, "--listen: '%s' is not an address such as 127.0.0.1:4680",
+                address);
         return NULL;
     }
     AddressList *found = NULL;

@@ -163,8 +163,19 @@ static gboolean returns_to_null(Walker *walker, const Frame *frame)
            pm_rule_apply(frame->rule, walker->copy, &frame->registers, &caller) && caller.pc == 0;
 }
 
+/* musl's start-up code only jumps, so on AArch64 its last function has the stack's first record. */
+static gboolean has_first_record(Walker *walker, const Frame *frame)
+{
+    enum { MAX_DEPTH = 128 };
+    guint64 fp = pm_register_or_0(&frame->registers, pm_arch.fp), record[2];
+    return !frame->rule && pm_space_process(walker->space)->stat.stack_start - fp <= MAX_DEPTH &&
+           fp >= sp_of(frame) && pm_memory_read(walker->copy, fp, record, sizeof record) &&
+           record[0] == 0 && record[1] == 0;
+}
+
 gboolean pm_walker_search(Walker *walker, const Frame *frame)
 {
     return lacks_link(walker, frame) ? recover_link(walker, frame)
-                                     : returns_to_null(walker, frame) || scan(walker, frame);
+                                     : returns_to_null(walker, frame) ||
+                                           has_first_record(walker, frame) || scan(walker, frame);
 }

@@ -144,7 +144,7 @@ has_ended() {
     same "$(pmprof-report symbols.json --debug-dir kept --format folded)" "$(pmprof-report full.json --format folded)"
 
     run -2 pmprof-report bare.json --debug-dir absent
-    [[ $output == *"--debug-dir absent: No such file"* ]]
+    [[ $output == *"--debug-dir: cannot open absent: No such file"* ]]
     run -2 pmprof-collector --listen 127.0.0.1:0 --debug-dir bare.json
     [[ $output == *"Not a directory"* ]]
 }
