@@ -77,8 +77,12 @@ reported() {
 }
 
 @test "requests count under the thread's experiments, whatever built the program" {
-    need_commands clang
-    for build in "cc -s" "cc -static" "cc -flto" "clang -flto -fuse-ld=lld -Wl,--gc-sections"; do
+    builds=("cc -s" "cc -static" "cc -flto")
+    if [[ -z ${PMPROF_TEST_GUEST-} ]]; then
+        need_commands clang
+        builds+=("clang -flto -fuse-ld=lld -Wl,--gc-sections")
+    fi
+    for build in "${builds[@]}"; do
         read -ra words <<<"$build"
         rm -f out.db*
         start "$(TARGET_CC=${words[0]} service "${words[@]:1}")" held=1 threads=2 tags=1 count=201 all=0.1
