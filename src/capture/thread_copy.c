@@ -234,8 +234,19 @@ static Stop stop_of(PmPass *pass, PmThread *thread, gint64 since)
     return stop;
 }
 
+/* Waits for it while the thread runs on, after which its state must be read again. */
+static gboolean is_mmap_lock_taken(const PmProcess *process)
+{
+    gint64 before = pm_now();
+    pm_memory_read(&process->memory, process->entry_point, &(char){0}, 1);
+    return pm_now() - before > COPY_TIME_LIMIT / 2;
+}
+
 PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since)
 {
+    gboolean may_guard = thread->tid == pass->process->pid || thread->has_had_children;
+    if (may_guard && pass->threads->len > 1 && is_mmap_lock_taken(pass->process))
+        return PM_STOP_REFUSED;
     Stop stop = stop_of(pass, thread, since);
     PmSignalGuard guard = {pass->process, pass->threads, pass->has_leak_checker};
     pm_signal_guard_raise(&guard, thread);
@@ -256,7 +267,8 @@ PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since
     if (is_copied) {
         pm_signal_guard_raise(&guard, thread);
         pm_signal_guard_serve(&guard);
-        stage(&stop, TRUE);
+        /* The tracer's end would leave unrepaired a sibling that a signal has woken. */
+        stage(&stop, guard.sibling_count == 0);
         is_copied = pm_signal_guard_release(&guard, &stop.event, &stop.state);
     }
     if (is_copied && !pm_tracer_is_orphaned())

@@ -110,11 +110,13 @@ large_program() {
 
 @test "a cgroup that is full of page cache has headroom" {
     make_cgroup 192M
-    [[ $(stat -fc %T .) != tmpfs ]] || skip "needs a disk"
+    # Not in /tmp, which may be in memory.
+    data=$(mktemp "$PMPROF_BUILD/page-cache.XXXXXX")
     start "${inside[@]}" "$(target threads.c)" idle
-    truncate -s 180M data
-    "${inside[@]}" cat data data data >/dev/null
+    truncate -s 180M "$data"
+    "${inside[@]}" cat "$data" "$data" "$data" >/dev/null
     run -0 --separate-stderr "${inside[@]}" pmprof-once --pid "$pid" --engine native
+    rm "$data"
     same "$stderr" ""
     nothing_was_killed
 }

@@ -75,10 +75,19 @@ sweep_until() {
     same "$(effects sampled)" {}
 }
 
+# bats test_tags=host-only
+@test "nor does an ignored signal that comes while a copy waits for the mmap lock" {
+    start_sweep sampled 3 strict contended "ignored signal"
+    for ((stops = 0; stops < 500; stops += $(record_sweep 1 "$pid"))); do :; done
+    end_sweep sampled "$pid"
+    same "$(effects sampled)" {}
+}
+
 @test "a thread that is cut short in a call, or finishes one, has a whole stack" {
     start_sweep sampled 4 "write to a pipe" "read of urandom"
     record 2 --rate 1000
-    holds '.summary.incomplete < .summary.samples / 1000 and ([.captures[].threads[] |
+    holds '([.captures[].threads[] | select((.complete | not) and .frames[0].function != "[not stopped]")] | length) <
+        .summary.samples / 1000 and ([.captures[].threads[] |
         select(.frames[0].function == "raw" and .complete) | .state] | index("running") and index("sleeping"))' \
         recording.json
 }

@@ -195,7 +195,7 @@ static PmV8Function *find_literal(PmV8Codes *codes, const PmV8Deopt *deopt, int 
 {
     guint64 shared = pm_v8_deopt_literal(deopt, index);
     PmV8Function *function =
-        pm_v8_function_find(codes->functions, pm_v8_function_identify(deopt->heap, shared));
+        pm_v8_function_find(codes->functions, pm_v8_function_identify(deopt->heap, shared, FALSE));
     return pm_v8_deopt_literal(deopt, index) == shared ? function : NULL;
 }
 

@@ -78,10 +78,11 @@ static gboolean look(PmV8Heap *heap, guint64 pointer, Sighting *seen)
     return TRUE;
 }
 
-PmV8Identity pm_v8_function_identify(PmV8Heap *heap, guint64 pointer)
+PmV8Identity pm_v8_function_identify(PmV8Heap *heap, guint64 pointer, gboolean is_alive)
 {
     Sighting seen;
-    look(heap, pointer, &seen);
+    if (look(heap, pointer, &seen) && seen.script.type == heap->layout.type.script)
+        pm_v8_script_note(heap, &seen.script, is_alive);
     return seen.identity;
 }
 

@@ -28,7 +28,7 @@ void pm_v8_functions_init(PmV8Functions *functions, PmV8Heap *heap);
 void pm_v8_functions_deinit(PmV8Functions *functions);
 
 /* Of the SharedFunctionInfo at `pointer`, or of the one that it wraps. It does not allocate. */
-PmV8Identity pm_v8_function_identify(PmV8Heap *heap, guint64 pointer);
+PmV8Identity pm_v8_function_identify(PmV8Heap *heap, guint64 pointer, gboolean is_alive);
 
 /* NULL unless that function is there now. The result lasts as long as `functions`. */
 PmV8Function *pm_v8_function_find(PmV8Functions *functions, PmV8Identity identity);

@@ -113,6 +113,21 @@ gboolean pm_v8_is_textless(const PmV8Heap *heap, const PmV8Object *object)
            (object->type < heap->layout.type.first_nonstring && object->type & UNCACHED);
 }
 
+PmV8Fingerprint pm_v8_fingerprint(PmV8Heap *heap, guint64 string)
+{
+    const PmV8Layout *layout = &heap->layout;
+    PmV8Object object;
+    if (!pm_v8_read(heap, string, &object) || object.type >= layout->type.first_nonstring)
+        return (PmV8Fingerprint){0};
+    PmV8Fingerprint print = {pm_v8_int(&object, layout->string.length)};
+    if ((object.type & REPRESENTATION) != SEQUENTIAL || !(object.type & ONE_BYTE))
+        return print;
+    gsize first = (gsize)layout->string.chars;
+    for (gsize at = first; at < sizeof object.bytes && at - first < print.length; at++)
+        print.hash = print.hash * 33 + object.bytes[at];
+    return print;
+}
+
 /* Up to `count` units of a string, from `from` on. */
 typedef struct {
     guint64 string;

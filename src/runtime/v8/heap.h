@@ -4,13 +4,30 @@
 #include "proc/memory.h"
 #include "runtime/v8/layout.h"
 
-enum { PM_V8_WORD = 8, PM_V8_OBJECT_BYTES = 128, PM_V8_KNOWN_MAPS = 128 };
+enum {
+    PM_V8_WORD = 8,
+    PM_V8_OBJECT_BYTES = 128,
+    PM_V8_KNOWN_MAPS = 128,
+    PM_V8_NOTED_SCRIPTS = 512
+};
+
+/* What one read tells of a string, wherever it is moved. `hash` is 0 if that read has no text. */
+typedef struct {
+    guint32 length, hash;
+} PmV8Fingerprint;
+
+typedef struct {
+    guint64 pointer, id;
+    PmV8Fingerprint name, source;
+    gboolean is_outdated;
+} PmV8NotedScript;
 
 typedef struct {
     const PmMemory *memory;
     PmV8Layout layout;
     guint64 maps[PM_V8_KNOWN_MAPS]; /* each an address, above 16 bits of its instance type */
     gsize cached_bytes;             /* about how much all caches hold */
+    PmV8NotedScript scripts[PM_V8_NOTED_SCRIPTS]; /* see pm_v8_script_note */
 } PmV8Heap;
 
 /* The start of an object. */
@@ -60,6 +77,9 @@ gboolean pm_v8_is_string(const PmV8Heap *heap, const PmV8Object *object);
 /* Whether it is undefined, or one of the other strings. Anything else has replaced a freed string.
  */
 gboolean pm_v8_is_textless(const PmV8Heap *heap, const PmV8Object *object);
+
+/* It does not allocate. */
+PmV8Fingerprint pm_v8_fingerprint(PmV8Heap *heap, guint64 string);
 
 /* Gives `visit` the first `limit` UTF-16 units of a string, in pieces. */
 typedef void (*PmV8TextVisitor)(const gunichar2 *units, gsize count, void *data);

@@ -60,6 +60,40 @@ static gboolean is_unchanged(PmV8Heap *heap, const PmV8Object *then)
     return is_same;
 }
 
+static PmV8NotedScript *note_of(PmV8Heap *heap, const PmV8Object *object)
+{
+    return &heap->scripts[(guint)pm_v8_smi(pm_v8_word(object, heap->layout.script.id)) %
+                          PM_V8_NOTED_SCRIPTS];
+}
+
+void pm_v8_script_note(PmV8Heap *heap, const PmV8Object *object, gboolean is_alive)
+{
+    const PmV8Layout *layout = &heap->layout;
+    PmV8NotedScript *note = note_of(heap, object);
+    guint64 id = pm_v8_word(object, layout->script.id);
+    if (note->pointer != object->pointer || note->id != id || (is_alive && note->is_outdated))
+        *note = (PmV8NotedScript){
+            object->pointer, id, pm_v8_fingerprint(heap, pm_v8_word(object, layout->script.name)),
+            pm_v8_fingerprint(heap, pm_v8_word(object, layout->script.source))};
+}
+
+static gboolean still_fits(PmV8Heap *heap, PmV8Fingerprint then, guint64 string)
+{
+    PmV8Fingerprint now = pm_v8_fingerprint(heap, string);
+    return now.length == then.length && (now.hash == then.hash || now.hash == 0 || then.hash == 0);
+}
+
+static gboolean has_noted_strings(PmV8Heap *heap, const PmV8Object *object)
+{
+    const PmV8Layout *layout = &heap->layout;
+    PmV8NotedScript *note = note_of(heap, object);
+    if (note->pointer != object->pointer)
+        return TRUE;
+    note->is_outdated = !still_fits(heap, note->name, pm_v8_word(object, layout->script.name)) ||
+                        !still_fits(heap, note->source, pm_v8_word(object, layout->script.source));
+    return !note->is_outdated;
+}
+
 static int read_offset(const PmV8Object *object, int field)
 {
     return CLAMP(pm_v8_smi(pm_v8_word(object, field)), -MAX_OFFSET, MAX_OFFSET);
@@ -75,7 +109,7 @@ PmV8Script *pm_v8_script_read(PmV8Heap *heap, const PmV8Object *object)
         .column_offset = read_offset(object, layout->script.column_offset),
     };
     if (!script->name || !read_lines(heap, pm_v8_word(object, layout->script.source), script) ||
-        !is_unchanged(heap, object)) {
+        !is_unchanged(heap, object) || !has_noted_strings(heap, object)) {
         pm_v8_script_destroy(script);
         return NULL;
     }

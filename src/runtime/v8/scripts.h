@@ -16,3 +16,11 @@ void pm_v8_script_destroy(PmV8Script *script);
 
 /* The line of an offset in the source, and the column unless that is NULL: from 1, or else 0. */
 int pm_v8_script_line(const PmV8Script *script, int offset, int *column);
+
+/*
+ * An unloaded script stays in memory for a while, and can point at strings that have taken the
+ * place of its own. So those are noted when it is first seen, which is in a stop, and the script is
+ * read only while they fit. A script that `is_alive`, being on a stack, may get a new note. It does
+ * not allocate.
+ */
+void pm_v8_script_note(PmV8Heap *heap, const PmV8Object *object, gboolean is_alive);

@@ -138,7 +138,7 @@ gsize pm_v8_staging_run(PmV8Staging *staging, const PmStagedThread *thread,
         if (memo->identity.pointer != shared || memo->expires < staging->stops) {
             if (identified++ >= MAX_NEW_FUNCTIONS)
                 continue;
-            *memo = (Memo){pm_v8_function_identify(staging->heap, shared),
+            *memo = (Memo){pm_v8_function_identify(staging->heap, shared, TRUE),
                            staging->stops + MEMO_LIFETIME};
         }
         memcpy(buffer + used, &(PmV8Staged){staging->closures[i], memo->identity},

@@ -1,10 +1,11 @@
 /*
- * sweep SEED [strict|alone|exposed] [CASE...]: makes every kind of system call that a stop can
- * change, and counts the results that are not what an undisturbed run gives. The cases take turns
- * in a seeded order, on the first thread and on another, while a sleeper for each kind of timed
- * wait stands by. With `strict`, restart_syscall is fatal; `alone` is that without the sleepers, so
- * that stops come faster. With `exposed`, the ignored signal may also wake a sleeper whose timeout
- * is a socket's or a terminal's, which no tracer can shorten. SIGTERM ends it, with a line of JSON.
+ * sweep SEED [strict|alone|exposed] [contended] [CASE...]: makes every kind of system call that a
+ * stop can change, and counts the results that are not what an undisturbed run gives. The cases
+ * take turns in a seeded order, on the first thread and on another, while a sleeper for each kind
+ * of timed wait stands by. With `strict`, restart_syscall is fatal; `alone` is that without the
+ * sleepers, so that stops come faster. With `exposed`, the ignored signal may also wake a sleeper
+ * whose timeout is a socket's or a terminal's, which no tracer can shorten. With `contended`, a
+ * thread keeps taking the mmap lock. SIGTERM ends it, with a line of JSON.
  */
 #include "../filter.h"
 #include "transfers.h"
@@ -143,6 +144,21 @@ static void *sleep_by(void *idle)
         sleepers[kind].effects += !waits_on_time(idle, kind);
 }
 
+/* A copy of a stack waits for the lock that this holds. */
+static void *hold_mmap_lock(void *unused)
+{
+    enum { BYTES = 512 << 20 };
+    char *memory = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, BYTES, MADV_NOHUGEPAGE);
+    madvise(memory, BYTES, MADV_DONTFORK);
+    memset(memory, 1, BYTES);
+    for (int is_writable = 0;; is_writable = !is_writable) {
+        mprotect(memory, BYTES, PROT_READ | (is_writable ? PROT_WRITE : 0));
+        usleep(300);
+    }
+    return unused;
+}
+
 static void *await_end(void *signals)
 {
     while (sigwaitinfo(signals, NULL) != SIGTERM)
@@ -179,6 +195,8 @@ int main(int argc, char **argv)
     is_strict = is_alone || (argc > 2 && strcmp(argv[2], "strict") == 0);
     is_exposed = argc > 2 && strcmp(argv[2], "exposed") == 0;
     int first_name = 2 + is_strict + is_exposed;
+    int is_contended = argc > first_name && strcmp(argv[first_name], "contended") == 0;
+    first_name += is_contended;
     for (size_t i = 0; i < sizeof pattern; i++)
         pattern[i] = (unsigned char)(i % PERIOD);
     states = mmap(NULL, CASES * sizeof *states, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
@@ -200,6 +218,8 @@ int main(int argc, char **argv)
     }
     pthread_barrier_init(&change_of_turn, NULL, 2);
     start_thread(take_turns, NULL);
+    if (is_contended)
+        start_thread(hold_mmap_lock, NULL);
     announce("ready");
     take_turns(&seed);
     report();
