@@ -12,6 +12,7 @@ setup_file() {
     mkdir -p /etc/pmprof
     sed -E "s|^#?upload = .*|upload = $server|; s/^#?interval = .*/interval = 2s/; s/^#?max-overhead = .*/max-overhead = 100/" \
         "$top/share/deploy/daemon.conf" >/etc/pmprof/daemon.conf
+    echo 'upload-interval = 1s' >>/etc/pmprof/daemon.conf
     systemctl daemon-reload
     systemctl start pmprof-collector pmprof-daemon
     # The machine is the test's own.
@@ -56,6 +57,7 @@ has_uploaded() {
     grep -qx 'oom_kill 0' "/sys/fs/cgroup$(property pmprof-daemon ControlGroup)/memory.events"
     run -0 journalctl --no-pager -u pmprof-daemon
     [[ $output == *"too little memory"* ]]
+    systemctl set-property --runtime pmprof-daemon MemoryMax=4G
 }
 
 @test "a reload keeps both running, a stop leaves the target alone, and a wrong option is not retried" {
