@@ -22,7 +22,7 @@ first_wake() {
         sleep 0.05
     done
     for number in "${!daemons[@]}"; do
-        if [[ ${daemons[number]} == "$winner" ]]; then ln -sf "wake$number.db" wake.db; else kill "${daemons[number]}"; fi
+        if [[ ${daemons[number]} == "$winner" ]]; then ln -sf "wake$number.db" wake.db; else kill "${daemons[number]}" 2>/dev/null || true; fi
     done
     while [[ -e /proc/$winner ]]; do sleep 0.1; done
     sleep 0.1
