@@ -131,9 +131,8 @@ static Outcome retry_thread(Job *job, Pending *pending)
     const PmProcess *process = job->pass->process;
     if (!pm_thread_needs_copy(thread))
         return FINISHED;
-    /* This waits for the mmap lock while the thread runs. */
     if (job->pass->is_copy_overdue)
-        pm_memory_read(&process->memory, process->entry_point, &(char){0}, 1);
+        pm_await_mmap_lock(process);
     guint64 run_count = pm_thread_run_count(thread, process->task_dir);
     if (!pm_run_state_read(thread, process->task_dir, run_count, (PmHold){job->held_since}))
         return FINISHED;

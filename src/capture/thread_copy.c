@@ -234,8 +234,7 @@ static Stop stop_of(PmPass *pass, PmThread *thread, gint64 since)
     return stop;
 }
 
-/* Waits for it while the thread runs on, after which its state must be read again. */
-static gboolean is_mmap_lock_taken(const PmProcess *process)
+gboolean pm_await_mmap_lock(const PmProcess *process)
 {
     gint64 before = pm_now();
     pm_memory_read(&process->memory, process->entry_point, &(char){0}, 1);
@@ -245,7 +244,7 @@ static gboolean is_mmap_lock_taken(const PmProcess *process)
 PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since)
 {
     gboolean may_guard = thread->tid == pass->process->pid || thread->has_had_children;
-    if (may_guard && pass->threads->len > 1 && is_mmap_lock_taken(pass->process))
+    if (may_guard && pass->threads->len > 1 && pm_await_mmap_lock(pass->process))
         return PM_STOP_REFUSED;
     Stop stop = stop_of(pass, thread, since);
     PmSignalGuard guard = {pass->process, pass->threads, pass->has_leak_checker};

@@ -53,3 +53,6 @@ PmStopResult pm_thread_copy_stopped(PmPass *pass, PmThread *thread, gint64 since
 
 /* For a stop that was asked for ahead, and has come. Returns whether the thread has been let go. */
 gboolean pm_thread_copy_at_event(PmPass *pass, PmThread *thread, const siginfo_t *event);
+
+/* Waits while the target runs on. TRUE if that took long, so that states must be read again. */
+gboolean pm_await_mmap_lock(const PmProcess *process);
